@@ -1,0 +1,1 @@
+//! The gamegrid coordinator: balancing, failover, the admin API and the console.

@@ -1,0 +1,1 @@
+//! A server for seamless multiplayer worlds that commits what one process would compute.

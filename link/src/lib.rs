@@ -1,0 +1,1 @@
+//! Authenticated gRPC streams and discovery between gamegrid's roles.

@@ -1,0 +1,1 @@
+//! The partition tree and planner of gamegrid.

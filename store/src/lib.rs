@@ -1,0 +1,1 @@
+//! The gamegrid store: journal, checkpoints, keys and mail on SQLite or PostgreSQL.

@@ -1,0 +1,1 @@
+//! The seeded cluster simulation.

@@ -1,0 +1,1 @@
+//! One gamegrid zone: frames, history, rollback and commit.

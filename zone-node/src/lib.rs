@@ -1,0 +1,1 @@
+//! The gamegrid role that runs zones.

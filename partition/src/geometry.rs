@@ -39,24 +39,13 @@ impl CellRect {
     /// The parts below `at`, and from `at` upward.
     pub fn cut(self, axis: Axis, at: i32) -> (CellRect, CellRect) {
         let Range { start, end } = self.span(axis);
-        (
-            self.with_span(axis, start..at),
-            self.with_span(axis, at..end),
-        )
+        (self.with_span(axis, start..at), self.with_span(axis, at..end))
     }
 
     pub(crate) fn with_span(self, axis: Axis, Range { start, end }: Range<i32>) -> CellRect {
         match axis {
-            Axis::X => CellRect {
-                x0: start,
-                x1: end,
-                ..self
-            },
-            Axis::Y => CellRect {
-                y0: start,
-                y1: end,
-                ..self
-            },
+            Axis::X => CellRect { x0: start, x1: end, ..self },
+            Axis::Y => CellRect { y0: start, y1: end, ..self },
         }
     }
 

@@ -45,36 +45,21 @@ impl Damping {
             }
         }
         regions.retain(|_, load| *load < settings.merge_below);
-        holding.extend(
-            regions
-                .into_keys()
-                .map(|region| (Condition::Mergeable, region)),
-        );
+        holding.extend(regions.into_keys().map(|region| (Condition::Mergeable, region)));
 
         let advance = |key: (Condition, CellRect)| {
-            let since_ms = self
-                .clocks
-                .get(&key)
-                .map_or(now_ms, |clock| clock.since_ms.min(now_ms));
+            let since_ms = self.clocks.get(&key).map_or(now_ms, |clock| clock.since_ms.min(now_ms));
             let wait_ms = match key.0 {
                 Condition::Overloaded => settings.split_after_ms,
                 Condition::Mergeable | Condition::Retirable => settings.merge_after_ms,
             };
-            (
-                key,
-                Clock {
-                    since_ms,
-                    is_due: now_ms - since_ms >= wait_ms,
-                },
-            )
+            (key, Clock { since_ms, is_due: now_ms - since_ms >= wait_ms })
         };
         self.clocks = holding.into_iter().map(advance).collect();
     }
 
     pub fn is_due(&self, condition: Condition, rect: CellRect) -> bool {
-        self.clocks
-            .get(&(condition, rect))
-            .is_some_and(|clock| clock.is_due)
+        self.clocks.get(&(condition, rect)).is_some_and(|clock| clock.is_due)
     }
 }
 

@@ -24,20 +24,13 @@ impl<'a> Draft<'a> {
         reports: &'a BTreeMap<LeafId, Vec<CellLoad>>,
         next_id: LeafId,
     ) -> Draft<'a> {
-        let load_of = |leaf: Leaf| {
-            Some((
-                leaf.id,
-                LeafLoad::from_report(leaf.rect, reports.get(&leaf.id)?),
-            ))
-        };
+        let load_of =
+            |leaf: Leaf| Some((leaf.id, LeafLoad::from_report(leaf.rect, reports.get(&leaf.id)?)));
         Draft {
             original: tree,
             tree: tree.clone(),
             loads: tree.leaves().filter_map(load_of).collect(),
-            first_fresh_id: tree
-                .leaves()
-                .map(|leaf| leaf.id.0 + 1)
-                .fold(next_id.0, u64::max),
+            first_fresh_id: tree.leaves().map(|leaf| leaf.id.0 + 1).fold(next_id.0, u64::max),
             splits: 0,
             merges: 0,
             shifts: 0,
@@ -59,9 +52,7 @@ impl<'a> Draft<'a> {
 
     /// The leaves that have a report, in the order of the list.
     pub fn reported(&self) -> impl Iterator<Item = (Leaf, &LeafLoad<'a>)> {
-        self.tree
-            .leaves()
-            .filter_map(|leaf| Some((leaf, self.load(leaf.id)?)))
+        self.tree.leaves().filter_map(|leaf| Some((leaf, self.load(leaf.id)?)))
     }
 
     /// Returns the halves and their loads.
@@ -77,11 +68,7 @@ impl<'a> Draft<'a> {
 
     /// Gives a leaf's cells to its sibling.
     pub fn remove(&mut self, id: LeafId) {
-        let seam = self
-            .tree
-            .seams(id)
-            .next()
-            .expect("the only leaf is never removed");
+        let seam = self.tree.seams(id).next().expect("the only leaf is never removed");
         let load = self.loads.remove(&id).expect("the leaf has a report");
         self.tree.remove(id);
         self.hand_over(&seam, &load);
@@ -93,11 +80,7 @@ impl<'a> Draft<'a> {
         self.tree.shift(seam, to);
         for donor in &seam.near {
             let [low, high] = self.loads[&donor.id].cut(seam.axis, to);
-            let (kept, given) = if seam.near_is_low {
-                (low, high)
-            } else {
-                (high, low)
-            };
+            let (kept, given) = if seam.near_is_low { (low, high) } else { (high, low) };
             self.loads.insert(donor.id, kept);
             self.hand_over(seam, &given);
         }
@@ -106,11 +89,8 @@ impl<'a> Draft<'a> {
 
     /// Gives a fresh id to exactly the leaves whose rectangle is new.
     pub fn finish(mut self) -> Option<Plan> {
-        let mut unmatched: BTreeMap<CellRect, LeafId> = self
-            .original
-            .leaves()
-            .map(|leaf| (leaf.rect, leaf.id))
-            .collect();
+        let mut unmatched: BTreeMap<CellRect, LeafId> =
+            self.original.leaves().map(|leaf| (leaf.rect, leaf.id)).collect();
         let mut created = Vec::new();
         self.tree.relabel(|Leaf { rect, .. }| {
             unmatched.remove(&rect).unwrap_or_else(|| {
@@ -119,10 +99,7 @@ impl<'a> Draft<'a> {
                 id
             })
         });
-        let retired = self
-            .original
-            .leaves()
-            .filter(|leaf| unmatched.contains_key(&leaf.rect));
+        let retired = self.original.leaves().filter(|leaf| unmatched.contains_key(&leaf.rect));
         (!created.is_empty()).then(|| Plan {
             tree: self.tree,
             retired: retired.map(|leaf| leaf.id).collect(),
@@ -152,7 +129,5 @@ pub(super) fn facing<'a>(
 ) -> impl Iterator<Item = &'a CellLoad> + use<'a> {
     let across = seam.axis.other();
     let span = heir.rect.span(across);
-    load.cells()
-        .iter()
-        .filter(move |cell| span.contains(&cell.along(across)))
+    load.cells().iter().filter(move |cell| span.contains(&cell.along(across)))
 }

@@ -129,10 +129,7 @@ impl Profile {
 
     /// The load that a cut at `at` would mirror, in both directions.
     pub fn band(&self, at: i32, border_cells: i32) -> f64 {
-        self.between(
-            at.saturating_sub(border_cells),
-            at.saturating_add(border_cells),
-        )
+        self.between(at.saturating_sub(border_cells), at.saturating_add(border_cells))
     }
 
     /// The cuts worth pricing within `allowed`: the middle and the ends of each gap in the load.

@@ -30,9 +30,7 @@ pub(super) fn retire_light_leaves(draft: &mut Draft, damping: &Damping, settings
 }
 
 pub(super) fn can_retire(draft: &Draft, id: LeafId, settings: &Settings) -> bool {
-    draft
-        .load(id)
-        .is_some_and(|load| load.total() < settings.retire_below)
+    draft.load(id).is_some_and(|load| load.total() < settings.retire_below)
         && draft.tree().sibling(id).is_none()
         && peak_without(draft, id, settings.fill_to, settings).is_some()
 }
@@ -54,11 +52,7 @@ pub(super) struct Reclaimer {
 impl Reclaimer {
     /// No removal will take a leaf over `ceiling`.
     pub fn new(ceiling: f64) -> Reclaimer {
-        Reclaimer {
-            ceiling,
-            ranked: Vec::new(),
-            exhausted: false,
-        }
+        Reclaimer { ceiling, ranked: Vec::new(), exhausted: false }
     }
 
     pub fn has_hope(&self) -> bool {
@@ -77,8 +71,7 @@ impl Reclaimer {
                 Some(_) => {}
                 None => {
                     let leaves = draft.tree().leaves();
-                    self.ranked
-                        .extend(leaves.filter_map(|leaf| Some((leaf.id, peak(leaf.id)?))));
+                    self.ranked.extend(leaves.filter_map(|leaf| Some((leaf.id, peak(leaf.id)?))));
                     self.ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
                     self.exhausted = self.ranked.is_empty();
                 }

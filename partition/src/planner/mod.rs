@@ -50,10 +50,7 @@ pub struct Plan {
 
 impl Planner {
     pub fn new(settings: Settings) -> Planner {
-        Planner {
-            settings: settings.consistent(),
-            damping: Damping::default(),
-        }
+        Planner { settings: settings.consistent(), damping: Damping::default() }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -86,10 +83,7 @@ impl Planner {
 
         let needed = split::zones_needed(&draft, &self.settings);
         let spare = (needed as f64 * self.settings.spare_share).ceil() as usize;
-        Outcome {
-            plan: draft.finish(),
-            slots_wanted: needed.saturating_add(spare),
-        }
+        Outcome { plan: draft.finish(), slots_wanted: needed.saturating_add(spare) }
     }
 
     /// Takes the heaviest leaf first, so that scarce slots go where they help most.
@@ -109,11 +103,7 @@ impl Planner {
                 continue;
             }
             let has_slot = draft.tree().len() < slots;
-            let ceiling = if has_slot {
-                settings.fill_to
-            } else {
-                settings.split_above
-            };
+            let ceiling = if has_slot { settings.fill_to } else { settings.split_above };
             if settings.shift && shift::cure(draft, id, ceiling, settings) {
                 continue;
             }

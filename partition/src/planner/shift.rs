@@ -38,16 +38,10 @@ fn best_move(
     if seam.near.len() + seam.far.len() > MAX_LEAVES_ON_SEAM {
         return None;
     }
-    let (donors, heirs) = (
-        with_loads(draft, &seam.near)?,
-        with_loads(draft, &seam.far)?,
-    );
+    let (donors, heirs) = (with_loads(draft, &seam.near)?, with_loads(draft, &seam.far)?);
     let overloaded = donors.iter().position(|(leaf, _)| leaf.id == id)?;
     let (leaf, load) = donors[overloaded];
-    let room: f64 = heirs
-        .iter()
-        .map(|(_, load)| (ceiling - load.total()).max(0.0))
-        .sum();
+    let room: f64 = heirs.iter().map(|(_, load)| (ceiling - load.total()).max(0.0)).sum();
     if room < load.total() - ceiling {
         return None;
     }
@@ -55,11 +49,7 @@ fn best_move(
     let own: Vec<Profile> = (donors.iter().chain(&heirs))
         .map(|(leaf, load)| Profile::new(leaf.rect, seam.axis, load.cells().iter()))
         .collect();
-    let band = |at| {
-        own.iter()
-            .map(|own| own.band(at, settings.border_cells))
-            .sum::<f64>()
-    };
+    let band = |at| own.iter().map(|own| own.band(at, settings.border_cells)).sum::<f64>();
     let allowed = reach(seam, settings.min_side_cells);
     let widest = seam.near.iter().fold(leaf.rect, |rect, donor| {
         let (a, b) = (rect.span(seam.axis), donor.rect.span(seam.axis));
@@ -86,10 +76,7 @@ fn best_move(
             return None;
         }
         let added = band(to) - mirrored_now;
-        (relief > settings.mirror_cost * added).then_some(Move {
-            to,
-            cost: peak + added,
-        })
+        (relief > settings.mirror_cost * added).then_some(Move { to, cost: peak + added })
     };
     let moves = own[overloaded].cuts(allowed).into_iter().filter_map(price);
     moves.min_by(|a, b| a.cost.total_cmp(&b.cost))
@@ -97,10 +84,7 @@ fn best_move(
 
 /// `None` if one of the leaves has no report.
 fn with_loads<'a>(draft: &'a Draft, leaves: &[Leaf]) -> Option<Vec<(Leaf, &'a LeafLoad<'a>)>> {
-    leaves
-        .iter()
-        .map(|leaf| Some((*leaf, draft.load(leaf.id)?)))
-        .collect()
+    leaves.iter().map(|leaf| Some((*leaf, draft.load(leaf.id)?))).collect()
 }
 
 /// Where the cut may go without making a leaf on its near side too narrow.

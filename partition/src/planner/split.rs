@@ -13,12 +13,7 @@ pub(super) struct Cut {
 /// `None` if no cut moves enough load to pay for its border.
 pub(super) fn best_cut_of(draft: &Draft, id: LeafId, settings: &Settings) -> Option<Cut> {
     let tree = draft.tree();
-    best_cut(
-        tree.leaf(id)?.rect,
-        tree.depth(id),
-        draft.load(id)?,
-        settings,
-    )
+    best_cut(tree.leaf(id)?.rect, tree.depth(id), draft.load(id)?, settings)
 }
 
 /// The leaves that the draft would have if every overload were split with no limit on slots.

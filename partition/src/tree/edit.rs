@@ -22,32 +22,16 @@ impl Tree {
     pub(crate) fn seams(&self, id: LeafId) -> impl Iterator<Item = Seam> {
         let rect = self.nodes[self.by_id[&id]].rect;
         self.ancestors(id).filter_map(move |node| {
-            let Cut {
-                axis,
-                at,
-                low,
-                high,
-            } = self.cut(node);
+            let Cut { axis, at, low, high } = self.cut(node);
             rect.has_edge(axis, at).then(|| {
                 let near_is_low = rect.span(axis).end == at;
-                let sides = if near_is_low {
-                    [low, high]
-                } else {
-                    [high, low]
-                };
+                let sides = if near_is_low { [low, high] } else { [high, low] };
                 let [near, far] = sides.map(|side| {
                     let mut leaves = Vec::new();
                     self.collect_touching(side, axis, at, &mut leaves);
                     leaves
                 });
-                Seam {
-                    axis,
-                    at,
-                    near_is_low,
-                    near,
-                    far,
-                    node,
-                }
+                Seam { axis, at, near_is_low, near, far, node }
             })
         })
     }
@@ -58,26 +42,9 @@ impl Tree {
         self.by_id.remove(&id);
         let Links { previous, next, .. } = self.links(index);
         let (low_rect, high_rect) = self.nodes[index].rect.cut(axis, at);
-        let low = self.add_leaf(
-            index,
-            Leaf {
-                id: ids[0],
-                rect: low_rect,
-            },
-        );
-        let high = self.add_leaf(
-            index,
-            Leaf {
-                id: ids[1],
-                rect: high_rect,
-            },
-        );
-        self.nodes[index].kind = Kind::Cut(Cut {
-            axis,
-            at,
-            low,
-            high,
-        });
+        let low = self.add_leaf(index, Leaf { id: ids[0], rect: low_rect });
+        let high = self.add_leaf(index, Leaf { id: ids[1], rect: high_rect });
+        self.nodes[index].kind = Kind::Cut(Cut { axis, at, low, high });
         self.link(previous, Some(low));
         self.link(Some(low), Some(high));
         self.link(Some(high), next);
@@ -86,21 +53,10 @@ impl Tree {
     /// Removes a leaf and stretches its sibling, leaf or subtree, over its rectangle.
     pub(crate) fn remove(&mut self, id: LeafId) {
         let index = self.by_id[&id];
-        let parent = self.nodes[index]
-            .parent
-            .expect("the only leaf is never removed");
-        let Cut {
-            axis,
-            at,
-            low,
-            high,
-        } = self.cut(parent);
+        let parent = self.nodes[index].parent.expect("the only leaf is never removed");
+        let Cut { axis, at, low, high } = self.cut(parent);
         let span = self.nodes[index].rect.span(axis);
-        let (sibling, edge) = if index == low {
-            (high, span.start)
-        } else {
-            (low, span.end)
-        };
+        let (sibling, edge) = if index == low { (high, span.start) } else { (low, span.end) };
         self.stretch(sibling, axis, at, edge);
 
         let grandparent = self.nodes[parent].parent;
@@ -109,11 +65,7 @@ impl Tree {
             None => self.root = sibling,
             Some(above) => {
                 let mut cut = self.cut(above);
-                let child = if cut.low == parent {
-                    &mut cut.low
-                } else {
-                    &mut cut.high
-                };
+                let child = if cut.low == parent { &mut cut.low } else { &mut cut.high };
                 *child = sibling;
                 self.nodes[above].kind = Kind::Cut(cut);
             }
@@ -184,16 +136,8 @@ impl Tree {
     }
 
     fn add_leaf(&mut self, parent: NodeIndex, Leaf { id, rect }: Leaf) -> NodeIndex {
-        let kind = Kind::Leaf(Links {
-            id,
-            previous: None,
-            next: None,
-        });
-        let node = Node {
-            rect,
-            parent: Some(parent),
-            kind,
-        };
+        let kind = Kind::Leaf(Links { id, previous: None, next: None });
+        let node = Node { rect, parent: Some(parent), kind };
         let index = if let Some(index) = self.vacant.pop() {
             self.nodes[index] = node;
             index

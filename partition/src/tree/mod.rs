@@ -51,17 +51,9 @@ impl Tree {
     /// If `bounds` holds no cell.
     pub fn new(bounds: CellRect, id: LeafId) -> Tree {
         assert!(!bounds.is_empty(), "the bounds {bounds} hold no cell");
-        let links = Links {
-            id,
-            previous: None,
-            next: None,
-        };
+        let links = Links { id, previous: None, next: None };
         Tree {
-            nodes: vec![Node {
-                rect: bounds,
-                parent: None,
-                kind: Kind::Leaf(links),
-            }],
+            nodes: vec![Node { rect: bounds, parent: None, kind: Kind::Leaf(links) }],
             vacant: Vec::new(),
             by_id: BTreeMap::from([(id, 0)]),
             root: 0,
@@ -82,10 +74,7 @@ impl Tree {
 
     /// Walks the list of leaves, from either end.
     pub fn leaves(&self) -> impl DoubleEndedIterator<Item = Leaf> {
-        Leaves {
-            tree: self,
-            ends: Some((self.first, self.last)),
-        }
+        Leaves { tree: self, ends: Some((self.first, self.last)) }
     }
 
     pub fn leaf(&self, id: LeafId) -> Option<Leaf> {
@@ -99,11 +88,7 @@ impl Tree {
         }
         let mut index = self.root;
         while let Kind::Cut(cut) = self.nodes[index].kind {
-            index = if cut.axis.pick(x, y) < cut.at {
-                cut.low
-            } else {
-                cut.high
-            };
+            index = if cut.axis.pick(x, y) < cut.at { cut.low } else { cut.high };
         }
         Some(self.leaf_in(index))
     }
@@ -113,10 +98,7 @@ impl Tree {
     /// # Panics
     /// If `leaf` is not in the tree, or `fresh` already is.
     pub fn renew(&mut self, leaf: LeafId, fresh: LeafId) {
-        assert!(
-            !self.by_id.contains_key(&fresh),
-            "leaf {fresh} is already in the tree"
-        );
+        assert!(!self.by_id.contains_key(&fresh), "leaf {fresh} is already in the tree");
         let Some(index) = self.by_id.remove(&leaf) else {
             panic!("leaf {leaf} is not in the tree");
         };
@@ -155,10 +137,7 @@ impl Tree {
     }
 
     fn leaf_in(&self, index: NodeIndex) -> Leaf {
-        Leaf {
-            id: self.links(index).id,
-            rect: self.nodes[index].rect,
-        }
+        Leaf { id: self.links(index).id, rect: self.nodes[index].rect }
     }
 
     fn links(&self, index: NodeIndex) -> Links {

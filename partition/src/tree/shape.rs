@@ -25,11 +25,7 @@ pub enum ShapeError {
     #[error("the layout's bounds, {0}, hold no cell")]
     EmptyBounds(CellRect),
     #[error("the layout's cut at {axis:?} = {at} is not inside the region it divides, {region}")]
-    CutOutside {
-        axis: Axis,
-        at: i32,
-        region: CellRect,
-    },
+    CutOutside { axis: Axis, at: i32, region: CellRect },
     #[error("the layout's leaf {} covers {}, but its cuts give it {expected}", leaf.id, leaf.rect)]
     WrongRect { leaf: Leaf, expected: CellRect },
     #[error("the layout has two leaves with the id {0}")]
@@ -42,11 +38,7 @@ impl Tree {
     /// Rebuilds a tree, checking that the leaves have distinct ids and tile a rectangle.
     pub fn from_shape(shape: &Shape) -> Result<Tree, ShapeError> {
         let (first, last) = (shape.first_leaf(), shape.last_leaf());
-        let bounds = CellRect {
-            x1: last.rect.x1,
-            y1: last.rect.y1,
-            ..first.rect
-        };
+        let bounds = CellRect { x1: last.rect.x1, y1: last.rect.y1, ..first.rect };
         if bounds.is_empty() {
             return Err(ShapeError::EmptyBounds(bounds));
         }
@@ -63,17 +55,9 @@ impl Tree {
     fn grow(&mut self, shape: &Shape, region: CellRect, depth: usize) -> Result<(), ShapeError> {
         match *shape {
             Shape::Leaf(leaf) if leaf.rect == region => Ok(()),
-            Shape::Leaf(leaf) => Err(ShapeError::WrongRect {
-                leaf,
-                expected: region,
-            }),
+            Shape::Leaf(leaf) => Err(ShapeError::WrongRect { leaf, expected: region }),
             Shape::Cut { .. } if depth == MAX_DEPTH => Err(ShapeError::TooDeep),
-            Shape::Cut {
-                axis,
-                at,
-                ref low,
-                ref high,
-            } => {
+            Shape::Cut { axis, at, ref low, ref high } => {
                 let (low_region, high_region) = region.cut(axis, at);
                 if low_region.is_empty() || high_region.is_empty() {
                     return Err(ShapeError::CutOutside { axis, at, region });

@@ -1,0 +1,5 @@
+mod cases;
+mod cluster;
+mod properties;
+mod scenarios;
+mod shapes;

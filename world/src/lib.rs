@@ -1,1 +1,35 @@
-//! The gamegrid world model: the Game trait, the step function and the reference simulator.
+//! The gamegrid world model: the [`Game`] trait, the one step function, and the [`Reference`]
+//! simulator against which every cluster is checked.
+//!
+//! This crate does no IO and knows nothing of zones. Games use it through the `gamegrid` crate.
+
+mod assets;
+pub mod collections;
+mod ctx;
+pub mod digest;
+pub mod entity;
+mod event;
+mod game;
+mod geometry;
+mod guard;
+mod id;
+pub mod journal;
+mod near;
+pub mod output;
+pub mod reference;
+mod rules;
+pub mod step;
+mod stored;
+pub mod view;
+
+pub use assets::Assets;
+pub use ctx::Ctx;
+pub use event::{Event, Input};
+pub use game::{Data, Error, Game};
+pub use geometry::{Cell, Pos, Rect};
+pub use id::{CallId, EntityId, Key, KeyError, Tick};
+pub use near::{Near, Neighbor, Surroundings};
+pub use reference::Reference;
+pub use rules::{LateInput, Rules};
+pub use stored::Stored;
+pub use view::{Audience, View};

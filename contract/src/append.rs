@@ -1,0 +1,123 @@
+//! A zone's exchange with the store.
+//!
+//! All zones checkpoint at the same ticks. The *floor* is the latest such tick that every zone has
+//! committed (or, for a zone that ended earlier, every tick that it had). Every restore starts at
+//! the floor, so zones keep the frames that they sent from the floor on, and a retired zone lives
+//! until the floor reaches its end.
+
+use gamegrid_world::{
+    EntityId, Key, Pos, Stored, Tick,
+    entity::{EntityRecord, MessageRecord, Snapshot},
+    journal::{Arrival, Mail, TickJournal},
+    output::Output,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::layout::{Change, Span, Vote, ZoneId};
+
+/// One fenced, atomic write. A zone has one in flight, and sends one about every tick.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Append {
+    pub zone: ZoneId,
+    /// The write is refused unless this is the zone's current incarnation.
+    pub incarnation: u64,
+    /// Counts from 1 in each incarnation. A repeat changes nothing, and its answer has the same
+    /// arrivals as the first.
+    pub seq: u64,
+    /// The zone's journal is final through this tick. Never less than before.
+    pub sealed: Tick,
+    /// The ticks that this append seals and that are not empty, in order, without arrivals.
+    pub journal: Vec<(Tick, TickJournal)>,
+    /// This incarnation has committed through this tick. After a restore it starts again just
+    /// below the floor. The append in which it first reaches a checkpoint's tick minus one
+    /// carries that checkpoint.
+    pub progress: Tick,
+    /// Every tick after the zone's written mark through `progress`, in order. They move the mark.
+    pub committed: Vec<Committed>,
+    /// In order. One that an earlier incarnation wrote is replaced.
+    pub checkpoints: Vec<Checkpoint>,
+    /// What `create` made of the keys in the last answer's `unborn`.
+    pub births: Vec<Birth>,
+    pub vote: Option<Vote>,
+    /// The zone knows the decisions of all changes up to this one.
+    pub known_change: u64,
+}
+
+/// A committed tick of one zone.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Committed {
+    pub tick: Tick,
+    /// The hashes of all zones that executed the tick add up, wrapping, to the world's hash.
+    pub hash: u64,
+    /// Without `Publish`.
+    pub outputs: Vec<Output>,
+}
+
+/// What came of a zone's tick `tick - 1`: the entities that it owned, spawned or admitted then,
+/// wherever they now are, and the messages that they sent. The checkpoints of all zones that
+/// executed `tick - 1` are together the world at the start of `tick`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub tick: Tick,
+    /// If not, `entities` and `removed` are the difference from the zone's previous checkpoint.
+    pub full: bool,
+    pub entities: Vec<EntityRecord>,
+    pub removed: Vec<EntityId>,
+    /// Always all of them.
+    pub messages: Vec<MessageRecord>,
+}
+
+/// A key that is needed and has no state.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unborn {
+    pub key: Key,
+    /// Rises whenever the key gets or loses its state, so that a stale birth is ignored.
+    pub generation: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Birth {
+    pub unborn: Unborn,
+    /// On a refusal the key's mail becomes undeliverable, and its login ends with the reason.
+    pub result: Result<(Pos, Stored), String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Answer {
+    /// The due rows in the zone's rectangle, now live, and journaled at the append's `sealed`
+    /// tick. Only an append that raises `sealed` takes any.
+    pub arrivals: Vec<Arrival>,
+    /// The unread mail of live keys whose address is within twice `Rules::address_slack` of the
+    /// zone's rectangle. Each key's mail starts at its first unread letter.
+    pub mail: Vec<(EntityId, Vec<Mail>)>,
+    /// Keys for this zone to run `create` on. Each is given to one zone at a time.
+    pub unborn: Vec<Unborn>,
+    /// Every change after `known_change`, in order, as it stands after this append's vote.
+    pub changes: Vec<Change>,
+    pub floor: Tick,
+    /// The outputs of all zones have taken effect through this tick.
+    pub released: Tick,
+}
+
+/// All that a zone starts from, whether it is new or moved after a failure.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Restore {
+    pub span: Span,
+    pub incarnation: u64,
+    pub floor: Tick,
+    /// If the zone was born at or before the floor: the world at the floor, within `reach` of the
+    /// rectangle (messages: whose `at` is within `max_step`). Otherwise empty, and the zone gets
+    /// its entities in the frames of the tick before its birth.
+    pub snapshot: Snapshot,
+    /// The zone's ticks from the floor through `sealed` that are not empty, with their arrivals.
+    pub journal: Vec<(Tick, TickJournal)>,
+    /// Both start at `born - 1`.
+    pub sealed: Tick,
+    pub written: Tick,
+    /// The zones of committed changes that have not ended at or before the floor.
+    pub layout: Vec<Span>,
+    /// The latest decided change. `layout` includes it.
+    pub known_change: u64,
+    /// The undecided change, if there is one.
+    pub open_change: Option<Change>,
+}

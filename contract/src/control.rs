@@ -1,0 +1,226 @@
+//! What members and the leading coordinator exchange, and what the coordinator reads of the store.
+
+use bytes::Bytes;
+use gamegrid_world::{Pos, Rules, Tick};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Micros,
+    layout::{Change, MemberId, Proposal, Span, ZoneId},
+};
+
+/// How often a member reports, and how often the coordinator at least directs.
+pub const HEARTBEAT_MICROS: Micros = 100_000;
+
+/// What must agree between the coordinator, the nodes and the journal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Build {
+    /// A hash of the executable.
+    pub binary: u64,
+    pub assets: u64,
+    pub rules: Rules,
+}
+
+impl Build {
+    /// What is different about `other`: "rules", "assets" or "build".
+    pub fn difference(&self, other: &Self) -> Option<&'static str> {
+        if self.assets != other.assets {
+            Some("assets")
+        } else if self.rules != other.rules {
+            Some("rules")
+        } else {
+            (self.binary != other.binary).then_some("build")
+        }
+    }
+}
+
+/// A member's heartbeat. Each one says everything, so any may be lost.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub member: MemberId,
+    pub name: String,
+    /// Where other roles reach its data streams.
+    pub address: String,
+    /// It wants to exit.
+    pub draining: bool,
+    pub role: RoleReport,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RoleReport {
+    Node { slots: u32, zones: Vec<ZoneReport> },
+    Gateway { clients: u32 },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ZoneReport {
+    pub zone: ZoneId,
+    pub incarnation: u64,
+    /// The last tick that it executed.
+    pub executed: Tick,
+    pub committed: Tick,
+    /// Why it has not committed the next tick, if that is overdue.
+    pub holdup: Option<Holdup>,
+    pub players: u64,
+    pub entities: u64,
+    /// The busy time of a tick that is not skipped, as a share of the tick's length.
+    pub load: f64,
+    /// Sent about twice a second, and `None` in between.
+    pub cells: Option<Vec<CellReport>>,
+    /// A sample of positions, and whether each is a player's, while the directive asks for them.
+    pub dots: Vec<(Pos, bool)>,
+    /// Since this incarnation started.
+    pub counters: Counters,
+}
+
+/// The load of one square, through all layers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CellReport {
+    pub x: i32,
+    pub y: i32,
+    pub players: u32,
+    /// Its share of the zone's `load`.
+    pub load: f32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Holdup {
+    /// An append is not answered.
+    Store,
+    /// This neighbor's frame is not final.
+    Neighbor(ZoneId),
+    /// A layout change is not decided.
+    Decision,
+    /// The zone is loading or replaying its journal.
+    Restoring,
+    /// The zone's steps take longer than its ticks.
+    Overload,
+    /// Game code has not returned. `entity` is the id in hexadecimal.
+    Step { entity: String, millis: u64 },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counters {
+    /// Steps run for the first time.
+    pub steps: u64,
+    /// Steps run again.
+    pub steps_redone: u64,
+    /// Repairs that ran at least one step again.
+    pub rollbacks: u64,
+    /// Committed moves of an entity into another zone.
+    pub crossings: u64,
+    pub skipped_ticks: u64,
+    /// Frames that had to be guessed.
+    pub guessed_frames: u64,
+    /// Frames that were sent again with other contents.
+    pub revised_frames: u64,
+    pub frame_bytes: u64,
+}
+
+/// The coordinator's word to all members. Each one says everything, so any may be lost.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Directive {
+    /// The leader's term and a count. A member ignores a directive that is older than its last.
+    pub serial: (u64, u64),
+    /// The coordinator's clock when it sent this.
+    pub sent: Micros,
+    /// On the coordinator's clock.
+    pub anchor: Anchor,
+    pub rules: Rules,
+    /// Every zone that must run, with proposed ones and retired ones that are still needed.
+    pub zones: Vec<Placement>,
+    /// The nodes and gateways.
+    pub members: Vec<MemberAddress>,
+    /// Nodes that an operator asked to drain.
+    pub drain: Vec<MemberId>,
+    /// Why new logins must be refused, if they must.
+    pub refuse_logins: Option<String>,
+    /// The world is stopped, and its last checkpoint is whole.
+    pub stopped: bool,
+    /// Somebody is watching the console.
+    pub want_dots: bool,
+}
+
+/// `tick` is due at the time `at`, and the others at the tick rate from there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Anchor {
+    pub tick: Tick,
+    pub at: Micros,
+}
+
+impl Anchor {
+    pub fn due(self, tick: Tick, tick_micros: u64) -> Micros {
+        let ticks = tick.wrapping_sub(self.tick) as i64;
+        self.at.saturating_add_signed(ticks.saturating_mul(tick_micros as i64))
+    }
+
+    /// The latest tick that is due at `now`.
+    pub fn tick_at(self, now: Micros, tick_micros: u64) -> Tick {
+        let elapsed = now.wrapping_sub(self.at) as i64;
+        self.tick.saturating_add_signed(elapsed.div_euclid(tick_micros as i64))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Placement {
+    pub span: Span,
+    pub node: MemberId,
+    /// Counts from 1, and rises each time the zone is given to a node.
+    pub incarnation: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MemberAddress {
+    pub member: MemberId,
+    pub address: String,
+}
+
+/// The world's standing in the store, read at one instant.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Overview {
+    /// The term of the latest leader. Writes of an earlier one are refused.
+    pub term: u64,
+    /// The build that started the world last, and so wrote its journal. `None` in a new world.
+    pub build: Option<Build>,
+    /// 1 in a new world.
+    pub floor: Tick,
+    /// The least written mark, through which outputs have taken effect. 0 in a new world.
+    pub released: Tick,
+    /// Every zone that has not ended at or before the floor, with those of an undecided change.
+    /// It is empty in a new world, and in one that has stopped.
+    pub zones: Vec<ZoneRow>,
+    pub latest_change: Option<Change>,
+    /// The tree of the latest committed change. Empty in a new world.
+    pub tree: Bytes,
+    /// Higher than every zone id that was ever proposed.
+    pub next_zone: ZoneId,
+    pub splits: u64,
+    pub merges: u64,
+    /// The gateways that hold a login.
+    pub gateways: Vec<MemberId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ZoneRow {
+    pub placement: Placement,
+    pub sealed: Tick,
+    pub written: Tick,
+}
+
+/// A write of the leading coordinator. Each is fenced by its term and safe to repeat.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Order {
+    /// Starts a new or stopped world at the floor, by a change that is committed at once. Gives
+    /// each boot key that has no row a `Boot` letter. Ignored unless the change's id is the next
+    /// and the world has no zones.
+    Start { proposal: Proposal, build: Build },
+    /// Ignored unless the change's id is the next and no change is undecided.
+    Propose(Proposal),
+    /// Aborts the change if it is undecided. The zones that it would have created are deleted.
+    Abort { change: u64 },
+    /// If the zone's incarnation is still `incarnation`: raises it by one, which fences the old
+    /// holder, and sets the zone's progress back to just below the floor or its birth.
+    Assign { zone: ZoneId, incarnation: u64, node: MemberId },
+    /// Ends every login that this gateway holds.
+    Reap { gateway: MemberId },
+}

@@ -1,0 +1,113 @@
+//! What zones and gateways exchange.
+//!
+//! After each tick a zone shows a gateway, in the cells that it asked for, the entities that the
+//! zone owned, spawned or admitted in that tick, where they are after it. So exactly one zone shows
+//! an entity in each tick, unless a guess was wrong.
+
+use bytes::Bytes;
+use gamegrid_world::{Cell, EntityId, Input, Pos, Tick};
+use serde::{Deserialize, Serialize};
+
+use crate::layout::ZoneId;
+
+/// A zone forgets a gateway that has not subscribed for this long.
+pub const SUBSCRIPTION_MICROS: u64 = 3_000_000;
+/// A zone holds an offered input for this many of its ticks, and applies it as soon as it owns the
+/// player and the input is the next.
+pub const OFFER_TICKS: u64 = 20;
+/// The most inputs of one player that a zone holds. More are dropped, for the gateway to resend.
+pub const MAX_HELD_INPUTS: usize = 128;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FromGateway {
+    /// Sent to every zone, even with no cells, when it changes and at least twice a second.
+    Subscribe(Subscription),
+    /// Sent to every zone near each player, and again until the input is committed.
+    Inputs(Vec<PlayerInput>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subscription {
+    /// A higher stream than before makes the zone start again with a feed that holds everything.
+    pub stream: u64,
+    /// Within a stream, a lower version than before is ignored.
+    pub version: u64,
+    /// All the cells that the gateway wants. A zone's entities can be `reach` outside of it.
+    pub cells: Vec<Cell>,
+    /// Entities to show wherever they are: players that the gateway has not found yet.
+    pub seek: Vec<EntityId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlayerInput {
+    pub player: EntityId,
+    pub login: u64,
+    /// Counts from 1 in each login.
+    pub seq: u64,
+    /// The tick that it is meant for, or 0 for the next. One that is more than half of
+    /// [`OFFER_TICKS`] ahead is applied earlier.
+    pub tick: Tick,
+    pub input: Input,
+}
+
+/// The difference from the previous feed of the same zone, incarnation and stream.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Feed {
+    pub zone: ZoneId,
+    pub incarnation: u64,
+    pub stream: u64,
+    /// Counts from 0. Feed 0 holds everything, and replaces all that the zone showed before. After
+    /// a gap the gateway must subscribe with a higher stream.
+    pub seq: u64,
+    /// The last tick that the zone executed. It repeats in a feed that only carries news of
+    /// commits, and can jump.
+    pub tick: Tick,
+    /// The zone is waiting for the store or a neighbor.
+    pub paused: bool,
+    /// The zone will execute no further tick. Its successors show its entities from `tick + 1` on.
+    pub ended: bool,
+    /// Entities that are new to the gateway, or changed.
+    pub shown: Vec<Shown>,
+    pub hidden: Vec<(EntityId, Hidden)>,
+    /// Cosmetic effects in the subscribed cells.
+    pub emits: Vec<(Pos, Bytes)>,
+    /// For players whose inputs this gateway offered. Repeated when it offers a committed input.
+    pub committed: Vec<InputsCommitted>,
+    /// Topics and payloads from committed ticks, for every gateway. Each is sent once.
+    pub published: Vec<(String, Bytes)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shown {
+    pub id: EntityId,
+    pub pos: Pos,
+    /// If it is new or changed. Read it with `gamegrid_world::view::items`.
+    pub view: Option<Bytes>,
+    /// Always there for an entity that has ever had a login.
+    pub player: Option<PlayerState>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlayerState {
+    pub login: u64,
+    pub connection: u64,
+    /// The login has not left.
+    pub joined: bool,
+    /// The last input that the entity has applied. A rollback can lower it.
+    pub input_seq: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Hidden {
+    /// It left the world.
+    Gone,
+    /// It is in a cell that is not subscribed, or another zone shows it now.
+    Elsewhere,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InputsCommitted {
+    pub player: EntityId,
+    pub login: u64,
+    pub through: u64,
+}

@@ -1,0 +1,293 @@
+use std::{cell::Cell, ops::Range};
+
+use bytes::Bytes;
+
+use crate::{
+    CallId, EntityId, Game, Key, Near, Neighbor, Pos, Surroundings, Tick, digest,
+    entity::{Entity, MAX_VALUE_BYTES, MessageHead},
+    output::OutputKind,
+    step::{Effects, Model, Reading},
+    view::check_name,
+};
+
+/// What an entity can read and do in its step.
+///
+/// Reads see the world as it was when the tick began. *Near* actions show in the next tick and
+/// can be rolled back. *Far* actions leave only once the tick is committed, and happen exactly
+/// once: use them for anything of value.
+///
+/// A step may cause up to 4,096 actions, each with up to 64 KiB. More is a panic.
+pub struct Ctx<'a, G: Game> {
+    model: &'a Model<G>,
+    world: &'a dyn Surroundings<G>,
+    me: &'a Entity<G>,
+    tick: Tick,
+    draws: u64,
+    reading: &'a Cell<Reading>,
+    pub(crate) next_pos: Pos,
+    pub(crate) wake: Tick,
+    pub(crate) fate: Fate,
+    pub(crate) effects: Option<Box<Effects<G>>>,
+    count: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Fate {
+    Stay,
+    Despawn,
+    Park,
+    Teleport(Pos),
+}
+
+const MAX_ACTIONS: u32 = 4_096;
+
+/// Reading.
+impl<'a, G: Game> Ctx<'a, G> {
+    /// The tick that is being computed.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// This entity's id.
+    pub fn id(&self) -> EntityId {
+        self.me.id
+    }
+
+    /// This entity's key, if it has one.
+    pub fn key(&self) -> Option<&'a Key> {
+        self.me.keyed.as_ref().map(|keyed| &keyed.key)
+    }
+
+    /// Where this entity was when the tick began.
+    pub fn pos(&self) -> Pos {
+        self.me.pos
+    }
+
+    /// A random number that depends only on the seed, the entity, the tick and earlier draws.
+    pub fn random(&mut self) -> u64 {
+        self.draws += 1;
+        let EntityId(high, low) = self.me.id;
+        digest::words(&[self.model.rules().seed, high, low, self.tick, self.draws])
+    }
+
+    /// A random number in `range`, or its start if it is empty.
+    pub fn random_in(&mut self, range: Range<i32>) -> i32 {
+        let width = range.end.max(range.start).abs_diff(range.start);
+        let offset = (u128::from(self.random()) * u128::from(width)) >> 64;
+        range.start.wrapping_add(offset as i32)
+    }
+
+    /// The other entities within `radius`, nearest first. The radius is cut down to `reach`.
+    pub fn near(&self, radius: u32) -> Near<'a, G> {
+        let radius = radius.min(self.model.rules().reach);
+        let near = Near::new(self.world, self.me.id, self.me.pos, radius);
+        self.reading.update(|reading| reading.with_scan(radius, near.len()));
+        near
+    }
+
+    /// The entity `id`, if it is within `reach`.
+    pub fn get(&self, id: EntityId) -> Option<Neighbor<'a, G>> {
+        self.reading.update(|reading| reading.with_id(id));
+        let reach = self.model.rules().reach;
+        self.world.find(id).filter(|other| self.me.pos.within(reach, other.pos))
+    }
+}
+
+/// Near actions.
+impl<G: Game> Ctx<'_, G> {
+    /// Moves toward `target`, by at most `max_step`, inside the world and on the same layer.
+    /// Returns where the entity will be. The last call in a step counts.
+    pub fn move_to(&mut self, target: Pos) -> Pos {
+        let rules = self.model.rules();
+        self.next_pos = self.me.pos.toward(rules.bounds().clamp(target), rules.max_step);
+        self.next_pos
+    }
+
+    /// Sends a message for the next tick, and returns whether `to` is within `reach`.
+    /// The message is lost if `to` leaves the world in this tick.
+    #[track_caller]
+    pub fn send(&mut self, to: EntityId, msg: G::Msg) -> bool {
+        let Some(target) = self.get(to) else { return false };
+        let head = MessageHead { to, at: target.pos, from: self.me.id, n: self.next_action() };
+        let message = or_panic(self.model.message(head, msg));
+        self.effects.get_or_insert_default().messages.push(message);
+        true
+    }
+
+    /// Makes an entity without a key, at `pos` or as near to it as `reach` allows.
+    #[track_caller]
+    pub fn spawn(&mut self, pos: Pos, state: G::State) -> EntityId {
+        let rules = self.model.rules();
+        let pos = self.me.pos.toward(rules.bounds().clamp(pos), rules.reach);
+        let id = self.me.id.derive(self.tick, self.next_action());
+        let child = or_panic(self.model.newborn(id, pos, state));
+        self.effects.get_or_insert_default().spawns.push(child);
+        id
+    }
+
+    /// Ends this entity. Its key, if it has one, gets a new entity from
+    /// [`Game::create`] when it is next needed.
+    pub fn despawn(&mut self) {
+        self.fate = Fate::Despawn;
+    }
+
+    /// Takes no step before `tick`, unless an event comes. A sleeper costs no time.
+    /// Each step that wants to sleep must ask again.
+    pub fn sleep_until(&mut self, tick: Tick) {
+        self.wake = if tick > self.tick + 1 { tick } else { 0 };
+    }
+
+    /// Takes no step until an event comes.
+    pub fn sleep(&mut self) {
+        self.wake = Tick::MAX;
+    }
+
+    /// Shows something to the clients that see this place, such as an explosion. It is
+    /// cosmetic: it can be missed, and it can be shown for a step that is then rolled back.
+    #[track_caller]
+    pub fn emit(&mut self, payload: impl Into<Vec<u8>>) {
+        self.next_action();
+        self.effects.get_or_insert_default().emits.push(payload_of(payload));
+    }
+}
+
+/// Far actions.
+impl<G: Game> Ctx<'_, G> {
+    /// Mails a message to a key, wherever its entity is, even if it is parked or not yet created.
+    #[track_caller]
+    pub fn post(&mut self, to: &Key, msg: G::Msg) {
+        self.mail(to, &msg, None);
+    }
+
+    /// Mails a message when the wall clock reaches `unix_ms`, in milliseconds since 1970.
+    #[track_caller]
+    pub fn post_at(&mut self, to: &Key, unix_ms: u64, msg: G::Msg) {
+        self.mail(to, &msg, Some(unix_ms));
+    }
+
+    /// Leaves the world after this step, and starts again at `pos`, on any layer, a moment later.
+    ///
+    /// # Panics
+    /// If the entity has no key.
+    #[track_caller]
+    pub fn teleport(&mut self, pos: Pos) {
+        self.own_key("teleport");
+        self.fate = Fate::Teleport(self.model.rules().bounds().clamp(pos));
+    }
+
+    /// Leaves the world after this step and rests in the store, until it has mail or a player.
+    ///
+    /// # Panics
+    /// If the entity has no key.
+    #[track_caller]
+    pub fn park(&mut self) {
+        self.own_key("park");
+        self.fate = Fate::Park;
+    }
+
+    /// Sends bytes to the clients that are [subscribed](crate::View::subscribe) to `topic` and
+    /// connected now. They are not stored.
+    #[track_caller]
+    pub fn publish(&mut self, topic: &str, payload: impl Into<Vec<u8>>) {
+        check_name("topic", topic);
+        self.output(OutputKind::Publish { topic: topic.to_owned(), payload: payload_of(payload) });
+    }
+
+    /// Sends a request, at least once, to a service that the operator has configured.
+    /// The answer comes as one [`Event::Reply`](crate::Event::Reply).
+    ///
+    /// # Panics
+    /// If the entity has no key.
+    #[track_caller]
+    pub fn call(&mut self, service: &str, payload: impl Into<Vec<u8>>) -> CallId {
+        check_name("service", service);
+        let key = self.own_key("call");
+        let call = CallId(self.me.id.derive(self.tick, self.count));
+        let payload = payload_of(payload);
+        self.output(OutputKind::Call { key, call, service: service.to_owned(), payload });
+        call
+    }
+}
+
+impl<'a, G: Game> Ctx<'a, G> {
+    #[inline]
+    pub(crate) fn new(
+        model: &'a Model<G>,
+        world: &'a dyn Surroundings<G>,
+        me: &'a Entity<G>,
+        tick: Tick,
+        reading: &'a Cell<Reading>,
+    ) -> Self {
+        let (next_pos, fate) = (me.pos, Fate::Stay);
+        Self {
+            model,
+            world,
+            me,
+            tick,
+            draws: 0,
+            reading,
+            next_pos,
+            wake: 0,
+            fate,
+            effects: None,
+            count: 0,
+        }
+    }
+
+    /// Adds an output of the engine's own, which does not count against the game's limit.
+    pub(crate) fn record(&mut self, kind: OutputKind) {
+        self.effects.get_or_insert_default().output(self.me.id, kind);
+    }
+
+    #[track_caller]
+    fn output(&mut self, kind: OutputKind) {
+        self.next_action();
+        self.record(kind);
+    }
+
+    #[track_caller]
+    fn mail(&mut self, to: &Key, msg: &G::Msg, at_unix_ms: Option<u64>) {
+        or_panic(crate::step::measure("message", msg));
+        let msg = or_panic(self.model.store("message", msg));
+        self.output(OutputKind::Post {
+            to: to.clone(),
+            from: self.key().cloned(),
+            msg,
+            at_unix_ms,
+        });
+    }
+
+    #[track_caller]
+    fn next_action(&mut self) -> u32 {
+        assert!(self.count < MAX_ACTIONS, "a step may cause at most {MAX_ACTIONS} actions");
+        self.count += 1;
+        self.count - 1
+    }
+
+    #[track_caller]
+    fn own_key(&self, action: &str) -> Key {
+        match self.key() {
+            Some(key) => key.clone(),
+            None => panic!("only an entity with a key can {action}"),
+        }
+    }
+}
+
+#[track_caller]
+fn payload_of(payload: impl Into<Vec<u8>>) -> Bytes {
+    let payload = payload.into();
+    let size = payload.len();
+    assert!(
+        size <= MAX_VALUE_BYTES,
+        "the payload has {size} bytes, and the limit is {MAX_VALUE_BYTES}"
+    );
+    payload.into()
+}
+
+#[track_caller]
+fn or_panic<T>(result: Result<T, String>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(reason) => panic!("{reason}"),
+    }
+}

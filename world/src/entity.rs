@@ -1,0 +1,146 @@
+//! Entities and messages, in memory and as records.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{EntityId, Game, Key, Pos, Stored, Tick, digest, journal::Mail};
+
+/// The largest state, public part, message or payload.
+pub const MAX_VALUE_BYTES: usize = 64 * 1024;
+
+/// An entity at the start of a tick.
+pub struct Entity<G: Game> {
+    pub id: EntityId,
+    pub pos: Pos,
+    pub state: G::State,
+    pub public: G::Public,
+    /// It steps from this tick on, or earlier for an event. 0 is awake.
+    pub wake: Tick,
+    /// It has not been told `Started` yet.
+    pub fresh: bool,
+    /// Shared between ticks, so that a step copies it only when it changes.
+    pub keyed: Option<Arc<Keyed>>,
+    pub backlog: Option<Box<Backlog<G::Msg>>>,
+    pub state_hash: u64,
+    pub public_hash: u64,
+    /// The entity's share of the world hash.
+    pub hash: u64,
+}
+
+impl<G: Game> Entity<G> {
+    /// Whether a player is logged in as it.
+    pub fn is_player(&self) -> bool {
+        self.keyed.as_ref().is_some_and(|keyed| keyed.joined)
+    }
+
+    #[inline]
+    pub(crate) fn with_hash(mut self) -> Self {
+        let place = u64::from(self.pos.x as u32) << 32 | u64::from(self.pos.y as u32);
+        let level = u64::from(self.pos.layer) << 32 | u64::from(self.pos.z as u32);
+        let mut rest = u64::from(self.fresh);
+        if let Some(keyed) = &self.keyed {
+            let Keyed { key: _, login, connection, joined, input_seq, mail_seq, address } =
+                &**keyed;
+            rest = digest::of(&(rest, login, connection, joined, input_seq, mail_seq, address));
+        }
+        if let Some(backlog) = &self.backlog {
+            let messages =
+                backlog.messages.iter().fold(0, |sum, each| digest::words(&[sum, each.hash]));
+            rest = digest::of(&(rest, messages, &backlog.mail));
+        }
+        let EntityId(high, low) = self.id;
+        self.hash = digest::words(&[high, low, place, level, self.state_hash, self.wake, rest]);
+        self
+    }
+}
+
+impl<G: Game> Clone for Entity<G> {
+    fn clone(&self) -> Self {
+        Self {
+            state: self.state.clone(),
+            public: self.public.clone(),
+            keyed: self.keyed.clone(),
+            backlog: self.backlog.clone(),
+            ..*self
+        }
+    }
+}
+
+/// The counters of a keyed entity. They outlive parking and despawning.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Keyed {
+    pub key: Key,
+    /// The latest login that it has read of, or 0.
+    pub login: u64,
+    /// That login's latest connection.
+    pub connection: u64,
+    /// That login has not left.
+    pub joined: bool,
+    /// The last input of that login that was applied.
+    pub input_seq: u64,
+    /// The last mail that was read.
+    pub mail_seq: u64,
+    /// Where the store takes it to be.
+    pub address: Pos,
+}
+
+impl Keyed {
+    /// The counters of a key that has never had an entity.
+    pub fn new(key: Key) -> Self {
+        let address = Pos::default();
+        Self { key, login: 0, connection: 0, joined: false, input_seq: 0, mail_seq: 0, address }
+    }
+}
+
+/// What waits for an entity's next step: messages from skipped ticks, and the mail it came with.
+#[derive(Clone)]
+pub struct Backlog<M> {
+    pub messages: Vec<Message<M>>,
+    pub mail: Vec<Mail>,
+}
+
+/// A message on its way, for the tick after the one in which it was sent.
+#[derive(Clone)]
+pub struct Message<M> {
+    pub head: MessageHead,
+    pub msg: M,
+    /// The message's share of the world hash.
+    pub hash: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MessageHead {
+    pub to: EntityId,
+    /// Where the sender saw the target, which is now within `max_step` of it.
+    pub at: Pos,
+    pub from: EntityId,
+    pub n: u32,
+}
+
+/// An [`Entity`] as it is stored and sent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EntityRecord {
+    pub id: EntityId,
+    pub pos: Pos,
+    pub state: Stored,
+    pub wake: Tick,
+    pub fresh: bool,
+    pub keyed: Option<Keyed>,
+    pub messages: Vec<MessageRecord>,
+    pub mail: Vec<Mail>,
+}
+
+/// A [`Message`] as it is stored and sent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MessageRecord {
+    pub head: MessageHead,
+    pub msg: Stored,
+}
+
+/// The entities and messages of the world, or of a part of it, at the start of a tick.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub entities: Vec<EntityRecord>,
+    pub messages: Vec<MessageRecord>,
+}

@@ -1,0 +1,87 @@
+use bytes::Bytes;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{CallId, EntityId, Key, Tick};
+
+/// Something that happened to an entity since its last step. Any event wakes a sleeper.
+///
+/// A step gets `Started` first, then messages, then inputs, then what came by mail.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event<M> {
+    /// The entity was spawned, created, woken from parking or teleported here.
+    Started,
+    /// A neighbor [sent](crate::Ctx::send) a message.
+    #[non_exhaustive]
+    Message {
+        /// The sender.
+        from: EntityId,
+        /// The message.
+        msg: M,
+    },
+    /// The player's client sent an input. Each comes once, in order.
+    Input(Input),
+    /// A player logged in as this entity. A newer login that takes over brings another `Joined`.
+    #[non_exhaustive]
+    Joined {
+        /// The claims of the login token, as a JSON object.
+        claims: String,
+        /// When the player logged in, in milliseconds since 1970.
+        unix_ms: u64,
+    },
+    /// The player logged out, or did not come back in time.
+    Left,
+    /// An entity [posted](crate::Ctx::post) a message. Each comes once, in order.
+    #[non_exhaustive]
+    Mail {
+        /// The sender's key, if it has one.
+        from: Option<Key>,
+        /// The message.
+        msg: M,
+        /// When it reached the mailbox, in milliseconds since 1970.
+        unix_ms: u64,
+    },
+    /// A service answered a [call](crate::Ctx::call).
+    #[non_exhaustive]
+    Reply {
+        /// The call.
+        call: CallId,
+        /// The body of the answer, or why there is none.
+        result: Result<Vec<u8>, String>,
+    },
+    /// An operator sent a text.
+    #[non_exhaustive]
+    Admin {
+        /// The text.
+        text: String,
+    },
+}
+
+/// Bytes from a player's client. Nothing has checked them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    payload: Bytes,
+    seen: Tick,
+}
+
+impl Input {
+    #[doc(hidden)]
+    pub fn new(payload: Bytes, seen: Tick) -> Self {
+        Self { payload, seen }
+    }
+
+    /// The bytes that the client sent.
+    pub fn bytes(&self) -> &[u8] {
+        &self.payload
+    }
+
+    /// The bytes read as JSON, or `None` if they are no `T`.
+    pub fn json<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_slice(&self.payload).ok()
+    }
+
+    /// The tick that the client says it was showing, for lag compensation, or 0 if it did not say.
+    pub fn seen_tick(&self) -> Tick {
+        self.seen
+    }
+}

@@ -1,0 +1,68 @@
+use std::fmt;
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Assets, Ctx, Event, Key, Pos, Rules, Stored, View};
+
+/// A game, written as if one machine ran it.
+///
+/// `self` is the content that never changes, such as the map. Everything that does change lives
+/// in entities. Every method must be a pure function of its arguments: a step can run several
+/// times, on several machines, and must give the same result each time.
+///
+/// If a method panics, the step is discarded and the entity is set aside with its unread mail.
+pub trait Game: Sized + Send + Sync + 'static {
+    /// What an entity keeps to itself. It is stored, by field name.
+    type State: Data;
+    /// What other entities may read. It is never sent to clients.
+    type Public: Data;
+    /// What entities send and post to each other.
+    type Msg: Data;
+
+    /// Loads the content and states the rules.
+    fn load(assets: &Assets) -> Result<(Self, Rules), Error>;
+
+    /// Makes the entity of a key that has none, when it logs in or gets mail. `None` refuses.
+    fn create(&self, key: &Key) -> Option<(Pos, Self::State)>;
+
+    /// Advances one entity by one tick.
+    fn step(&self, me: &mut Self::State, events: &[Event<Self::Msg>], cx: &mut Ctx<'_, Self>);
+
+    /// What other entities read of this one.
+    fn public(&self, me: &Self::State) -> Self::Public;
+
+    /// What clients get of this entity, besides its position.
+    fn view(&self, me: &Self::State, out: &mut View);
+
+    /// Reads a state that another [version](Rules::version) of the game stored.
+    ///
+    /// The default reads it as today's type, which is enough for added `Option` fields and
+    /// fields with `#[serde(default)]`.
+    fn upgrade_state(&self, old: &Stored) -> Result<Self::State, Error> {
+        old.decode()
+    }
+
+    /// Reads a message that another version of the game stored.
+    fn upgrade_msg(&self, old: &Stored) -> Result<Self::Msg, Error> {
+        old.decode()
+    }
+}
+
+/// A value that the engine can copy, hash, store and send between machines.
+///
+/// Serialising and deserialising it must give back the same value.
+pub trait Data: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {}
+
+impl<T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static> Data for T {}
+
+/// Why a game cannot load, or cannot read a value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl Error {
+    /// An error that shows `message` to the operator.
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self(message.to_string())
+    }
+}

@@ -1,0 +1,94 @@
+//! What enters the world from outside. With the game, it determines every tick.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CallId, EntityId, Input, Key, Pos, Stored, entity::Keyed};
+
+/// All that entered one rectangle in one tick.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TickJournal {
+    /// The rectangle's entities are not stepped. Their messages wait, and offers miss.
+    pub skipped: bool,
+    pub offers: Vec<Offer>,
+    /// These exist from the next tick on.
+    pub arrivals: Vec<Arrival>,
+}
+
+impl TickJournal {
+    pub fn is_empty(&self) -> bool {
+        !self.skipped && self.offers.is_empty() && self.arrivals.is_empty()
+    }
+}
+
+/// Something for a keyed entity. It applies only if the entity is in the journal's rectangle at
+/// that tick and the sequence number is its next, so it can safely be offered many times.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offer {
+    pub to: EntityId,
+    pub item: Item,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Item {
+    /// `seq` starts at 1 in each login.
+    Input {
+        login: u64,
+        seq: u64,
+        input: Input,
+    },
+    Mail(Mail),
+}
+
+/// A letter in a key's mailbox.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mail {
+    /// Starts at 1 for each key, and has no gaps.
+    pub seq: u64,
+    /// When it entered the mailbox.
+    pub unix_ms: u64,
+    pub letter: Letter,
+}
+
+/// Logins and connections are numbered by one counter per key, from 1.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Letter {
+    /// Only makes the key's entity exist.
+    Boot,
+    /// A login, whose first connection has the same number.
+    Joined {
+        login: u64,
+        claims: String,
+    },
+    /// The login moved to another connection. The game is not told.
+    Resumed {
+        login: u64,
+        connection: u64,
+    },
+    Left {
+        login: u64,
+    },
+    Post {
+        from: Option<Key>,
+        msg: Stored,
+    },
+    Reply {
+        call: CallId,
+        result: Result<Vec<u8>, String>,
+    },
+    Admin {
+        text: String,
+    },
+}
+
+/// An entity that comes from the store.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Arrival {
+    pub id: EntityId,
+    pub pos: Pos,
+    pub state: Stored,
+    /// `None` only for a set-aside entity without a key that an operator retried.
+    pub keyed: Option<Keyed>,
+    /// Its unread mail, in order, which it reads in its first step. Without it, an entity that
+    /// parks at once would be fetched for the same mail for ever.
+    pub mail: Vec<Mail>,
+}

@@ -1,0 +1,48 @@
+//! What leaves the world. It takes effect only once its tick is committed.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::{CallId, EntityId, Key, Pos, Stored, digest, entity::Keyed, journal::Mail};
+
+/// The outputs of one tick take effect in the order of `(from, n)`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Output {
+    pub from: EntityId,
+    pub n: u32,
+    pub kind: OutputKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OutputKind {
+    /// Mail for `to`, at once or when the clock reaches `at_unix_ms`.
+    Post { to: Key, from: Option<Key>, msg: Stored, at_unix_ms: Option<u64> },
+    /// A request to a service, whose reply is mail for `key`.
+    Call { key: Key, call: CallId, service: String, payload: Bytes },
+    /// For the clients of a topic. Zones hand it to gateways, and the store never sees it.
+    Publish { topic: String, payload: Bytes },
+    /// The key's mail up to and including `through` has been read and can be deleted.
+    Read { key: Key, through: u64 },
+    /// The key's entity is now near `pos`: zones near it should fetch its mail.
+    Moved { key: Key, pos: Pos },
+    /// The entity left the world with its state. If `teleport`, it is due at `pos` at once.
+    Parked { keyed: Keyed, pos: Pos, state: Stored, teleport: bool },
+    /// The key has no entity any more. Its counters stay.
+    Despawned { keyed: Keyed },
+    /// Game code failed on the entity `from`, which left the world as it was before the step.
+    SetAside { keyed: Option<Keyed>, pos: Pos, state: Stored, reason: String },
+    /// The game could not decode this mail. It counts as read.
+    Undeliverable { key: Key, mail: Mail, reason: String },
+}
+
+impl Output {
+    /// The output's share of the world hash. Reasons are left out, as a panic's text can vary.
+    pub fn hash(&self) -> u64 {
+        let kind = match &self.kind {
+            OutputKind::SetAside { keyed, pos, state, .. } => digest::of(&(keyed, pos, state)),
+            OutputKind::Undeliverable { key, mail, .. } => digest::of(&(key, mail)),
+            kind => digest::of(kind),
+        };
+        digest::words(&[self.from.0, self.from.1, self.n.into(), kind])
+    }
+}

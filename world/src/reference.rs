@@ -1,0 +1,207 @@
+//! The plainest simulator: one thread, one world, no guesses. It is the oracle for the cluster.
+//!
+//! It shares the step function with the zones and nothing else.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use crate::{
+    EntityId, Game, Neighbor, Pos, Rect, Surroundings, Tick,
+    collections::Map,
+    entity::{Entity, Message, Snapshot},
+    journal::{Item, TickJournal},
+    output::Output,
+    step::{Inbox, Model, Stepper},
+};
+
+pub struct Reference<G: Game> {
+    model: Arc<Model<G>>,
+    stepper: Stepper<G>,
+    tick: Tick,
+    entities: BTreeMap<EntityId, Entity<G>>,
+    messages: Vec<Message<G::Msg>>,
+}
+
+/// What one tick came to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TickResult {
+    /// The wrapping sum over the entities after the tick, the messages sent and the outputs.
+    pub hash: u64,
+    /// In the order in which they take effect.
+    pub outputs: Vec<Output>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReferenceError {
+    #[error("the entity {id} cannot be read: {reason}")]
+    Unreadable { id: EntityId, reason: String },
+    #[error("the entity {id} is in the world twice at tick {tick}")]
+    Doubled { id: EntityId, tick: Tick },
+}
+
+impl<G: Game> Reference<G> {
+    /// The world that `snapshot` holds at the start of `tick`.
+    pub fn new(
+        model: Arc<Model<G>>,
+        tick: Tick,
+        snapshot: &Snapshot,
+    ) -> Result<Self, ReferenceError> {
+        let unreadable = |id| move |reason| ReferenceError::Unreadable { id, reason };
+        let mut entities = BTreeMap::new();
+        for record in &snapshot.entities {
+            let entity = model.entity(record).map_err(unreadable(record.id))?;
+            if entities.insert(record.id, entity).is_some() {
+                return Err(ReferenceError::Doubled { id: record.id, tick });
+            }
+        }
+        let messages = snapshot.messages.iter();
+        let messages =
+            messages.map(|record| model.read_message(record).map_err(unreadable(record.head.to)));
+        let messages = messages.collect::<Result<_, _>>()?;
+        Ok(Self { stepper: Stepper::new(model.clone()), model, tick, entities, messages })
+    }
+
+    /// The tick that [`step`](Self::step) computes next.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// In the order of their ids.
+    pub fn entities(&self) -> impl Iterator<Item = &Entity<G>> {
+        self.entities.values()
+    }
+
+    pub fn entity(&self, id: EntityId) -> Option<&Entity<G>> {
+        self.entities.get(&id)
+    }
+
+    /// Entities are in the order of their ids, and messages in that of `(from, n)`.
+    pub fn snapshot(&self) -> Snapshot {
+        let mut messages: Vec<_> =
+            self.messages.iter().map(|each| self.model.message_record(each)).collect();
+        messages.sort_by_key(|record| (record.head.from, record.head.n));
+        Snapshot {
+            entities: self.entities().map(|each| self.model.entity_record(each)).collect(),
+            messages,
+        }
+    }
+
+    /// Computes one tick from the journals of rectangles that do not overlap.
+    pub fn step(
+        &mut self,
+        journals: &[(Rect, &TickJournal)],
+    ) -> Result<TickResult, ReferenceError> {
+        let mut messages: Map<EntityId, Vec<Message<G::Msg>>> = Map::default();
+        for message in self.messages.drain(..) {
+            messages.entry(message.head.to).or_default().push(message);
+        }
+        let mut items: Map<EntityId, Vec<Item>> = Map::default();
+        for (rect, journal) in journals {
+            for offer in &journal.offers {
+                if self.entities.get(&offer.to).is_some_and(|entity| rect.contains(entity.pos)) {
+                    items.entry(offer.to).or_default().push(offer.item.clone());
+                }
+            }
+        }
+
+        let grid = Grid::new(self.entities.values().collect(), self.model.rules().reach);
+        let mut steps = Vec::new();
+        for entity in self.entities.values() {
+            let inbox = Inbox {
+                messages: messages.get(&entity.id).map_or(&[], Vec::as_slice),
+                items: items.get(&entity.id).map_or(&[], Vec::as_slice),
+                skipped: journals
+                    .iter()
+                    .any(|(rect, journal)| journal.skipped && rect.contains(entity.pos)),
+            };
+            steps.extend(
+                self.stepper.step(self.tick, entity, &inbox, &grid).map(|step| (entity.id, step)),
+            );
+        }
+
+        let (mut born, mut outputs) = (Vec::new(), Vec::new());
+        for arrival in journals.iter().flat_map(|(_, journal)| &journal.arrivals) {
+            if self.entities.contains_key(&arrival.id) {
+                return Err(ReferenceError::Doubled { id: arrival.id, tick: self.tick });
+            }
+            match self.model.admit(arrival) {
+                Ok(entity) => born.push(entity),
+                Err(output) => outputs.push(*output),
+            }
+        }
+        for (id, step) in steps {
+            match step.after {
+                Some(after) => self.entities.insert(id, after),
+                None => self.entities.remove(&id),
+            };
+            if let Some(effects) = step.effects {
+                self.messages.extend(effects.messages);
+                born.extend(effects.spawns);
+                outputs.extend(effects.outputs);
+            }
+        }
+        for entity in born {
+            if let Some(twin) = self.entities.insert(entity.id, entity) {
+                return Err(ReferenceError::Doubled { id: twin.id, tick: self.tick });
+            }
+        }
+
+        outputs.sort_by_key(|output| (output.from, output.n));
+        let hashes = self.entities.values().map(|entity| entity.hash);
+        let hashes = hashes.chain(self.messages.iter().map(|message| message.hash));
+        let hash = hashes.chain(outputs.iter().map(Output::hash)).fold(0, u64::wrapping_add);
+        self.tick += 1;
+        Ok(TickResult { hash, outputs })
+    }
+}
+
+/// Squares as wide as `reach`, filled anew for each tick.
+struct Grid<'a, G: Game> {
+    /// In the order of their ids.
+    entities: Vec<&'a Entity<G>>,
+    squares: Map<(u32, i64, i64), Vec<u32>>,
+    side: i64,
+}
+
+impl<'a, G: Game> Grid<'a, G> {
+    fn new(entities: Vec<&'a Entity<G>>, reach: u32) -> Self {
+        let side = i64::from(reach);
+        let mut squares: Map<_, Vec<u32>> = Map::default();
+        for (index, entity) in entities.iter().enumerate() {
+            let Pos { layer, x, y, .. } = entity.pos;
+            squares
+                .entry((layer, i64::from(x) / side, i64::from(y) / side))
+                .or_default()
+                .push(index as u32);
+        }
+        Self { entities, squares, side }
+    }
+}
+
+impl<G: Game> Surroundings<G> for Grid<'_, G> {
+    fn scan(&self, centre: Pos, radius: u32, found: &mut dyn FnMut(u32, EntityId, Pos)) {
+        let span = |middle: i32| {
+            let (middle, radius) = (i64::from(middle), i64::from(radius));
+            (middle - radius) / self.side..=(middle + radius) / self.side
+        };
+        for y in span(centre.y) {
+            for x in span(centre.x) {
+                for &index in self.squares.get(&(centre.layer, x, y)).into_iter().flatten() {
+                    let entity = self.entities[index as usize];
+                    if centre.within(radius, entity.pos) {
+                        found(index, entity.id, entity.pos);
+                    }
+                }
+            }
+        }
+    }
+
+    fn resolve(&self, handle: u32) -> Neighbor<'_, G> {
+        let entity = self.entities[handle as usize];
+        Neighbor::new(entity.id, entity.pos, &entity.public)
+    }
+
+    fn find(&self, id: EntityId) -> Option<Neighbor<'_, G>> {
+        let index = self.entities.binary_search_by_key(&id, |entity| entity.id).ok()?;
+        Some(self.resolve(index as u32))
+    }
+}

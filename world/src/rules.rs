@@ -1,0 +1,133 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Key, Rect};
+
+/// The fixed facts of a world. Start from [`Rules::new`] and set the fields that you need.
+///
+/// Lengths are in the units of [`Pos`](crate::Pos).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rules {
+    /// The game's name. A stored world opens only in a game of the same name.
+    pub name: String,
+    /// Stamped on stored state. Raise it when `State` or `Msg` changes shape. Default 1.
+    pub version: u32,
+    /// The world's width.
+    pub width: u32,
+    /// The world's height.
+    pub height: u32,
+    /// Steps a second, from 1 to 120. Default 20.
+    pub tick_rate: u32,
+    /// How far an entity can read, send and spawn. Zones mirror a band this wide, so keep it
+    /// as small as the longest interaction allows. Default 1,000.
+    pub reach: u32,
+    /// How far an entity can move in a tick. At most `reach`. Default 100.
+    pub max_step: u32,
+    /// How far a client sees. Default 2,000.
+    pub view_radius: u32,
+    /// How far a client's picture of a position may be off before it is corrected. Default 1.
+    pub position_tolerance: u32,
+    /// The side of the squares that zones are made of, a power of two. Default 1,024.
+    /// About half of `view_radius` works well.
+    pub cell_size: u32,
+    /// Seeds [`Ctx::random`](crate::Ctx::random). Default 0.
+    pub seed: u64,
+    /// What happens to an input that comes after its tick.
+    pub late_input: LateInput,
+    /// Keys that are created when the world first starts, such as spawners.
+    pub boot_keys: Vec<Key>,
+}
+
+/// What happens to an input that comes after the tick that it was meant for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum LateInput {
+    /// It is applied in the next tick.
+    ApplyNow,
+    /// The zone rolls back and applies it as near to its tick as is still open.
+    #[default]
+    RollBack,
+}
+
+impl Rules {
+    /// Rules for a world of the given size, with defaults that suit centimetres.
+    pub fn new(name: impl Into<String>, width: u32, height: u32) -> Self {
+        Self {
+            name: name.into(),
+            version: 1,
+            width,
+            height,
+            tick_rate: 20,
+            reach: 1_000,
+            max_step: 100,
+            view_radius: 2_000,
+            position_tolerance: 1,
+            cell_size: 1_024,
+            seed: 0,
+            late_input: LateInput::default(),
+            boot_keys: Vec::new(),
+        }
+    }
+
+    /// Says which rule, if any, the engine cannot run with.
+    pub fn check(&self) -> Result<(), Error> {
+        let within = |field: &str, value: u32, low: u32, high: u32, why: &str| {
+            if (low..=high).contains(&value) {
+                return Ok(());
+            }
+            Err(Error::new(format!(
+                "the rule `{field}` is {value}, and must be {low} to {high}{why}"
+            )))
+        };
+        within("width", self.width, 1, MAX_SIDE, "")?;
+        within("height", self.height, 1, MAX_SIDE, "")?;
+        within("tick_rate", self.tick_rate, 1, 120, "")?;
+        within("cell_size", self.cell_size, 1, MAX_CELL_SIZE, "")?;
+        if !self.cell_size.is_power_of_two() {
+            let size = self.cell_size;
+            return Err(Error::new(format!(
+                "the rule `cell_size` is {size}, and must be a power of two"
+            )));
+        }
+        let widest = self.cell_size * MAX_RADIUS_CELLS;
+        within("reach", self.reach, 1, widest, ": raise `cell_size` for more")?;
+        within("view_radius", self.view_radius, 1, widest, ": raise `cell_size` for more")?;
+        within("max_step", self.max_step, 1, self.reach, ": raise `reach` for more")
+    }
+}
+
+/// What the engine derives from the rules. None of it is part of a game's interface.
+#[doc(hidden)]
+impl Rules {
+    /// Where entities can be.
+    #[inline]
+    pub fn bounds(&self) -> Rect {
+        Rect { x0: 0, y0: 0, x1: self.width as i32, y1: self.height as i32 }
+    }
+
+    /// What zones cover: the bounds, rounded up to whole cells.
+    pub fn extent(&self) -> Rect {
+        let side = |length: u32| length.next_multiple_of(self.cell_size) as i32;
+        Rect { x0: 0, y0: 0, x1: side(self.width), y1: side(self.height) }
+    }
+
+    pub fn tick_micros(&self) -> u64 {
+        1_000_000 / u64::from(self.tick_rate)
+    }
+
+    /// Whether the zones of two rectangles exchange frames.
+    pub fn are_neighbors(&self, a: Rect, b: Rect) -> bool {
+        a.grown(2 * (self.reach + self.max_step)).overlaps(b)
+    }
+
+    /// How far a keyed entity may stray from the position that the store has for it.
+    #[inline]
+    pub fn address_slack(&self) -> u32 {
+        (32 * self.max_step).max(2 * self.reach)
+    }
+}
+
+const MAX_SIDE: u32 = 1 << 30;
+const MAX_CELL_SIZE: u32 = 1 << 20;
+/// Bounds the cells that one query or one client's view touches.
+const MAX_RADIUS_CELLS: u32 = 16;

@@ -1,0 +1,124 @@
+//! Turns what there is for an entity into its events, in their fixed order.
+
+use super::{Inbox, Model};
+use crate::{
+    EntityId, Event, Game, Tick, digest,
+    entity::{Entity, Keyed, Message},
+    journal::{Item, Letter, Mail},
+    output::OutputKind,
+};
+
+/// What reading inputs and mail did to a keyed entity.
+#[derive(Default)]
+pub(super) struct Post {
+    /// The counters, if they changed.
+    pub keyed: Option<Keyed>,
+    pub outputs: Vec<OutputKind>,
+}
+
+#[inline]
+pub(super) fn gather<G: Game>(
+    model: &Model<G>,
+    tick: Tick,
+    me: &Entity<G>,
+    inbox: &Inbox<'_, G>,
+    events: &mut Vec<Event<G::Msg>>,
+) -> Post {
+    if me.fresh {
+        events.push(Event::Started);
+    }
+    if me.backlog.is_none() && inbox.messages.is_empty() && inbox.items.is_empty() {
+        return Post::default();
+    }
+    let waiting = me.backlog.iter().flat_map(|backlog| &backlog.messages);
+    for message in waiting.chain(in_order(tick, inbox.messages)) {
+        events.push(Event::Message { from: message.head.from, msg: message.msg.clone() });
+    }
+    let Some(before) = me.keyed.as_deref() else { return Post::default() };
+
+    let mut keyed = before.clone();
+    for item in inbox.items {
+        if let Item::Input { login, seq, input } = item
+            && keyed.joined
+            && *login == keyed.login
+            && *seq == keyed.input_seq + 1
+        {
+            keyed.input_seq = *seq;
+            events.push(Event::Input(input.clone()));
+        }
+    }
+    let mut outputs = Vec::new();
+    let offered = inbox.items.iter().filter_map(|item| match item {
+        Item::Mail(mail) => Some(mail),
+        Item::Input { .. } => None,
+    });
+    for mail in me.backlog.iter().flat_map(|backlog| &backlog.mail).chain(offered) {
+        if mail.seq == keyed.mail_seq + 1 {
+            keyed.mail_seq = mail.seq;
+            match open(model, &mut keyed, mail) {
+                Ok(event) => events.extend(event),
+                Err(reason) => {
+                    outputs.push(OutputKind::Undeliverable {
+                        key: keyed.key.clone(),
+                        mail: mail.clone(),
+                        reason,
+                    });
+                }
+            }
+        }
+    }
+    if keyed.mail_seq != before.mail_seq {
+        outputs.push(OutputKind::Read { key: keyed.key.clone(), through: keyed.mail_seq });
+    }
+    Post { keyed: (keyed != *before).then_some(keyed), outputs }
+}
+
+/// Orders senders by a hash of the tick and the sender, so that nobody wins every tie.
+pub(super) fn in_order<M>(
+    tick: Tick,
+    messages: &[Message<M>],
+) -> impl Iterator<Item = &Message<M>> {
+    let rank = |message: &&Message<M>| {
+        let from @ EntityId(high, low) = message.head.from;
+        (digest::words(&[tick, high, low]), from, message.head.n, message.hash)
+    };
+    // A lone message is the usual case, and needs no buffer.
+    let (lone, many) = if messages.len() == 1 { (messages, &[][..]) } else { (&[][..], messages) };
+    let mut many: Vec<_> = many.iter().collect();
+    many.sort_unstable_by_key(rank);
+    lone.iter().chain(many)
+}
+
+fn open<G: Game>(
+    model: &Model<G>,
+    keyed: &mut Keyed,
+    mail: &Mail,
+) -> Result<Option<Event<G::Msg>>, String> {
+    let unix_ms = mail.unix_ms;
+    Ok(match &mail.letter {
+        Letter::Boot => None,
+        Letter::Joined { login, claims } => {
+            (keyed.login, keyed.connection, keyed.joined, keyed.input_seq) =
+                (*login, *login, true, 0);
+            Some(Event::Joined { claims: claims.clone(), unix_ms })
+        }
+        Letter::Resumed { login, connection } => {
+            if *login == keyed.login {
+                keyed.connection = *connection;
+            }
+            None
+        }
+        Letter::Left { login } => {
+            let current = keyed.joined && *login == keyed.login;
+            keyed.joined &= !current;
+            current.then_some(Event::Left)
+        }
+        Letter::Post { from, msg } => {
+            Some(Event::Mail { from: from.clone(), msg: model.read_msg(msg)?, unix_ms })
+        }
+        Letter::Reply { call, result } => {
+            Some(Event::Reply { call: *call, result: result.clone() })
+        }
+        Letter::Admin { text } => Some(Event::Admin { text: text.clone() }),
+    })
+}

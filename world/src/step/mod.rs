@@ -1,0 +1,219 @@
+//! The one step function, which zones and [`Reference`](crate::Reference) share.
+
+mod events;
+mod model;
+
+use std::{cell::Cell, sync::Arc};
+
+use bytes::Bytes;
+
+pub use model::Model;
+pub(crate) use model::measure;
+
+use crate::{
+    Ctx, EntityId, Event, Game, Pos, Surroundings, Tick,
+    ctx::Fate,
+    entity::{Backlog, Entity, Keyed, Message},
+    guard::guarded,
+    journal::Item,
+    output::{Output, OutputKind},
+};
+
+/// Steps entities. It holds only buffers, so any stepper gives the same result.
+pub struct Stepper<G: Game> {
+    model: Arc<Model<G>>,
+    events: Vec<Event<G::Msg>>,
+}
+
+/// What there is for one entity in one tick.
+pub struct Inbox<'a, G: Game> {
+    /// In any order.
+    pub messages: &'a [Message<G::Msg>],
+    /// From the journal of the rectangle that holds the entity, in the journal's order.
+    pub items: &'a [Item],
+    /// That journal skips this tick.
+    pub skipped: bool,
+}
+
+/// The result of a step.
+pub struct Stepped<G: Game> {
+    /// `None` if the entity left the world.
+    pub after: Option<Entity<G>>,
+    pub effects: Option<Box<Effects<G>>>,
+    pub reading: Reading,
+}
+
+/// What a step did besides changing its own entity.
+pub struct Effects<G: Game> {
+    pub messages: Vec<Message<G::Msg>>,
+    pub spawns: Vec<Entity<G>>,
+    pub outputs: Vec<Output>,
+    pub emits: Vec<Bytes>,
+}
+
+/// What a step read of other entities. It may claim more than was read, never less.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reading {
+    /// The radius of its widest scan plus one, or 0 if it scanned nothing.
+    scanned: u32,
+    /// One bit, chosen by the id, for each entity that it asked for.
+    ids: u16,
+    /// How many entities its scans returned.
+    pub neighbors: u16,
+}
+
+/// The most messages that wait for an entity through skipped ticks. Later ones are lost.
+pub const MAX_BACKLOG_MESSAGES: usize = 4_096;
+
+impl<G: Game> Stepper<G> {
+    pub fn new(model: Arc<Model<G>>) -> Self {
+        Self { model, events: Vec::new() }
+    }
+
+    /// Advances `me` over `tick`, or returns `None` if nothing happens to it.
+    #[inline]
+    pub fn step(
+        &mut self,
+        tick: Tick,
+        me: &Entity<G>,
+        inbox: &Inbox<'_, G>,
+        world: &dyn Surroundings<G>,
+    ) -> Option<Stepped<G>> {
+        if inbox.skipped {
+            return defer(tick, me, inbox.messages);
+        }
+        self.events.clear();
+        let post = events::gather(&self.model, tick, me, inbox, &mut self.events);
+        if self.events.is_empty() && me.wake > tick && post.keyed.is_none() {
+            return None;
+        }
+        // What a failed step read still matters: with other neighbors it might not have failed.
+        let reading = Cell::new(Reading::default());
+        let result =
+            guarded(|| self.run(Ctx::new(&self.model, world, me, tick, &reading), me, post));
+        let (after, effects) =
+            result.unwrap_or_else(|reason| (None, Some(self.set_aside(me, reason))));
+        Some(Stepped { after, effects, reading: reading.get() })
+    }
+
+    #[inline]
+    fn run(
+        &self,
+        mut cx: Ctx<'_, G>,
+        me: &Entity<G>,
+        post: events::Post,
+    ) -> Result<Outcome<G>, String> {
+        let mut state = me.state.clone();
+        self.model.game().step(&mut state, &self.events, &mut cx);
+
+        let mut keyed = post.keyed.map(Arc::new).or_else(|| me.keyed.clone());
+        for kind in post.outputs {
+            cx.record(kind);
+        }
+        let (pos, teleport) = match cx.fate {
+            Fate::Stay => {
+                if let Some(keyed) = &mut keyed {
+                    self.update_address(keyed, &mut cx);
+                }
+                let mut after = self.model.unhashed(me.id, cx.next_pos, state)?;
+                (after.wake, after.fresh, after.keyed) = (cx.wake, false, keyed);
+                return Ok((Some(after.with_hash()), cx.effects));
+            }
+            Fate::Despawn => {
+                if let Some(keyed) = keyed {
+                    cx.record(OutputKind::Despawned { keyed: Arc::unwrap_or_clone(keyed) });
+                }
+                return Ok((None, cx.effects));
+            }
+            Fate::Park => (cx.next_pos, false),
+            Fate::Teleport(pos) => (pos, true),
+        };
+        measure("state", &state)?;
+        let state = self.model.store("state", &state)?;
+        let keyed = Arc::unwrap_or_clone(keyed.expect("only keyed entities can ask to park"));
+        cx.record(OutputKind::Parked { keyed, pos, state, teleport });
+        Ok((None, cx.effects))
+    }
+
+    fn update_address(&self, keyed: &mut Arc<Keyed>, cx: &mut Ctx<'_, G>) {
+        let pos = cx.next_pos;
+        if !keyed.address.within(self.model.rules().address_slack(), pos) {
+            Arc::make_mut(keyed).address = pos;
+            cx.record(OutputKind::Moved { key: keyed.key.clone(), pos });
+        }
+    }
+
+    #[cold]
+    fn set_aside(&self, me: &Entity<G>, reason: String) -> Box<Effects<G>> {
+        let record = self.model.entity_record(me);
+        let mut effects = Box::<Effects<G>>::default();
+        let kind =
+            OutputKind::SetAside { keyed: record.keyed, pos: me.pos, state: record.state, reason };
+        effects.output(me.id, kind);
+        effects
+    }
+}
+
+type Outcome<G> = (Option<Entity<G>>, Option<Box<Effects<G>>>);
+
+/// Queues the messages of a skipped tick.
+fn defer<G: Game>(tick: Tick, me: &Entity<G>, messages: &[Message<G::Msg>]) -> Option<Stepped<G>> {
+    if messages.is_empty() {
+        return None;
+    }
+    let mut after = me.clone();
+    let empty = || Box::new(Backlog { messages: Vec::new(), mail: Vec::new() });
+    let backlog = after.backlog.get_or_insert_with(empty);
+    backlog.messages.extend(events::in_order(tick, messages).cloned());
+    backlog.messages.truncate(MAX_BACKLOG_MESSAGES);
+    after.wake = 0;
+    Some(Stepped { after: Some(after.with_hash()), effects: None, reading: Reading::default() })
+}
+
+impl<G: Game> Effects<G> {
+    /// The share of the world hash of the messages and outputs. Spawns count as entities.
+    pub fn hash(&self) -> u64 {
+        let messages = self.messages.iter().map(|message| message.hash);
+        messages.chain(self.outputs.iter().map(Output::hash)).fold(0, u64::wrapping_add)
+    }
+
+    pub(crate) fn output(&mut self, from: EntityId, kind: OutputKind) {
+        self.outputs.push(Output { from, n: self.outputs.len() as u32, kind });
+    }
+}
+
+impl<G: Game> Default for Effects<G> {
+    fn default() -> Self {
+        Self { messages: Vec::new(), spawns: Vec::new(), outputs: Vec::new(), emits: Vec::new() }
+    }
+}
+
+impl Reading {
+    /// How far from the reader an entity can be and still have mattered, if any can.
+    #[inline]
+    pub fn range(self, reach: u32) -> Option<u32> {
+        if self.ids != 0 { Some(reach) } else { self.scanned.checked_sub(1) }
+    }
+
+    /// Whether a reader at `from` could have seen the entity `id` at `pos`.
+    #[inline]
+    pub fn covers(self, from: Pos, reach: u32, id: EntityId, pos: Pos) -> bool {
+        let asked = self.ids & id_bit(id) != 0;
+        let radius = if asked { Some(reach) } else { self.scanned.checked_sub(1) };
+        radius.is_some_and(|radius| from.within(radius, pos))
+    }
+
+    pub(crate) fn with_scan(self, radius: u32, found: usize) -> Self {
+        let neighbors = self.neighbors.saturating_add(found.try_into().unwrap_or(u16::MAX));
+        Self { scanned: self.scanned.max(radius + 1), neighbors, ..self }
+    }
+
+    pub(crate) fn with_id(self, id: EntityId) -> Self {
+        Self { ids: self.ids | id_bit(id), ..self }
+    }
+}
+
+#[inline]
+fn id_bit(id: EntityId) -> u16 {
+    1 << (id.1 % 16)
+}

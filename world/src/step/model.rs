@@ -1,0 +1,215 @@
+//! A loaded game, and every way into its code but the step.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::{
+    Assets, EntityId, Error, Game, Key, Pos, Rules, Stored, View, digest,
+    entity::{
+        Backlog, Entity, EntityRecord, Keyed, MAX_VALUE_BYTES, Message, MessageHead, MessageRecord,
+    },
+    guard::guarded,
+    journal::Arrival,
+    output::{Output, OutputKind},
+};
+
+/// A game with its checked rules. Errors are the reasons to show to an operator.
+pub struct Model<G: Game> {
+    game: G,
+    rules: Rules,
+}
+
+impl<G: Game> Model<G> {
+    pub fn new(game: G, rules: Rules) -> Result<Arc<Self>, Error> {
+        rules.check()?;
+        Ok(Arc::new(Self { game, rules }))
+    }
+
+    pub fn load(assets: &Assets) -> Result<Arc<Self>, Error> {
+        let (game, rules) = G::load(assets)?;
+        Self::new(game, rules)
+    }
+
+    #[inline]
+    pub fn game(&self) -> &G {
+        &self.game
+    }
+
+    #[inline]
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// Asks the game for the first state of a key.
+    pub fn create(&self, key: &Key) -> Result<(Pos, Stored), String> {
+        guarded(|| {
+            let (pos, state) = self.game.create(key).ok_or("the game has no such key")?;
+            measure("state", &state)?;
+            Ok((self.rules.bounds().clamp(pos), self.store("state", &state)?))
+        })
+    }
+
+    /// Makes the entity of an arrival, or sets it aside.
+    pub fn admit(&self, arrival: &Arrival) -> Result<Entity<G>, Box<Output>> {
+        let Arrival { id, pos, state, keyed, mail } = arrival.clone();
+        let keyed = keyed.map(|keyed| Keyed { address: pos, ..keyed });
+        let record = EntityRecord {
+            id,
+            pos,
+            state,
+            wake: 0,
+            fresh: true,
+            keyed,
+            messages: Vec::new(),
+            mail,
+        };
+        self.entity(&record).map_err(|reason| {
+            let kind =
+                OutputKind::SetAside { keyed: record.keyed, pos, state: record.state, reason };
+            Box::new(Output { from: id, n: 0, kind })
+        })
+    }
+
+    /// Writes an entity's view over `view`, which is left empty if the game fails.
+    pub fn view(&self, state: &G::State, view: &mut View) -> Result<(), String> {
+        view.clear();
+        let written = guarded(|| {
+            self.game.view(state, view);
+            Ok(())
+        });
+        written.inspect_err(|_| view.clear())
+    }
+
+    pub fn entity(&self, record: &EntityRecord) -> Result<Entity<G>, String> {
+        let state = self.read_state(&record.state)?;
+        let pos = self.rules.bounds().clamp(record.pos);
+        let mut entity = guarded(|| self.unhashed(record.id, pos, state))?;
+        (entity.wake, entity.fresh) = (record.wake, record.fresh);
+        entity.keyed = record.keyed.clone().map(Arc::new);
+        if !record.messages.is_empty() || !record.mail.is_empty() {
+            let messages = record.messages.iter().map(|each| self.read_message(each));
+            let messages = messages.collect::<Result<_, _>>()?;
+            entity.backlog = Some(Box::new(Backlog { messages, mail: record.mail.clone() }));
+        }
+        Ok(entity.with_hash())
+    }
+
+    pub fn entity_record(&self, entity: &Entity<G>) -> EntityRecord {
+        let backlog = entity.backlog.as_deref();
+        let messages = backlog.iter().flat_map(|backlog| &backlog.messages);
+        EntityRecord {
+            id: entity.id,
+            pos: entity.pos,
+            state: self.stored(&entity.state),
+            wake: entity.wake,
+            fresh: entity.fresh,
+            keyed: entity.keyed.as_deref().cloned(),
+            messages: messages.map(|message| self.message_record(message)).collect(),
+            mail: backlog.map(|backlog| backlog.mail.clone()).unwrap_or_default(),
+        }
+    }
+
+    pub fn read_message(&self, record: &MessageRecord) -> Result<Message<G::Msg>, String> {
+        self.message(record.head, self.read_msg(&record.msg)?)
+    }
+
+    pub fn message_record(&self, message: &Message<G::Msg>) -> MessageRecord {
+        MessageRecord { head: message.head, msg: self.stored(&message.msg) }
+    }
+
+    /// Encodes a value that the step function has already hashed, which proves it serialisable.
+    pub fn stored<T: Serialize>(&self, value: &T) -> Stored {
+        Stored::encode(self.rules.version, value).expect("a value that hashes also encodes")
+    }
+
+    pub fn read_state(&self, stored: &Stored) -> Result<G::State, String> {
+        self.read("state", stored, G::upgrade_state)
+    }
+
+    pub fn read_msg(&self, stored: &Stored) -> Result<G::Msg, String> {
+        self.read("message", stored, G::upgrade_msg)
+    }
+
+    fn read<T: crate::Data>(
+        &self,
+        what: &str,
+        stored: &Stored,
+        upgrade: fn(&G, &Stored) -> Result<T, Error>,
+    ) -> Result<T, String> {
+        let version = stored.version();
+        guarded(|| {
+            let value = if version == self.rules.version {
+                stored.decode()
+            } else {
+                upgrade(&self.game, stored)
+            };
+            value.map_err(|error| {
+                format!("the {what} of game version {version} does not decode: {error}")
+            })
+        })
+    }
+
+    pub(crate) fn store<T: Serialize>(&self, what: &str, value: &T) -> Result<Stored, String> {
+        Stored::encode(self.rules.version, value)
+            .map_err(|error| format!("the {what} cannot be stored: {error}"))
+    }
+
+    pub(crate) fn newborn(
+        &self,
+        id: EntityId,
+        pos: Pos,
+        state: G::State,
+    ) -> Result<Entity<G>, String> {
+        self.unhashed(id, pos, state).map(Entity::with_hash)
+    }
+
+    /// A fresh entity without a key, which the caller completes and then hashes.
+    #[inline]
+    pub(crate) fn unhashed(
+        &self,
+        id: EntityId,
+        pos: Pos,
+        state: G::State,
+    ) -> Result<Entity<G>, String> {
+        let public = self.game.public(&state);
+        let (state_hash, public_hash) =
+            (measure("state", &state)?, measure("public part", &public)?);
+        let (keyed, backlog) = (None, None);
+        Ok(Entity {
+            id,
+            pos,
+            state,
+            public,
+            wake: 0,
+            fresh: true,
+            keyed,
+            backlog,
+            state_hash,
+            public_hash,
+            hash: 0,
+        })
+    }
+
+    pub(crate) fn message(
+        &self,
+        head: MessageHead,
+        msg: G::Msg,
+    ) -> Result<Message<G::Msg>, String> {
+        let hash = digest::words(&[digest::of(&head), measure("message", &msg)?]);
+        Ok(Message { head, msg, hash })
+    }
+}
+
+/// The hash of a game's value, if it is within the size limit.
+#[inline]
+pub(crate) fn measure<T: Serialize>(what: &str, value: &T) -> Result<u64, String> {
+    match digest::measure(value) {
+        Ok(measure) if measure.size_bytes <= MAX_VALUE_BYTES => Ok(measure.hash),
+        Ok(measure) => Err(format!(
+            "the {what} has {} bytes, and the limit is {MAX_VALUE_BYTES}",
+            measure.size_bytes
+        )),
+        Err(error) => Err(format!("the {what} cannot be stored: {error}")),
+    }
+}

@@ -1,0 +1,34 @@
+use bytes::Bytes;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::Error;
+
+/// A game's value as it is stored: MessagePack with named fields, and the game's version.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stored {
+    version: u32,
+    bytes: Bytes,
+}
+
+impl Stored {
+    /// Stores `value` as the given version of the game.
+    pub fn encode<T: Serialize>(version: u32, value: &T) -> Result<Self, Error> {
+        let bytes = rmp_serde::to_vec_named(value).map_err(Error::new)?.into();
+        Ok(Self { version, bytes })
+    }
+
+    /// The version of the game that wrote the value.
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
+    /// Reads the value as a `T`.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        let mut reader = rmp_serde::Deserializer::from_read_ref(&self.bytes);
+        reader.set_max_depth(MAX_DEPTH);
+        T::deserialize(&mut reader).map_err(Error::new)
+    }
+}
+
+/// Deeper nesting is refused, so that damaged data cannot overflow the stack.
+const MAX_DEPTH: usize = 256;

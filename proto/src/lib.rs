@@ -1,1 +1,4 @@
 //! The wire protocols of gamegrid.
+
+pub mod cluster;
+pub mod admin;

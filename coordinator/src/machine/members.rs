@@ -1,0 +1,218 @@
+//! Who is in the cluster, and who is dead.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gamegrid_contract::{
+    Micros,
+    control::{MemberAddress, Report, RoleReport},
+    layout::MemberId,
+};
+
+use super::{
+    events::{EventKind, Events},
+    world::World,
+};
+use crate::Settings;
+
+pub(super) struct Members {
+    known: BTreeMap<MemberId, Member>,
+    /// Since when each gateway that holds logins has been dead or unknown.
+    missing_gateways: BTreeMap<MemberId, Micros>,
+    /// When a new leader stops waiting for members that it has never heard. `None` once it has.
+    roll_call_until: Option<Micros>,
+    /// Nobody is declared dead before this, as the silence was the coordinator's own.
+    thawing_until: Micros,
+    settings: Settings,
+}
+
+pub(super) struct Member {
+    pub name: String,
+    pub role: Role,
+    address: String,
+    wants_to_exit: bool,
+    asked_to_drain: bool,
+    heard: Micros,
+    disconnected: bool,
+    dead: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    Node { slots: u32 },
+    Gateway { clients: u32 },
+}
+
+impl Member {
+    pub fn is_draining(&self) -> bool {
+        self.wants_to_exit || self.asked_to_drain
+    }
+
+    fn title(&self) -> String {
+        match self.role {
+            Role::Node { .. } => format!("node {:?}", self.name),
+            Role::Gateway { .. } => format!("gateway {:?}", self.name),
+        }
+    }
+}
+
+impl Members {
+    pub fn new(settings: &Settings, now: Micros) -> Self {
+        Self {
+            known: BTreeMap::new(),
+            missing_gateways: BTreeMap::new(),
+            roll_call_until: Some(now + settings.roll_call_micros),
+            thawing_until: 0,
+            settings: settings.clone(),
+        }
+    }
+
+    pub fn hear(&mut self, now: Micros, report: &Report, events: &mut Events) {
+        let before = self.known.remove(&report.member);
+        let member = Member {
+            name: report.name.clone(),
+            role: match report.role {
+                RoleReport::Node { slots, .. } => Role::Node { slots: slots.max(1) },
+                RoleReport::Gateway { clients } => Role::Gateway { clients },
+            },
+            address: report.address.clone(),
+            wants_to_exit: report.draining,
+            asked_to_drain: before.as_ref().is_some_and(|before| before.asked_to_drain),
+            heard: now,
+            disconnected: false,
+            dead: false,
+        };
+        let news = match before {
+            None => Some("joined"),
+            Some(before) if before.dead => Some("is back"),
+            Some(before) => (member.is_draining() && !before.is_draining()).then_some("drains"),
+        };
+        if let Some(news) = news {
+            events.push(EventKind::Member, format!("{} {news}", member.title()));
+        }
+        self.known.insert(report.member, member);
+    }
+
+    pub fn disconnect(&mut self, id: MemberId) {
+        if let Some(member) = self.known.get_mut(&id) {
+            member.disconnected = true;
+        }
+    }
+
+    pub fn drain(&mut self, name: &str, events: &mut Events) -> bool {
+        let mut found = false;
+        for member in self.known.values_mut() {
+            if !member.dead && member.name == name && matches!(member.role, Role::Node { .. }) {
+                if !member.is_draining() {
+                    events.push(EventKind::Member, format!("{} drains", member.title()));
+                }
+                member.asked_to_drain = true;
+                found = true;
+            }
+        }
+        found
+    }
+
+    /// Starts all timers again, after the coordinator itself was frozen.
+    pub fn thaw(&mut self, now: Micros) {
+        self.thawing_until = now + self.settings.roll_call_micros.max(self.settings.silence_micros);
+        self.roll_call_until = self.roll_call_until.map(|_| now + self.settings.roll_call_micros);
+        self.missing_gateways.clear();
+    }
+
+    pub fn is_thawing(&self, now: Micros) -> bool {
+        now < self.thawing_until
+    }
+
+    /// Declares members dead, and forgets those that nothing refers to any more.
+    pub fn sweep(&mut self, now: Micros, world: Option<&World>, events: &mut Events) {
+        let all_here = self.settings.expected_nodes.is_some_and(|all| self.nodes().count() >= all);
+        self.roll_call_until = self.roll_call_until.filter(|&until| now < until && !all_here);
+        if self.is_thawing(now) {
+            return;
+        }
+        for member in self.known.values_mut().filter(|member| !member.dead) {
+            let is_silent = now.saturating_sub(member.heard) >= self.settings.silence_micros;
+            member.dead = member.disconnected || is_silent;
+            if member.dead {
+                let (kind, news) = match (member.is_draining(), member.disconnected) {
+                    (true, true) => (EventKind::Member, "left"),
+                    (false, true) => (EventKind::Warning, "is lost: its stream broke"),
+                    (_, false) => (EventKind::Warning, "is lost: it is silent"),
+                };
+                events.push(kind, format!("{} {news}", member.title()));
+            }
+        }
+        let Some(world) = world else { return };
+        self.known.retain(|&id, member| {
+            let is_recent = now.saturating_sub(member.heard) < self.settings.reap_micros;
+            !member.dead || is_recent || world.placements().any(|it| it.node == id)
+        });
+        let missing = world.overview.gateways.iter().filter(|&&id| !self.is_alive(id));
+        let since = |id| self.missing_gateways.get(id).copied().unwrap_or(now);
+        self.missing_gateways = missing.map(|id| (*id, since(id))).collect();
+    }
+
+    pub fn is_alive(&self, id: MemberId) -> bool {
+        self.known.get(&id).is_some_and(|member| !member.dead)
+    }
+
+    /// A member that has not reported during the roll call is neither alive nor dead.
+    pub fn is_dead(&self, id: MemberId) -> bool {
+        self.known.get(&id).map_or(!self.in_roll_call(), |member| member.dead)
+    }
+
+    pub fn in_roll_call(&self) -> bool {
+        self.roll_call_until.is_some()
+    }
+
+    /// Whether every member that the world needs has reported, or has had its time.
+    pub fn knows_all(&self, world: &World) -> bool {
+        let nodes = world.placements().map(|placement| placement.node);
+        let mut needed = nodes.chain(world.overview.gateways.iter().copied());
+        !self.in_roll_call() || world.is_empty() || needed.all(|id| self.known.contains_key(&id))
+    }
+
+    pub fn name(&self, id: MemberId) -> Option<&str> {
+        self.known.get(&id).map(|member| member.name.as_str())
+    }
+
+    pub fn is_draining(&self, id: MemberId) -> bool {
+        self.known.get(&id).is_some_and(Member::is_draining)
+    }
+
+    pub fn alive(&self) -> impl Iterator<Item = (MemberId, &Member)> {
+        self.known.iter().filter(|(_, member)| !member.dead).map(|(&id, member)| (id, member))
+    }
+
+    /// The live nodes and their slots.
+    pub fn nodes(&self) -> impl Iterator<Item = (MemberId, usize)> {
+        self.alive().filter_map(|(id, member)| match member.role {
+            Role::Node { slots } => Some((id, slots as usize)),
+            Role::Gateway { .. } => None,
+        })
+    }
+
+    /// The live nodes that are not draining, and their slots.
+    pub fn staying_nodes(&self) -> impl Iterator<Item = (MemberId, usize)> {
+        self.nodes().filter(|&(id, _)| !self.is_draining(id))
+    }
+
+    /// With dead gateways and dead holders of zones: they may be cut off from the coordinator alone.
+    pub fn addresses(&self, world: &World) -> Vec<MemberAddress> {
+        let holders: BTreeSet<_> = world.placements().map(|placement| placement.node).collect();
+        let listed = self.known.iter().filter(|(id, member)| {
+            !member.dead || matches!(member.role, Role::Gateway { .. }) || holders.contains(id)
+        });
+        listed.map(|(&member, it)| MemberAddress { member, address: it.address.clone() }).collect()
+    }
+
+    pub fn asked_to_drain(&self) -> Vec<MemberId> {
+        self.alive().filter(|(_, member)| member.asked_to_drain).map(|(id, _)| id).collect()
+    }
+
+    pub fn to_reap(&self, now: Micros) -> impl Iterator<Item = MemberId> {
+        let overdue = move |since: Micros| now >= since + self.settings.reap_micros;
+        let missing = self.missing_gateways.iter();
+        missing.filter(move |&(&id, &since)| overdue(since) && self.is_dead(id)).map(|(&id, _)| id)
+    }
+}

@@ -1,0 +1,304 @@
+//! The leader's decisions, as a state machine.
+//!
+//! It keeps nothing that it could not rebuild from an overview and the members' reports, so a
+//! standby takes over by starting a new one.
+
+mod balance;
+mod changes;
+pub(crate) mod compatibility;
+mod events;
+mod failover;
+mod members;
+mod pace;
+mod placement;
+mod status;
+mod world;
+
+use std::collections::BTreeMap;
+
+use gamegrid_contract::{
+    Micros,
+    control::{Build, Directive, Order, Overview, Report, RoleReport, ZoneReport},
+    layout::MemberId,
+};
+use gamegrid_partition::Planner;
+
+use crate::Settings;
+use changes::Backoff;
+use events::Events;
+use members::Members;
+use pace::Pace;
+use world::World;
+
+pub use events::{Event, EventKind};
+pub use status::{Dots, Status, WorldState};
+
+/// What the driver must do.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "few are made, and none is kept")]
+pub enum Action {
+    /// Send this to every member.
+    Direct(Directive),
+    /// Run these orders, retrying, then read an overview and pass it to
+    /// [`Coordinator::handle_overview`]. No other refresh is asked for until then.
+    Refresh(Vec<Order>),
+}
+
+/// Why a coordinator does nothing more.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// Another coordinator leads.
+    Deposed,
+    /// This build must not run the stored world. With the cause and the way out.
+    Refused(String),
+}
+
+/// One term of leadership.
+pub struct Coordinator {
+    settings: Settings,
+    build: Build,
+    term: u64,
+    now: Micros,
+    halt: Option<Halt>,
+    members: Members,
+    /// `None` until the first overview.
+    world: Option<World>,
+    /// Zone reports that came before the first overview.
+    early_reports: BTreeMap<MemberId, (Micros, Vec<ZoneReport>)>,
+    pace: Pace,
+    planner: Planner,
+    /// The planner has not run since the last overview.
+    plan_due: bool,
+    slots_wanted: usize,
+    backoff: Backoff,
+    overloaded_since: Option<Micros>,
+    /// A world is started only if it was stopped by this change or an earlier one.
+    start_through_change: Option<u64>,
+    stop_wanted: bool,
+    dots_until: Micros,
+    refresh: Option<Refresh>,
+    directive: Option<Directive>,
+    events: Events,
+}
+
+impl Coordinator {
+    pub fn new(settings: Settings, build: Build, term: u64, now: Micros) -> Self {
+        Self {
+            members: Members::new(&settings, now),
+            pace: Pace::new(&settings, &build.rules, now),
+            planner: Planner::new(settings.planner_settings(&build.rules)),
+            settings,
+            build,
+            term,
+            now,
+            halt: None,
+            world: None,
+            early_reports: BTreeMap::new(),
+            plan_due: false,
+            slots_wanted: 1,
+            backoff: Backoff::default(),
+            overloaded_since: None,
+            start_through_change: None,
+            stop_wanted: false,
+            dots_until: 0,
+            refresh: None,
+            directive: None,
+            events: Events::default(),
+        }
+    }
+
+    /// Tells a former standby the latest change that its process found when it started (0 for
+    /// none). A world that a later change stopped stays stopped until [`start`](Self::start).
+    /// Without this call, the first overview counts as what the process found.
+    pub fn running_since_change(&mut self, change: u64) {
+        self.start_through_change = Some(change);
+    }
+
+    pub fn handle_report(&mut self, now: Micros, report: Report) {
+        self.advance(now);
+        self.members.hear(now, &report, &mut self.events);
+        if let RoleReport::Node { zones, .. } = report.role {
+            match &mut self.world {
+                Some(world) => world.hear(now, report.member, zones),
+                None => drop(self.early_reports.insert(report.member, (now, zones))),
+            }
+        }
+    }
+
+    pub fn handle_disconnect(&mut self, now: Micros, member: MemberId) {
+        self.advance(now);
+        self.members.disconnect(member);
+    }
+
+    /// Ends the refresh that is in flight.
+    pub fn handle_overview(&mut self, now: Micros, overview: Overview) {
+        self.advance(now);
+        if let Some(refresh) = &mut self.refresh {
+            refresh.in_flight = false;
+        }
+        if overview.term > self.term {
+            self.halt = Some(Halt::Deposed);
+        } else if let Err(reason) = self.adopt(overview) {
+            self.halt = Some(Halt::Refused(reason));
+        }
+    }
+
+    /// Moves all zones off the live nodes of this name. Returns whether there is one.
+    pub fn drain(&mut self, name: &str) -> bool {
+        self.members.drain(name, &mut self.events)
+    }
+
+    /// Stops the world, and keeps it stopped. It is saved once [`is_stopped`](Self::is_stopped).
+    pub fn stop(&mut self) {
+        self.stop_wanted = true;
+    }
+
+    /// Lets a stopped world start again.
+    pub fn start(&mut self) {
+        self.stop_wanted = false;
+        self.start_through_change = self.world.as_ref().map(World::latest_change_id);
+    }
+
+    /// Asks the zones for their entities' positions, for a while.
+    pub fn watch(&mut self, now: Micros) {
+        self.dots_until = now + self.settings.dots_micros;
+    }
+
+    /// Call it after every batch of other calls. Returns when to call it again.
+    pub fn poll(&mut self, now: Micros, out: &mut Vec<Action>) -> Micros {
+        self.advance(now);
+        let mut wake = now + self.settings.heartbeat_micros;
+        if self.halt.is_some() {
+            return wake;
+        }
+        self.members.sweep(now, self.world.as_ref(), &mut self.events);
+        if let Some(world) = &self.world {
+            let may_set_back = !self.members.is_thawing(now);
+            self.pace.follow(now, world, &self.members, self.directive.is_some(), may_set_back);
+        }
+        self.track_overload();
+        self.poll_refresh(out);
+        self.poll_directive(out);
+
+        if let Some(refresh) = self.refresh.as_ref().filter(|refresh| !refresh.in_flight) {
+            wake = wake.min(refresh.at + self.settings.refresh_micros);
+        }
+        if let Some(directive) = &self.directive {
+            wake = wake.min(directive.sent + self.settings.heartbeat_micros);
+        }
+        wake
+    }
+
+    pub fn halt(&self) -> Option<&Halt> {
+        self.halt.as_ref()
+    }
+
+    /// The world is saved whole, has no zones, and is not about to start.
+    pub fn is_stopped(&self) -> bool {
+        let ordering =
+            self.refresh.as_ref().is_some_and(|it| it.in_flight && !it.orders.is_empty());
+        let stays_empty = |world: &World| world.is_empty() && !self.may_start(world);
+        !ordering && self.world.as_ref().is_some_and(stays_empty)
+    }
+
+    /// The latest events, oldest first.
+    pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        self.events.iter()
+    }
+
+    fn advance(&mut self, now: Micros) {
+        if now.saturating_sub(self.now) >= self.settings.frozen_micros {
+            self.members.thaw(now);
+            self.overloaded_since = None;
+        }
+        self.now = self.now.max(now);
+    }
+
+    fn adopt(&mut self, overview: Overview) -> Result<(), String> {
+        let warning = compatibility::check(&self.settings, &self.build, &overview)?;
+        self.plan_due = true;
+        if let Some(world) = &mut self.world {
+            let decision = world.update(self.now, overview, &mut self.events)?;
+            self.backoff.note(self.now, decision, &self.settings);
+            return Ok(());
+        }
+        if let Some(warning) = warning {
+            self.events.push(EventKind::Warning, warning);
+        }
+        let mut world = World::new(self.now, overview)?;
+        for (node, (heard, zones)) in std::mem::take(&mut self.early_reports) {
+            world.hear(heard, node, zones);
+        }
+        self.start_through_change.get_or_insert(world.latest_change_id());
+        self.world = Some(world);
+        Ok(())
+    }
+
+    fn may_start(&self, world: &World) -> bool {
+        !self.stop_wanted && self.start_through_change >= Some(world.latest_change_id())
+    }
+
+    /// Orders come only from an overview that was read after all earlier orders had run.
+    fn poll_refresh(&mut self, out: &mut Vec<Action>) {
+        if self.refresh.as_ref().is_some_and(|refresh| refresh.in_flight) {
+            return;
+        }
+        let plan = self.plan();
+        let mut orders = Vec::new();
+        if let Some(world) = &self.world {
+            self.order_failover(world, &mut orders);
+            if orders.is_empty() {
+                orders.extend(self.order_change(world, plan));
+            }
+            if !world.is_empty() {
+                let gateways = self.members.to_reap(self.now);
+                orders.extend(gateways.map(|gateway| Order::Reap { gateway }));
+            }
+        }
+        // Orders that the store has just ignored wait their turn, or they would spin.
+        let is_due = self.refresh.as_ref().is_none_or(|last| {
+            let is_news = !orders.is_empty() && orders != last.orders;
+            is_news || self.now >= last.at + self.settings.refresh_micros
+        });
+        if is_due {
+            self.refresh = Some(Refresh { at: self.now, orders: orders.clone(), in_flight: true });
+            out.push(Action::Refresh(orders));
+        }
+    }
+
+    fn poll_directive(&mut self, out: &mut Vec<Action>) {
+        let Some(world) = &self.world else { return };
+        // A directive says everything, so one that lacked a running member would cut it off.
+        if self.directive.is_none() && !self.members.knows_all(world) {
+            return;
+        }
+        let last = self.directive.as_ref();
+        let mut directive = Directive {
+            serial: last.map_or((self.term, 0), |last| last.serial),
+            sent: last.map_or(0, |last| last.sent),
+            anchor: last.filter(|_| self.pace.is_held()).map_or(self.pace.anchor(), |it| it.anchor),
+            rules: self.build.rules.clone(),
+            zones: world.placements().collect(),
+            members: self.members.addresses(world),
+            drain: self.members.asked_to_drain(),
+            refuse_logins: self.login_refusal(),
+            stopped: self.is_stopped(),
+            want_dots: self.now < self.dots_until,
+        };
+        if last == Some(&directive) && self.now < directive.sent + self.settings.heartbeat_micros {
+            return;
+        }
+        directive.serial.1 += 1;
+        directive.sent = self.now;
+        directive.anchor = self.pace.anchor();
+        self.directive = Some(directive.clone());
+        out.push(Action::Direct(directive));
+    }
+}
+
+/// The latest exchange with the store.
+struct Refresh {
+    at: Micros,
+    orders: Vec<Order>,
+    in_flight: bool,
+}

@@ -1,1 +1,84 @@
-//! One gamegrid zone: frames, history, rollback and commit.
+//! One zone of a gamegrid world, as a state machine with no IO and no clock.
+//!
+//! A [`Zone`] runs ahead of what it knows for sure. It guesses the frames that are late, and when
+//! a guess or the past turns out wrong it steps again only the entities that could have noticed.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `history` | The uncommitted versions of each entity, and the spatial index over them |
+//! | `timeline` | Executing, repairing and committing ticks |
+//! | `frame`, `links` | What a frame holds, and how it gets to a neighbor and becomes final |
+//! | `layout` | Who the neighbors are, and the zone's part in a layout change |
+//! | `offers`, `ledger`, `checkpoint` | Inputs and mail on their way in, and appends on their way out |
+//! | `publisher` | Feeds for gateways |
+//! | `pace`, `census` | When a tick runs or is skipped, and where the load is |
+
+mod census;
+mod checkpoint;
+mod frame;
+mod history;
+mod layout;
+mod ledger;
+mod links;
+mod offers;
+mod pace;
+mod probe;
+mod publisher;
+mod timeline;
+mod zone;
+
+use gamegrid_contract::{append::Append, peer::Parcel};
+
+pub use probe::Probe;
+pub use zone::Zone;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// How many executed ticks stay open to late input.
+    pub open_ticks: u64,
+    /// How far a zone may run past its committed tick. It must exceed `open_ticks` plus the time
+    /// that an append takes.
+    pub window_ticks: u64,
+    /// Checkpoints fall on the multiples of this. Every zone of a world must use the same value.
+    pub checkpoint_ticks: u64,
+    /// Wait for each frame and never guess one.
+    pub lockstep: bool,
+    /// Step every entity again in each repaired tick. It is the oracle for selective rollback.
+    pub whole_zone_rollback: bool,
+    /// A bug to run with, so that the simulation can prove that it would notice.
+    pub fault: Option<Fault>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            open_ticks: 3,
+            window_ticks: 40,
+            checkpoint_ticks: 100,
+            lockstep: false,
+            whole_zone_rollback: false,
+            fault: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// Mirror a band that is one unit too narrow.
+    ShortBand,
+    /// Do not step again the entities that read a changed one.
+    SkippedRollback,
+}
+
+/// What a zone asks of its driver.
+#[derive(Debug)]
+pub enum Action {
+    /// May be lost.
+    Send(Parcel),
+    /// Must be sent until the store answers it or fences the zone.
+    Append(Append),
+    /// For the log.
+    Warn(String),
+    /// Nobody needs the zone any more.
+    Finished,
+}

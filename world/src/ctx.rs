@@ -142,7 +142,7 @@ impl<G: Game> Ctx<'_, G> {
         self.wake = Tick::MAX;
     }
 
-    /// Shows something to the clients that see this place, such as an explosion. It is
+    /// Shows something to the clients that see where the tick began, such as an explosion. It is
     /// cosmetic: it can be missed, and it can be shown for a step that is then rolled back.
     #[track_caller]
     pub fn emit(&mut self, payload: impl Into<Vec<u8>>) {

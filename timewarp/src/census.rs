@@ -1,0 +1,92 @@
+//! Where in a zone the players and the work are, as of its committed ticks.
+
+use std::collections::BTreeMap;
+
+use gamegrid_contract::control::CellReport;
+use gamegrid_world::{Cell, Game, Pos, Tick, collections::Map, entity::Entity, step::Reading};
+
+pub struct Census {
+    pub entities: u64,
+    pub players: u64,
+    cell_size: u32,
+    players_by_cell: Map<(i32, i32), u32>,
+    /// Counted work, which fades with each report.
+    work_by_cell: Map<(i32, i32), f32>,
+}
+
+/// The work of a step, in units of one neighbor read.
+const STEP_WORK: f32 = 10.0;
+/// What a player adds to that: inputs, mail and a client's view.
+const PLAYER_WORK: f32 = 30.0;
+/// A prime, so that sampling does not fall in step with a game's timers.
+const SAMPLE_TICKS: Tick = 7;
+
+impl Census {
+    pub fn new(cell_size: u32) -> Self {
+        Self {
+            entities: 0,
+            players: 0,
+            cell_size,
+            players_by_cell: Map::default(),
+            work_by_cell: Map::default(),
+        }
+    }
+
+    /// Whether the steps of `tick` are counted.
+    pub fn samples(tick: Tick) -> bool {
+        tick.is_multiple_of(SAMPLE_TICKS)
+    }
+
+    pub fn add_step<G: Game>(&mut self, entity: &Entity<G>, reading: Reading) {
+        let player = if entity.is_player() { PLAYER_WORK } else { 0.0 };
+        *self.work_by_cell.entry(self.cell(entity.pos)).or_default() +=
+            STEP_WORK + player + f32::from(reading.neighbors);
+    }
+
+    /// Notes that an owned entity came, changed or went.
+    #[inline]
+    pub fn replace<G: Game>(&mut self, before: Option<&Entity<G>>, after: Option<&Entity<G>>) {
+        self.entities = self.entities + u64::from(after.is_some()) - u64::from(before.is_some());
+        let [before, after] = [before, after]
+            .map(|entity| entity.filter(|each| each.is_player()).map(|each| self.cell(each.pos)));
+        if before == after {
+            return;
+        }
+        if let Some(cell) = before {
+            self.players -= 1;
+            let count = self.players_by_cell.entry(cell).or_default();
+            *count -= 1;
+            if *count == 0 {
+                self.players_by_cell.remove(&cell);
+            }
+        }
+        if let Some(cell) = after {
+            self.players += 1;
+            *self.players_by_cell.entry(cell).or_default() += 1;
+        }
+    }
+
+    /// Shares the zone's measured `load` among its cells by their counted work.
+    pub fn report(&mut self, load: f64) -> Vec<CellReport> {
+        let total: f32 = self.work_by_cell.values().sum();
+        let mut cells = BTreeMap::new();
+        for (&(x, y), &work) in &self.work_by_cell {
+            cells.insert((x, y), CellReport { x, y, players: 0, load: load as f32 * work / total });
+        }
+        for (&(x, y), &players) in &self.players_by_cell {
+            cells.entry((x, y)).or_insert(CellReport { x, y, players, load: 0.0 }).players =
+                players;
+        }
+        self.work_by_cell.retain(|_, work| {
+            *work /= 2.0;
+            *work >= 1.0
+        });
+        cells.into_values().collect()
+    }
+
+    #[inline]
+    fn cell(&self, pos: Pos) -> (i32, i32) {
+        let Cell { x, y, .. } = Cell::of(pos, self.cell_size);
+        (x, y)
+    }
+}

@@ -1,0 +1,131 @@
+//! What one tick of a zone means to a neighbor.
+//!
+//! A frame lists only the entities that the tick changed, by id, so a sleeper near a border costs
+//! nothing. The frame for a zone that is born in the next tick lists all that the zone must know.
+
+use bytes::Bytes;
+use gamegrid_world::{
+    EntityId, Game, Pos, Stored, digest,
+    entity::{Entity, EntityRecord, Message, MessageRecord},
+    step::Model,
+};
+use serde::{Deserialize, Serialize};
+
+/// A frame as it is sent. Equal ticks give equal bytes.
+#[derive(Default, Serialize, Deserialize)]
+pub struct WireFrame {
+    pub entries: Vec<(EntityId, Entry)>,
+    pub messages: Vec<MessageRecord>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Entry {
+    /// It left the world, or the band that the receiver mirrors.
+    Gone,
+    /// `public` is left out if the receiver has it from the tick before.
+    Mirror { pos: Pos, velocity: (i32, i32), public: Option<Stored> },
+    /// It is the receiver's from the next tick on.
+    Whole(Box<EntityRecord>),
+}
+
+/// A frame as it was received or guessed.
+pub struct Frame<G: Game> {
+    /// In the order of the ids.
+    pub claims: Vec<(EntityId, Claim<G>)>,
+    pub messages: Vec<Message<G::Msg>>,
+    pub guessed: bool,
+}
+
+pub enum Claim<G: Game> {
+    Gone,
+    Mirror { pos: Pos, velocity: (i32, i32), public: Option<(G::Public, u64)> },
+    Whole(Box<Entity<G>>),
+}
+
+impl WireFrame {
+    pub fn encode(mut self) -> Bytes {
+        self.entries.sort_unstable_by_key(|&(id, _)| id);
+        self.messages.sort_by_key(|record| (record.head.from, record.head.n));
+        gamegrid_contract::encode(&self).into()
+    }
+}
+
+impl<G: Game> Frame<G> {
+    pub fn decode(model: &Model<G>, bytes: &[u8]) -> Result<Self, String> {
+        let wire: WireFrame =
+            gamegrid_contract::decode(bytes).map_err(|error| error.to_string())?;
+        let claims = wire.entries.into_iter().map(|(id, entry)| {
+            Claim::decode(model, entry)
+                .map(|claim| (id, claim))
+                .map_err(|reason| format!("entity {id}: {reason}"))
+        });
+        let messages = wire.messages.iter().map(|record| model.read_message(record));
+        Ok(Self {
+            claims: claims.collect::<Result<_, _>>()?,
+            messages: messages.collect::<Result<_, _>>()?,
+            guessed: false,
+        })
+    }
+
+    /// The guess that nothing happened.
+    pub fn still() -> Self {
+        Self { claims: Vec::new(), messages: Vec::new(), guessed: true }
+    }
+
+    /// The guess that whatever moved in this frame has kept its velocity for `ticks` more.
+    pub fn reckon(&self, ticks: i32) -> Self {
+        let moving = self.claims.iter().filter_map(|(id, claim)| match *claim {
+            Claim::Mirror { pos, velocity: velocity @ (dx, dy), .. } if velocity != (0, 0) => {
+                let pos = pos.offset(dx.saturating_mul(ticks), dy.saturating_mul(ticks));
+                Some((*id, Claim::Mirror { pos, velocity, public: None }))
+            }
+            _ => None,
+        });
+        Self { claims: moving.collect(), ..Self::still() }
+    }
+
+    pub fn claim(&self, id: EntityId) -> Option<&Claim<G>> {
+        let index = self.claims.binary_search_by_key(&id, |&(id, _)| id).ok()?;
+        Some(&self.claims[index].1)
+    }
+
+    /// The entities of this frame about which `other` says something else, or nothing.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = EntityId> {
+        let differs = |(id, claim): &&(EntityId, Claim<G>)| {
+            !other.claim(*id).is_some_and(|twin| claim.same(twin))
+        };
+        self.claims.iter().filter(differs).map(|&(id, _)| id)
+    }
+}
+
+impl<G: Game> Claim<G> {
+    fn decode(model: &Model<G>, entry: Entry) -> Result<Self, String> {
+        Ok(match entry {
+            Entry::Gone => Self::Gone,
+            Entry::Mirror { pos, velocity, public } => {
+                let public = public.map(|stored| stored.decode::<G::Public>()).transpose();
+                let public =
+                    public.map_err(|error| format!("the public part does not decode: {error}"))?;
+                let public = public.map(|public| {
+                    let hash = digest::of(&public);
+                    (public, hash)
+                });
+                Self::Mirror { pos, velocity, public }
+            }
+            Entry::Whole(record) => Self::Whole(Box::new(model.entity(&record)?)),
+        })
+    }
+
+    fn same(&self, other: &Self) -> bool {
+        let hash = |public: &Option<(G::Public, u64)>| public.as_ref().map(|&(_, hash)| hash);
+        match (self, other) {
+            (Self::Gone, Self::Gone) => true,
+            (
+                Self::Mirror { pos, public, .. },
+                Self::Mirror { pos: other_pos, public: other, .. },
+            ) => pos == other_pos && hash(public) == hash(other),
+            (Self::Whole(entity), Self::Whole(other)) => entity.hash == other.hash,
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Finding entities by place, at any uncommitted tick.
+
+use gamegrid_world::{Cell, EntityId, Game, Neighbor, Pos, Surroundings, Tick};
+
+use super::{History, Slot, VersionId};
+
+/// The history at the start of one tick.
+pub struct Moment<'a, G: Game> {
+    pub history: &'a History<G>,
+    pub tick: Tick,
+}
+
+impl<G: Game> History<G> {
+    /// Calls `found` with each entity that is in `cell` at `tick`.
+    #[inline]
+    pub fn in_cell(&self, cell: Cell, tick: Tick, mut found: impl FnMut(Slot, Pos)) {
+        for &slot in self.cells.get(&cell).into_iter().flatten() {
+            if let Some(pos) = self.at(slot, tick).and_then(|version| version.outcome.body.pos())
+                && Cell::of(pos, self.cell_size) == cell
+            {
+                found(slot, pos);
+            }
+        }
+    }
+
+    /// Calls `found` with each entity that is within `radius` of `centre` at `tick`.
+    #[inline]
+    pub fn around(&self, centre: Pos, radius: u32, tick: Tick, mut found: impl FnMut(Slot, Pos)) {
+        for cell in Cell::around(centre, radius, self.cell_size) {
+            self.in_cell(cell, tick, |slot, pos| {
+                if centre.within(radius, pos) {
+                    found(slot, pos);
+                }
+            });
+        }
+    }
+
+    /// Adds a version that is in its chain to the cells and the alarms.
+    #[inline]
+    pub(super) fn enlist(&mut self, id: VersionId) {
+        if let Some(cell) = self.cell_of_no_other(id) {
+            let slot = self[id].slot;
+            self.cells.entry(cell).or_default().push(slot);
+        }
+        if let Some(wake) = self.alarm(id) {
+            self.alarms.insert((wake, id));
+        }
+    }
+
+    /// Undoes `enlist`, while the version is still in its chain.
+    #[inline]
+    pub(super) fn delist(&mut self, id: VersionId) {
+        if let Some(cell) = self.cell_of_no_other(id) {
+            let slot = self[id].slot;
+            let slots = self.cells.get_mut(&cell).expect("a version's cell exists");
+            slots.swap_remove(
+                slots.iter().position(|&each| each == slot).expect("a version is in its cell"),
+            );
+            if slots.is_empty() {
+                self.cells.remove(&cell);
+            }
+        }
+        if let Some(wake) = self.alarm(id) {
+            self.alarms.remove(&(wake, id));
+        }
+    }
+
+    /// The version's cell, unless another version of the entity is there too.
+    #[inline]
+    fn cell_of_no_other(&self, id: VersionId) -> Option<Cell> {
+        let cell_of =
+            |id: VersionId| self[id].outcome.body.pos().map(|pos| Cell::of(pos, self.cell_size));
+        let cell = cell_of(id)?;
+        let newest = self.chains[self[id].slot.index()].newest;
+        let mut chain = std::iter::successors(newest, |&each| self[each].older);
+        (!chain.any(|other| other != id && cell_of(other) == Some(cell))).then_some(cell)
+    }
+
+    #[inline]
+    fn alarm(&self, id: VersionId) -> Option<Tick> {
+        let version = &self[id];
+        let wake = version.outcome.body.whole()?.wake;
+        (wake > version.from && wake != Tick::MAX).then_some(wake)
+    }
+}
+
+impl<G: Game> Moment<'_, G> {
+    #[inline]
+    fn neighbor(&self, slot: Slot) -> Option<Neighbor<'_, G>> {
+        let (pos, public, _) = self.history.at(slot, self.tick)?.outcome.body.seen()?;
+        Some(Neighbor::new(self.history.id(slot), pos, public))
+    }
+}
+
+impl<G: Game> Surroundings<G> for Moment<'_, G> {
+    fn scan(&self, centre: Pos, radius: u32, found: &mut dyn FnMut(u32, EntityId, Pos)) {
+        self.history.around(centre, radius, self.tick, |slot, pos| {
+            found(slot.0, self.history.id(slot), pos)
+        });
+    }
+
+    fn resolve(&self, handle: u32) -> Neighbor<'_, G> {
+        self.neighbor(Slot(handle)).expect("a scan found the entity")
+    }
+
+    fn find(&self, id: EntityId) -> Option<Neighbor<'_, G>> {
+        self.neighbor(self.history.find(id)?)
+    }
+}

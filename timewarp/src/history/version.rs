@@ -1,0 +1,105 @@
+use gamegrid_world::{
+    Game, Pos, Rect, Tick,
+    entity::Entity,
+    step::{Effects, Reading},
+};
+
+use super::{Slot, VersionId};
+
+/// An entity from the start of the tick `from` until its next version.
+pub struct Version<G: Game> {
+    pub from: Tick,
+    pub slot: Slot,
+    pub(super) older: Option<VersionId>,
+    /// It is on its tick's list of versions that may concern a neighbor.
+    pub near_border: bool,
+    pub outcome: Outcome<G>,
+}
+
+/// What a tick made of an entity, and how.
+pub struct Outcome<G: Game> {
+    pub origin: Origin,
+    pub body: Body<G>,
+    /// Both are empty unless the origin is a step.
+    pub reading: Reading,
+    pub effects: Option<Box<Effects<G>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// This zone stepped the entity.
+    Step,
+    /// This zone spawned or admitted it.
+    Birth,
+    /// It came in a frame, a guess or the checkpoint.
+    Foreign,
+    /// A repair took the version back. It is in no chain, and is freed when its tick settles.
+    Void,
+}
+
+pub enum Body<G: Game> {
+    Gone,
+    Mirror {
+        pos: Pos,
+        public: G::Public,
+        public_hash: u64,
+    },
+    /// The zone owns it if it is in the zone's rectangle. If not, it has just left.
+    Whole(Entity<G>),
+}
+
+/// Enough of a body to tell whether a repair changed it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// What other entities can see: the position, and the hash of the public part.
+    pub seen: Option<(Pos, u64)>,
+    pub whole: Option<u64>,
+}
+
+impl Origin {
+    #[inline]
+    pub fn is_own(self) -> bool {
+        matches!(self, Self::Step | Self::Birth)
+    }
+}
+
+impl<G: Game> Outcome<G> {
+    pub fn new(origin: Origin, body: Body<G>) -> Self {
+        Self { origin, body, reading: Reading::default(), effects: None }
+    }
+}
+
+impl<G: Game> Body<G> {
+    #[inline]
+    pub fn pos(&self) -> Option<Pos> {
+        self.seen().map(|(pos, ..)| pos)
+    }
+
+    #[inline]
+    pub fn seen(&self) -> Option<(Pos, &G::Public, u64)> {
+        match self {
+            Self::Gone => None,
+            Self::Mirror { pos, public, public_hash } => Some((*pos, public, *public_hash)),
+            Self::Whole(entity) => Some((entity.pos, &entity.public, entity.public_hash)),
+        }
+    }
+
+    #[inline]
+    pub fn whole(&self) -> Option<&Entity<G>> {
+        match self {
+            Self::Whole(entity) => Some(entity),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn owned(&self, rect: Rect) -> Option<&Entity<G>> {
+        self.whole().filter(|entity| rect.contains(entity.pos))
+    }
+
+    #[inline]
+    pub fn summary(&self) -> Summary {
+        let seen = self.seen().map(|(pos, _, hash)| (pos, hash));
+        Summary { seen, whole: self.whole().map(|entity| entity.hash) }
+    }
+}

@@ -1,0 +1,108 @@
+//! The zone's appends: one in flight, and what waits for the next.
+
+use std::mem;
+
+use gamegrid_contract::{
+    Micros,
+    append::{Append, Birth, Checkpoint, Committed, Restore},
+    layout::{Vote, ZoneId},
+};
+use gamegrid_world::{Tick, journal::TickJournal};
+
+pub struct Ledger {
+    /// The journal through this tick can no longer change.
+    pub sealed: Tick,
+    /// The store holds the journal through this tick, and the zone has its arrivals.
+    pub durable: Tick,
+    /// The store holds, or will get, the hashes and outputs through this tick.
+    pub written: Tick,
+    pub floor: Tick,
+    pub released: Tick,
+    pub in_flight: bool,
+    pub checkpoints: Vec<Checkpoint>,
+    pub births: Vec<Birth>,
+    committed: Vec<Committed>,
+    zone: ZoneId,
+    incarnation: u64,
+    seq: u64,
+    last_vote: Option<Vote>,
+    /// When to append even with nothing to seal: answers are how a zone hears from the store.
+    idle_at: Micros,
+}
+
+/// What the zone has for an append.
+pub struct Due {
+    pub sealable: Tick,
+    pub progress: Tick,
+    pub vote: Option<Vote>,
+    pub known_change: u64,
+}
+
+impl Ledger {
+    pub fn new(restore: &Restore) -> Self {
+        Self {
+            sealed: restore.sealed,
+            durable: restore.sealed,
+            written: restore.written,
+            floor: restore.floor,
+            released: restore.written,
+            in_flight: false,
+            checkpoints: Vec::new(),
+            births: Vec::new(),
+            committed: Vec::new(),
+            zone: restore.span.id,
+            incarnation: restore.incarnation,
+            seq: 0,
+            last_vote: None,
+            idle_at: 0,
+        }
+    }
+
+    /// Queues a committed tick, which must be the one after `written`.
+    pub fn write(&mut self, committed: Committed) {
+        self.written = committed.tick;
+        self.committed.push(committed);
+    }
+
+    /// The next append, if it is time for one.
+    pub fn append(
+        &mut self,
+        now: Micros,
+        tick_micros: u64,
+        due: Due,
+        journal_of: impl Fn(Tick) -> TickJournal,
+    ) -> Option<Append> {
+        let new_vote = due.vote.is_some() && due.vote != self.last_vote;
+        if self.in_flight || (due.sealable <= self.sealed && !new_vote && now < self.idle_at) {
+            return None;
+        }
+        let journal = (self.sealed + 1..=due.sealable).map(|tick| (tick, journal_of(tick)));
+        let journal = journal.filter(|(_, journal)| !journal.is_empty()).collect();
+        self.sealed = self.sealed.max(due.sealable);
+        (self.in_flight, self.last_vote, self.idle_at) =
+            (true, due.vote, now + tick_micros * 3 / 2);
+        self.seq += 1;
+        Some(Append {
+            zone: self.zone,
+            incarnation: self.incarnation,
+            seq: self.seq,
+            sealed: self.sealed,
+            journal,
+            progress: due.progress,
+            committed: mem::take(&mut self.committed),
+            checkpoints: mem::take(&mut self.checkpoints),
+            births: mem::take(&mut self.births),
+            vote: due.vote,
+            known_change: due.known_change,
+        })
+    }
+
+    pub fn answered(&mut self, floor: Tick, released: Tick) {
+        (self.in_flight, self.durable, self.released) = (false, self.sealed, released);
+        self.floor = self.floor.max(floor);
+    }
+
+    pub fn deadline(&self) -> Option<Micros> {
+        (!self.in_flight).then_some(self.idle_at)
+    }
+}

@@ -1,0 +1,292 @@
+//! Feeds: what each gateway is shown of the zone's head.
+
+use std::{collections::BTreeMap, mem};
+
+use bytes::Bytes;
+use gamegrid_contract::{
+    Micros,
+    feed::{Feed, Hidden, InputsCommitted, PlayerState, SUBSCRIPTION_MICROS, Shown, Subscription},
+    layout::{MemberId, ZoneId},
+    peer::Parcel,
+};
+use gamegrid_world::{
+    Cell, EntityId, Game, Pos, Tick, View,
+    collections::{Map, Set},
+    digest,
+    entity::Entity,
+    step::Model,
+    view,
+};
+
+use crate::{
+    Action,
+    history::{Body, History, Origin, Slot},
+    timeline::Timeline,
+};
+
+pub struct Publisher {
+    zone: ZoneId,
+    incarnation: u64,
+    gateways: BTreeMap<MemberId, Subscriber>,
+    /// Entities that crossed out in the last tick, and that a neighbor shows from this one on.
+    leavers: Vec<EntityId>,
+    viewer: Viewer,
+}
+
+/// How the zone stands, for a feed's head.
+#[derive(Clone, Copy)]
+pub struct Status {
+    pub tick: Tick,
+    pub paused: bool,
+    pub ended: bool,
+}
+
+#[derive(Default)]
+struct Subscriber {
+    stream: u64,
+    version: u64,
+    expires: Micros,
+    seq: u64,
+    cells: Set<Cell>,
+    seek: Set<EntityId>,
+    /// Cells to look through, and whether what is shown must be looked over.
+    new_cells: Vec<Cell>,
+    review: bool,
+    known: Map<EntityId, Known>,
+    shown: Vec<Shown>,
+    hidden: Vec<(EntityId, Hidden)>,
+    emits: Vec<(Pos, Bytes)>,
+    committed: Vec<InputsCommitted>,
+    published: Vec<(String, Bytes)>,
+}
+
+/// What a gateway has of an entity.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Known {
+    pos: Pos,
+    player: Option<PlayerState>,
+    state_hash: u64,
+    view_hash: u64,
+}
+
+/// Writes each view once, however many gateways want it.
+#[derive(Default)]
+struct Viewer {
+    view: View,
+    /// The hashes of the state whose view `view` holds, and of that view.
+    holds: Option<(u64, u64)>,
+    failure: Option<String>,
+    has_warned: bool,
+}
+
+/// The most emits, and the most topic messages, that wait for one feed. Later ones are dropped.
+const MAX_NOTICES: usize = 65_536;
+
+impl Publisher {
+    pub fn new(zone: ZoneId, incarnation: u64) -> Self {
+        Self {
+            zone,
+            incarnation,
+            gateways: BTreeMap::new(),
+            leavers: Vec::new(),
+            viewer: Viewer::default(),
+        }
+    }
+
+    pub fn subscribe(&mut self, now: Micros, gateway: MemberId, subscription: Subscription) {
+        let Subscription { stream, version, cells, seek } = subscription;
+        let fresh = || Subscriber { stream, ..Subscriber::default() };
+        let subscriber = self.gateways.entry(gateway).or_insert_with(fresh);
+        if stream > subscriber.stream {
+            *subscriber = Subscriber { published: mem::take(&mut subscriber.published), ..fresh() };
+        }
+        if (stream, version) < (subscriber.stream, subscriber.version) {
+            return;
+        }
+        (subscriber.version, subscriber.expires) = (version, now + SUBSCRIPTION_MICROS);
+        let (cells, seek): (Set<Cell>, Set<EntityId>) =
+            (cells.into_iter().collect(), seek.into_iter().collect());
+        subscriber.new_cells.retain(|cell| cells.contains(cell));
+        subscriber.new_cells.extend(cells.difference(&subscriber.cells));
+        subscriber.review |=
+            !subscriber.cells.is_subset(&cells) || !subscriber.seek.is_subset(&seek);
+        (subscriber.cells, subscriber.seek) = (cells, seek);
+    }
+
+    pub fn inputs_committed(&mut self, gateway: MemberId, committed: InputsCommitted) {
+        if let Some(subscriber) =
+            self.gateways.get_mut(&gateway).filter(|each| each.committed.len() < MAX_NOTICES)
+        {
+            subscriber.committed.push(committed);
+        }
+    }
+
+    pub fn publish(&mut self, topic: &str, payload: &Bytes) {
+        for subscriber in
+            self.gateways.values_mut().filter(|each| each.published.len() < MAX_NOTICES)
+        {
+            subscriber.published.push((topic.to_owned(), payload.clone()));
+        }
+    }
+
+    /// Takes in what the tick that was just executed, and the repairs before it, changed.
+    /// Every tick after the first feed must be taken in.
+    pub fn take_tick<G: Game>(&mut self, model: &Model<G>, timeline: &mut Timeline<G>) {
+        let (mut ids, emits) = (mem::take(&mut timeline.repaired), mem::take(&mut timeline.emits));
+        ids.append(&mut self.leavers);
+        let (tick, history) = (timeline.head() - 1, &timeline.history);
+        let scene = Scene { model, history, tick };
+        for version in timeline
+            .made(tick)
+            .iter()
+            .map(|&id| &history[id])
+            .filter(|each| each.outcome.origin.is_own())
+        {
+            let id = history.id(version.slot);
+            if version.near_border && history.owned(version.slot, tick + 1).is_none() {
+                self.leavers.push(id);
+            }
+            for subscriber in self.gateways.values_mut() {
+                subscriber.update(&scene, &mut self.viewer, id, Some(version.slot));
+            }
+        }
+        for subscriber in self.gateways.values_mut() {
+            for &id in &ids {
+                subscriber.update(&scene, &mut self.viewer, id, history.find(id));
+            }
+            let cell_size = model.rules().cell_size;
+            let wanted = emits
+                .iter()
+                .filter(|&&(pos, _)| subscriber.cells.contains(&Cell::of(pos, cell_size)));
+            subscriber.emits.extend(wanted.take(MAX_NOTICES).cloned());
+        }
+    }
+
+    /// Shows what the gateways have newly asked for, and hides what they have given up.
+    pub fn take_subscriptions<G: Game>(&mut self, model: &Model<G>, timeline: &Timeline<G>) {
+        let (tick, history) = (timeline.head() - 1, &timeline.history);
+        let scene = Scene { model, history, tick };
+        for subscriber in self.gateways.values_mut() {
+            let mut ids: Vec<EntityId> = subscriber.seek.iter().copied().collect();
+            for cell in subscriber.new_cells.drain(..) {
+                history.in_cell(cell, tick + 1, |slot, _| ids.push(history.id(slot)));
+            }
+            if mem::take(&mut subscriber.review) {
+                let cell_size = model.rules().cell_size;
+                let outside =
+                    |known: &Known| !subscriber.cells.contains(&Cell::of(known.pos, cell_size));
+                ids.extend(
+                    subscriber.known.iter().filter(|(_, known)| outside(known)).map(|(&id, _)| id),
+                );
+            }
+            for id in ids {
+                subscriber.update(&scene, &mut self.viewer, id, history.find(id));
+            }
+        }
+    }
+
+    /// Sends each gateway a feed.
+    pub fn flush(&mut self, now: Micros, status: Status, out: &mut Vec<Action>) {
+        self.gateways.retain(|_, subscriber| subscriber.expires > now);
+        for (&to, subscriber) in &mut self.gateways {
+            let capacity = subscriber.shown.len();
+            let feed = Feed {
+                zone: self.zone,
+                incarnation: self.incarnation,
+                stream: subscriber.stream,
+                seq: subscriber.seq,
+                tick: status.tick,
+                paused: status.paused,
+                ended: status.ended,
+                shown: mem::replace(&mut subscriber.shown, Vec::with_capacity(capacity)),
+                hidden: mem::take(&mut subscriber.hidden),
+                emits: mem::take(&mut subscriber.emits),
+                committed: mem::take(&mut subscriber.committed),
+                published: mem::take(&mut subscriber.published),
+            };
+            subscriber.seq += 1;
+            out.push(Action::Send(Parcel::Feed { to, feed }));
+        }
+        out.extend(self.viewer.failure.take().map(Action::Warn));
+    }
+}
+
+struct Scene<'a, G: Game> {
+    model: &'a Model<G>,
+    history: &'a History<G>,
+    tick: Tick,
+}
+
+impl Subscriber {
+    #[inline]
+    fn update<G: Game>(
+        &mut self,
+        scene: &Scene<'_, G>,
+        viewer: &mut Viewer,
+        id: EntityId,
+        slot: Option<Slot>,
+    ) {
+        let result = slot.and_then(|slot| scene.history.result(slot, scene.tick));
+        let cell_size = scene.model.rules().cell_size;
+        let wanted = |entity: &&Entity<G>| {
+            self.cells.contains(&Cell::of(entity.pos, cell_size)) || self.seek.contains(&id)
+        };
+        let Some(entity) = result.filter(wanted) else {
+            if self.known.remove(&id).is_some() {
+                let version = slot.and_then(|slot| scene.history.at(slot, scene.tick + 1));
+                let outcome = version.map(|version| &version.outcome);
+                let gone = outcome.is_none_or(|each| {
+                    matches!(each.body, Body::Gone) && each.origin != Origin::Foreign
+                });
+                self.hidden.push((id, if gone { Hidden::Gone } else { Hidden::Elsewhere }));
+            }
+            return;
+        };
+
+        let player =
+            entity.keyed.as_deref().filter(|keyed| keyed.login != 0).map(|keyed| PlayerState {
+                login: keyed.login,
+                connection: keyed.connection,
+                joined: keyed.joined,
+                input_seq: keyed.input_seq,
+            });
+        let known = self.known.get_mut(&id);
+        let before = known.as_deref().copied();
+        let view_hash = match before {
+            Some(before) if before.state_hash == entity.state_hash => before.view_hash,
+            _ => viewer.write(scene.model, entity),
+        };
+        let now = Known { pos: entity.pos, player, state_hash: entity.state_hash, view_hash };
+        match known {
+            Some(known) => *known = now,
+            None => drop(self.known.insert(id, now)),
+        }
+        if before.is_none_or(|before| Known { state_hash: now.state_hash, ..before } != now) {
+            let changed = before.is_none_or(|before| before.view_hash != view_hash);
+            let view = changed.then(|| Bytes::copy_from_slice(view::encoded(&viewer.view)));
+            self.shown.push(Shown { id, pos: entity.pos, view, player });
+        }
+    }
+}
+
+impl Viewer {
+    /// Leaves the entity's view in `view`, and returns its hash.
+    fn write<G: Game>(&mut self, model: &Model<G>, entity: &Entity<G>) -> u64 {
+        if let Some((_, hash)) =
+            self.holds.filter(|&(state_hash, _)| state_hash == entity.state_hash)
+        {
+            return hash;
+        }
+        if let Err(reason) = model.view(&entity.state, &mut self.view)
+            && !mem::replace(&mut self.has_warned, true)
+        {
+            let id = entity.id;
+            self.failure = Some(format!(
+                "the view of entity {id} {reason}; clients are shown nothing of such entities"
+            ));
+        }
+        let hash = digest::bytes(view::encoded(&self.view));
+        self.holds = Some((entity.state_hash, hash));
+        hash
+    }
+}

@@ -1,0 +1,273 @@
+//! The zone's ticks from the committed one to the head, and all that went into each.
+//!
+//! The version of an entity after a tick is a pure function of the versions before it and the
+//! tick's log. Whatever changes a log notes which entities it concerns, and a pass over the tick
+//! works those out again. So the order in which news comes does not matter: once the logs are
+//! final, so are the versions.
+
+mod commit;
+mod inbound;
+mod outbound;
+mod pass;
+
+use std::{collections::VecDeque, sync::Arc};
+
+use bytes::Bytes;
+use gamegrid_contract::{control::Counters, layout::ZoneId};
+use gamegrid_world::{
+    EntityId, Game, Pos, Rect, Tick,
+    collections::Map,
+    entity::{Entity, Message, Snapshot},
+    journal::{Arrival, Item, Offer, TickJournal},
+    output::Output,
+    step::{Model, Stepper},
+};
+
+use crate::{
+    Probe, Settings,
+    frame::Frame,
+    history::{Body, History, Origin, Outcome, Slot, Summary, VersionId},
+};
+
+pub struct Timeline<G: Game> {
+    pub history: History<G>,
+    pub counters: Counters,
+    /// The emits of the steps since the publisher last took them.
+    pub emits: Vec<(Pos, Bytes)>,
+    /// Entities that repairs changed at the head, since the publisher last took them.
+    pub repaired: Vec<EntityId>,
+    model: Arc<Model<G>>,
+    settings: Settings,
+    probe: Arc<Probe>,
+    stepper: Stepper<G>,
+    rect: Rect,
+    /// Nothing that an entity does here concerns a neighbor, but for its spawns.
+    interior: Rect,
+    committed: Tick,
+    /// From the committed tick, whose frames may not be final yet, through the head.
+    logs: VecDeque<TickLog<G>>,
+    /// The world hash's share of the entities owned at the start of the committed tick.
+    owned_hash: u64,
+    /// Entities that were due in skipped ticks.
+    overdue: Vec<Slot>,
+    pass: pass::Scratch,
+}
+
+struct TickLog<G: Game> {
+    skipped: bool,
+    /// In the journal's order, and by entity.
+    offers: Vec<Offer>,
+    items: Map<EntityId, Vec<Item>>,
+    /// The messages that were sent in the tick before.
+    inbox: Map<EntityId, Vec<Message<G::Msg>>>,
+    /// The spawns and arrivals.
+    births: Map<EntityId, Entity<G>>,
+    /// Of arrivals that were set aside.
+    outputs: Vec<Output>,
+    frames: Vec<(ZoneId, Frame<G>)>,
+
+    /// Entities to work out again because something for them in this log changed.
+    dirty: Vec<EntityId>,
+    /// Entities whose version at the start of the tick changed, with what the tick's steps saw.
+    changed: Vec<(EntityId, Summary)>,
+
+    /// Every version that the tick made, each once.
+    made: Vec<VersionId>,
+    /// Those of `made` that may concern a neighbor.
+    border: Vec<VersionId>,
+    /// The furthest that any step of the tick read.
+    range: Option<u32>,
+    /// What changed since the tick's frames were built.
+    stale: Stale,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stale {
+    #[default]
+    Nothing,
+    /// It concerns only zones that are born in the next tick.
+    Interior,
+    Border,
+}
+
+impl<G: Game> Timeline<G> {
+    /// A timeline whose first tick is `head`.
+    pub fn new(
+        model: Arc<Model<G>>,
+        settings: Settings,
+        probe: Arc<Probe>,
+        rect: Rect,
+        head: Tick,
+    ) -> Self {
+        let rules = model.rules();
+        let (extent, band) = (rules.extent(), (rules.reach + rules.max_step) as i32);
+        let inset =
+            |edge: i32, world_edge: i32, by: i32| if edge == world_edge { edge } else { edge + by };
+        let interior = Rect {
+            x0: inset(rect.x0, extent.x0, band),
+            y0: inset(rect.y0, extent.y0, band),
+            x1: inset(rect.x1, extent.x1, -band),
+            y1: inset(rect.y1, extent.y1, -band),
+        };
+        Self {
+            history: History::new(rect, rules.cell_size),
+            counters: Counters::default(),
+            emits: Vec::new(),
+            repaired: Vec::new(),
+            stepper: Stepper::new(model.clone()),
+            model,
+            settings,
+            probe,
+            rect,
+            interior,
+            committed: head - 1,
+            logs: [TickLog::new(), TickLog::new()].into(),
+            owned_hash: 0,
+            overdue: Vec::new(),
+            pass: pass::Scratch::default(),
+        }
+    }
+
+    /// Fills a new timeline with the world at the start of its first tick.
+    pub fn load(&mut self, snapshot: Snapshot) -> Result<(), String> {
+        let head = self.head();
+        for record in snapshot.entities {
+            let entity = self
+                .model
+                .entity(&record)
+                .map_err(|reason| format!("entity {}: {reason}", record.id))?;
+            let body = if self.rect.contains(entity.pos) {
+                Body::Whole(entity)
+            } else {
+                Body::Mirror {
+                    pos: entity.pos,
+                    public: entity.public,
+                    public_hash: entity.public_hash,
+                }
+            };
+            let slot = self.history.slot(record.id);
+            match self.history.put(slot, head, Outcome::new(Origin::Foreign, body)) {
+                (version, None) => self.log_mut(head - 1).made.push(version),
+                (_, Some(_)) => {
+                    return Err(format!("entity {} is in the checkpoint twice", record.id));
+                }
+            }
+        }
+        for record in &snapshot.messages {
+            let message = self.model.read_message(record)?;
+            self.log_mut(head).deliver(message);
+        }
+        Ok(())
+    }
+
+    pub fn committed(&self) -> Tick {
+        self.committed
+    }
+
+    /// The next tick to execute.
+    pub fn head(&self) -> Tick {
+        self.committed + self.logs.len() as Tick - 1
+    }
+
+    pub fn is_skipped(&self, tick: Tick) -> bool {
+        self.log(tick).skipped
+    }
+
+    /// The versions that `tick` made, void ones included.
+    pub fn made(&self, tick: Tick) -> &[VersionId] {
+        &self.log(tick).made
+    }
+
+    /// The journal of an uncommitted tick, without its arrivals, which the store adds.
+    pub fn journal(&self, tick: Tick) -> TickJournal {
+        let log = self.log(tick);
+        TickJournal { skipped: log.skipped, offers: log.offers.clone(), arrivals: Vec::new() }
+    }
+
+    /// Adds to the journal of the head, or of a tick that is not sealed.
+    pub fn offer(&mut self, tick: Tick, offer: Offer) {
+        let log = self.log_mut(tick);
+        log.items.entry(offer.to).or_default().push(offer.item.clone());
+        log.dirty.push(offer.to);
+        log.offers.push(offer);
+    }
+
+    pub fn admit(&mut self, tick: Tick, arrival: &Arrival) {
+        let admitted = self.model.admit(arrival);
+        let log = self.log_mut(tick);
+        match admitted {
+            Ok(entity) => {
+                log.dirty.push(entity.id);
+                log.births.insert(entity.id, entity);
+            }
+            Err(output) => log.outputs.push(*output),
+        }
+    }
+
+    #[inline]
+    fn log(&self, tick: Tick) -> &TickLog<G> {
+        &self.logs[(tick - self.committed) as usize]
+    }
+
+    #[inline]
+    fn log_mut(&mut self, tick: Tick) -> &mut TickLog<G> {
+        &mut self.logs[(tick - self.committed) as usize]
+    }
+}
+
+impl<G: Game> TickLog<G> {
+    fn new() -> Self {
+        Self {
+            skipped: false,
+            offers: Vec::new(),
+            items: Map::default(),
+            inbox: Map::default(),
+            births: Map::default(),
+            outputs: Vec::new(),
+            frames: Vec::new(),
+            dirty: Vec::new(),
+            changed: Vec::new(),
+            made: Vec::new(),
+            border: Vec::new(),
+            range: None,
+            stale: Stale::Nothing,
+        }
+    }
+
+    fn deliver(&mut self, message: Message<G::Msg>) {
+        self.dirty.push(message.head.to);
+        self.inbox.entry(message.head.to).or_default().push(message);
+    }
+
+    fn withdraw(&mut self, message: &Message<G::Msg>) {
+        if let Some(messages) = self.inbox.get_mut(&message.head.to)
+            && let Some(index) = messages.iter().position(|each| each.hash == message.hash)
+        {
+            messages.swap_remove(index);
+            self.dirty.push(message.head.to);
+        }
+    }
+
+    /// Replaces one source's messages for targets in `area`. Those that stay disturb nobody.
+    fn revise(&mut self, old: &[Message<G::Msg>], new: &[Message<G::Msg>], area: Rect) {
+        for message in missing_from(new, old).filter(|message| area.contains(message.head.at)) {
+            self.withdraw(message);
+        }
+        for message in missing_from(old, new).filter(|message| area.contains(message.head.at)) {
+            self.deliver(message.clone());
+        }
+    }
+}
+
+/// The messages of `these` that `others` lacks. Both are in the order of `(from, n)`.
+fn missing_from<'a, M>(
+    others: &'a [Message<M>],
+    these: &'a [Message<M>],
+) -> impl Iterator<Item = &'a Message<M>> {
+    let order = |message: &Message<M>| (message.head.from, message.head.n);
+    these.iter().filter(move |message| {
+        !others
+            .binary_search_by_key(&order(message), order)
+            .is_ok_and(|index| others[index].hash == message.hash)
+    })
+}

@@ -1,0 +1,179 @@
+//! Executing the next tick, exchanging frames, and committing.
+
+use gamegrid_contract::{Micros, layout::ZoneId};
+use gamegrid_world::{Game, LateInput, Tick, output::OutputKind};
+
+use super::Zone;
+use crate::{Action, frame::Frame, timeline::Stale};
+
+/// How many windows a zone may run past the released tick. It bounds the store's outbox.
+const RELEASE_WINDOWS: u64 = 10;
+
+impl<G: Game> Zone<G> {
+    /// When the head may be executed, or `None` if it waits for something other than time.
+    pub(super) fn next_tick_at(&self) -> Option<Micros> {
+        let (head, window) = (self.timeline.head(), self.settings.window_ticks);
+        if self.has_ended()
+            || self.layout.awaits_decision(head)
+            || head > self.timeline.committed() + window
+            || self.awaited_frame().is_some()
+        {
+            return None;
+        }
+        if self.is_replaying() {
+            return Some(0);
+        }
+        self.pace.due(head).filter(|_| head <= self.ledger.released + RELEASE_WINDOWS * window)
+    }
+
+    /// A zone whose frame must come before the head, since guessing it would be useless.
+    pub(super) fn awaited_frame(&self) -> Option<ZoneId> {
+        let tick = self.timeline.head() - 1;
+        let never_guess = self.settings.lockstep || self.is_replaying();
+        let mut missing =
+            self.layout.senders(tick).filter(|peer| !self.timeline.has_frame(tick, peer.id));
+        missing
+            .find(|peer| never_guess || peer.rect.overlaps(self.layout.me.rect))
+            .map(|peer| peer.id)
+    }
+
+    /// A zone whose frame must be final before the next tick can be committed.
+    pub(super) fn unfinal_frame(&self) -> Option<ZoneId> {
+        let tick = self.timeline.committed();
+        self.layout.senders(tick).map(|peer| peer.id).find(|&peer| !self.links.is_final(peer, tick))
+    }
+
+    /// Repairs the past, and executes the head.
+    pub(super) fn advance(&mut self, now: Micros, out: &mut Vec<Action>) {
+        let (tick, replaying) = (self.timeline.head(), self.is_replaying());
+        for peer in self.layout.senders(tick - 1) {
+            if !self.timeline.has_frame(tick - 1, peer.id) {
+                self.timeline.guess_frame(tick - 1, peer.id);
+            }
+        }
+        let skipped = if replaying {
+            self.timeline.repair(tick - 1);
+            let journal = self.replay.remove(&tick).unwrap_or_default();
+            journal.offers.into_iter().for_each(|offer| self.timeline.offer(tick, offer));
+            journal.arrivals.iter().for_each(|arrival| self.timeline.admit(tick, arrival));
+            journal.skipped
+        } else {
+            let skipped = self.pace.start(tick, now);
+            if self.model.rules().late_input == LateInput::RollBack && !self.pace.is_overloaded() {
+                self.offers.place_late(&mut self.timeline, self.ledger.sealed);
+            }
+            self.timeline.repair(tick - 1);
+            if !skipped {
+                self.offers.place(&mut self.timeline);
+            }
+            skipped
+        };
+        self.timeline.execute(skipped);
+        self.send_frames(tick, out);
+
+        if self.is_replaying() || replaying && self.has_ended() {
+            self.timeline.emits.clear();
+            self.timeline.repaired.clear();
+            self.idle_feed_at = self.has_ended().then_some(now);
+        } else {
+            self.publisher.take_tick(&self.model, &mut self.timeline);
+            self.feed(now, true, out);
+        }
+    }
+
+    /// Hands the timeline the new and revised frames of executed ticks.
+    pub(super) fn read_frames(&mut self, out: &mut Vec<Action>) {
+        let executed = self.timeline.committed()..self.timeline.head();
+        for peer in &self.layout.peers {
+            for (tick, bytes) in
+                self.links.unread(peer.id, self.layout.frames_from(peer, executed.clone()))
+            {
+                match Frame::decode(&self.model, &bytes) {
+                    Ok(frame) => self.timeline.set_frame(tick, peer.id, frame),
+                    Err(reason) => {
+                        self.links.reject(peer.id, tick);
+                        out.push(Action::Warn(format!(
+                            "tick {tick} cannot commit, as the frame from zone {} cannot be read ({reason}); \
+                             the game's types must deserialise from what they serialise",
+                            peer.id
+                        )));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Commits every tick that can be.
+    pub(super) fn commit(&mut self, now: Micros, out: &mut Vec<Action>) {
+        let first = self.timeline.committed() + 1;
+        let last = self.ledger.durable.min(self.timeline.head() - 1);
+        for tick in first..=last {
+            if self.unfinal_frame().is_some() {
+                break;
+            }
+            // Only this far: later ticks are repaired once, before the next tick.
+            self.timeline.repair(tick);
+            self.send_frames(tick, out);
+            self.commit_next(tick);
+        }
+        let committed = self.timeline.committed();
+        if committed >= first {
+            self.links.mark(first..committed + 1, out);
+            self.retry.reset(now + self.pace.tick_micros);
+        }
+    }
+
+    pub(super) fn ask_for_frames(&mut self, now: Micros, out: &mut Vec<Action>) {
+        let (committed, head) = (self.timeline.committed(), self.timeline.head());
+        let unborn = head == self.layout.me.born && self.incarnation == 1;
+        if unborn && !self.pace.is_due(head + 1, now) {
+            self.retry.reset(now);
+            return;
+        }
+        for peer in &self.layout.peers {
+            let wanted =
+                self.layout.frames_from(peer, committed..head.max(self.replay_through + 1));
+            self.links.ask(peer.id, wanted, out);
+        }
+    }
+
+    fn commit_next(&mut self, tick: Tick) {
+        let mut commit = self.timeline.commit(&mut self.census, &mut self.checkpoints);
+        for inputs in commit.inputs {
+            if let Some(gateway) = self.offers.commit(inputs) {
+                self.publisher.inputs_committed(gateway, inputs);
+            }
+        }
+        if tick > self.ledger.written {
+            commit.committed.outputs.retain(|output| {
+                let OutputKind::Publish { topic, payload } = &output.kind else { return true };
+                self.publisher.publish(topic, payload);
+                false
+            });
+            self.ledger.write(commit.committed);
+        }
+        if (tick + 1).is_multiple_of(self.settings.checkpoint_ticks)
+            || self.layout.stops_at(tick + 1)
+        {
+            self.ledger.checkpoints.push(self.checkpoints.take(&self.model, &self.timeline));
+        }
+    }
+
+    /// Sends the frames that are new or have changed, of the repaired ticks through `last`.
+    fn send_frames(&mut self, last: Tick, out: &mut Vec<Action>) {
+        for tick in self.timeline.committed() + 1..=last {
+            let stale = self.timeline.take_stale(tick);
+            for peer in self.layout.receivers(tick) {
+                if stale < if peer.born == tick + 1 { Stale::Interior } else { Stale::Border } {
+                    continue;
+                }
+                let bytes = self.timeline.frame_for(tick, peer);
+                let size = bytes.len() as u64;
+                if let Some(revised) = self.links.send(peer.id, tick, bytes, out) {
+                    self.timeline.counters.frame_bytes += size;
+                    self.timeline.counters.revised_frames += u64::from(revised);
+                }
+            }
+        }
+    }
+}

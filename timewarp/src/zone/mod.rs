@@ -1,0 +1,206 @@
+//! The zone's events, and the order in which it acts on them.
+
+mod advance;
+mod report;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use gamegrid_contract::{
+    Micros,
+    append::{Answer, Birth, Restore},
+    control::Anchor,
+    feed::FromGateway,
+    layout::{MemberId, ZoneId},
+    peer::PeerMessage,
+};
+use gamegrid_world::{Game, Tick, journal::TickJournal, step::Model};
+
+use crate::{
+    Action, Probe, Settings,
+    census::Census,
+    checkpoint::Checkpoints,
+    layout::{Layout, Standing},
+    ledger::{Due, Ledger},
+    links::{Links, Retry},
+    offers::Offers,
+    pace::Pace,
+    publisher::{Publisher, Status},
+    timeline::Timeline,
+};
+
+/// One incarnation of a zone. Hand it events, and then [`poll`](Self::poll) it.
+pub struct Zone<G: Game> {
+    model: Arc<Model<G>>,
+    settings: Settings,
+    incarnation: u64,
+    timeline: Timeline<G>,
+    layout: Layout,
+    links: Links,
+    retry: Retry,
+    ledger: Ledger,
+    offers: Offers,
+    checkpoints: Checkpoints,
+    census: Census,
+    publisher: Publisher,
+    pace: Pace,
+    /// The journal that earlier incarnations sealed, through `replay_through`.
+    replay: BTreeMap<Tick, TickJournal>,
+    replay_through: Tick,
+    /// When to send feeds if no tick does. `None` while there is nothing to show.
+    idle_feed_at: Option<Micros>,
+    cells_due_at: Micros,
+    finished: bool,
+}
+
+/// How many tick lengths without a tick make a pause, and then pass between its feeds.
+const IDLE_FEED_TICKS: u64 = 4;
+
+impl<G: Game> Zone<G> {
+    /// Fails if the stored state does not decode.
+    pub fn restore(
+        model: Arc<Model<G>>,
+        settings: Settings,
+        restore: Restore,
+        probe: Arc<Probe>,
+    ) -> Result<Self, String> {
+        let rules = model.rules();
+        let (span, incarnation) = (restore.span, restore.incarnation);
+        let (layout, ledger) = (Layout::new(rules, &restore), Ledger::new(&restore));
+        let head = span.born.max(restore.floor);
+        let mut timeline = Timeline::new(model.clone(), settings.clone(), probe, span.rect, head);
+        timeline.load(restore.snapshot)?;
+        Ok(Self {
+            timeline,
+            layout,
+            ledger,
+            links: Links::new(span.id, incarnation),
+            retry: Retry::default(),
+            offers: Offers::default(),
+            checkpoints: Checkpoints::default(),
+            census: Census::new(rules.cell_size),
+            publisher: Publisher::new(span.id, incarnation),
+            pace: Pace::new(rules.tick_micros()),
+            replay: restore.journal.into_iter().collect(),
+            replay_through: restore.sealed,
+            idle_feed_at: None,
+            cells_due_at: 0,
+            finished: false,
+            model,
+            settings,
+            incarnation,
+        })
+    }
+
+    /// Sets the pace, on the clock that `poll` is given. Until then the zone only replays.
+    pub fn set_anchor(&mut self, anchor: Anchor) {
+        self.pace.anchor = Some(anchor);
+    }
+
+    pub fn handle_peer(&mut self, _now: Micros, from: ZoneId, message: PeerMessage) {
+        self.links.receive(from, message, self.timeline.committed());
+    }
+
+    pub fn handle_gateway(&mut self, now: Micros, from: MemberId, message: FromGateway) {
+        match message {
+            FromGateway::Subscribe(subscription) => {
+                self.publisher.subscribe(now, from, subscription)
+            }
+            FromGateway::Inputs(inputs) => {
+                for input in inputs {
+                    if let Some(committed) = self.offers.hold(from, input, &self.timeline) {
+                        self.publisher.inputs_committed(from, committed);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Takes the store's answer to the append in flight.
+    pub fn handle_answer(&mut self, answer: Answer) {
+        for arrival in &answer.arrivals {
+            self.timeline.admit(self.ledger.sealed, arrival);
+        }
+        self.offers.mail = answer.mail;
+        for unborn in answer.unborn {
+            self.ledger.births.push(Birth { result: self.model.create(&unborn.key), unborn });
+        }
+        for change in &answer.changes {
+            self.layout.learn(self.model.rules(), change);
+        }
+        self.ledger.answered(answer.floor, answer.released);
+        self.layout.prune(self.ledger.floor);
+        self.links.prune(self.timeline.committed(), self.ledger.floor);
+    }
+
+    /// Says how long the zone was busy with the last events and `poll`.
+    pub fn note_busy(&mut self, micros: u64) {
+        self.pace.note_busy(micros);
+    }
+
+    /// Does what is due, with at most one new tick, and returns when to call again.
+    pub fn poll(&mut self, now: Micros, out: &mut Vec<Action>) -> Micros {
+        let needless = self.layout.standing == Standing::Aborted
+            || self.layout.me.until.is_some_and(|until| until <= self.ledger.floor);
+        if needless {
+            if !std::mem::replace(&mut self.finished, true) {
+                out.push(Action::Finished);
+            }
+            return now + self.pace.tick_micros;
+        }
+        self.read_frames(out);
+        self.pace.observe(now, self.next_tick_at().is_none());
+        if self.next_tick_at().is_some_and(|due| due <= now) {
+            self.advance(now, out);
+            self.read_frames(out);
+        }
+        self.commit(now, out);
+        self.links.answer(self.timeline.committed(), out);
+        if self.retry.is_due(now) {
+            self.ask_for_frames(now, out);
+        }
+        self.append(now, out);
+        if self.idle_feed_at.is_some_and(|due| due <= now) {
+            self.feed(now, false, out);
+        }
+        let deadlines = [self.next_tick_at(), self.ledger.deadline(), self.idle_feed_at];
+        deadlines.into_iter().flatten().fold(self.retry.at, Micros::min)
+    }
+
+    fn is_replaying(&self) -> bool {
+        self.timeline.head() <= self.replay_through
+    }
+
+    fn has_ended(&self) -> bool {
+        !self.layout.me.executes(self.timeline.head())
+    }
+
+    fn append(&mut self, now: Micros, out: &mut Vec<Action>) {
+        let executed = self.timeline.head() - 1;
+        let furthest = executed.max(self.ledger.sealed);
+        let due = Due {
+            sealable: if self.has_ended() {
+                executed
+            } else {
+                executed.saturating_sub(self.settings.open_ticks)
+            },
+            progress: self.timeline.committed(),
+            vote: self.layout.vote(furthest, self.pace.is_due(furthest + 1, now)),
+            known_change: self.layout.known_change,
+        };
+        let append =
+            self.ledger.append(now, self.pace.tick_micros, due, |tick| self.timeline.journal(tick));
+        out.extend(append.map(Action::Append));
+    }
+
+    fn feed(&mut self, now: Micros, advanced: bool, out: &mut Vec<Action>) {
+        let ended = self.has_ended();
+        // An ended zone's entities are shown by its successors.
+        if advanced || !ended {
+            self.publisher.take_subscriptions(&self.model, &self.timeline);
+        }
+        let status = Status { tick: self.timeline.head() - 1, paused: !advanced && !ended, ended };
+        self.publisher.flush(now, status, out);
+        self.idle_feed_at =
+            Some(now + self.pace.tick_micros * if ended { 1 } else { IDLE_FEED_TICKS });
+    }
+}

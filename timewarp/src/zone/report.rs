@@ -1,0 +1,71 @@
+//! What the zone tells the coordinator.
+
+use gamegrid_contract::{
+    Micros,
+    control::{Holdup, ZoneReport},
+};
+use gamegrid_world::{Game, Pos};
+
+use super::Zone;
+use crate::layout::Standing;
+
+const CELLS_MICROS: Micros = 500_000;
+const MAX_DOTS: usize = 2_000;
+/// How much later than the open ticks a commit can be and still count as on time.
+const COMMIT_SLACK_TICKS: u64 = 10;
+
+impl<G: Game> Zone<G> {
+    pub fn report(&mut self, now: Micros, want_dots: bool) -> ZoneReport {
+        // The census is empty until the zone's first commit.
+        let counted = self.timeline.committed() >= self.layout.me.born.max(self.replay_through);
+        let cells = (counted && now >= self.cells_due_at).then(|| {
+            self.cells_due_at = now + CELLS_MICROS;
+            self.census.report(self.pace.load)
+        });
+        ZoneReport {
+            zone: self.layout.me.id,
+            incarnation: self.incarnation,
+            executed: self.timeline.head() - 1,
+            committed: self.timeline.committed(),
+            holdup: self.holdup(now),
+            players: self.census.players,
+            entities: self.census.entities,
+            load: self.pace.load,
+            cells,
+            dots: if want_dots && !self.has_ended() { self.dots() } else { Vec::new() },
+            counters: self.timeline.counters,
+        }
+    }
+
+    fn holdup(&self, now: Micros) -> Option<Holdup> {
+        let next = self.timeline.committed() + 1;
+        let overdue = self.pace.is_due(next + self.settings.open_ticks + COMMIT_SLACK_TICKS, now);
+        let overload = (self.pace.is_overloaded() && !self.has_ended()).then_some(Holdup::Overload);
+        if self.is_replaying() {
+            Some(
+                self.awaited_frame()
+                    .filter(|_| overdue)
+                    .map_or(Holdup::Restoring, Holdup::Neighbor),
+            )
+        } else if !overdue || !self.layout.me.executes(next) {
+            overload
+        } else if self.layout.standing != Standing::Confirmed
+            || self.layout.awaits_decision(self.timeline.head())
+        {
+            Some(Holdup::Decision)
+        } else if self.ledger.in_flight && self.ledger.durable < next {
+            overload.or(Some(Holdup::Store))
+        } else {
+            self.unfinal_frame().or(self.awaited_frame()).map(Holdup::Neighbor).or(overload)
+        }
+    }
+
+    fn dots(&self) -> Vec<(Pos, bool)> {
+        let (history, head) = (&self.timeline.history, self.timeline.head());
+        let slots = history.slots().step_by(history.slots().len().div_ceil(MAX_DOTS).max(1));
+        slots
+            .filter_map(|slot| history.owned(slot, head))
+            .map(|entity| (entity.pos, entity.is_player()))
+            .collect()
+    }
+}

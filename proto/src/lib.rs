@@ -2,3 +2,4 @@
 
 pub mod cluster;
 pub mod admin;
+pub mod client;

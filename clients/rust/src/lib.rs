@@ -1,1 +1,37 @@
 //! The Rust client of a gamegrid world.
+//!
+//! [`Client`] connects with tokio, and resumes by itself when a connection breaks. It is built on
+//! [`Session`], which does no IO, for programs that bring their own sockets.
+//!
+//! ```no_run
+//! use gamegrid_client::{Client, Credential, Event, Options};
+//!
+//! # async fn play() -> Result<(), gamegrid_client::Error> {
+//! let options = Options::new(["ws://127.0.0.1:7777"], Credential::Guest("Ada".into()));
+//! let mut client = Client::connect(options).await?;
+//! client.input(b"jump".to_vec())?;
+//! while client.session().pending_inputs() > 0 {
+//!     if let Event::Entered(id) = client.next().await? {
+//!         println!("{id} came into view");
+//!     }
+//! }
+//! client.logout().await
+//! # }
+//! ```
+
+#![warn(missing_docs)]
+
+mod client;
+mod clock;
+mod error;
+mod event;
+mod inputs;
+mod session;
+mod view;
+
+pub use client::{Client, Options};
+pub use error::{CloseReason, Closed, Error};
+pub use event::{Credential, Event, PauseReason, Rules, Stats};
+pub use inputs::Timing;
+pub use session::Session;
+pub use view::{Entity, EntityId, Position, View};

@@ -1,0 +1,327 @@
+//! Drives a [`Session`] over WebSockets.
+
+use std::{
+    fmt,
+    future::poll_fn,
+    hash::{BuildHasher, RandomState},
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll, Waker, ready},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use futures_util::{SinkExt, StreamExt};
+use rustls::pki_types::{CertificateDer, pem::PemObject};
+use tokio::{
+    net::TcpStream,
+    time::{Instant, Sleep, sleep, timeout},
+};
+use tokio_tungstenite::{
+    Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config,
+    tungstenite::{Message, client::IntoClientRequest, protocol::WebSocketConfig},
+};
+
+use crate::{CloseReason, Credential, Error, Event, Session, Stats, Timing};
+
+/// Where and how to connect. Start from [`Options::new`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The `ws://` or `wss://` addresses of the world's gateways. They are tried in turn.
+    pub urls: Vec<String>,
+    /// Who the player is.
+    pub credential: Credential,
+    /// How long to keep trying the first connection. Default 30 s.
+    pub connect_timeout: Duration,
+    /// How long to keep trying to resume. Default 60 s.
+    pub resume_timeout: Duration,
+    /// A connection on which nothing comes for this long is replaced. Default 5 s.
+    pub silence_timeout: Duration,
+    /// Whether to report `Entered`, `Updated`, `Left` and `Emit`. Default true.
+    pub entity_events: bool,
+    /// Certificates in PEM to trust in place of the system's.
+    pub root_certificates: Option<Vec<u8>>,
+}
+
+/// A logged-in player.
+///
+/// It has no task of its own: it reads, acknowledges and resumes only within [`next`](Self::next)
+/// and [`try_next`](Self::try_next), so call one of them all the time. Dropping it is like a broken
+/// connection, after which the login stands for a few seconds.
+pub struct Client {
+    session: Session,
+    options: Options,
+    connector: Option<Connector>,
+    link: Link,
+    origin: Instant,
+    heard_at: Instant,
+    /// Set to the earliest time at which the socket can count as silent, and moved on only then.
+    silence: Pin<Box<Sleep>>,
+    /// Failures since the last welcome, and when the first was.
+    failures: Option<(u32, Instant)>,
+    next_url: usize,
+}
+
+impl Options {
+    /// The defaults, for these gateways and this player.
+    pub fn new(urls: impl IntoIterator<Item = impl Into<String>>, credential: Credential) -> Self {
+        Self {
+            urls: urls.into_iter().map(Into::into).collect(),
+            credential,
+            connect_timeout: Duration::from_secs(30),
+            resume_timeout: Duration::from_secs(60),
+            silence_timeout: Duration::from_secs(5),
+            entity_events: true,
+            root_certificates: None,
+        }
+    }
+}
+
+impl Client {
+    /// Logs in. It returns when a gateway has welcomed the player, which is before the first update.
+    pub async fn connect(options: Options) -> Result<Self, Error> {
+        check_urls(&options.urls)?;
+        let connector = options.root_certificates.as_deref().map(connector).transpose()?;
+        let mut session = Session::new(options.credential.clone());
+        session.set_entity_events(options.entity_events);
+        let now = Instant::now();
+        let mut client = Self {
+            session,
+            link: dial(options.urls[0].clone(), Duration::ZERO, &options, connector.clone()),
+            silence: Box::pin(sleep(options.silence_timeout)),
+            options,
+            connector,
+            origin: now,
+            heard_at: now,
+            failures: None,
+            next_url: 1,
+        };
+        while client.next().await? != Event::Joined {}
+        Ok(client)
+    }
+
+    /// Waits for the next event. An error is final. It is safe to cancel, as in `select!`.
+    pub async fn next(&mut self) -> Result<Event, Error> {
+        poll_fn(|cx| self.poll_next(cx)).await
+    }
+
+    /// The next event if there is one now, for a loop that draws frames. Call it within a runtime.
+    pub fn try_next(&mut self) -> Result<Option<Event>, Error> {
+        match self.poll_next(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(result) => result.map(Some),
+            Poll::Pending => Ok(None),
+        }
+    }
+
+    /// Sends an input for as soon as possible, and returns its number. The player's entity gets it
+    /// once, even if the connection breaks.
+    pub fn input(&mut self, payload: impl Into<Bytes>) -> Result<u64, Error> {
+        self.timed_input(payload, Timing::default())
+    }
+
+    /// Like [`input`](Self::input), for the ticks in `timing`, which [`Session::timing`] suggests.
+    pub fn timed_input(&mut self, payload: impl Into<Bytes>, timing: Timing) -> Result<u64, Error> {
+        let seq = self.session.timed_input(payload, timing)?;
+        if let Err(cause) = self.transmit(&mut Context::from_waker(Waker::noop())) {
+            self.reconnect(cause, Duration::ZERO, None);
+        }
+        Ok(seq)
+    }
+
+    /// Ends the login, and waits until the gateway confirms it.
+    pub async fn logout(&mut self) -> Result<(), Error> {
+        self.session.logout();
+        loop {
+            match self.next().await {
+                Err(Error::Closed(closed)) if closed.reason == CloseReason::LoggedOut => {
+                    return Ok(());
+                }
+                result => result?,
+            };
+        }
+    }
+
+    /// The view, the rules, the clock and prediction.
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// The time to give to the [`session`](Self::session)'s methods.
+    pub fn now_micros(&self) -> u64 {
+        self.origin.elapsed().as_micros() as u64
+    }
+
+    /// The counts so far.
+    pub fn stats(&self) -> Stats {
+        self.session.stats(self.now_micros())
+    }
+
+    /// Forgets the gaps that have ended, to measure from here on.
+    pub fn reset_longest_gap(&mut self) {
+        self.session.reset_longest_gap();
+    }
+
+    fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Result<Event, Error>> {
+        loop {
+            if let Some(event) = self.session.poll_event() {
+                self.note(&event);
+                return Poll::Ready(Ok(event));
+            }
+            let step = match &mut self.link {
+                Link::Failed(error) => return Poll::Ready(Err(error.clone())),
+                Link::Dialing(dialing) => ready!(dialing.as_mut().poll(cx)).map(|socket| {
+                    self.link = Link::Open(socket);
+                    self.heard_at = Instant::now();
+                    self.session.handle_open();
+                }),
+                Link::Open(_) => ready!(self.poll_socket(cx)),
+            };
+            if let Err(cause) = step {
+                self.reconnect(cause, Duration::ZERO, None);
+            }
+        }
+    }
+
+    fn note(&mut self, event: &Event) {
+        match event {
+            Event::Joined | Event::Resumed => self.failures = None,
+            Event::Closed(closed) => match closed.retry_after {
+                Some(wait) => {
+                    self.reconnect(closed.message.clone(), wait, closed.redirect_url.clone());
+                }
+                None => self.link = Link::Failed(Error::Closed(closed.clone())),
+            },
+            _ => {}
+        }
+    }
+
+    /// Sends what is due, and handles one message.
+    fn poll_socket(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), String>> {
+        self.transmit(cx)?;
+        let Link::Open(socket) = &mut self.link else { return Poll::Ready(Ok(())) };
+        let Poll::Ready(message) = socket.poll_next_unpin(cx) else {
+            return self.poll_silence(cx).map(|()| Err("the connection went silent".into()));
+        };
+        self.heard_at = Instant::now();
+        Poll::Ready(match message {
+            Some(Ok(Message::Binary(bytes))) => {
+                let now = (self.heard_at - self.origin).as_micros() as u64;
+                if let Err(error) = self.session.handle_message(now, bytes) {
+                    self.link = Link::Failed(error);
+                }
+                Ok(())
+            }
+            None | Some(Ok(Message::Close(_))) => Err("the connection was closed".into()),
+            Some(Ok(_)) => Ok(()),
+            Some(Err(error)) => Err(error.to_string()),
+        })
+    }
+
+    fn poll_silence(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let deadline = self.heard_at + self.options.silence_timeout;
+        loop {
+            ready!(self.silence.as_mut().poll(cx));
+            if self.silence.deadline() >= deadline {
+                return Poll::Ready(());
+            }
+            self.silence.as_mut().reset(deadline);
+        }
+    }
+
+    /// While the socket is full, messages wait in the session, which bounds them.
+    fn transmit(&mut self, cx: &mut Context<'_>) -> Result<(), String> {
+        let now = self.now_micros();
+        let Link::Open(socket) = &mut self.link else { return Ok(()) };
+        while socket.poll_flush_unpin(cx).map_err(|error| error.to_string())?.is_ready()
+            && let Some(message) = self.session.poll_transmit(now)
+        {
+            socket.start_send_unpin(Message::binary(message)).map_err(|error| error.to_string())?;
+        }
+        Ok(())
+    }
+
+    /// Drops the socket without a close frame, which leaves the login standing.
+    fn reconnect(&mut self, cause: String, at_least: Duration, redirect: Option<String>) {
+        self.session.handle_disconnect();
+        let (failures, since) = self.failures.unwrap_or((0, Instant::now()));
+        self.failures = Some((failures + 1, since));
+        let patience = match self.session.key() {
+            Some(_) => self.options.resume_timeout,
+            None => self.options.connect_timeout,
+        };
+        if since.elapsed() >= patience {
+            self.link = Link::Failed(Error::Unreachable(cause));
+            return;
+        }
+        let urls = &self.options.urls;
+        let url = redirect.unwrap_or_else(|| urls[self.next_url % urls.len()].clone());
+        self.next_url += 1;
+        let rounds = failures / urls.len() as u32;
+        let backoff = FIRST_BACKOFF.saturating_mul((1 << rounds.min(16)) - 1).min(MAX_BACKOFF);
+        // The jitter keeps the clients of a failed gateway from coming back in waves.
+        let jitter = 0.5 + (RandomState::new().hash_one(()) % 512) as f64 / 1024.0;
+        let wait = at_least + backoff.mul_f64(jitter);
+        self.link = dial(url, wait, &self.options, self.connector.clone());
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("session", &self.session).finish_non_exhaustive()
+    }
+}
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+const MAX_BACKOFF: Duration = Duration::from_secs(1);
+const READ_BUFFER_BYTES: usize = 2048;
+const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
+type Socket = Box<WebSocketStream<MaybeTlsStream<TcpStream>>>;
+
+enum Link {
+    Dialing(Pin<Box<dyn Future<Output = Result<Socket, String>> + Send + Sync>>),
+    Open(Socket),
+    Failed(Error),
+}
+
+fn dial(url: String, wait: Duration, options: &Options, connector: Option<Connector>) -> Link {
+    let patience = options.silence_timeout;
+    let config = WebSocketConfig::default()
+        .read_buffer_size(READ_BUFFER_BYTES)
+        .max_message_size(Some(MAX_MESSAGE_BYTES));
+    Link::Dialing(Box::pin(async move {
+        if !wait.is_zero() {
+            sleep(wait).await;
+        }
+        let opening = connect_async_tls_with_config(url.as_str(), Some(config), true, connector);
+        match timeout(patience, opening).await {
+            Ok(Ok((socket, _))) => Ok(Box::new(socket)),
+            Ok(Err(error)) => Err(format!("{url}: {error}")),
+            Err(_) => Err(format!("{url} did not answer")),
+        }
+    }))
+}
+
+fn check_urls(urls: &[String]) -> Result<(), Error> {
+    let usable = |url: &str| {
+        (url.starts_with("ws://") || url.starts_with("wss://")) && url.into_client_request().is_ok()
+    };
+    let problem = match urls.iter().find(|url| !usable(url)) {
+        Some(url) => format!("`{url}` is no gateway address"),
+        None if urls.is_empty() => "no gateway address is given".into(),
+        None => return Ok(()),
+    };
+    Err(Error::Options(format!("{problem}: write ws://HOST:PORT or wss://HOST:PORT")))
+}
+
+fn connector(pem: &[u8]) -> Result<Connector, Error> {
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).flatten());
+    if roots.is_empty() {
+        return Err(Error::Options("`root_certificates` holds no certificate in PEM".into()));
+    }
+    let config =
+        rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    Ok(Connector::Rustls(Arc::new(config)))
+}

@@ -1,0 +1,82 @@
+//! Keeps each input until the world has both applied and committed it.
+
+use std::collections::VecDeque;
+
+use bytes::Bytes;
+use gamegrid_proto::client::v1::{Input, Limits};
+
+use crate::Error;
+
+/// The ticks that an input names. The default names none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Timing {
+    /// The tick that it is meant for, or 0 for as soon as possible.
+    pub tick: u64,
+    /// The tick that the player was looking at, or 0.
+    pub seen_tick: u64,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Inputs {
+    /// Consecutive, and ending with `last`.
+    kept: VecDeque<Input>,
+    pub last: u64,
+    pub committed: u64,
+    pub applied: u64,
+    /// The last one that went out on this connection.
+    sent: u64,
+}
+
+/// What an input's numbers and framing can add to its payload.
+const OVERHEAD_BYTES: usize = 48;
+
+impl Inputs {
+    pub fn push(&mut self, payload: Bytes, timing: Timing, limits: &Limits) -> Result<u64, Error> {
+        if payload.len() > limits.max_input_bytes as usize {
+            return Err(Error::InputTooLarge(limits.max_input_bytes as usize));
+        }
+        if self.kept.len() >= limits.max_pending_inputs as usize {
+            return Err(Error::Backlog);
+        }
+        self.last += 1;
+        let Timing { tick, seen_tick } = timing;
+        self.kept.push_back(Input { seq: self.last, payload, tick, seen_tick });
+        Ok(self.last)
+    }
+
+    pub fn acknowledge(&mut self, applied: Option<u64>, committed: u64) {
+        self.committed = self.committed.max(committed.min(self.last));
+        self.applied = applied.unwrap_or(self.applied);
+        let done = self.committed.min(self.applied);
+        while self.kept.pop_front_if(|input| input.seq <= done).is_some() {}
+    }
+
+    /// Makes every uncommitted input go out again.
+    pub fn rewind(&mut self) {
+        self.sent = self.committed;
+    }
+
+    pub fn all_sent(&self) -> bool {
+        self.sent == self.last
+    }
+
+    /// The next inputs to send: as many as fit in a message, and at least one if there is one.
+    pub fn take_unsent(&mut self, limits: &Limits) -> Vec<Input> {
+        let mut batch = Vec::new();
+        let mut bytes = OVERHEAD_BYTES;
+        for input in self.kept.iter().filter(|input| input.seq > self.sent) {
+            bytes += input.payload.len() + OVERHEAD_BYTES;
+            if bytes > limits.max_message_bytes as usize && !batch.is_empty() {
+                break;
+            }
+            batch.push(input.clone());
+        }
+        self.sent = batch.last().map_or(self.last, |input| input.seq);
+        batch
+    }
+
+    pub fn unapplied(&self) -> impl Iterator<Item = &Input> {
+        self.kept.iter().filter(|input| input.seq > self.applied)
+    }
+}

@@ -1,0 +1,399 @@
+//! One login, over any number of connections, with no IO and no clock.
+
+use std::{collections::VecDeque, fmt, time::Duration};
+
+use bytes::Bytes;
+use gamegrid_proto::client::{
+    VERSION,
+    v1::{self, hello, notice},
+};
+use prost::Message;
+
+use crate::{
+    Closed, Credential, Entity, EntityId, Error, Event, PauseReason, Position, Rules, Stats,
+    Timing, View,
+    clock::{Clock, RENDER_DELAY_TICKS},
+    error::malformed,
+    inputs::Inputs,
+};
+
+/// The client's side of the protocol.
+///
+/// Tell it when a WebSocket opens, what comes and when it ends. After each call, send what
+/// [`poll_transmit`](Self::poll_transmit) gives and read [`poll_event`](Self::poll_event).
+/// Times are microseconds on any monotonic clock.
+pub struct Session {
+    credential: Credential,
+    login: Option<Login>,
+    limits: v1::Limits,
+    connection: Option<Connection>,
+    /// Why the login is over, once it is.
+    ended: Option<Closed>,
+    wants_logout: bool,
+    inputs: Inputs,
+    view: View,
+    clock: Clock,
+    pause: Option<PauseReason>,
+    events: VecDeque<Event>,
+    entity_events: bool,
+    stats: Stats,
+    /// The highest tick so far, and when it came.
+    advanced: Option<(u64, u64)>,
+}
+
+impl Session {
+    /// The most events that wait to be read. Beyond it the oldest are dropped.
+    pub const MAX_EVENTS: usize = 1 << 16;
+
+    /// A session that has not connected yet.
+    pub fn new(credential: Credential) -> Self {
+        Self {
+            credential,
+            login: None,
+            limits: LIMITS_BEFORE_WELCOME,
+            connection: None,
+            ended: None,
+            wants_logout: false,
+            inputs: Inputs::default(),
+            view: View::default(),
+            clock: Clock::default(),
+            pause: None,
+            events: VecDeque::new(),
+            entity_events: true,
+            stats: Stats::default(),
+            advanced: None,
+        }
+    }
+
+    /// Turns the events `Entered`, `Updated`, `Left` and `Emit` on or off. They start on.
+    pub fn set_entity_events(&mut self, on: bool) {
+        self.entity_events = on;
+    }
+
+    /// A new WebSocket is open, and replaces any earlier one. The session logs in or resumes.
+    pub fn handle_open(&mut self) {
+        self.connection = self.ended.is_none().then(Connection::default);
+    }
+
+    /// A binary message came. After an error, close the WebSocket with the code 4000.
+    pub fn handle_message(&mut self, now_micros: u64, bytes: Bytes) -> Result<(), Error> {
+        let Some(connection) = &mut self.connection else { return Ok(()) };
+        connection.received += 1;
+        self.stats.payload_bytes += bytes.len() as u64;
+        let message = v1::ServerMessage::decode(bytes)
+            .map_err(|_| Error::Malformed("it is no ServerMessage"))?;
+        for kind in message.notices.into_iter().filter_map(|notice| notice.kind) {
+            self.handle_notice(kind)?;
+        }
+        if let Some(pong) = message.pong {
+            self.clock.note_pong(now_micros, pong);
+        }
+        message.update.map_or(Ok(()), |update| self.handle_update(now_micros, update))
+    }
+
+    /// The WebSocket ended.
+    pub fn handle_disconnect(&mut self) {
+        if self.connection.take().is_some_and(|connection| connection.welcomed) {
+            push(&mut self.events, Event::Disconnected);
+        }
+    }
+
+    /// The next binary message to send.
+    pub fn poll_transmit(&mut self, now_micros: u64) -> Option<Vec<u8>> {
+        let connection = self.connection.as_mut()?;
+        let mut message = v1::ClientMessage::default();
+        if connection.sent_at.is_none() {
+            message.hello = Some(hello(&self.credential, self.login.as_ref()));
+        }
+        if connection.welcomed {
+            if !self.inputs.all_sent() {
+                message.inputs = self.inputs.take_unsent(&self.limits);
+            }
+            message.logout = self.wants_logout && !connection.sent_logout && self.inputs.all_sent();
+            connection.sent_logout |= message.logout;
+        }
+        let unacknowledged = connection.received - connection.acknowledged;
+        let quiet = connection.sent_at.is_none_or(|at| now_micros >= at + MAX_QUIET_MICROS);
+        let acknowledge = unacknowledged >= self.limits.acknowledge_every.max(1).into()
+            || unacknowledged > 0 && (quiet || connection.welcomed && connection.acknowledged == 0);
+        if message.hello.is_none() && message.inputs.is_empty() && !message.logout && !acknowledge {
+            return None;
+        }
+        if connection.welcomed {
+            message.ping = self.clock.ping(now_micros);
+        }
+        message.received = connection.received;
+        connection.acknowledged = connection.received;
+        connection.sent_at = Some(now_micros);
+        Some(message.encode_to_vec())
+    }
+
+    /// The next thing that happened.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop_front()
+    }
+
+    /// Takes an input for as soon as possible, and returns its number. The player's entity gets it
+    /// once, even if the connection breaks.
+    pub fn input(&mut self, payload: impl Into<Bytes>) -> Result<u64, Error> {
+        self.timed_input(payload, Timing::default())
+    }
+
+    /// Like [`input`](Self::input), for the ticks in `timing`.
+    pub fn timed_input(&mut self, payload: impl Into<Bytes>, timing: Timing) -> Result<u64, Error> {
+        match &self.ended {
+            Some(closed) => Err(Error::Closed(closed.clone())),
+            None => self.inputs.push(payload.into(), timing, &self.limits),
+        }
+    }
+
+    /// Asks to end the login, after the inputs so far. [`Event::Closed`] follows.
+    pub fn logout(&mut self) {
+        self.wants_logout = true;
+    }
+
+    /// Why the login is over, if it is. Until then, answer each disconnect with a new connection.
+    pub fn ended(&self) -> Option<&Closed> {
+        self.ended.as_ref()
+    }
+
+    /// Whether a gateway has welcomed the present connection.
+    pub fn is_connected(&self) -> bool {
+        self.connection.as_ref().is_some_and(|connection| connection.welcomed)
+    }
+
+    /// The player's key, once logged in.
+    pub fn key(&self) -> Option<&str> {
+        self.login.as_ref().map(|login| login.key.as_str())
+    }
+
+    /// The id of the player's entity, once logged in.
+    pub fn entity_id(&self) -> Option<EntityId> {
+        self.login.as_ref().map(|login| login.entity)
+    }
+
+    /// The world's rules, once logged in.
+    pub fn rules(&self) -> Option<&Rules> {
+        self.login.as_ref().map(|login| &login.rules)
+    }
+
+    /// What the player sees.
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// The player's entity, from the first update on. Its position is exact.
+    pub fn me(&self) -> Option<Entity<'_>> {
+        self.view.entity(self.entity_id()?)
+    }
+
+    /// Why the world stands still, if it does.
+    pub fn pause(&self) -> Option<PauseReason> {
+        self.pause
+    }
+
+    /// How many inputs are not committed yet.
+    pub fn pending_inputs(&self) -> u64 {
+        self.inputs.last - self.inputs.committed
+    }
+
+    /// The number of the last input that [`me`](Self::me) has applied.
+    pub fn applied_input(&self) -> u64 {
+        self.inputs.applied
+    }
+
+    /// The smoothed time to the gateway and back, once it is measured.
+    pub fn round_trip(&self) -> Option<Duration> {
+        self.clock.round_trip_micros().map(Duration::from_micros)
+    }
+
+    /// The tick at which to draw other entities, with [`Entity::position_at`].
+    pub fn render_tick(&self, now_micros: u64) -> f64 {
+        self.clock.newest_tick(now_micros).map_or(0.0, |tick| (tick - RENDER_DELAY_TICKS).max(0.0))
+    }
+
+    /// The first tick that an input sent now can reach, and the tick that the player is looking at.
+    pub fn timing(&self, now_micros: u64) -> Timing {
+        let tick = self.clock.input_tick(now_micros).unwrap_or(0);
+        Timing { tick, seen_tick: self.render_tick(now_micros) as u64 }
+    }
+
+    /// Predicts the player in a game where each input moves it: `start` reads its state from the
+    /// last update, and `step`, the game's movement function, runs on each input since.
+    ///
+    /// Every call starts from the server's word, so a wrong prediction ends with the next update.
+    pub fn predict<S>(
+        &self,
+        start: impl FnOnce(Entity<'_>) -> S,
+        mut step: impl FnMut(&mut S, &[u8]),
+    ) -> Option<S> {
+        let mut state = start(self.me()?);
+        self.inputs.unapplied().for_each(|input| step(&mut state, &input.payload));
+        Some(state)
+    }
+
+    /// Predicts the player in a game where it moves each tick: `step` runs for each tick after the
+    /// view's through `tick`, at most 120 times, with the inputs that are meant for it.
+    pub fn predict_through<S>(
+        &self,
+        tick: u64,
+        start: impl FnOnce(Entity<'_>) -> S,
+        mut step: impl FnMut(&mut S, &[&[u8]]),
+    ) -> Option<S> {
+        let mut state = start(self.me()?);
+        let mut waiting = self.inputs.unapplied().peekable();
+        let mut due = Vec::new();
+        for tick in (self.view.tick()..tick).take(MAX_PREDICTED_TICKS).map(|before| before + 1) {
+            due.clear();
+            while let Some(input) = waiting.next_if(|input| input.tick <= tick) {
+                due.push(&input.payload[..]);
+            }
+            step(&mut state, &due);
+        }
+        Some(state)
+    }
+
+    /// The counts so far.
+    pub fn stats(&self, now_micros: u64) -> Stats {
+        let waiting = self.advanced.filter(|_| self.ended.is_none());
+        let gap = Duration::from_micros(waiting.map_or(0, |(_, at)| now_micros.saturating_sub(at)));
+        Stats {
+            longest_gap: self.stats.longest_gap.max(gap),
+            inputs_sent: self.inputs.last,
+            inputs_committed: self.inputs.committed,
+            ..self.stats
+        }
+    }
+
+    /// Forgets the gaps that have ended, to measure from here on.
+    pub fn reset_longest_gap(&mut self) {
+        self.stats.longest_gap = Duration::ZERO;
+    }
+
+    fn handle_notice(&mut self, notice: notice::Kind) -> Result<(), Error> {
+        let event = match notice {
+            notice::Kind::Welcome(welcome) => self.handle_welcome(welcome)?,
+            notice::Kind::Publication(v1::Publication { topic, payload }) => {
+                Event::Published { topic, payload: payload.into() }
+            }
+            notice::Kind::Pause(pause) => {
+                let stopped = pause.reason() == v1::PauseReason::Stopped;
+                let reason = if stopped { PauseReason::Stopped } else { PauseReason::Waiting };
+                Event::Paused(*self.pause.insert(reason))
+            }
+            notice::Kind::Close(close) => {
+                let closed = Closed::from_wire(close);
+                if closed.retry_after.is_none() {
+                    self.ended = Some(closed.clone());
+                    self.connection = None;
+                }
+                Event::Closed(closed)
+            }
+        };
+        push(&mut self.events, event);
+        Ok(())
+    }
+
+    fn handle_welcome(&mut self, welcome: v1::Welcome) -> Result<Event, Error> {
+        let (Ok(id), Some(rules), Some(limits), Some(connection)) =
+            (welcome.entity_id[..].try_into(), welcome.rules, welcome.limits, &mut self.connection)
+        else {
+            return Err(Error::Malformed("the welcome is incomplete"));
+        };
+        (connection.welcomed, connection.updated) = (true, false);
+        self.limits = limits;
+        self.clock.start(rules.tick_rate);
+        self.inputs.rewind();
+        self.view.start_connection();
+        let resumed = self.login.is_some();
+        self.stats.resumes += u64::from(resumed);
+        self.login = Some(Login {
+            key: welcome.key,
+            entity: EntityId::from_bytes(id),
+            resume_token: welcome.resume_token.to_vec(),
+            rules: Rules::from_wire(rules),
+        });
+        Ok(if resumed { Event::Resumed } else { Event::Joined })
+    }
+
+    fn handle_update(&mut self, now: u64, update: v1::Update) -> Result<(), Error> {
+        let Some(connection) = &mut self.connection else { return Ok(()) };
+        if !connection.welcomed {
+            return Err(Error::Malformed("an update came before the welcome"));
+        }
+        let first = !std::mem::replace(&mut connection.updated, true);
+        let mut report = |event| {
+            if self.entity_events {
+                push(&mut self.events, event);
+            }
+        };
+        self.view.apply(&update, first, &mut report).map_err(malformed)?;
+        for v1::Emit { x, y, z, payload } in update.emits {
+            report(Event::Emit { position: Position { x, y, z }, payload: payload.into() });
+        }
+        self.inputs.acknowledge(update.applied, update.committed);
+        self.clock.note_update(now, update.tick);
+        self.pause = None;
+        if self.advanced.is_none_or(|(tick, _)| update.tick > tick) {
+            self.stats.longest_gap = self.stats(now).longest_gap;
+            self.stats.updates += 1;
+            self.advanced = Some((update.tick, now));
+        }
+        push(&mut self.events, Event::Tick(update.tick));
+        Ok(())
+    }
+}
+
+/// Leaves out the credential and the resume token.
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Session");
+        fields.field("key", &self.key()).field("tick", &self.view.tick()).finish_non_exhaustive()
+    }
+}
+
+const MAX_QUIET_MICROS: u64 = 2_000_000;
+const MAX_PREDICTED_TICKS: usize = 120;
+/// A gateway's defaults, for inputs that are taken before it has named its own.
+const LIMITS_BEFORE_WELCOME: v1::Limits = v1::Limits {
+    acknowledge_every: 10,
+    max_message_bytes: 16 * 1024,
+    max_input_bytes: 1024,
+    max_inputs_per_second: 240,
+    max_pending_inputs: 256,
+};
+
+struct Login {
+    key: String,
+    entity: EntityId,
+    resume_token: Vec<u8>,
+    rules: Rules,
+}
+
+#[derive(Default)]
+struct Connection {
+    sent_at: Option<u64>,
+    welcomed: bool,
+    updated: bool,
+    sent_logout: bool,
+    received: u64,
+    acknowledged: u64,
+}
+
+fn hello(credential: &Credential, login: Option<&Login>) -> v1::Hello {
+    let credential = match (login, credential) {
+        (Some(login), _) => hello::Credential::ResumeToken(login.resume_token.clone().into()),
+        (None, Credential::Guest(name)) => {
+            hello::Credential::Guest(v1::Guest { name: name.clone() })
+        }
+        (None, Credential::Token(token)) => hello::Credential::Token(token.clone()),
+    };
+    v1::Hello { version: VERSION, credential: Some(credential) }
+}
+
+fn push(events: &mut VecDeque<Event>, event: Event) {
+    if events.len() == Session::MAX_EVENTS {
+        events.pop_front();
+    }
+    events.push_back(event);
+}

@@ -1,0 +1,261 @@
+//! The entities that a client knows.
+
+use std::{collections::BTreeMap, fmt};
+
+use gamegrid_proto::client::{
+    Malformed, Track,
+    records::{Kind, Record},
+    v1::Update,
+    varint,
+};
+use serde::de::DeserializeOwned;
+
+use crate::Event;
+
+/// The name of an entity. It is the same for every client, and prints as the server prints it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EntityId([u8; 16]);
+
+/// A place on the view's [layer](View::layer).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Position {
+    /// Along the world's width.
+    pub x: i32,
+    /// Along the world's height.
+    pub y: i32,
+    /// Up.
+    pub z: i32,
+}
+
+/// What the player sees, as of the last update.
+#[derive(Debug, Default)]
+pub struct View {
+    tick: u64,
+    layer: u32,
+    by_handle: Vec<Option<Box<State>>>,
+    handles: BTreeMap<EntityId, usize>,
+    /// From earlier connections, until they enter again or an update is complete.
+    leftovers: BTreeMap<EntityId, Box<State>>,
+}
+
+/// One entity of a [`View`].
+#[derive(Clone, Copy, Debug)]
+pub struct Entity<'a> {
+    state: &'a State,
+    tick: u64,
+}
+
+impl EntityId {
+    /// The id with these bytes.
+    pub fn from_bytes(bytes: [u8; 16]) -> Self {
+        Self(bytes)
+    }
+
+    /// The bytes, as the server's `EntityId::to_bytes` gives them.
+    pub fn to_bytes(self) -> [u8; 16] {
+        self.0
+    }
+}
+
+impl fmt::Display for EntityId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", u128::from_be_bytes(self.0))
+    }
+}
+
+impl fmt::Debug for EntityId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl View {
+    /// The tick of the last update, or 0 before the first.
+    pub fn tick(&self) -> u64 {
+        self.tick
+    }
+
+    /// The layer that everything in view is on.
+    pub fn layer(&self) -> u32 {
+        self.layer
+    }
+
+    /// How many entities are in view, the player's own included.
+    pub fn len(&self) -> usize {
+        self.handles.len() + self.leftovers.len()
+    }
+
+    /// Whether nothing is in view, as before the first update.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The entity with this id, if it is in view.
+    pub fn entity(&self, id: EntityId) -> Option<Entity<'_>> {
+        let current = self.handles.get(&id).and_then(|handle| self.by_handle[*handle].as_ref());
+        current.or_else(|| self.leftovers.get(&id)).map(|state| Entity { state, tick: self.tick })
+    }
+
+    /// Every entity in view, in no particular order.
+    pub fn entities(&self) -> impl Iterator<Item = Entity<'_>> {
+        let states = self.by_handle.iter().flatten().chain(self.leftovers.values());
+        states.map(|state| Entity { state, tick: self.tick })
+    }
+
+    /// Frees every handle, and keeps the entities in view until the new connection has spoken.
+    pub(crate) fn start_connection(&mut self) {
+        self.handles.clear();
+        self.leftovers.extend(self.by_handle.drain(..).flatten().map(|state| (state.id, state)));
+    }
+
+    pub(crate) fn apply(
+        &mut self,
+        update: &Update,
+        first_of_connection: bool,
+        mut report: impl FnMut(Event),
+    ) -> Result<(), Malformed> {
+        self.tick = update.tick;
+        let layer = update.layer.unwrap_or(if first_of_connection { 0 } else { self.layer });
+        if layer != self.layer {
+            self.layer = layer;
+            self.drop_leftovers(&mut report);
+        }
+        let mut rest = &update.entities[..];
+        while !rest.is_empty() {
+            report(self.apply_record(Record::read(&mut rest)?)?);
+        }
+        if update.complete {
+            self.drop_leftovers(&mut report);
+        }
+        Ok(())
+    }
+
+    fn apply_record(&mut self, record: Record<'_>) -> Result<Event, Malformed> {
+        const FREE: Malformed = Malformed("a record names a free handle");
+        let handle = record.handle as usize;
+        match record.kind {
+            Kind::Enter(id) => self.enter(EntityId(id), &record),
+            Kind::Change => {
+                let state = self.by_handle.get_mut(handle).and_then(Option::as_mut).ok_or(FREE)?;
+                state.change(self.tick, state.tracks[0].1, &record);
+                Ok(Event::Updated(state.id))
+            }
+            Kind::Leave | Kind::Gone => {
+                let state = self.by_handle.get_mut(handle).and_then(Option::take).ok_or(FREE)?;
+                self.handles.remove(&state.id);
+                Ok(Event::Left { id: state.id, gone: record.kind == Kind::Gone })
+            }
+        }
+    }
+
+    fn enter(&mut self, id: EntityId, record: &Record<'_>) -> Result<Event, Malformed> {
+        let handle = record.handle as usize;
+        if self.by_handle.len() <= handle {
+            self.by_handle.resize_with(handle + 1, || None);
+        }
+        if self.by_handle[handle].is_some() || self.handles.contains_key(&id) {
+            return Err(Malformed("an entity enters twice, or on a handle in use"));
+        }
+        let leftover = self.leftovers.remove(&id);
+        let event = if leftover.is_some() { Event::Updated(id) } else { Event::Entered(id) };
+        let record = Record {
+            correction: Some(record.correction.unwrap_or_default()),
+            jump: record.jump || leftover.is_none(),
+            ..*record
+        };
+        let tracks = leftover.map(|state| state.tracks).unwrap_or_default();
+        let mut state = Box::new(State { id, tracks, parts: Vec::new() });
+        state.change(self.tick, Track::default(), &record);
+        self.by_handle[handle] = Some(state);
+        self.handles.insert(id, handle);
+        Ok(event)
+    }
+
+    fn drop_leftovers(&mut self, report: &mut impl FnMut(Event)) {
+        for id in std::mem::take(&mut self.leftovers).into_keys() {
+            report(Event::Left { id, gone: false });
+        }
+    }
+}
+
+impl<'a> Entity<'a> {
+    /// Its name.
+    pub fn id(self) -> EntityId {
+        self.state.id
+    }
+
+    /// Where it is at the view's tick.
+    pub fn position(self) -> Position {
+        let [x, y, z] = self.state.tracks[0].1.at(self.tick);
+        Position { x, y, z }
+    }
+
+    /// Its x, y and z between ticks, usually at the [render tick](crate::Session::render_tick).
+    /// It is interpolated up to the view's tick, and dead-reckoned beyond.
+    pub fn position_at(self, tick: f64) -> [f64; 3] {
+        let whole = tick as u64;
+        let share = (tick - whole as f64).clamp(0.0, 1.0);
+        let (from, to) = (self.state.at(whole), self.state.at(whole.saturating_add(1)));
+        std::array::from_fn(|axis| {
+            f64::from(from[axis]) + (f64::from(to[axis]) - f64::from(from[axis])) * share
+        })
+    }
+
+    /// The bytes of a part.
+    pub fn part(self, number: u8) -> Option<&'a [u8]> {
+        self.parts().find_map(|(other, bytes)| (other == number).then_some(bytes))
+    }
+
+    /// Every part, in order of number.
+    pub fn parts(self) -> impl Iterator<Item = (u8, &'a [u8])> {
+        self.state.parts.iter().map(|(number, bytes)| (*number, &bytes[..]))
+    }
+
+    /// A part that the game wrote as JSON, or `None` if it is absent or no `T`.
+    pub fn json<T: DeserializeOwned>(self, number: u8) -> Option<T> {
+        serde_json::from_slice(self.part(number)?).ok()
+    }
+
+    /// The numbers of a part that the game wrote as numbers. There are none if it is absent.
+    pub fn numbers(self, number: u8) -> impl Iterator<Item = i32> + use<'a> {
+        let mut rest = self.part(number).unwrap_or_default();
+        std::iter::from_fn(move || varint::read_signed(&mut rest).ok()).fuse()
+    }
+}
+
+/// Enough to interpolate at the render tick when every update brings a correction.
+const KEPT_TRACKS: usize = 5;
+
+#[derive(Debug)]
+struct State {
+    id: EntityId,
+    /// The newest first, each with the first tick for which it counts.
+    tracks: [(u64, Track); KEPT_TRACKS],
+    parts: Vec<(u8, Vec<u8>)>,
+}
+
+impl State {
+    fn change(&mut self, tick: u64, base: Track, record: &Record<'_>) {
+        if let Some(correction) = &record.correction {
+            let track = base.corrected(tick, correction);
+            self.tracks.copy_within(..KEPT_TRACKS - 1, 1);
+            self.tracks[0] = (track.tick.min(tick), track);
+        }
+        if record.jump {
+            self.tracks = [self.tracks[0]; KEPT_TRACKS];
+        }
+        for (number, bytes) in record.parts.iter() {
+            match (self.parts.binary_search_by_key(&number, |part| part.0), bytes) {
+                (Ok(index), Some(bytes)) => bytes.clone_into(&mut self.parts[index].1),
+                (Ok(index), None) => drop(self.parts.remove(index)),
+                (Err(index), Some(bytes)) => self.parts.insert(index, (number, bytes.to_vec())),
+                (Err(_), None) => {}
+            }
+        }
+    }
+
+    fn at(&self, tick: u64) -> [i32; 3] {
+        let current = self.tracks.iter().find(|(since, _)| *since <= tick);
+        current.unwrap_or(&self.tracks[KEPT_TRACKS - 1]).1.at(tick)
+    }
+}

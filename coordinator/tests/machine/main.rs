@@ -1,0 +1,8 @@
+//! The coordinator's decisions, against a scripted store and scripted members.
+
+mod balance;
+mod cluster;
+mod failover;
+mod lifecycle;
+mod pace;
+mod status;

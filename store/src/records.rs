@@ -1,0 +1,152 @@
+//! What operators, couriers and audits read of the store.
+
+use bytes::Bytes;
+use gamegrid_contract::{
+    append::Committed,
+    control::Build,
+    layout::{MemberId, Span},
+};
+use gamegrid_world::{
+    CallId, EntityId, Key, Pos, Stored, Tick,
+    entity::Keyed,
+    journal::{Mail, TickJournal},
+};
+use serde::{Deserialize, Serialize};
+
+/// A key as of the released tick.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KeyInfo {
+    pub status: KeyStatus,
+    /// Where it is parked, or roughly where it lives.
+    pub pos: Pos,
+    /// The state of a parked or set-aside entity.
+    pub state: Option<Stored>,
+    /// The number of unread letters.
+    pub unread: u64,
+    /// The gateway that holds its login.
+    pub gateway: Option<MemberId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum KeyStatus {
+    /// Its entity is in the world.
+    Live,
+    /// Its state rests in the store.
+    Parked,
+    /// Its state is in the store, and is due in the world.
+    Teleporting,
+    /// It has no entity: none was created yet, or the last one despawned.
+    Stateless,
+    /// Game code failed on its entity.
+    SetAside,
+}
+
+/// An entity on which game code failed, as it was before that step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SetAside {
+    pub id: EntityId,
+    pub key: Option<Key>,
+    pub tick: Tick,
+    pub pos: Pos,
+    pub state: Stored,
+    pub reason: String,
+}
+
+/// A letter that the game could not decode, or whose key it refused to create.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Undeliverable {
+    /// Above 0, and higher for later ones.
+    pub id: u64,
+    pub key: Key,
+    pub mail: Mail,
+    pub reason: String,
+}
+
+/// A request to a service that has no reply yet.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    /// Names the call to [`Store::reply`](crate::Store::reply).
+    pub ticket: u64,
+    pub call: CallId,
+    pub key: Key,
+    pub service: String,
+    pub payload: Bytes,
+    /// How often it has been taken, this time included.
+    pub attempts: u32,
+}
+
+/// Something of the game's that is outside the world.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Holding {
+    Parked {
+        keyed: Keyed,
+        pos: Pos,
+        state: Stored,
+    },
+    SetAside(SetAside),
+    /// An unread letter. One that came with an arrival is in its entity's record too.
+    Mail {
+        to: Key,
+        mail: Mail,
+    },
+    /// A post whose time has not come.
+    Timed {
+        to: Key,
+        at_unix_ms: u64,
+        msg: Stored,
+    },
+    Undeliverable(Undeliverable),
+}
+
+/// What can be replayed, read at one instant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Replayable {
+    /// `None` if the world has never started.
+    pub build: Option<Build>,
+    /// The oldest kept checkpoint since the last start.
+    pub first: Tick,
+    pub released: Tick,
+    /// The keys that the store calls live.
+    pub live: Vec<Key>,
+    /// The arrivals that are journaled after `released`.
+    pub arriving: Vec<EntityId>,
+}
+
+/// All that the store has of one tick.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TickRecord {
+    pub tick: Tick,
+    /// The zones that execute it.
+    pub zones: Vec<ZoneTick>,
+    /// Whether a zone has stored a checkpoint of what came of it.
+    pub checkpointed: bool,
+    /// The posts that entered a mailbox while this was the released tick, in order.
+    pub deliveries: Vec<Delivery>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ZoneTick {
+    pub span: Span,
+    /// Empty if nothing entered, or if the tick is not sealed.
+    pub journal: TickJournal,
+    /// `None` after the zone's written mark.
+    pub committed: Option<Committed>,
+}
+
+/// The receipt for a post that entered a mailbox. It ties a journaled letter to its output.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub to: EntityId,
+    pub seq: u64,
+    pub letter_hash: u64,
+    /// `None` if an operator retried it.
+    pub origin: Option<Origin>,
+}
+
+/// Names an output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Origin {
+    pub tick: Tick,
+    pub from: EntityId,
+    pub n: u32,
+}

@@ -1,0 +1,99 @@
+use std::ops::RangeInclusive;
+
+use gamegrid_contract::{
+    append::{Answer, Append, Restore},
+    control::{Order, Overview},
+    layout::{MemberId, ZoneId},
+    login::{LoginAnswer, LoginRequest},
+};
+use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot};
+
+use crate::{Call, Error, Holding, KeyInfo, Replayable, SetAside, TickRecord, Undeliverable};
+
+/// One world's durable state. Every call blocks, so make it off the async workers.
+///
+/// A call that returns `Ok` is durable. `unix_ms` is the caller's wall clock.
+pub trait Store: Send + Sync {
+    /// Raises the term, which fences every earlier leader, and returns it.
+    fn lead(&self) -> Result<u64, Error>;
+
+    fn overview(&self) -> Result<Overview, Error>;
+
+    fn order(&self, term: u64, order: &Order, unix_ms: u64) -> Result<(), Error>;
+
+    fn restore(&self, zone: ZoneId, incarnation: u64) -> Result<Restore, Error>;
+
+    /// Writes the append, then releases outputs and raises the floor as far as it can.
+    fn append(&self, append: &Append, unix_ms: u64) -> Result<Answer, Error>;
+
+    /// Answers the requests in order.
+    fn logins(
+        &self,
+        gateway: MemberId,
+        requests: &[LoginRequest],
+        unix_ms: u64,
+    ) -> Result<Vec<LoginAnswer>, Error>;
+
+    /// Deletes a bounded amount of the history that neither the floor nor a replay of the last
+    /// `keep_ticks` needs.
+    fn prune(&self, keep_ticks: u64) -> Result<(), Error>;
+
+    /// Ends the key's login, and returns whether it had one.
+    fn kick(&self, key: &Key, reason: &str, unix_ms: u64) -> Result<bool, Error>;
+
+    /// Mails an operator's text to the key. A repeat mails it again.
+    fn send(&self, key: &Key, text: &str, unix_ms: u64) -> Result<(), Error>;
+
+    /// `None` if the key has never had a login or a letter.
+    fn key(&self, key: &Key) -> Result<Option<KeyInfo>, Error>;
+
+    /// A page of the set-aside entities, in a fixed order.
+    fn set_aside(&self, after: Option<EntityId>, limit: usize) -> Result<Vec<SetAside>, Error>;
+
+    /// Returns a set-aside entity to the world, or `false` if there is no such entity.
+    fn retry_set_aside(&self, id: EntityId) -> Result<bool, Error>;
+
+    /// A page of the undeliverable mail, oldest first. The first page is after 0.
+    fn undeliverable(&self, after: u64, limit: usize) -> Result<Vec<Undeliverable>, Error>;
+
+    /// Mails an undeliverable letter again, or returns `false` if there is no such letter.
+    fn retry_undeliverable(&self, id: u64, unix_ms: u64) -> Result<bool, Error>;
+
+    /// Deletes an undeliverable letter, or returns `false` if there is no such letter.
+    fn discard_undeliverable(&self, id: u64) -> Result<bool, Error>;
+
+    /// Leases up to `limit` calls. One that gets no reply within `lease_ms` is handed out again.
+    fn take_calls(&self, limit: usize, lease_ms: u64, unix_ms: u64) -> Result<Vec<Call>, Error>;
+
+    /// Mails the reply to a call, or returns `false` if it already has one.
+    fn reply(
+        &self,
+        ticket: u64,
+        result: &Result<Vec<u8>, String>,
+        unix_ms: u64,
+    ) -> Result<bool, Error>;
+
+    /// Visits every parked state and all mail in flight, a page at a time. With the world at the
+    /// floor, that is all that a stopped world holds. On a running one, things move between pages.
+    fn holdings(&self, visit: &mut dyn FnMut(Holding)) -> Result<(), Error>;
+
+    /// The world at the start of a kept checkpoint's tick, such as the floor. Entities are in the
+    /// order of their ids, and messages in that of `(from, n)`.
+    fn world_at(&self, tick: Tick) -> Result<Snapshot, Error>;
+
+    fn replayable(&self) -> Result<Replayable, Error>;
+
+    /// One record for each of the ticks. Ask for a few at a time.
+    fn history(&self, ticks: RangeInclusive<Tick>) -> Result<Vec<TickRecord>, Error>;
+}
+
+/// How a process opens a store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// For all roles in one process. It creates the world, and locks its folder.
+    Exclusive,
+    /// For one role of a cluster. It creates the world, or migrates it.
+    Shared,
+    /// For reading a world, even one that is running.
+    ReadOnly,
+}

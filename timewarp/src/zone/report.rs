@@ -2,7 +2,7 @@
 
 use gamegrid_contract::{
     Micros,
-    control::{Holdup, ZoneReport},
+    control::{Counters, Holdup, ZoneReport},
 };
 use gamegrid_world::{Game, Pos};
 
@@ -35,6 +35,10 @@ impl<G: Game> Zone<G> {
             dots: if want_dots && !self.has_ended() { self.dots() } else { Vec::new() },
             counters: self.timeline.counters,
         }
+    }
+
+    pub fn counters(&self) -> Counters {
+        self.timeline.counters
     }
 
     fn holdup(&self, now: Micros) -> Option<Holdup> {

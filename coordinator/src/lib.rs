@@ -1,10 +1,14 @@
 //! The coordinator: it starts and stops a world, paces it, balances its zones over the nodes, and
-//! replaces nodes that fail.
+//! replaces nodes that fail. It also serves the admin API and the console page.
 //!
-//! [`Coordinator`] makes every decision, and does no IO.
+//! [`Coordinator`] makes every decision, and does no IO. [`start`] runs it on tokio.
 
+mod admin;
+mod driver;
 mod machine;
 mod settings;
 
+pub use admin::{AdminClient, AdminError, render_status};
+pub use driver::{Config, Error, Handle, UpgradeCheck, start};
 pub use machine::{Action, Coordinator, Dots, Event, EventKind, Halt, Status, WorldState};
 pub use settings::Settings;

@@ -1,0 +1,123 @@
+//! The client behind the `admin` commands.
+
+use std::time::Duration;
+
+use gamegrid_proto::admin::v1::{
+    DrainRequest, StartRequest, StatusRequest, StopRequest,
+    admin_service_client::AdminServiceClient,
+};
+use tonic::{
+    Code, Request, Response,
+    metadata::AsciiMetadataValue,
+    transport::{Channel, Endpoint},
+};
+
+use crate::Status;
+
+/// Calls the admin API of whichever of its coordinators leads.
+#[derive(Clone)]
+pub struct AdminClient {
+    endpoints: Vec<(String, Endpoint)>,
+    authorization: Option<AsciiMetadataValue>,
+}
+
+/// Each names the cause and the way out.
+#[derive(Debug, thiserror::Error)]
+pub enum AdminError {
+    #[error("{0:?} is not an admin address\nhelp: write it as http://HOST:PORT")]
+    BadAddress(String),
+    #[error("the admin token holds a control character\nhelp: check GAMEGRID_ADMIN_TOKEN")]
+    BadToken,
+    /// With what each address answered.
+    #[error(
+        "no leading coordinator answers: {}\n\
+         help: pass the --admin address of `dev` or of the leader, or those of all coordinators \
+         with commas between them",
+        .0.join("; ")
+    )]
+    NoLeader(Vec<String>),
+    #[error("{0}\nhelp: set GAMEGRID_ADMIN_TOKEN to the token that the coordinator runs with")]
+    Unauthenticated(String),
+    /// The leader understood the command, and declined it.
+    #[error("{0}")]
+    Declined(String),
+}
+
+impl AdminClient {
+    /// `urls` is `http://HOST:PORT`, or several with commas between them. It connects on each call.
+    pub fn new(urls: &str, token: Option<&str>) -> Result<Self, AdminError> {
+        let endpoints = urls.split(',').map(str::trim).map(|url| {
+            let endpoint = Endpoint::from_shared(url.to_owned()).ok();
+            let endpoint = endpoint.filter(|it| it.uri().scheme_str() == Some("http"));
+            let endpoint = endpoint.ok_or_else(|| AdminError::BadAddress(url.into()))?;
+            // The pings end a wait for a stop when the coordinator has vanished.
+            let endpoint =
+                endpoint.http2_keep_alive_interval(PATIENCE).keep_alive_timeout(PATIENCE);
+            Ok((url.to_owned(), endpoint.connect_timeout(PATIENCE)))
+        });
+        let authorization = token.map(|token| format!("Bearer {token}").parse());
+        Ok(Self {
+            endpoints: endpoints.collect::<Result<_, _>>()?,
+            authorization: authorization.transpose().map_err(|_| AdminError::BadToken)?,
+        })
+    }
+
+    pub async fn status(&self) -> Result<Status, AdminError> {
+        self.call(StatusRequest {}, |mut client, it| async move { client.status(it).await }).await
+    }
+
+    /// Starts to move all zones off the node of this name.
+    pub async fn drain(&self, node: &str) -> Result<(), AdminError> {
+        let request = DrainRequest { node: node.into() };
+        self.call(request, |mut client, it| async move { client.drain(it).await }).await.map(drop)
+    }
+
+    /// Waits until the world is saved, and returns its last tick.
+    pub async fn stop(&self) -> Result<u64, AdminError> {
+        let stopped =
+            self.call(StopRequest {}, |mut client, it| async move { client.stop(it).await });
+        Ok(stopped.await?.tick)
+    }
+
+    /// Lets a stopped world start again.
+    pub async fn start(&self) -> Result<(), AdminError> {
+        let request = StartRequest {};
+        self.call(request, |mut client, it| async move { client.start(it).await }).await.map(drop)
+    }
+
+    async fn call<M: Clone, T, F: Future<Output = Result<Response<T>, tonic::Status>>>(
+        &self,
+        message: M,
+        send: impl Fn(AdminServiceClient<Channel>, Request<M>) -> F,
+    ) -> Result<T, AdminError> {
+        let mut answers = Vec::new();
+        for (url, endpoint) in &self.endpoints {
+            let mut request = Request::new(message.clone());
+            if let Some(authorization) = &self.authorization {
+                request.metadata_mut().insert("authorization", authorization.clone());
+            }
+            let status = match send(AdminServiceClient::new(endpoint.connect_lazy()), request).await
+            {
+                Ok(response) => return Ok(response.into_inner()),
+                Err(status) => status,
+            };
+            let cause = root_cause(&status);
+            match status.code() {
+                Code::Unauthenticated => return Err(AdminError::Unauthenticated(cause)),
+                Code::NotFound | Code::FailedPrecondition | Code::PermissionDenied => {
+                    return Err(AdminError::Declined(cause));
+                }
+                Code::Unimplemented => answers.push(format!("{url}: it serves no admin API")),
+                _ => answers.push(format!("{url}: {cause}")),
+            }
+        }
+        Err(AdminError::NoLeader(answers))
+    }
+}
+
+const PATIENCE: Duration = Duration::from_secs(5);
+
+fn root_cause(status: &tonic::Status) -> String {
+    let causes = std::iter::successors(std::error::Error::source(status), |cause| cause.source());
+    causes.last().map_or_else(|| status.message().to_owned(), ToString::to_string)
+}

@@ -1,0 +1,81 @@
+//! The console page, and the data that it polls.
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use serde::Serialize;
+
+use super::NOT_LEADING;
+use crate::{Dots, Event, Status, driver::Shared};
+
+pub(super) fn files() -> Router {
+    FILES.into_iter().fold(Router::new(), |router, (path, content_type, bytes)| {
+        let headers = [
+            (header::CONTENT_TYPE, content_type),
+            (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            (header::REFERRER_POLICY, "no-referrer"),
+            (header::CACHE_CONTROL, "no-cache"),
+        ];
+        router.route(path, get(async move || (headers, bytes)))
+    })
+}
+
+pub(super) fn data(shared: Arc<Shared>, game_url: Option<String>) -> Router {
+    Router::new().route("/console/view.json", get(async move || view(&shared, game_url)))
+}
+
+/// Not an interface: the page that reads it comes from the same binary.
+#[derive(Serialize)]
+struct View {
+    status: Status,
+    dots: Vec<Dots>,
+    /// Newest first.
+    events: Vec<Event>,
+    /// The players at which a zone splits, if players count, and otherwise the load.
+    split_players: Option<u32>,
+    split_load: f64,
+    game_url: Option<String>,
+}
+
+fn view(shared: &Shared, game_url: Option<String>) -> Response {
+    let view = shared.with_machine(|machine| {
+        machine.watch(gamegrid_link::now());
+        View {
+            status: machine.status(),
+            dots: machine.dots(),
+            events: machine.events().rev().take(MAX_EVENTS).cloned().collect(),
+            split_players: machine.settings().split_at,
+            split_load: machine.settings().split_load,
+            game_url,
+        }
+    });
+    let headers =
+        [(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    match view {
+        Some(view) => (headers, Json(view)).into_response(),
+        None => (StatusCode::SERVICE_UNAVAILABLE, headers, NOT_LEADING).into_response(),
+    }
+}
+
+const MAX_EVENTS: usize = 30;
+
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+    img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+const FILES: [(&str, &str, &[u8]); 8] = [
+    ("/", "text/html; charset=utf-8", include_bytes!("../../console/index.html")),
+    ("/console/style.css", "text/css; charset=utf-8", include_bytes!("../../console/style.css")),
+    ("/console/icon.svg", "image/svg+xml", include_bytes!("../../console/icon.svg")),
+    ("/console/main.js", SCRIPT, include_bytes!("../../console/main.js")),
+    ("/console/map.js", SCRIPT, include_bytes!("../../console/map.js")),
+    ("/console/panels.js", SCRIPT, include_bytes!("../../console/panels.js")),
+    ("/console/tree.js", SCRIPT, include_bytes!("../../console/tree.js")),
+    ("/console/view.js", SCRIPT, include_bytes!("../../console/view.js")),
+];

@@ -1,0 +1,32 @@
+//! What operators use: the admin API, its client, and the console page.
+
+mod client;
+mod console;
+mod guard;
+mod render;
+mod service;
+
+use std::sync::Arc;
+
+use axum::{Router, middleware};
+use gamegrid_proto::admin::v1::admin_service_server::{AdminServiceServer, SERVICE_NAME};
+
+use crate::{Config, driver::Shared};
+
+pub use client::{AdminClient, AdminError};
+pub use render::render_status;
+
+pub(crate) fn router(shared: Arc<Shared>, config: &Config) -> Router {
+    let service = AdminServiceServer::new(service::Service(shared.clone()))
+        .max_decoding_message_size(MAX_REQUEST_BYTES);
+    let token = config.admin_token.as_deref().map(Arc::from);
+    Router::new()
+        .route_service(&format!("/{SERVICE_NAME}/{{method}}"), service)
+        .merge(console::data(shared, config.game_url.clone()))
+        .route_layer(middleware::from_fn_with_state(token, guard::admit))
+        .merge(console::files())
+}
+
+/// A larger request fails with OUT_OF_RANGE.
+const MAX_REQUEST_BYTES: usize = 1 << 20;
+const NOT_LEADING: &str = "this coordinator is not the leader";

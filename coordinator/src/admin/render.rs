@@ -1,0 +1,72 @@
+//! The status as a person reads it in a terminal.
+
+use crate::Status;
+
+/// The text of `admin status`, ending in a newline.
+pub fn render_status(status: &Status) -> String {
+    let Status { state, tick, gvt, resumed_from, players, entities, nodes_wanted, .. } = status;
+    let totals = status.totals.unwrap_or_default();
+    let mut lines = vec![
+        format!("{} is {state}", status.game),
+        format!("tick {tick}, committed through {gvt}, resumed from {resumed_from}"),
+        format!("players {players}, entities {entities}, nodes wanted {nodes_wanted}"),
+        format!(
+            "splits {}, merges {}, crossings {}, rollbacks {}, failovers {}, skipped ticks {}",
+            totals.splits,
+            totals.merges,
+            totals.crossings,
+            totals.rollbacks,
+            totals.failovers,
+            totals.skipped_ticks
+        ),
+    ];
+    lines.extend(status.logins_refused.iter().map(|why| format!("logins are refused: {why}")));
+    if !status.holdups.is_empty() {
+        lines.extend([String::new(), "Commit is held up:".into()]);
+        lines.extend(status.holdups.iter().map(|holdup| format!("  {holdup}")));
+    }
+
+    let zones = status.zones.iter().map(|zone| {
+        let rect = zone.rect.unwrap_or_default();
+        [
+            zone.id.to_string(),
+            zone.node.clone(),
+            format!("{}..{}", rect.x0, rect.x1),
+            format!("{}..{}", rect.y0, rect.y1),
+            zone.players.to_string(),
+            zone.entities.to_string(),
+            format!("{:.0}%", zone.load * 100.0),
+        ]
+    });
+    lines.extend(table(["ZONE", "NODE", "X", "Y", "PLAYERS", "ENTITIES", "LOAD"], zones));
+    let nodes = status.nodes.iter().map(|node| {
+        let zones = status.zones.iter().filter(|zone| zone.node == node.name).count();
+        let state = if node.draining { "draining" } else { "up" };
+        [node.name.clone(), zones.to_string(), node.slots.to_string(), state.into()]
+    });
+    lines.extend(table(["NODE", "ZONES", "SLOTS", "STATE"], nodes));
+    let gateways = status.gateways.iter().map(|it| [it.name.clone(), it.clients.to_string()]);
+    lines.extend(table(["GATEWAY", "CLIENTS"], gateways));
+
+    // Names come from members, and must not steer the terminal.
+    lines.iter().map(|line| line.replace(char::is_control, "\u{fffd}") + "\n").collect()
+}
+
+/// A blank line and aligned columns, or nothing if there are no rows.
+fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Vec<String> {
+    let rows: Vec<_> = std::iter::once(header.map(String::from)).chain(rows).collect();
+    if rows.len() == 1 {
+        return Vec::new();
+    }
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default()
+    });
+    let lines = rows.iter().map(|row| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        cells.collect::<String>().trim_end().to_owned()
+    });
+    std::iter::once(String::new()).chain(lines).collect()
+}

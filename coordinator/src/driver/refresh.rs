@@ -1,0 +1,104 @@
+//! The coordinator's calls to the store, retried while it is away.
+
+use std::{sync::Arc, time::Duration};
+
+use gamegrid_contract::control::{Build, Order, Overview};
+use gamegrid_store::{self as store, Store};
+
+use super::{Error, UpgradeCheck};
+
+/// Why a term of leadership ends.
+pub(super) enum End {
+    Deposed,
+    Failed(Error),
+}
+
+#[derive(Clone)]
+pub(super) struct Access {
+    pub store: Arc<dyn Store>,
+    pub build: Build,
+    pub check_upgrade: Option<UpgradeCheck>,
+    /// The change that stopped the world which the upgrade check has passed.
+    pub checked_change: Option<u64>,
+}
+
+impl Access {
+    pub async fn overview(&self) -> Result<Overview, End> {
+        self.call(|store| store.overview()).await
+    }
+
+    pub async fn lead(&self) -> Result<u64, End> {
+        self.call(|store| store.lead()).await
+    }
+
+    pub async fn refresh(mut self, term: u64, orders: Vec<Order>) -> Result<Overview, End> {
+        for order in orders {
+            if matches!(order, Order::Start { .. }) {
+                self.check_upgrade(&self.overview().await?).await?;
+            }
+            self.call(move |store| store.order(term, &order, gamegrid_link::unix_ms())).await?;
+        }
+        self.overview().await
+    }
+
+    /// Asks the game whether it can take over a stopped world from another build.
+    pub async fn check_upgrade(&mut self, overview: &Overview) -> Result<(), End> {
+        let change = overview.latest_change.as_ref().map(|change| change.id);
+        let other = overview.build.clone().filter(|stored| *stored != self.build);
+        if let (Some(check), Some(other)) = (self.check_upgrade.clone(), other)
+            && overview.zones.is_empty()
+            && self.checked_change != change
+        {
+            let verdict = blocking(move || check(&other)).await?;
+            verdict.map_err(|reason| End::Failed(Error::Refused(reason)))?;
+            self.checked_change = change;
+        }
+        Ok(())
+    }
+
+    /// Prunes at intervals, for as long as it is polled.
+    pub async fn keep_pruning(&self, every: Duration, keep_ticks: u64) -> End {
+        loop {
+            tokio::time::sleep(every).await;
+            let store = self.store.clone();
+            match blocking(move || store.prune(keep_ticks)).await {
+                Ok(Ok(()) | Err(store::Error::Unavailable(_))) => {}
+                Ok(Err(error)) => tracing::warn!("the journal could not be pruned: {error}"),
+                Err(end) => return end,
+            }
+        }
+    }
+
+    async fn call<T: Send + 'static>(
+        &self,
+        call: impl Fn(&dyn Store) -> Result<T, store::Error> + Send + Sync + 'static,
+    ) -> Result<T, End> {
+        let call = Arc::new(call);
+        let mut was_away = false;
+        loop {
+            let (store, call) = (self.store.clone(), call.clone());
+            match blocking(move || call(&*store)).await? {
+                Ok(value) => {
+                    if was_away {
+                        tracing::info!("the store answers again");
+                    }
+                    return Ok(value);
+                }
+                Err(store::Error::Unavailable(cause)) => {
+                    if !std::mem::replace(&mut was_away, true) {
+                        tracing::warn!("the store is unavailable, retrying: {cause}");
+                    }
+                    tokio::time::sleep(RETRY).await;
+                }
+                Err(store::Error::Fenced) => return Err(End::Deposed),
+                Err(error) => return Err(End::Failed(Error::Store(error.to_string()))),
+            }
+        }
+    }
+}
+
+const RETRY: Duration = Duration::from_millis(100);
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, End> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| End::Failed(Error::Ended))
+}

@@ -1,0 +1,5 @@
+//! The running coordinator, over loopback sockets and a store in memory.
+
+mod access;
+mod leading;
+mod rig;

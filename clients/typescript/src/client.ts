@@ -1,0 +1,302 @@
+/** Drives a session over WebSockets, and resumes it when they break. */
+
+import type { Entity } from "./entity.js";
+import type { Close } from "./generated/gamegrid/client/v1/client_pb.js";
+import {
+  type Closure,
+  closureOf,
+  type Credential,
+  Session,
+  type SessionEvent,
+  type Welcome,
+} from "./session.js";
+import type { Position } from "./track.js";
+
+export interface ClientOptions {
+  /** Gateways of one world, as `ws://` or `wss://` addresses. They are tried in turn. */
+  readonly urls: readonly string[];
+  readonly credential: Credential;
+  /** How long to go on trying without a connection. The default is a minute. */
+  readonly giveUpAfterMs?: number;
+  /** The default is the global one. Node.js has none before version 22: give it that of `ws`. */
+  readonly WebSocket?: new (url: string) => Socket;
+}
+
+/** What the client needs of a WebSocket. */
+export interface Socket {
+  binaryType: string;
+  send(data: Uint8Array<ArrayBuffer>): void;
+  close(code: number): void;
+  addEventListener(type: "open" | "close" | "error", listener: () => void): void;
+  addEventListener(type: "message", listener: (event: { data: unknown }) => void): void;
+}
+
+/** The arguments of each event. An update is applied in full before any of its events. */
+export interface ClientEvents {
+  /** The login, or a resume of it, succeeded. */
+  welcome: [welcome: Welcome, resumed: boolean];
+  enter: [entity: Entity];
+  /** Its parts or its course changed. Going straight on is no change. */
+  update: [entity: Entity];
+  /** It is out of view, or `gone` from the world. */
+  leave: [entity: Entity, gone: boolean];
+  emit: [payload: Uint8Array, position: Position];
+  /** The last event of each update. */
+  tick: [tick: number];
+  publication: [topic: string, payload: Uint8Array];
+  /** The player's part of the world stands still, until `unpause`. */
+  pause: [reason: "waiting" | "stopped"];
+  unpause: [];
+  /** A connection failed or broke, and another will be tried. */
+  reconnecting: [why: Closure];
+  /** The last event. Make a new client to log in again. */
+  close: [why: Closure];
+}
+
+const SILENCE_MS = 5000;
+/** The gateway says nothing while a login waits, for up to 10 s. */
+const LOGIN_MS = 12_000;
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 2000;
+const DEFAULT_GIVE_UP_MS = 60_000;
+/** Unlike a normal close, this leaves the login standing. */
+const ABANDON_CODE = 4000;
+
+/** A player's login. It connects at once, and stays connected until `logout` or `close`. */
+export class Client {
+  readonly #options: ClientOptions;
+  readonly #WebSocket: new (url: string) => Socket;
+  readonly #session: Session;
+  readonly #listeners = new Map<keyof ClientEvents, Set<(...details: never) => void>>();
+  #socket: Socket | undefined;
+  /** Either the socket's deadline or the next attempt. */
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #connected = false;
+  #closed = false;
+  #attempts = 0;
+  #failures = 0;
+  #offlineSinceMs = performance.now();
+
+  constructor(options: ClientOptions) {
+    if (options.urls.length === 0)
+      throw new Error("`urls` is empty: give the address of a gateway");
+    if (!options.WebSocket && !("WebSocket" in globalThis)) {
+      throw new Error(
+        "there is no global WebSocket: pass that of the `ws` package as the option `WebSocket`",
+      );
+    }
+    this.#options = options;
+    this.#WebSocket = options.WebSocket ?? WebSocket;
+    this.#session = new Session(options.credential);
+    this.#timer = setTimeout(() => {
+      this.#connect();
+    });
+  }
+
+  /** Who the player is, and the world's rules, once the login has succeeded. */
+  get welcome(): Welcome | undefined {
+    return this.#session.welcome;
+  }
+
+  /** Whether there is a welcomed connection right now. */
+  get connected(): boolean {
+    return this.#connected;
+  }
+
+  get paused(): boolean {
+    return this.#session.paused;
+  }
+
+  /** The tick of the latest update, or 0. */
+  get tick(): number {
+    return this.#session.view.tick;
+  }
+
+  /** The layer of everything in view. */
+  get layer(): number {
+    return this.#session.view.layer;
+  }
+
+  /** What is in view in the latest update, by id. */
+  get entities(): ReadonlyMap<string, Entity> {
+    return this.#session.view.entities;
+  }
+
+  /** The player's own entity. */
+  get me(): Entity | undefined {
+    return this.welcome && this.entities.get(this.welcome.id);
+  }
+
+  /** The number of the last input that `me` has applied. A rollback can lower it. */
+  get applied(): number {
+    return this.#session.applied;
+  }
+
+  /** The number of the last input that is durable. */
+  get committed(): number {
+    return this.#session.outbox.committed;
+  }
+
+  get roundTripMs(): number {
+    return this.#session.clock.roundTripMs;
+  }
+
+  /** The tick to draw others at, with a fraction. Inputs carry it, for lag compensation. */
+  renderTick(nowMs = performance.now()): number {
+    return this.#session.clock.renderTick(nowMs);
+  }
+
+  /** The tick, with a fraction, that the world will have reached when an input sent now arrives. */
+  arrivalTick(nowMs = performance.now()): number {
+    return this.#session.clock.arrivalTick(nowMs);
+  }
+
+  /** What was in view at a recent tick, such as the render tick. Some of it has left since. */
+  entitiesAt(tick: number): Entity[] {
+    return this.#session.view.at(tick);
+  }
+
+  /** Adds a listener, and returns the function that removes it. */
+  on<Name extends keyof ClientEvents>(
+    name: Name,
+    listener: (...details: ClientEvents[Name]) => void,
+  ): () => void {
+    const listeners = this.#listeners.get(name) ?? new Set();
+    this.#listeners.set(name, listeners.add(listener));
+    return () => listeners.delete(listener);
+  }
+
+  /**
+   * Sends an input, which the player's entity gets exactly once, also through a resume.
+   * Returns its number and the tick that it is meant for, or `undefined` if it is refused: before
+   * the first welcome, after the logout, and while 1,024 inputs are uncommitted.
+   * Throws if it is larger than the gateway allows.
+   */
+  send(payload: Uint8Array, nowMs = performance.now()): { seq: number; tick: number } | undefined {
+    const sent = this.#closed ? undefined : this.#session.send(payload, nowMs);
+    this.#flush();
+    return sent;
+  }
+
+  /** Sends the last inputs and ends the login. With no connection, the login is left to expire. */
+  async logout(): Promise<void> {
+    if (this.#closed) return;
+    const closed = new Promise((resolve) => this.on("close", resolve));
+    this.#session.leaving = true;
+    if (this.#connected) this.#flush();
+    else this.#close({ reason: "logged_out", message: "logged out" });
+    await closed;
+  }
+
+  #connect(redirect = ""): void {
+    const { urls } = this.#options;
+    const url = redirect || (urls[this.#attempts++ % urls.length] ?? "");
+    let socket: Socket;
+    try {
+      socket = this.#socket = new this.#WebSocket(url);
+    } catch (error) {
+      this.#retry(unreachable(`${url} cannot be opened: ${String(error)}`));
+      return;
+    }
+    socket.binaryType = "arraybuffer";
+    this.#expectWithin(SILENCE_MS, `${url} does not answer`);
+    socket.addEventListener("open", () => {
+      if (socket !== this.#socket) return;
+      socket.send(this.#session.hello());
+      this.#expectWithin(LOGIN_MS, `${url} does not answer the login`);
+    });
+    socket.addEventListener("message", ({ data }) => {
+      if (socket === this.#socket) this.#receive(data);
+    });
+    for (const type of ["close", "error"] as const) {
+      socket.addEventListener(type, () => {
+        if (socket === this.#socket) this.#retry(unreachable(`the connection to ${url} failed`));
+      });
+    }
+  }
+
+  #receive(data: unknown): void {
+    let events: SessionEvent[];
+    try {
+      if (!(data instanceof ArrayBuffer)) throw new Error("it is text");
+      events = this.#session.receive(new Uint8Array(data), performance.now());
+    } catch (error) {
+      this.#close({
+        reason: "malformed",
+        message: `a message of the gateway cannot be read: ${String(error)}`,
+      });
+      return;
+    }
+    this.#expectWithin(SILENCE_MS, "the gateway fell silent");
+    for (const event of events) {
+      if (event[0] === "farewell") {
+        if (event[1].retry) this.#retry(closureOf(event[1]), event[1]);
+        else this.#close(closureOf(event[1]));
+        return;
+      }
+      if (event[0] === "welcome") [this.#connected, this.#failures] = [true, 0];
+      this.#announce(event);
+    }
+    this.#flush();
+  }
+
+  #flush(): void {
+    for (let bytes; this.#connected && (bytes = this.#session.poll(performance.now()));)
+      this.#socket?.send(bytes);
+  }
+
+  #expectWithin(ms: number, complaint: string): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
+      this.#retry(unreachable(complaint));
+    }, ms);
+  }
+
+  #retry(why: Closure, advice?: Close): void {
+    if (this.#connected) this.#offlineSinceMs = performance.now();
+    const patienceMs = this.#options.giveUpAfterMs ?? DEFAULT_GIVE_UP_MS;
+    if (this.#session.leaving || performance.now() - this.#offlineSinceMs >= patienceMs) {
+      this.#close(why);
+      return;
+    }
+    this.#disconnect();
+    // The random share keeps the clients of a dead gateway from all returning at once.
+    const backoffMs =
+      Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LONGEST_RETRY_MS) *
+      (0.5 + Math.random() / 2);
+    this.#timer = setTimeout(
+      () => {
+        this.#connect(advice?.redirectUrl);
+      },
+      backoffMs + (advice?.retryAfterMillis ?? 0),
+    );
+    this.#announce(["reconnecting", why]);
+  }
+
+  #close(why: Closure): void {
+    this.#disconnect();
+    this.#closed = true;
+    this.#announce(["close", why]);
+  }
+
+  #disconnect(): void {
+    clearTimeout(this.#timer);
+    const socket = this.#socket;
+    this.#socket = undefined;
+    this.#connected = false;
+    socket?.close(ABANDON_CODE);
+  }
+
+  #announce([name, ...details]: AnyEvent): void {
+    for (const listener of this.#listeners.get(name) ?? [])
+      (listener as (...details: unknown[]) => void)(...details);
+  }
+}
+
+type AnyEvent = {
+  [Name in keyof ClientEvents]: readonly [Name, ...ClientEvents[Name]];
+}[keyof ClientEvents];
+
+function unreachable(message: string): Closure {
+  return { reason: "unreachable", message };
+}

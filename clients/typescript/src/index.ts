@@ -1,0 +1,6 @@
+export { Client, type ClientEvents, type ClientOptions, type Socket } from "./client.js";
+export type { Entity } from "./entity.js";
+export { decodeJson, decodeNumbers, decodeText, encodeJson, encodeNumbers } from "./parts.js";
+export { type Movement, Prediction } from "./prediction.js";
+export type { Closure, Credential, Rules, Welcome } from "./session.js";
+export type { Position } from "./track.js";

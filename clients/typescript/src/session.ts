@@ -1,0 +1,188 @@
+/** One login, through all of its connections. Bytes and time go in; bytes and events come out. */
+
+import { create, fromBinary, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
+import { Clock } from "./clock.js";
+import * as wire from "./generated/gamegrid/client/v1/client_pb.js";
+import { Outbox } from "./outbox.js";
+import type { Position } from "./track.js";
+import { type Change, hex, View } from "./view.js";
+
+/** A signed login token, or the name of a guest. */
+export type Credential = { readonly token: string } | { readonly guest: string };
+
+export interface Rules {
+  readonly name: string;
+  readonly version: number;
+  readonly width: number;
+  readonly height: number;
+  readonly tickRate: number;
+  readonly viewRadius: number;
+  readonly positionTolerance: number;
+  readonly maxStep: number;
+}
+
+export interface Welcome {
+  /** The id of the player's entity. */
+  readonly id: string;
+  readonly key: string;
+  readonly rules: Rules;
+}
+
+/** Why a connection or a login ended. */
+export interface Closure {
+  /** A `CloseReason` in lower case, such as `logged_out` or `replaced`, or else `unreachable`. */
+  readonly reason: string;
+  /** For people. Show it as text. */
+  readonly message: string;
+}
+
+export type SessionEvent =
+  | Change
+  | readonly ["welcome", Welcome, resumed: boolean]
+  | readonly ["tick", number]
+  | readonly ["emit", Uint8Array, Position]
+  | readonly ["publication", topic: string, Uint8Array]
+  | readonly ["pause", "waiting" | "stopped"]
+  | readonly ["unpause"]
+  | readonly ["farewell", wire.Close];
+
+const VERSION = 1;
+const PING_INTERVAL_MS = 2000;
+
+export class Session {
+  readonly view = new View();
+  readonly clock = new Clock();
+  readonly outbox = new Outbox();
+  welcome: Welcome | undefined;
+  applied = 0;
+  paused = false;
+  leaving = false;
+  readonly #credential: Credential;
+  #resumeToken: Uint8Array | undefined;
+  #maxInputBytes = 0;
+  #connection = new Connection();
+
+  constructor(credential: Credential) {
+    this.#credential = credential;
+  }
+
+  /** Starts a connection, and returns its first message. */
+  hello(): Uint8Array<ArrayBuffer> {
+    this.#connection = new Connection();
+    const given = this.#credential;
+    const first =
+      "token" in given
+        ? ({ case: "token", value: given.token } as const)
+        : ({ case: "guest", value: { name: given.guest } } as const);
+    const credential = this.#resumeToken
+      ? ({ case: "resumeToken", value: this.#resumeToken } as const)
+      : first;
+    return encode({ hello: { version: VERSION, credential } });
+  }
+
+  /** Queues an input for the first tick that it can reach. */
+  send(payload: Uint8Array, nowMs: number): { seq: number; tick: number } | undefined {
+    if (!this.welcome || this.leaving) return undefined;
+    if (payload.length > this.#maxInputBytes) {
+      throw new RangeError(
+        `the input has ${payload.length} bytes, and the limit is ${this.#maxInputBytes}`,
+      );
+    }
+    const tick = this.view.tick && Math.floor(this.clock.arrivalTick(nowMs)) + 1;
+    const seq = this.outbox.push(payload, tick, Math.floor(this.clock.renderTick(nowMs)));
+    return seq === undefined ? undefined : { seq, tick };
+  }
+
+  /** Throws if the message is malformed. */
+  receive(bytes: Uint8Array, nowMs: number): SessionEvent[] {
+    const { notices, update, pong } = fromBinary(wire.ServerMessageSchema, bytes);
+    const connection = this.#connection;
+    connection.received++;
+    if (pong?.ping === connection.ping)
+      this.clock.noteRoundTrip(nowMs - connection.pingedMs - pong.heldMicros / 1000);
+    const events = notices.flatMap((notice) => this.#readNotice(notice));
+    return update ? events.concat(this.#readUpdate(update, nowMs)) : events;
+  }
+
+  /** The next message to send, if there is any. */
+  poll(nowMs: number): Uint8Array<ArrayBuffer> | undefined {
+    const connection = this.#connection;
+    const { limits, received } = connection;
+    if (!limits || connection.loggedOut) return undefined;
+    const inputs = this.outbox.take(limits, nowMs);
+    const ping = nowMs - connection.pingedMs >= PING_INTERVAL_MS ? ++connection.ping : 0;
+    const logout = this.leaving && !this.outbox.hasUnsent;
+    const owed = received - connection.acknowledged >= Math.max(1, limits.acknowledgeEvery);
+    if (inputs.length === 0 && !ping && !logout && !owed) return undefined;
+    if (ping) connection.pingedMs = nowMs;
+    connection.acknowledged = received;
+    connection.loggedOut = logout;
+    return encode({ inputs, received: BigInt(received), ping, logout });
+  }
+
+  #readNotice({ kind }: wire.Notice): SessionEvent[] {
+    switch (kind.case) {
+      case "welcome":
+        return [this.#readWelcome(kind.value)];
+      case "publication":
+        return [["publication", kind.value.topic, kind.value.payload]];
+      case "pause":
+        this.paused = true;
+        return [["pause", kind.value.reason === wire.PauseReason.STOPPED ? "stopped" : "waiting"]];
+      case "close":
+        return [["farewell", kind.value]];
+      case undefined:
+        return [];
+    }
+  }
+
+  #readWelcome(welcome: wire.Welcome): SessionEvent {
+    const rules = welcome.rules ?? create(wire.RulesSchema);
+    const limits = welcome.limits ?? create(wire.LimitsSchema);
+    const resumed = this.welcome !== undefined;
+    this.welcome = { id: hex(welcome.entityId), key: welcome.key, rules };
+    this.#resumeToken = welcome.resumeToken;
+    this.#maxInputBytes = limits.maxInputBytes;
+    this.#connection.limits = limits;
+    this.clock.tickMs = 1000 / Math.max(1, rules.tickRate);
+    this.view.restart();
+    this.outbox.restart();
+    return ["welcome", this.welcome, resumed];
+  }
+
+  #readUpdate(update: wire.Update, nowMs: number): SessionEvent[] {
+    const events: SessionEvent[] = this.view.apply(update);
+    if (this.paused) events.unshift(["unpause"]);
+    this.paused = false;
+    this.clock.noteUpdate(this.view.tick, nowMs);
+    if (update.applied !== undefined) this.applied = Number(update.applied);
+    this.outbox.commit(Number(update.committed));
+    for (const { x, y, z, payload } of update.emits) events.push(["emit", payload, { x, y, z }]);
+    events.push(["tick", this.view.tick]);
+    return events;
+  }
+}
+
+export function closureOf({ reason, message }: wire.Close): Closure {
+  const name = wire.CloseReasonSchema.values.find(
+    ({ number }) => number === reason.valueOf(),
+  )?.localName;
+  return { reason: name?.toLowerCase() ?? "unspecified", message };
+}
+
+/** What starts again with each connection. */
+class Connection {
+  /** Known once it is welcomed. */
+  limits: wire.Limits | undefined;
+  received = 0;
+  acknowledged = 0;
+  ping = 0;
+  pingedMs = -Infinity;
+  loggedOut = false;
+}
+
+function encode(
+  message: MessageInitShape<typeof wire.ClientMessageSchema>,
+): Uint8Array<ArrayBuffer> {
+  return toBinary(wire.ClientMessageSchema, create(wire.ClientMessageSchema, message));
+}

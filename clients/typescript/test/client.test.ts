@@ -1,0 +1,170 @@
+import assert from "node:assert/strict";
+import { on, once } from "node:events";
+import type { AddressInfo } from "node:net";
+import { test, type TestContext } from "node:test";
+import { WebSocket, WebSocketServer } from "ws";
+import { CloseReason, PauseReason } from "../src/generated/gamegrid/client/v1/client_pb.js";
+import { Client, type ClientEvents, type ClientOptions } from "../src/index.js";
+import { decode, encode, enter, type Message, update, WELCOME } from "./messages.js";
+
+/** A socket on loopback, through which a test speaks the gateway's part. */
+async function listen(context: TestContext) {
+  const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
+  const close = () => {
+    for (const socket of server.clients) socket.terminate();
+    server.close();
+  };
+  context.after(close);
+  await once(server, "listening");
+  const accept = async () => {
+    const [socket] = (await once(server, "connection")) as [WebSocket];
+    const messages = on(socket, "message");
+    const next = async () => decode(((await messages.next()).value as [Buffer])[0]);
+    const until = async (wanted: (message: ReturnType<typeof decode>) => boolean) => {
+      for (;;) {
+        const message = await next();
+        if (wanted(message)) return message;
+      }
+    };
+    const send = (...all: Message[]) => {
+      for (const message of all) socket.send(encode(message));
+    };
+    return { hello: (await next()).hello, socket, until, send };
+  };
+  return { url: `ws://127.0.0.1:${(server.address() as AddressInfo).port}`, accept, close };
+}
+
+function connect(
+  context: TestContext,
+  urls: string[],
+  options: Partial<ClientOptions> = {},
+): Client {
+  const client = new Client({ urls, credential: { token: "signed" }, WebSocket, ...options });
+  context.after(() => client.logout());
+  return client;
+}
+
+function event<Name extends keyof ClientEvents>(
+  client: Client,
+  name: Name,
+): Promise<ClientEvents[Name]> {
+  return new Promise((resolve) => {
+    client.on(name, (...details) => {
+      resolve(details);
+    });
+  });
+}
+
+function farewell(
+  reason: CloseReason,
+  rest: { retry?: boolean; redirectUrl?: string } = {},
+): Message {
+  return { notices: [{ kind: { case: "close", value: { reason, message: "bye", ...rest } } }] };
+}
+
+test("a broken connection resumes on another gateway, with its entities and uncommitted inputs", async (context) => {
+  const [first, second] = [await listen(context), await listen(context)];
+  const client = connect(context, [first.url, second.url]);
+  const log: string[] = [];
+  client.on("enter", ({ id }) => log.push(`enter ${id.slice(0, 2)}`));
+  client.on("leave", ({ id }) => log.push(`leave ${id.slice(0, 2)}`));
+  client.on("welcome", (_, resumed) => log.push(resumed ? "resumed" : "joined"));
+
+  const before = await first.accept();
+  assert.deepEqual(before.hello?.credential, { case: "token", value: "signed" });
+  before.send(WELCOME, update(50, [...enter(1, 100), ...enter(2, 200)]));
+  await event(client, "tick");
+  const { me } = client;
+  for (const byte of [10, 20]) client.send(Uint8Array.of(byte));
+  before.send(update(51, [], { committed: 1n }));
+  await event(client, "tick");
+  first.close();
+  await event(client, "reconnecting");
+  client.send(Uint8Array.of(30));
+
+  const after = await second.accept();
+  assert.equal(after.hello?.credential.case, "resumeToken");
+  after.send(WELCOME, update(49, enter(1, 150), { complete: true }));
+  await event(client, "tick");
+  const { inputs } = await after.until((message) => message.inputs.length > 0);
+  assert.deepEqual(
+    inputs.map(({ seq, payload }) => [seq, payload[0]]),
+    [
+      [2n, 20],
+      [3n, 30],
+    ],
+  );
+  assert.deepEqual(log, ["joined", "enter 01", "enter 02", "resumed", "leave 02"]);
+  assert.ok(client.me === me && me?.position.x === 150);
+});
+
+test("a redirect is followed, and a close without retry is final", async (context) => {
+  const [first, other] = [await listen(context), await listen(context)];
+  const client = connect(context, [first.url]);
+  (await first.accept()).send(
+    WELCOME,
+    farewell(CloseReason.RECONNECT, { retry: true, redirectUrl: other.url }),
+  );
+  (await other.accept()).send(farewell(CloseReason.REPLACED));
+  assert.deepEqual(await event(client, "close"), [{ reason: "replaced", message: "bye" }]);
+  assert.equal(client.send(Uint8Array.of(1)), undefined);
+});
+
+test("topics, pauses and emits reach their listeners, and a logout waits for the gateway", async (context) => {
+  const gateway = await listen(context);
+  const client = connect(context, [gateway.url]);
+  const log: unknown[] = [];
+  client.on("publication", (topic, payload) => log.push(topic, payload[0]));
+  client.on("pause", (reason) => log.push(reason, client.paused));
+  client.on("unpause", () => log.push(client.paused));
+  client.on("emit", (payload, { x }) => log.push(payload[0], x));
+  const peer = await gateway.accept();
+  peer.send(
+    WELCOME,
+    {
+      notices: [
+        { kind: { case: "publication", value: { topic: "guild", payload: Uint8Array.of(4) } } },
+        {},
+      ],
+    },
+    { notices: [{ kind: { case: "pause", value: { reason: PauseReason.STOPPED } } }] },
+    { update: { tick: 9n, emits: [{ x: -5, payload: Uint8Array.of(6) }] } },
+  );
+  await event(client, "tick");
+  assert.deepEqual(log, ["guild", 4, "stopped", true, false, 6, -5]);
+
+  const leaving = client.logout();
+  await peer.until((message) => message.logout);
+  assert.ok(client.connected);
+  peer.send(farewell(CloseReason.LOGGED_OUT));
+  await leaving;
+  assert.ok(!client.connected);
+});
+
+test("a message that cannot be read ends the client with the reason", async (context) => {
+  const gateway = await listen(context);
+  const client = connect(context, [gateway.url]);
+  (await gateway.accept()).send(WELCOME, update(1, [9, 0]));
+  const [{ reason, message }] = await event(client, "close");
+  assert.equal(reason, "malformed");
+  assert.match(message, /handle 9/);
+});
+
+test("a silent connection is abandoned in a way that leaves the login standing", async (context) => {
+  const gateway = await listen(context);
+  connect(context, [gateway.url]);
+  const peer = await gateway.accept();
+  peer.send(WELCOME);
+  const [[code], again] = await Promise.all([
+    once(peer.socket, "close") as Promise<[number]>,
+    gateway.accept(),
+  ]);
+  assert.deepEqual([code, again.hello?.credential.case], [4000, "resumeToken"]);
+});
+
+test("a client that no gateway takes gives up", async (context) => {
+  const gateway = await listen(context);
+  const client = connect(context, [gateway.url], { giveUpAfterMs: 0 });
+  (await gateway.accept()).socket.terminate();
+  assert.equal((await event(client, "close"))[0].reason, "unreachable");
+});

@@ -1,0 +1,109 @@
+/** The panels around the stage. What players wrote only ever becomes a text node. */
+
+import { color } from "./draw/paint.js";
+import { FULL_HEALTH, type Player, type Scene } from "./scene.js";
+import type { Death } from "./wire.js";
+
+const MAX_KILL_LINES = 6;
+const MAX_CHAT_LINES = 7;
+const RANKS = 5;
+
+export interface Notice {
+  readonly title: string;
+  readonly text: string;
+  /** Only reloading helps. */
+  readonly final?: boolean;
+}
+
+/** The element with this id, which `index.html` must have. */
+export function element<T extends HTMLElement>(id: string, type: new () => T): T {
+  const found = document.getElementById(id);
+  if (!(found instanceof type)) throw new Error(`the page has no ${type.name} named ${id}`);
+  return found;
+}
+
+export function showVitals(me: Player): void {
+  write("points", me.points.toLocaleString());
+  write("kill-count", String(me.kills));
+  write("death-count", String(me.deaths));
+  const bar = box("health-left");
+  bar.style.width = `${(100 * me.health) / FULL_HEALTH}%`;
+  bar.classList.toggle("low", me.health <= FULL_HEALTH / 4);
+  element("name", HTMLInputElement).placeholder = me.name;
+}
+
+export function showSurroundings({ me, others }: Scene, roundTripMs: number): void {
+  const best = [me, ...others].sort((a, b) => b.points - a.points).slice(0, RANKS);
+  if (!best.includes(me)) best[RANKS - 1] = me;
+  const rows = best.map((each) =>
+    row(each === me, named(each.name, each.hue), each.points.toLocaleString()),
+  );
+  box("ranks").replaceChildren(...rows);
+  write("stats", `${others.length} in view · ${Math.round(roundTripMs)} ms`);
+}
+
+export function showDeath({ killer, victim, hue }: Death, own: boolean): void {
+  const mark = document.createElement("span");
+  mark.textContent = "»";
+  push("kills", row(own, named(killer), mark, named(victim, hue)), MAX_KILL_LINES);
+}
+
+export function showSpeech({ name, hue }: Player, text: string): void {
+  push("lines", row(false, named(name, hue), named(text)), MAX_CHAT_LINES);
+}
+
+export function showToast(text: string): void {
+  write("toast", text);
+  const frames = [
+    { opacity: 1, scale: 1.25 },
+    { opacity: 1, scale: 1, offset: 0.1 },
+    { opacity: 1, offset: 0.7 },
+    { opacity: 0 },
+  ];
+  box("toast").animate(frames, 1500);
+}
+
+export function showNotice(notice: Notice | undefined): void {
+  box("notice").hidden = !notice;
+  if (!notice) return;
+  write("notice-title", notice.title);
+  write("notice-text", notice.text);
+  box("again").hidden = !notice.final;
+}
+
+export function fadeHelp(): void {
+  box("help").classList.add("learned");
+}
+
+function box(id: string): HTMLElement {
+  return element(id, HTMLElement);
+}
+
+function write(id: string, text: string): void {
+  const target = box(id);
+  if (target.textContent !== text) target.textContent = text;
+}
+
+/** `bdi` keeps right-to-left text from reordering what is around it. */
+function named(text: string, hue?: number): HTMLElement {
+  const span = document.createElement("bdi");
+  span.textContent = text;
+  if (hue !== undefined) span.style.color = color(hue, 76);
+  return span;
+}
+
+function row(own: boolean, ...children: (Node | string)[]): HTMLElement {
+  const item = document.createElement("li");
+  item.classList.toggle("own", own);
+  item.append(...children);
+  return item;
+}
+
+function push(id: string, item: HTMLElement, limit: number): void {
+  const list = box(id);
+  list.append(item);
+  item.addEventListener("animationend", () => {
+    item.remove();
+  });
+  if (list.children.length > limit) list.firstElementChild?.remove();
+}

@@ -1,0 +1,22 @@
+// Runs the `*.test.ts` files of the client library and of the games' pages. Node.js 20 cannot
+// read TypeScript, so they are bundled first, in the same way as the pages.
+
+import { spawnSync } from "node:child_process";
+import { build } from "esbuild";
+
+const { metafile } = await build({
+  entryPoints: ["clients/typescript/test/*.test.ts", "games/**/page/test/*.test.ts"],
+  outdir: "node_modules/.cache/gamegrid-tests",
+  outExtension: { ".js": ".mjs" },
+  bundle: true,
+  external: ["ws"],
+  platform: "node",
+  format: "esm",
+  sourcemap: "inline",
+  metafile: true,
+});
+const flags = ["--enable-source-maps", "--test", "--test-timeout=120000", "--test-reporter=spec"];
+const { status } = spawnSync(process.execPath, [...flags, ...Object.keys(metafile.outputs)], {
+  stdio: "inherit",
+});
+process.exitCode = status ?? 1;

@@ -1,5 +1,7 @@
 //! A server for seamless multiplayer worlds that commits what one process would compute.
 
+pub mod bots;
+
 /// The Rust client, for bots, tools and native games.
 pub use gamegrid_client as client;
 pub use gamegrid_world::{

@@ -10,7 +10,7 @@ import { SIDE } from "./map.js";
 import { rename, say } from "./wire.js";
 
 const NAME_STORAGE = "arena-name";
-const PANEL_INTERVAL_MS = 200;
+const PANEL_INTERVAL_MS = 100;
 
 const canvas = hud.element("stage", HTMLCanvasElement);
 const nameField = hud.element("name", HTMLInputElement);

@@ -8,8 +8,8 @@ export interface Point {
 }
 
 export const TILE = 256;
-export const DISTRICT_TILES = 32;
-export const TILES = 4 * DISTRICT_TILES;
+const DISTRICT_TILES = 32;
+const TILES = 4 * DISTRICT_TILES;
 export const SIDE = TILES * TILE;
 export const BODY = 56;
 

@@ -23,7 +23,7 @@ export function drawFloor(canvas: Canvas, view: Viewport): void {
   const crosses = new Path2D();
   eachTile(view, (column, row, x, y) => {
     const shade = (Math.imul(column * 31 + row * 57 + column * row, 0x9e3779b1) >>> 30) * 0.55;
-    canvas.fillStyle = color(hue + 15, 9 + shade, 1, 48);
+    canvas.fillStyle = color(hue + 5, 11.5 + shade, 1, 44);
     canvas.fillRect(x, y, TILE + 3, TILE + 3);
     seams.moveTo(x, y + TILE);
     seams.lineTo(x, y);
@@ -34,7 +34,7 @@ export function drawFloor(canvas: Canvas, view: Viewport): void {
     }
   });
   canvas.lineWidth = 3;
-  canvas.strokeStyle = color(hue, 60, 0.08);
+  canvas.strokeStyle = color(hue, 70, 0.12);
   canvas.stroke(seams);
   canvas.fillStyle = color(hue, 65, 0.4);
   canvas.fill(crosses);
@@ -81,9 +81,9 @@ export function drawWalls(canvas: Canvas, view: Viewport): void {
     canvas.fill(path);
   };
   fill(shadows, "rgb(0 0 0 / 0.35)");
-  fill(fronts, color(hue + 10, 14, 1, 65));
-  fill(tops, color(hue + 15, 21, 1, 48));
-  fill(insets, color(hue + 15, 17, 1, 50));
+  fill(fronts, color(hue + 5, 18, 1, 55));
+  fill(tops, color(hue + 5, 26, 1, 46));
+  fill(insets, color(hue + 5, 21, 1, 48));
   canvas.lineCap = "round";
   for (const [width, alpha] of [
     [44, 0.06],
@@ -91,12 +91,12 @@ export function drawWalls(canvas: Canvas, view: Viewport): void {
     [6, 0.95],
   ] as const) {
     canvas.lineWidth = width;
-    canvas.strokeStyle = color(hue, 64, alpha);
+    canvas.strokeStyle = color(hue, 70, alpha);
     canvas.stroke(edges);
   }
 }
 
-function eachTile(
+export function eachTile(
   view: Viewport,
   visit: (column: number, row: number, x: number, y: number) => void,
 ): void {

@@ -1,0 +1,74 @@
+//! Real clients, over real sockets, that play a game: for load tests, and for company.
+//!
+//! A game says how its bots play by implementing [`Bot`]. Where they go is set by a [`Pattern`].
+
+mod pattern;
+mod player;
+mod random;
+mod report;
+mod runner;
+
+use std::ops::Range;
+
+use gamegrid_client::{Client, Session};
+use gamegrid_world::Pos;
+
+pub use pattern::Pattern;
+pub use report::Report;
+pub use runner::{Options, run};
+
+/// How a game's bots play. Each bot starts from [`Default`].
+pub trait Bot: Default + Send + 'static {
+    /// Looks at the world and sends inputs. It is called about five times a second, and must not
+    /// block, as thousands of bots share a thread.
+    fn play(&mut self, turn: &mut Turn<'_>);
+}
+
+/// What a bot knows and can do in one turn.
+pub struct Turn<'a> {
+    client: &'a mut Client,
+    random: &'a mut random::Random,
+    pos: Pos,
+    goal: Pos,
+}
+
+impl Turn<'_> {
+    /// The bot's own entity, its view and the world's rules.
+    pub fn session(&self) -> &Session {
+        self.client.session()
+    }
+
+    /// Where the bot is.
+    pub fn pos(&self) -> Pos {
+        self.pos
+    }
+
+    /// Where the pattern wants the bot. It can change in any turn, and can lie in a wall.
+    pub fn goal(&self) -> Pos {
+        self.goal
+    }
+
+    /// A random number in `range`, or its start if it is empty. The bot's number is the seed.
+    pub fn random_in(&mut self, range: Range<i32>) -> i32 {
+        self.random.within(range)
+    }
+
+    /// Sends an input, and returns whether it was taken. It is not if it is too large, or if too
+    /// many wait to be committed.
+    pub fn send(&mut self, payload: impl Into<Vec<u8>>) -> bool {
+        self.client.input(payload.into()).is_ok()
+    }
+}
+
+/// The bot of a game that has none. In each turn it sends its goal as JSON, as in
+/// `{"x":1200,"y":300}`, so it moves only in a game that reads that.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Wanderer;
+
+impl Bot for Wanderer {
+    fn play(&mut self, turn: &mut Turn<'_>) {
+        let Pos { x, y, .. } = turn.goal();
+        turn.send(format!(r#"{{"x":{x},"y":{y}}}"#));
+    }
+}

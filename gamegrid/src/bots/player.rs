@@ -1,0 +1,208 @@
+//! One bot, from its login to its logout.
+
+use std::{
+    sync::{
+        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use gamegrid_client::{Client, Error, Event, Options, Position, Stats};
+use gamegrid_world::Pos;
+use tokio::{
+    sync::watch,
+    time::{sleep, timeout},
+};
+
+use super::{
+    Bot, Pattern, Turn,
+    pattern::{Ground, March, Route},
+    random::Random,
+    report::Tally,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// The bots that are in play, and nothing is measured yet.
+    Joining,
+    Measuring,
+    /// Bots wait this long at most for their inputs to commit, and log out.
+    Leaving(Duration),
+}
+
+/// What the bots of a run share.
+pub(super) struct Crowd {
+    pub pattern: Pattern,
+    pub joined: AtomicUsize,
+    pub ground: OnceLock<Ground>,
+    /// By bot, while it plays.
+    pub places: Vec<Mutex<Option<Pos>>>,
+    pub march: Mutex<March>,
+}
+
+const TURNS_PER_SECOND: u32 = 5;
+/// Spacing the logins keeps them within a listener's backlog and a gateway's login rate.
+const LOGIN_SPACING: Duration = Duration::from_millis(1);
+const ENTRY_TIMEOUT: Duration = Duration::from_secs(30);
+const LOGOUT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Plays bot number `index`. The error is why it never got in.
+pub(super) async fn play<B: Bot>(
+    index: usize,
+    options: Options,
+    crowd: Arc<Crowd>,
+    mut phase: watch::Receiver<Phase>,
+) -> Result<Tally, Error> {
+    let client = tokio::select! {
+        client = enter(index, options) => client?,
+        () = leaving(&mut phase) => {
+            return Err(Error::Unreachable("the run ended before the login".into()));
+        }
+    };
+    crowd.joined.fetch_add(1, Relaxed);
+    let mut player = Player::<B>::new(index, client, crowd);
+    let played = player.play(&mut phase).await;
+    *lock(&player.crowd.places[index]) = None;
+    let measured = player.tally();
+    let ending = match played {
+        Ok(patience) => leave(&mut player.client, patience).await,
+        Err(error) => Err(error),
+    };
+    if let Err(error) = &ending {
+        tracing::debug!("bot {index} was dropped: {error}");
+    }
+    let Stats { inputs_sent, inputs_committed, .. } = player.client.stats();
+    Ok(Tally { dropped: ending.is_err(), inputs_sent, inputs_committed, ..measured })
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Player<B> {
+    index: usize,
+    bot: B,
+    client: Client,
+    crowd: Arc<Crowd>,
+    route: Route,
+    random: Random,
+    updates: u32,
+    /// The counts when measuring began.
+    baseline: Stats,
+    /// The sum of the view's sizes since then, and how many went into it.
+    views: (u64, u64),
+}
+
+impl<B: Bot> Player<B> {
+    fn new(index: usize, client: Client, crowd: Arc<Crowd>) -> Self {
+        let seed = 2 * index as u64;
+        Self {
+            index,
+            bot: B::default(),
+            baseline: client.stats(),
+            client,
+            route: Route::new(crowd.pattern, seed),
+            random: Random::new(seed + 1),
+            crowd,
+            // Bots take their turns in different ticks.
+            updates: index as u32,
+            views: (0, 0),
+        }
+    }
+
+    /// Plays until it is time to leave, and returns the patience for that.
+    async fn play(&mut self, phase: &mut watch::Receiver<Phase>) -> Result<Duration, Error> {
+        loop {
+            let current = *phase.borrow_and_update();
+            if let Phase::Leaving(patience) = current {
+                return Ok(patience);
+            }
+            self.client.reset_longest_gap();
+            (self.baseline, self.views) = (self.client.stats(), (0, 0));
+            tokio::select! {
+                error = self.follow() => return Err(error),
+                changed = phase.changed() => if changed.is_err() {
+                    return Ok(Duration::ZERO);
+                },
+            }
+        }
+    }
+
+    async fn follow(&mut self) -> Error {
+        loop {
+            match self.client.next().await {
+                Ok(Event::Tick(_)) => self.handle_update(),
+                Ok(_) => {}
+                Err(error) => return error,
+            }
+        }
+    }
+
+    fn handle_update(&mut self) {
+        let session = self.client.session();
+        self.views = (self.views.0 + session.view().len() as u64, self.views.1 + 1);
+        self.updates = self.updates.wrapping_add(1);
+        let Some(rules) = session.rules() else { return };
+        if !self.updates.is_multiple_of((rules.tick_rate / TURNS_PER_SECOND).max(1)) {
+            return;
+        }
+        let Some(Position { x, y, z }) = session.me().map(|me| me.position()) else { return };
+        let pos = Pos { layer: session.view().layer(), x, y, z };
+        let ground = *self.crowd.ground.get_or_init(|| Ground {
+            width: rules.width as i32,
+            height: rules.height as i32,
+            view_radius: rules.view_radius as i32,
+        });
+        *lock(&self.crowd.places[self.index]) = Some(pos);
+        let goal = self.route.goal(pos, ground, *lock(&self.crowd.march));
+        self.bot.play(&mut Turn { client: &mut self.client, random: &mut self.random, pos, goal });
+    }
+
+    fn tally(&self) -> Tally {
+        let stats = self.client.stats();
+        Tally {
+            longest_gap: stats.longest_gap,
+            in_view: self.views.0 as f64 / self.views.1.max(1) as f64,
+            updates: stats.updates - self.baseline.updates,
+            bytes: stats.payload_bytes - self.baseline.payload_bytes,
+            ..Tally::default()
+        }
+    }
+}
+
+async fn leaving(phase: &mut watch::Receiver<Phase>) {
+    // An error means that the run itself is gone, which is as good a reason to leave.
+    let _ = phase.wait_for(|phase| matches!(phase, Phase::Leaving(_))).await;
+}
+
+/// Logs in, and waits until the bot sees its entity.
+async fn enter(index: usize, options: Options) -> Result<Client, Error> {
+    sleep(LOGIN_SPACING * index as u32).await;
+    let mut client = Client::connect(options).await?;
+    let appearing = async {
+        while client.session().me().is_none() {
+            client.next().await?;
+        }
+        Ok(())
+    };
+    let late = "the login succeeded, but the world did not show the player: is a zone running?";
+    timeout(ENTRY_TIMEOUT, appearing).await.unwrap_or(Err(Error::Unreachable(late.into())))?;
+    Ok(client)
+}
+
+/// Fails if the login was lost. A world that is merely slow shows as inputs that did not commit.
+async fn leave(client: &mut Client, patience: Duration) -> Result<(), Error> {
+    let committing = async {
+        while client.session().pending_inputs() > 0 {
+            client.next().await?;
+        }
+        Ok(())
+    };
+    timeout(patience, committing).await.unwrap_or(Ok(()))?;
+    match timeout(LOGOUT_TIMEOUT, client.logout()).await {
+        Ok(result) => result,
+        Err(_) if client.session().is_connected() => Ok(()),
+        Err(_) => Err(Error::Unreachable("it had not resumed when the run ended".into())),
+    }
+}

@@ -1,0 +1,197 @@
+use std::sync::Arc;
+
+use gamegrid::{Audience, Ctx, Event, Key, Pos, Tick, View};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Arena, Bullet, Msg, Pickup, Prize, Shooter, map,
+    wire::{Command, Controls, Death, part},
+};
+
+const FULL_HEALTH: i32 = 100;
+const DAMAGE: i32 = 25;
+const KILL_POINTS: i32 = 100;
+const GEM_POINTS: i32 = 25;
+const RELOAD_TICKS: Tick = 4;
+const OVERDRIVE_RELOAD_TICKS: Tick = 2;
+const OVERDRIVE_TICKS: Tick = 160;
+const RESPAWN_TICKS: Tick = 50;
+const SHIELD_TICKS: Tick = 60;
+const SPEECH_TICKS: Tick = 100;
+/// The least time between two lines of one player.
+const SPEECH_GAP_TICKS: Tick = 10;
+const EARSHOT: u32 = 2_000;
+
+/// The engine clones this for every step, so its text is shared. Timers are deadlines and not
+/// countdowns, so that it changes only when something happens and an idle player can sleep.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Player {
+    pub name: Arc<str>,
+    pub health: i32,
+    pub points: i32,
+    pub kills: i32,
+    pub deaths: i32,
+    hue: u16,
+    online: bool,
+    controls: Controls,
+    loaded_at: Tick,
+    respawn_at: Option<Tick>,
+    shield_until: Option<Tick>,
+    overdrive_until: Option<Tick>,
+    /// The last line, after the tick at which it fades.
+    speech: Option<(Tick, Arc<str>)>,
+}
+
+impl Player {
+    pub fn is_alive(&self) -> bool {
+        self.health > 0
+    }
+
+    /// The key's id is a hash, which spreads new players over the world.
+    pub(crate) fn create(key: &Key) -> (Pos, Self) {
+        let [a, b, c, d, first, second, hue, ..] = key.id().to_bytes();
+        let word = |words: &[&'static str], byte: u8| words[usize::from(byte) % words.len()];
+        let name = format!("{} {}", word(&MOODS, first), word(&ANIMALS, second)).into();
+        let player = Self { name, hue: u16::from(hue % 24) * 15, ..Self::default() };
+        (map::free_tile(u32::from_le_bytes([a, b, c, d])), player)
+    }
+
+    pub(crate) fn step(&mut self, events: &[Event<Msg>], cx: &mut Ctx<'_, Arena>) {
+        self.expire(cx.tick());
+        // A click can begin and end within one tick.
+        let mut clicked = false;
+        for event in events {
+            self.handle(event, cx);
+            clicked |= matches!(event, Event::Input(_)) && self.controls.fire;
+        }
+        // Mail wakes a parked player too, so this is not only for the step that reads `Left`.
+        if !self.online {
+            return cx.park();
+        }
+
+        let firing = clicked || self.controls.fire;
+        let busy = self.is_alive() && (firing || self.controls.walk != (0, 0));
+        if busy {
+            let pos = cx.move_to(map::walk(cx.pos(), self.controls.walk));
+            if firing {
+                self.fire(pos, cx);
+            }
+        }
+        if self.is_alive() {
+            Pickup::claim(cx);
+        }
+        if !busy && map::prize_at(cx.pos()).is_none() {
+            cx.sleep_until(self.next_deadline());
+        }
+    }
+
+    pub(crate) fn view(&self, out: &mut View) {
+        let (shielded, overdrive) = (self.shield_until.is_some(), self.overdrive_until.is_some());
+        let looks = [self.health, self.hue.into(), shielded.into(), overdrive.into()];
+        let (x, y) = self.controls.aim;
+        out.numbers(part::PLAYER, Audience::Everyone, &looks);
+        out.numbers(part::AIM, Audience::Everyone, &[x.into(), y.into()]);
+        out.bytes(part::NAME, Audience::Everyone, self.name.as_bytes());
+        out.numbers(part::SCORE, Audience::Everyone, &[self.points, self.kills, self.deaths]);
+        if let Some(speech) = &self.speech {
+            out.json(part::SPEECH, Audience::Within(EARSHOT), speech);
+        }
+    }
+
+    fn handle(&mut self, event: &Event<Msg>, cx: &mut Ctx<'_, Arena>) {
+        match event {
+            Event::Joined { .. } => {
+                self.controls = Controls { aim: (1, 0), ..Controls::default() };
+                self.online = true;
+                self.respawn(cx.tick());
+            }
+            Event::Left => self.online = false,
+            Event::Input(input) => match Command::decode(input.bytes()) {
+                Some(Command::Hold(controls)) => self.controls = controls,
+                Some(Command::Rename(name)) => self.name = name.into(),
+                Some(Command::Say(text)) => self.say(text, cx.tick()),
+                None => {}
+            },
+            Event::Message { msg: Msg::Hit(shooter), .. } => self.take_hit(shooter, cx),
+            Event::Message { msg: Msg::Grant(prize), .. } => self.take_prize(*prize, cx.tick()),
+            Event::Mail { msg: Msg::Killed, .. } => {
+                self.kills = self.kills.saturating_add(1);
+                self.points = self.points.saturating_add(KILL_POINTS);
+            }
+            _ => {}
+        }
+    }
+
+    fn fire(&mut self, muzzle: Pos, cx: &mut Ctx<'_, Arena>) {
+        let Some(key) = cx.key().filter(|_| cx.tick() >= self.loaded_at) else { return };
+        let fast = self.overdrive_until.is_some();
+        self.loaded_at = cx.tick() + if fast { OVERDRIVE_RELOAD_TICKS } else { RELOAD_TICKS };
+        self.shield_until = None;
+        let shooter = Shooter { key: key.clone(), name: self.name.clone() };
+        Bullet::fire(shooter, self.hue, muzzle, self.controls.aim, cx);
+    }
+
+    fn take_hit(&mut self, shooter: &Shooter, cx: &mut Ctx<'_, Arena>) {
+        if !self.is_alive() || self.shield_until.is_some() {
+            return;
+        }
+        self.health = (self.health - DAMAGE).max(0);
+        if self.is_alive() {
+            return;
+        }
+        self.deaths = self.deaths.saturating_add(1);
+        self.respawn_at = Some(cx.tick() + RESPAWN_TICKS);
+        self.overdrive_until = None;
+        cx.post(&shooter.key, Msg::Killed);
+        let death = Death { killer: &shooter.name, victim: &self.name, hue: self.hue };
+        cx.emit(serde_json::to_vec(&death).expect("text and a number are valid JSON"));
+    }
+
+    fn take_prize(&mut self, prize: Prize, now: Tick) {
+        match prize {
+            Prize::Gem => self.points = self.points.saturating_add(GEM_POINTS),
+            Prize::Medkit if self.is_alive() => self.health = FULL_HEALTH,
+            Prize::Overdrive if self.is_alive() => {
+                self.overdrive_until = Some(now + OVERDRIVE_TICKS);
+            }
+            Prize::Medkit | Prize::Overdrive => {}
+        }
+    }
+
+    fn say(&mut self, text: &str, now: Tick) {
+        let fades_at = now + SPEECH_TICKS;
+        if self.speech.as_ref().is_none_or(|(last, _)| last + SPEECH_GAP_TICKS <= fades_at) {
+            self.speech = Some((fades_at, text.into()));
+        }
+    }
+
+    fn respawn(&mut self, now: Tick) {
+        self.health = FULL_HEALTH;
+        self.respawn_at = None;
+        self.shield_until = Some(now + SHIELD_TICKS);
+    }
+
+    fn expire(&mut self, now: Tick) {
+        self.shield_until.take_if(|tick| *tick <= now);
+        self.overdrive_until.take_if(|tick| *tick <= now);
+        self.speech.take_if(|(tick, _)| *tick <= now);
+        if self.respawn_at.is_some_and(|tick| tick <= now) {
+            self.respawn(now);
+        }
+    }
+
+    fn next_deadline(&self) -> Tick {
+        let fades_at = self.speech.as_ref().map(|(tick, _)| *tick);
+        let deadlines = [self.respawn_at, self.shield_until, self.overdrive_until, fades_at];
+        deadlines.into_iter().flatten().min().unwrap_or(Tick::MAX)
+    }
+}
+
+const MOODS: [&str; 16] = [
+    "Bold", "Brisk", "Calm", "Dizzy", "Eager", "Feral", "Grim", "Jolly", "Lucky", "Mad", "Neon",
+    "Odd", "Quiet", "Rusty", "Sly", "Wild",
+];
+const ANIMALS: [&str; 16] = [
+    "Badger", "Cobra", "Crow", "Ferret", "Gecko", "Heron", "Hornet", "Lynx", "Mantis", "Moth",
+    "Newt", "Otter", "Panda", "Shark", "Wolf", "Yak",
+];

@@ -1,0 +1,197 @@
+//! The rules of the game, on the single-threaded simulator.
+
+mod world;
+
+use std::collections::BTreeSet;
+
+use gamegrid_arena::{
+    Public, map,
+    wire::{Command, part},
+};
+use gamegrid_world::{
+    Pos, Tick, View,
+    journal::Letter,
+    view::{self, ViewItem},
+};
+use world::{World, joined, key};
+
+const STILL: (i8, i8) = (0, 0);
+const EAST: (i8, i8) = (1, 0);
+/// The first row of the map is free.
+const OPEN: Pos = Pos::new(1_000, 128);
+const GEM: (&str, Pos) = ("pickup/3968,896", Pos::new(3_968, 896));
+const SHIELD_TICKS: u64 = 60;
+
+/// Ann, and Bob far to her east, both past their shields.
+fn duel() -> World {
+    let mut world = World::new();
+    world.join(&[("ann", OPEN), ("bob", OPEN.offset(1_500, 0))]);
+    world.run(SHIELD_TICKS);
+    world
+}
+
+fn part_of(world: &World, name: &str, part: u8) -> Option<String> {
+    let mut view = View::default();
+    world.model.view(&world.entity(name).state, &mut view).unwrap();
+    view::items(view::encoded(&view)).find_map(|item| match item {
+        ViewItem::Part { id, bytes, .. } if id == part => String::from_utf8(bytes.into()).ok(),
+        _ => None,
+    })
+}
+
+#[test]
+fn a_held_direction_moves_at_one_speed_and_an_idle_player_sleeps() {
+    let mut world = duel();
+    assert_eq!(world.entity("ann").wake, Tick::MAX);
+    world.hold("ann", EAST, EAST, false);
+    world.run(1);
+    let state = world.entity("ann").state_hash;
+    world.run(9);
+    assert_eq!(world.entity("ann").pos, OPEN.offset(480, 0));
+    assert_eq!(world.entity("ann").state_hash, state);
+}
+
+#[test]
+fn a_player_slides_along_a_wall() {
+    let mut world = World::new();
+    world.join(&[("ann", Pos::new(520, 440))]);
+    world.hold("ann", (1, 1), EAST, false);
+    world.run(10);
+    assert_eq!(world.entity("ann").pos, Pos::new(860, 511 - map::BODY));
+}
+
+/// The page's tests read the same file, which keeps its prediction equal to the server.
+#[test]
+fn walking_ends_where_the_shared_cases_say() {
+    let cases: Vec<[i32; 7]> = serde_json::from_str(include_str!("../walks.json")).unwrap();
+    for [x, y, dx, dy, ticks, end_x, end_y] in cases {
+        let end = (0..ticks).fold(Pos::new(x, y), |pos, _| map::walk(pos, (dx as i8, dy as i8)));
+        assert_eq!(end, Pos::new(end_x, end_y), "from {x},{y} toward {dx},{dy}");
+    }
+}
+
+#[test]
+fn a_click_within_one_tick_fires_one_bullet_that_hurts_only_its_target() {
+    let mut world = duel();
+    world.hold("ann", STILL, EAST, true);
+    world.hold("ann", STILL, EAST, false);
+    world.run(1);
+    assert_eq!(world.bullets(), 1);
+    world.run(20);
+    assert_eq!((world.player("ann").health, world.player("bob").health), (100, 75));
+    assert_eq!(world.bullets(), 0);
+}
+
+#[test]
+fn a_wall_stops_bullets() {
+    let mut world = World::new();
+    world.join(&[("ann", Pos::new(200, 640)), ("bob", Pos::new(1_500, 640))]);
+    world.run(SHIELD_TICKS);
+    world.hold("ann", STILL, EAST, true);
+    world.run_until(|world| world.bullets() > 0);
+    world.run(40);
+    assert_eq!(world.player("bob").health, 100);
+}
+
+#[test]
+fn a_kill_beyond_reach_scores_once_and_the_victim_returns_with_a_shield() {
+    let mut world = duel();
+    assert!(!world.entity("ann").pos.within(world.model.rules().reach, world.entity("bob").pos));
+    world.hold("ann", STILL, EAST, true);
+    world.run_until(|world| !world.player("bob").is_alive());
+    world.run_until(|world| world.player("bob").is_alive());
+    world.run(SHIELD_TICKS - 2);
+    let (ann, bob) = (world.player("ann"), world.player("bob"));
+    assert_eq!((ann.kills, ann.points, bob.deaths, bob.health), (1, 100, 1, 100));
+    world.run_until(|world| world.player("bob").health < 100);
+}
+
+#[test]
+fn the_dead_neither_move_nor_shoot() {
+    let mut world = duel();
+    world.hold("ann", STILL, EAST, true);
+    world.run_until(|world| !world.player("bob").is_alive());
+    let fell_at = world.entity("bob").pos;
+    world.hold("ann", STILL, EAST, false);
+    world.hold("bob", EAST, EAST, true);
+    world.run(30);
+    assert_eq!((world.entity("bob").pos, world.bullets()), (fell_at, 0));
+}
+
+#[test]
+fn a_player_who_left_keeps_the_score_of_a_kill_still_in_flight() {
+    let mut world = duel();
+    world.hold("ann", STILL, EAST, true);
+    world.run(13);
+    world.mail("ann", Letter::Left { login: 1 });
+    world.run(1);
+    assert!(world.is_parked("ann") && world.player("bob").is_alive());
+    world.run(20);
+    assert!(world.is_parked("ann") && !world.player("bob").is_alive());
+    world.mail("ann", joined(2));
+    world.run(5);
+    assert_eq!((world.player("ann").kills, world.bullets()), (1, 0));
+}
+
+#[test]
+fn exactly_one_of_two_players_gets_a_pickup_each_time_that_it_is_there() {
+    let (gem, pos) = GEM;
+    let mut world = World::new();
+    world.create(gem, None, Letter::Boot);
+    world.join(&[("ann", pos.offset(-50, 0)), ("bob", pos.offset(50, 0))]);
+    let points = |world: &World| world.player("ann").points + world.player("bob").points;
+    world.run(100);
+    assert_eq!(points(&world), 25);
+    assert_eq!(world.entity(gem).public, Public::Nothing);
+    assert!(world.entity(gem).wake > 200);
+    world.run(200);
+    assert_eq!(points(&world), 50);
+}
+
+#[test]
+fn every_boot_key_makes_a_pickup_and_no_other_place_does() {
+    let model = World::new().model;
+    let keys = &model.rules().boot_keys;
+    assert!(keys.contains(&key(GEM.0)));
+    assert!(keys.iter().all(|key| map::prize_at(model.create(key).unwrap().0).is_some()));
+    assert!(model.create(&key("pickup/1,1")).is_err());
+}
+
+#[test]
+fn new_players_start_outside_walls_all_over_the_world() {
+    let model = World::new().model;
+    let starts = (0..500).map(|n| model.create(&key(&format!("bot-{n}"))).unwrap().0);
+    let districts = starts.map(|pos| {
+        assert!(!map::is_wall(pos));
+        (pos.x * 4 / map::SIDE, pos.y * 4 / map::SIDE)
+    });
+    assert_eq!(districts.collect::<BTreeSet<_>>().len(), 16);
+}
+
+#[test]
+fn a_forged_input_gains_nothing() {
+    let mut world = duel();
+    let name = world.player("ann").name.clone();
+    for bytes in [vec![], vec![9], vec![0, 1], vec![1, 0xff], vec![1, b'a', b'\n', b'b']] {
+        world.input("ann", bytes);
+    }
+    world.input("ann", vec![0, 127, 0, 0, 0, 7]);
+    world.run(3);
+    assert_eq!(world.entity("ann").pos, OPEN.offset(3 * 48, 0));
+    assert_eq!((&world.player("ann").name, world.bullets()), (&name, 1));
+
+    world.input("ann", Command::Rename(&"é".repeat(100)).encode());
+    world.run(1);
+    assert_eq!(*world.player("ann").name, "é".repeat(16));
+}
+
+#[test]
+fn chat_is_paced_and_fades() {
+    let mut world = duel();
+    world.input("ann", Command::Say("hello").encode());
+    world.input("ann", Command::Say("spam").encode());
+    world.run(1);
+    assert!(part_of(&world, "ann", part::SPEECH).unwrap().ends_with(r#","hello"]"#));
+    world.run(100);
+    assert_eq!(part_of(&world, "ann", part::SPEECH), None);
+}

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use gamegrid_coordinator::{AdminClient, AdminError, Error, render_status};
+use metrics_exporter_prometheus::PrometheusBuilder;
 
 use crate::rig::{Rig, soon, until};
 
@@ -90,4 +91,22 @@ async fn another_build_is_refused_before_it_writes_anything() {
     assert_eq!(soon(new.handle.running()).await, Err(Error::Refused("not from 1".into())));
     assert!(!new.handle.ready());
     assert_eq!(rig.store.overview().unwrap(), before);
+}
+
+#[tokio::test]
+async fn only_a_leader_exports_a_wish_for_nodes() {
+    // The test's runtime has one thread, so this recorder hears this coordinator alone.
+    let recorder = PrometheusBuilder::new().build_recorder();
+    let _installed = metrics::set_default_local_recorder(&recorder);
+    let exports = |line: &str| recorder.handle().render().lines().any(|it| it == line);
+    let rig = Rig::new();
+    let coordinator = rig.coordinator(|_| {}).await;
+    rig.node("alpha").await;
+    soon(coordinator.handle.running()).await.unwrap();
+    for line in ["gamegrid_nodes_wanted 2", "gamegrid_zones 1", "gamegrid_splits_total 0"] {
+        until(async || exports(line)).await;
+    }
+    coordinator.stop.cancel();
+    soon(coordinator.handle.finished()).await.unwrap();
+    assert!(exports("gamegrid_nodes_wanted 0"));
 }

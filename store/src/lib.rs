@@ -1,10 +1,40 @@
 //! The gamegrid store: journal, checkpoints, keys and mail on SQLite or PostgreSQL.
+//!
+//! The rules are written once, over a small transaction interface that memory and SQL implement,
+//! so a simulation on [`MemoryStore`] runs the production logic.
 
+mod blob;
 mod error;
+mod json;
+mod logic;
+mod memory;
 mod records;
+mod rows;
+mod sql;
 mod store;
+mod tx;
 pub mod verify;
 
+use std::{path::Path, sync::Arc};
+
 pub use error::Error;
+pub use json::to_json;
+pub use logic::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE, MAX_UNBORN};
+pub use memory::MemoryStore;
 pub use records::*;
+pub use sql::FORMAT_VERSION;
 pub use store::{Mode, Store};
+
+/// Opens the world at a `postgres://` URL or in a folder.
+pub fn open(location: &str, mode: Mode) -> Result<Arc<dyn Store>, Error> {
+    match location.split_once("://") {
+        None if !location.is_empty() => {
+            Ok(Arc::new(sql::sqlite::Sqlite::open(Path::new(location), mode)?))
+        }
+        // The location is not repeated, as it may hold a password.
+        _ => Err(Error::refused(
+            "the store's location is neither a folder nor a PostgreSQL URL",
+            "give a folder, or postgres://USER:PASSWORD@HOST:PORT/DATABASE",
+        )),
+    }
+}

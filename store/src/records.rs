@@ -108,7 +108,7 @@ pub struct Replayable {
     pub released: Tick,
     /// The keys that the store calls live.
     pub live: Vec<Key>,
-    /// The arrivals that are journaled after `released`.
+    /// The arrivals of keys that are journaled after `released`.
     pub arriving: Vec<EntityId>,
 }
 

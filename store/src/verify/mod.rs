@@ -1,5 +1,202 @@
 //! Replays a stored world on `Reference`, and audits it.
 
+mod audit;
+mod difference;
 mod verdict;
 
-pub use verdict::{Mismatch, Verdict};
+use std::sync::Arc;
+
+use gamegrid_world::{
+    Game, Rect, Reference, Rules, Tick,
+    output::{Output, OutputKind},
+    reference::{ReferenceError, TickResult},
+    step::Model,
+};
+
+use self::audit::Audit;
+pub use self::verdict::{Mismatch, Verdict};
+use crate::{Error, Replayable, Store, TickRecord};
+
+/// Replays the journal from the oldest kept checkpoint since the last start, through the tick that
+/// is released now, and compares every hash, output and checkpoint.
+///
+/// The world may be running. `progress` gets the ticks that are done, and their total.
+pub fn verify<G: Game>(
+    store: &dyn Store,
+    model: Arc<Model<G>>,
+    progress: &mut dyn FnMut(u64, u64),
+) -> Result<Verdict, Error> {
+    for _ in 0..MAX_ATTEMPTS {
+        match attempt(store, &model, progress) {
+            Err(Error::Pruned { .. }) => {}
+            result => return result,
+        }
+    }
+    Err(Error::refused(
+        "the running world pruned its history faster than it could be replayed",
+        "keep more history, or verify a stopped world or a backup",
+    ))
+}
+
+/// Pruning can overtake a replay that has only just begun, which then begins again.
+const MAX_ATTEMPTS: usize = 4;
+const TICKS_PER_READ: u64 = 64;
+
+fn attempt<G: Game>(
+    store: &dyn Store,
+    model: &Arc<Model<G>>,
+    progress: &mut dyn FnMut(u64, u64),
+) -> Result<Verdict, Error> {
+    let replayable = store.replayable()?;
+    if let Some(build) = &replayable.build {
+        check_rules(&build.rules, model.rules())?;
+    }
+    let mut verdict = Verdict::new(replayable.first);
+    match Reference::new(model.clone(), replayable.first, &store.world_at(replayable.first)?) {
+        Ok(reference) => {
+            let audit = Audit::new(model.clone(), replayable.first);
+            let mut replay = Replay { store, rules: model.rules(), reference, audit, verdict };
+            replay.run(&replayable, progress)?;
+            let (arrivals, letters) = (replay.audit.arrivals, replay.audit.letters);
+            verdict = Verdict { arrivals, letters, ..replay.verdict };
+        }
+        Err(error) => verdict.first_mismatch = Some(refusal(replayable.first, &error)),
+    }
+    Ok(Verdict { ok: verdict.first_mismatch.is_none(), ..verdict })
+}
+
+struct Replay<'a, G: Game> {
+    store: &'a dyn Store,
+    rules: &'a Rules,
+    reference: Reference<G>,
+    audit: Audit<G>,
+    verdict: Verdict,
+}
+
+impl<G: Game> Replay<'_, G> {
+    fn run(&mut self, span: &Replayable, progress: &mut dyn FnMut(u64, u64)) -> Result<(), Error> {
+        let total = (span.released + 1).saturating_sub(span.first);
+        progress(0, total);
+        while self.reference.tick() <= span.released {
+            let first = self.reference.tick();
+            let last = span.released.min(first + TICKS_PER_READ - 1);
+            for record in self.store.history(first..=last)? {
+                if !self.step(&record)? {
+                    return Ok(());
+                }
+            }
+            progress(self.verdict.ticks, total);
+        }
+        if self.verdict.first_mismatch.is_none() {
+            self.verdict.first_mismatch = audit::check_live_keys(&self.reference, span).err();
+        }
+        Ok(())
+    }
+
+    /// Returns whether to go on. After a mismatch it does, until a checkpoint names the field.
+    fn step(&mut self, record: &TickRecord) -> Result<bool, Error> {
+        let tick = record.tick;
+        let journals: Vec<_> =
+            record.zones.iter().map(|zone| (zone.span.rect, &zone.journal)).collect();
+        let stepped = check_tiling(record, self.rules.extent())
+            .and_then(|()| self.reference.step(&journals).map_err(|error| refusal(tick, &error)));
+        let result = match stepped {
+            Ok(result) => result,
+            Err(mismatch) => {
+                self.verdict.first_mismatch.get_or_insert(mismatch);
+                return Ok(false);
+            }
+        };
+        self.verdict.ticks += 1;
+        if self.verdict.first_mismatch.is_none() {
+            if let Err(mismatch) = self.audit.check(record, &result.outputs) {
+                self.verdict.first_mismatch = Some(mismatch);
+                return Ok(false);
+            }
+            self.verdict.first_mismatch = check_commits(record, &result).err();
+        }
+        if !record.checkpointed {
+            return Ok(true);
+        }
+        self.verdict.checkpoints += 1;
+        let (stored, replayed) = (self.store.world_at(tick + 1)?, self.reference.snapshot());
+        let Some(found) = difference::of_snapshots(tick + 1, &stored, &replayed) else {
+            return Ok(true);
+        };
+        self.verdict.first_mismatch = Some(match self.verdict.first_mismatch.take() {
+            Some(first) => Mismatch {
+                tick: first.tick,
+                what: format!("{}; {}", first.what, found.what),
+                ..found
+            },
+            None => found,
+        });
+        Ok(false)
+    }
+}
+
+fn check_rules(journal: &Rules, game: &Rules) -> Result<(), Error> {
+    let Some(found) = difference::of_values("", journal, game) else { return Ok(()) };
+    Err(Error::refused(
+        format!(
+            "the journal was written under other rules: `{}` is {} there, and {} in this game",
+            found.field, found.stored, found.replayed
+        ),
+        format!(
+            "verify with the build and assets of {:?} that last started the world",
+            journal.name
+        ),
+    ))
+}
+
+fn check_tiling(record: &TickRecord, extent: Rect) -> Result<(), Mismatch> {
+    let (mut area, wrong) = (0, |what| Err(Mismatch::new(record.tick, what)));
+    for (index, zone) in record.zones.iter().enumerate() {
+        let (id, rect) = (zone.span.id, zone.span.rect);
+        let inside = extent.x0 <= rect.x0 && rect.x0 < rect.x1 && rect.x1 <= extent.x1;
+        if !(inside && extent.y0 <= rect.y0 && rect.y0 < rect.y1 && rect.y1 <= extent.y1) {
+            return wrong(format!("zone {id} does not lie within the world"));
+        }
+        if let Some(other) = record.zones[..index].iter().find(|each| each.span.rect.overlaps(rect))
+        {
+            return wrong(format!("the zones {} and {id} overlap", other.span.id));
+        }
+        area += rect.area();
+    }
+    if area == extent.area() { Ok(()) } else { wrong("the zones do not cover the world".into()) }
+}
+
+fn check_commits(record: &TickRecord, result: &TickResult) -> Result<(), Mismatch> {
+    let (mut hash, mut stored) = (0u64, Vec::new());
+    for zone in &record.zones {
+        let missing = || Mismatch::new(record.tick, format!("zone {} has no hash", zone.span.id));
+        let committed = zone.committed.as_ref().ok_or_else(missing)?;
+        hash = hash.wrapping_add(committed.hash);
+        stored.extend(&committed.outputs);
+    }
+    let outputs = |outputs: Vec<&Output>| {
+        let kept =
+            outputs.into_iter().filter(|each| !matches!(each.kind, OutputKind::Publish { .. }));
+        let mut hashes: Vec<_> = kept.map(|each| (each.from, each.n, each.hash())).collect();
+        hashes.sort_unstable();
+        hashes
+    };
+    let (stored, replayed) = (outputs(stored), outputs(result.outputs.iter().collect()));
+    let mismatch = if hash != result.hash {
+        let what = format!("the zones' hash is {hash:016x}, and the replay's {:016x}", result.hash);
+        Mismatch::new(record.tick, what)
+    } else if stored != replayed {
+        Mismatch::new(record.tick, "the stored outputs are not those of the replay")
+    } else {
+        return Ok(());
+    };
+    Err(match difference::first_unequal(&stored, &replayed, |output| (output.0, output.1)) {
+        Some((from, n)) => mismatch.of(from).at(format!("outputs[{n}]")),
+        None => mismatch,
+    })
+}
+
+fn refusal(tick: Tick, error: &ReferenceError) -> Mismatch {
+    let (ReferenceError::Unreadable { id, .. } | ReferenceError::Doubled { id, .. }) = error;
+    Mismatch::new(tick, error.to_string()).of(*id)
+}

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use gamegrid_world::Tick;
+use gamegrid_world::{EntityId, Tick};
 use serde::Serialize;
 
 /// What a replay came to.
@@ -29,6 +29,27 @@ pub struct Mismatch {
     /// A path such as `state.bag[2].count`, if one can be named.
     pub field: Option<String>,
     pub what: String,
+}
+
+impl Verdict {
+    pub(super) fn new(first_tick: Tick) -> Self {
+        let (ticks, checkpoints, arrivals, letters) = Default::default();
+        Self { ok: false, ticks, first_mismatch: None, first_tick, checkpoints, arrivals, letters }
+    }
+}
+
+impl Mismatch {
+    pub(super) fn new(tick: Tick, what: impl Into<String>) -> Self {
+        Self { tick, entity: None, field: None, what: what.into() }
+    }
+
+    pub(super) fn of(self, entity: EntityId) -> Self {
+        Self { entity: Some(entity.to_string()), ..self }
+    }
+
+    pub(super) fn at(self, field: impl Into<String>) -> Self {
+        Self { field: Some(field.into()), ..self }
+    }
 }
 
 impl fmt::Display for Mismatch {

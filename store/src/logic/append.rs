@@ -1,0 +1,170 @@
+//! A zone's fenced write, and its answer.
+
+use gamegrid_contract::append::{Answer, Append};
+use gamegrid_world::{
+    Pos, Tick,
+    journal::{Arrival, TickJournal},
+};
+
+use super::{layout, mailbox, office::Office, release::Settled};
+use crate::{
+    error::{Error, Result},
+    rows::Zone,
+    tx::{Lock, Record, Table, Tx},
+};
+
+pub(super) struct Written {
+    /// The floor before the append.
+    pub floor: Tick,
+    arrivals: Vec<Arrival>,
+}
+
+/// Compresses the append's records, before any lock is taken.
+pub(super) fn pack(append: &Append) -> Vec<Record> {
+    let zone = append.zone.0;
+    let journal =
+        append.journal.iter().map(|(tick, each)| Table::Journal.at(*tick, zone).holding(each));
+    let commits =
+        append.committed.iter().map(|each| Table::Commits.at(each.tick, zone).holding(each));
+    let checkpoints = append.checkpoints.iter().flat_map(|each| {
+        let link = Table::Links.at(each.tick, zone).holding(&each.full);
+        [Table::Checkpoints.at(each.tick, zone).holding(each), link]
+    });
+    journal.chain(commits).chain(checkpoints).collect()
+}
+
+pub(super) fn write(
+    tx: &mut dyn Tx,
+    append: &Append,
+    records: &[Record],
+    unix_ms: u64,
+) -> Result<Written> {
+    let mut world = tx.world(Lock::None)?;
+    let locked = append.vote.is_some() || !append.births.is_empty() || !world.retried.is_empty();
+    if locked {
+        world = tx.world(Lock::Wait)?;
+    }
+    let floor = world.floor;
+    let zone = tx.zone(append.zone, Lock::Wait)?;
+    let zone = zone.filter(|zone| zone.placement.incarnation == append.incarnation);
+    let mut zone = zone.ok_or(Error::Fenced)?;
+    let sealed_at = Table::Journal.at(append.sealed, append.zone.0);
+    if append.seq <= zone.seq {
+        // An older append's answer has been had, or the zone would not have sent a later one.
+        let took = append.seq == zone.seq && zone.took_arrivals;
+        let journal = if took { tx.require(sealed_at)? } else { TickJournal::default() };
+        return Ok(Written { floor, arrivals: journal.arrivals });
+    }
+    check(append, &zone).map_err(|what| {
+        Error::Invalid(format!("append {} of zone {} {what}", append.seq, append.zone))
+    })?;
+
+    for record in records {
+        let settled = match record.place.table {
+            Table::Commits => zone.written,
+            Table::Journal => zone.sealed,
+            _ => floor,
+        };
+        if record.place.major > settled {
+            tx.put_record(record.clone())?;
+        }
+    }
+    // An arrival changes its tick, which therefore must be neither sealed before nor committed.
+    let admits = zone.decided && append.sealed > zone.sealed.max(append.progress);
+    advance(&mut zone, append, floor);
+
+    let mut arrivals = Vec::new();
+    let (rect, geometry) = (zone.placement.span.rect, world.geometry);
+    if locked {
+        let mut office = Office::new(tx, world, unix_ms);
+        office.load(append.births.iter().map(|birth| &birth.unborn.key))?;
+        append.births.iter().try_for_each(|birth| office.give_birth(birth))?;
+        if admits {
+            arrivals = mailbox::take_retried(&mut office, rect)?;
+        }
+        world = office.close()?;
+    }
+    if admits {
+        arrivals.extend(mailbox::take_due(tx, geometry, rect, append.seq)?);
+    }
+    zone.took_arrivals = !arrivals.is_empty();
+    if zone.took_arrivals {
+        let sent = append.journal.last().filter(|(tick, _)| *tick == append.sealed);
+        let sent = sent.map(|(_, journal)| journal.clone()).unwrap_or_default();
+        let journal = TickJournal { arrivals, ..sent };
+        tx.put(sealed_at, &journal)?;
+        arrivals = journal.arrivals;
+    }
+    tx.put_zone(&zone)?;
+
+    // Last, because a decision rewrites or deletes this zone's row too.
+    if let Some(vote) = append.vote {
+        let mut office = Office::new(tx, world, unix_ms);
+        layout::vote(&mut office, &zone, vote)?;
+        office.close()?;
+    }
+    Ok(Written { floor, arrivals })
+}
+
+pub(super) fn answer(
+    tx: &mut dyn Tx,
+    append: &Append,
+    written: Written,
+    Settled { world, zones, .. }: &Settled,
+) -> Result<Answer> {
+    let mut answer = Answer {
+        arrivals: written.arrivals,
+        changes: layout::changes_after(tx, world, append.known_change)?,
+        floor: world.floor,
+        released: world.released,
+        ..Answer::default()
+    };
+    if let Some(zone) = zones.iter().find(|zone| zone.id() == append.zone) {
+        answer.mail = mailbox::unread(tx, world.geometry, zone.placement.span.rect, append.seq)?;
+    }
+    // Nothing records who was given a key, so none is lost with a zone that retires or crashes.
+    let still_seals_origin = |zone: &&Zone| {
+        zone.placement.span.rect.contains(Pos::default()) && zone.sealed + 1 < zone.until()
+    };
+    let creator = zones.iter().filter(still_seals_origin).min_by_key(|zone| zone.until());
+    if creator.is_some_and(|zone| zone.id() == append.zone) {
+        answer.unborn = mailbox::unborn(tx, append.seq)?;
+    }
+    Ok(answer)
+}
+
+fn check(append: &Append, zone: &Zone) -> Result<(), String> {
+    let Append { seq, sealed, progress, .. } = *append;
+    let journal = append.journal.iter().map(|(tick, _)| *tick);
+    let committed = append.committed.iter().map(|each| each.tick);
+    if seq != zone.seq + 1 {
+        Err(format!("follows append {}", zone.seq))
+    } else if sealed < zone.sealed {
+        Err(format!("lowers the sealed tick from {} to {sealed}", zone.sealed))
+    } else if sealed >= zone.until() {
+        Err(format!("seals tick {sealed}, and the zone ends before tick {}", zone.until()))
+    } else if progress > sealed {
+        Err(format!("commits tick {progress}, and seals only tick {sealed}"))
+    } else if ![zone.sealed].into_iter().chain(journal).chain([sealed + 1]).is_sorted_by(u64::lt) {
+        Err(format!("journals ticks that are not in order after {} through {sealed}", zone.sealed))
+    } else if append.journal.iter().any(|(_, journal)| !journal.arrivals.is_empty()) {
+        Err("journals arrivals of its own".into())
+    } else if !committed.skip_while(|tick| *tick <= zone.written).eq(zone.written + 1..=progress) {
+        Err(format!("does not carry each tick after {} through {progress}", zone.written))
+    } else if append.checkpoints.iter().any(|checkpoint| checkpoint.tick > progress + 1) {
+        Err(format!("carries a checkpoint of a tick after {progress}"))
+    } else {
+        Ok(())
+    }
+}
+
+fn advance(zone: &mut Zone, append: &Append, floor: Tick) {
+    (zone.seq, zone.sealed) = (append.seq, append.sealed);
+    zone.written = zone.written.max(append.progress);
+    zone.progress = zone.progress.max(append.progress);
+    zone.known_change = zone.known_change.max(append.known_change);
+    zone.checkpoints.extend(append.checkpoints.iter().map(|checkpoint| checkpoint.tick));
+    zone.checkpoints.retain(|tick| *tick > floor);
+    zone.checkpoints.sort_unstable();
+    zone.checkpoints.dedup();
+}

@@ -1,0 +1,83 @@
+//! Builds the world at a checkpoint from each zone's chain: its last full checkpoint, and the
+//! differences since.
+
+use std::collections::BTreeMap;
+
+use gamegrid_contract::{append::Checkpoint, layout::Span};
+use gamegrid_world::{Tick, entity::Snapshot};
+
+use crate::{
+    error::{Error, Result},
+    tx::{NO_LIMIT, Place, Record, Table, Tx},
+};
+
+/// Read in a transaction and unpacked after it, which takes much longer.
+#[derive(Default)]
+pub(super) struct Chains(Vec<Record>);
+
+impl Chains {
+    /// The chains of the wanted zones among those that executed the tick before `tick`.
+    pub fn read(tx: &mut dyn Tx, tick: Tick, wanted: impl Fn(&Span) -> bool) -> Result<Self> {
+        find_places(tx, tick, wanted).and_then(|places| tx.require_each(&places)).map(Self)
+    }
+
+    /// The oldest checkpoint that the world at `tick` is built from.
+    pub fn base(tx: &mut dyn Tx, tick: Tick) -> Result<Tick> {
+        Ok(find_places(tx, tick, |_| true)?.iter().map(|place| place.major).min().unwrap_or(tick))
+    }
+
+    /// An entity that two zones hold is there twice, for `Reference` to refuse.
+    pub fn unpack(self) -> Result<Snapshot> {
+        let mut world = Snapshot::default();
+        for chain in self.0.chunk_by(|a, b| a.place.minor == b.place.minor) {
+            let (mut entities, mut messages) = (BTreeMap::new(), Vec::new());
+            for record in chain {
+                let checkpoint: Checkpoint = record.read()?;
+                for id in &checkpoint.removed {
+                    entities.remove(id);
+                }
+                entities.extend(checkpoint.entities.into_iter().map(|entity| (entity.id, entity)));
+                messages = checkpoint.messages;
+            }
+            world.entities.extend(entities.into_values());
+            world.messages.extend(messages);
+        }
+        world.entities.sort_by_key(|entity| entity.id);
+        world.messages.sort_by_key(|message| (message.head.from, message.head.n));
+        Ok(world)
+    }
+}
+
+/// By zone, and then by tick.
+fn find_places(tx: &mut dyn Tx, tick: Tick, wanted: impl Fn(&Span) -> bool) -> Result<Vec<Place>> {
+    if tick == 1 {
+        return Ok(Vec::new());
+    }
+    if tx.last_major(Table::Links, tick)? != Some(tick) {
+        return Err(Error::Invalid(format!("there is no checkpoint at tick {tick}")));
+    }
+    let zones = tx.zones(tick - 1)?;
+    let spans = zones.iter().filter(|zone| zone.decided).map(|zone| zone.placement.span);
+    let spans = spans.filter(|span| span.executes(tick - 1) && wanted(span));
+    let mut unfinished: Vec<u64> = spans.map(|span| span.id.0).collect();
+
+    let (mut places, mut at) = (Vec::new(), tick);
+    while !unfinished.is_empty() {
+        let links = tx.scan(Table::Links.majors(at..=at), NO_LIMIT)?;
+        for zone in std::mem::take(&mut unfinished) {
+            let place = Table::Checkpoints.at(at, zone);
+            let link = links.iter().find(|link| link.place.minor == zone);
+            if !link.ok_or_else(|| place.missing())?.read::<bool>()? {
+                unfinished.push(zone);
+            }
+            places.push(place);
+        }
+        if let Some(zone) = unfinished.first() {
+            let broken =
+                || Error::Damaged(format!("zone {zone} has no full checkpoint before tick {at}"));
+            at = tx.last_major(Table::Links, at - 1)?.ok_or_else(broken)?;
+        }
+    }
+    places.sort_by_key(|place| (place.minor, place.major));
+    Ok(places)
+}

@@ -1,0 +1,142 @@
+//! Reads of the journal: for a zone that starts, and for a replay.
+
+use std::ops::RangeInclusive;
+
+use gamegrid_contract::{
+    append::Restore,
+    layout::{Span, ZoneId},
+};
+use gamegrid_world::{Tick, entity::Snapshot, journal::TickJournal};
+
+use super::{checkpoints::Chains, layout};
+use crate::{
+    Delivery, Replayable, TickRecord, ZoneTick,
+    error::{Error, Result},
+    rows::{Geometry, NEVER, Queue, World, Zone},
+    tx::{EVERYWHERE, Lock, NO_LIMIT, Record, Table, Turn, Tx},
+};
+
+/// A restore whose large parts are still packed.
+pub(super) struct Restoring {
+    restore: Restore,
+    geometry: Geometry,
+    chains: Chains,
+    journal: Vec<Record>,
+}
+
+impl Restoring {
+    pub fn read(tx: &mut dyn Tx, id: ZoneId, incarnation: u64) -> Result<Self> {
+        let world = tx.world(Lock::None)?;
+        let World { floor, geometry, .. } = world;
+        let zones = tx.zones(floor)?;
+        let current = |zone: &&Zone| zone.id() == id && zone.placement.incarnation == incarnation;
+        let zone = zones.iter().find(current).ok_or(Error::Fenced)?;
+        let span = zone.placement.span;
+
+        // The checkpoint of a start was written under other rules, so any zone's may matter.
+        let near = span.rect.grown(2 * (geometry.reach + geometry.max_step));
+        let wanted = |other: &Span| floor == world.started || near.overlaps(other.rect);
+        let chains =
+            if span.born <= floor { Chains::read(tx, floor, wanted)? } else { Chains::default() };
+        let journal = Table::Journal.majors(floor..=zone.sealed).minors(id.0..=id.0);
+        let open_change = layout::open_change(tx, &world)?.map(|row| row.proposal.change);
+        let restore = Restore {
+            span,
+            incarnation,
+            floor,
+            snapshot: Snapshot::default(),
+            journal: Vec::new(),
+            sealed: zone.sealed,
+            written: zone.written,
+            layout: decided_spans(&zones),
+            known_change: world.latest_change - u64::from(open_change.is_some()),
+            open_change,
+        };
+        Ok(Self { restore, geometry, chains, journal: tx.scan(journal, NO_LIMIT)? })
+    }
+
+    pub fn unpack(self) -> Result<Restore> {
+        let Self { restore, geometry, chains, journal } = self;
+        let within = |margin| geometry.catchment(restore.span.rect.grown(margin));
+        let (read, addressed) = (within(geometry.reach), within(geometry.max_step));
+        let mut snapshot = chains.unpack()?;
+        snapshot.entities.retain(|entity| read.contains(entity.pos));
+        snapshot.messages.retain(|message| addressed.contains(message.head.at));
+        let journal = journal.iter().map(|record| Ok((record.place.major, record.read()?)));
+        Ok(Restore { snapshot, journal: journal.collect::<Result<_>>()?, ..restore })
+    }
+}
+
+/// The history of some ticks, still packed.
+pub(super) struct Stretch {
+    ticks: RangeInclusive<Tick>,
+    spans: Vec<Span>,
+    records: Vec<Record>,
+}
+
+impl Stretch {
+    pub fn read(tx: &mut dyn Tx, ticks: RangeInclusive<Tick>) -> Result<Self> {
+        let (first, last) = (*ticks.start(), *ticks.end());
+        check_kept(&tx.world(Lock::None)?, first)?;
+        let regions = [
+            Table::Journal.majors(first..=last),
+            Table::Commits.majors(first..=last),
+            Table::Deliveries.majors(first..=last),
+            Table::Links.majors(first + 1..=last + 1),
+        ];
+        let records = tx.scan_each(&regions, NO_LIMIT)?.into_iter().flatten().collect();
+        Ok(Self { ticks, spans: decided_spans(&tx.zones(first)?), records })
+    }
+
+    pub fn unpack(self) -> Result<Vec<TickRecord>> {
+        let first = *self.ticks.start();
+        let blank = |&span| ZoneTick { span, journal: TickJournal::default(), committed: None };
+        let blank = |tick| TickRecord {
+            tick,
+            zones: self.spans.iter().filter(|span| span.executes(tick)).map(blank).collect(),
+            checkpointed: false,
+            deliveries: Vec::new(),
+        };
+        let mut ticks: Vec<_> = self.ticks.map(blank).collect();
+        for record in &self.records {
+            let (table, minor) = (record.place.table, record.place.minor);
+            let index = record.place.major - first - u64::from(table == Table::Links);
+            let tick = &mut ticks[index as usize];
+            match (table, tick.zones.iter_mut().find(|zone| zone.span.id.0 == minor)) {
+                (Table::Deliveries, _) => tick.deliveries.extend(record.read::<Vec<Delivery>>()?),
+                (Table::Journal, Some(zone)) => zone.journal = record.read()?,
+                (Table::Commits, Some(zone)) => zone.committed = Some(record.read()?),
+                (Table::Links, Some(_)) => tick.checkpointed = true,
+                // Left by a zone whose change is not committed.
+                _ => {}
+            }
+        }
+        Ok(ticks)
+    }
+}
+
+pub(super) fn replayable(tx: &mut dyn Tx) -> Result<Replayable> {
+    let world = tx.world(Lock::None)?;
+    let mut live = Vec::new();
+    for queue in [Queue::LiveWithMail, Queue::LiveWithoutMail] {
+        let all = Turn { queue, area: EVERYWHERE, start: 0, limit: NO_LIMIT };
+        live.extend(tx.queued(all, Lock::None)?.into_iter().map(|row| row.keyed.key));
+    }
+    let ahead = tx.read_all::<TickJournal>(Table::Journal.majors(world.released + 1..=NEVER))?;
+    let arrivals = ahead.iter().flat_map(|journal| &journal.arrivals);
+    Ok(Replayable {
+        build: tx.find(Table::Build.at(0, 0))?,
+        first: world.kept_from.max(world.started),
+        released: world.released,
+        live,
+        arriving: arrivals.filter(|each| each.keyed.is_some()).map(|each| each.id).collect(),
+    })
+}
+
+pub(super) fn check_kept(&World { kept_from, .. }: &World, tick: Tick) -> Result<()> {
+    if tick < kept_from { Err(Error::Pruned { kept_from }) } else { Ok(()) }
+}
+
+fn decided_spans(zones: &[Zone]) -> Vec<Span> {
+    zones.iter().filter(|zone| zone.decided).map(|zone| zone.placement.span).collect()
+}

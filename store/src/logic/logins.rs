@@ -1,0 +1,152 @@
+//! Logins, and the letters that tell an entity of them.
+
+use std::collections::BTreeMap;
+
+use gamegrid_contract::{
+    layout::MemberId,
+    login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
+};
+use gamegrid_world::{Key, journal::Letter};
+use subtle::ConstantTimeEq;
+
+use super::office::{Office, set_aside_place};
+use crate::{
+    KeyStatus, SetAside,
+    error::{Error, Result},
+    rows::{KeyRow, Login, NEVER},
+    tx::{Lock, Table, Tx},
+};
+
+pub(super) fn answer(
+    office: &mut Office<'_>,
+    gateway: MemberId,
+    requests: &[LoginRequest],
+) -> Result<Vec<LoginAnswer>> {
+    if gateway.0 > NEVER {
+        return Err(Error::Invalid(format!("the gateway's id {} is not below 2^63", gateway.0)));
+    }
+    office.load(requests.iter().map(key_of))?;
+    let answer = |request: &LoginRequest| match request {
+        LoginRequest::Login { key, claims, secret } => log_in(office, gateway, key, claims, secret),
+        LoginRequest::Resume { key, secret } => resume(office, gateway, key, secret),
+        LoginRequest::Logout { key, connection } => {
+            if let LoginAnswer::Held { .. } = standing(office.peek(key)?, *connection) {
+                office.end_login(key, LoginEnd::Left)?;
+            }
+            Ok(standing(office.peek(key)?, *connection))
+        }
+        LoginRequest::Check { key, connection } => Ok(standing(office.peek(key)?, *connection)),
+    };
+    requests.iter().map(answer).collect()
+}
+
+/// Answers requests that are all checks, without a lock.
+pub(super) fn check(tx: &mut dyn Tx, requests: &[LoginRequest]) -> Result<Vec<LoginAnswer>> {
+    let rows = tx.keys(&requests.iter().map(key_of).collect::<Vec<_>>(), Lock::None)?;
+    let rows: BTreeMap<_, _> = rows.iter().map(|row| (row.key(), row)).collect();
+    let answer = |request: &LoginRequest| match request {
+        LoginRequest::Check { key, connection } => {
+            Some(standing(rows.get(key).copied(), *connection))
+        }
+        _ => None,
+    };
+    Ok(requests.iter().filter_map(answer).collect())
+}
+
+pub(super) fn reap(office: &mut Office<'_>, gateway: MemberId) -> Result<()> {
+    let keys: Vec<Key> = office.tx.read_all(Table::Logins.majors(gateway.0..=gateway.0))?;
+    office.load(&keys)?;
+    keys.iter().try_for_each(|key| office.end_login(key, LoginEnd::Left).map(drop))
+}
+
+/// The gateways that hold a login, in order.
+pub(super) fn gateways(tx: &mut dyn Tx) -> Result<Vec<MemberId>> {
+    let (mut gateways, mut next) = (Vec::new(), 0);
+    while let Some(record) = tx.scan(Table::Logins.majors(next..=NEVER), 1)?.pop() {
+        gateways.push(MemberId(record.place.major));
+        next = record.place.major + 1;
+    }
+    Ok(gateways)
+}
+
+/// A repeat of a login that is older than this many takes the key over again.
+const MAX_REPLACED_SECRETS: usize = 8;
+const REPLACED: LoginAnswer = LoginAnswer::Ended(LoginEnd::Replaced);
+
+fn log_in(
+    office: &mut Office<'_>,
+    gateway: MemberId,
+    key: &Key,
+    claims: &str,
+    secret: &ResumeSecret,
+) -> Result<LoginAnswer> {
+    let (mut login, mut replaced) = (1, Vec::new());
+    if let Some(row) = office.peek(key)? {
+        if row.status == KeyStatus::SetAside {
+            let place = set_aside_place(row.id);
+            let SetAside { reason, .. } = office.tx.require(place)?;
+            return Ok(LoginAnswer::Ended(LoginEnd::Refused(reason)));
+        }
+        if let Some(last) = &row.login {
+            if last.secret == *secret {
+                return Ok(standing(Some(row), last.login));
+            } else if last.replaced.contains(secret) {
+                return Ok(REPLACED);
+            }
+            login = last.connection + 1;
+            replaced.push(last.secret);
+            replaced.extend(last.replaced.iter().take(MAX_REPLACED_SECRETS - 1));
+        }
+    }
+    let held = Login { login, connection: login, gateway, secret: *secret, replaced, end: None };
+    hold(office, key, held, Letter::Joined { login, claims: claims.into() })
+}
+
+fn resume(
+    office: &mut Office<'_>,
+    gateway: MemberId,
+    key: &Key,
+    secret: &ResumeSecret,
+) -> Result<LoginAnswer> {
+    let last = office.peek(key)?.and_then(|row| row.login.clone());
+    let Some(last) = last.filter(|last| last.secret[..].ct_eq(secret).into()) else {
+        return Ok(REPLACED);
+    };
+    if let Some(end) = last.end {
+        return Ok(LoginAnswer::Ended(end));
+    }
+    let (login, connection) = (last.login, last.connection + 1);
+    hold(office, key, Login { connection, gateway, ..last }, Letter::Resumed { login, connection })
+}
+
+fn hold(office: &mut Office<'_>, key: &Key, held: Login, letter: Letter) -> Result<LoginAnswer> {
+    let answer = LoginAnswer::Held { login: held.login, connection: held.connection };
+    let row = office.row(key)?;
+    let (number, before, gateway) = (row.number, row.gateway(), held.gateway);
+    row.login = Some(held);
+    if let Some(before) = before {
+        office.tx.delete(Table::Logins.at(before.0, number).region())?;
+    }
+    office.tx.put(Table::Logins.at(gateway.0, number), key)?;
+    office.post(key, letter, None)?;
+    Ok(answer)
+}
+
+fn standing(row: Option<&KeyRow>, connection: u64) -> LoginAnswer {
+    match row.and_then(|row| row.login.as_ref()) {
+        Some(last) if last.connection == connection => match &last.end {
+            Some(end) => LoginAnswer::Ended(end.clone()),
+            None => LoginAnswer::Held { login: last.login, connection },
+        },
+        _ => REPLACED,
+    }
+}
+
+fn key_of(request: &LoginRequest) -> &Key {
+    match request {
+        LoginRequest::Login { key, .. }
+        | LoginRequest::Resume { key, .. }
+        | LoginRequest::Logout { key, .. }
+        | LoginRequest::Check { key, .. } => key,
+    }
+}

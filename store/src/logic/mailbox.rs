@@ -1,0 +1,117 @@
+//! What a zone fetches: arrivals, mail and keys to create.
+//!
+//! Each is bounded, and what does not fit waits for a later answer. Every append starts at another
+//! place in the queue, so keys that stay in it cannot starve the rest.
+
+use gamegrid_contract::append::Unborn;
+use gamegrid_world::{
+    EntityId, Rect, Stored,
+    journal::{Arrival, Mail},
+};
+
+use super::office::{Office, set_aside_place};
+use crate::{
+    KeyStatus, SetAside,
+    error::Result,
+    rows::{Geometry, KeyRow, NEVER, Queue},
+    tx::{EVERYWHERE, Lock, Record, Table, Turn, Tx},
+};
+
+/// The most arrivals of keys in one answer.
+pub const MAX_ARRIVALS: usize = 256;
+/// The most keys to create in one answer.
+pub const MAX_UNBORN: usize = 256;
+/// The most keys with mail in one answer.
+pub const MAX_MAILBOXES: usize = 1_024;
+/// The most letters of one key in one answer.
+pub const MAX_LETTERS: usize = 256;
+/// The arrivals of an answer take no further mailbox after this many stored bytes, nor does its mail.
+const MAX_MAIL_BYTES: usize = 4 << 20;
+/// The letters that are read between looks at the byte count.
+const LETTERS_PER_READ: u64 = 512;
+
+/// Makes the due keys in `rect` live.
+pub(super) fn take_due(
+    tx: &mut dyn Tx,
+    geometry: Geometry,
+    rect: Rect,
+    seq: u64,
+) -> Result<Vec<Arrival>> {
+    let rows =
+        tx.queued(turn(Queue::Due, geometry.catchment(rect), seq, MAX_ARRIVALS), Lock::Skip)?;
+    let mailboxes = read_mailboxes(tx, &rows)?;
+    let places = rows.iter().take(mailboxes.len()).map(|row| Table::States.at(row.number, 0));
+    let states = tx.require_each(&places.collect::<Vec<_>>())?;
+    let mut arrivals = Vec::new();
+    for ((mut row, mail), record) in rows.into_iter().zip(mailboxes).zip(states) {
+        let (pos, state): (_, Stored) = (geometry.bounds.clamp(row.pos), record.read()?);
+        (row.status, row.pos, row.keyed.address) = (KeyStatus::Live, pos, pos);
+        tx.put_key(&row)?;
+        tx.delete(record.place.region())?;
+        arrivals.push(Arrival { id: row.id, pos, state, keyed: Some(row.keyed), mail });
+    }
+    Ok(arrivals)
+}
+
+/// Takes the retried entities in `rect` that have no key.
+pub(super) fn take_retried(office: &mut Office<'_>, rect: Rect) -> Result<Vec<Arrival>> {
+    let bounds = office.world.geometry.bounds;
+    let mut arrivals = Vec::new();
+    for (id, pos) in
+        office.world.retried.extract_if(.., |(_, pos)| rect.contains(bounds.clamp(*pos)))
+    {
+        let SetAside { state, .. } = office.tx.require(set_aside_place(id))?;
+        office.tx.delete(set_aside_place(id).region())?;
+        arrivals.push(Arrival { id, pos: bounds.clamp(pos), state, keyed: None, mail: Vec::new() });
+    }
+    Ok(arrivals)
+}
+
+pub(super) fn unread(
+    tx: &mut dyn Tx,
+    geometry: Geometry,
+    rect: Rect,
+    seq: u64,
+) -> Result<Vec<(EntityId, Vec<Mail>)>> {
+    let area = geometry.catchment(rect.grown(geometry.address_slack.saturating_mul(2)));
+    let rows = tx.queued(turn(Queue::LiveWithMail, area, seq, MAX_MAILBOXES), Lock::None)?;
+    let mailboxes = rows.iter().map(|row| row.id).zip(read_mailboxes(tx, &rows)?);
+    // A release may have emptied one since its row was read.
+    Ok(mailboxes.filter(|(_, mail)| !mail.is_empty()).collect())
+}
+
+pub(super) fn unborn(tx: &mut dyn Tx, seq: u64) -> Result<Vec<Unborn>> {
+    let rows = tx.queued(turn(Queue::Unborn, EVERYWHERE, seq, MAX_UNBORN), Lock::None)?;
+    Ok(rows
+        .into_iter()
+        .map(|row| Unborn { key: row.keyed.key, generation: row.generation })
+        .collect())
+}
+
+/// Steps of the golden ratio leave no arc of the circle unvisited for long.
+fn turn(queue: Queue, area: Rect, seq: u64, limit: usize) -> Turn {
+    Turn { queue, area, start: seq.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 1, limit }
+}
+
+/// The unread mail of as many of the first rows as fit, which is at least one.
+fn read_mailboxes(tx: &mut dyn Tx, rows: &[KeyRow]) -> Result<Vec<Vec<Mail>>> {
+    let (mut mailboxes, mut size_bytes) = (Vec::new(), 0);
+    while mailboxes.len() < rows.len() && size_bytes < MAX_MAIL_BYTES {
+        let (mut regions, mut letters) = (Vec::new(), 0);
+        for row in &rows[mailboxes.len()..] {
+            let mailbox = Table::Mail.majors(row.number..=row.number);
+            regions.push(mailbox.minors(row.keyed.mail_seq + 1..=NEVER));
+            letters += row.unread().min(MAX_LETTERS as u64);
+            if letters >= LETTERS_PER_READ {
+                break;
+            }
+        }
+        for records in tx.scan_each(&regions, MAX_LETTERS)? {
+            if size_bytes < MAX_MAIL_BYTES {
+                size_bytes += records.iter().map(|record| record.blob.len()).sum::<usize>();
+                mailboxes.push(records.iter().map(Record::read).collect::<Result<_>>()?);
+            }
+        }
+    }
+    Ok(mailboxes)
+}

@@ -1,0 +1,180 @@
+//! Makes committed outputs take effect, and raises the floor.
+
+use gamegrid_contract::{append::Committed, login::LoginEnd};
+use gamegrid_world::{
+    Key, Tick,
+    journal::Letter,
+    output::{Output, OutputKind},
+};
+
+use super::office::{Office, set_aside_place};
+use crate::{
+    Call, KeyStatus, Origin, SetAside,
+    error::Result,
+    rows::{NEVER, TimedPost, World, Zone},
+    tx::{Lock, Table, Tx},
+};
+
+pub(super) struct Settled {
+    pub world: World,
+    /// The zones of committed changes that had not ended at the earlier floor.
+    pub zones: Vec<Zone>,
+    /// To be logged once the transaction has committed.
+    pub set_aside: Vec<SetAside>,
+}
+
+/// Does what the zones' marks allow. If another transaction holds the world, a later append will.
+pub(super) fn settle(tx: &mut dyn Tx, floor: Tick, unix_ms: u64) -> Result<Settled> {
+    let (world, zones) = (tx.world(Lock::None)?, decided_zones(tx, floor)?);
+    let idle = least_written(&world, &zones) == world.released
+        && highest_floor(&world, &zones) == world.floor
+        && world.next_timed_ms.is_none_or(|due| due > unix_ms);
+    let locked = if idle { None } else { tx.read_world(Lock::Skip)? };
+    let Some(world) = locked else { return Ok(Settled { world, zones, set_aside: Vec::new() }) };
+
+    // Read again under the lock, since an assignment may have set a zone's progress back.
+    let zones = decided_zones(tx, world.floor)?;
+    let through = least_written(&world, &zones);
+    let mut office = Office::new(tx, world, unix_ms);
+    let mut set_aside = Vec::new();
+    while office.world.released < through {
+        let last = through.min(office.world.released + TICKS_PER_READ);
+        release(&mut office, last, &mut set_aside)?;
+    }
+    deliver_timed(&mut office)?;
+    office.world.floor = highest_floor(&office.world, &zones);
+    Ok(Settled { world: office.close()?, zones, set_aside })
+}
+
+const TICKS_PER_READ: u64 = 32;
+/// The most timed posts that one append delivers. The rest wait for the next.
+const MAX_TIMED_POSTS: usize = 1_024;
+
+fn decided_zones(tx: &mut dyn Tx, floor: Tick) -> Result<Vec<Zone>> {
+    let mut zones = tx.zones(floor)?;
+    zones.retain(|zone| zone.decided);
+    Ok(zones)
+}
+
+fn least_written(world: &World, zones: &[Zone]) -> Tick {
+    let writing = zones.iter().filter(|zone| zone.written + 1 < zone.until());
+    let after_stop = || zones.iter().map(|zone| zone.until() - 1).max();
+    let least = writing.map(|zone| zone.written).min().or_else(after_stop);
+    least.unwrap_or(0).max(world.released)
+}
+
+fn highest_floor(world: &World, zones: &[Zone]) -> Tick {
+    let past = |zone: &Zone, tick: Tick| {
+        let span = zone.placement.span;
+        let stored = !span.executes(tick - 1) || zone.checkpoints.contains(&tick);
+        span.born > tick || (stored && zone.progress >= tick.min(zone.until() - 1))
+    };
+    let candidates = zones.iter().flat_map(|zone| &zone.checkpoints);
+    candidates.fold(world.floor, |floor, &tick| {
+        if tick > floor && zones.iter().all(|zone| past(zone, tick)) { tick } else { floor }
+    })
+}
+
+fn release(office: &mut Office<'_>, last: Tick, set_aside: &mut Vec<SetAside>) -> Result<()> {
+    let ticks = Table::Commits.majors(office.world.released + 1..=last);
+    let mut outputs = Vec::new();
+    for Committed { tick, outputs: each, .. } in office.tx.read_all(ticks)? {
+        let named = |Output { from, n, kind }| (Origin { tick, from, n }, kind);
+        outputs.extend(each.into_iter().map(named));
+    }
+    outputs.sort_by_key(|(origin, _)| *origin);
+    office.load(outputs.iter().filter_map(|(_, kind)| key_of(kind)))?;
+    for (origin, kind) in outputs {
+        if origin.tick != office.world.released {
+            office.file_deliveries()?;
+            office.world.released = origin.tick;
+        }
+        apply(office, origin, kind, set_aside)?;
+    }
+    office.file_deliveries()?;
+    office.world.released = last;
+    Ok(())
+}
+
+fn apply(
+    office: &mut Office<'_>,
+    origin: Origin,
+    kind: OutputKind,
+    set_aside: &mut Vec<SetAside>,
+) -> Result<()> {
+    match kind {
+        OutputKind::Post { to, from, msg, at_unix_ms: None } => {
+            office.post(&to, Letter::Post { from, msg }, Some(origin))?;
+        }
+        OutputKind::Post { to, from, msg, at_unix_ms: Some(at_unix_ms) } => {
+            let (due, world) = (at_unix_ms.min(NEVER), &mut office.world);
+            world.next_timed_ms = Some(world.next_timed_ms.map_or(due, |next| next.min(due)));
+            let post = TimedPost { to, from, msg, at_unix_ms, origin };
+            office.tx.put(Table::Timed.at(due, world.next_serial()), &post)?;
+        }
+        OutputKind::Call { key, call, service, payload } => {
+            let ticket = office.world.next_serial();
+            let call = Call { ticket, call, key, service, payload, attempts: 0 };
+            office.tx.put(Table::Calls.at(ticket, 0), &call)?;
+            office.tx.put(Table::Leases.at(0, ticket), &())?;
+        }
+        OutputKind::Publish { .. } => {}
+        OutputKind::Read { key, through } => office.mark_read(&key, through)?,
+        OutputKind::Moved { key, pos } => office.row(&key)?.pos = pos,
+        OutputKind::Parked { keyed, pos, state, teleport } => {
+            let status = if teleport { KeyStatus::Teleporting } else { KeyStatus::Parked };
+            let row = office.row(&keyed.key)?;
+            (row.status, row.pos, row.keyed) = (status, pos, keyed);
+            let place = Table::States.at(row.number, 0);
+            office.tx.put(place, &state)?;
+        }
+        OutputKind::Despawned { keyed } => {
+            let row = office.row(&keyed.key)?;
+            (row.status, row.keyed) = (KeyStatus::Stateless, keyed);
+            row.generation += 1;
+        }
+        OutputKind::SetAside { keyed, pos, state, reason } => {
+            let key = keyed.as_ref().map(|keyed| keyed.key.clone());
+            if let Some((key, keyed)) = key.as_ref().zip(keyed) {
+                let row = office.row(key)?;
+                (row.status, row.pos, row.keyed) = (KeyStatus::SetAside, pos, keyed);
+                office.end_login(key, LoginEnd::Refused(reason.clone()))?;
+            }
+            let record = SetAside { id: origin.from, key, tick: origin.tick, pos, state, reason };
+            office.tx.put(set_aside_place(record.id), &record)?;
+            set_aside.push(record);
+        }
+        OutputKind::Undeliverable { key, mail, reason } => {
+            office.file_undeliverable(&key, mail, &reason)?;
+        }
+    }
+    Ok(())
+}
+
+fn deliver_timed(office: &mut Office<'_>) -> Result<()> {
+    let now = office.unix_ms;
+    let Some(first) = office.world.next_timed_ms.filter(|due| *due <= now) else { return Ok(()) };
+    let records = office.tx.scan(Table::Timed.majors(first..=now), MAX_TIMED_POSTS)?;
+    let posts = records.iter().map(|record| record.read()).collect::<Result<Vec<TimedPost>>>()?;
+    office.load(posts.iter().map(|post| &post.to))?;
+    for (record, TimedPost { to, from, msg, origin, .. }) in records.iter().zip(posts) {
+        office.post(&to, Letter::Post { from, msg }, Some(origin))?;
+        office.tx.delete(record.place.region())?;
+    }
+    let next = office.tx.scan(Table::Timed.majors(first..=NEVER), 1)?.pop();
+    office.world.next_timed_ms = next.map(|record| record.place.major);
+    Ok(())
+}
+
+/// The key whose row the output changes.
+fn key_of(kind: &OutputKind) -> Option<&Key> {
+    match kind {
+        OutputKind::Post { to: key, at_unix_ms: None, .. }
+        | OutputKind::Read { key, .. }
+        | OutputKind::Moved { key, .. } => Some(key),
+        OutputKind::Parked { keyed, .. }
+        | OutputKind::Despawned { keyed }
+        | OutputKind::SetAside { keyed: Some(keyed), .. } => Some(&keyed.key),
+        _ => None,
+    }
+}

@@ -1,0 +1,214 @@
+//! The store in memory.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Bound,
+    sync::{Mutex, PoisonError},
+};
+
+use bytes::Bytes;
+use gamegrid_contract::{
+    append::{Checkpoint, Committed},
+    layout::ZoneId,
+};
+use gamegrid_world::{Key, Tick, journal::TickJournal};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    error::{Error, Result},
+    rows::{KeyRow, NEVER, Queue, World, Zone},
+    tx::{Access, Backend, Lock, Place, Record, Region, Table, Turn, Tx},
+};
+
+/// A deterministic [`Store`](crate::Store) that keeps nothing, for simulations and tests.
+///
+/// The `rewrite` methods plant faults, to show that [`verify`](crate::verify) finds them. Each
+/// stores the changed record with a valid checksum.
+pub struct MemoryStore(Mutex<Tables>);
+
+impl MemoryStore {
+    pub fn new() -> Self {
+        Self(Mutex::new(Tables {
+            world: World::new(),
+            zones: BTreeMap::new(),
+            zones_by_end: BTreeSet::new(),
+            keys: BTreeMap::new(),
+            queues: BTreeSet::new(),
+            records: Default::default(),
+        }))
+    }
+
+    /// Changes what entered a zone in a tick, which may have been nothing.
+    pub fn rewrite_journal(
+        &self,
+        zone: ZoneId,
+        tick: Tick,
+        change: impl FnOnce(&mut TickJournal),
+    ) -> Result<(), Error> {
+        self.rewrite(Table::Journal.at(tick, zone.0), Some(TickJournal::default()), change)
+    }
+
+    /// Changes the hash or the outputs of a tick that the zone has written.
+    pub fn rewrite_committed(
+        &self,
+        zone: ZoneId,
+        tick: Tick,
+        change: impl FnOnce(&mut Committed),
+    ) -> Result<(), Error> {
+        self.rewrite(Table::Commits.at(tick, zone.0), None, change)
+    }
+
+    /// Changes a checkpoint that the zone has stored.
+    pub fn rewrite_checkpoint(
+        &self,
+        zone: ZoneId,
+        tick: Tick,
+        change: impl FnOnce(&mut Checkpoint),
+    ) -> Result<(), Error> {
+        self.rewrite(Table::Checkpoints.at(tick, zone.0), None, change)
+    }
+
+    fn rewrite<T: Serialize + DeserializeOwned>(
+        &self,
+        place: Place,
+        absent: Option<T>,
+        change: impl FnOnce(&mut T),
+    ) -> Result<()> {
+        let found = self.transact(Access::Read, |tx| tx.find(place))?;
+        let mut value = found.or(absent).ok_or_else(|| place.missing())?;
+        change(&mut value);
+        self.transact(Access::Write, |tx| tx.put(place, &value))
+    }
+}
+
+impl Default for MemoryStore {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Backend for MemoryStore {
+    fn transact<T>(&self, _: Access, mut body: impl FnMut(&mut dyn Tx) -> Result<T>) -> Result<T> {
+        body(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+struct Tables {
+    world: World,
+    zones: BTreeMap<ZoneId, Zone>,
+    zones_by_end: BTreeSet<(Tick, ZoneId)>,
+    keys: BTreeMap<Key, KeyRow>,
+    /// Each key with its slot.
+    queues: BTreeSet<(Queue, u64, Option<Key>)>,
+    records: [BTreeMap<(u64, u64), Bytes>; Table::ALL.len()],
+}
+
+impl Tables {
+    fn within(&self, region: &Region) -> impl Iterator<Item = (Place, &Bytes)> {
+        let Region { table, majors, minors } = region;
+        let last = (*majors.end(), *minors.end());
+        self.records[*table as usize]
+            .range((*majors.start(), *minors.start())..)
+            .take_while(move |(numbers, _)| **numbers <= last)
+            .filter(|((_, minor), _)| minors.contains(minor))
+            .map(|(&(major, minor), blob)| (table.at(major, minor), blob))
+    }
+}
+
+impl Tx for Tables {
+    fn read_world(&mut self, _: Lock) -> Result<Option<World>> {
+        Ok(Some(self.world.clone()))
+    }
+
+    fn put_world(&mut self, world: &World) -> Result<()> {
+        self.world.clone_from(world);
+        Ok(())
+    }
+
+    fn zones(&mut self, tick: Tick) -> Result<Vec<Zone>> {
+        let ids = self.zones_by_end.range((tick.saturating_add(1), ZoneId(0))..);
+        let mut zones: Vec<_> = ids.map(|(_, id)| self.zones[id].clone()).collect();
+        zones.sort_by_key(Zone::id);
+        Ok(zones)
+    }
+
+    fn zone(&mut self, id: ZoneId, _: Lock) -> Result<Option<Zone>> {
+        Ok(self.zones.get(&id).cloned())
+    }
+
+    fn put_zone(&mut self, zone: &Zone) -> Result<()> {
+        if let Some(old) = self.zones.insert(zone.id(), zone.clone()) {
+            self.zones_by_end.remove(&(old.until(), old.id()));
+        }
+        self.zones_by_end.insert((zone.until(), zone.id()));
+        Ok(())
+    }
+
+    fn delete_zone(&mut self, id: ZoneId) -> Result<()> {
+        if let Some(old) = self.zones.remove(&id) {
+            self.zones_by_end.remove(&(old.until(), id));
+        }
+        Ok(())
+    }
+
+    fn delete_zones_ended_before(&mut self, tick: Tick) -> Result<()> {
+        while let Some(&(_, id)) = self.zones_by_end.first().filter(|(until, _)| *until < tick) {
+            self.delete_zone(id)?;
+        }
+        Ok(())
+    }
+
+    fn keys(&mut self, keys: &[&Key], _: Lock) -> Result<Vec<KeyRow>> {
+        Ok(keys.iter().filter_map(|&key| self.keys.get(key).cloned()).collect())
+    }
+
+    fn keys_after(&mut self, after: Option<&Key>, limit: usize) -> Result<Vec<KeyRow>> {
+        let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
+        Ok(self.keys.range::<Key, _>(range).take(limit).map(|(_, row)| row.clone()).collect())
+    }
+
+    fn queued(&mut self, turn: Turn, _: Lock) -> Result<Vec<KeyRow>> {
+        let slots = |from, to| self.queues.range((turn.queue, from, None)..(turn.queue, to, None));
+        let circle = slots(turn.start, NEVER + 1).chain(slots(0, turn.start));
+        let rows = circle.filter_map(|(_, _, key)| self.keys.get(key.as_ref()?));
+        Ok(rows.filter(|row| turn.area.contains(row.pos)).take(turn.limit).cloned().collect())
+    }
+
+    fn put_key(&mut self, row: &KeyRow) -> Result<()> {
+        let entry = |queue| (queue, row.slot(), Some(row.key().clone()));
+        let old = self.keys.insert(row.key().clone(), row.clone());
+        if let Some(queue) = old.and_then(|old| old.queue()) {
+            self.queues.remove(&entry(queue));
+        }
+        self.queues.extend(row.queue().map(entry));
+        Ok(())
+    }
+
+    fn scan_each(&mut self, regions: &[Region], limit: usize) -> Result<Vec<Vec<Record>>> {
+        let record = |(place, blob): (Place, &Bytes)| Record { place, blob: blob.clone() };
+        let scan = |region| self.within(region).take(limit).map(record).collect();
+        Ok(regions.iter().map(scan).collect())
+    }
+
+    fn last_major(&mut self, table: Table, major: u64) -> Result<Option<u64>> {
+        let last = self.records[table as usize].range(..=(major, NEVER)).next_back();
+        Ok(last.map(|(&(major, _), _)| major))
+    }
+
+    fn put_record(&mut self, Record { place, blob }: Record) -> Result<()> {
+        self.records[place.table as usize].insert((place.major, place.minor), blob);
+        Ok(())
+    }
+
+    fn delete(&mut self, region: Region) -> Result<()> {
+        let places: Vec<_> = self.within(&region).map(|(place, _)| place).collect();
+        for place in places {
+            self.records[place.table as usize].remove(&(place.major, place.minor));
+        }
+        Ok(())
+    }
+
+    fn yield_locks(&mut self) -> Result<()> {
+        Ok(())
+    }
+}

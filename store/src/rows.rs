@@ -1,0 +1,195 @@
+//! The rows that the rules read and write. Any change here is a change of the stored format.
+
+use gamegrid_contract::{
+    control::Placement,
+    layout::{MemberId, Proposal, ZoneId},
+    login::{LoginEnd, ResumeSecret},
+};
+use gamegrid_world::{EntityId, Key, Pos, Rect, Stored, Tick, entity::Keyed};
+use serde::{Deserialize, Serialize};
+
+use crate::{KeyStatus, Origin};
+
+/// The one row of the whole world. Every append reads it, so it stays small.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct World {
+    pub term: u64,
+    pub floor: Tick,
+    pub released: Tick,
+    /// The tick of the last start.
+    pub started: Tick,
+    /// The oldest checkpoint from which history is whole.
+    pub kept_from: Tick,
+    pub geometry: Geometry,
+    pub latest_change: u64,
+    pub committed_change: u64,
+    pub next_zone: ZoneId,
+    pub splits: u64,
+    pub merges: u64,
+    /// The last number given to a key, a call, a timed post or a filed record.
+    pub serial: u64,
+    /// When the first timed post is due.
+    pub next_timed_ms: Option<u64>,
+    /// Retried entities without a key, which have no row that could be due.
+    pub retried: Vec<(EntityId, Pos)>,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let bounds = Rect { x0: 0, y0: 0, x1: 1, y1: 1 };
+        Self {
+            term: 0,
+            floor: 1,
+            released: 0,
+            started: 1,
+            kept_from: 1,
+            geometry: Geometry { bounds, reach: 0, max_step: 0, address_slack: 0 },
+            latest_change: 0,
+            committed_change: 0,
+            next_zone: ZoneId(1),
+            splits: 0,
+            merges: 0,
+            serial: 0,
+            next_timed_ms: None,
+            retried: Vec::new(),
+        }
+    }
+
+    pub fn next_serial(&mut self) -> u64 {
+        self.serial += 1;
+        self.serial
+    }
+}
+
+/// What the store needs of the rules.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Geometry {
+    pub bounds: Rect,
+    pub reach: u32,
+    pub max_step: u32,
+    pub address_slack: u32,
+}
+
+impl Geometry {
+    /// The positions that are in `rect` once clamped. Others remain from a larger world.
+    pub fn catchment(self, rect: Rect) -> Rect {
+        let low = |edge: i32| if edge <= 0 { i32::MIN } else { edge };
+        let high = |edge: i32, bound: i32| if edge >= bound { i32::MAX } else { edge };
+        let (x1, y1) = (high(rect.x1, self.bounds.x1), high(rect.y1, self.bounds.y1));
+        Rect { x0: low(rect.x0), y0: low(rect.y0), x1, y1 }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Zone {
+    pub placement: Placement,
+    /// The change that creates it is committed.
+    pub decided: bool,
+    pub seq: u64,
+    /// The append `seq` took arrivals, which are in the journal at `sealed`.
+    pub took_arrivals: bool,
+    pub sealed: Tick,
+    pub written: Tick,
+    pub progress: Tick,
+    pub known_change: u64,
+    /// The ticks of its stored checkpoints that the floor may still rise to.
+    pub checkpoints: Vec<Tick>,
+}
+
+impl Zone {
+    pub fn id(&self) -> ZoneId {
+        self.placement.span.id
+    }
+
+    /// The tick after its last, or [`NEVER`].
+    pub fn until(&self) -> Tick {
+        self.placement.span.until.unwrap_or(NEVER)
+    }
+}
+
+/// Later than any tick, and still a SQL integer.
+pub(crate) const NEVER: u64 = i64::MAX as u64;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ChangeRow {
+    pub proposal: Proposal,
+    pub promised: Vec<ZoneId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct KeyRow {
+    /// As of the released tick: `mail_seq` is the last letter that was read and deleted.
+    pub keyed: Keyed,
+    pub id: EntityId,
+    /// Stands for the key in other tables.
+    pub number: u64,
+    pub status: KeyStatus,
+    pub pos: Pos,
+    pub generation: u64,
+    /// The last letter that entered the mailbox.
+    pub posted: u64,
+    /// The latest login, even if it has ended.
+    pub login: Option<Login>,
+}
+
+impl KeyRow {
+    pub fn key(&self) -> &Key {
+        &self.keyed.key
+    }
+
+    pub fn unread(&self) -> u64 {
+        self.posted.saturating_sub(self.keyed.mail_seq)
+    }
+
+    /// The gateway that holds its login.
+    pub fn gateway(&self) -> Option<MemberId> {
+        self.login.as_ref().filter(|login| login.end.is_none()).map(|login| login.gateway)
+    }
+
+    pub fn queue(&self) -> Option<Queue> {
+        let needed = self.unread() > 0 || self.gateway().is_some();
+        match self.status {
+            KeyStatus::Live if self.unread() > 0 => Some(Queue::LiveWithMail),
+            KeyStatus::Live => Some(Queue::LiveWithoutMail),
+            KeyStatus::Teleporting => Some(Queue::Due),
+            KeyStatus::Parked => needed.then_some(Queue::Due),
+            KeyStatus::Stateless => needed.then_some(Queue::Unborn),
+            KeyStatus::SetAside => None,
+        }
+    }
+
+    /// Its place on the circle along which queues are served. Keys are spread evenly over it.
+    pub fn slot(&self) -> u64 {
+        (u128::from_be_bytes(self.id.to_bytes()) >> 65) as u64
+    }
+}
+
+/// The indexed groups of keys. A key that rests is in none, and costs nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Queue {
+    Due = 1,
+    Unborn = 2,
+    LiveWithMail = 3,
+    LiveWithoutMail = 4,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Login {
+    pub login: u64,
+    /// The highest number that the key has given out.
+    pub connection: u64,
+    pub gateway: MemberId,
+    pub secret: ResumeSecret,
+    /// The secrets of the logins before it, by which a late repeat of one is known.
+    pub replaced: Vec<ResumeSecret>,
+    pub end: Option<LoginEnd>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct TimedPost {
+    pub to: Key,
+    pub from: Option<Key>,
+    pub msg: Stored,
+    pub at_unix_ms: u64,
+    pub origin: Origin,
+}

@@ -1,0 +1,104 @@
+//! The folder of a SQLite world, and all that can be wrong with it before SQLite looks.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, ErrorKind},
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    Mode,
+    error::{Error, Result},
+};
+
+pub(super) struct Folder {
+    path: PathBuf,
+    /// The system drops the lock when the process ends, however it ends.
+    _lock: Option<File>,
+}
+
+impl Folder {
+    /// For writing, makes the folder if need be and locks it. It changes no file.
+    pub fn open(path: &Path, mode: Mode) -> Result<Self> {
+        let mut folder = Self { path: path.into(), _lock: None };
+        if path.exists() && !path.is_dir() {
+            let cause = format!("{} is a file, and a world needs a folder", path.display());
+            return Err(Error::refused(cause, "name the folder of a world, or a new folder"));
+        }
+        if mode != Mode::ReadOnly {
+            fs::create_dir_all(path).map_err(|error| folder.unwritable(error))?;
+            folder._lock = Some(folder.lock(mode)?);
+            if folder.is_write_protected() {
+                return Err(folder.unwritable("it or a file in it is read-only"));
+            }
+        }
+        Ok(folder)
+    }
+
+    pub fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    /// The database, or with a suffix one of the files beside it.
+    pub fn file(&self, suffix: &str) -> PathBuf {
+        self.path.join(format!("world.db{suffix}"))
+    }
+
+    /// The size of the database, if there is one.
+    pub fn size_bytes(&self) -> Result<Option<u64>> {
+        match fs::metadata(self.file("")) {
+            Ok(metadata) => Ok(Some(metadata.len())),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(self.unreadable(error)),
+        }
+    }
+
+    pub fn is_write_protected(&self) -> bool {
+        let protected = |path| fs::metadata(path).is_ok_and(|each| each.permissions().readonly());
+        [self.path.clone(), self.file(""), self.file("-wal")].into_iter().any(protected)
+    }
+
+    /// Makes a finished draft the database, unless another process was first.
+    pub fn install(&self, draft: &Path) -> io::Result<()> {
+        match fs::hard_link(draft, self.file("")) {
+            Ok(()) => fs::remove_file(draft)?,
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => fs::remove_file(draft)?,
+            // Some file systems have no links.
+            Err(_) => fs::rename(draft, self.file(""))?,
+        }
+        if cfg!(unix) { File::open(&self.path)?.sync_all() } else { Ok(()) }
+    }
+
+    pub fn unwritable(&self, cause: impl std::fmt::Display) -> Error {
+        Error::refused(
+            format!("the folder {} cannot be written: {cause}", self.name()),
+            "give this user the right to write it, or choose another folder with --data",
+        )
+    }
+
+    pub fn unreadable(&self, cause: impl std::fmt::Display) -> Error {
+        Error::refused(
+            format!("the world in {} cannot be read: {cause}", self.name()),
+            "give this user the right to read the folder and its files",
+        )
+    }
+
+    pub fn damaged(&self, cause: impl std::fmt::Display) -> Error {
+        Error::Damaged(format!("the world in {} is damaged: {cause}", self.name()))
+    }
+
+    fn lock(&self, mode: Mode) -> Result<File> {
+        // Where the folder itself can be locked, a refused start leaves no file behind.
+        let file =
+            if cfg!(unix) { File::open(&self.path) } else { File::create(self.file(".lock")) };
+        let file = file.map_err(|error| self.unwritable(error))?;
+        match if mode == Mode::Exclusive { file.try_lock() } else { file.try_lock_shared() } {
+            Ok(()) => Ok(file),
+            Err(TryLockError::WouldBlock) => Err(Error::refused(
+                format!("the folder {} is locked: another process is using it", self.name()),
+                "stop that process, or choose another folder with --data",
+            )),
+            Err(TryLockError::Error(error)) => Err(self.unwritable(error)),
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! The SQL that SQLite and PostgreSQL share.
+//!
+//! Columns hold only what is searched by. The rest of each row is one checksummed blob.
+
+mod folder;
+pub(crate) mod sqlite;
+
+use bytes::Bytes;
+use gamegrid_contract::layout::ZoneId;
+use gamegrid_world::{Key, Tick};
+
+use crate::{
+    blob::{pack, unpack},
+    error::{Error, Result},
+    rows::{KeyRow, NEVER, World, Zone},
+    tx::{Lock, Record, Region, Table, Turn, Tx},
+};
+
+/// The version of the tables and of all that is stored in them.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// An open transaction.
+///
+/// SQLite numbers parameters as they first appear, so `$1`, `$2`, … must appear in that order.
+trait Session {
+    /// Whether transactions run side by side.
+    const LOCKS_ROWS: bool;
+
+    /// May only queue the statement, in which case a later call reports its failure.
+    fn execute(&mut self, sql: &str, values: Vec<Value>) -> Result<()>;
+    /// Runs the queries, in one round trip.
+    fn query_each(&mut self, queries: Vec<(String, Vec<Value>)>) -> Result<Vec<Vec<Row>>>;
+    fn yield_locks(&mut self) -> Result<()>;
+}
+
+#[derive(Debug)]
+enum Value {
+    Integer(i64),
+    Blob(Bytes),
+}
+
+/// Every query gives two integers and a blob.
+struct Row(i64, i64, Bytes);
+
+/// The statements that make an empty world, but for its row.
+fn schema(blob: &str) -> String {
+    let body = format!("body {blob} NOT NULL");
+    let mut sql = format!(
+        "CREATE TABLE gamegrid_world (id BIGINT PRIMARY KEY, {body});
+         CREATE TABLE gamegrid_zones (id BIGINT PRIMARY KEY, until BIGINT NOT NULL, {body});
+         CREATE INDEX gamegrid_zones_until ON gamegrid_zones (until);
+         CREATE TABLE gamegrid_keys (name {blob} PRIMARY KEY, queue BIGINT NOT NULL,
+             slot BIGINT NOT NULL, x BIGINT NOT NULL, y BIGINT NOT NULL, {body});
+         CREATE INDEX gamegrid_keys_queue ON gamegrid_keys (queue, x) WHERE queue > 0;"
+    );
+    for name in Table::ALL.map(Table::name) {
+        sql += &format!(
+            "CREATE TABLE gamegrid_{name} (major BIGINT NOT NULL, minor BIGINT NOT NULL, {body},
+                 PRIMARY KEY (major, minor));"
+        );
+    }
+    sql
+}
+
+fn check_format(place: &str, version: i64) -> Result<()> {
+    if version == i64::from(FORMAT_VERSION) {
+        return Ok(());
+    }
+    Err(Error::refused(
+        format!(
+            "the world in {place} has format {version}, and this binary reads format \
+             {FORMAT_VERSION}"
+        ),
+        "run the newer build that wrote it, or choose another folder or database",
+    ))
+}
+
+struct Sql<S>(S);
+
+impl<S: Session> Sql<S> {
+    fn query(&mut self, sql: String, values: Vec<Value>) -> Result<Vec<Row>> {
+        Ok(self.0.query_each(vec![(sql, values)])?.pop().unwrap_or_default())
+    }
+
+    fn locking(sql: &str, lock: Lock) -> String {
+        match lock {
+            Lock::Wait if S::LOCKS_ROWS => format!("{sql} FOR UPDATE"),
+            Lock::Skip if S::LOCKS_ROWS => format!("{sql} FOR UPDATE SKIP LOCKED"),
+            _ => sql.into(),
+        }
+    }
+}
+
+const SELECT_ZONES: &str = "SELECT id, until, body FROM gamegrid_zones";
+const SELECT_KEYS: &str = "SELECT slot, queue, body FROM gamegrid_keys";
+
+impl<S: Session> Tx for Sql<S> {
+    fn read_world(&mut self, lock: Lock) -> Result<Option<World>> {
+        let sql = Self::locking("SELECT id, id, body FROM gamegrid_world WHERE id = 0", lock);
+        let row = self.query(sql, Vec::new())?.pop();
+        row.map(|Row(_, _, body)| unpack(&body, "the row in gamegrid_world")).transpose()
+    }
+
+    fn put_world(&mut self, world: &World) -> Result<()> {
+        let sql = "INSERT INTO gamegrid_world VALUES (0, $1)
+                   ON CONFLICT (id) DO UPDATE SET body = excluded.body";
+        self.0.execute(sql, vec![Value::Blob(pack(world))])
+    }
+
+    fn zones(&mut self, tick: Tick) -> Result<Vec<Zone>> {
+        let mut rows =
+            self.query(format!("{SELECT_ZONES} WHERE until > $1"), vec![number(tick)])?;
+        rows.sort_by_key(|Row(id, ..)| *id);
+        rows.into_iter().map(zone_of).collect()
+    }
+
+    fn zone(&mut self, id: ZoneId, lock: Lock) -> Result<Option<Zone>> {
+        let sql = Self::locking(&format!("{SELECT_ZONES} WHERE id = $1"), lock);
+        self.query(sql, vec![number(id.0)])?.pop().map(zone_of).transpose()
+    }
+
+    fn put_zone(&mut self, zone: &Zone) -> Result<()> {
+        let sql = "INSERT INTO gamegrid_zones VALUES ($1, $2, $3)
+                   ON CONFLICT (id) DO UPDATE SET until = excluded.until, body = excluded.body";
+        self.0
+            .execute(sql, vec![number(zone.id().0), number(zone.until()), Value::Blob(pack(zone))])
+    }
+
+    fn delete_zone(&mut self, id: ZoneId) -> Result<()> {
+        self.0.execute("DELETE FROM gamegrid_zones WHERE id = $1", vec![number(id.0)])
+    }
+
+    fn delete_zones_ended_before(&mut self, tick: Tick) -> Result<()> {
+        self.0.execute("DELETE FROM gamegrid_zones WHERE until < $1", vec![number(tick)])
+    }
+
+    fn keys(&mut self, keys: &[&Key], lock: Lock) -> Result<Vec<KeyRow>> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sql = Self::locking(&format!("{SELECT_KEYS} WHERE name = $1"), lock);
+        let queries = keys.iter().map(|key| (sql.clone(), vec![name(key.as_str())])).collect();
+        self.0.query_each(queries)?.into_iter().flatten().map(key_of).collect()
+    }
+
+    fn keys_after(&mut self, after: Option<&Key>, limit: usize) -> Result<Vec<KeyRow>> {
+        let sql = format!("{SELECT_KEYS} WHERE name > $1 ORDER BY name LIMIT {limit}");
+        let rows = self.query(sql, vec![name(after.map_or("", Key::as_str))])?;
+        rows.into_iter().map(key_of).collect()
+    }
+
+    fn queued(&mut self, turn: Turn, lock: Lock) -> Result<Vec<KeyRow>> {
+        let Turn { queue, area, start, limit } = turn;
+        let sql = format!(
+            "{SELECT_KEYS} WHERE queue > 0 AND queue = $1 AND x >= $2 AND x < $3 AND y >= $4
+             AND y < $5 ORDER BY slot < $6, slot LIMIT {limit}"
+        );
+        let mut values = vec![number(queue as u64)];
+        values.extend([area.x0, area.x1, area.y0, area.y1].map(|edge| Value::Integer(edge.into())));
+        values.push(number(start));
+        self.query(Self::locking(&sql, lock), values)?.into_iter().map(key_of).collect()
+    }
+
+    fn put_key(&mut self, row: &KeyRow) -> Result<()> {
+        let sql = "INSERT INTO gamegrid_keys VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name)
+                   DO UPDATE SET queue = excluded.queue, x = excluded.x, y = excluded.y,
+                   body = excluded.body";
+        let values = vec![
+            name(row.key().as_str()),
+            number(row.queue().map_or(0, |queue| queue as u64)),
+            number(row.slot()),
+            Value::Integer(row.pos.x.into()),
+            Value::Integer(row.pos.y.into()),
+            Value::Blob(pack(row)),
+        ];
+        self.0.execute(sql, values)
+    }
+
+    fn scan_each(&mut self, regions: &[Region], limit: usize) -> Result<Vec<Vec<Record>>> {
+        let query = |region| {
+            let (from, mut values) = within(region);
+            values.push(number(limit as u64));
+            let limit = format!("${}", values.len());
+            (
+                format!("SELECT major, minor, body {from} ORDER BY major, minor LIMIT {limit}"),
+                values,
+            )
+        };
+        let found = self.0.query_each(regions.iter().map(query).collect())?;
+        let records = |(rows, region): (Vec<Row>, &Region)| {
+            let place = |major: i64, minor: i64| region.table.at(major as u64, minor as u64);
+            let record = |Row(major, minor, blob)| Record { place: place(major, minor), blob };
+            rows.into_iter().map(record).collect()
+        };
+        Ok(found.into_iter().zip(regions).map(records).collect())
+    }
+
+    fn last_major(&mut self, table: Table, major: u64) -> Result<Option<u64>> {
+        let sql = format!(
+            "SELECT major, minor, body FROM gamegrid_{} WHERE major <= $1
+             ORDER BY major DESC LIMIT 1",
+            table.name()
+        );
+        Ok(self.query(sql, vec![number(major)])?.pop().map(|Row(major, ..)| major as u64))
+    }
+
+    fn put_record(&mut self, Record { place, blob }: Record) -> Result<()> {
+        let sql = format!(
+            "INSERT INTO gamegrid_{} VALUES ($1, $2, $3)
+             ON CONFLICT (major, minor) DO UPDATE SET body = excluded.body",
+            place.table.name()
+        );
+        self.0.execute(&sql, vec![number(place.major), number(place.minor), Value::Blob(blob)])
+    }
+
+    fn delete(&mut self, region: Region) -> Result<()> {
+        let (from, values) = within(&region);
+        self.0.execute(&format!("DELETE {from}"), values)
+    }
+
+    fn yield_locks(&mut self) -> Result<()> {
+        self.0.yield_locks()
+    }
+}
+
+/// The `FROM` and `WHERE` of a region.
+fn within(Region { table, majors, minors }: &Region) -> (String, Vec<Value>) {
+    // Numbers above what SQL holds are cut down to it, which must not bring a row into range.
+    let empty = *majors.start() > NEVER || *minors.start() > NEVER;
+    let minors = if empty { [1, 0] } else { [*minors.start(), *minors.end()] };
+    let mut values: Vec<_> = minors.into_iter().chain([*majors.start()]).map(number).collect();
+    // Only an equality lets the index narrow the minor number too.
+    let major = if majors.start() == majors.end() {
+        "major = $3"
+    } else {
+        values.push(number(*majors.end()));
+        "major BETWEEN $3 AND $4"
+    };
+    (format!("FROM gamegrid_{} WHERE minor BETWEEN $1 AND $2 AND {major}", table.name()), values)
+}
+
+fn number(value: u64) -> Value {
+    Value::Integer(value.min(NEVER) as i64)
+}
+
+fn name(key: &str) -> Value {
+    Value::Blob(Bytes::copy_from_slice(key.as_bytes()))
+}
+
+fn zone_of(Row(id, _, body): Row) -> Result<Zone> {
+    unpack(&body, format_args!("the row of zone {id} in gamegrid_zones"))
+}
+
+fn key_of(Row(slot, _, body): Row) -> Result<KeyRow> {
+    unpack(&body, format_args!("the row with slot {slot} in gamegrid_keys"))
+}

@@ -1,0 +1,226 @@
+//! The store in a folder, on SQLite.
+
+use std::{
+    path::Path,
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use bytes::Bytes;
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter, types::Assign};
+
+use super::{FORMAT_VERSION, Row, Session, Sql, Value, check_format, folder::Folder, schema};
+use crate::{
+    Mode,
+    error::{Error, Result},
+    rows::World,
+    tx::{Access, Backend, Tx},
+};
+
+pub(crate) struct Sqlite {
+    /// Dropped before the folder, so that it is closed while the lock is still held.
+    connection: Mutex<Connection>,
+    folder: Folder,
+}
+
+impl Sqlite {
+    pub fn open(path: &Path, mode: Mode) -> Result<Self> {
+        let folder = Folder::open(path, mode)?;
+        match folder.size_bytes()? {
+            Some(size_bytes) => inspect(&folder, size_bytes, mode)?,
+            None if folder.file("-wal").exists() => {
+                return Err(folder.damaged("world.db is missing, and its log is still there"));
+            }
+            None if mode == Mode::ReadOnly => {
+                return Err(Error::refused(
+                    format!("there is no world in {}", folder.name()),
+                    "name the folder that was given to `dev --data`",
+                ));
+            }
+            None => create(&folder)?,
+        }
+        let connection = connect(&folder, mode).map_err(|error| match mode {
+            Mode::ReadOnly => folder.unreadable(error),
+            _ => folder.unwritable(error),
+        })?;
+        Ok(Self { connection: Mutex::new(connection), folder })
+    }
+}
+
+impl Backend for Sqlite {
+    fn transact<T>(
+        &self,
+        access: Access,
+        mut body: impl FnMut(&mut dyn Tx) -> Result<T>,
+    ) -> Result<T> {
+        let connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tx = Sql(Transaction { connection: &connection, folder: &self.folder });
+        let begin = if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" };
+        tx.0.execute(begin, Vec::new())?;
+        let result = body(&mut tx)?;
+        tx.0.execute("COMMIT", Vec::new())?;
+        Ok(result)
+    }
+}
+
+/// "ggrd".
+const APPLICATION_ID: i32 = 0x6767_7264;
+const PAGE_BYTES: u64 = 4_096;
+/// How long to wait for another process that is writing.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+/// The log is cut back to this after a burst.
+const LOG_LIMIT_BYTES: u64 = 16 << 20;
+const CACHED_STATEMENTS: usize = 128;
+
+/// Checks an existing database, through a connection that can change no file.
+fn inspect(folder: &Folder, size_bytes: u64, mode: Mode) -> Result<()> {
+    if size_bytes == 0 || !size_bytes.is_multiple_of(PAGE_BYTES) {
+        return Err(folder.damaged("world.db is cut short, or is not a database"));
+    }
+    let options = match (folder.file("-wal").exists(), folder.file("-shm").exists()) {
+        (false, _) => "immutable=1",
+        (true, true) => "readonly_shm=1",
+        (true, false) => "",
+    };
+    let failed = |error: rusqlite::Error| match error.sqlite_error_code() {
+        Some(ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => folder.unreadable(error),
+        _ => classify(folder, error),
+    };
+    let connection = read_only(folder, options).map_err(failed)?;
+    let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
+    if pragma("application_id").map_err(failed)? != i64::from(APPLICATION_ID) {
+        return Err(folder.damaged("world.db is not a gamegrid world"));
+    }
+    check_format(&folder.name(), pragma("user_version").map_err(failed)?)?;
+    // A reader finds damage as it goes, but a writer could make it worse.
+    let check = if mode == Mode::ReadOnly {
+        "SELECT 'ok' FROM gamegrid_world"
+    } else {
+        "PRAGMA quick_check(1)"
+    };
+    match connection.query_row(check, [], |row| row.get::<_, String>(0)).map_err(failed)? {
+        verdict if verdict == "ok" => Ok(()),
+        verdict => Err(folder.damaged(verdict.replace('\n', " "))),
+    }
+}
+
+/// Builds the database beside its place, so that one in its place is always whole.
+fn create(folder: &Folder) -> Result<()> {
+    static DRAFTS: AtomicU64 = AtomicU64::new(0);
+    let count = DRAFTS.fetch_add(1, Ordering::Relaxed);
+    let draft = folder.file(&format!(".{}-{count}.new", std::process::id()));
+    // An earlier process with the same id may have died here.
+    std::fs::remove_file(&draft).ok();
+    let connection = Connection::open(&draft).map_err(|error| folder.unwritable(error))?;
+    let run = |sql: &str| connection.execute_batch(sql).map_err(|error| folder.unwritable(error));
+    run(&format!(
+        "PRAGMA page_size = {PAGE_BYTES}; BEGIN; PRAGMA application_id = {APPLICATION_ID};
+         PRAGMA user_version = {FORMAT_VERSION}; {} COMMIT",
+        schema("BLOB")
+    ))?;
+    Sql(Transaction { connection: &connection, folder }).put_world(&World::new())?;
+    run("PRAGMA journal_mode = WAL")?;
+    drop(connection);
+    folder.install(&draft).map_err(|error| folder.unwritable(error))
+}
+
+fn connect(folder: &Folder, mode: Mode) -> rusqlite::Result<Connection> {
+    let connection = if mode != Mode::ReadOnly {
+        Connection::open_with_flags(folder.file(""), OpenFlags::SQLITE_OPEN_READ_WRITE)?
+    } else if folder.is_write_protected() && !folder.file("-wal").exists() {
+        read_only(folder, "immutable=1")?
+    } else {
+        read_only(folder, "")?
+    };
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+    // Otherwise the partial index makes SQLite plan its queries anew for each set of values.
+    connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    if mode != Mode::ReadOnly {
+        // The write is never committed. It shows at once whether writing is possible.
+        connection.execute_batch(&format!(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+             PRAGMA journal_size_limit = {LOG_LIMIT_BYTES};
+             BEGIN IMMEDIATE; UPDATE gamegrid_world SET id = id; ROLLBACK"
+        ))?;
+    }
+    Ok(connection)
+}
+
+fn read_only(folder: &Folder, options: &str) -> rusqlite::Result<Connection> {
+    let mut uri = String::from("file:");
+    for byte in folder.file("").as_os_str().as_encoded_bytes() {
+        uri += &format!("%{byte:02x}");
+    }
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    Connection::open_with_flags(format!("{uri}?{options}"), flags)
+}
+
+fn classify(folder: &Folder, error: rusqlite::Error) -> Error {
+    match error.sqlite_error_code() {
+        Some(
+            ErrorCode::DatabaseBusy
+            | ErrorCode::DatabaseLocked
+            | ErrorCode::DiskFull
+            | ErrorCode::SystemIoFailure
+            | ErrorCode::FileLockingProtocolFailed
+            | ErrorCode::CannotOpen
+            | ErrorCode::OutOfMemory,
+        ) => Error::Unavailable(format!("{}: {error}", folder.name())),
+        Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => folder.unwritable(error),
+        Some(ErrorCode::TooBig) => Error::Invalid(format!("a record is too large: {error}")),
+        _ => folder.damaged(error),
+    }
+}
+
+/// Rolls back when dropped, unless it has committed.
+struct Transaction<'a> {
+    connection: &'a Connection,
+    folder: &'a Folder,
+}
+
+impl Session for Transaction<'_> {
+    const LOCKS_ROWS: bool = false;
+
+    fn execute(&mut self, sql: &str, values: Vec<Value>) -> Result<()> {
+        let run = || self.connection.prepare_cached(sql)?.execute(params_from_iter(values));
+        run().map(drop).map_err(|error| classify(self.folder, error))
+    }
+
+    fn query_each(&mut self, queries: Vec<(String, Vec<Value>)>) -> Result<Vec<Vec<Row>>> {
+        let run = |(sql, values): (String, Vec<Value>)| {
+            let mut statement = self.connection.prepare_cached(&sql)?;
+            let rows = statement.query_map(params_from_iter(values), |row| {
+                Ok(Row(row.get(0)?, row.get(1)?, Bytes::from(row.get::<_, Vec<u8>>(2)?)))
+            });
+            rows?.collect()
+        };
+        let results: rusqlite::Result<_> = queries.into_iter().map(run).collect();
+        results.map_err(|error| classify(self.folder, error))
+    }
+
+    fn yield_locks(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        if !self.connection.is_autocommit() {
+            // If this fails too, so does the next transaction's start, which rolls back again.
+            self.connection.execute_batch("ROLLBACK").ok();
+        }
+    }
+}
+
+impl ToSql for Value {
+    fn to_sql(&self, assign: Assign<'_>) -> rusqlite::Result<()> {
+        match self {
+            Self::Integer(value) => value.to_sql(assign),
+            Self::Blob(bytes) => bytes[..].to_sql(assign),
+        }
+    }
+}

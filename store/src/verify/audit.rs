@@ -1,0 +1,238 @@
+//! Checks what entered the world against what had left it.
+//!
+//! A replay takes the journal on trust, so it cannot see a letter or an entity that the store made
+//! up or handed out twice. What left before the first replayed tick is unknown, and is let pass.
+//! The audit holds a few words for each key that it meets, and for each letter until it is read.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use gamegrid_world::{
+    EntityId, Game, Key, Pos, Reference, Stored, Tick, digest,
+    entity::Keyed,
+    journal::{Arrival, Item, Letter, Mail},
+    output::{Output, OutputKind},
+    step::Model,
+};
+
+use super::{Mismatch, difference::first_unequal};
+use crate::{Delivery, Origin, Replayable, TickRecord};
+
+pub(super) struct Audit<G: Game> {
+    model: Arc<Model<G>>,
+    first_tick: Tick,
+    whereabouts: BTreeMap<EntityId, Whereabouts>,
+    mailboxes: BTreeMap<EntityId, Mailbox>,
+    /// The posts that have not entered a mailbox.
+    posts: BTreeMap<Origin, Post>,
+    /// The timed posts from before the first tick that have.
+    earlier_posts: BTreeSet<Origin>,
+    pub arrivals: u64,
+    pub letters: u64,
+}
+
+impl<G: Game> Audit<G> {
+    pub fn new(model: Arc<Model<G>>, first_tick: Tick) -> Self {
+        let (whereabouts, mailboxes, posts, earlier_posts) = Default::default();
+        Self {
+            model,
+            first_tick,
+            whereabouts,
+            mailboxes,
+            posts,
+            earlier_posts,
+            arrivals: 0,
+            letters: 0,
+        }
+    }
+
+    /// `outputs` are those of the replay.
+    pub fn check(&mut self, record: &TickRecord, outputs: &[Output]) -> Result<(), Mismatch> {
+        let tick = record.tick;
+        for journal in record.zones.iter().map(|zone| &zone.journal) {
+            for offer in &journal.offers {
+                if let Item::Mail(mail) = &offer.item {
+                    self.check_letter(tick, offer.to, mail)?;
+                }
+            }
+            for arrival in &journal.arrivals {
+                self.check_arrival(tick, arrival)?;
+                arrival
+                    .mail
+                    .iter()
+                    .try_for_each(|mail| self.check_letter(tick, arrival.id, mail))?;
+            }
+        }
+        outputs.iter().for_each(|output| self.note(tick, output));
+        record.deliveries.iter().try_for_each(|delivery| self.check_delivery(tick, delivery))?;
+        let of_tick = Origin { tick, from: EntityId::from_bytes([0; 16]), n: 0 }..;
+        match self.posts.range(of_tick).find(|(_, post)| !post.timed) {
+            Some((origin, _)) => Err(Mismatch::new(tick, "its post never entered a mailbox")
+                .of(origin.from)
+                .at(format!("outputs[{}]", origin.n))),
+            None => Ok(()),
+        }
+    }
+
+    fn check_arrival(&mut self, tick: Tick, arrival: &Arrival) -> Result<(), Mismatch> {
+        self.arrivals += 1;
+        let Arrival { id, pos, state, keyed, .. } = arrival;
+        let wrong = |what: &str| Mismatch::new(tick, what).of(*id);
+        if keyed.as_ref().is_some_and(|keyed| keyed.key.id() != *id) {
+            return Err(wrong("it arrived under the key of another entity").at("keyed.key"));
+        }
+        let (counters, place, state_hash, source) =
+            match self.whereabouts.insert(*id, Whereabouts::Arrived) {
+                None => return Ok(()),
+                Some(Whereabouts::Arrived) => {
+                    return Err(wrong("it arrived twice, and did not leave in between"));
+                }
+                Some(Whereabouts::Stored { counters, pos, state_hash }) => {
+                    (counters, pos, state_hash, "it left with")
+                }
+                Some(Whereabouts::Despawned { counters }) => {
+                    let created =
+                        keyed.as_ref().and_then(|keyed| self.model.create(&keyed.key).ok());
+                    let (pos, state) = created
+                        .ok_or_else(|| wrong("it arrived, and the game does not create it"))?;
+                    (counters, pos, digest::of(&state), "a new entity of its key has")
+                }
+            };
+        let field = if digest::of(state) != state_hash {
+            "state"
+        } else if counters_hash(keyed.as_ref()) != counters {
+            "keyed"
+        } else if *pos != self.model.rules().bounds().clamp(place) {
+            "pos"
+        } else {
+            return Ok(());
+        };
+        Err(wrong(&format!("what it arrived with is not what {source}")).at(field))
+    }
+
+    fn check_letter(&mut self, tick: Tick, to: EntityId, mail: &Mail) -> Result<(), Mismatch> {
+        let Some(mailbox) = self.mailboxes.get(&to).filter(|each| mail.seq > each.checked_after)
+        else {
+            return Ok(());
+        };
+        let is_post = matches!(mail.letter, Letter::Post { .. });
+        if mailbox.unread.get(&mail.seq).copied() == is_post.then(|| digest::of(&mail.letter)) {
+            return Ok(());
+        }
+        let what = "the journal has a letter for it that is not the one in its mailbox";
+        Err(Mismatch::new(tick, what).of(to).at(format!("mail[{}]", mail.seq)))
+    }
+
+    fn check_delivery(&mut self, tick: Tick, delivery: &Delivery) -> Result<(), Mismatch> {
+        self.letters += 1;
+        let &Delivery { to, seq, letter_hash, origin } = delivery;
+        let wrong = |what| Err(Mismatch::new(tick, what).of(to).at(format!("mail[{seq}]")));
+        let mailbox = self.mailboxes.entry(to).or_insert_with(|| Mailbox::before(seq));
+        if seq <= mailbox.last_seq {
+            return wrong("two letters have one place in its mailbox");
+        }
+        mailbox.last_seq = seq;
+        mailbox.unread.insert(seq, letter_hash);
+        let Some(origin) = origin else { return Ok(()) };
+        match self.posts.remove(&origin) {
+            None if origin.tick < self.first_tick && self.earlier_posts.insert(origin) => Ok(()),
+            None => wrong("it got a letter twice, or one that nobody posted"),
+            Some(post) if (post.to, post.letter_hash) != (to, letter_hash) => {
+                wrong("it got a letter that is not the one that was posted")
+            }
+            Some(post) if !post.timed && mailbox.last_post.replace(origin) > Some(origin) => {
+                wrong("it got its letters out of order")
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    fn note(&mut self, tick: Tick, &Output { from, n, ref kind }: &Output) {
+        match kind {
+            OutputKind::Post { to, from: sender, msg, at_unix_ms } => {
+                let letter_hash =
+                    digest::of(&Letter::Post { from: sender.clone(), msg: msg.clone() });
+                let post = Post { to: to.id(), letter_hash, timed: at_unix_ms.is_some() };
+                self.posts.insert(Origin { tick, from, n }, post);
+            }
+            OutputKind::Read { through, .. } => {
+                let mailbox = self.mailboxes.get_mut(&from);
+                if let Some(mailbox) = mailbox.filter(|each| each.checked_after < *through) {
+                    mailbox.unread = mailbox.unread.split_off(&(through + 1));
+                    mailbox.checked_after = *through;
+                }
+            }
+            OutputKind::Parked { keyed, pos, state, .. } => {
+                self.store(from, Some(keyed), *pos, state)
+            }
+            OutputKind::SetAside { keyed, pos, state, .. } => {
+                self.store(from, keyed.as_ref(), *pos, state);
+            }
+            OutputKind::Despawned { keyed } => {
+                let counters = counters_hash(Some(keyed));
+                self.whereabouts.insert(from, Whereabouts::Despawned { counters });
+            }
+            _ => {}
+        }
+    }
+
+    fn store(&mut self, id: EntityId, keyed: Option<&Keyed>, pos: Pos, state: &Stored) {
+        let (counters, state_hash) = (counters_hash(keyed), digest::of(state));
+        self.whereabouts.insert(id, Whereabouts::Stored { counters, pos, state_hash });
+    }
+}
+
+/// A key is live from the append that takes it until its departure is released.
+pub(super) fn check_live_keys<G: Game>(
+    reference: &Reference<G>,
+    replayable: &Replayable,
+) -> Result<(), Mismatch> {
+    let mut stored: Vec<_> = replayable.live.iter().map(Key::id).collect();
+    let keyed = reference.entities().filter(|entity| entity.keyed.is_some());
+    let mut replayed: Vec<_> = keyed.map(|entity| entity.id).collect();
+    replayed.extend(&replayable.arriving);
+    stored.sort_unstable();
+    replayed.sort_unstable();
+    let Some(id) = first_unequal(&stored, &replayed, |id| *id) else { return Ok(()) };
+    let what = match replayed.iter().filter(|each| **each == id).count() {
+        0 => "the store calls its key live, and it is not in the world",
+        1 => "it is in the world, and the store does not call its key live",
+        _ => "it is in the world, and is journaled to arrive again",
+    };
+    Err(Mismatch::new(replayable.released, what).of(id))
+}
+
+enum Whereabouts {
+    Arrived,
+    Stored { counters: u64, pos: Pos, state_hash: u64 },
+    Despawned { counters: u64 },
+}
+
+struct Post {
+    to: EntityId,
+    letter_hash: u64,
+    timed: bool,
+}
+
+struct Mailbox {
+    /// Letters up to here have been read, or were delivered before the first tick.
+    checked_after: u64,
+    last_seq: u64,
+    last_post: Option<Origin>,
+    /// The hash of each post, by its place.
+    unread: BTreeMap<u64, u64>,
+}
+
+impl Mailbox {
+    fn before(seq: u64) -> Self {
+        let last_seq = seq.saturating_sub(1);
+        Self { checked_after: last_seq, last_seq, last_post: None, unread: BTreeMap::new() }
+    }
+}
+
+/// Leaves out the address, which an arrival sets.
+fn counters_hash(keyed: Option<&Keyed>) -> u64 {
+    digest::of(&keyed.map(|keyed| Keyed { address: Pos::default(), ..keyed.clone() }))
+}

@@ -1,1 +1,30 @@
 //! Authenticated gRPC streams and discovery between gamegrid's roles.
+//!
+//! Every zone node and gateway is a [`Member`]. It keeps one stream to the [`Hub`] of the leading
+//! coordinator, which it finds in the [`Registry`], and sends parcels straight to other members.
+//! Delivery is best effort: what has no route, or overflows a queue, is dropped and counted.
+
+mod clock;
+mod handshake;
+mod hub;
+mod lane;
+mod member;
+mod queue;
+mod registry;
+mod routes;
+mod security;
+mod stream;
+
+pub use clock::{now, random_member, unix_ms};
+pub use hub::{Hub, HubEvent};
+pub use member::{Member, MemberConfig};
+pub use queue::MAX_PARCEL_BYTES;
+#[cfg(feature = "etcd")]
+pub use registry::EtcdConfig;
+pub use registry::{Leadership, Registry};
+pub use security::{Security, Tls};
+
+/// A setting that no stream could be opened with.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);

@@ -1,0 +1,3 @@
+//! The internal streams between roles.
+
+tonic::include_proto!("gamegrid.cluster");

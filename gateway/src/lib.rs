@@ -1,1 +1,18 @@
-//! The gamegrid role that holds the clients.
+//! The gamegrid role that holds the clients. It knows no game code, and clients know no zones.
+//!
+//! [`Gateway`] makes every decision and does no IO. [`run`] drives one with sockets, the cluster's
+//! link and the store.
+
+mod driver;
+mod machine;
+mod mirror;
+mod rate;
+mod settings;
+mod sight;
+mod slab;
+mod token;
+
+pub use driver::{Config, Error, Page, Tls, run};
+pub use machine::{Action, CloseReason, ConnectionId, Counters, Gateway, Violation};
+pub use settings::{Settings, Tier};
+pub use token::{TokenKeyError, TokenKeys, sign_token};

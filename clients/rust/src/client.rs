@@ -321,7 +321,15 @@ fn connector(pem: &[u8]) -> Result<Connector, Error> {
     if roots.is_empty() {
         return Err(Error::Options("`root_certificates` holds no certificate in PEM".into()));
     }
-    let config =
-        rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but needs only a C compiler"
+    )]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let config = rustls::ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(|error| Error::Options(error.to_string()))?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
     Ok(Connector::Rustls(Arc::new(config)))
 }

@@ -1,0 +1,83 @@
+use gamegrid_contract::Micros;
+use metrics::{
+    Counter, Gauge, Histogram, counter, describe_counter, describe_gauge, describe_histogram,
+    gauge, histogram,
+};
+
+use crate::{CloseReason, Counters, Gateway};
+
+pub struct Metrics {
+    counters: [Counter; COUNTERS.len()],
+    gauges: [Gauge; GAUGES.len()],
+    rounds: Histogram,
+}
+
+/// A name, its help, and where its value is.
+type Series<Source, Value> = (&'static str, &'static str, fn(&Source) -> Value);
+
+const COUNTERS: [Series<Counters, u64>; 9] = [
+    ("gamegrid_gateway_logins_total", "Logins.", |all| all.logins),
+    ("gamegrid_gateway_resumes_total", "Logins that went on over a new connection.", |all| {
+        all.resumes
+    }),
+    ("gamegrid_gateway_inputs_total", "Inputs from clients.", |all| all.inputs),
+    ("gamegrid_gateway_updates_total", "Updates to clients.", |all| all.updates),
+    ("gamegrid_gateway_sent_messages_total", "Messages to clients.", |all| all.sent_messages),
+    ("gamegrid_gateway_sent_bytes_total", "Payload to clients.", |all| all.sent_bytes),
+    ("gamegrid_gateway_received_bytes_total", "Payload from clients.", |all| all.received_bytes),
+    ("gamegrid_gateway_deferred_records_total", "Records that a byte budget put off.", |all| {
+        all.deferred_records
+    }),
+    ("gamegrid_gateway_missed_feeds_total", "Feeds that came out of order.", |all| {
+        all.missed_feeds
+    }),
+];
+const GAUGES: [Series<Gateway, usize>; 3] = [
+    ("gamegrid_gateway_connections", "Open WebSockets.", Gateway::connections),
+    ("gamegrid_gateway_players", "Logins, with those that wait for a resume.", Gateway::players),
+    ("gamegrid_gateway_entities", "Entities near the gateway's players.", Gateway::entities),
+];
+const ROUNDS: &str = "gamegrid_gateway_round_seconds";
+const CLOSES: &str = "gamegrid_gateway_closes_total";
+const REFUSALS: &str = "gamegrid_gateway_refusals_total";
+
+pub fn note_refusal(reason: &'static str) {
+    counter!(REFUSALS, "reason" => reason).increment(1);
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        describe_histogram!(ROUNDS, "The time to build and write one round of messages.");
+        describe_counter!(CLOSES, "WebSockets that the gateway closed.");
+        describe_counter!(REFUSALS, "Connections that were refused before they became WebSockets.");
+        Self {
+            counters: COUNTERS.map(|(name, help, _)| {
+                describe_counter!(name, help);
+                counter!(name)
+            }),
+            gauges: GAUGES.map(|(name, help, _)| {
+                describe_gauge!(name, help);
+                gauge!(name)
+            }),
+            rounds: histogram!(ROUNDS),
+        }
+    }
+
+    pub fn record(&self, gateway: &Gateway) {
+        for (counter, (.., read)) in self.counters.iter().zip(COUNTERS) {
+            counter.absolute(read(&gateway.counters()));
+        }
+        for (gauge, (.., read)) in self.gauges.iter().zip(GAUGES) {
+            gauge.set(read(gateway) as f64);
+        }
+    }
+
+    pub fn note_round(&self, micros: Micros) {
+        self.rounds.record(micros as f64 / 1e6);
+    }
+
+    pub fn note_close(&self, reason: CloseReason) {
+        let reason = reason.as_str_name().trim_start_matches("CLOSE_REASON_").to_lowercase();
+        counter!(CLOSES, "reason" => reason).increment(1);
+    }
+}

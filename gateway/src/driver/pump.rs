@@ -1,0 +1,180 @@
+//! Feeds the machine from the link, the store and the clock, and carries out its actions.
+
+use std::{
+    rc::Rc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use gamegrid_contract::{
+    Micros,
+    control::{HEARTBEAT_MICROS, Report, RoleReport},
+    feed::Feed,
+    layout::MemberId,
+    login::{LoginAnswer, LoginRequest},
+};
+use gamegrid_link::{Member, now, unix_ms};
+use gamegrid_store::Store;
+use tokio::{
+    net::TcpListener,
+    runtime::Handle,
+    sync::mpsc,
+    task::{JoinSet, coop::unconstrained, spawn_local, yield_now},
+    time::sleep,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Error,
+    http::{Door, accept},
+    metrics::Metrics,
+    sockets::Shared,
+};
+use crate::{Action, Gateway};
+
+pub struct Pump {
+    pub name: String,
+    pub member: Member,
+    pub feeds: mpsc::Receiver<Feed>,
+    pub store: Arc<dyn Store>,
+    /// Makes the store's calls, so that one that hangs cannot keep this thread from ending.
+    pub blocking: Handle,
+    pub ready: Arc<AtomicBool>,
+    pub stop: CancellationToken,
+}
+
+/// A drain gives up on the store and on unread closes after this long.
+const DRAIN_MICROS: Micros = 5_000_000;
+const STORE_RETRY: Duration = Duration::from_millis(200);
+
+impl Pump {
+    pub async fn run(
+        mut self,
+        gateway: Gateway,
+        listener: TcpListener,
+        door: Door,
+    ) -> Result<(), Error> {
+        let shared = Rc::new(Shared::new(gateway));
+        let accepting = accept(listener, Rc::new(door), shared.clone());
+        spawn_local(self.stop.clone().run_until_cancelled_owned(accepting));
+        let metrics = Metrics::new();
+        let mut directives = self.member.directives();
+        directives.mark_changed();
+        let member = self.member.clone();
+        let mut refused = std::pin::pin!(member.refused());
+        let mut store_calls = JoinSet::new();
+        let mut actions = Vec::new();
+        let (mut next_report_at, mut drain_deadline) = (0, None);
+        loop {
+            let started = now();
+            if next_report_at <= started {
+                next_report_at = started + HEARTBEAT_MICROS;
+                let mut gateway = shared.gateway.borrow_mut();
+                gateway.set_wall_clock(started, unix_ms());
+                self.report(&gateway, drain_deadline.is_some());
+                metrics.record(&gateway);
+            }
+            // Waiting feeds go first, or a busy gateway would take its own delay for a zone's.
+            for _ in 0..self.feeds.len() {
+                let Ok(feed) = self.feeds.try_recv() else { break };
+                shared.gateway.borrow_mut().handle_feed(started, feed);
+            }
+            shared.gateway.borrow_mut().poll(now(), &mut actions);
+            let wrote = matches!(actions.first(), Some(Action::Write { .. }));
+            // Tokio would otherwise report each socket as full after the first 128 writes.
+            unconstrained(async {
+                for action in actions.drain(..) {
+                    self.perform(action, &shared, &metrics, &mut store_calls);
+                }
+            })
+            .await;
+            if wrote {
+                metrics.note_round(now() - started);
+            }
+            let drained = || shared.gateway.borrow().is_drained() && shared.is_empty();
+            if drain_deadline.is_some_and(|deadline| deadline <= now() || drained()) {
+                return Ok(());
+            }
+            if wrote {
+                yield_now().await;
+            }
+            let wake_at = shared.sleep_until(next_report_at);
+            tokio::select! {
+                biased;
+                () = self.stop.cancelled(), if drain_deadline.is_none() => {
+                    shared.gateway.borrow_mut().drain(now());
+                    (next_report_at, drain_deadline) = (0, Some(now() + DRAIN_MICROS));
+                }
+                reason = &mut refused => return Err(Error::Refused(reason)),
+                Ok(()) = directives.changed() => {
+                    if let Some(directive) = directives.borrow_and_update().clone() {
+                        shared.gateway.borrow_mut().handle_directive(now(), &directive);
+                    }
+                }
+                Some(answers) = store_calls.join_next() => {
+                    let answers = answers.map_err(|_| Error::Panicked)??;
+                    shared.gateway.borrow_mut().handle_login_answers(now(), answers);
+                }
+                Some(feed) = self.feeds.recv() => shared.gateway.borrow_mut().handle_feed(now(), feed),
+                () = shared.woken.notified() => {}
+                () = sleep(Duration::from_micros(wake_at.saturating_sub(now()))) => {}
+            }
+        }
+    }
+
+    fn perform(
+        &self,
+        action: Action,
+        shared: &Shared,
+        metrics: &Metrics,
+        store_calls: &mut JoinSet<Result<Vec<LoginAnswer>, Error>>,
+    ) {
+        match action {
+            Action::Write { connection, bytes } => shared.write(connection, bytes),
+            Action::Close { connection, reason } => {
+                metrics.note_close(reason);
+                shared.close(connection, reason);
+            }
+            Action::Send(parcel) => self.member.send(parcel),
+            Action::Logins(requests) => {
+                let call = ask_store(self.store.clone(), self.member.id(), requests.into());
+                store_calls.spawn_on(call, &self.blocking);
+            }
+        }
+    }
+
+    fn report(&self, gateway: &Gateway, draining: bool) {
+        self.ready.store(gateway.is_ready(), Ordering::Relaxed);
+        self.member.report(Report {
+            member: self.member.id(),
+            name: self.name.clone(),
+            address: self.member.address().into(),
+            draining,
+            role: RoleReport::Gateway { clients: gateway.connections() as u32 },
+        });
+    }
+}
+
+async fn ask_store(
+    store: Arc<dyn Store>,
+    gateway: MemberId,
+    requests: Arc<[LoginRequest]>,
+) -> Result<Vec<LoginAnswer>, Error> {
+    let mut warned = false;
+    loop {
+        let (store, requests) = (store.clone(), requests.clone());
+        let call = tokio::task::spawn_blocking(move || store.logins(gateway, &requests, unix_ms()));
+        match call.await.map_err(|_| Error::Panicked)? {
+            Err(gamegrid_store::Error::Unavailable(cause)) => {
+                if !std::mem::replace(&mut warned, true) {
+                    tracing::warn!(%cause, "logins wait for the store");
+                }
+                sleep(STORE_RETRY).await;
+            }
+            result => return result.map_err(|error| Error::Store(error.to_string())),
+        }
+    }
+}

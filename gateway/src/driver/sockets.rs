@@ -1,0 +1,191 @@
+//! The open WebSockets. Each has a task that reads it, while the pump writes to all of them.
+
+use std::{
+    cell::{Cell, RefCell},
+    future::poll_fn,
+    rc::Rc,
+    task::{Context, Poll, Waker},
+};
+
+use bytes::Bytes;
+use futures_util::{SinkExt, StreamExt};
+use gamegrid_contract::Micros;
+use gamegrid_link::now;
+use gamegrid_world::collections::Map;
+use tokio::{sync::Notify, time::timeout};
+use tokio_tungstenite::{
+    WebSocketStream,
+    tungstenite::{
+        Error, Message,
+        error::ProtocolError,
+        protocol::{CloseFrame, frame::coding::CloseCode},
+    },
+};
+
+use super::http::{LINGER, Stream, linger};
+use crate::{CloseReason, ConnectionId, Gateway, Violation};
+
+pub struct Shared {
+    pub gateway: RefCell<Gateway>,
+    /// Wakes the pump before the time that it went to sleep for.
+    pub woken: Notify,
+    pump_wakes_at: Cell<Micros>,
+    sockets: RefCell<Map<ConnectionId, Rc<RefCell<Socket>>>>,
+}
+
+struct Socket {
+    stream: WebSocketStream<Stream>,
+    task: Waker,
+    /// A write is unfinished. The task finishes it, and until then the machine sends nothing more.
+    blocked: bool,
+    closing: Option<CloseReason>,
+}
+
+/// A WebSocket's close code is this plus the reason.
+const FIRST_CLOSE_CODE: u16 = 4000;
+
+impl Shared {
+    pub fn new(gateway: Gateway) -> Self {
+        Self {
+            gateway: RefCell::new(gateway),
+            woken: Notify::new(),
+            pump_wakes_at: Cell::new(0),
+            sockets: RefCell::default(),
+        }
+    }
+
+    /// When the pump must wake: at `latest`, or when the machine is due.
+    pub fn sleep_until(&self, latest: Micros) -> Micros {
+        self.pump_wakes_at.set(latest.min(self.gateway.borrow().wake_at()));
+        self.pump_wakes_at.get()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sockets.borrow().is_empty()
+    }
+
+    pub fn write(&self, id: ConnectionId, bytes: Bytes) {
+        let sockets = self.sockets.borrow();
+        let Some(mut socket) = sockets.get(&id).map(|socket| socket.borrow_mut()) else { return };
+        let cx = &mut Context::from_waker(Waker::noop());
+        let done = socket.stream.start_send_unpin(Message::Binary(bytes)).is_ok()
+            && matches!(socket.stream.poll_flush_unpin(cx), Poll::Ready(Ok(())));
+        if !done {
+            socket.blocked = true;
+            self.gateway.borrow_mut().handle_writable(now(), id, false);
+        }
+        if socket.blocked {
+            socket.task.wake_by_ref();
+        }
+    }
+
+    pub fn close(&self, id: ConnectionId, reason: CloseReason) {
+        if let Some(socket) = self.sockets.borrow().get(&id) {
+            let mut socket = socket.borrow_mut();
+            socket.closing = Some(reason);
+            socket.task.wake_by_ref();
+        }
+    }
+
+    /// Hands a WebSocket to the machine, and reads it until it ends.
+    pub fn adopt(
+        self: Rc<Self>,
+        stream: WebSocketStream<Stream>,
+        accepted_at: Micros,
+    ) -> impl Future<Output = ()> {
+        let id = self.tell(|gateway| gateway.handle_open(now(), accepted_at));
+        let socket = Socket { stream, task: Waker::noop().clone(), blocked: false, closing: None };
+        let socket = Rc::new(RefCell::new(socket));
+        self.sockets.borrow_mut().insert(id, socket.clone());
+        async move {
+            let mut reading = true;
+            poll_fn(|cx| self.poll_socket(id, &mut socket.borrow_mut(), &mut reading, cx)).await;
+            let _ = Box::pin(timeout(LINGER, say_goodbye(&socket))).await;
+            self.sockets.borrow_mut().remove(&id);
+            if let Some(socket) = Rc::into_inner(socket) {
+                Box::pin(linger(socket.into_inner().stream.into_inner())).await;
+            }
+        }
+    }
+
+    /// Is ready when either side has ended the connection.
+    fn poll_socket(
+        &self,
+        id: ConnectionId,
+        socket: &mut Socket,
+        reading: &mut bool,
+        cx: &mut Context<'_>,
+    ) -> Poll<()> {
+        socket.task.clone_from(cx.waker());
+        if socket.closing.is_some() {
+            return Poll::Ready(());
+        }
+        let ended = |clean| {
+            self.tell(|gateway| gateway.handle_closed(now(), id, clean));
+            Poll::Ready(())
+        };
+        if socket.blocked
+            && let Poll::Ready(result) = socket.stream.poll_flush_unpin(cx)
+        {
+            if result.is_err() {
+                return ended(false);
+            }
+            socket.blocked = false;
+            self.tell(|gateway| gateway.handle_writable(now(), id, true));
+        }
+        for _ in 0..MAX_MESSAGES_PER_TURN {
+            let Poll::Ready(message) =
+                (if *reading { socket.stream.poll_next_unpin(cx) } else { Poll::Pending })
+            else {
+                return Poll::Pending;
+            };
+            let result = match message {
+                Some(Ok(Message::Binary(bytes))) => Ok(bytes),
+                // An empty message says nothing, and counts against the rate.
+                Some(Ok(Message::Ping(_) | Message::Pong(_))) => Ok(Bytes::new()),
+                Some(Ok(Message::Close(frame))) => {
+                    let meant = |code| matches!(code, CloseCode::Normal | CloseCode::Away);
+                    return ended(frame.is_none_or(|frame| meant(frame.code)));
+                }
+                Some(Err(Error::Capacity(_))) => Err(Violation::TooLarge),
+                Some(Err(Error::Protocol(ProtocolError::ResetWithoutClosingHandshake))) => {
+                    return ended(false);
+                }
+                Some(Ok(_) | Err(Error::Protocol(_) | Error::Utf8(_))) => Err(Violation::NotBinary),
+                Some(Err(_)) | None => return ended(false),
+            };
+            *reading = result.is_ok();
+            self.tell(|gateway| match result {
+                Ok(bytes) => gateway.handle_message(now(), id, bytes),
+                Err(violation) => gateway.handle_violation(now(), id, violation),
+            });
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    }
+
+    fn tell<T>(&self, handle: impl FnOnce(&mut Gateway) -> T) -> T {
+        let mut gateway = self.gateway.borrow_mut();
+        let result = handle(&mut gateway);
+        if gateway.wake_at() < self.pump_wakes_at.get() {
+            self.pump_wakes_at.set(gateway.wake_at());
+            self.woken.notify_one();
+        }
+        result
+    }
+}
+
+/// After so many, the other sockets get their turn.
+const MAX_MESSAGES_PER_TURN: usize = 32;
+
+/// Sends our close frame, or the answer to the client's.
+async fn say_goodbye(socket: &RefCell<Socket>) {
+    let frame = socket.borrow().closing.map(|reason| CloseFrame {
+        code: (FIRST_CLOSE_CODE + reason as u16).into(),
+        reason: reason.as_str_name().trim_start_matches("CLOSE_REASON_").into(),
+    });
+    if frame.is_some() {
+        let _ = socket.borrow_mut().stream.start_send_unpin(Message::Close(frame));
+    }
+    let _ = poll_fn(|cx| socket.borrow_mut().stream.poll_flush_unpin(cx)).await;
+}

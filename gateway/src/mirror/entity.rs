@@ -1,0 +1,121 @@
+//! One entity, as any number of zones show it.
+
+use bytes::Bytes;
+use gamegrid_contract::{
+    Micros,
+    feed::{PlayerState, Shown},
+    layout::ZoneId,
+};
+use gamegrid_world::{EntityId, Pos, Tick};
+
+use super::{grid::Place, motion::Motion, parts::Parts, zones::Zones};
+
+#[derive(Debug)]
+pub struct Entity {
+    pub id: EntityId,
+    pub pos: Pos,
+    pub motion: Motion,
+    /// Rises when the track changes.
+    pub track_version: u32,
+    pub parts: Parts,
+    pub player: Option<PlayerState>,
+    /// The zone whose word counts. While there is none, the entity lingers as it was.
+    pub owner: Option<ZoneId>,
+    pub(super) sightings: Vec<Sighting>,
+    /// How its last owner let go of it.
+    pub(super) loss: Option<Loss>,
+    /// `None` while clients cannot see it.
+    pub(super) place: Option<Place>,
+    /// The zone in whose list of moving entities it is.
+    pub(super) moving_in: Option<ZoneId>,
+    pub(super) unsettled: bool,
+}
+
+#[derive(Debug)]
+pub struct Sighting {
+    pub zone: ZoneId,
+    pub pos: Pos,
+    pub view: Bytes,
+    pub player: Option<PlayerState>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Loss {
+    pub tick: Tick,
+    pub at: Micros,
+    pub gone: bool,
+}
+
+/// How long an entity that no zone shows stays in view, in case a rollback or a neighbor shows it.
+const LINGER_TICKS: u64 = 2;
+
+impl Entity {
+    pub(super) fn new(id: EntityId, tick: Tick, pos: Pos) -> Self {
+        Self {
+            id,
+            pos,
+            motion: Motion::new(tick, pos),
+            track_version: 0,
+            parts: Parts::default(),
+            player: None,
+            owner: None,
+            sightings: Vec::with_capacity(1),
+            loss: None,
+            place: None,
+            moving_in: None,
+            unsettled: false,
+        }
+    }
+
+    pub(super) fn show(&mut self, zone: ZoneId, Shown { pos, view, player, .. }: Shown) {
+        match self.sightings.iter_mut().find(|sighting| sighting.zone == zone) {
+            Some(sighting) => {
+                (sighting.pos, sighting.player) = (pos, player);
+                if let Some(view) = view {
+                    sighting.view = view;
+                }
+            }
+            None => {
+                self.sightings.push(Sighting { zone, pos, view: view.unwrap_or_default(), player })
+            }
+        }
+    }
+
+    /// Forgets a zone's sighting, and says whether there was one.
+    pub(super) fn hide(&mut self, zone: ZoneId, loss: Loss) -> bool {
+        let count = self.sightings.len();
+        self.sightings.retain(|sighting| sighting.zone != zone);
+        if self.owner == Some(zone) {
+            (self.owner, self.loss) = (None, Some(loss));
+        }
+        self.sightings.len() < count
+    }
+
+    /// Which sighting to believe, and its zone's tick.
+    ///
+    /// The owner stays unless another zone is clearly ahead, or else two zones that both show the
+    /// entity would take turns as their feeds arrive.
+    pub(super) fn choose(&self, zones: &Zones) -> Option<(usize, Tick)> {
+        let lost_at = self.loss.map_or(0, |loss| loss.tick);
+        let ranked = self.sightings.iter().enumerate().filter_map(|(index, sighting)| {
+            let zone = zones.all.get(&sighting.zone)?;
+            let is_owner = self.owner == Some(sighting.zone);
+            // A dead zone still shows what has long since left it.
+            let stale = !is_owner && zone.tick.saturating_add(LINGER_TICKS) < lost_at;
+            let keeps = is_owner
+                && zone.span.rect.contains(sighting.pos)
+                && zone.span.executes(zone.tick.saturating_add(1));
+            let rank = (zone.tick.saturating_add(keeps.into()), is_owner);
+            (!stale).then_some((rank, index, zone.tick))
+        });
+        ranked.max().map(|(_, index, tick)| (index, tick))
+    }
+
+    /// Whether the zone that should have it has gone on without showing it.
+    pub(super) fn is_given_up(&self, zones: &Zones) -> bool {
+        let due = self.loss.map_or(0, |loss| loss.tick.saturating_add(LINGER_TICKS));
+        zones.all.values().any(|zone| {
+            !zone.ended && zone.span.rect.contains(self.pos) && zone.tick >= due.max(zone.span.born)
+        })
+    }
+}

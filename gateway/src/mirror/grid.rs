@@ -1,0 +1,186 @@
+//! The cells that clients watch, and what is in them.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use gamegrid_contract::Micros;
+use gamegrid_world::{Cell, Pos, Rect, Rules};
+
+use crate::slab::Slab;
+
+#[derive(Debug)]
+pub struct Grid {
+    cell_size: u32,
+    bounds: Rect,
+    slots: BTreeMap<Cell, u32>,
+    squares: Slab<Square>,
+    /// The squares that hold emits.
+    emitting: Vec<u32>,
+    pub last_emit: u64,
+    /// The subscribed cells have changed.
+    pub changed: bool,
+}
+
+#[derive(Debug)]
+pub struct Square {
+    cell: Cell,
+    watchers: u32,
+    subscribed: bool,
+    /// It had no watcher at the last trim.
+    idle: bool,
+    pub members: Vec<Member>,
+    pub emits: Vec<Emit>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Member {
+    pub x: i32,
+    pub y: i32,
+    pub entity: u32,
+}
+
+#[derive(Debug)]
+pub struct Emit {
+    pub serial: u64,
+    pub pos: Pos,
+    pub payload: Bytes,
+    at: Micros,
+}
+
+/// Where an entity is filed.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    square: u32,
+    index: u32,
+}
+
+/// The cells of one client. Give it back with [`Grid::unwatch`].
+#[derive(Debug, Default)]
+pub struct Interest {
+    corners: Option<(Cell, Cell)>,
+    squares: Vec<u32>,
+}
+
+/// Emits beyond this many in a cell are dropped until older ones expire.
+const MAX_EMITS_PER_CELL: usize = 256;
+
+impl Grid {
+    pub fn new(rules: &Rules) -> Self {
+        Self {
+            cell_size: rules.cell_size,
+            bounds: rules.bounds(),
+            slots: BTreeMap::new(),
+            squares: Slab::default(),
+            emitting: Vec::new(),
+            last_emit: 0,
+            changed: false,
+        }
+    }
+
+    /// Moves `interest` to the cells within `radius` of `centre`.
+    pub fn watch(&mut self, interest: &mut Interest, centre: Pos, radius: u32) {
+        let corner = |by| Cell::of(self.bounds.clamp(centre.offset(by, by)), self.cell_size);
+        let (low, high) = (corner(-(radius as i32)), corner(radius as i32));
+        if interest.corners == Some((low, high)) {
+            return;
+        }
+        self.unwatch(interest);
+        interest.corners = Some((low, high));
+        for y in low.y..=high.y {
+            for x in low.x..=high.x {
+                let slot = self.slot(Cell { layer: centre.layer, x, y });
+                let square = &mut self.squares[slot];
+                self.changed |= !square.subscribed;
+                (square.subscribed, square.idle) = (true, false);
+                square.watchers += 1;
+                interest.squares.push(slot);
+            }
+        }
+    }
+
+    pub fn unwatch(&mut self, interest: &mut Interest) {
+        interest.corners = None;
+        for slot in interest.squares.drain(..) {
+            self.squares[slot].watchers -= 1;
+        }
+    }
+
+    #[inline]
+    pub fn watched<'a>(&'a self, interest: &'a Interest) -> impl Iterator<Item = &'a Square> {
+        interest.squares.iter().map(|slot| &self.squares[*slot])
+    }
+
+    pub fn subscribed(&self) -> impl Iterator<Item = Cell> {
+        self.squares.values().filter(|square| square.subscribed).map(|square| square.cell)
+    }
+
+    /// Gives up the cells that nobody has watched since the previous call. The delay keeps a client
+    /// that walks along a cell's edge from changing the subscription all the time.
+    pub fn trim(&mut self) {
+        self.slots.retain(|_, slot| {
+            let square = &mut self.squares[*slot];
+            if square.idle {
+                self.changed |= std::mem::take(&mut square.subscribed);
+            }
+            square.idle = square.watchers == 0;
+            let keep = square.subscribed || !square.members.is_empty() || !square.emits.is_empty();
+            keep || self.squares.remove(*slot).is_none()
+        });
+    }
+
+    pub fn insert(&mut self, entity: u32, pos: Pos) -> Place {
+        let square = self.slot(Cell::of(pos, self.cell_size));
+        let members = &mut self.squares[square].members;
+        members.push(Member { x: pos.x, y: pos.y, entity });
+        Place { square, index: members.len() as u32 - 1 }
+    }
+
+    /// Moves an entity within its cell. It returns false if `pos` is in another.
+    #[inline]
+    pub fn shift(&mut self, place: Place, pos: Pos) -> bool {
+        let square = &mut self.squares[place.square];
+        let member = &mut square.members[place.index as usize];
+        (member.x, member.y) = (pos.x, pos.y);
+        square.cell == Cell::of(pos, self.cell_size)
+    }
+
+    /// Returns the entity, if any, that is filed at `place` from now on.
+    pub fn remove(&mut self, place: Place) -> Option<u32> {
+        let members = &mut self.squares[place.square].members;
+        members.swap_remove(place.index as usize);
+        members.get(place.index as usize).map(|member| member.entity)
+    }
+
+    pub fn emit(&mut self, now: Micros, pos: Pos, payload: Bytes) {
+        let Some(&slot) = self.slots.get(&Cell::of(pos, self.cell_size)) else { return };
+        let emits = &mut self.squares[slot].emits;
+        if emits.is_empty() {
+            self.emitting.push(slot);
+        }
+        if emits.len() < MAX_EMITS_PER_CELL {
+            self.last_emit += 1;
+            emits.push(Emit { serial: self.last_emit, pos, payload, at: now });
+        }
+    }
+
+    pub fn expire_emits(&mut self, before: Micros) {
+        self.emitting.retain(|slot| {
+            let emits = &mut self.squares[*slot].emits;
+            emits.retain(|emit| emit.at >= before);
+            !emits.is_empty()
+        });
+    }
+
+    fn slot(&mut self, cell: Cell) -> u32 {
+        *self.slots.entry(cell).or_insert_with(|| {
+            self.squares.insert_with(|_| Square {
+                cell,
+                watchers: 0,
+                subscribed: false,
+                idle: false,
+                members: Vec::new(),
+                emits: Vec::new(),
+            })
+        })
+    }
+}

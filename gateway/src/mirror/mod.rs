@@ -1,0 +1,281 @@
+//! The gateway's one picture of the world, merged from the feeds of all zones.
+
+mod entity;
+pub mod grid;
+pub mod motion;
+pub mod parts;
+pub mod zones;
+
+use gamegrid_contract::{
+    Micros,
+    control::Placement,
+    feed::{Feed, Hidden},
+    layout::ZoneId,
+};
+use gamegrid_world::{EntityId, Pos, Rules, Tick, collections::Map};
+
+pub use self::entity::Entity;
+use self::{entity::Loss, grid::Grid, motion::Motion, zones::Zones};
+use crate::slab::Slab;
+
+#[derive(Debug)]
+pub struct Mirror {
+    pub rules: Rules,
+    pub zones: Zones,
+    pub grid: Grid,
+    pub entities: Slab<Entity>,
+    /// By the slots of `entities`.
+    pub glances: Vec<Glance>,
+    slots: Map<EntityId, u32>,
+    /// The entities that have no owner, or more than one sighting.
+    unsettled: Vec<u32>,
+}
+
+/// What every client reads of every entity in view on every tick, packed to stay in the cache.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Glance {
+    pub pos: Pos,
+    /// Rises when the slot's entity vanishes.
+    pub generation: u32,
+    /// Rises when its track or its view changes.
+    pub revision: u32,
+    pub conditional: bool,
+    /// The entity of the previous generation left the world.
+    pub previous_is_gone: bool,
+}
+
+/// Tracks stop when their zone has been silent for this long, and emits are dropped at this age.
+const STALE_TICKS: u64 = 4;
+
+impl Mirror {
+    pub fn new(rules: Rules) -> Self {
+        Self {
+            zones: Zones::default(),
+            grid: Grid::new(&rules),
+            entities: Slab::default(),
+            glances: Vec::new(),
+            slots: Map::default(),
+            unsettled: Vec::new(),
+            rules,
+        }
+    }
+
+    /// How far around a client the gateway subscribes: ahead of its view, as a zone takes a while
+    /// to answer.
+    pub fn interest_radius(&self) -> u32 {
+        let Rules { view_radius, max_step, .. } = self.rules;
+        view_radius + view_radius / 20 + (4 * max_step).min(view_radius)
+    }
+
+    pub fn slot_of(&self, id: EntityId) -> Option<u32> {
+        self.slots.get(&id).copied()
+    }
+
+    pub fn place_zones(&mut self, now: Micros, placements: &[Placement]) {
+        let newest = self.zones.all.values().map(|zone| zone.tick).max().unwrap_or(0);
+        for id in self.zones.place(now, placements, self.interest_radius()) {
+            // Whichever zone has their places now will speak for them within a few ticks.
+            let births = placements.iter().map(|placement| placement.span.born);
+            let tick = births.max().unwrap_or(0).min(newest);
+            self.hide_all(id, Loss { tick, at: now, gone: false });
+        }
+    }
+
+    /// Applies the entities and emits of a feed that is next in its zone's stream.
+    pub fn apply(&mut self, now: Micros, feed: Feed) {
+        let Some(zone) = self.zones.all.get_mut(&feed.zone).filter(|zone| !zone.ended) else {
+            return;
+        };
+        let previous_tick = std::mem::replace(&mut zone.tick, feed.tick);
+        (zone.paused, zone.ended) = (feed.paused, feed.ended);
+        if feed.tick != previous_tick {
+            zone.advanced_at = now;
+            zone.gathering_until.get_or_insert(now + self.rules.tick_micros() / 4);
+        }
+        let loss = Loss { tick: feed.tick, at: now, gone: false };
+        if feed.seq == 0 {
+            self.hide_all(feed.zone, loss);
+        }
+        for (id, why) in feed.hidden {
+            if let Some(slot) = self.slot_of(id) {
+                self.hide(slot, feed.zone, Loss { gone: why == Hidden::Gone, ..loss });
+            }
+        }
+        for shown in feed.shown {
+            let slot = self.slot_for(shown.id, feed.tick, shown.pos);
+            let entity = &mut self.entities[slot];
+            if entity.owner == Some(feed.zone) {
+                entity.motion.stayed_through(previous_tick);
+            }
+            entity.show(feed.zone, shown);
+            self.resolve(slot);
+        }
+        self.test_tracks(feed.zone, |entity, rules| {
+            entity.motion.observe(feed.tick, entity.pos, rules)
+        });
+        for (pos, payload) in feed.emits {
+            self.grid.emit(now, pos, payload);
+        }
+        if feed.ended {
+            // Its last tick still goes out to its clients, so it keeps its entities for now.
+            self.mark_unsettled_in(feed.zone);
+        }
+    }
+
+    /// Decides on the entities that have no owner or several, and stops what nobody moves. Call it
+    /// before writing updates.
+    pub fn settle(&mut self, now: Micros) {
+        let stale = now.saturating_sub(STALE_TICKS * self.rules.tick_micros());
+        self.grid.expire_emits(stale);
+        let silent = |zone: &&zones::Zone| zone.advanced_at < stale && !zone.moving.is_empty();
+        let silent: Vec<_> =
+            self.zones.all.values().filter(silent).map(|zone| zone.span.id).collect();
+        for id in silent {
+            self.test_tracks(id, |entity, _| entity.motion.halt());
+        }
+        for slot in std::mem::take(&mut self.unsettled) {
+            self.entities[slot].unsettled = false;
+            self.let_go_of_ended_owner(now, slot);
+            self.resolve_sightings(slot);
+            let entity = &mut self.entities[slot];
+            if entity.owner.is_none() {
+                let stands = entity.loss.is_some_and(|loss| loss.gone || loss.at < stale);
+                if stands && entity.motion.halt() {
+                    note_new_track(entity, &mut self.glances[slot as usize]);
+                }
+                if entity.is_given_up(&self.zones) {
+                    self.vanish(slot);
+                }
+            }
+            self.note_if_unsettled(slot);
+        }
+    }
+
+    fn slot_for(&mut self, id: EntityId, tick: Tick, pos: Pos) -> u32 {
+        *self.slots.entry(id).or_insert_with(|| {
+            let slot = self.entities.insert_with(|_| Entity::new(id, tick, pos));
+            self.glances.resize(self.entities.slots().len(), Glance::default());
+            slot
+        })
+    }
+
+    fn hide(&mut self, slot: u32, zone: ZoneId, loss: Loss) {
+        if self.entities.get_mut(slot).is_some_and(|entity| entity.hide(zone, loss)) {
+            self.resolve(slot);
+        }
+    }
+
+    fn hide_all(&mut self, zone: ZoneId, loss: Loss) {
+        for slot in self.entities.slots() {
+            self.hide(slot, zone, loss);
+        }
+    }
+
+    fn mark_unsettled_in(&mut self, zone: ZoneId) {
+        for slot in self.entities.slots() {
+            if self.entities.get(slot).is_some_and(|entity| entity.owner == Some(zone)) {
+                self.note_if_unsettled(slot);
+            }
+        }
+    }
+
+    /// An ended zone's word counts until a later tick has been shown where the entity is.
+    fn let_go_of_ended_owner(&mut self, now: Micros, slot: u32) {
+        let entity = &mut self.entities[slot];
+        let ended = entity.sightings.iter().find_map(|sighting| {
+            let zone = self.zones.all.get(&sighting.zone).filter(|zone| zone.ended)?;
+            let replaces = |next: &zones::Zone| {
+                next.tick > zone.tick
+                    && next.tick >= next.span.born
+                    && next.span.rect.contains(sighting.pos)
+            };
+            self.zones.all.values().any(replaces).then_some((zone.span.id, zone.tick))
+        });
+        if let Some((zone, tick)) = ended {
+            entity.hide(zone, Loss { tick, at: now, gone: false });
+        }
+    }
+
+    fn resolve(&mut self, slot: u32) {
+        self.resolve_sightings(slot);
+        self.note_if_unsettled(slot);
+    }
+
+    fn note_if_unsettled(&mut self, slot: u32) {
+        let Some(entity) = self.entities.get_mut(slot).filter(|entity| !entity.unsettled) else {
+            return;
+        };
+        let owner = entity.owner.and_then(|id| self.zones.all.get(&id));
+        if owner.is_none_or(|zone| zone.ended) || entity.sightings.len() > 1 {
+            entity.unsettled = true;
+            self.unsettled.push(slot);
+        }
+    }
+
+    /// Makes the entity what its best sighting says.
+    fn resolve_sightings(&mut self, slot: u32) {
+        let entity = &mut self.entities[slot];
+        let Some((index, tick)) = entity.choose(&self.zones) else { return };
+        let glance = &mut self.glances[slot as usize];
+        let sighting = &entity.sightings[index];
+        let (zone, pos) = (sighting.zone, sighting.pos);
+        if entity.parts.set(&sighting.view) {
+            glance.revision = glance.revision.wrapping_add(1);
+        }
+        (entity.owner, entity.player, entity.pos) = (Some(zone), sighting.player, pos);
+        (glance.pos, glance.conditional) = (pos, entity.parts.conditional);
+        if entity.place.is_none() {
+            entity.motion = Motion::new(tick, pos);
+        } else if entity.motion.observe(tick, pos, &self.rules) {
+            note_new_track(entity, glance);
+        }
+        if !entity.motion.track.is_still() && entity.moving_in.replace(zone) != Some(zone) {
+            self.zones.all.entry(zone).and_modify(|zone| zone.moving.push(slot));
+        }
+        if !entity.place.is_some_and(|place| self.grid.shift(place, pos)) {
+            self.unfile(slot);
+            self.entities[slot].place = Some(self.grid.insert(slot, pos));
+        }
+    }
+
+    /// Runs `test`, which says whether it changed the track, on a zone's moving entities.
+    fn test_tracks(&mut self, id: ZoneId, test: impl Fn(&mut Entity, &Rules) -> bool) {
+        let Some(zone) = self.zones.all.get_mut(&id) else { return };
+        zone.moving.retain(|slot| {
+            let listed = |entity: &&mut Entity| entity.moving_in == Some(id);
+            let Some(entity) = self.entities.get_mut(*slot).filter(listed) else { return false };
+            let owned = entity.owner == Some(id);
+            if owned && test(entity, &self.rules) {
+                note_new_track(entity, &mut self.glances[*slot as usize]);
+            }
+            entity.moving_in.take_if(|_| !owned || entity.motion.track.is_still()).is_none()
+        });
+    }
+
+    fn vanish(&mut self, slot: u32) {
+        let entity = &self.entities[slot];
+        if entity.place.is_some() {
+            let glance = &mut self.glances[slot as usize];
+            glance.generation = glance.generation.wrapping_add(1);
+            glance.previous_is_gone = entity.loss.is_some_and(|loss| loss.gone);
+            self.unfile(slot);
+        }
+        if self.entities[slot].sightings.is_empty() {
+            self.slots.remove(&self.entities[slot].id);
+            self.entities.remove(slot);
+        }
+    }
+
+    fn unfile(&mut self, slot: u32) {
+        if let Some(place) = self.entities[slot].place.take()
+            && let Some(moved) = self.grid.remove(place)
+        {
+            self.entities[moved].place = Some(place);
+        }
+    }
+}
+
+fn note_new_track(entity: &mut Entity, glance: &mut Glance) {
+    entity.track_version = entity.track_version.wrapping_add(1);
+    glance.revision = glance.revision.wrapping_add(1);
+}

@@ -1,0 +1,105 @@
+//! An entity's view, read once, so that each client only compares numbers.
+
+use bytes::Bytes;
+use gamegrid_world::{
+    Audience,
+    view::{ViewItem, items},
+};
+
+#[derive(Debug, Default)]
+pub struct Parts {
+    encoded: Bytes,
+    /// In order of number, and then as the game gave them.
+    parts: Vec<Part>,
+    /// Rises with each change.
+    pub version: u32,
+    last_stamp: u32,
+    /// Some part's audience can change while the view does not.
+    pub conditional: bool,
+}
+
+#[derive(Debug)]
+pub struct Part {
+    pub number: u8,
+    /// Within an entity, parts with one stamp have the same number and bytes.
+    pub stamp: u32,
+    pub bytes: Bytes,
+    readers: Readers,
+}
+
+/// What decides the audiences that a client is in.
+#[derive(Clone, Copy)]
+pub struct Viewer<'a> {
+    pub is_owner: bool,
+    pub distance_squared: u64,
+    pub topics: &'a [String],
+}
+
+impl Parts {
+    /// Takes a view, and says whether it differs from the last.
+    pub fn set(&mut self, encoded: &Bytes) -> bool {
+        if self.encoded == encoded {
+            return false;
+        }
+        self.encoded = encoded.clone();
+        self.version = self.version.wrapping_add(1);
+        let old_count = self.parts.len();
+        for item in items(encoded) {
+            let ViewItem::Part { id: number, audience, bytes } = item else { continue };
+            let readers = match audience {
+                Audience::Everyone => Readers::Everyone,
+                Audience::Within(distance) => Readers::Within(u64::from(distance).pow(2)),
+                Audience::Owner => Readers::Owner,
+                Audience::Topic(topic) => Readers::Topic(encoded.slice_ref(topic.as_bytes())),
+                _ => continue,
+            };
+            let old = &self.parts[..old_count];
+            let same = old[old.partition_point(|part| part.number < number)..]
+                .iter()
+                .take_while(|part| part.number == number)
+                .find(|part| part.bytes == bytes);
+            let stamp = same.map(|part| part.stamp).unwrap_or_else(|| {
+                self.last_stamp = self.last_stamp.wrapping_add(1);
+                self.last_stamp
+            });
+            self.parts.push(Part { number, stamp, bytes: encoded.slice_ref(bytes), readers });
+        }
+        self.parts.drain(..old_count);
+        self.parts.sort_by_key(|part| part.number);
+        self.conditional = (self.parts.iter())
+            .any(|part| matches!(part.readers, Readers::Within(_) | Readers::Topic(_)));
+        true
+    }
+
+    /// The first part of each number that `viewer` may have, in order of number.
+    #[inline]
+    pub fn seen_by<'a>(&'a self, viewer: Viewer<'a>) -> impl Iterator<Item = &'a Part> {
+        let mut taken = None;
+        self.parts.iter().filter(move |part| {
+            let allowed = match &part.readers {
+                Readers::Everyone => true,
+                Readers::Within(squared) => viewer.distance_squared <= *squared,
+                Readers::Owner => viewer.is_owner,
+                Readers::Topic(topic) => viewer.topics.iter().any(|ours| ours == topic),
+            };
+            allowed && taken.replace(part.number) != Some(part.number)
+        })
+    }
+
+    /// The topics of the entity's player.
+    pub fn subscriptions(&self) -> impl Iterator<Item = &str> {
+        items(&self.encoded).filter_map(|item| match item {
+            ViewItem::Subscription(topic) => Some(topic),
+            ViewItem::Part { .. } => None,
+        })
+    }
+}
+
+#[derive(Debug)]
+enum Readers {
+    Everyone,
+    /// The square of the distance.
+    Within(u64),
+    Owner,
+    Topic(Bytes),
+}

@@ -1,0 +1,172 @@
+//! The gateway's exchange with each zone: its subscription, its stream of feeds, and its ticks.
+
+use std::collections::BTreeMap;
+
+use gamegrid_contract::{
+    Micros,
+    control::Placement,
+    feed::{Feed, SUBSCRIPTION_MICROS, Subscription},
+    layout::{Span, ZoneId},
+};
+use gamegrid_world::{Cell, EntityId, Rules, Tick};
+
+#[derive(Debug, Default)]
+pub struct Zones {
+    pub all: BTreeMap<ZoneId, Zone>,
+}
+
+#[derive(Debug)]
+pub struct Zone {
+    pub span: Span,
+    incarnation: u64,
+    subscription: Subscription,
+    /// When to send the subscription, even if it has not changed.
+    renew_at: Micros,
+    next_seq: u64,
+    /// The stream and seq of the newest feed, whether or not it was in order.
+    newest: Option<(u64, u64)>,
+    /// 0 before its first feed.
+    pub tick: Tick,
+    pub advanced_at: Micros,
+    pub paused: bool,
+    pub ended: bool,
+    /// Set while its clients wait for the feeds of this tick from the zones in `in_sight`.
+    pub gathering_until: Option<Micros>,
+    in_sight: Vec<ZoneId>,
+    /// The entities whose tracks move. Each tick tests them, as a feed is silent about a stop.
+    pub moving: Vec<u32>,
+}
+
+/// What of a feed can be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usable {
+    /// It is a repeat, or from a zone that is not listed.
+    Nothing,
+    /// A feed before it is missing, so only what does not build on one.
+    News,
+    Everything,
+}
+
+const RENEW_MICROS: Micros = SUBSCRIPTION_MICROS / 8;
+
+impl Zones {
+    /// Takes the directive's list, and returns the zones that are no longer on it.
+    pub fn place(&mut self, now: Micros, placements: &[Placement], sight: u32) -> Vec<ZoneId> {
+        let mut before = std::mem::take(&mut self.all);
+        let mut moved = false;
+        for &Placement { span, incarnation, .. } in placements {
+            let mut zone = before.remove(&span.id).unwrap_or_else(|| {
+                moved = true;
+                Zone::new(now, span, incarnation)
+            });
+            zone.span = span;
+            if zone.incarnation != incarnation {
+                zone.incarnation = incarnation;
+                zone.restart_stream(now);
+            }
+            self.all.insert(span.id, zone);
+        }
+        if moved || !before.is_empty() {
+            for zone in self.all.values_mut() {
+                let seen = zone.span.rect.grown(sight);
+                let near = placements.iter().filter(|other| seen.overlaps(other.span.rect));
+                zone.in_sight = near.map(|other| other.span.id).collect();
+            }
+        }
+        before.into_keys().collect()
+    }
+
+    /// Ends the gathering of each zone whose neighbors have spoken or whose time is up, and says
+    /// whether there was one.
+    pub fn release(&mut self, now: Micros) -> bool {
+        let ready = |zone: &&Zone| {
+            let mut neighbors = zone.in_sight.iter().filter_map(|id| self.all.get(id));
+            zone.gathering_until.is_some_and(|deadline| {
+                deadline <= now || !neighbors.any(|other| other.is_about_to_show(zone.tick))
+            })
+        };
+        let released: Vec<_> = self.all.values().filter(ready).map(|zone| zone.span.id).collect();
+        for id in &released {
+            self.all.entry(*id).and_modify(|zone| zone.gathering_until = None);
+        }
+        !released.is_empty()
+    }
+
+    /// When the next gathering times out or the next subscription must be sent.
+    pub fn next_deadline(&self) -> Micros {
+        let due = |zone: &Zone| zone.gathering_until.unwrap_or(Micros::MAX).min(zone.renew_at);
+        self.all.values().map(due).min().unwrap_or(Micros::MAX)
+    }
+}
+
+impl Zone {
+    /// Places `feed` in the stream. After a gap it asks for a new one.
+    pub fn admit(&mut self, now: Micros, feed: &Feed) -> Usable {
+        if feed.incarnation != self.incarnation {
+            return Usable::Nothing;
+        }
+        let current = feed.stream == self.subscription.stream;
+        let new = self.newest < Some((feed.stream, feed.seq));
+        self.newest = self.newest.max(Some((feed.stream, feed.seq)));
+        if current && feed.seq == self.next_seq {
+            self.next_seq += 1;
+            return Usable::Everything;
+        }
+        // An old number on a new tick means that the zone forgot this gateway and started again.
+        if current && (new || feed.tick > self.tick) {
+            self.restart_stream(now);
+        }
+        if new { Usable::News } else { Usable::Nothing }
+    }
+
+    /// Takes the share of `cells` that concerns this zone.
+    pub fn want(&mut self, now: Micros, cells: &[Cell], seek: &[EntityId], rules: &Rules) {
+        let area = self.span.rect.grown(rules.reach + rules.max_step);
+        let near = cells.iter().filter(|cell| area.overlaps(cell.rect(rules.cell_size)));
+        if self.subscription.seek != seek || !near.clone().eq(&self.subscription.cells) {
+            self.subscription.cells = near.copied().collect();
+            self.subscription.seek = seek.to_vec();
+            self.subscription.version += 1;
+            self.renew_at = now;
+        }
+    }
+
+    pub fn is_renewal_due(&self, now: Micros) -> bool {
+        self.renew_at <= now
+    }
+
+    pub fn renew(&mut self, now: Micros) -> Subscription {
+        self.renew_at = now + RENEW_MICROS;
+        self.subscription.clone()
+    }
+
+    fn new(now: Micros, span: Span, incarnation: u64) -> Self {
+        Self {
+            span,
+            incarnation,
+            // The clock keeps streams rising if a zone is listed, dropped and listed again.
+            subscription: Subscription { stream: now, version: 0, cells: vec![], seek: vec![] },
+            renew_at: now,
+            next_seq: 0,
+            newest: None,
+            tick: 0,
+            advanced_at: now,
+            paused: false,
+            ended: false,
+            gathering_until: None,
+            in_sight: Vec::new(),
+            moving: Vec::new(),
+        }
+    }
+
+    fn restart_stream(&mut self, now: Micros) {
+        self.subscription.stream = now.max(self.subscription.stream + 1);
+        (self.next_seq, self.renew_at) = (0, now);
+    }
+
+    /// A zone that has already missed a tick is not waited for, so it cannot slow the others.
+    fn is_about_to_show(&self, tick: Tick) -> bool {
+        let next = self.tick.saturating_add(1).max(self.span.born);
+        !self.ended && self.tick < tick && next == tick && self.span.executes(tick)
+    }
+}

@@ -1,0 +1,301 @@
+//! Chooses what goes into one client's update.
+//!
+//! Nothing is queued. Each update compares what the client was told with the mirror, so whatever
+//! a slow client or a full budget leaves out is sent later in its latest form.
+
+mod known;
+
+use std::cmp::Reverse;
+
+use gamegrid_proto::client::{
+    records::{Kind, PartsWriter, Record},
+    v1,
+};
+use gamegrid_world::{Pos, Tick};
+
+use self::known::{Known, Need};
+use crate::{
+    Settings,
+    mirror::{Mirror, grid::Interest, parts::Viewer},
+};
+
+#[derive(Debug, Default)]
+pub struct Sight {
+    /// The entities in range. `known` runs beside it, and is read only for those that changed.
+    watched: Vec<Watched>,
+    known: Vec<Known>,
+    handles: Handles,
+    /// How much less than the view radius it sees, to stay under [`MAX_IN_VIEW`].
+    narrowed_by: u32,
+    updates: u32,
+    last_emit: Option<u64>,
+    /// Bytes left for the nearest entities and for the others. A large record runs one into debt.
+    near_credit: i64,
+    far_credit: i64,
+    complete: bool,
+}
+
+/// Who is looking, and when.
+#[derive(Clone, Copy)]
+pub struct Eye<'a> {
+    pub mirror: &'a Mirror,
+    pub settings: &'a Settings,
+    pub own_slot: u32,
+    pub interest: &'a Interest,
+    pub topics: &'a [String],
+    pub tick: Tick,
+}
+
+/// What [`Sight::look`] wrote, and the buffers that all clients share.
+#[derive(Debug, Default)]
+pub struct Scratch {
+    pub records: Vec<u8>,
+    pub emits: Vec<v1::Emit>,
+    pub complete: bool,
+    /// Records that the budget put off.
+    pub deferred: usize,
+    parts: PartsWriter,
+    due: Vec<Due>,
+    /// By entity slot: equal to `mark` if the present client watches it.
+    marks: Vec<u64>,
+    mark: u64,
+}
+
+const MAX_IN_VIEW: usize = 4096;
+/// So many of the nearest changes go before all others.
+const NEAREST: usize = 20;
+/// A view is called complete within this many updates. The first few are too early, as zones have
+/// yet to answer the subscription.
+const COMPLETE_UPDATES: std::ops::Range<u32> = 6..100;
+const MAX_DEBT_BYTES: i64 = 16 * 1024;
+const EMIT_OVERHEAD_BYTES: i64 = 16;
+
+impl Sight {
+    pub fn look(&mut self, eye: Eye<'_>, scratch: &mut Scratch) {
+        let budget = i64::from(eye.settings.bytes_per_second / eye.mirror.rules.tick_rate).max(4);
+        let refill = |credit: i64, share: i64| (credit.max(-MAX_DEBT_BYTES) + share).min(share);
+        self.near_credit = refill(self.near_credit, budget - budget / 4);
+        self.far_credit = refill(self.far_credit, budget / 4);
+        self.updates = self.updates.wrapping_add(1);
+        scratch.records.clear();
+        scratch.emits.clear();
+        scratch.due.clear();
+        scratch.marks.resize(eye.mirror.glances.len(), 0);
+        scratch.mark += 1;
+
+        self.drop_departed(eye, scratch);
+        self.scan(eye, scratch, budget / 2);
+        self.review(eye, scratch);
+        self.near_credit -= scratch.records.len() as i64;
+        let mut due = std::mem::take(&mut scratch.due);
+        let sent = self.spend(eye, &mut due, scratch);
+        scratch.deferred = due.len() - sent;
+        scratch.complete = !self.complete
+            && self.updates >= COMPLETE_UPDATES.start
+            && (self.updates >= COMPLETE_UPDATES.end
+                || due[sent..].iter().all(|due| self.known[due.index].handle.is_some()));
+        self.complete |= scratch.complete;
+        scratch.due = due;
+    }
+
+    fn drop_departed(&mut self, eye: Eye<'_>, scratch: &mut Scratch) {
+        let view_radius = eye.mirror.rules.view_radius;
+        if self.watched.len() >= MAX_IN_VIEW {
+            self.narrowed_by += (view_radius - self.narrowed_by) / 8;
+        } else if self.watched.len() < MAX_IN_VIEW * 3 / 4 {
+            self.narrowed_by = self.narrowed_by.saturating_sub(view_radius.div_ceil(64));
+        }
+        let (centre, radius) = (eye.centre(), view_radius - self.narrowed_by);
+        let mut index = 0;
+        while let Some(watched) = self.watched.get(index) {
+            let glance = &eye.mirror.glances[watched.slot as usize];
+            let generations = glance.generation.wrapping_sub(watched.generation);
+            if generations == 0 && centre.within(radius + radius / 20, glance.pos) {
+                scratch.marks[watched.slot as usize] = scratch.mark;
+                index += 1;
+                continue;
+            }
+            let gone = generations == 1 && glance.previous_is_gone;
+            self.forget(index, if gone { Kind::Gone } else { Kind::Leave }, scratch);
+            self.watched.swap_remove(index);
+            self.known.swap_remove(index);
+        }
+    }
+
+    /// Finds the entities that have come into range, and the emits.
+    fn scan(&mut self, eye: Eye<'_>, scratch: &mut Scratch, reserved_credit: i64) {
+        let (centre, grid) = (eye.centre(), &eye.mirror.grid);
+        let radius = eye.mirror.rules.view_radius - self.narrowed_by;
+        let last_emit = self.last_emit.replace(grid.last_emit).unwrap_or(grid.last_emit);
+        if scratch.marks[eye.own_slot as usize] != scratch.mark {
+            self.watch(eye, eye.own_slot, scratch);
+        }
+        for square in grid.watched(eye.interest) {
+            for member in &square.members {
+                // One branch that is almost never taken costs less than two that are hard to guess.
+                let near = centre.within(radius, Pos { x: member.x, y: member.y, ..centre });
+                if near & (scratch.marks[member.entity as usize] != scratch.mark)
+                    && self.watched.len() < MAX_IN_VIEW
+                {
+                    self.watch(eye, member.entity, scratch);
+                }
+            }
+            for emit in square.emits.iter().rev().take_while(|emit| emit.serial > last_emit) {
+                if self.near_credit > reserved_credit && centre.within(radius, emit.pos) {
+                    self.near_credit -= emit.payload.len() as i64 + EMIT_OVERHEAD_BYTES;
+                    let Pos { x, y, z, .. } = emit.pos;
+                    scratch.emits.push(v1::Emit { x, y, z, payload: emit.payload.clone() });
+                }
+            }
+        }
+        scratch.emits.reverse();
+    }
+
+    fn watch(&mut self, eye: Eye<'_>, slot: u32, scratch: &mut Scratch) {
+        let glance = &eye.mirror.glances[slot as usize];
+        let revision = glance.revision.wrapping_sub(1);
+        self.watched.push(Watched { slot, generation: glance.generation, revision });
+        self.known.push(Known::new(self.updates));
+        scratch.marks[slot as usize] = scratch.mark;
+    }
+
+    /// Lists the entities that need a record. The player's own is written whatever the budget.
+    fn review(&mut self, eye: Eye<'_>, scratch: &mut Scratch) {
+        for index in 0..self.watched.len() {
+            let Watched { slot, revision, .. } = self.watched[index];
+            let glance = &eye.mirror.glances[slot as usize];
+            if revision == glance.revision && !glance.conditional && slot != eye.own_slot {
+                continue;
+            }
+            let (viewer, known) = (eye.viewer(slot), &mut self.known[index]);
+            match known.need(&eye.mirror.entities[slot], viewer, eye.tick) {
+                Need::Record if viewer.is_owner => _ = self.write(eye, index, scratch),
+                Need::Record => {
+                    let waited = self.updates.wrapping_sub(known.sent_in);
+                    let distance_squared = viewer.distance_squared;
+                    if known.handle.is_none() || eye.is_tier_due(distance_squared, waited) {
+                        scratch.due.push(Due { index, distance_squared, waited });
+                    }
+                    // It stays in review until it is written.
+                    self.watched[index].revision = glance.revision.wrapping_sub(1);
+                    continue;
+                }
+                Need::Hiding => self.forget(index, Kind::Leave, scratch),
+                Need::Nothing => {}
+            }
+            self.watched[index].revision = glance.revision;
+        }
+    }
+
+    /// Writes records from the front of `due` as it orders it, and returns how many.
+    ///
+    /// The others have a share of their own and go by how long they have waited, so none starves.
+    fn spend(&mut self, eye: Eye<'_>, due: &mut [Due], scratch: &mut Scratch) -> usize {
+        let nearest = sort_front(due, NEAREST, |due| due.distance_squared);
+        let mut sent = 0;
+        while sent < nearest && self.near_credit > 0 {
+            self.near_credit -= self.write(eye, due[sent].index, scratch);
+            sent += 1;
+        }
+        self.far_credit += self.near_credit.max(0);
+        self.near_credit = self.near_credit.min(0);
+        let radius_squared = u64::from(eye.mirror.rules.view_radius).pow(2);
+        let urgency = |due: &Due| {
+            let halvings = [1, 4, 16].map(|part| due.distance_squared * part <= radius_squared);
+            let weight = 1 + halvings.into_iter().filter(|within| *within).count() as u64;
+            Reverse((u64::from(due.waited) + 1) * weight)
+        };
+        // No record has fewer than four bytes.
+        let end =
+            sent + sort_front(&mut due[sent..], self.far_credit.max(0) as usize / 4 + 1, urgency);
+        while sent < end && self.far_credit > 0 {
+            self.far_credit -= self.write(eye, due[sent].index, scratch);
+            sent += 1;
+        }
+        sent
+    }
+
+    /// Returns the size of the record.
+    fn write(&mut self, eye: Eye<'_>, index: usize, scratch: &mut Scratch) -> i64 {
+        let (watched, known) = (&mut self.watched[index], &mut self.known[index]);
+        let (entity, start) = (&eye.mirror.entities[watched.slot], scratch.records.len());
+        let buffers = (&mut scratch.parts, &mut scratch.records);
+        known.write(entity, eye.viewer(watched.slot), eye.tick, || self.handles.take(), buffers);
+        known.sent_in = self.updates;
+        watched.revision = eye.mirror.glances[watched.slot as usize].revision;
+        (scratch.records.len() - start) as i64
+    }
+
+    fn forget(&mut self, index: usize, kind: Kind, scratch: &mut Scratch) {
+        if let Some(handle) =
+            std::mem::replace(&mut self.known[index], Known::new(self.updates)).handle
+        {
+            Record::new(handle.into(), kind).write(&mut scratch.records);
+            self.handles.free.push(handle);
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Watched {
+    slot: u32,
+    generation: u32,
+    /// The glance's, if the client is up to date.
+    revision: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Due {
+    index: usize,
+    distance_squared: u64,
+    waited: u32,
+}
+
+#[derive(Debug, Default)]
+struct Handles {
+    free: Vec<u16>,
+    count: u16,
+}
+
+impl Handles {
+    fn take(&mut self) -> u16 {
+        self.free.pop().unwrap_or_else(|| {
+            self.count += 1;
+            self.count - 1
+        })
+    }
+}
+
+impl<'a> Eye<'a> {
+    #[inline]
+    fn centre(self) -> Pos {
+        self.mirror.glances[self.own_slot as usize].pos
+    }
+
+    #[inline]
+    fn viewer(self, slot: u32) -> Viewer<'a> {
+        Viewer {
+            is_owner: slot == self.own_slot,
+            distance_squared: self
+                .centre()
+                .distance_squared(self.mirror.glances[slot as usize].pos),
+            topics: self.topics,
+        }
+    }
+
+    fn is_tier_due(self, distance_squared: u64, waited: u32) -> bool {
+        (self.settings.tiers.iter()).all(|tier| {
+            distance_squared <= u64::from(tier.beyond).pow(2) || waited >= tier.every_ticks
+        })
+    }
+}
+
+/// Puts the `count` least items first, in order, and returns how many there are.
+fn sort_front<K: Ord>(items: &mut [Due], count: usize, key: impl Fn(&Due) -> K) -> usize {
+    if count < items.len() {
+        items.select_nth_unstable_by_key(count, &key);
+    }
+    let count = count.min(items.len());
+    items[..count].sort_unstable_by_key(key);
+    count
+}

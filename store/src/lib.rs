@@ -26,8 +26,13 @@ pub use sql::FORMAT_VERSION;
 pub use store::{Mode, Store};
 
 /// Opens the world at a `postgres://` URL or in a folder.
+///
+/// A server that cannot be reached gives [`Error::Unavailable`], so that the caller can wait for it.
 pub fn open(location: &str, mode: Mode) -> Result<Arc<dyn Store>, Error> {
     match location.split_once("://") {
+        Some(("postgres" | "postgresql", _)) => {
+            Ok(Arc::new(sql::postgres::Postgres::open(location, mode)?))
+        }
         None if !location.is_empty() => {
             Ok(Arc::new(sql::sqlite::Sqlite::open(Path::new(location), mode)?))
         }

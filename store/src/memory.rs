@@ -88,7 +88,7 @@ impl Default for MemoryStore {
 }
 
 impl Backend for MemoryStore {
-    fn transact<T>(&self, _: Access, mut body: impl FnMut(&mut dyn Tx) -> Result<T>) -> Result<T> {
+    fn transact<T>(&self, _: Access, body: impl FnOnce(&mut dyn Tx) -> Result<T>) -> Result<T> {
         body(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

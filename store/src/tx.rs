@@ -21,10 +21,11 @@ use crate::{
 };
 
 pub(crate) trait Backend: Send + Sync {
-    /// Runs `body` in a transaction, perhaps more than once.
+    /// Runs `body` in a transaction.
     ///
     /// `body` refuses a request before it writes anything, so memory needs no rollback.
-    fn transact<T>(&self, access: Access, body: impl FnMut(&mut dyn Tx) -> Result<T>) -> Result<T>;
+    fn transact<T>(&self, access: Access, body: impl FnOnce(&mut dyn Tx) -> Result<T>)
+    -> Result<T>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -36,7 +36,7 @@ pub(super) fn pack(append: &Append) -> Vec<Record> {
 pub(super) fn write(
     tx: &mut dyn Tx,
     append: &Append,
-    records: &[Record],
+    records: Vec<Record>,
     unix_ms: u64,
 ) -> Result<Written> {
     let mut world = tx.world(Lock::None)?;
@@ -66,7 +66,7 @@ pub(super) fn write(
             _ => floor,
         };
         if record.place.major > settled {
-            tx.put_record(record.clone())?;
+            tx.put_record(record)?;
         }
     }
     // An arrival changes its tick, which therefore must be neither sealed before nor committed.

@@ -57,7 +57,7 @@ impl<B: Backend> Store for B {
     fn append(&self, append: &Append, unix_ms: u64) -> Result<Answer> {
         let records = append::pack(append);
         let (answer, set_aside) = self.transact(Access::Write, |tx| {
-            let written = append::write(tx, append, &records, unix_ms)?;
+            let written = append::write(tx, append, records, unix_ms)?;
             // Of zones that append at once, the last to commit must see the marks of the others.
             tx.yield_locks()?;
             let settled = release::settle(tx, written.floor, unix_ms)?;
@@ -153,7 +153,7 @@ impl<B: Backend> Store for B {
     }
 
     fn history(&self, ticks: RangeInclusive<Tick>) -> Result<Vec<TickRecord>> {
-        self.transact(Access::Read, |tx| history::Stretch::read(tx, ticks.clone()))?.unpack()
+        self.transact(Access::Read, |tx| history::Stretch::read(tx, ticks))?.unpack()
     }
 }
 
@@ -161,7 +161,7 @@ impl<B: Backend> Store for B {
 fn in_office<T>(
     backend: &impl Backend,
     unix_ms: u64,
-    mut body: impl FnMut(&mut Office<'_>) -> Result<T>,
+    body: impl FnOnce(&mut Office<'_>) -> Result<T>,
 ) -> Result<T> {
     backend.transact(Access::Write, |tx| {
         let world = tx.world(Lock::Wait)?;

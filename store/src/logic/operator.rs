@@ -130,7 +130,7 @@ pub(super) fn holdings(backend: &impl Backend, visit: &mut dyn FnMut(Holding)) -
             while next <= row.posted {
                 let last = next + HOLDINGS_PER_READ as u64 - 1;
                 let letters = Table::Mail.majors(row.number..=row.number).minors(next..=last);
-                for mail in backend.transact(Access::Read, |tx| tx.read_all(letters.clone()))? {
+                for mail in backend.transact(Access::Read, |tx| tx.read_all(letters))? {
                     visit(Holding::Mail { to: row.key().clone(), mail });
                 }
                 next = last + 1;

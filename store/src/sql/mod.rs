@@ -3,6 +3,7 @@
 //! Columns hold only what is searched by. The rest of each row is one checksummed blob.
 
 mod folder;
+pub(crate) mod postgres;
 pub(crate) mod sqlite;
 
 use bytes::Bytes;

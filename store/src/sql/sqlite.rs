@@ -54,7 +54,7 @@ impl Backend for Sqlite {
     fn transact<T>(
         &self,
         access: Access,
-        mut body: impl FnMut(&mut dyn Tx) -> Result<T>,
+        body: impl FnOnce(&mut dyn Tx) -> Result<T>,
     ) -> Result<T> {
         let connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let mut tx = Sql(Transaction { connection: &connection, folder: &self.folder });

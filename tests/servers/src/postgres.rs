@@ -1,0 +1,138 @@
+use std::{
+    fs::{self, Permissions},
+    os::unix::{
+        fs::{PermissionsExt, chown},
+        process::CommandExt,
+    },
+    path::PathBuf,
+    process::Command,
+};
+
+use rustix::process::{Signal, geteuid};
+use tempfile::TempDir;
+
+use crate::{
+    Certificates, free_port,
+    process::{Process, entries, run},
+};
+
+/// A PostgreSQL server with one empty database. It asks for a password.
+pub struct Postgres {
+    /// Dropped before its folder.
+    process: Option<Process>,
+    folder: TempDir,
+    port: u16,
+    tls: bool,
+    /// The user and group to run as, since PostgreSQL refuses root.
+    owner: Option<(u32, u32)>,
+}
+
+impl Postgres {
+    pub const PASSWORD: &str = "only-for-tests";
+
+    pub fn start() -> Self {
+        Self::create(None)
+    }
+
+    /// A server that refuses connections without TLS.
+    pub fn start_tls(certificates: &Certificates) -> Self {
+        Self::create(Some(certificates))
+    }
+
+    pub fn url(&self) -> String {
+        format!("postgres://gamegrid:{}@127.0.0.1:{}/postgres", Self::PASSWORD, self.port)
+    }
+
+    /// Runs SQL, and returns the rows as lines.
+    pub fn sql(&self, sql: &str) -> String {
+        run(self.command("psql").args(["-XAtq", "-d", &self.url(), "-c", sql]), PACKAGE)
+    }
+
+    /// Freezes the server. Its connections stay open.
+    pub fn pause(&self) {
+        self.process.as_ref().expect("the server is running").signal_all(Signal::STOP);
+    }
+
+    pub fn resume(&self) {
+        self.process.as_ref().expect("the server is running").signal_all(Signal::CONT);
+    }
+
+    /// Ends the server as a crash would.
+    pub fn stop(&mut self) {
+        self.process = None;
+    }
+
+    /// Starts the server again, on the same port and data.
+    pub fn restart(&mut self) {
+        self.stop();
+        let port = self.port.to_string();
+        let mut command = self.command("postgres");
+        command.args(["-D", "data", "-h", "127.0.0.1", "-p", &port, "-k", ""]);
+        if self.tls {
+            command.args(["-c", "ssl=on"]);
+        }
+        let ready = || {
+            let mut probe = self.command("pg_isready");
+            let status =
+                probe.args(["-q", "-h", "127.0.0.1", "-U", "gamegrid", "-p", &port]).status();
+            status.is_ok_and(|status| status.success())
+        };
+        let log = self.folder.path().join("log");
+        self.process = Some(Process::start(&mut command, PACKAGE, &log, Signal::QUIT, ready));
+    }
+
+    fn create(certificates: Option<&Certificates>) -> Self {
+        // A missing program is the better error, so it comes before the missing user.
+        run(Command::new(program("initdb")).arg("--version"), PACKAGE);
+        let id = |flag| run(Command::new("id").args([flag, "postgres"]), "coreutils").parse().ok();
+        let owner = geteuid().is_root().then(|| id("-u").zip(id("-g"))).flatten();
+        let folder = TempDir::new().expect("a temporary folder can be made");
+        let tls = certificates.is_some();
+        let mut server = Self { process: None, folder, port: free_port(), tls, owner };
+
+        server.hand_over("");
+        server.write("password", Self::PASSWORD.as_bytes());
+        let arguments =
+            "-D data -U gamegrid -A scram-sha-256 --pwfile password -E UTF8 --no-locale -N";
+        run(server.command("initdb").args(arguments.split(' ')), PACKAGE);
+        if let Some(certificates) = certificates {
+            let read = |path| fs::read(path).expect("the certificates can be read");
+            server.write("data/server.crt", &read(certificates.certificate()));
+            server.write("data/server.key", &read(certificates.key()));
+            server.write("data/pg_hba.conf", b"hostssl all all 127.0.0.1/32 scram-sha-256\n");
+        }
+        server.restart();
+        server
+    }
+
+    fn command(&self, name: &str) -> Command {
+        let mut command = Command::new(program(name));
+        command.current_dir(&self.folder).env("HOME", self.folder.path());
+        if let Some((user, group)) = self.owner {
+            command.uid(user).gid(group);
+        }
+        command
+    }
+
+    fn write(&self, name: &str, contents: &[u8]) {
+        fs::write(self.folder.path().join(name), contents).expect("the folder is writable");
+        self.hand_over(name);
+    }
+
+    fn hand_over(&self, name: &str) {
+        let path = self.folder.path().join(name);
+        let mode = if path.is_dir() { 0o700 } else { 0o600 };
+        fs::set_permissions(&path, Permissions::from_mode(mode)).expect("the file is ours");
+        if let Some((user, group)) = self.owner {
+            chown(path, Some(user), Some(group)).expect("root can give a file away");
+        }
+    }
+}
+
+const PACKAGE: &str = "postgresql";
+
+/// Debian keeps the server's programs off the path.
+fn program(name: &str) -> PathBuf {
+    let installed = entries("/usr/lib/postgresql").filter(|each| each.join("bin/initdb").exists());
+    installed.max().map_or_else(|| name.into(), |version| version.join("bin").join(name))
+}

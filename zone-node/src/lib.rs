@@ -1,1 +1,16 @@
 //! The gamegrid role that runs zones.
+//!
+//! [`Roster`] decides which zones run here, and does no IO. [`run`] drives it: each zone gets a
+//! thread for its steps and one for its writes, and heartbeats go out from tokio, so that they go
+//! on when a zone is slow or hung.
+
+mod drain;
+mod inbox;
+mod meters;
+mod node;
+mod roster;
+mod worker;
+mod writer;
+
+pub use node::{Config, Error, run};
+pub use roster::{Roster, RosterAction};

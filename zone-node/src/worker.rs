@@ -1,0 +1,245 @@
+//! The threads of one zone.
+
+use std::{
+    io,
+    panic::{self, AssertUnwindSafe},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc::{SyncSender, sync_channel},
+    },
+    thread,
+    time::Duration,
+};
+
+use gamegrid_contract::{
+    Micros,
+    append::Append,
+    control::{Counters, HEARTBEAT_MICROS, Holdup, ZoneReport},
+    layout::ZoneId,
+    peer::Parcel,
+};
+use gamegrid_link::{Member, now};
+use gamegrid_store::Store;
+use gamegrid_timewarp::{Action, Probe, Settings, Zone};
+use gamegrid_world::{Game, step::Model};
+use tokio::sync::{mpsc, watch};
+
+use crate::{inbox::Inbox, meters::Meters, writer};
+
+/// What the zones of a node share.
+pub(crate) struct Host {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) member: Member,
+    pub(crate) settings: Settings,
+    pub(crate) meters: Meters,
+    pub(crate) want_dots: AtomicBool,
+    pub(crate) ends: mpsc::Sender<(ZoneId, u64, End)>,
+    /// Each writer's thread holds a receiver, so this closes when no write is in flight.
+    pub(crate) writers: watch::Sender<()>,
+}
+
+/// A running zone. Dropping it stops the zone, after the write that is in flight.
+pub(crate) struct Worker {
+    pub(crate) shared: Arc<Shared>,
+    /// The probe's count of steps, and since when it has stood there.
+    step_seen: Option<(u64, Micros)>,
+    has_named_step: bool,
+}
+
+pub(crate) struct Shared {
+    pub(crate) id: ZoneId,
+    pub(crate) incarnation: u64,
+    pub(crate) inbox: Inbox,
+    pub(crate) host: Arc<Host>,
+    appends: SyncSender<Option<Append>>,
+    probe: Arc<Probe>,
+    report: Mutex<ZoneReport>,
+}
+
+/// Why one of a zone's threads ended.
+pub(crate) enum End {
+    Stopped,
+    Finished,
+    Fenced,
+    Failed(String),
+}
+
+impl Worker {
+    pub(crate) fn start<G: Game>(
+        host: Arc<Host>,
+        model: Arc<Model<G>>,
+        id: ZoneId,
+        incarnation: u64,
+    ) -> io::Result<Self> {
+        // Room for the one append in flight, and for the `None` that ends the writer.
+        let (appends, to_write) = sync_channel(2);
+        let writing = host.writers.subscribe();
+        let report = Mutex::new(loading_report(id, incarnation));
+        let (inbox, probe) = Default::default();
+        let shared = Arc::new(Shared { id, incarnation, inbox, host, appends, probe, report });
+        let worker = Self { shared, step_seen: None, has_named_step: false };
+        worker.spawn("write", move |zone| {
+            let _writing = writing;
+            writer::write(zone, to_write)
+        })?;
+        worker.spawn("zone", move |zone| zone.run(model))?;
+        Ok(worker)
+    }
+
+    /// The zone's latest report. Its cells are handed out once.
+    pub(crate) fn report(&mut self, now: Micros) -> ZoneReport {
+        let mut latest = self.shared.latest_report();
+        let cells = latest.cells.take();
+        let report = ZoneReport { cells, ..latest.clone() };
+        drop(latest);
+        ZoneReport { holdup: self.hung_step(now).or(report.holdup.clone()), ..report }
+    }
+
+    fn hung_step(&mut self, now: Micros) -> Option<Holdup> {
+        let (entity, steps) = self.shared.probe.stepping()?;
+        if self.step_seen.is_none_or(|(seen, _)| seen != steps) {
+            (self.step_seen, self.has_named_step) = (Some((steps, now)), false);
+        }
+        let micros = self.step_seen.map(|(_, since)| now - since)?;
+        if micros < HUNG_STEP_MICROS {
+            return None;
+        }
+        if !std::mem::replace(&mut self.has_named_step, true) {
+            tracing::warn!("zone {}: the step of entity {entity} does not return", self.shared.id);
+        }
+        Some(Holdup::Step { entity: entity.to_string(), millis: micros / 1_000 })
+    }
+
+    fn spawn(
+        &self,
+        name: &str,
+        work: impl FnOnce(&Shared) -> Result<(), End> + Send + 'static,
+    ) -> io::Result<()> {
+        let zone = self.shared.clone();
+        let builder = thread::Builder::new().name(format!("{name}-{}", zone.id));
+        let run = move || {
+            let end = match panic::catch_unwind(AssertUnwindSafe(|| work(&zone))) {
+                Ok(result) => result.err().unwrap_or(End::Stopped),
+                Err(_) => End::Failed(PANICKED.into()),
+            };
+            let _ = zone.host.ends.blocking_send((zone.id, zone.incarnation, end));
+        };
+        builder.stack_size(STACK_BYTES).spawn(run).map(drop)
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.shared.inbox.close();
+        let _ = self.shared.appends.try_send(None);
+    }
+}
+
+impl Shared {
+    fn run<G: Game>(&self, model: Arc<Model<G>>) -> Result<(), End> {
+        let restore = writer::persist(self, |store| store.restore(self.id, self.incarnation))?;
+        let settings = self.host.settings.clone();
+        let mut zone =
+            Zone::restore(model, settings, restore, self.probe.clone()).map_err(End::Failed)?;
+        let mut actions = Vec::new();
+        let mut meter = BusyMeter::new();
+        let (mut poll_at, mut report_at): (Micros, Micros) = (0, 0);
+        loop {
+            let patience = Duration::from_micros(poll_at.min(report_at).saturating_sub(now()));
+            let contents = self.inbox.take(patience).ok_or(End::Stopped)?;
+            if let Some(anchor) = contents.anchor {
+                zone.set_anchor(anchor);
+            }
+            if let Some(answer) = contents.answer {
+                zone.handle_answer(answer);
+            }
+            let arrived = now();
+            for parcel in contents.parcels {
+                match parcel {
+                    Parcel::Peer { from, message, .. } => zone.handle_peer(arrived, from, message),
+                    Parcel::Gateway { from, message, .. } => {
+                        zone.handle_gateway(arrived, from, message);
+                    }
+                    Parcel::Feed { .. } => {}
+                }
+            }
+            poll_at = zone.poll(now(), &mut actions);
+            actions.drain(..).try_for_each(|action| self.perform(action))?;
+            if now() >= report_at {
+                report_at = now() + HEARTBEAT_MICROS;
+                self.publish(zone.report(now(), self.host.want_dots.load(Relaxed)));
+            }
+            zone.note_busy(meter.lap(zone.counters(), &self.host.meters));
+        }
+    }
+
+    fn perform(&self, action: Action) -> Result<(), End> {
+        match action {
+            Action::Send(parcel) => self.host.member.send(parcel),
+            Action::Append(append) => self.appends.send(Some(append)).map_err(|_| End::Stopped)?,
+            Action::Warn(warning) => tracing::warn!("zone {}: {warning}", self.id),
+            Action::Finished => return Err(End::Finished),
+        }
+        Ok(())
+    }
+
+    fn publish(&self, report: ZoneReport) {
+        let mut latest = self.latest_report();
+        self.host.meters.count(&latest.counters, &report.counters);
+        let unsent_cells = latest.cells.take();
+        *latest = ZoneReport { cells: report.cells.or(unsent_cells), ..report };
+    }
+
+    fn latest_report(&self) -> MutexGuard<'_, ZoneReport> {
+        self.report.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+const HUNG_STEP_MICROS: Micros = 500_000;
+/// As much as a main thread has, so that a game that passes `verify` also runs in a zone.
+const STACK_BYTES: usize = 8 << 20;
+const PANICKED: &str = "the engine panicked\nhelp: report this bug, with the log above";
+
+/// Measures in processor time, so that waiting for a core does not look like load.
+struct BusyMeter {
+    lap_began: Duration,
+    steps: u64,
+}
+
+impl BusyMeter {
+    fn new() -> Self {
+        Self { lap_began: thread_time(), steps: 0 }
+    }
+
+    /// The microseconds since the last lap. A lap with new steps was a tick.
+    fn lap(&mut self, counters: Counters, meters: &Meters) -> u64 {
+        let time = thread_time();
+        let busy = time - std::mem::replace(&mut self.lap_began, time);
+        if std::mem::replace(&mut self.steps, counters.steps) != counters.steps {
+            meters.tick_seconds.record(busy);
+        }
+        busy.as_micros() as u64
+    }
+}
+
+fn thread_time() -> Duration {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+fn loading_report(zone: ZoneId, incarnation: u64) -> ZoneReport {
+    ZoneReport {
+        zone,
+        incarnation,
+        executed: 0,
+        committed: 0,
+        holdup: Some(Holdup::Restoring),
+        players: 0,
+        entities: 0,
+        load: 0.0,
+        cells: None,
+        dots: Vec::new(),
+        counters: Counters::default(),
+    }
+}

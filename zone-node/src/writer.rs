@@ -1,0 +1,54 @@
+//! A zone's calls to the store.
+
+use std::{
+    sync::mpsc::Receiver,
+    time::{Duration, Instant},
+};
+
+use gamegrid_contract::append::Append;
+use gamegrid_store::{Error, Store};
+
+use crate::worker::{End, Shared};
+
+/// Writes each append, until `None` comes.
+pub(crate) fn write(zone: &Shared, appends: Receiver<Option<Append>>) -> Result<(), End> {
+    while let Ok(Some(append)) = appends.recv() {
+        let started = Instant::now();
+        let answer = persist(zone, |store| store.append(&append, gamegrid_link::unix_ms()))?;
+        zone.host.meters.append_seconds.record(started.elapsed());
+        zone.inbox.put_answer(answer);
+    }
+    Ok(())
+}
+
+/// Repeats a call while the store is unavailable and the zone is wanted.
+pub(crate) fn persist<T>(
+    zone: &Shared,
+    call: impl Fn(&dyn Store) -> Result<T, Error>,
+) -> Result<T, End> {
+    let mut pause = FIRST_PAUSE;
+    loop {
+        match call(&*zone.host.store) {
+            Ok(value) if pause == FIRST_PAUSE => return Ok(value),
+            Ok(value) => {
+                tracing::info!("zone {} reaches the store again", zone.id);
+                return Ok(value);
+            }
+            Err(Error::Fenced) => return Err(End::Fenced),
+            Err(Error::Unavailable(cause)) => {
+                zone.host.meters.store_failures.increment(1);
+                if pause == FIRST_PAUSE {
+                    tracing::warn!("zone {} waits for the store: {cause}", zone.id);
+                }
+            }
+            Err(fatal) => return Err(End::Failed(fatal.to_string())),
+        }
+        if !zone.inbox.stays_open_for(pause) {
+            return Err(End::Stopped);
+        }
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+}
+
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);

@@ -1,0 +1,82 @@
+use gamegrid_contract::{
+    control::Order,
+    layout::MemberId,
+    login::{LoginAnswer, LoginEnd, LoginRequest},
+};
+use gamegrid_store::{Holding, Store};
+use gamegrid_world::journal::Letter;
+
+use crate::{
+    game::key,
+    puppet::{NOW, order},
+    solo::{ask, check, login},
+};
+
+contract!(
+    a_newer_login_replaces_the_older_and_repeats_change_nothing,
+    a_resume_needs_the_secret_and_outdates_the_old_connection,
+    a_kick_or_a_dead_gateway_ends_the_login,
+);
+
+const REPLACED: LoginAnswer = LoginAnswer::Ended(LoginEnd::Replaced);
+const LEFT: LoginAnswer = LoginAnswer::Ended(LoginEnd::Left);
+
+fn held(login: u64, connection: u64) -> LoginAnswer {
+    LoginAnswer::Held { login, connection }
+}
+
+fn joined(login: u64) -> Letter {
+    Letter::Joined { login, claims: "{}".into() }
+}
+
+fn letters(store: &dyn Store) -> Vec<Letter> {
+    let mut letters = Vec::new();
+    let mut visit = |holding| {
+        if let Holding::Mail { mail, .. } = holding {
+            letters.push(mail.letter);
+        }
+    };
+    store.holdings(&mut visit).unwrap();
+    letters
+}
+
+fn a_newer_login_replaces_the_older_and_repeats_change_nothing(store: &dyn Store) {
+    let answers = store.logins(MemberId(1), &[login("ann", 1), login("ann", 1)], NOW).unwrap();
+    assert_eq!(answers, [held(1, 1), held(1, 1)]);
+    assert_eq!(ask(store, 2, login("ann", 2)), held(2, 2));
+    assert_eq!(ask(store, 1, login("ann", 1)), REPLACED);
+    assert_eq!((check(store, "ann", 1), check(store, "ann", 2)), (REPLACED, held(2, 2)));
+    assert_eq!(check(store, "nobody", 1), REPLACED);
+    assert_eq!(letters(store), [joined(1), joined(2)]);
+    assert_eq!(store.overview().unwrap().gateways, [MemberId(2)]);
+}
+
+fn a_resume_needs_the_secret_and_outdates_the_old_connection(store: &dyn Store) {
+    let resume = |secret| LoginRequest::Resume { key: key("ann"), secret: [secret; 16] };
+    let logout = |connection| LoginRequest::Logout { key: key("ann"), connection };
+    ask(store, 1, login("ann", 1));
+    assert_eq!(ask(store, 2, resume(9)), REPLACED);
+    assert_eq!(ask(store, 2, resume(1)), held(1, 2));
+    assert_eq!(ask(store, 1, logout(1)), REPLACED);
+    assert_eq!(check(store, "ann", 2), held(1, 2));
+    assert_eq!([logout(2), logout(2), resume(1)].map(|each| ask(store, 2, each)), [LEFT; 3]);
+    assert_eq!(ask(store, 1, login("ann", 2)), held(3, 3));
+    let resumed = Letter::Resumed { login: 1, connection: 2 };
+    assert_eq!(letters(store), [joined(1), resumed, Letter::Left { login: 1 }, joined(3)]);
+}
+
+fn a_kick_or_a_dead_gateway_ends_the_login(store: &dyn Store) {
+    let last = i64::MAX as u64;
+    for (gateway, name) in [(1, "ann"), (1, "bob"), (2, "cat"), (last, "dan")] {
+        ask(store, gateway, login(name, 1));
+    }
+    assert_eq!(store.overview().unwrap().gateways, [1, 2, last].map(MemberId));
+    order(store, Order::Reap { gateway: MemberId(1) });
+    let kicks = ["cat", "cat", "nobody"].map(|name| store.kick(&key(name), "rude", NOW).unwrap());
+    assert_eq!(kicks, [true, false, false]);
+    let kicked = LoginAnswer::Ended(LoginEnd::Kicked("rude".into()));
+    let answers = ["ann", "bob", "cat", "dan"].map(|name| check(store, name, 1));
+    assert_eq!(answers, [LEFT, LEFT, kicked, held(1, 1)]);
+    assert_eq!(store.overview().unwrap().gateways, [MemberId(last)]);
+    assert_eq!(store.key(&key("nobody")).unwrap(), None);
+}

@@ -1,1 +1,15 @@
 //! The seeded cluster simulation.
+//!
+//! The production state machines of zones, nodes, coordinators, gateways, clients and the store
+//! run on a virtual clock and network. A seed and a commit are a whole bug report.
+
+pub mod chaos;
+pub mod cluster;
+mod network;
+mod oracle;
+pub mod plan;
+pub mod random;
+mod run;
+pub mod tally;
+
+pub use run::{Options, play, run};

@@ -1,0 +1,239 @@
+//! A game in which every step depends on all that it read, so that any error grows and shows.
+
+use gamegrid_world::{
+    Assets, Audience, Ctx, EntityId, Error, Event, Game, Key, Pos, Rules, View, digest,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::random::Random;
+
+pub struct Chaos {
+    rules: Rules,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct State {
+    pub kind: Kind,
+    /// A hash of everything that the entity has seen.
+    pub memory: u64,
+    pub mood: u8,
+    pub heading: (i32, i32),
+    pub friend: Option<EntityId>,
+    /// They move only by post, so their sum never changes.
+    pub coins: u64,
+    /// The inputs of this login, whose payloads must count up from 1.
+    pub inputs: u64,
+    pub inputs_out_of_order: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    /// Spawns drifters, and moves little.
+    Nest,
+    /// Parks, or despawns after passing its coins on, whenever it can.
+    Vault,
+    Player,
+    Drifter {
+        dies: u64,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Msg {
+    Nudge(u64),
+    Coins(u64),
+}
+
+pub const NESTS: u64 = 4;
+pub const COINS_PER_NEST: u64 = 1_000;
+const VAULTS: u64 = 3;
+
+impl Chaos {
+    /// A small world, so that most entities are near a border. Zones can be thinner than `reach`.
+    pub fn new(random: &mut Random) -> (Self, Rules) {
+        let cell_size = random.pick(&[4, 8, 16]);
+        let mut side = || random.range(40..130) as u32;
+        let mut rules = Rules::new("chaos", side(), side());
+        rules.cell_size = cell_size;
+        rules.reach = random.range(3..15) as u32;
+        rules.max_step = random.range(1..u64::from(rules.reach).min(6) + 1) as u32;
+        rules.view_radius = 24;
+        rules.seed = random.draw();
+        rules.boot_keys = (0..NESTS).map(|n| key("nest", n)).collect();
+        (Self { rules: rules.clone() }, rules)
+    }
+
+    fn place(&self, seed: u64) -> Pos {
+        let layer = u32::from((seed >> 50).is_multiple_of(8));
+        Pos::new(
+            (seed as u32 % self.rules.width) as i32,
+            ((seed >> 20) as u32 % self.rules.height) as i32,
+        )
+        .on_layer(layer)
+    }
+
+    fn read(&self, me: &mut State, cx: &mut Ctx<'_, Self>) {
+        if me.chance(cx, 2) {
+            let radius = if me.chance(cx, 2) {
+                self.rules.reach
+            } else {
+                cx.random() as u32 % self.rules.reach
+            };
+            for other in cx.near(radius) {
+                me.absorb(&(other.id, other.pos, other.public));
+                if me.memory.is_multiple_of(5) {
+                    me.friend = Some(other.id);
+                }
+            }
+        }
+        if let Some(friend) = me.friend.filter(|_| me.chance(cx, 3)) {
+            me.absorb(&cx.get(friend).map(|friend| (friend.pos, *friend.public)));
+        }
+    }
+
+    fn act(&self, me: &mut State, cx: &mut Ctx<'_, Self>) {
+        let step = self.rules.max_step as i32;
+        if me.chance(cx, 5) {
+            let part = |bits: u64| (bits % (2 * step as u64 + 1)) as i32 - step;
+            me.heading = (part(me.memory >> 8), part(me.memory >> 24));
+        }
+        if me.kind != Kind::Nest || me.chance(cx, 4) {
+            let target = cx.pos().offset(me.heading.0, me.heading.1);
+            if !self.rules.bounds().contains(target) {
+                me.heading = (-me.heading.0, -me.heading.1);
+            }
+            cx.move_to(target);
+        }
+        if me.chance(cx, 4) {
+            me.mood = me.memory as u8;
+        }
+        while let Some(friend) = me.friend.filter(|_| me.chance(cx, 5)) {
+            let sent = cx.send(friend, Msg::Nudge(me.memory));
+            me.absorb(&sent);
+        }
+        if me.chance(cx, if me.kind == Kind::Nest { 8 } else { 120 }) {
+            let reach = self.rules.reach as i32;
+            let pos =
+                cx.pos().offset(cx.random_in(-reach..reach + 1), cx.random_in(-reach..reach + 1));
+            let kind = Kind::Drifter { dies: cx.tick() + me.memory % 100 };
+            me.friend = Some(cx.spawn(pos, State::new(kind, me.memory)));
+        }
+        if me.chance(cx, 50) {
+            cx.emit([me.mood]);
+        }
+        if me.kind != Kind::Player && me.chance(cx, 12) {
+            cx.sleep_until(cx.tick() + me.memory % 12);
+        }
+    }
+
+    fn use_the_far_path(&self, me: &mut State, cx: &mut Ctx<'_, Self>) {
+        if me.coins > 0 && me.chance(cx, 10) {
+            let coins = 1 + me.memory % me.coins.min(20);
+            me.coins -= coins;
+            let to = if me.chance(cx, 2) {
+                key("vault", me.memory % VAULTS)
+            } else {
+                key("nest", me.memory % NESTS)
+            };
+            cx.post(&to, Msg::Coins(coins));
+        }
+        if me.chance(cx, 100) {
+            cx.publish("news", [me.mood]);
+        }
+        if me.chance(cx, 150) {
+            cx.teleport(self.place(me.memory));
+        }
+    }
+}
+
+impl Game for Chaos {
+    type State = State;
+    type Public = u8;
+    type Msg = Msg;
+
+    fn load(assets: &Assets) -> Result<(Self, Rules), Error> {
+        Ok(Self::new(&mut Random::new(assets.fingerprint())))
+    }
+
+    fn create(&self, key: &Key) -> Option<(Pos, State)> {
+        let seed = digest::of(&(key, self.rules.seed));
+        let (kind, coins) = match key.as_str().split(':').next()? {
+            "nest" => (Kind::Nest, COINS_PER_NEST),
+            "vault" => (Kind::Vault, 0),
+            _ => (Kind::Player, 0),
+        };
+        Some((self.place(seed), State { coins, ..State::new(kind, seed) }))
+    }
+
+    fn step(&self, me: &mut State, events: &[Event<Msg>], cx: &mut Ctx<'_, Self>) {
+        let mut left = false;
+        for event in events {
+            match event {
+                Event::Message { from, msg, .. } => me.absorb(&(from, msg)),
+                Event::Mail { msg: Msg::Coins(coins), .. } => me.coins += coins,
+                Event::Joined { .. } => (me.inputs, left) = (0, false),
+                Event::Left => left = true,
+                Event::Input(input) => {
+                    me.inputs += 1;
+                    me.inputs_out_of_order |= input.bytes() != me.inputs.to_le_bytes();
+                    me.absorb(&cx.tick());
+                }
+                _ => me.absorb(&cx.tick()),
+            }
+        }
+        self.read(me, cx);
+        self.act(me, cx);
+        if cx.key().is_some() {
+            self.use_the_far_path(me, cx);
+        }
+        match me.kind {
+            Kind::Drifter { dies } if cx.tick() >= dies => cx.despawn(),
+            Kind::Drifter { .. } => assert!(!me.chance(cx, 1_500), "a drifter lost its way"),
+            Kind::Vault if me.chance(cx, 6) => {
+                cx.post(&key("nest", 0), Msg::Coins(std::mem::take(&mut me.coins)));
+                cx.despawn();
+            }
+            Kind::Vault if me.chance(cx, 3) => cx.park(),
+            Kind::Player if left => cx.park(),
+            _ => {}
+        }
+    }
+
+    fn public(&self, me: &State) -> u8 {
+        me.mood
+    }
+
+    fn view(&self, me: &State, out: &mut View) {
+        out.bytes(0, Audience::Everyone, &[me.mood]);
+        out.bytes(1, Audience::Owner, &me.inputs.to_le_bytes());
+        out.subscribe("news");
+    }
+}
+
+impl State {
+    fn new(kind: Kind, memory: u64) -> Self {
+        Self {
+            kind,
+            memory,
+            mood: 0,
+            heading: (0, 0),
+            friend: None,
+            coins: 0,
+            inputs: 0,
+            inputs_out_of_order: false,
+        }
+    }
+
+    fn absorb(&mut self, value: &impl Serialize) {
+        self.memory = digest::of(&(self.memory, value));
+    }
+
+    /// True one time in `n`, by what the entity has seen.
+    fn chance(&self, cx: &mut Ctx<'_, Chaos>, n: u64) -> bool {
+        digest::words(&[self.memory, cx.random()]).is_multiple_of(n)
+    }
+}
+
+fn key(family: &str, n: u64) -> Key {
+    Key::new(format!("{family}:{n}")).expect("the key is short and plain")
+}

@@ -1,0 +1,220 @@
+//! Players, each with the real client's session. The player with index N has the key `player:N`.
+
+use bytes::Bytes;
+use gamegrid_client::{Credential, Event, Session, Timing};
+use gamegrid_contract::{Micros, layout::MemberId};
+use gamegrid_world::{Game, Key};
+
+use super::{Cluster, gateways::TOKEN_SECRET};
+use crate::plan::{MILLI, SECOND};
+
+/// How often a player does what, as one turn in so many. 0 is never.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Habits {
+    input: u64,
+    disconnect: u64,
+    log_out: u64,
+    log_in: u64,
+}
+
+impl Habits {
+    /// Does only what a test tells it to.
+    pub const STILL: Self = Self { input: 0, disconnect: 0, log_out: 0, log_in: 0 };
+    pub const RESTLESS: Self = Self { input: 4, disconnect: 200, log_out: 300, log_in: 20 };
+}
+
+pub struct Player {
+    session: Session,
+    habits: Habits,
+    /// Its place on the network.
+    address: MemberId,
+    socket: Option<Socket>,
+    heard_at: Micros,
+    leaving: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Socket {
+    pub gateway: MemberId,
+    client: usize,
+    serial: u64,
+}
+
+const TURN: Micros = 50 * MILLI;
+/// As in the real client.
+const SILENCE: Micros = 5 * SECOND;
+
+impl<G: Game> Cluster<G> {
+    pub fn add_client(&mut self, habits: Habits) -> usize {
+        let (client, address) = (self.clients.len(), MemberId(self.next_serial()));
+        let session = self.new_session(client);
+        self.clients.push(Player {
+            session,
+            habits,
+            address,
+            socket: None,
+            heard_at: 0,
+            leaving: false,
+        });
+        let first_turn = self.now + self.random.range(0..TURN);
+        self.at(first_turn, move |cluster| cluster.take_turn(client));
+        client
+    }
+
+    pub fn session(&self, client: usize) -> &Session {
+        &self.clients[client].session
+    }
+
+    /// Sends an input whose payload is its number, meant for a tick that may be past.
+    pub fn input(&mut self, client: usize) {
+        let session = &mut self.clients[client].session;
+        let mut timing = session.timing(self.now);
+        timing = match self.random.range(0..3) {
+            0 => Timing::default(),
+            1 => timing,
+            _ => {
+                timing.tick = timing.tick.saturating_sub(self.random.range(1..6));
+                timing
+            }
+        };
+        let number = session.stats(self.now).inputs_sent + 1;
+        if session.timed_input(number.to_le_bytes().to_vec(), timing).is_ok() {
+            self.tally.add("inputs", 1);
+            self.transmit(client);
+        }
+    }
+
+    /// Breaks the socket. The gateway may or may not notice.
+    pub fn disconnect(&mut self, client: usize) {
+        let player = &mut self.clients[client];
+        player.session.handle_disconnect();
+        if let Some(socket) = player.socket.take().filter(|_| self.random.one_in(2)) {
+            let arrival = self.network.stream(self.now, player.address, socket.gateway);
+            self.on(socket.gateway, arrival, move |cluster| cluster.read_socket(socket, None));
+        }
+    }
+
+    pub fn log_out(&mut self, client: usize) {
+        self.clients[client].leaving = true;
+        self.clients[client].session.logout();
+        self.transmit(client);
+    }
+
+    pub fn log_in(&mut self, client: usize) {
+        self.disconnect(client);
+        (self.clients[client].session, self.clients[client].leaving) =
+            (self.new_session(client), false);
+    }
+
+    /// Has the players do nothing new, and waits until each has left or has its inputs committed.
+    pub fn settle_clients(&mut self) -> Result<(), String> {
+        self.clients.iter_mut().for_each(|player| player.habits = Habits::STILL);
+        let is_settled = |Player { session, leaving, .. }: &Player| {
+            let playing = !leaving && session.is_connected() && session.me().is_some();
+            session.ended().is_some() || playing && session.pending_inputs() == 0
+        };
+        self.run_until("every input to commit", |cluster| cluster.clients.iter().all(is_settled))
+    }
+
+    pub(super) fn describe_clients(&self) -> impl Iterator<Item = String> {
+        self.clients.iter().map(|Player { session, socket, leaving, .. }| {
+            let (pending, ended) = (session.pending_inputs(), session.ended());
+            format!(
+                "{session:?} on {socket:?}: {pending} pending, leaving {leaving}, ended {ended:?}\n"
+            )
+        })
+    }
+
+    pub(super) fn break_sockets(&mut self, gateway: MemberId) {
+        let sockets = self
+            .clients
+            .iter()
+            .filter_map(|player| player.socket)
+            .filter(|each| each.gateway == gateway);
+        sockets.collect::<Vec<_>>().into_iter().for_each(|socket| self.write_socket(socket, None));
+    }
+
+    /// Sends a client a message, or with `None` the end of its socket.
+    pub(super) fn write_socket(&mut self, socket: Socket, message: Option<Bytes>) {
+        let client = socket.client;
+        let arrival = self.network.stream(self.now, socket.gateway, self.clients[client].address);
+        self.at(arrival, move |cluster| match message {
+            _ if cluster.clients[client].socket != Some(socket) => {}
+            Some(message) => cluster.receive(client, message),
+            None => cluster.disconnect(client),
+        });
+    }
+
+    fn new_session(&self, client: usize) -> Session {
+        let key = Key::new(format!("player:{client}")).expect("the key is short and plain");
+        let token = gamegrid_gateway::sign_token(TOKEN_SECRET, &key, self.unix_ms() / 1_000 + 600);
+        Session::new(Credential::Token(token.expect("the secret is long enough")))
+    }
+
+    fn take_turn(&mut self, client: usize) {
+        self.at(self.now + TURN, move |cluster| cluster.take_turn(client));
+        let Player { ref session, habits, socket, heard_at, leaving, .. } = self.clients[client];
+        if session.ended().is_some() {
+            if self.random.one_in(habits.log_in) {
+                self.log_in(client);
+            }
+        } else if socket.is_none() {
+            self.connect(client);
+        } else if self.now > heard_at + SILENCE || self.random.one_in(habits.disconnect) {
+            self.disconnect(client);
+        } else if !leaving && session.is_connected() && self.random.one_in(habits.log_out) {
+            self.log_out(client);
+        } else if !leaving && self.random.one_in(habits.input) {
+            self.input(client);
+        }
+    }
+
+    fn connect(&mut self, client: usize) {
+        let gateways: Vec<_> = self.gateways.keys().copied().collect();
+        if gateways.is_empty() {
+            return;
+        }
+        let socket =
+            Socket { gateway: self.random.pick(&gateways), client, serial: self.next_serial() };
+        let player = &mut self.clients[client];
+        (player.socket, player.heard_at) = (Some(socket), self.now);
+        player.session.handle_open();
+        let arrival = self.network.stream(self.now, player.address, socket.gateway);
+        self.on(socket.gateway, arrival, move |cluster| cluster.accept(socket));
+        self.transmit(client);
+    }
+
+    fn receive(&mut self, client: usize, message: Bytes) {
+        let player = &mut self.clients[client];
+        player.heard_at = self.now;
+        if let Err(error) = player.session.handle_message(self.now, message) {
+            return self.fail(format!("client {client} cannot read its gateway: {error}"));
+        }
+        while let Some(event) = self.clients[client].session.poll_event() {
+            match event {
+                Event::Joined => self.tally.add("logins", 1),
+                Event::Resumed => self.tally.add("resumes", 1),
+                Event::Left { .. } => self.tally.add("entities that left a view", 1),
+                Event::Closed(closed)
+                    if closed.retry_after.is_none() && !self.clients[client].leaving =>
+                {
+                    self.fail(format!("client {client} was dropped: {closed:?}"));
+                }
+                _ => {}
+            }
+        }
+        self.transmit(client);
+    }
+
+    fn transmit(&mut self, client: usize) {
+        while let Some(socket) = self.clients[client].socket
+            && let Some(message) = self.clients[client].session.poll_transmit(self.now)
+        {
+            let arrival =
+                self.network.stream(self.now, self.clients[client].address, socket.gateway);
+            self.on(socket.gateway, arrival, move |cluster| {
+                cluster.read_socket(socket, Some(message))
+            });
+        }
+    }
+}

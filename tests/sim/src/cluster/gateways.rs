@@ -1,0 +1,120 @@
+//! Gateways, and their ends of the clients' sockets.
+
+use std::collections::BTreeMap;
+
+use gamegrid_contract::{
+    Micros,
+    control::{Directive, HEARTBEAT_MICROS, Report, RoleReport},
+    feed::Feed,
+    layout::MemberId,
+};
+use gamegrid_gateway::{Action, ConnectionId, Gateway, Settings};
+use gamegrid_store::Store;
+use gamegrid_world::Game;
+
+use super::{Cluster, clients::Socket};
+
+pub const TOKEN_SECRET: &[u8] = b"the simulation's secret, which is long enough";
+
+pub struct Front {
+    machine: Gateway,
+    wake: Micros,
+    sockets: BTreeMap<ConnectionId, Socket>,
+}
+
+impl<G: Game> Cluster<G> {
+    pub(super) fn start_gateway(&mut self) {
+        let id = self.boot();
+        let mut settings = Settings::default();
+        settings.token_keys.add_secret(TOKEN_SECRET).expect("the secret is long enough");
+        let mut machine =
+            Gateway::new(id, settings, std::array::from_fn(|_| self.random.draw() as u8));
+        machine.set_wall_clock(self.clock(id), self.unix_ms());
+        self.gateways.insert(id, Front { machine, wake: Micros::MAX, sockets: BTreeMap::new() });
+        self.gateway_heartbeat(id);
+    }
+
+    pub(super) fn direct_gateway(&mut self, id: MemberId, directive: &Directive) {
+        self.hand_gateway(id, |front, now| front.machine.handle_directive(now, directive));
+    }
+
+    pub(super) fn feed_gateway(&mut self, id: MemberId, feed: Feed) {
+        self.hand_gateway(id, |front, now| front.machine.handle_feed(now, feed));
+    }
+
+    pub(super) fn accept(&mut self, socket: Socket) {
+        self.hand_gateway(socket.gateway, |front, now| {
+            front.sockets.insert(front.machine.handle_open(now, now), socket);
+        });
+    }
+
+    /// Hands the gateway a client's message, or with `None` the end of its socket.
+    pub(super) fn read_socket(&mut self, socket: Socket, message: Option<Vec<u8>>) {
+        self.hand_gateway(socket.gateway, |front, now| {
+            let Some((&connection, _)) = front.sockets.iter().find(|&(_, each)| *each == socket)
+            else {
+                return;
+            };
+            match message {
+                Some(message) => front.machine.handle_message(now, connection, message.into()),
+                None => {
+                    front.sockets.remove(&connection);
+                    front.machine.handle_closed(now, connection, false);
+                }
+            }
+        });
+    }
+
+    fn gateway_heartbeat(&mut self, id: MemberId) {
+        let role = RoleReport::Gateway { clients: self.gateways[&id].machine.connections() as u32 };
+        let name = format!("gateway-{}", id.0);
+        self.report(Report { member: id, address: name.clone(), name, draining: false, role });
+        self.on(id, self.now + HEARTBEAT_MICROS, move |cluster| cluster.gateway_heartbeat(id));
+    }
+
+    fn hand_gateway(&mut self, id: MemberId, event: impl FnOnce(&mut Front, Micros)) {
+        let now = self.clock(id);
+        event(self.gateways.get_mut(&id).expect("it is alive"), now);
+        self.poll_gateway(id);
+    }
+
+    fn poll_gateway(&mut self, id: MemberId) {
+        let (now, mut actions) = (self.clock(id), Vec::new());
+        let front = self.gateways.get_mut(&id).expect("it is alive");
+        let wake = front.machine.poll(now, &mut actions);
+        if wake < front.wake || front.wake <= now {
+            front.wake = wake;
+            self.on(id, self.when(id, wake) + 1, move |cluster| {
+                if cluster.gateways[&id].wake == wake {
+                    cluster.poll_gateway(id);
+                }
+            });
+        }
+        for action in actions {
+            let sockets = &mut self.gateways.get_mut(&id).expect("it is alive").sockets;
+            match action {
+                Action::Write { connection, bytes } => {
+                    if let Some(&socket) = sockets.get(&connection) {
+                        self.write_socket(socket, Some(bytes));
+                    }
+                }
+                Action::Close { connection, .. } => {
+                    if let Some(socket) = sockets.remove(&connection) {
+                        self.write_socket(socket, None);
+                    }
+                }
+                Action::Send(parcel) => self.post(self.now, id, parcel),
+                Action::Logins(requests) => self.call_store(
+                    id,
+                    move |cluster| cluster.store.logins(id, &requests, cluster.unix_ms()),
+                    move |cluster, answers| {
+                        let answers = answers.expect("logins are never fenced");
+                        cluster.hand_gateway(id, |front, now| {
+                            front.machine.handle_login_answers(now, answers)
+                        });
+                    },
+                ),
+            }
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! A whole cluster in one thread: its processes, and the agenda that drives them.
+
+mod clients;
+mod coordinator;
+mod faults;
+mod gateways;
+mod nodes;
+mod storage;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use gamegrid_contract::{
+    Micros,
+    control::{Build, Directive, Overview},
+    layout::MemberId,
+    peer::Parcel,
+};
+use gamegrid_store::{MemoryStore, Store, verify};
+use gamegrid_world::{Game, Reference, step::Model};
+
+pub use clients::Habits;
+
+use crate::{
+    network::Network,
+    oracle::Oracle,
+    plan::{MILLI, Plan, SECOND},
+    random::Random,
+    tally::Tally,
+};
+
+pub struct Cluster<G: Game> {
+    pub now: Micros,
+    pub random: Random,
+    pub tally: Tally,
+    pub store: Arc<MemoryStore>,
+    pub model: Arc<Model<G>>,
+    /// The virtual time that one step takes. It is what makes zones split, merge and skip.
+    pub step_micros: Micros,
+    plan: Plan,
+    network: Network,
+    oracle: Oracle,
+    agenda: BTreeMap<(Micros, u64), Task<G>>,
+    /// Numbers tasks, processes and connections.
+    serial: u64,
+    /// The processes that are alive.
+    hosts: BTreeMap<MemberId, Host>,
+    coordinators: BTreeMap<MemberId, coordinator::Leader>,
+    nodes: BTreeMap<MemberId, nodes::Node<G>>,
+    gateways: BTreeMap<MemberId, gateways::Front>,
+    clients: Vec<clients::Player>,
+    store_stalled_until: Micros,
+    faults_end: Micros,
+    failure: Option<String>,
+}
+
+type Task<G> = Box<dyn FnOnce(&mut Cluster<G>)>;
+
+struct Host {
+    /// What its own clock reads more than the cluster's.
+    clock_offset: Micros,
+    frozen_until: Micros,
+    /// The latest directive that it has.
+    directive: Option<Arc<Directive>>,
+}
+
+/// How long a healthy cluster may take over anything.
+const PATIENCE: Micros = 60 * SECOND;
+
+impl<G: Game> Cluster<G> {
+    pub fn new(model: Arc<Model<G>>, plan: Plan, mut random: Random) -> Self {
+        let mut cluster = Self {
+            now: 0,
+            network: Network::new(plan.weather, Random::new(random.draw())),
+            random,
+            tally: Tally::default(),
+            store: Arc::new(MemoryStore::new()),
+            model,
+            step_micros: 1,
+            plan,
+            oracle: Oracle::default(),
+            agenda: BTreeMap::new(),
+            serial: 0,
+            hosts: BTreeMap::new(),
+            coordinators: BTreeMap::new(),
+            nodes: BTreeMap::new(),
+            gateways: BTreeMap::new(),
+            clients: Vec::new(),
+            store_stalled_until: 0,
+            faults_end: 0,
+            failure: None,
+        };
+        cluster.start_everything();
+        cluster
+    }
+
+    pub fn run_for(&mut self, duration: Micros) -> Result<(), String> {
+        let end = self.now + duration;
+        while let Some(entry) = self.agenda.first_entry().filter(|entry| entry.key().0 <= end) {
+            let ((at, _), task) = entry.remove_entry();
+            self.now = at;
+            task(self);
+            if let Some(failure) = &self.failure {
+                return Err(failure.clone());
+            }
+        }
+        self.now = end;
+        Ok(())
+    }
+
+    /// Runs until `done`, and fails, with how things stand, if that takes unreasonably long.
+    pub fn run_until(
+        &mut self,
+        what: &str,
+        mut done: impl FnMut(&mut Self) -> bool,
+    ) -> Result<(), String> {
+        let deadline = self.now + PATIENCE;
+        while !done(self) {
+            if self.now > deadline {
+                return Err(format!("no progress: waited in vain for {what}\n{}", self.describe()));
+            }
+            self.run_for(20 * MILLI)?;
+        }
+        Ok(())
+    }
+
+    /// Runs until every zone has committed `ticks` more.
+    pub fn run_ticks(&mut self, ticks: u64) -> Result<(), String> {
+        let target = self.overview().released + ticks;
+        self.run_until("ticks to commit", |cluster| cluster.overview().released >= target)
+    }
+
+    pub fn overview(&self) -> Overview {
+        self.store.overview().expect("the memory store is always there")
+    }
+
+    /// Stops the world, checks all of its ticks against `Reference` and `verify`, and returns it.
+    pub fn finish(&mut self, watch: impl FnMut(&Reference<G>)) -> Result<Reference<G>, String> {
+        self.stop_world()?;
+        let overview = self.overview();
+        self.tally.add("splits", overview.splits);
+        self.tally.add("merges", overview.merges);
+        let world = self.oracle.replay(&self.model, overview.released, &mut self.tally, watch)?;
+        self.verify()?;
+        Ok(world)
+    }
+
+    pub fn verify(&self) -> Result<(), String> {
+        let verdict = verify::verify(&*self.store, self.model.clone(), &mut |_, _| {});
+        match verdict.map_err(|error| format!("verify could not run: {error}"))? {
+            verdict if verdict.ok => Ok(()),
+            verdict => Err(format!("verify failed: {:?}", verdict.first_mismatch)),
+        }
+    }
+
+    fn start_everything(&mut self) {
+        self.start_coordinator();
+        (0..self.plan.nodes).for_each(|_| self.start_node());
+        (0..self.plan.gateways).for_each(|_| self.start_gateway());
+    }
+
+    fn build(&self) -> Build {
+        Build { binary: 1, assets: 1, rules: self.model.rules().clone() }
+    }
+
+    fn fail(&mut self, failure: String) {
+        self.failure.get_or_insert(format!("at {} ms: {failure}", self.now / MILLI));
+    }
+
+    fn next_serial(&mut self) -> u64 {
+        self.serial += 1;
+        self.serial
+    }
+
+    fn boot(&mut self) -> MemberId {
+        let id = MemberId(self.next_serial());
+        let clock_offset = self.random.range(1_000 * SECOND..2_000 * SECOND);
+        self.hosts.insert(id, Host { clock_offset, frozen_until: 0, directive: None });
+        id
+    }
+
+    fn clock(&self, host: MemberId) -> Micros {
+        self.now + self.hosts[&host].clock_offset
+    }
+
+    /// The cluster's time for a reading of the host's clock.
+    fn when(&self, host: MemberId, reading: Micros) -> Micros {
+        reading.saturating_sub(self.hosts[&host].clock_offset).max(self.now)
+    }
+
+    fn at(&mut self, time: Micros, task: impl FnOnce(&mut Self) + 'static) {
+        self.enter(time, Box::new(task));
+    }
+
+    fn enter(&mut self, time: Micros, task: Task<G>) {
+        let serial = self.next_serial();
+        self.agenda.insert((time.max(self.now), serial), task);
+    }
+
+    /// Has a process run `task`: never if it has died, and later if it is frozen.
+    fn on(&mut self, host: MemberId, time: Micros, task: impl FnOnce(&mut Self) + 'static) {
+        self.enter_for(host, time, Box::new(task));
+    }
+
+    fn enter_for(&mut self, host: MemberId, time: Micros, task: Task<G>) {
+        self.at(time, move |cluster| {
+            match cluster.hosts.get(&host).map(|host| host.frozen_until) {
+                Some(thaw) if thaw >= cluster.now => cluster.enter_for(host, thaw + 1, task),
+                Some(_) => task(cluster),
+                None => {}
+            }
+        });
+    }
+
+    /// Has `to` run `task` when a message that `from` sends at `time` arrives, if it does.
+    fn send(
+        &mut self,
+        time: Micros,
+        from: MemberId,
+        to: MemberId,
+        task: impl FnOnce(&mut Self) + 'static,
+    ) {
+        if let Some(arrival) = self.network.datagram(time, from, to) {
+            self.on(to, arrival, task);
+        }
+    }
+
+    /// Routes a parcel by the sender's directive.
+    fn post(&mut self, time: Micros, from: MemberId, parcel: Parcel) {
+        let Some(directive) = &self.hosts[&from].directive else { return };
+        let to = match &parcel {
+            Parcel::Feed { to, .. } => Some(*to),
+            Parcel::Peer { to, .. } | Parcel::Gateway { to, .. } => directive
+                .zones
+                .iter()
+                .find(|placement| placement.span.id == *to)
+                .map(|placement| placement.node),
+        };
+        let Some(to) = to.filter(|&to| directive.members.iter().any(|each| each.member == to))
+        else {
+            return;
+        };
+        self.send(time, from, to, move |cluster| match parcel {
+            Parcel::Feed { feed, .. } => cluster.feed_gateway(to, feed),
+            Parcel::Peer { from, to: zone, message } => {
+                cluster.hand_zone(to, zone, move |zone, now| zone.handle_peer(now, from, message));
+            }
+            Parcel::Gateway { from, to: zone, message } => {
+                cluster
+                    .hand_zone(to, zone, move |zone, now| zone.handle_gateway(now, from, message));
+            }
+        });
+    }
+}

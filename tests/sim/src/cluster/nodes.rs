@@ -1,0 +1,239 @@
+//! Zone nodes and their zones.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use gamegrid_contract::{
+    Micros,
+    append::{Append, Restore},
+    control::{Anchor, Counters, Directive, HEARTBEAT_MICROS, Report, RoleReport},
+    layout::{MemberId, ZoneId},
+};
+use gamegrid_store::Store;
+use gamegrid_timewarp::{Action, Zone};
+use gamegrid_world::Game;
+use gamegrid_zone_node::{Roster, RosterAction};
+
+use super::Cluster;
+
+pub struct Node<G: Game> {
+    /// It exits once it has no zone.
+    pub draining: bool,
+    /// Steps take this many times as long until the given time.
+    pub slowdown: (u64, Micros),
+    widest_window: u64,
+    roster: Roster,
+    anchor: Option<Anchor>,
+    zones: BTreeMap<ZoneId, Hosted<G>>,
+}
+
+struct Hosted<G: Game> {
+    incarnation: u64,
+    /// `None` while it loads.
+    zone: Option<Zone<G>>,
+    /// When its thread is next awake, and until when it is busy.
+    wake: Micros,
+    busy_until: Micros,
+    counted: Counters,
+}
+
+impl<G: Game> Cluster<G> {
+    pub fn start_node(&mut self) {
+        let id = self.boot();
+        let node = Node {
+            draining: false,
+            slowdown: (1, 0),
+            widest_window: 0,
+            roster: Roster::new(id),
+            anchor: None,
+            zones: BTreeMap::new(),
+        };
+        self.nodes.insert(id, node);
+        self.node_heartbeat(id);
+    }
+
+    /// The furthest that a zone has run past its committed tick, as last reported.
+    pub fn widest_window(&self) -> u64 {
+        self.nodes.values().map(|node| node.widest_window).max().unwrap_or(0)
+    }
+
+    pub(super) fn direct_node(&mut self, id: MemberId, directive: &Directive) {
+        let (now, mut actions) = (self.clock(id), Vec::new());
+        self.node(id).roster.handle_directive(now, directive, &mut actions);
+        for action in actions {
+            match action {
+                RosterAction::Start { zone, incarnation } => self.start_zone(id, zone, incarnation),
+                RosterAction::Stop { zone } => drop(self.node(id).zones.remove(&zone)),
+                RosterAction::Anchor(anchor) => {
+                    self.node(id).anchor = Some(anchor);
+                    for zone in self.node(id).zones.keys().copied().collect::<Vec<_>>() {
+                        self.hand_zone(id, zone, |zone, _| zone.set_anchor(anchor));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Gives a zone an event, if the node has it, and has it polled.
+    pub(super) fn hand_zone(
+        &mut self,
+        node: MemberId,
+        id: ZoneId,
+        event: impl FnOnce(&mut Zone<G>, Micros),
+    ) {
+        let now = self.clock(node);
+        let hosted = self.nodes.get_mut(&node).and_then(|node| node.zones.get_mut(&id));
+        if let Some(zone) = hosted.and_then(|hosted| hosted.zone.as_mut()) {
+            event(zone, now);
+            self.wake_zone(node, id, self.now);
+        }
+    }
+
+    fn node(&mut self, id: MemberId) -> &mut Node<G> {
+        self.nodes.get_mut(&id).expect("it is alive")
+    }
+
+    fn hosted(&mut self, node: MemberId, id: ZoneId, incarnation: u64) -> Option<&mut Hosted<G>> {
+        self.node(node).zones.get_mut(&id).filter(|hosted| hosted.incarnation == incarnation)
+    }
+
+    fn node_heartbeat(&mut self, id: MemberId) {
+        let (now, slots) = (self.clock(id), self.plan.slots);
+        let node = self.node(id);
+        if node.draining && node.zones.is_empty() {
+            return self.kill(id);
+        }
+        let zones = node
+            .zones
+            .values_mut()
+            .filter_map(|hosted| Some(hosted.zone.as_mut()?.report(now, false)));
+        let zones: Vec<_> = zones.collect();
+        node.widest_window =
+            zones.iter().map(|zone| zone.executed - zone.committed).max().unwrap_or(0);
+        let role = RoleReport::Node { slots, zones };
+        let (name, draining) = (format!("node-{}", id.0), node.draining);
+        self.report(Report { member: id, address: name.clone(), name, draining, role });
+        self.on(id, self.now + HEARTBEAT_MICROS, move |cluster| cluster.node_heartbeat(id));
+    }
+
+    fn start_zone(&mut self, node: MemberId, id: ZoneId, incarnation: u64) {
+        let hosted = Hosted {
+            incarnation,
+            zone: None,
+            wake: Micros::MAX,
+            busy_until: 0,
+            counted: Counters::default(),
+        };
+        self.node(node).zones.insert(id, hosted);
+        let call = move |cluster: &mut Self| cluster.store.restore(id, incarnation);
+        self.call_store(node, call, move |cluster, restore| match restore {
+            Some(restore) => cluster.restore_zone(node, restore),
+            None => cluster.end_zone(node, id, incarnation),
+        });
+    }
+
+    fn restore_zone(&mut self, node: MemberId, restore: Restore) {
+        let (span, incarnation, anchor) =
+            (restore.span, restore.incarnation, self.node(node).anchor);
+        self.oracle.rects.insert(span.id, span.rect);
+        self.tally.add("restores", u64::from(restore.sealed >= span.born));
+        let mut zone = match Zone::restore(
+            self.model.clone(),
+            self.plan.zone.clone(),
+            restore,
+            Arc::default(),
+        ) {
+            Ok(zone) => zone,
+            Err(reason) => return self.fail(reason),
+        };
+        anchor.into_iter().for_each(|anchor| zone.set_anchor(anchor));
+        if let Some(hosted) = self.hosted(node, span.id, incarnation) {
+            hosted.zone = Some(zone);
+            self.wake_zone(node, span.id, self.now);
+        }
+    }
+
+    fn end_zone(&mut self, node: MemberId, id: ZoneId, incarnation: u64) {
+        if self.hosted(node, id, incarnation).is_some() {
+            self.node(node).zones.remove(&id);
+        }
+        self.node(node).roster.zone_ended(id, incarnation);
+    }
+
+    fn wake_zone(&mut self, node: MemberId, id: ZoneId, time: Micros) {
+        let Some(hosted) = self.node(node).zones.get_mut(&id) else { return };
+        let (time, incarnation) = (time.max(hosted.busy_until), hosted.incarnation);
+        if time < hosted.wake {
+            hosted.wake = time;
+            self.on(node, time, move |cluster| {
+                if cluster.hosted(node, id, incarnation).is_some_and(|hosted| hosted.wake == time) {
+                    cluster.poll_zone(node, id);
+                }
+            });
+        }
+    }
+
+    fn poll_zone(&mut self, node: MemberId, id: ZoneId) {
+        let (start, reading, mut actions) = (self.now, self.clock(node), Vec::new());
+        let (factor, until) = self.node(node).slowdown;
+        let step_micros = self.step_micros * if until > start { factor } else { 1 };
+        let hosted = self.node(node).zones.get_mut(&id).expect("it was woken");
+        let zone = hosted.zone.as_mut().expect("it has loaded");
+        let wake = zone.poll(reading, &mut actions);
+
+        let (counters, incarnation) = (zone.counters(), hosted.incarnation);
+        let before = std::mem::replace(&mut hosted.counted, counters);
+        let busy = 1
+            + step_micros * (counters.steps - before.steps)
+            + (counters.steps_redone - before.steps_redone);
+        zone.note_busy(busy);
+        (hosted.wake, hosted.busy_until) = (Micros::MAX, start + busy);
+        self.wake_zone(node, id, self.when(node, wake));
+        if counters != before {
+            self.count(before, counters);
+        }
+        for action in actions {
+            match action {
+                Action::Send(parcel) => self.post(start + busy, node, parcel),
+                Action::Append(append) => {
+                    self.on(node, start + busy, move |cluster| cluster.append(node, append))
+                }
+                Action::Warn(warning) => self.fail(warning),
+                Action::Finished => self.end_zone(node, id, incarnation),
+            }
+        }
+    }
+
+    fn append(&mut self, node: MemberId, append: Append) {
+        if let Err(failure) = self.oracle.sent(&append) {
+            return self.fail(failure);
+        }
+        let (id, incarnation, has_run) =
+            (append.zone, append.incarnation, !append.committed.is_empty());
+        let call = move |cluster: &mut Self| {
+            let answer = cluster.store.append(&append, cluster.unix_ms())?;
+            cluster.oracle.stored(&append, &answer);
+            Ok(answer)
+        };
+        self.call_store(node, call, move |cluster, answer| match answer {
+            Some(answer) if cluster.hosted(node, id, incarnation).is_some() => {
+                cluster.hand_zone(node, id, |zone, _| zone.handle_answer(answer));
+            }
+            Some(_) => {}
+            None => {
+                cluster.tally.add("fenced zombies", has_run.into());
+                cluster.end_zone(node, id, incarnation);
+            }
+        });
+    }
+
+    fn count(&mut self, before: Counters, after: Counters) {
+        self.tally.add("steps", after.steps - before.steps);
+        self.tally.add("steps redone", after.steps_redone - before.steps_redone);
+        self.tally.add("rollbacks", after.rollbacks - before.rollbacks);
+        self.tally.add("crossings", after.crossings - before.crossings);
+        self.tally.add("skipped ticks", after.skipped_ticks - before.skipped_ticks);
+        self.tally.add("guessed frames", after.guessed_frames - before.guessed_frames);
+        self.tally.add("frame bytes", after.frame_bytes - before.frame_bytes);
+        self.tally.add("revised frames", after.revised_frames - before.revised_frames);
+    }
+}

@@ -1,0 +1,61 @@
+//! When, if ever, a message between two processes arrives.
+
+use gamegrid_contract::{Micros, layout::MemberId};
+use gamegrid_world::collections::Map;
+
+use crate::{plan::Weather, random::Random};
+
+pub struct Network {
+    pub weather: Weather,
+    random: Random,
+    links: Map<(MemberId, MemberId), Link>,
+}
+
+/// One direction.
+#[derive(Default)]
+struct Link {
+    last_arrival: Micros,
+    cut_until: Micros,
+}
+
+impl Network {
+    pub fn new(weather: Weather, random: Random) -> Self {
+        Self { weather, random, links: Map::default() }
+    }
+
+    /// Silently drops what `from` sends to `to` until the given time.
+    pub fn cut(&mut self, from: MemberId, to: MemberId, until: Micros) {
+        self.links.entry((from, to)).or_default().cut_until = until;
+    }
+
+    /// Holds back, in order, what `from` sends to `to` until the given time.
+    pub fn hold(&mut self, from: MemberId, to: MemberId, until: Micros) {
+        self.links.entry((from, to)).or_default().last_arrival = until;
+    }
+
+    /// For a message between roles, which must cope with loss and disorder.
+    pub fn datagram(&mut self, now: Micros, from: MemberId, to: MemberId) -> Option<Micros> {
+        if from == to {
+            return Some(now);
+        }
+        let cut = self.links.get(&(from, to)).is_some_and(|link| link.cut_until > now);
+        if cut || self.random.one_in(self.weather.loss_one_in) {
+            return None;
+        }
+        Some(if self.random.one_in(self.weather.loss_one_in) {
+            now
+        } else {
+            self.stream(now, from, to)
+        })
+    }
+
+    /// For a message on a client's socket, which arrives in order.
+    pub fn stream(&mut self, now: Micros, from: MemberId, to: MemberId) -> Micros {
+        let Weather { delay, jitter, spike_one_in, spike, .. } = self.weather;
+        let spike = if self.random.one_in(spike_one_in) { self.random.range(0..spike) } else { 0 };
+        let link = self.links.entry((from, to)).or_default();
+        link.last_arrival =
+            link.last_arrival.max(now + delay + self.random.range(0..jitter) + spike);
+        link.last_arrival
+    }
+}

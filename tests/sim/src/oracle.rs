@@ -1,0 +1,107 @@
+//! Watches what zones write, apart from the store's own records, and replays it on `Reference`.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use gamegrid_contract::{
+    append::{Answer, Append},
+    layout::ZoneId,
+};
+use gamegrid_world::{
+    Game, Rect, Reference, Tick, entity::Snapshot, journal::TickJournal, step::Model,
+};
+
+use crate::tally::Tally;
+
+#[derive(Default)]
+pub struct Oracle {
+    pub rects: BTreeMap<ZoneId, Rect>,
+    journals: BTreeMap<(Tick, ZoneId), TickJournal>,
+    hashes: BTreeMap<(Tick, ZoneId), u64>,
+}
+
+impl Oracle {
+    /// Notes what any incarnation says that it committed, even one that is about to be fenced.
+    pub fn sent(&mut self, append: &Append) -> Result<(), String> {
+        for committed in &append.committed {
+            let known = self.hashes.insert((committed.tick, append.zone), committed.hash);
+            if known.is_some_and(|hash| hash != committed.hash) {
+                return Err(format!(
+                    "zone {} committed tick {} twice, differently",
+                    append.zone, committed.tick
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes an append that the store took, whether or not the zone hears of it.
+    pub fn stored(&mut self, append: &Append, answer: &Answer) {
+        for (tick, journal) in &append.journal {
+            self.journals.entry((*tick, append.zone)).or_insert_with(|| journal.clone());
+        }
+        if !answer.arrivals.is_empty() {
+            self.journals.entry((append.sealed, append.zone)).or_default().arrivals =
+                answer.arrivals.clone();
+        }
+    }
+
+    /// Compares every tick through `last`, calling `watch` after each.
+    pub fn replay<G: Game>(
+        &self,
+        model: &Arc<Model<G>>,
+        last: Tick,
+        tally: &mut Tally,
+        mut watch: impl FnMut(&Reference<G>),
+    ) -> Result<Reference<G>, String> {
+        let rules = model.rules();
+        let mut reference = Reference::new(model.clone(), 1, &Snapshot::default())
+            .map_err(|error| error.to_string())?;
+        for tick in 1..=last {
+            let zones = (tick, ZoneId(0))..=(tick, ZoneId(u64::MAX));
+            let rects: Vec<Rect> =
+                self.hashes.range(zones.clone()).map(|((_, zone), _)| self.rects[zone]).collect();
+            if rects.iter().map(|rect| rect.area()).sum::<u64>() != rules.extent().area() {
+                return Err(format!(
+                    "the zones that committed tick {tick} do not tile the world: {rects:?}"
+                ));
+            }
+            let before: Vec<_> =
+                reference.entities().map(|entity| (entity.id, entity.pos)).collect();
+            let journals = self
+                .journals
+                .range(zones.clone())
+                .map(|((_, zone), journal)| (self.rects[zone], journal));
+            let expected =
+                reference.step(&journals.collect::<Vec<_>>()).map_err(|error| error.to_string())?;
+            let hash = self.hashes.range(zones).map(|(_, &hash)| hash).fold(0, u64::wrapping_add);
+            if hash != expected.hash {
+                return Err(format!("tick {tick} differs from Reference"));
+            }
+
+            let corners = before.into_iter().filter(|&(id, from)| {
+                let owner = rects.iter().find(|rect| rect.contains(from));
+                owner.zip(reference.entity(id)).is_some_and(|(rect, entity)| {
+                    !(rect.x0..rect.x1).contains(&entity.pos.x)
+                        && !(rect.y0..rect.y1).contains(&entity.pos.y)
+                })
+            });
+            tally.add("corner crossings", corners.count() as u64);
+            watch(&reference);
+        }
+        let mut ran: Vec<ZoneId> = self.hashes.keys().map(|&(_, zone)| zone).collect();
+        ran.sort();
+        ran.dedup();
+        let narrowest = |zone: &ZoneId| {
+            self.rects[zone]
+                .x1
+                .abs_diff(self.rects[zone].x0)
+                .min(self.rects[zone].y1.abs_diff(self.rects[zone].y0))
+        };
+        tally.add(
+            "thin zones",
+            ran.iter().filter(|zone| narrowest(zone) < rules.reach).count() as u64,
+        );
+        tally.add("ticks", last);
+        Ok(reference)
+    }
+}

@@ -1,0 +1,102 @@
+//! One seed: the chaotic game, in weather and under faults that the seed chooses.
+
+use gamegrid_store::{Holding, Store};
+use gamegrid_timewarp::Fault;
+use gamegrid_world::{LateInput, Reference, Stored, journal::Letter, step::Model};
+
+use crate::{
+    chaos::{COINS_PER_NEST, Chaos, Msg, NESTS, State},
+    cluster::{Cluster, Habits},
+    plan::{MILLI, Plan, SECOND},
+    random::Random,
+    tally::Tally,
+};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Crashes, zombies, cut links, store stalls and the like, besides delay, jitter and spikes.
+    pub faults: bool,
+    /// A bug to run the zones with.
+    pub planted: Option<Fault>,
+}
+
+const ROUNDS: usize = 6;
+
+/// Runs a seed, and returns what it went through or why it failed.
+pub fn run(seed: u64, options: Options) -> Result<Tally, String> {
+    let mut cluster = play(seed, options)?;
+    let mut disorder = false;
+    let world = cluster
+        .finish(|world| disorder |= world.entities().any(|each| each.state.inputs_out_of_order))?;
+    if disorder {
+        return Err("a player got an input twice, or out of order".into());
+    }
+    count_coins(&cluster, &world)?;
+    Ok(cluster.tally)
+}
+
+/// Runs a seed until its faults are healed and the cluster has shown progress.
+pub fn play(seed: u64, options: Options) -> Result<Cluster<Chaos>, String> {
+    let mut random = Random::new(seed);
+    let (game, mut rules) = Chaos::new(&mut random);
+    rules.late_input =
+        random.pick(&[LateInput::ApplyNow, LateInput::RollBack, LateInput::RollBack]);
+    let mut plan = Plan::random(&rules, &mut random, options.faults);
+    plan.zone.fault = options.planted;
+    let model = Model::new(game, rules).map_err(|error| error.to_string())?;
+    let mut cluster = Cluster::new(model, plan, random);
+    for _ in 0..cluster.random.range(2..7) {
+        cluster.add_client(Habits::RESTLESS);
+    }
+
+    for round in 0..ROUNDS {
+        // Steps are dear and cheap by turns, so that zones split and merge.
+        cluster.step_micros = if round % 3 == 2 { 20 } else { cluster.random.range(300..1_500) };
+        let end = cluster.now + 3 * SECOND;
+        if options.faults {
+            let aimed = cluster.random.one_in(2);
+            let wait = cluster.now + cluster.random.range(0..2 * SECOND);
+            cluster.run_until("the next fault", |cluster| {
+                cluster.now > wait && (!aimed || cluster.now > end || cluster.is_changing())
+            })?;
+            loop {
+                cluster.random_fault();
+                let pause = cluster.random.range(0..400 * MILLI);
+                cluster.run_for(pause)?;
+                if !cluster.random.one_in(3) {
+                    break;
+                }
+            }
+        }
+        cluster.run_for(end.saturating_sub(cluster.now))?;
+    }
+
+    cluster.heal()?;
+    cluster.run_ticks(20)?;
+    cluster.settle_clients()?;
+    Ok(cluster)
+}
+
+/// Coins travel only by post, so a stopped world holds as many as the nests were created with.
+fn count_coins(cluster: &Cluster<Chaos>, world: &Reference<Chaos>) -> Result<(), String> {
+    let mut coins: u64 = world.entities().map(|entity| entity.state.coins).sum();
+    let in_state = |state: Stored| state.decode::<State>().expect("a state decodes").coins;
+    let visited = cluster.store.holdings(&mut |holding| match holding {
+        Holding::Parked { state, .. } => coins += in_state(state),
+        Holding::Mail { mail, .. } => {
+            if let Letter::Post { msg, .. } = mail.letter
+                && let Ok(Msg::Coins(count)) = msg.decode()
+            {
+                coins += count;
+            }
+        }
+        _ => {}
+    });
+    visited.map_err(|error| error.to_string())?;
+    let minted = NESTS * COINS_PER_NEST;
+    if coins == minted {
+        Ok(())
+    } else {
+        Err(format!("the world holds {coins} coins, and {minted} were minted"))
+    }
+}

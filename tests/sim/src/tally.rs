@@ -1,0 +1,65 @@
+//! Counts that show what a run really went through.
+
+use std::{collections::BTreeMap, fmt};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tally(BTreeMap<&'static str, u64>);
+
+/// What every batch of seeds must have seen.
+pub const EXPECTED: &[&str] = &[
+    "ticks",
+    "rollbacks",
+    "revised frames",
+    "crossings",
+    "corner crossings",
+    "thin zones",
+    "splits",
+    "merges",
+    "inputs",
+];
+
+/// What a batch with faults must have seen as well.
+pub const EXPECTED_WITH_FAULTS: &[&str] = &[
+    "node crashes",
+    "gateway crashes",
+    "coordinator crashes",
+    "freezes",
+    "fenced zombies",
+    "cut links",
+    "store stalls",
+    "writes of unknown outcome",
+    "drains",
+    "stops",
+    "restarts of everything",
+    "faults during a layout change",
+    "aborted changes",
+    "restores",
+    "resumes",
+    "skipped ticks",
+];
+
+impl Tally {
+    pub fn add(&mut self, name: &'static str, count: u64) {
+        *self.0.entry(name).or_default() += count;
+    }
+
+    pub fn of(&self, name: &str) -> u64 {
+        self.0.get(name).copied().unwrap_or(0)
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        other.0.iter().for_each(|(name, &count)| self.add(name, count));
+    }
+
+    /// The expected counts that are zero.
+    pub fn missing(&self, faults: bool) -> Vec<&'static str> {
+        let expected = EXPECTED.iter().chain(if faults { EXPECTED_WITH_FAULTS } else { &[] });
+        expected.copied().filter(|name| self.of(name) == 0).collect()
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|(name, count)| writeln!(f, "{count:>12}  {name}"))
+    }
+}

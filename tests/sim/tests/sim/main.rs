@@ -1,0 +1,6 @@
+//! A quick subset of the seeds, and scenarios that aim at one fault each.
+
+mod borders;
+mod failures;
+mod script;
+mod seeds;

@@ -29,11 +29,12 @@ pub use store::{Mode, Store};
 ///
 /// A server that cannot be reached gives [`Error::Unavailable`], so that the caller can wait for it.
 pub fn open(location: &str, mode: Mode) -> Result<Arc<dyn Store>, Error> {
+    let is_mistyped_url = location.starts_with("postgres:") || location.contains("password=");
     match location.split_once("://") {
         Some(("postgres" | "postgresql", _)) => {
             Ok(Arc::new(sql::postgres::Postgres::open(location, mode)?))
         }
-        None if !location.is_empty() => {
+        None if !location.is_empty() && !is_mistyped_url => {
             Ok(Arc::new(sql::sqlite::Sqlite::open(Path::new(location), mode)?))
         }
         // The location is not repeated, as it may hold a password.

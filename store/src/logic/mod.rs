@@ -63,10 +63,7 @@ impl<B: Backend> Store for B {
             let settled = release::settle(tx, written.floor, unix_ms)?;
             Ok((append::answer(tx, append, written, &settled)?, settled.set_aside))
         })?;
-        for SetAside { id, key, tick, reason, .. } in set_aside {
-            let key = key.as_ref().map(Key::as_str);
-            tracing::error!(entity = %id, key, tick, reason, "an entity was set aside");
-        }
+        log(set_aside);
         Ok(answer)
     }
 
@@ -79,7 +76,12 @@ impl<B: Backend> Store for B {
         if requests.iter().all(|request| matches!(request, LoginRequest::Check { .. })) {
             return self.transact(Access::Read, |tx| logins::check(tx, requests));
         }
-        in_office(self, unix_ms, |office| logins::answer(office, gateway, requests))
+        let (answers, (_, set_aside)) = in_office(self, unix_ms, |office| {
+            // In a rush of logins, appends would always find the world held and never release.
+            Ok((logins::answer(office, gateway, requests)?, release::catch_up(office)?))
+        })?;
+        log(set_aside);
+        Ok(answers)
     }
 
     fn prune(&self, keep_ticks: u64) -> Result<()> {
@@ -170,4 +172,11 @@ fn in_office<T>(
         office.close()?;
         Ok(result)
     })
+}
+
+fn log(set_aside: Vec<SetAside>) {
+    for SetAside { id, key, tick, reason, .. } in set_aside {
+        let key = key.as_ref().map(Key::as_str);
+        tracing::error!(entity = %id, key, tick, reason, "an entity was set aside");
+    }
 }

@@ -32,18 +32,24 @@ pub(super) fn settle(tx: &mut dyn Tx, floor: Tick, unix_ms: u64) -> Result<Settl
     let locked = if idle { None } else { tx.read_world(Lock::Skip)? };
     let Some(world) = locked else { return Ok(Settled { world, zones, set_aside: Vec::new() }) };
 
-    // Read again under the lock, since an assignment may have set a zone's progress back.
-    let zones = decided_zones(tx, world.floor)?;
-    let through = least_written(&world, &zones);
     let mut office = Office::new(tx, world, unix_ms);
+    let (zones, set_aside) = catch_up(&mut office)?;
+    Ok(Settled { world: office.close()?, zones, set_aside })
+}
+
+/// Settles under the world's lock. Returns the zones, and the entities that were set aside.
+pub(super) fn catch_up(office: &mut Office<'_>) -> Result<(Vec<Zone>, Vec<SetAside>)> {
+    // Read under the lock, since an assignment may have set a zone's progress back.
+    let zones = decided_zones(office.tx, office.world.floor)?;
+    let through = least_written(&office.world, &zones);
     let mut set_aside = Vec::new();
     while office.world.released < through {
         let last = through.min(office.world.released + TICKS_PER_READ);
-        release(&mut office, last, &mut set_aside)?;
+        release(office, last, &mut set_aside)?;
     }
-    deliver_timed(&mut office)?;
+    deliver_timed(office)?;
     office.world.floor = highest_floor(&office.world, &zones);
-    Ok(Settled { world: office.close()?, zones, set_aside })
+    Ok((zones, set_aside))
 }
 
 const TICKS_PER_READ: u64 = 32;

@@ -1,13 +1,19 @@
 //! What is particular to PostgreSQL.
 
-use std::thread;
+use std::{
+    io::{Read, Write},
+    net::{Shutdown, TcpListener, TcpStream},
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+};
 
+use gamegrid_contract::layout::ZoneId;
 use gamegrid_servers::{Certificates, Postgres};
 use gamegrid_store::{Error, Mode, open};
 
 use crate::{
     backends::{database, patiently, refusal},
-    puppet::{NOW, WHOLE, start},
+    puppet::{NOW, WHOLE, assign, start},
     solo::{Solo, assert_honest},
 };
 
@@ -47,7 +53,8 @@ fn wrong_settings_are_fatal_and_never_show_the_password() {
         (format!("{url}?sslmode=require"), "TLS"),
         (format!("{url}?sslmode=maybe"), "sslmode is not"),
         (format!("{url}?{password}=1"), "unknown option"),
-        (url.replace(password, &format!("x@{password}")), "more than one @"),
+        (url.replace(password, &format!("x@{password}")), "out of place"),
+        (format!("host=127.0.0.1 password={password}"), "neither a folder nor"),
         (url.replace("postgres://", "mysql://"), "neither a folder nor"),
     ] {
         assert_fatal(&url, Mode::Shared, cause);
@@ -82,25 +89,77 @@ fn a_frozen_or_crashed_server_is_unavailable_and_then_goes_on() {
     assert_eq!(patiently(|| store.overview()).unwrap().released, 4);
 }
 
+/// Runs `body` while another transaction holds the rows of a table.
+fn while_locked<T>(server: &Postgres, table: &str, body: impl FnOnce() -> T) -> T {
+    let hold = format!(
+        "DO $$ BEGIN PERFORM FROM {table} FOR UPDATE; PERFORM pg_sleep(60);
+         EXCEPTION WHEN query_canceled THEN END $$"
+    );
+    thread::scope(|scope| {
+        scope.spawn(|| server.sql(&hold));
+        let holder = await_session(server, "wait_event = 'PgSleep'");
+        let result = body();
+        server.sql(&format!("SELECT pg_cancel_backend({holder})"));
+        result
+    })
+}
+
+/// The process id of the session that comes to be in this state.
+fn await_session(server: &Postgres, state: &str) -> String {
+    let query = format!("SELECT pid FROM pg_stat_activity WHERE {state}");
+    (0..1_000).map(|_| server.sql(&query)).find(|pid| !pid.is_empty()).expect(state)
+}
+
 #[test]
 fn a_zone_appends_while_another_transaction_holds_the_world() {
     let server = Postgres::start();
     let store = open(&server.url(), Mode::Shared).unwrap();
     let [mut zone] = start(&*store, [WHOLE]);
-    let sleeper = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+    assert_eq!(while_locked(&server, "gamegrid_world", || zone.append(3, 2).released), 0);
+    assert_eq!(zone.append(3, 2).released, 2);
+}
+
+#[test]
+fn a_zone_that_goes_silent_in_its_transaction_can_be_taken_over() {
+    let server = Postgres::start();
+    let url = server.url() + "?statement_timeout=60000";
+    let store = open(&url, Mode::Shared).unwrap();
+    let append = start(&*store, [WHOLE])[0].draft(3, 2);
+
+    let address = url.split(['@', '/']).nth(3).unwrap();
+    let relay = TcpListener::bind("127.0.0.1:0").unwrap();
+    let relayed = url.replace(address, &relay.local_addr().unwrap().to_string());
+    let silent = AtomicBool::new(false);
+    let forward = |mut from: &TcpStream, mut to: &TcpStream| {
+        let mut buffer = [0; 4_096];
+        while let Ok(count @ 1..) = from.read(&mut buffer) {
+            if !silent.load(Ordering::SeqCst) && to.write_all(&buffer[..count]).is_err() {
+                break;
+            }
+        }
+        to.shutdown(Shutdown::Both).ok();
+    };
     thread::scope(|scope| {
         scope.spawn(|| {
-            server.sql(
-                "DO $$ BEGIN PERFORM FROM gamegrid_world FOR UPDATE; PERFORM pg_sleep(60);
-                 EXCEPTION WHEN query_canceled THEN END $$",
-            )
+            let (near, far) = (relay.accept().unwrap().0, TcpStream::connect(address).unwrap());
+            thread::scope(|scope| {
+                scope.spawn(|| forward(&near, &far));
+                forward(&far, &near);
+            });
         });
-        while server.sql(&format!("SELECT pid {sleeper}")).is_empty() {}
-        let released = zone.append(3, 2).released;
-        server.sql(&format!("SELECT pg_cancel_backend(pid) {sleeper}"));
-        assert_eq!(released, 0);
+        let zombie = open(&relayed, Mode::Shared).unwrap();
+        let appending = while_locked(&server, "gamegrid_zones", || {
+            let appending = scope.spawn(move || zombie.append(&append, NOW));
+            await_session(&server, "wait_event_type = 'Lock'");
+            silent.store(true, Ordering::SeqCst);
+            appending
+        });
+        assign(&*store, 1, 1);
+        assert!(
+            matches!(appending.join().unwrap(), Err(Error::Unavailable(cause)) if cause.contains("closed"))
+        );
     });
-    assert_eq!(zone.append(3, 2).released, 2);
+    assert_eq!(store.restore(ZoneId(1), 2).unwrap().sealed, 0);
 }
 
 #[test]

@@ -22,14 +22,16 @@ pub(super) struct Settings {
 
 impl Settings {
     pub fn parse(url: &str) -> Result<Self> {
-        let after_password = url.find('@').unwrap_or(0);
-        let query_at = url[after_password..].find('?').map_or(url.len(), |at| after_password + at);
-        let (base, query) = url.split_at(query_at);
+        let (base, query) = url.split_once('?').unwrap_or((url, ""));
+        // What follows a bare @ in a password would be taken for the host, and shown in messages.
+        if base.matches('@').count() > 1 || query.contains('@') {
+            return Err(malformed("it has an @ or a ? out of place"));
+        }
 
         // The client library knows none of these three in full.
         let (mut mode, mut roots, mut statement_timeout) = ("prefer", None, STATEMENT_TIMEOUT);
         let mut others = Vec::new();
-        for pair in query.trim_start_matches('?').split('&').filter(|pair| !pair.is_empty()) {
+        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
                 Some(("sslmode", value)) => mode = value,
                 Some(("sslrootcert", value)) => {
@@ -47,10 +49,6 @@ impl Settings {
             .parse()
             .map_err(|_| malformed("it has an unknown option, or a value that is not allowed"))?;
         let name = describe(&config).ok_or_else(|| malformed("it names no host"))?;
-        // The rest of a password with a bare @ would be taken for the host, and shown in messages.
-        if base.matches('@').count() > 1 {
-            return Err(malformed("it has more than one @"));
-        }
 
         let (ssl_mode, trust) = match (mode, &roots) {
             ("disable", _) => (SslMode::Disable, Trust::Anyone),

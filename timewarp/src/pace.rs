@@ -16,12 +16,17 @@ pub struct Pace {
     /// How many stepped ticks in a row have taken too long.
     slow_ticks: u32,
     skipping: bool,
+    /// The ticks since the last stepped one that were skipped only to let commit catch up.
+    rested_ticks: u32,
 }
 
 /// A single slow tick, such as one with a checkpoint, is made up for and not skipped over.
 const OVERLOAD_AFTER_TICKS: u32 = 3;
 /// How far behind an overloaded zone falls before it skips to catch up.
 const SKIP_AFTER_TICKS: Tick = 4;
+/// An overloaded zone rests until this few ticks are uncommitted, or for at most that many.
+const REST_UNTIL_TICKS: u64 = 5;
+const MAX_REST_TICKS: u32 = 3;
 /// The weight of the latest tick in `load`.
 const SMOOTHING: f64 = 0.1;
 
@@ -36,6 +41,7 @@ impl Pace {
             started: None,
             slow_ticks: 0,
             skipping: false,
+            rested_ticks: 0,
         }
     }
 
@@ -68,15 +74,20 @@ impl Pace {
     }
 
     /// Starts a tick that is not a replay, and returns whether to skip it.
-    pub fn start(&mut self, tick: Tick, now: Micros) -> bool {
+    pub fn start(&mut self, tick: Tick, uncommitted_ticks: u64, now: Micros) -> bool {
         let busy = std::mem::take(&mut self.busy_micros) as f64 / self.tick_micros as f64;
         if self.measuring {
             // An overloaded zone steps seldom, so each of its ticks must count for more.
             self.load += (busy - self.load) * if self.is_overloaded() { 0.5 } else { SMOOTHING };
         }
         let late = self.is_due(tick + 1, now);
-        self.skipping = self.is_overloaded()
-            && (self.is_due(tick + SKIP_AFTER_TICKS, now) || self.skipping && late);
+        let behind = self.is_due(tick + SKIP_AFTER_TICKS, now) || self.skipping && late;
+        // Commit needs a message each way for each tick, and a long step answers none. Unless the
+        // zone rests until commit has caught up, the whole world runs into its window.
+        let resting =
+            !behind && uncommitted_ticks > REST_UNTIL_TICKS && self.rested_ticks < MAX_REST_TICKS;
+        self.skipping = self.is_overloaded() && (behind || resting);
+        self.rested_ticks = if self.skipping { self.rested_ticks + u32::from(resting) } else { 0 };
         self.measuring = !self.skipping;
         self.started = self.measuring.then_some((now, late));
         self.skipping

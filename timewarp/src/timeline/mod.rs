@@ -234,6 +234,10 @@ impl<G: Game> TickLog<G> {
         }
     }
 
+    fn needs_pass(&self) -> bool {
+        !self.dirty.is_empty() || !self.changed.is_empty()
+    }
+
     fn deliver(&mut self, message: Message<G::Msg>) {
         self.dirty.push(message.head.to);
         self.inbox.entry(message.head.to).or_default().push(message);

@@ -70,7 +70,7 @@ impl<G: Game> Timeline<G> {
         let mut steps = 0;
         for tick in self.committed..=last {
             let log = self.log_mut(tick);
-            if log.dirty.is_empty() && log.changed.is_empty() {
+            if !log.needs_pass() {
                 continue;
             }
             let changed = mem::take(&mut log.changed);
@@ -99,6 +99,11 @@ impl<G: Game> Timeline<G> {
         }
         self.counters.steps_redone += steps;
         self.counters.rollbacks += u64::from(steps > 0);
+    }
+
+    /// Whether a repair could change what the zone has already sent.
+    pub fn has_stragglers(&self) -> bool {
+        self.logs.iter().rev().skip(2).any(TickLog::needs_pass)
     }
 
     fn begin_pass(&mut self) {

@@ -8,6 +8,7 @@ use crate::{Action, frame::Frame, timeline::Stale};
 
 /// How many windows a zone may run past the released tick. It bounds the store's outbox.
 const RELEASE_WINDOWS: u64 = 10;
+const MAX_REPAIRS_PER_TICK: u64 = 3;
 
 impl<G: Game> Zone<G> {
     /// When the head may be executed, or `None` if it waits for something other than time.
@@ -58,8 +59,8 @@ impl<G: Game> Zone<G> {
             journal.arrivals.iter().for_each(|arrival| self.timeline.admit(tick, arrival));
             journal.skipped
         } else {
-            let skipped = self.pace.start(tick, now);
-            if self.model.rules().late_input == LateInput::RollBack && !self.pace.is_overloaded() {
+            let skipped = self.pace.start(tick, tick - 1 - self.timeline.committed(), now);
+            if self.model.rules().late_input == LateInput::RollBack {
                 self.offers.place_late(&mut self.timeline, self.ledger.sealed);
             }
             self.timeline.repair(tick - 1);
@@ -69,6 +70,7 @@ impl<G: Game> Zone<G> {
             skipped
         };
         self.timeline.execute(skipped);
+        self.repaired_at = now;
         self.send_frames(tick, out);
 
         if self.is_replaying() || replaying && self.has_ended() {
@@ -79,6 +81,29 @@ impl<G: Game> Zone<G> {
             self.publisher.take_tick(&self.model, &mut self.timeline);
             self.feed(now, true, out);
         }
+    }
+
+    /// Repairs between ticks, a few times at most, and returns when it wants to next.
+    ///
+    /// A change that bounces across a border gains one tick with each repair. With one repair a
+    /// tick it would trail the head for ever.
+    pub(super) fn repair_stragglers(
+        &mut self,
+        now: Micros,
+        out: &mut Vec<Action>,
+    ) -> Option<Micros> {
+        if self.pace.is_overloaded() || !self.timeline.has_stragglers() {
+            return None;
+        }
+        let allowed = self.repaired_at + self.pace.tick_micros / MAX_REPAIRS_PER_TICK;
+        if now < allowed {
+            return Some(allowed);
+        }
+        let executed = self.timeline.head() - 1;
+        self.timeline.repair(executed);
+        self.send_frames(executed, out);
+        self.repaired_at = now;
+        None
     }
 
     /// Hands the timeline the new and revised frames of executed ticks.
@@ -111,7 +136,7 @@ impl<G: Game> Zone<G> {
             if self.unfinal_frame().is_some() {
                 break;
             }
-            // Only this far: later ticks are repaired once, before the next tick.
+            // Only this far: a run of commits must not repair the later ticks again and again.
             self.timeline.repair(tick);
             self.send_frames(tick, out);
             self.commit_next(tick);

@@ -48,6 +48,7 @@ pub struct Zone<G: Game> {
     replay_through: Tick,
     /// When to send feeds if no tick does. `None` while there is nothing to show.
     idle_feed_at: Option<Micros>,
+    repaired_at: Micros,
     cells_due_at: Micros,
     finished: bool,
 }
@@ -83,6 +84,7 @@ impl<G: Game> Zone<G> {
             replay: restore.journal.into_iter().collect(),
             replay_through: restore.sealed,
             idle_feed_at: None,
+            repaired_at: 0,
             cells_due_at: 0,
             finished: false,
             model,
@@ -154,6 +156,7 @@ impl<G: Game> Zone<G> {
             self.read_frames(out);
         }
         self.commit(now, out);
+        let repair_at = self.repair_stragglers(now, out);
         self.links.answer(self.timeline.committed(), out);
         if self.retry.is_due(now) {
             self.ask_for_frames(now, out);
@@ -162,7 +165,7 @@ impl<G: Game> Zone<G> {
         if self.idle_feed_at.is_some_and(|due| due <= now) {
             self.feed(now, false, out);
         }
-        let deadlines = [self.next_tick_at(), self.ledger.deadline(), self.idle_feed_at];
+        let deadlines = [self.next_tick_at(), repair_at, self.ledger.deadline(), self.idle_feed_at];
         deadlines.into_iter().flatten().fold(self.retry.at, Micros::min)
     }
 
@@ -177,12 +180,13 @@ impl<G: Game> Zone<G> {
     fn append(&mut self, now: Micros, out: &mut Vec<Action>) {
         let executed = self.timeline.head() - 1;
         let furthest = executed.max(self.ledger.sealed);
+        let takes_late_input = !self.has_ended() && !self.pace.is_overloaded();
         let due = Due {
-            sealable: if self.has_ended() {
-                executed
+            sealable: executed.saturating_sub(if takes_late_input {
+                self.settings.open_ticks
             } else {
-                executed.saturating_sub(self.settings.open_ticks)
-            },
+                0
+            }),
             progress: self.timeline.committed(),
             vote: self.layout.vote(furthest, self.pace.is_due(furthest + 1, now)),
             known_change: self.layout.known_change,

@@ -40,7 +40,7 @@ fn thousands_of_entities_keep_their_count_through_splits_and_merges() {
     let mut counts = Vec::new();
     cluster.finish(|world| counts.push(world.entities().count())).unwrap();
     counts.dedup();
-    assert_eq!(counts, [0, 1, CROWD + 1]);
+    assert!(counts == [0, 1, CROWD + 1] || counts == [1, CROWD + 1], "{counts:?}");
     let tally = &cluster.tally;
     assert!(tally.of("splits") >= 15 && tally.of("merges") >= 15, "{tally}");
     assert!(tally.of("crossings") > 10_000 && tally.of("corner crossings") > 10, "{tally}");

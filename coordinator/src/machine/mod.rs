@@ -156,7 +156,8 @@ impl Coordinator {
     /// Lets a stopped world start again.
     pub fn start(&mut self) {
         self.stop_wanted = false;
-        self.start_through_change = self.world.as_ref().map(World::latest_change_id);
+        // A stop that is still on its way to the store is undone too.
+        self.start_through_change = Some(u64::MAX);
     }
 
     /// Asks the zones for their entities' positions, for a while.

@@ -133,6 +133,9 @@ impl Mirror {
         for id in silent {
             self.test_tracks(id, |entity, _| entity.motion.halt());
         }
+        for id in self.zones.end_overtaken() {
+            self.mark_unsettled_in(id);
+        }
         for slot in std::mem::take(&mut self.unsettled) {
             self.entities[slot].unsettled = false;
             self.let_go_of_ended_owner(now, slot);

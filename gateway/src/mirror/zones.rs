@@ -92,6 +92,23 @@ impl Zones {
         !released.is_empty()
     }
 
+    /// Ends the retired zones whose last feed never came although a successor is under way, and
+    /// returns them.
+    pub fn end_overtaken(&mut self) -> Vec<ZoneId> {
+        let overtaken = |zone: &&Zone| {
+            let Some(until) = zone.span.until.filter(|_| !zone.ended) else { return false };
+            self.all.values().any(|next| {
+                let under_way = next.tick > until.max(next.span.born);
+                under_way && next.span.rect.overlaps(zone.span.rect)
+            })
+        };
+        let ids: Vec<_> = self.all.values().filter(overtaken).map(|zone| zone.span.id).collect();
+        for id in &ids {
+            self.all.entry(*id).and_modify(|zone| zone.ended = true);
+        }
+        ids
+    }
+
     /// When the next gathering times out or the next subscription must be sent.
     pub fn next_deadline(&self) -> Micros {
         let due = |zone: &Zone| zone.gathering_until.unwrap_or(Micros::MAX).min(zone.renew_at);

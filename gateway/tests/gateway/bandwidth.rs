@@ -1,0 +1,133 @@
+//! Bytes: dead reckoning, tiers and the budget.
+
+use std::f64::consts::TAU;
+
+use gamegrid_client::Event;
+use gamegrid_gateway::{Settings, Tier};
+use gamegrid_world::{Audience, Pos};
+
+use crate::{
+    rig::{Rig, seen_as, settings},
+    script::{Random, World, id, plain_view, view_of},
+};
+
+const HERE: Pos = Pos::new(10_000, 10_000);
+
+#[test]
+fn fifty_walkers_are_right_to_one_unit_in_under_1800_bytes_a_second() {
+    let mut world = World::new(&[]);
+    world.rules.view_radius = 10_000;
+    let (mut rig, mut random) = (Rig::with(world, settings()), Random(1));
+    let centre = Pos::new(20_000, 20_000);
+    let mut ids = vec![rig.join("ada", centre)];
+    ids.extend((0..50).map(id));
+    ids[1..].iter().for_each(|id| rig.world.put(*id, centre, plain_view()));
+    rig.run(5);
+    let before = rig.players[0].session.stats(rig.now).payload_bytes;
+    let mut walkers = vec![(20_000.0, 20_000.0, 0.0_f64); ids.len()];
+    for tick in 0..400 {
+        for (index, (x, y, heading)) in walkers.iter_mut().enumerate() {
+            if (tick + index) % 20 == 0 {
+                *heading = TAU * f64::from(random.below(10_000)) / 1e4;
+            }
+            (*x, *y) = (*x + 25.0 * heading.cos(), *y + 25.0 * heading.sin());
+            rig.world.thing(ids[index]).pos = Pos::new(x.round() as i32, y.round() as i32);
+        }
+        rig.tick();
+        for (index, id) in ids.iter().enumerate() {
+            let tolerance = u32::from(index > 0);
+            assert!(
+                rig.players[0]
+                    .position_of(*id)
+                    .unwrap()
+                    .within(tolerance, rig.world.thing(*id).pos)
+            );
+        }
+    }
+    let per_second = (rig.players[0].session.stats(rig.now).payload_bytes - before) / 20;
+    println!("{per_second} bytes a second");
+    assert!(per_second < 1_800, "{per_second} bytes a second");
+}
+
+#[test]
+fn a_crowd_stays_within_budget_with_the_nearest_exact_and_none_starved() {
+    let (mut rig, mut random) = (Rig::new(&[]), Random(2));
+    let ada = rig.join("ada", HERE);
+    let homes: Vec<_> =
+        (0..1_000).map(|_| HERE.offset(random.around(1_300), random.around(1_300))).collect();
+    (0..).zip(&homes).for_each(|(number, home)| rig.world.put(id(number), *home, plain_view()));
+    let mut ids: Vec<_> = (0..1_000).map(id).collect();
+    let mut updated_at = std::collections::BTreeMap::new();
+    let before = rig.players[0].session.stats(rig.now).payload_bytes;
+    for tick in 0..200 {
+        for (number, home) in (0..).zip(&homes) {
+            rig.world.thing(id(number)).pos = home.offset(random.around(30), random.around(30));
+        }
+        rig.tick();
+        let centre = rig.world.thing(ada).pos;
+        ids.sort_by_key(|id| centre.distance_squared(rig.world.things[id].pos));
+        for id in &ids[..20] {
+            assert!(rig.players[0].position_of(*id).unwrap().within(1, rig.world.things[id].pos));
+        }
+        for event in rig.players[0].events.drain(..) {
+            if let Event::Entered(id) | Event::Updated(id) = event {
+                updated_at.insert(id, tick);
+            }
+        }
+        let oldest =
+            ids.iter().map(|id| updated_at.get(&seen_as(*id)).unwrap_or(&0)).min().unwrap();
+        assert!(tick - oldest < 40, "at tick {tick}");
+    }
+    let bytes = rig.players[0].session.stats(rig.now).payload_bytes - before;
+    let (budget, envelopes) = (10 * u64::from(settings().bytes_per_second), 200 * 12);
+    assert!((budget * 9 / 10..budget + envelopes).contains(&bytes), "{bytes} bytes");
+    assert!(rig.gateways[0].counters().deferred_records > 0);
+}
+
+#[test]
+fn views_larger_than_a_ticks_budget_take_turns() {
+    let mut rig = Rig::new(&[]);
+    rig.join("ada", HERE);
+    for tick in 0..200_u8 {
+        let view = view_of(|view| view.bytes(0, Audience::Everyone, &[tick; 4_000]));
+        (0..5).for_each(|number| {
+            rig.world.put(id(number), HERE.offset(number as i32 * 400, 0), view.clone())
+        });
+        rig.tick();
+    }
+    assert!((0..5).all(|number| rig.players[0].part_of(id(number), 0).unwrap()[0] > 100));
+    assert!(rig.players[0].session.stats(rig.now).payload_bytes < 11 * 32 * 1024);
+}
+
+#[test]
+fn an_outer_tier_is_updated_less_often() {
+    let tiers = vec![Tier { beyond: 1_000, every_ticks: 4 }];
+    let mut rig = Rig::with(World::new(&[]), Settings { tiers, ..settings() });
+    rig.world.put(id(1), HERE.offset(500, 0), plain_view());
+    rig.world.put(id(2), HERE.offset(1_500, 0), plain_view());
+    rig.join("ada", HERE);
+    for step in [20, -20].repeat(20) {
+        (1..=2).for_each(|number| rig.world.walk(id(number), step, 0));
+        rig.tick();
+    }
+    let updates =
+        |number| rig.players[0].count(|event| *event == Event::Updated(seen_as(id(number))));
+    assert_eq!([1, 2].map(updates), [40, 10]);
+}
+
+#[test]
+fn an_overfull_view_narrows_to_the_nearest() {
+    let (mut rig, mut random) = (Rig::new(&[]), Random(3));
+    for number in 1..6_000 {
+        rig.world.put(
+            id(number),
+            HERE.offset(random.around(1_400), random.around(1_400)),
+            plain_view(),
+        );
+    }
+    rig.join("ada", HERE);
+    rig.world.put(id(0), HERE.offset(0, 50), plain_view());
+    rig.run(120);
+    assert!(rig.players[0].position_of(id(0)).is_some());
+    assert!((2_500..=4_096).contains(&rig.players[0].session.view().len()));
+}

@@ -1,0 +1,10 @@
+mod bandwidth;
+mod convergence;
+mod limits;
+mod logins;
+mod rig;
+mod script;
+mod sockets;
+mod tokens;
+mod views;
+mod zones;

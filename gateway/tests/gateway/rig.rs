@@ -1,0 +1,251 @@
+//! Two gateways, their clients and a scripted world, joined in memory on a virtual clock.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use bytes::Bytes;
+use gamegrid_client::{CloseReason, Closed, Credential, Event, Position, Session};
+use gamegrid_contract::{Micros, feed::Feed, layout::MemberId, login::LoginRequest, peer::Parcel};
+use gamegrid_gateway::{Action, ConnectionId, Gateway, Settings, sign_token};
+use gamegrid_proto::client::v1;
+use gamegrid_world::{EntityId, Key, Pos};
+use prost::Message;
+
+use crate::script::{TICK_MICROS, World};
+
+pub const SECRET: &[u8] = b"a secret of thirty-two bytes or more";
+pub const UNIX_SECONDS: u64 = 1_800_000_000;
+
+pub struct Rig {
+    pub now: Micros,
+    pub world: World,
+    pub gateways: [Gateway; 2],
+    pub players: Vec<Player>,
+    pub store_is_up: bool,
+    /// How many of the next parcels to zones are lost.
+    pub lose_parcels: u32,
+    asked: [Option<Vec<LoginRequest>>; 2],
+    routes: BTreeMap<(usize, ConnectionId), usize>,
+}
+
+pub struct Player {
+    pub session: Session,
+    pub link: Option<(usize, ConnectionId)>,
+    pub reading: bool,
+    pub unread: VecDeque<Bytes>,
+    /// Every message that it was sent.
+    pub raw: Vec<Bytes>,
+    pub events: Vec<Event>,
+}
+
+pub fn settings() -> Settings {
+    let mut settings = Settings { allow_guests: true, ..Settings::default() };
+    settings.token_keys.add_secret(SECRET).unwrap();
+    settings
+}
+
+pub fn token(key: &str) -> Credential {
+    Credential::Token(sign_token(SECRET, &Key::new(key).unwrap(), u64::from(u32::MAX)).unwrap())
+}
+
+pub fn seen_as(id: EntityId) -> gamegrid_client::EntityId {
+    gamegrid_client::EntityId::from_bytes(id.to_bytes())
+}
+
+impl Rig {
+    pub fn new(cuts: &[i32]) -> Self {
+        Self::with(World::new(cuts), settings())
+    }
+
+    pub fn with(world: World, settings: Settings) -> Self {
+        let now = 1 << 50;
+        let gateways = [0, 1].map(|index| {
+            let mut gateway = Gateway::new(MemberId(index), settings.clone(), [index as u8; 32]);
+            gateway.set_wall_clock(now, UNIX_SECONDS * 1000);
+            gateway.handle_directive(now, &world.directive());
+            gateway
+        });
+        Self {
+            now,
+            world,
+            gateways,
+            players: Vec::new(),
+            store_is_up: true,
+            lose_parcels: 0,
+            asked: [None, None],
+            routes: BTreeMap::new(),
+        }
+    }
+
+    /// Connects a player to a gateway, and returns its index.
+    pub fn add(&mut self, gateway: usize, credential: Credential) -> usize {
+        self.players.push(Player {
+            session: Session::new(credential),
+            link: None,
+            reading: true,
+            unread: VecDeque::new(),
+            raw: Vec::new(),
+            events: Vec::new(),
+        });
+        self.connect(self.players.len() - 1, gateway);
+        self.players.len() - 1
+    }
+
+    /// Adds a player on the first gateway, lets its view fill, and returns its entity.
+    pub fn join(&mut self, key: &str, pos: Pos) -> EntityId {
+        self.world.spawn = Some(pos);
+        let player = self.add(0, token(key));
+        self.run(10);
+        assert!(self.players[player].session.me().is_some());
+        Key::new(key).unwrap().id()
+    }
+
+    /// Opens a new connection. The gateway of an old one is not told.
+    pub fn connect(&mut self, player: usize, gateway: usize) {
+        let link = (gateway, self.gateways[gateway].handle_open(self.now, self.now));
+        self.routes.retain(|_, other| *other != player);
+        self.routes.insert(link, player);
+        let player = &mut self.players[player];
+        player.link = Some(link);
+        player.unread.clear();
+        player.session.handle_disconnect();
+        player.session.handle_open();
+    }
+
+    pub fn disconnect(&mut self, player: usize, clean: bool) {
+        let link = self.players[player].link.take().unwrap();
+        self.routes.remove(&link);
+        self.gateways[link.0].handle_closed(self.now, link.1, clean);
+        self.players[player].session.handle_disconnect();
+    }
+
+    /// Sends a message that the player's session would not.
+    pub fn send(&mut self, player: usize, message: v1::ClientMessage) {
+        self.send_bytes(player, message.encode_to_vec());
+    }
+
+    pub fn send_bytes(&mut self, player: usize, bytes: Vec<u8>) {
+        if let Some((gateway, connection)) = self.players[player].link {
+            self.gateways[gateway].handle_message(self.now, connection, bytes.into());
+        }
+    }
+
+    pub fn run(&mut self, ticks: u64) {
+        (0..ticks).for_each(|_| self.tick());
+    }
+
+    pub fn tick(&mut self) {
+        self.tick_with(|_| {});
+    }
+
+    /// Runs a tick. Its feeds, which `meddle` can change, arrive a millisecond apart.
+    pub fn tick_with(&mut self, meddle: impl FnOnce(&mut Vec<(MemberId, Feed)>)) {
+        let end = self.now + TICK_MICROS;
+        let directive = self.world.directive();
+        self.gateways.iter_mut().for_each(|gateway| gateway.handle_directive(self.now, &directive));
+        self.pass(0);
+        let mut feeds = self.world.step();
+        meddle(&mut feeds);
+        for (to, feed) in feeds {
+            self.gateways[to.0 as usize].handle_feed(self.now, feed);
+            self.pass(1_000);
+        }
+        self.pass(end - self.now);
+    }
+
+    /// Lets time go by, polling each gateway only when it asks for it.
+    pub fn pass(&mut self, micros: Micros) {
+        let end = self.now + micros;
+        loop {
+            self.talk();
+            let due = (0..2).min_by_key(|index| self.gateways[*index].wake_at()).unwrap();
+            if self.gateways[due].wake_at() > end {
+                self.now = end;
+                return;
+            }
+            self.now = self.now.max(self.gateways[due].wake_at());
+            let mut actions = Vec::new();
+            self.gateways[due].poll(self.now, &mut actions);
+            actions.into_iter().for_each(|action| self.perform(due, action));
+        }
+    }
+
+    fn perform(&mut self, gateway: usize, action: Action) {
+        match action {
+            Action::Write { connection, bytes } => {
+                if let Some(&player) = self.routes.get(&(gateway, connection)) {
+                    self.players[player].raw.push(bytes.clone());
+                    self.players[player].unread.push_back(bytes);
+                }
+            }
+            Action::Close { connection, .. } => {
+                if let Some(player) = self.routes.remove(&(gateway, connection)) {
+                    self.players[player].link = None;
+                }
+            }
+            Action::Send(_) if self.lose_parcels > 0 => self.lose_parcels -= 1,
+            Action::Send(Parcel::Gateway { from, to, message }) => {
+                self.world.handle(from, to, message)
+            }
+            Action::Send(parcel) => panic!("a gateway sent {parcel:?}"),
+            Action::Logins(requests) => {
+                assert!(self.asked[gateway].replace(requests).is_none(), "two batches at once");
+            }
+        }
+    }
+
+    fn talk(&mut self) {
+        for (gateway, asked) in self.gateways.iter_mut().zip(&mut self.asked) {
+            if let Some(requests) = asked.take_if(|_| self.store_is_up) {
+                let answers = requests.into_iter().map(|request| self.world.answer(request));
+                gateway.handle_login_answers(self.now, answers.collect());
+            }
+        }
+        for player in self.players.iter_mut().filter(|player| player.reading) {
+            for bytes in player.unread.drain(..) {
+                player.session.handle_message(self.now, bytes).unwrap();
+            }
+            player.events.extend(std::iter::from_fn(|| player.session.poll_event()));
+            while let Some((gateway, connection)) = player.link
+                && let Some(bytes) = player.session.poll_transmit(self.now)
+            {
+                self.gateways[gateway].handle_message(self.now, connection, bytes.into());
+            }
+        }
+    }
+}
+
+impl Player {
+    pub fn position_of(&self, id: EntityId) -> Option<Pos> {
+        let view = self.session.view();
+        let Position { x, y, z } = view.entity(seen_as(id))?.position();
+        Some(Pos { layer: view.layer(), x, y, z })
+    }
+
+    pub fn part_of(&self, id: EntityId, number: u8) -> Option<&[u8]> {
+        self.session.view().entity(seen_as(id))?.part(number)
+    }
+
+    pub fn closed(&self) -> Option<&Closed> {
+        self.events.iter().rev().find_map(|event| match event {
+            Event::Closed(closed) => Some(closed),
+            _ => None,
+        })
+    }
+
+    /// The last close's reason, and whether it said to retry.
+    pub fn verdict(&self) -> Option<(CloseReason, bool)> {
+        self.closed().map(|closed| (closed.reason, closed.retry_after.is_some()))
+    }
+
+    pub fn count(&self, matches: impl Fn(&Event) -> bool) -> usize {
+        self.events.iter().filter(|event| matches(event)).count()
+    }
+
+    pub fn leaves(&self) -> usize {
+        self.count(|event| matches!(event, Event::Left { .. }))
+    }
+
+    pub fn was_sent(&self, needle: &[u8]) -> bool {
+        self.raw.iter().any(|message| message.windows(needle.len()).any(|window| window == needle))
+    }
+}

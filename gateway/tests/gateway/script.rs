@@ -1,0 +1,322 @@
+//! A world that tests move by hand, with zones and logins that follow the contract.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytes::Bytes;
+use gamegrid_contract::{
+    control::{Anchor, Directive, Placement},
+    feed::*,
+    layout::{MemberId, Span, ZoneId},
+    login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
+};
+use gamegrid_world::{Audience, Cell, EntityId, Key, Pos, Rect, Rules, Tick, View, view};
+
+pub const SIDE: i32 = 40_960;
+pub const TICK_MICROS: u64 = 50_000;
+
+pub struct World {
+    pub rules: Rules,
+    pub tick: Tick,
+    pub things: BTreeMap<EntityId, Thing>,
+    pub zones: Vec<Zone>,
+    /// Where new players appear. With `None` they never do.
+    pub spawn: Option<Pos>,
+    pub logins: BTreeMap<Key, Login>,
+    /// Every input that was applied.
+    pub applied: Vec<PlayerInput>,
+    pub refuse_logins: Option<String>,
+    pub stopped: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Thing {
+    pub pos: Pos,
+    pub view: Bytes,
+    pub player: Option<PlayerState>,
+    /// Where it was before the tick, which decides the zone that shows it.
+    from: Pos,
+}
+
+pub struct Login {
+    secret: ResumeSecret,
+    pub claims: String,
+    pub state: PlayerState,
+    pub end: Option<LoginEnd>,
+}
+
+pub struct Zone {
+    pub placement: Placement,
+    /// It neither hears nor speaks.
+    pub dead: bool,
+    /// It shows what no zone or another zone should, as after a wrong guess.
+    pub wrong: BTreeMap<EntityId, Option<Pos>>,
+    pub emits: Vec<(Pos, Bytes)>,
+    pub published: Vec<(String, Bytes)>,
+    offers: Vec<(MemberId, PlayerInput)>,
+    pub streams: BTreeMap<MemberId, Stream>,
+}
+
+pub struct Stream {
+    pub subscription: Subscription,
+    seq: u64,
+    shown: BTreeMap<EntityId, Thing>,
+}
+
+/// SplitMix64.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn below(&mut self, limit: i32) -> i32 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        ((mixed ^ mixed >> 31) % limit as u64) as i32
+    }
+
+    pub fn around(&mut self, limit: i32) -> i32 {
+        self.below(2 * limit + 1) - limit
+    }
+}
+
+pub fn id(number: u32) -> EntityId {
+    Key::new(format!("thing:{number}")).unwrap().id()
+}
+
+pub fn view_of(write: impl FnOnce(&mut View)) -> Bytes {
+    let mut built = View::default();
+    write(&mut built);
+    Bytes::copy_from_slice(view::encoded(&built))
+}
+
+pub fn plain_view() -> Bytes {
+    view_of(|view| view.bytes(0, Audience::Everyone, b""))
+}
+
+impl World {
+    /// Zones that meet at these values of x.
+    pub fn new(cuts: &[i32]) -> Self {
+        let mut world = Self {
+            rules: Rules::new("script", SIDE as u32, SIDE as u32),
+            tick: 100,
+            things: BTreeMap::new(),
+            zones: Vec::new(),
+            spawn: Some(Pos::new(10_000, 10_000)),
+            logins: BTreeMap::new(),
+            applied: Vec::new(),
+            refuse_logins: None,
+            stopped: false,
+        };
+        world.replace_zones(1, cuts);
+        world
+    }
+
+    /// Retires all zones at `tick`.
+    pub fn replace_zones(&mut self, tick: Tick, cuts: &[i32]) {
+        for zone in &mut self.zones {
+            zone.placement.span.until.get_or_insert(tick);
+        }
+        let first = self.zones.last().map_or(0, |zone| zone.placement.span.id.0) + 1;
+        for (edges, id) in [&[0], cuts, &[SIDE]].concat().windows(2).zip(first..) {
+            let rect = Rect { x0: edges[0], y0: 0, x1: edges[1], y1: SIDE };
+            let span = Span { id: ZoneId(id), rect, born: tick, until: None };
+            self.zones.push(Zone {
+                placement: Placement { span, node: MemberId(0), incarnation: 1 },
+                dead: false,
+                wrong: BTreeMap::new(),
+                emits: Vec::new(),
+                published: Vec::new(),
+                offers: Vec::new(),
+                streams: BTreeMap::new(),
+            });
+        }
+    }
+
+    pub fn put(&mut self, id: EntityId, pos: Pos, view: Bytes) {
+        self.things.insert(id, Thing { pos, view, player: None, from: pos });
+    }
+
+    pub fn thing(&mut self, id: EntityId) -> &mut Thing {
+        self.things.get_mut(&id).unwrap()
+    }
+
+    pub fn walk(&mut self, id: EntityId, dx: i32, dy: i32) {
+        let bounds = self.rules.bounds();
+        let thing = self.thing(id);
+        thing.pos = bounds.clamp(thing.pos.offset(dx, dy));
+    }
+
+    pub fn directive(&self) -> Directive {
+        Directive {
+            serial: (1, self.tick),
+            sent: 0,
+            anchor: Anchor { tick: self.tick, at: 0 },
+            rules: self.rules.clone(),
+            zones: self.zones.iter().map(|zone| zone.placement).collect(),
+            members: Vec::new(),
+            drain: Vec::new(),
+            refuse_logins: self.refuse_logins.clone(),
+            stopped: self.stopped,
+            want_dots: false,
+        }
+    }
+
+    pub fn handle(&mut self, from: MemberId, to: ZoneId, message: FromGateway) {
+        let hears = |zone: &&mut Zone| zone.placement.span.id == to && !zone.dead;
+        let Some(zone) = self.zones.iter_mut().find(hears) else { return };
+        match message {
+            FromGateway::Inputs(inputs) => {
+                zone.offers.extend(inputs.into_iter().map(|input| (from, input)))
+            }
+            FromGateway::Subscribe(subscription) => match zone.streams.get_mut(&from) {
+                Some(stream) if stream.subscription.stream == subscription.stream => {
+                    stream.subscription = subscription;
+                }
+                _ => {
+                    _ = zone
+                        .streams
+                        .insert(from, Stream { subscription, seq: 0, shown: BTreeMap::new() })
+                }
+            },
+        }
+    }
+
+    pub fn answer(&mut self, request: LoginRequest) -> LoginAnswer {
+        let (key, connection) = match request {
+            LoginRequest::Login { key, claims, secret } => {
+                let login = self.logins.get(&key).map_or(0, |last| last.state.connection) + 1;
+                let state = PlayerState { login, connection: login, joined: true, input_seq: 0 };
+                self.logins.insert(key.clone(), Login { secret, claims, state, end: None });
+                (key, login)
+            }
+            LoginRequest::Resume { key, secret } => {
+                let Some(login) = self.logins.get_mut(&key).filter(|login| login.secret == secret)
+                else {
+                    return LoginAnswer::Ended(LoginEnd::Replaced);
+                };
+                login.state.connection += 1;
+                (key, login.state.connection)
+            }
+            LoginRequest::Logout { key, connection } => {
+                let login = self.logins.get_mut(&key).unwrap();
+                if login.state.connection == connection {
+                    login.end.get_or_insert(LoginEnd::Left);
+                }
+                (key, connection)
+            }
+            LoginRequest::Check { key, connection } => (key, connection),
+        };
+        match &self.logins[&key] {
+            login if login.state.connection != connection => LoginAnswer::Ended(LoginEnd::Replaced),
+            Login { end: Some(end), .. } => LoginAnswer::Ended(end.clone()),
+            login => LoginAnswer::Held { login: login.state.login, connection },
+        }
+    }
+
+    /// Executes a tick, and returns the feeds with their gateways.
+    pub fn step(&mut self) -> Vec<(MemberId, Feed)> {
+        self.tick += 1;
+        for (key, login) in &self.logins {
+            let Some(pos) = self.spawn else { continue };
+            let new = || Thing { pos, view: plain_view(), player: None, from: pos };
+            let player = &mut self.things.entry(key.id()).or_insert_with(new).player;
+            let same = player.filter(|player| player.login == login.state.login);
+            let input_seq = same.map_or(0, |player| player.input_seq);
+            *player = Some(PlayerState { joined: login.end.is_none(), input_seq, ..login.state });
+        }
+        let mut feeds = Vec::new();
+        for zone in &mut self.zones {
+            if !zone.dead && zone.placement.span.executes(self.tick) {
+                let committed = zone.apply_offers(&mut self.things, &mut self.applied);
+                feeds.extend(zone.feeds(self.tick, &self.things, &committed, self.rules.cell_size));
+            }
+        }
+        self.things.values_mut().for_each(|thing| thing.from = thing.pos);
+        feeds
+    }
+}
+
+impl Zone {
+    /// Comes back on another node, with no memory.
+    pub fn fail_over(&mut self) {
+        self.dead = false;
+        self.placement.incarnation += 1;
+        self.streams.clear();
+        self.offers.clear();
+    }
+
+    fn apply_offers(
+        &mut self,
+        things: &mut BTreeMap<EntityId, Thing>,
+        applied: &mut Vec<PlayerInput>,
+    ) -> Vec<(MemberId, InputsCommitted)> {
+        let rect = self.placement.span.rect;
+        let apply = |(gateway, input): (MemberId, PlayerInput)| {
+            let thing = things.get_mut(&input.player).filter(|thing| rect.contains(thing.from))?;
+            let state = thing.player.as_mut().filter(|state| state.login == input.login)?;
+            let (player, login) = (input.player, input.login);
+            if state.joined && input.seq == state.input_seq + 1 {
+                state.input_seq += 1;
+                applied.push(input);
+            }
+            Some((gateway, InputsCommitted { player, login, through: state.input_seq }))
+        };
+        self.offers.drain(..).filter_map(apply).collect()
+    }
+
+    fn feeds(
+        &mut self,
+        tick: Tick,
+        things: &BTreeMap<EntityId, Thing>,
+        committed: &[(MemberId, InputsCommitted)],
+        cell_size: u32,
+    ) -> Vec<(MemberId, Feed)> {
+        let Placement { span, incarnation, .. } = self.placement;
+        let (emits, published) =
+            (std::mem::take(&mut self.emits), std::mem::take(&mut self.published));
+        let feed = |(&to, stream): (&MemberId, &mut Stream)| {
+            let cells: BTreeSet<_> = stream.subscription.cells.iter().collect();
+            let visible = things.iter().filter_map(|(id, thing)| {
+                let owned = span.rect.contains(thing.from).then_some(thing.pos);
+                let pos = self.wrong.get(id).copied().unwrap_or(owned)?;
+                (cells.contains(&Cell::of(pos, cell_size)) || stream.subscription.seek.contains(id))
+                    .then(|| (*id, Thing { pos, from: pos, ..thing.clone() }))
+            });
+            let before = std::mem::replace(&mut stream.shown, visible.collect());
+            let changed = stream.shown.iter().filter(|(id, thing)| before.get(id) != Some(thing));
+            let shown = changed.map(|(&id, thing)| {
+                let is_new = before.get(&id).is_none_or(|before| before.view != thing.view);
+                Shown {
+                    id,
+                    pos: thing.pos,
+                    view: is_new.then(|| thing.view.clone()),
+                    player: thing.player,
+                }
+            });
+            let hidden = before.keys().filter(|id| !stream.shown.contains_key(id)).map(|id| {
+                let exists = things.contains_key(id) && !self.wrong.contains_key(id);
+                (*id, if exists { Hidden::Elsewhere } else { Hidden::Gone })
+            });
+            let feed = Feed {
+                zone: span.id,
+                incarnation,
+                stream: stream.subscription.stream,
+                seq: stream.seq,
+                tick,
+                paused: false,
+                ended: !span.executes(tick + 1),
+                shown: shown.collect(),
+                hidden: hidden.collect(),
+                emits: emits.clone(),
+                committed: committed
+                    .iter()
+                    .filter(|each| each.0 == to)
+                    .map(|each| each.1)
+                    .collect(),
+                published: published.clone(),
+            };
+            stream.seq += 1;
+            (to, feed)
+        };
+        self.streams.iter_mut().map(feed).collect()
+    }
+}

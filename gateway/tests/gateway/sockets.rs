@@ -1,0 +1,361 @@
+//! The driver and the tokio client, over loopback, with the real link and store.
+
+use std::{
+    net::SocketAddr,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use futures_util::StreamExt;
+use gamegrid_client::{Client, Credential, Error, Event, Options};
+use gamegrid_contract::{
+    control::{Build, MemberAddress},
+    layout::MemberId,
+    login::LoginRequest,
+    peer::Parcel,
+};
+use gamegrid_gateway::{CloseReason, Config, Tls};
+use gamegrid_link::{Hub, HubEvent, Member, MemberConfig, Registry, Security, random_member};
+use gamegrid_proto::client::v1;
+use gamegrid_store::MemoryStore;
+use gamegrid_world::{Audience, Key, Pos};
+use prost::Message as _;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpListener, TcpStream},
+    task::JoinHandle,
+    time::{interval, sleep, timeout},
+};
+use tokio_tungstenite::{WebSocketStream, client_async, tungstenite::Message};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    rig::{settings, token},
+    script::{World, id, view_of},
+    tokens::openssl,
+};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[tokio::test]
+async fn a_client_outlives_its_gateway_with_each_input_applied_once() {
+    let cluster = Cluster::start().await;
+    let (first, second) = (cluster.gateway(|_| {}).await, cluster.gateway(|_| {}).await);
+    let mut client = cluster.client(Options::new([first.url(), second.url()], token("ada"))).await;
+    let mut first = Some(first);
+    for number in 0..30_u8 {
+        client.input(vec![number]).unwrap();
+        until(&mut client, |_, event| matches!(event, Event::Tick(_))).await;
+        if let Some(gateway) = first.take_if(|_| number == 10) {
+            gateway.stop.cancel();
+            gateway.task.await.unwrap().unwrap();
+        }
+    }
+    until(&mut client, |client, _| client.session().pending_inputs() == 0).await;
+    assert_eq!(client.stats().resumes, 1);
+    timeout(PATIENCE, client.logout()).await.unwrap().unwrap();
+    let world = cluster.world.lock().unwrap();
+    assert!(world.applied.iter().map(|input| input.input.bytes()[0]).eq(0..30));
+}
+
+#[tokio::test]
+async fn a_client_replaces_a_socket_that_goes_silent() {
+    let cluster = Cluster::start().await;
+    let gateway = cluster.gateway(|_| {}).await;
+    let (proxy, cut) = (listen().await, CancellationToken::new());
+    let urls = [format!("ws://{}", proxy.local_addr().unwrap()), gateway.url()];
+    let (address, is_cut) = (gateway.address, cut.clone());
+    tokio::spawn(async move {
+        let mut near = proxy.accept().await.unwrap().0;
+        let mut far = TcpStream::connect(address).await.unwrap();
+        is_cut.run_until_cancelled(tokio::io::copy_bidirectional(&mut near, &mut far)).await;
+        sleep(PATIENCE).await;
+    });
+    let mut options = Options::new(urls, token("ada"));
+    options.silence_timeout = Duration::from_secs(2);
+    let mut client = cluster.client(options).await;
+    cut.cancel();
+    client.input(vec![1]).unwrap();
+    until(&mut client, |client, _| client.session().pending_inputs() == 0).await;
+    assert!(client.stats().resumes >= 1);
+}
+
+#[tokio::test]
+async fn each_abuse_gets_a_close_with_a_reason_while_an_honest_client_plays() {
+    let cluster = Cluster::start().await;
+    let gateway = cluster.gateway(|config| config.settings.login_timeout_micros = 3_000_000).await;
+    let mut honest = cluster.client(Options::new([gateway.url()], token("ada"))).await;
+    let abuses = async {
+        let mut stalled = TcpStream::connect(gateway.address).await.unwrap();
+        stalled.write_all(b"GET / HTTP/1.1\r\n").await.unwrap();
+        let mute = gateway.socket().await;
+        let empty_frames = [0x82, 0x80, 0, 0, 0, 0].repeat(5_000);
+        let pings = [0x89, 0x80, 0, 0, 0, 0].repeat(5_000);
+        let huge = [&[0x82, 0xff][..], &100_000_000_u64.to_be_bytes(), &[0; 100_000]].concat();
+        for (bytes, reason) in [
+            (vec![0x82, 0x82, 0, 0, 0, 0, 0xff, 0xff], CloseReason::Malformed),
+            (vec![0x81, 0x80, 0, 0, 0, 0], CloseReason::Malformed),
+            (vec![0xff, 0x01, 2, 3, 4, 5, 6, 7], CloseReason::Malformed),
+            (huge, CloseReason::Limit),
+            (empty_frames, CloseReason::Limit),
+            (pings, CloseReason::Limit),
+        ] {
+            let mut socket = gateway.socket().await;
+            socket.get_mut().write_all(&bytes).await.unwrap();
+            assert_eq!(close_of(socket).await, reason, "{:?}", &bytes[..6]);
+        }
+        assert_eq!(close_of(mute).await, CloseReason::Timeout);
+        assert!(read_all(stalled).await.starts_with("HTTP/1.1 408"));
+        let forged = Options::new([gateway.url()], Credential::Token("forged".into()));
+        let Err(Error::Closed(closed)) = Client::connect(forged).await else { panic!("it got in") };
+        assert_eq!(closed.reason, gamegrid_client::CloseReason::Unauthorized);
+    };
+    tokio::select! {
+        result = timeout(PATIENCE, abuses) => result.unwrap(),
+        () = until(&mut honest, |_, event| *event == Event::Disconnected) => panic!("it was dropped"),
+    }
+    honest.input(vec![1]).unwrap();
+    until(&mut honest, |client, _| client.session().pending_inputs() == 0).await;
+}
+
+#[tokio::test]
+async fn a_full_socket_goes_on_when_it_is_read_and_is_closed_when_it_is_not() {
+    let cluster = Cluster::start().await;
+    let roomy = |config: &mut Config| config.settings.bytes_per_second = 1 << 30;
+    let patient = cluster.gateway(roomy).await;
+    let strict = cluster.gateway(|config| {
+        roomy(config);
+        config.settings.stall_timeout_micros = 500_000;
+    });
+    let strict = strict.await;
+    let mut slow = cluster.client(Options::new([patient.url()], token("slow"))).await;
+    let mut deaf = cluster.client(Options::new([strict.url()], token("deaf"))).await;
+    for round in 0..30 {
+        let view = view_of(|view| view.bytes(0, Audience::Everyone, &[round; 8_000]));
+        let here = Pos::new(10_000, 10_000);
+        (0..100)
+            .for_each(|number| cluster.world.lock().unwrap().put(id(number), here, view.clone()));
+        sleep(Duration::from_millis(60)).await;
+    }
+    let is_current = |client: &Client, _: &Event| {
+        let entities = client.session().view().entities();
+        entities
+            .filter(|entity| entity.part(0).is_some_and(|part| part.first() == Some(&29)))
+            .count()
+            == 100
+    };
+    until(&mut slow, is_current).await;
+    assert_eq!(slow.stats().resumes, 0);
+    until(&mut deaf, |_, event| *event == Event::Resumed).await;
+}
+
+#[tokio::test]
+async fn the_port_serves_the_page_and_checks_origins() {
+    let cluster = Cluster::start().await;
+    let gateway = cluster.gateway(|config| {
+        config.page = [("index.html", "<p>hi"), ("game.js", "play()")].into_iter().collect();
+        config.allowed_origins = vec!["https://play.test".into()];
+    });
+    let gateway = gateway.await;
+    let upgrade = "GET / HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\
+        Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nOrigin:";
+    for (request, status, content) in [
+        ("GET /?name=ada HTTP/1.1".into(), 200, "<p>hi"),
+        ("GET /game.js HTTP/1.1".into(), 200, "text/javascript"),
+        ("GET /../Cargo.toml HTTP/1.1".into(), 404, "no such file"),
+        ("POST / HTTP/1.1".into(), 400, "GET"),
+        (format!("{upgrade} https://other.test"), 403, "origin"),
+        (format!("{upgrade} https://play.test"), 101, "websocket"),
+    ] {
+        let mut stream = TcpStream::connect(gateway.address).await.unwrap();
+        stream.write_all(format!("{request}\r\n\r\n").as_bytes()).await.unwrap();
+        stream.shutdown().await.unwrap();
+        let response = read_all(stream).await;
+        assert!(
+            response.starts_with(&format!("HTTP/1.1 {status}")) && response.contains(content),
+            "{response}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_client_plays_over_tls_only_if_it_trusts_the_certificate() {
+    let certificate = || {
+        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -subj /CN=test \
+            -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+        openssl(request, b"")
+    };
+    let (cluster, pem) = (Cluster::start().await, certificate());
+    let gateway =
+        cluster.gateway(|config| config.tls = Some(Tls::from_pem(&pem, &pem).unwrap())).await;
+    let mut options = Options::new([format!("wss://{}", gateway.address)], token("ada"));
+    options.root_certificates = Some(pem);
+    cluster.client(options.clone()).await.logout().await.unwrap();
+    (options.root_certificates, options.connect_timeout) = (Some(certificate()), Duration::ZERO);
+    assert!(matches!(Client::connect(options).await, Err(Error::Unreachable(_))));
+}
+
+#[tokio::test]
+async fn an_address_that_is_no_websocket_url_is_refused_at_once() {
+    let error = Client::connect(Options::new(["127.0.0.1:1"], token("ada"))).await.unwrap_err();
+    assert!(error.to_string().contains("ws://HOST:PORT"), "{error}");
+}
+
+/// A coordinator and a node that play a scripted world.
+struct Cluster {
+    world: Arc<Mutex<World>>,
+    registry: Registry,
+    security: Security,
+    store: Arc<MemoryStore>,
+}
+
+struct Running {
+    address: SocketAddr,
+    stop: CancellationToken,
+    task: JoinHandle<Result<(), gamegrid_gateway::Error>>,
+}
+
+impl Cluster {
+    async fn start() -> Self {
+        let cluster = Self {
+            world: Arc::new(Mutex::new(World::new(&[]))),
+            registry: Registry::memory(),
+            security: Security::random(),
+            store: Arc::new(MemoryStore::new()),
+        };
+        let (world, never) = (cluster.world.clone(), CancellationToken::new());
+        let build = Build { binary: 0, assets: 0, rules: world.lock().unwrap().rules.clone() };
+        let listener = listen().await;
+        let leadership =
+            cluster.registry.campaign(&listener.local_addr().unwrap().to_string()).await;
+        let (hub, mut reports) =
+            Hub::serve(listener, cluster.security.clone(), build.clone(), never.clone());
+        let inbox = world.clone();
+        let deliver = Arc::new(move |parcel| {
+            if let Parcel::Gateway { from, to, message } = parcel {
+                inbox.lock().unwrap().handle(from, to, message);
+            }
+        });
+        let node = Member::join(cluster.member(MemberId(0), Some(build)).await, deliver, never);
+        tokio::spawn(async move {
+            let _leadership = leadership;
+            let mut members =
+                vec![MemberAddress { member: node.id(), address: node.address().into() }];
+            let mut ticks = interval(Duration::from_millis(50));
+            loop {
+                ticks.tick().await;
+                while let Ok(event) = reports.try_recv() {
+                    if let HubEvent::Report(report) = event {
+                        members.retain(|member| member.member != report.member);
+                        members
+                            .push(MemberAddress { member: report.member, address: report.address });
+                    }
+                }
+                let mut world = world.lock().unwrap();
+                let mut directive = world.directive();
+                directive.members.clone_from(&members);
+                hub.direct(Some(directive));
+                world
+                    .step()
+                    .into_iter()
+                    .for_each(|(to, feed)| node.send(Parcel::Feed { to, feed }));
+            }
+        });
+        cluster
+    }
+
+    async fn member(&self, id: MemberId, build: Option<Build>) -> MemberConfig {
+        let listener = listen().await;
+        let advertise = listener.local_addr().unwrap().to_string();
+        let (registry, security) = (self.registry.clone(), self.security.clone());
+        MemberConfig { id, registry, security, listener, advertise, build }
+    }
+
+    /// Starts a gateway, and waits until it is ready.
+    async fn gateway(&self, configure: impl FnOnce(&mut Config)) -> Running {
+        let (listener, stop) = (listen().await, CancellationToken::new());
+        let (address, member) =
+            (listener.local_addr().unwrap(), self.member(random_member(), None).await);
+        let mut config = Config::new(listener, member, self.store.clone(), stop.clone());
+        config.settings = settings();
+        configure(&mut config);
+        let ready = config.ready.clone();
+        let task = tokio::spawn(gamegrid_gateway::run(config));
+        let waiting = async {
+            while !ready.load(std::sync::atomic::Ordering::Relaxed) {
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        timeout(PATIENCE, waiting).await.unwrap();
+        Running { address, stop, task }
+    }
+
+    /// Logs in, tells the scripted world as the store's mail would, and waits for the first update.
+    async fn client(&self, options: Options) -> Client {
+        let mut client = Client::connect(options).await.unwrap();
+        let key = Key::new(client.session().key().unwrap()).unwrap();
+        self.world.lock().unwrap().answer(LoginRequest::Login {
+            key,
+            claims: String::new(),
+            secret: [0; 16],
+        });
+        until(&mut client, |client, _| client.session().me().is_some()).await;
+        client
+    }
+}
+
+impl Running {
+    fn url(&self) -> String {
+        format!("ws://{}", self.address)
+    }
+
+    async fn socket(&self) -> WebSocketStream<TcpStream> {
+        client_async(self.url(), TcpStream::connect(self.address).await.unwrap()).await.unwrap().0
+    }
+}
+
+async fn listen() -> TcpListener {
+    TcpListener::bind("127.0.0.1:0").await.unwrap()
+}
+
+async fn until(client: &mut Client, done: impl Fn(&Client, &Event) -> bool) {
+    let reading = async {
+        loop {
+            let event = client.next().await.unwrap();
+            if done(client, &event) {
+                break;
+            }
+        }
+    };
+    timeout(PATIENCE, reading).await.unwrap();
+}
+
+/// The reason in the close notice, which the WebSocket's close code must repeat.
+async fn close_of(mut socket: WebSocketStream<TcpStream>) -> CloseReason {
+    let mut reason = None;
+    loop {
+        match socket.next().await.unwrap().unwrap() {
+            Message::Binary(bytes) => {
+                if let Some(v1::notice::Kind::Close(close)) = v1::ServerMessage::decode(bytes)
+                    .unwrap()
+                    .notices
+                    .pop()
+                    .and_then(|notice| notice.kind)
+                {
+                    reason = Some(close.reason());
+                }
+            }
+            Message::Close(frame) => {
+                assert_eq!(u16::from(frame.unwrap().code), 4000 + reason.unwrap() as u16);
+                return reason.unwrap();
+            }
+            _ => {}
+        }
+    }
+}
+
+async fn read_all(mut stream: TcpStream) -> String {
+    let mut text = String::new();
+    timeout(PATIENCE, stream.read_to_string(&mut text)).await.unwrap().unwrap();
+    text
+}

@@ -4,6 +4,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use bytes::Bytes;
+
 use crate::{
     EntityId, Game, Neighbor, Pos, Rect, Surroundings, Tick,
     collections::Map,
@@ -19,6 +21,7 @@ pub struct Reference<G: Game> {
     tick: Tick,
     entities: BTreeMap<EntityId, Entity<G>>,
     messages: Vec<Message<G::Msg>>,
+    emits: Vec<(Pos, Bytes)>,
 }
 
 /// What one tick came to.
@@ -57,7 +60,8 @@ impl<G: Game> Reference<G> {
         let messages =
             messages.map(|record| model.read_message(record).map_err(unreadable(record.head.to)));
         let messages = messages.collect::<Result<_, _>>()?;
-        Ok(Self { stepper: Stepper::new(model.clone()), model, tick, entities, messages })
+        let stepper = Stepper::new(model.clone());
+        Ok(Self { stepper, model, tick, entities, messages, emits: Vec::new() })
     }
 
     /// The tick that [`step`](Self::step) computes next.
@@ -72,6 +76,11 @@ impl<G: Game> Reference<G> {
 
     pub fn entity(&self, id: EntityId) -> Option<&Entity<G>> {
         self.entities.get(&id)
+    }
+
+    /// What the last tick emitted, and where.
+    pub fn emits(&self) -> &[(Pos, Bytes)] {
+        &self.emits
     }
 
     /// Entities are in the order of their ids, and messages in that of `(from, n)`.
@@ -128,12 +137,14 @@ impl<G: Game> Reference<G> {
                 Err(output) => outputs.push(*output),
             }
         }
+        self.emits.clear();
         for (id, step) in steps {
-            match step.after {
+            let before = match step.after {
                 Some(after) => self.entities.insert(id, after),
                 None => self.entities.remove(&id),
             };
-            if let Some(effects) = step.effects {
+            if let Some((effects, before)) = step.effects.zip(before) {
+                self.emits.extend(effects.emits.into_iter().map(|payload| (before.pos, payload)));
                 self.messages.extend(effects.messages);
                 born.extend(effects.spawns);
                 outputs.extend(effects.outputs);

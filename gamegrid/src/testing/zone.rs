@@ -1,0 +1,127 @@
+//! The one zone of a test world: `Reference` computes its ticks, and each commits at once.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use gamegrid_contract::{
+    append::{Answer, Append, Birth, Committed, Unborn},
+    control::{Build, Order},
+    layout::{Change, MemberId, Proposal, Span, ZoneId},
+};
+use gamegrid_store::{MemoryStore, Store};
+use gamegrid_world::{
+    EntityId, Game, Pos, Reference, Tick,
+    entity::Snapshot,
+    journal::{Item, Offer, TickJournal},
+    output::{Output, OutputKind},
+    step::Model,
+};
+
+use super::stored;
+
+pub(super) struct Zone<G: Game> {
+    pub model: Arc<Model<G>>,
+    pub world: Reference<G>,
+    pub store: MemoryStore,
+    id: ZoneId,
+    appends: u64,
+}
+
+pub(super) struct Stepped {
+    pub published: Vec<Output>,
+    /// Unless this is set, the tick has added no failure to the store.
+    pub may_have_failed: bool,
+}
+
+/// The node and the gateway.
+pub(super) const MEMBER: MemberId = MemberId(1);
+
+impl<G: Game> Zone<G> {
+    pub fn start(model: Arc<Model<G>>, unix_ms: u64) -> Self {
+        let (store, rules) = (MemoryStore::new(), model.rules().clone());
+        let id = stored(store.overview()).next_zone;
+        let change = Change {
+            id: 1,
+            tick: 1,
+            retired: Vec::new(),
+            created: vec![Span { id, rect: rules.extent(), born: 1, until: None }],
+            participants: Vec::new(),
+            decision: None,
+        };
+        let proposal =
+            Proposal { change, nodes: vec![MEMBER], tree: Bytes::new(), splits: 0, merges: 0 };
+        let start = Order::Start { proposal, build: Build { binary: 0, assets: 0, rules } };
+        stored(store.order(stored(store.lead()), &start, unix_ms));
+        let world = Reference::new(model.clone(), 1, &Snapshot::default());
+        Self { world: world.expect("an empty world is readable"), model, store, id, appends: 0 }
+    }
+
+    pub fn step(&mut self, offers: Vec<Offer>, deliver: bool, unix_ms: u64) -> Stepped {
+        let tick = self.world.tick();
+        let mut journal = TickJournal { offers, ..TickJournal::default() };
+        let mut births = Vec::new();
+        // The store admits arrivals only to a tick that is sealed before it is committed.
+        if deliver {
+            let answer = self.append(tick, None, Vec::new(), unix_ms);
+            for (to, mail) in answer.mail {
+                let offer = |mail| Offer { to, item: Item::Mail(mail) };
+                journal.offers.extend(mail.into_iter().map(offer));
+            }
+            journal.arrivals = answer.arrivals;
+            let birth = |unborn: Unborn| Birth { result: self.model.create(&unborn.key), unborn };
+            births.extend(answer.unborn.into_iter().map(birth));
+        }
+
+        let result = self.world.step(&[(self.model.rules().extent(), &journal)]);
+        let result = result.expect("the store makes a key live at most once");
+        let (published, outputs): (Vec<_>, Vec<_>) = (result.outputs.into_iter())
+            .partition(|output| matches!(output.kind, OutputKind::Publish { .. }));
+        let failed = |output: &Output| {
+            matches!(output.kind, OutputKind::SetAside { .. } | OutputKind::Undeliverable { .. })
+        };
+        let may_have_failed =
+            outputs.iter().any(failed) || births.iter().any(|birth| birth.result.is_err());
+        self.append(tick, Some(Committed { tick, hash: result.hash, outputs }), births, unix_ms);
+        Stepped { published, may_have_failed }
+    }
+
+    /// Returns whether the entity is live.
+    pub fn edit(&mut self, id: EntityId, change: impl FnOnce(&mut Pos, &mut G::State)) -> bool {
+        let Some(mut state) = self.world.entity(id).map(|entity| entity.state.clone()) else {
+            return false;
+        };
+        let mut snapshot = self.world.snapshot();
+        if let Some(record) = snapshot.entities.iter_mut().find(|record| record.id == id) {
+            change(&mut record.pos, &mut state);
+            (record.state, record.wake) = (self.model.stored(&state), 0);
+        }
+        self.world = Reference::new(self.model.clone(), self.world.tick(), &snapshot)
+            .unwrap_or_else(|error| panic!("the edited world does not load: {error}"));
+        true
+    }
+
+    /// Nothing replays a test world, so neither its journal nor checkpoints are written.
+    fn append(
+        &mut self,
+        sealed: Tick,
+        committed: Option<Committed>,
+        births: Vec<Birth>,
+        unix_ms: u64,
+    ) -> Answer {
+        self.appends += 1;
+        let append = Append {
+            zone: self.id,
+            incarnation: 1,
+            seq: self.appends,
+            sealed,
+            journal: Vec::new(),
+            progress: if committed.is_some() { sealed } else { sealed - 1 },
+            committed: committed.into_iter().collect(),
+            checkpoints: Vec::new(),
+            births,
+            vote: None,
+            known_change: 1,
+        };
+        stored(self.store.append(&append, unix_ms))
+    }
+}

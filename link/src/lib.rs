@@ -28,3 +28,13 @@ pub use security::{Security, Tls};
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct ConfigError(String);
+
+/// Gives this crate's metrics their help texts. Call it once a recorder is installed.
+pub fn describe_metrics() {
+    use metrics::{describe_counter, describe_gauge};
+    describe_counter!("gamegrid_link_sent_bytes_total", "Bytes of parcels sent to other roles.");
+    describe_counter!("gamegrid_link_dropped_parcels_total", "Parcels that were never sent.");
+    describe_counter!("gamegrid_link_breaks_total", "Streams to other members that ended.");
+    describe_counter!("gamegrid_link_refusals_total", "Streams from members that do not match.");
+    describe_gauge!("gamegrid_etcd_up", "Whether the last call to etcd succeeded.");
+}

@@ -1,0 +1,71 @@
+use std::{fmt, marker::PhantomData, pin::Pin, process::ExitCode};
+
+use gamegrid_world::Game;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    bots::{self, Bot, Options, Report, Wanderer},
+    cli, client,
+};
+
+/// Runs the command line of a game that has no page and no bots of its own.
+///
+/// It is short for `App::<G>::new().run()`.
+pub fn main<G: Game>() -> ExitCode {
+    App::<G>::new().run()
+}
+
+/// A game's program: the game, its page and its bots.
+pub struct App<G> {
+    pub(crate) page: Vec<(String, &'static [u8])>,
+    pub(crate) run_bots: RunBots,
+    game: PhantomData<fn() -> G>,
+}
+
+impl<G: Game> App<G> {
+    /// A program with no page, whose bots are [`Wanderer`]s.
+    pub fn new() -> Self {
+        Self { page: Vec::new(), run_bots: run_bots::<Wanderer>, game: PhantomData }
+    }
+
+    /// Adds files for gateways to serve, by their paths. `index.html` is served at `/`.
+    #[must_use]
+    pub fn page(mut self, files: &[(&str, &'static [u8])]) -> Self {
+        self.page.extend(files.iter().map(|&(path, contents)| (path.to_owned(), contents)));
+        self
+    }
+
+    /// Sets how the bots of `bots` and `dev --bots` play.
+    #[must_use]
+    pub fn bots<B: Bot>(self) -> Self {
+        Self { run_bots: run_bots::<B>, ..self }
+    }
+
+    /// Runs the command that the program's arguments name. Return the result from `main`.
+    ///
+    /// It starts its own tokio runtime, so call it outside of one. It installs a `tracing`
+    /// subscriber, unless the program already has.
+    pub fn run(self) -> ExitCode {
+        cli::run(self)
+    }
+}
+
+impl<G: Game> Default for App<G> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<G> fmt::Debug for App<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let page: Vec<_> = self.page.iter().map(|(path, _)| path).collect();
+        f.debug_struct("App").field("page", &page).finish_non_exhaustive()
+    }
+}
+
+pub(crate) type RunBots = fn(Options, CancellationToken) -> BotRun;
+type BotRun = Pin<Box<dyn Future<Output = Result<Report, client::Error>>>>;
+
+fn run_bots<B: Bot>(options: Options, stop: CancellationToken) -> BotRun {
+    Box::pin(bots::run::<B>(options, stop))
+}

@@ -1,0 +1,228 @@
+//! The roles of a cluster, each in a process of its own.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use axum::Router;
+use gamegrid_gateway::TokenKeys;
+use gamegrid_link::{MemberConfig, Registry, Security};
+use gamegrid_store::{Mode, Store};
+use gamegrid_world::Game;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use super::roles;
+use crate::{
+    App,
+    cli::{
+        content,
+        failure::Failure,
+        flags,
+        monitor::Monitor,
+        network::{advertised, listen},
+        process::{cores, stop_signal},
+        secrets::{ADMIN_TOKEN, CLUSTER_SECRET, TOKEN_SECRET, read_identity, read_pem, read_tls},
+        upgrade,
+    },
+};
+
+pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<(), Failure> {
+    let role = Role::prepare(&flags.cluster, ("--listen", &flags.listen), &flags.admin).await?;
+    let admin_token = Some(ADMIN_TOKEN.require()?);
+    let game = content::load::<G>(&flags.content)?;
+    let Some(store) = role.wait_for_store(&flags.cluster.store).await? else { return Ok(()) };
+    let coordinator = gamegrid_coordinator::start(gamegrid_coordinator::Config {
+        settings: roles::coordinator_settings(&flags.world),
+        build: game.build,
+        check_upgrade: Some(upgrade::check(game.model, store.clone())),
+        store,
+        registry: role.registry,
+        security: role.security,
+        listener: role.listener,
+        advertise: role.advertise,
+        admin_token,
+        game_url: flags.game_url,
+        stop: role.stop,
+    });
+    let asked = coordinator.clone();
+    role.monitor.attach(coordinator.router(), move || asked.ready());
+    Ok(coordinator.finished().await?)
+}
+
+pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Failure> {
+    let role = Role::prepare(&flags.cluster, ("--listen", &flags.listen), &flags.admin).await?;
+    let game = content::load::<G>(&flags.content)?;
+    let Some(store) = role.wait_for_store(&flags.cluster.store).await? else { return Ok(()) };
+    let config = gamegrid_zone_node::Config {
+        name: flags.name.unwrap_or_else(|| role.advertise.clone()),
+        slots: flags.slots.unwrap_or(cores() as u32),
+        model: game.model,
+        build: game.build,
+        settings: Default::default(),
+        store,
+        ready: role.readiness(),
+        registry: role.registry,
+        security: role.security,
+        listener: role.listener,
+        advertise: role.advertise,
+        drain: role.stop,
+        drain_timeout: Duration::from_secs(flags.drain_seconds.into()),
+        stop: CancellationToken::new(),
+    };
+    Ok(gamegrid_zone_node::run(config).await?)
+}
+
+pub(crate) async fn gateway<G>(app: &App<G>, flags: flags::Gateway) -> Result<(), Failure> {
+    let host = flags.listen.rsplit_once(':').map_or("", |(host, _)| host);
+    let link = flags.link.clone().unwrap_or_else(|| format!("{host}:0"));
+    // The fixed port first, so that no free one can happen to be it.
+    let clients = listen("--listen", &flags.listen).await?;
+    let role = Role::prepare(&flags.cluster, ("--link", &link), &flags.admin).await?;
+    let token_keys = token_keys(&flags)?;
+    let tls = read_identity("tls", &flags.tls_cert, &flags.tls_key)?
+        .map(|(certificate, key)| gamegrid_gateway::Tls::from_pem(&certificate, &key))
+        .transpose()
+        .map_err(|error| Failure::new(error, "check --tls-cert and --tls-key"))?;
+    let scheme = if tls.is_some() { "wss" } else { "ws" };
+    tracing::info!("clients connect to {scheme}://{}", clients.local_addr()?);
+    let Some(store) = role.wait_for_store(&flags.cluster.store).await? else { return Ok(()) };
+
+    let (name, ready) = (flags.name.unwrap_or_else(|| role.advertise.clone()), role.readiness());
+    let Role { registry, security, listener, advertise, stop, .. } = role;
+    let id = gamegrid_link::random_member();
+    let member = MemberConfig { id, registry, security, listener, advertise, build: None };
+    let defaults = gamegrid_gateway::Config::new(clients, member, store, stop);
+    let mut config = gamegrid_gateway::Config { name, tls, ready, ..defaults };
+    roles::furnish(&mut config, app, flags.limits);
+    config.settings.allow_guests = flags.allow_guests;
+    config.settings.token_keys = token_keys;
+    config.settings.redirect_url = flags.redirect_url;
+    gamegrid_gateway::run(config).await.map_err(|error| match error {
+        gamegrid_gateway::Error::Refused(reason) => Failure::new(
+            format!("this gateway was {reason}"),
+            "give every role the same release of gamegrid and GAMEGRID_CLUSTER_SECRET",
+        ),
+        other => other.into(),
+    })
+}
+
+const STORE_RETRY_PAUSE: Duration = Duration::from_millis(500);
+
+/// What every role starts from.
+struct Role {
+    registry: Registry,
+    security: Security,
+    /// Takes the streams of other roles.
+    listener: TcpListener,
+    advertise: String,
+    monitor: Monitor,
+    stop: CancellationToken,
+}
+
+impl Role {
+    /// `link` is the flag and the address at which other roles connect.
+    async fn prepare(
+        flags: &flags::Cluster,
+        link: (&str, &str),
+        admin: &str,
+    ) -> Result<Self, Failure> {
+        let stop = stop_signal()?;
+        let (registry, security) = (registry(flags)?, security(flags)?);
+        let admin = listen("--admin", admin).await?;
+        let listener = listen(link.0, link.1).await?;
+        let advertise =
+            advertised(listener.local_addr()?, flags.advertise.as_deref(), &flags.etcd).await?;
+        tracing::info!(
+            "other roles connect to {advertise}, and operators to http://{}",
+            admin.local_addr()?
+        );
+        Ok(Self { registry, security, listener, advertise, monitor: Monitor::serve(admin)?, stop })
+    }
+
+    /// `None` if the process is told to stop first.
+    async fn wait_for_store(&self, location: &str) -> Result<Option<Arc<dyn Store>>, Failure> {
+        let mut last_cause = None;
+        let wait = async {
+            loop {
+                match roles::open_store(location, Mode::Shared).await {
+                    Err(gamegrid_store::Error::Unavailable(cause)) => {
+                        if last_cause.replace(cause.clone()).as_ref() != Some(&cause) {
+                            tracing::warn!("waiting for the store: {cause}");
+                        }
+                        tokio::time::sleep(STORE_RETRY_PAUSE).await;
+                    }
+                    result => return result,
+                }
+            }
+        };
+        Ok(self.stop.run_until_cancelled(wait).await.transpose()?)
+    }
+
+    /// A flag that `/readyz` shows.
+    fn readiness(&self) -> Arc<AtomicBool> {
+        let ready = Arc::<AtomicBool>::default();
+        let asked = ready.clone();
+        self.monitor.attach(Router::new(), move || asked.load(Relaxed));
+        ready
+    }
+}
+
+fn security(flags: &flags::Cluster) -> Result<Security, Failure> {
+    let security = Security::new(CLUSTER_SECRET.require()?);
+    let identity = read_identity("link", &flags.link_cert, &flags.link_key)?;
+    let Some(mut tls) = read_tls("link", &flags.link_ca, identity)? else { return Ok(security) };
+    tls.server_name.clone_from(&flags.link_server_name);
+    security.with_tls(tls).map_err(|error| {
+        let help = "check --link-ca, --link-cert and --link-key";
+        Failure::new(format!("cannot set up TLS between roles: {error}"), help)
+    })
+}
+
+fn token_keys(flags: &flags::Gateway) -> Result<TokenKeys, Failure> {
+    if !flags.allow_guests && flags.token_public_key.is_empty() {
+        TOKEN_SECRET.require()?;
+    }
+    let mut keys = roles::token_keys()?;
+    for path in &flags.token_public_key {
+        keys.add_public_key(&read_pem("--token-public-key", path)?).map_err(|error| {
+            let help = "`openssl pkey -pubout` prints the public half of a private key";
+            Failure::new(format!("{}: {error}", path.display()), help)
+        })?;
+    }
+    if let Some(audience) = &flags.token_audience {
+        keys.require_audience(audience);
+    }
+    Ok(keys)
+}
+
+#[cfg(feature = "etcd")]
+fn registry(flags: &flags::Cluster) -> Result<Registry, Failure> {
+    let login = match &flags.etcd_user {
+        Some(user) => Some((user.clone(), crate::cli::secrets::ETCD_PASSWORD.require()?)),
+        None => None,
+    };
+    let identity = read_identity("etcd", &flags.etcd_cert, &flags.etcd_key)?;
+    let tls = read_tls("etcd", &flags.etcd_ca, identity)?;
+    let (urls, prefix) = (flags.etcd.clone(), flags.etcd_prefix.clone());
+    Registry::etcd(gamegrid_link::EtcdConfig { urls, prefix, login, tls }).map_err(|error| {
+        Failure::usage(error, "give --etcd http://HOST:PORT, or https://HOST:PORT with --etcd-ca")
+    })
+}
+
+#[cfg(not(feature = "etcd"))]
+fn registry(_: &flags::Cluster) -> Result<Registry, Failure> {
+    let program = std::env::current_exe().unwrap_or_default();
+    let name = program.file_stem().unwrap_or_default().to_string_lossy();
+    Err(Failure::new(
+        "this build cannot join a cluster, because it lacks the feature `etcd`",
+        format!(
+            "install protoc (Debian: protobuf-compiler), then run: \
+             cargo build --release --bin {name} --features etcd"
+        ),
+    ))
+}

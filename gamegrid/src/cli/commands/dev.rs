@@ -1,0 +1,276 @@
+//! Every role in one process, joined by the same gRPC streams as in a cluster.
+
+use std::{
+    net::SocketAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use gamegrid_contract::control::{Order, Overview};
+use gamegrid_coordinator::Handle;
+use gamegrid_link::{MemberConfig, Registry, Security};
+use gamegrid_store::{Mode, Store};
+use gamegrid_world::Game;
+use tokio::{
+    net::TcpListener,
+    task::{JoinHandle, JoinSet},
+    time::{sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::roles::{self, SECOND};
+use crate::{
+    App,
+    app::RunBots,
+    bots::Options,
+    cli::{
+        content::{self, Loaded},
+        failure::Failure,
+        flags,
+        monitor::Monitor,
+        network::{listen, local_address},
+        process::{print, stop_signal},
+        secrets::ADMIN_TOKEN,
+        upgrade,
+    },
+};
+
+pub(crate) async fn run<G: Game>(app: &App<G>, mut flags: flags::Dev) -> Result<(), Failure> {
+    // All that can be wrong comes before the data folder is touched.
+    let stop = stop_signal()?;
+    let game = content::load::<G>(&flags.content)?;
+    let token_keys = roles::token_keys()?;
+    let clients = listen("--listen", &flags.listen).await?;
+    let admin = listen("--admin", &flags.admin).await?;
+    let (play_address, console_address) = (local_address(&clients)?, local_address(&admin)?);
+    let admin_token = admin_token(admin.local_addr()?);
+    let monitor = Monitor::serve(admin)?;
+    let store = roles::open_store(&flags.data, Mode::Exclusive).await.map_err(|error| {
+        Failure::or_help(error, "check the disk, or choose another folder with --data")
+    })?;
+
+    if flags.bots > 0 {
+        flags.world.split_at.get_or_insert((flags.bots * 3 / 10).max(MIN_SPLIT_AT));
+    }
+    let (registry, security) = (Registry::memory(), Security::random());
+    let wiring = Wiring { game, store, registry, security, end: CancellationToken::new() };
+    let game_url = (!app.page.is_empty()).then(|| format!("http://{play_address}"));
+    let coordinator = wiring.coordinator(&flags, admin_token, game_url.clone()).await?;
+    let mut nodes = JoinSet::new();
+    for number in 1..=flags.nodes {
+        nodes.spawn(gamegrid_zone_node::run(wiring.node(number).await?));
+    }
+    let mut gateway = wiring.gateway(clients).await?;
+    roles::furnish(&mut gateway, app, flags.limits);
+    gateway.settings.token_keys = token_keys;
+    let (ready, close_gateway) = (gateway.ready.clone(), gateway.stop.clone());
+    let gateway = tokio::spawn(gamegrid_gateway::run(gateway));
+    let (asked, open) = (coordinator.clone(), ready.clone());
+    monitor.attach(coordinator.router(), move || asked.ready() && open.load(Relaxed));
+    let mut world = World { coordinator, nodes, gateway: Some(gateway), close_gateway };
+
+    if let Some(started) = stop.run_until_cancelled(world.started(&ready)).await {
+        started?;
+        let play = game_url.unwrap_or_else(|| format!("ws://{play_address}"));
+        let (name, data) = (&wiring.game.build.rules.name, &flags.data);
+        print(format_args!(
+            "\n  {name} is running. Ctrl-C saves it in {data}.\n\n  \
+             play     {play}\n  console  http://{console_address}\n"
+        ))?;
+        let mut bots = Options::new(vec![format!("ws://{play_address}")], flags.bots as usize);
+        bots.pattern = flags.pattern;
+        let bots = start_bots(app.run_bots, bots, stop.clone());
+        world.unless_failed(stop.cancelled()).await?;
+        tracing::info!("saving the world; a second Ctrl-C exits at once");
+        let _ = world.unless_failed(timeout(LOGOUT_PATIENCE, bots)).await?;
+    }
+    world.save(wiring.store.clone()).await?;
+    wiring.end.cancel();
+    world.join().await?;
+    tracing::info!("the world is saved in {}", flags.data);
+    Ok(())
+}
+
+/// With fewer players than this in a zone, a split shows nothing.
+const MIN_SPLIT_AT: u32 = 5;
+const LOGOUT_PATIENCE: Duration = Duration::from_secs(10);
+const SAVE_PATIENCE: Duration = Duration::from_secs(60);
+const READY_POLL: Duration = Duration::from_millis(10);
+
+/// What the roles share.
+struct Wiring<G: Game> {
+    game: Loaded<G>,
+    store: Arc<dyn Store>,
+    registry: Registry,
+    security: Security,
+    /// Ends the coordinator and the nodes.
+    end: CancellationToken,
+}
+
+/// The running roles.
+struct World {
+    coordinator: Handle,
+    nodes: JoinSet<Result<(), gamegrid_zone_node::Error>>,
+    gateway: Option<JoinHandle<Result<(), gamegrid_gateway::Error>>>,
+    close_gateway: CancellationToken,
+}
+
+impl<G: Game> Wiring<G> {
+    async fn coordinator(
+        &self,
+        flags: &flags::Dev,
+        admin_token: Option<String>,
+        game_url: Option<String>,
+    ) -> Result<Handle, Failure> {
+        let settings = gamegrid_coordinator::Settings {
+            expected_nodes: Some(flags.nodes as usize),
+            // A developer rebuilds after a crash, and has no old build to go back to.
+            allow_other_binary: true,
+            // No role here can die alone, so silence only means a busy machine.
+            silence_micros: 10 * SECOND,
+            ..roles::coordinator_settings(&flags.world)
+        };
+        let (listener, advertise) = link().await?;
+        Ok(gamegrid_coordinator::start(gamegrid_coordinator::Config {
+            settings,
+            build: self.game.build.clone(),
+            store: self.store.clone(),
+            registry: self.registry.clone(),
+            security: self.security.clone(),
+            listener,
+            advertise,
+            admin_token,
+            game_url,
+            check_upgrade: Some(upgrade::check(self.game.model.clone(), self.store.clone())),
+            stop: self.end.clone(),
+        }))
+    }
+
+    async fn node(&self, number: u32) -> Result<gamegrid_zone_node::Config<G>, Failure> {
+        let (listener, advertise) = link().await?;
+        Ok(gamegrid_zone_node::Config {
+            name: format!("node-{number}"),
+            slots: 1,
+            model: self.game.model.clone(),
+            build: self.game.build.clone(),
+            settings: Default::default(),
+            store: self.store.clone(),
+            registry: self.registry.clone(),
+            security: self.security.clone(),
+            listener,
+            advertise,
+            ready: Arc::default(),
+            drain: CancellationToken::new(),
+            drain_timeout: Duration::ZERO,
+            stop: self.end.clone(),
+        })
+    }
+
+    async fn gateway(&self, clients: TcpListener) -> Result<gamegrid_gateway::Config, Failure> {
+        let (listener, advertise) = link().await?;
+        let (registry, security) = (self.registry.clone(), self.security.clone());
+        let id = gamegrid_link::random_member();
+        let member = MemberConfig { id, registry, security, listener, advertise, build: None };
+        let (store, stop) = (self.store.clone(), CancellationToken::new());
+        let mut config = gamegrid_gateway::Config::new(clients, member, store, stop);
+        config.settings.allow_guests = true;
+        Ok(config)
+    }
+}
+
+impl World {
+    async fn started(&mut self, gateway_ready: &AtomicBool) -> Result<(), Failure> {
+        let coordinator = self.coordinator.clone();
+        let start = async {
+            coordinator.running().await?;
+            while !gateway_ready.load(Relaxed) {
+                sleep(READY_POLL).await;
+            }
+            Ok(())
+        };
+        self.unless_failed(start).await?
+    }
+
+    /// Logs the players out, and stops the world into a checkpoint.
+    async fn save(&mut self, store: Arc<dyn Store>) -> Result<(), Failure> {
+        self.close_gateway.cancel();
+        if let Some(gateway) = self.gateway.take()
+            && let Ok(closed) = self.unless_failed(timeout(LOGOUT_PATIENCE, gateway)).await?
+        {
+            closed??;
+        }
+        if let Err(error) = tokio::task::spawn_blocking(move || end_logins(&*store)).await? {
+            tracing::warn!("players stay logged in until shortly after the next start: {error}");
+        }
+        let coordinator = self.coordinator.clone();
+        let stopped = self.unless_failed(timeout(SAVE_PATIENCE, coordinator.stop_world())).await?;
+        Ok(stopped.map_err(|_| {
+            Failure::new(
+                format!("the world did not stop within {} seconds", SAVE_PATIENCE.as_secs()),
+                "every committed tick is safe, and the next start goes on from there",
+            )
+        })??)
+    }
+
+    async fn join(mut self) -> Result<(), Failure> {
+        while let Some(ended) = self.nodes.join_next().await {
+            ended??;
+        }
+        Ok(self.coordinator.finished().await?)
+    }
+
+    /// Waits for `work`, or for a role to end before its time.
+    async fn unless_failed<T>(&mut self, work: impl Future<Output = T>) -> Result<T, Failure> {
+        let gateway = async { Some(self.gateway.as_mut()?.await) };
+        tokio::select! {
+            biased;
+            ended = self.coordinator.finished() => ended?,
+            Some(ended) = self.nodes.join_next() => ended??,
+            Some(ended) = gateway => ended??,
+            done = work => return Ok(done),
+        }
+        Err(Failure::new("a role ended without a reason", "report this bug, with the log above"))
+    }
+}
+
+async fn link() -> Result<(TcpListener, String), Failure> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let address = listener.local_addr()?.to_string();
+    Ok((listener, address))
+}
+
+/// A gateway that closes leaves its logins to be resumed on another, and here there is none.
+fn end_logins(store: &dyn Store) -> Result<(), gamegrid_store::Error> {
+    let Overview { term, gateways, .. } = store.overview()?;
+    let reap = |gateway| store.order(term, &Order::Reap { gateway }, gamegrid_link::unix_ms());
+    gateways.into_iter().try_for_each(reap)
+}
+
+/// On loopback the admin API needs no token.
+fn admin_token(admin: SocketAddr) -> Option<String> {
+    if admin.ip().is_loopback() {
+        return None;
+    }
+    ADMIN_TOKEN.find().or_else(|| {
+        tracing::warn!("whoever reaches {admin} can stop the world: set GAMEGRID_ADMIN_TOKEN");
+        None
+    })
+}
+
+/// The bots get a runtime of their own, so that they cannot delay the roles' streams.
+fn start_bots(run_bots: RunBots, options: Options, stop: CancellationToken) -> JoinHandle<()> {
+    tokio::task::spawn_blocking(move || {
+        if options.count == 0 {
+            return;
+        }
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        match runtime.map(|runtime| runtime.block_on(run_bots(options, stop.clone()))) {
+            Ok(Err(error)) if !stop.is_cancelled() => tracing::warn!("no bot got in: {error}"),
+            Ok(_) => {}
+            Err(error) => tracing::warn!("the bots cannot start: {error}"),
+        }
+    })
+}

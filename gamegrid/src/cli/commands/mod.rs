@@ -1,0 +1,9 @@
+//! One module for each command, and what `dev` shares with the cluster's roles.
+
+pub(super) mod admin;
+pub(super) mod bots;
+pub(super) mod cluster;
+pub(super) mod dev;
+mod roles;
+pub(super) mod token;
+pub(super) mod verify;

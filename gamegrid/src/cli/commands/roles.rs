@@ -1,0 +1,59 @@
+//! From flags to the settings of the roles.
+
+use std::sync::Arc;
+
+use gamegrid_contract::Micros;
+use gamegrid_gateway::TokenKeys;
+use gamegrid_store::{Mode, Store};
+
+use crate::{
+    App,
+    cli::{failure::Failure, flags, secrets::TOKEN_SECRET},
+};
+
+pub(super) const SECOND: Micros = 1_000_000;
+
+pub(super) async fn open_store(
+    location: &str,
+    mode: Mode,
+) -> Result<Arc<dyn Store>, gamegrid_store::Error> {
+    let location = location.to_owned();
+    let opened = tokio::task::spawn_blocking(move || gamegrid_store::open(&location, mode)).await;
+    opened.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+pub(super) fn coordinator_settings(world: &flags::World) -> gamegrid_coordinator::Settings {
+    gamegrid_coordinator::Settings {
+        split_at: world.split_at,
+        retention_micros: Micros::from(world.retention_seconds) * SECOND,
+        ..Default::default()
+    }
+}
+
+/// Accepts tokens signed with the token secret, if there is one.
+pub(super) fn token_keys() -> Result<TokenKeys, Failure> {
+    let mut keys = TokenKeys::default();
+    if let Some(secret) = TOKEN_SECRET.find() {
+        keys.add_secret(secret.as_bytes())?;
+    }
+    Ok(keys)
+}
+
+/// Gives a gateway the game's page and the limits on clients.
+pub(super) fn furnish<G>(
+    gateway: &mut gamegrid_gateway::Config,
+    app: &App<G>,
+    limits: flags::Limits,
+) {
+    gateway.page = app.page.iter().cloned().collect();
+    gateway.allowed_origins = limits.allowed_origins;
+    gateway.max_connections_per_address = limits.max_connections_per_address.map(|n| n as usize);
+    let settings = &mut gateway.settings;
+    settings.max_connections = limits.max_connections as usize;
+    settings.logins_per_second = limits.logins_per_second;
+    settings.inputs_per_second = limits.inputs_per_second;
+    settings.max_input_bytes = limits.max_input_bytes;
+    settings.max_message_bytes = settings.max_message_bytes.max(2 * limits.max_input_bytes);
+    settings.bytes_per_second = limits.client_bytes_per_second;
+    settings.grace_micros = Micros::from(limits.grace_seconds) * SECOND;
+}

@@ -1,0 +1,43 @@
+//! Why a command ends badly.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    process::ExitCode,
+};
+
+/// The cause, and usually a line that starts with `help:` and gives the way out.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub(crate) text: String,
+    code: u8,
+}
+
+impl Failure {
+    pub(crate) fn new(cause: impl Display, help: impl Display) -> Self {
+        Self { text: format!("{cause}\nhelp: {help}"), code: 1 }
+    }
+
+    /// A mistake in the flags, variables or configuration file.
+    pub(crate) fn usage(cause: impl Display, help: impl Display) -> Self {
+        Self { code: 2, ..Self::new(cause, help) }
+    }
+
+    /// Gives `help`, unless the cause has brought its own.
+    pub(crate) fn or_help(cause: impl Display, help: impl Display) -> Self {
+        let text = cause.to_string();
+        if text.contains("\nhelp: ") { Self { text, code: 1 } } else { Self::new(text, help) }
+    }
+
+    pub(crate) fn report(&self) -> ExitCode {
+        let _ = writeln!(io::stderr(), "error: {}", self.text);
+        ExitCode::from(self.code)
+    }
+}
+
+/// The errors of the other crates word their own help.
+impl<E: std::error::Error> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self { text: error.to_string(), code: 1 }
+    }
+}

@@ -1,0 +1,354 @@
+//! The commands and their flags. `layers` gives each flag its variable and its key.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use gamegrid_world::Key;
+use tracing_subscriber::EnvFilter;
+
+use super::network::parse_address;
+use crate::bots::Pattern;
+
+/// A seamless multiplayer world, served by gamegrid.
+#[derive(Parser)]
+pub(crate) struct Flags {
+    #[command(subcommand)]
+    pub command: Command,
+    /// A TOML file with a key for each flag. Flags and variables override it
+    #[arg(long, global = true, value_name = "FILE", help_heading = COMMON)]
+    pub config: Option<PathBuf>,
+    /// What to log: a level, or a filter such as "warn,gamegrid_link=debug"
+    #[arg(long, global = true, value_name = "FILTER", help_heading = COMMON)]
+    #[arg(default_value = "info", value_parser = parse_filter)]
+    pub log: String,
+    /// The form of the log, on standard error
+    #[arg(long, global = true, value_name = "FORMAT", help_heading = COMMON)]
+    #[arg(default_value = "text")]
+    pub log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run the whole world in this process, with guest logins
+    Dev(Dev),
+    /// Run a cluster's coordinator. Several may run, and one leads
+    Coordinator(Coordinator),
+    /// Run zones for a cluster
+    ZoneNode(ZoneNode),
+    /// Hold clients for a cluster
+    Gateway(Gateway),
+    /// Play with many real clients, and report what they saw
+    Bots(Bots),
+    /// Inspect or command a running world
+    Admin(Admin),
+    /// Replay the journal in one process, and compare it with what was committed
+    Verify(Verify),
+    /// Print a login token, signed with GAMEGRID_TOKEN_SECRET
+    Token(Token),
+}
+
+#[derive(Args)]
+pub(crate) struct Dev {
+    /// The folder that holds the world
+    #[arg(long, value_name = "DIR", default_value = "./gamegrid-data", value_parser = parse_folder)]
+    pub data: String,
+    /// Where players and the game's page are served. Port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = GAME_ADDRESS, value_parser = parse_address)]
+    pub listen: String,
+    /// Where the console, the admin API and metrics are served
+    #[arg(long, value_name = "ADDR", default_value = ADMIN_ADDRESS, value_parser = parse_address)]
+    pub admin: String,
+    /// Zone nodes in this process, with one slot each
+    #[arg(long, value_name = "N", default_value_t = 4)]
+    #[arg(value_parser = value_parser!(u32).range(1..=64))]
+    pub nodes: u32,
+    /// Bots that play along. Unless --split-at is given, it becomes 30% of them
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(value_parser = value_parser!(u32).range(..=MAX_BOTS))]
+    pub bots: u32,
+    /// Where the bots go: roam, crowd or march
+    #[arg(long, default_value = "march")]
+    pub pattern: Pattern,
+    #[command(flatten)]
+    pub content: Content,
+    #[command(flatten)]
+    pub world: World,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub(crate) struct Coordinator {
+    /// Where nodes and gateways connect
+    #[arg(long, value_name = "ADDR", default_value = FREE_ADDRESS, value_parser = parse_address)]
+    pub listen: String,
+    /// Where the console, the admin API and metrics are served
+    #[arg(long, value_name = "ADDR", default_value = ADMIN_ADDRESS, value_parser = parse_address)]
+    pub admin: String,
+    /// The game's page, for the console to link to
+    #[arg(long, value_name = "URL")]
+    pub game_url: Option<String>,
+    #[command(flatten)]
+    pub content: Content,
+    #[command(flatten)]
+    pub world: World,
+    #[command(flatten)]
+    pub cluster: Cluster,
+}
+
+#[derive(Args)]
+pub(crate) struct ZoneNode {
+    /// Where other nodes and gateways connect
+    #[arg(long, value_name = "ADDR", default_value = FREE_ADDRESS, value_parser = parse_address)]
+    pub listen: String,
+    /// Where metrics and health are served
+    #[arg(long, value_name = "ADDR", default_value = FREE_ADDRESS, value_parser = parse_address)]
+    pub admin: String,
+    /// How many zones it takes [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1_024))]
+    pub slots: Option<u32>,
+    /// What operators call it [default: its advertised address]
+    #[arg(long, value_parser = parse_name)]
+    pub name: Option<String>,
+    /// The longest that it waits, after SIGTERM, for its zones to move
+    #[arg(long, value_name = "SECONDS", default_value_t = 25)]
+    pub drain_seconds: u32,
+    #[command(flatten)]
+    pub content: Content,
+    #[command(flatten)]
+    pub cluster: Cluster,
+}
+
+#[derive(Args)]
+pub(crate) struct Gateway {
+    /// Where players and the game's page are served
+    #[arg(long, value_name = "ADDR", default_value = GAME_ADDRESS, value_parser = parse_address)]
+    pub listen: String,
+    /// Where nodes connect [default: a free port on the host of --listen]
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    pub link: Option<String>,
+    /// Where metrics and health are served
+    #[arg(long, value_name = "ADDR", default_value = FREE_ADDRESS, value_parser = parse_address)]
+    pub admin: String,
+    /// What operators call it [default: its advertised address]
+    #[arg(long, value_parser = parse_name)]
+    pub name: Option<String>,
+    /// Let anyone log in without a token
+    #[arg(long)]
+    pub allow_guests: bool,
+    /// Also accept tokens signed for this Ed25519 or RSA public key, in PEM
+    #[arg(long, value_name = "FILE", value_delimiter = ',')]
+    pub token_public_key: Vec<PathBuf>,
+    /// Accept only tokens with this `aud`
+    #[arg(long, value_name = "NAME")]
+    pub token_audience: Option<String>,
+    /// Where clients are sent when this gateway drains
+    #[arg(long, value_name = "URL")]
+    pub redirect_url: Option<String>,
+    /// Serve clients over TLS, with this certificate chain in PEM
+    #[arg(long, value_name = "FILE")]
+    pub tls_cert: Option<PathBuf>,
+    /// The private key of --tls-cert
+    #[arg(long, value_name = "FILE")]
+    pub tls_key: Option<PathBuf>,
+    #[command(flatten)]
+    pub limits: Limits,
+    #[command(flatten)]
+    pub cluster: Cluster,
+}
+
+#[derive(Args)]
+pub(crate) struct Bots {
+    /// The gateways
+    #[arg(long, value_name = "URLS", default_value = "ws://127.0.0.1:7777", value_delimiter = ',')]
+    pub url: Vec<String>,
+    /// How many bots
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    #[arg(value_parser = value_parser!(u32).range(1..=MAX_BOTS))]
+    pub count: u32,
+    /// How long to play once all are in [default: until Ctrl-C]
+    #[arg(long, value_name = "S")]
+    pub seconds: Option<u32>,
+    /// Where they go: roam, crowd or march
+    #[arg(long, default_value = "roam")]
+    pub pattern: Pattern,
+    /// Print the report as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Admin {
+    #[command(subcommand)]
+    pub command: AdminCommand,
+    /// The admin address of `dev`, or those of the coordinators
+    #[arg(long, global = true, value_name = "URLS", value_delimiter = ',')]
+    #[arg(default_value = "http://127.0.0.1:7778")]
+    pub admin: Vec<String>,
+    /// Print the answer as one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum AdminCommand {
+    /// Show the ticks, nodes and zones, and what holds up commit
+    Status,
+    /// Move all zones off a node, which stays up
+    Drain {
+        /// The node's name
+        node: String,
+    },
+    /// Save the whole world at one tick, and keep it stopped
+    Stop,
+    /// Let a stopped world go on
+    Start,
+}
+
+#[derive(Args)]
+pub(crate) struct Verify {
+    /// A postgres:// URL, or the folder that was given to `dev --data`
+    #[arg(long, value_name = "URL", default_value = "./gamegrid-data")]
+    pub store: String,
+    /// Print the verdict as one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub content: Content,
+}
+
+#[derive(Args)]
+pub(crate) struct Token {
+    /// The key of the player
+    pub key: Key,
+    /// How long the token is good for
+    #[arg(long, value_name = "SECONDS", default_value_t = 3_600)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub valid_seconds: u32,
+}
+
+#[derive(Args)]
+pub(crate) struct Content {
+    /// A folder of files for the game to load
+    #[arg(long, value_name = "DIR")]
+    pub assets: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct World {
+    /// Split a zone that has more players than this, in place of measuring its load
+    #[arg(long, value_name = "PLAYERS", value_parser = value_parser!(u32).range(1..))]
+    pub split_at: Option<u32>,
+    /// How much of the journal is kept for `verify`
+    #[arg(long, value_name = "SECONDS", default_value_t = 3_600)]
+    pub retention_seconds: u32,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits on clients")]
+pub(crate) struct Limits {
+    /// Further connections are refused
+    #[arg(long, value_name = "N", default_value_t = defaults().max_connections as u32)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub max_connections: u32,
+    /// The same for each address but loopback. Leave it unset behind a proxy
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    pub max_connections_per_address: Option<u32>,
+    /// Logins and resumes, of all clients
+    #[arg(long, value_name = "N", default_value_t = defaults().logins_per_second)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub logins_per_second: u32,
+    /// From each client
+    #[arg(long, value_name = "N", default_value_t = defaults().inputs_per_second)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub inputs_per_second: u32,
+    /// The largest input
+    #[arg(long, value_name = "BYTES", default_value_t = defaults().max_input_bytes)]
+    #[arg(value_parser = value_parser!(u32).range(1..=65_536))]
+    pub max_input_bytes: u32,
+    /// The budget for each client's updates
+    #[arg(long, value_name = "BYTES", default_value_t = defaults().bytes_per_second)]
+    #[arg(value_parser = value_parser!(u32).range(1_024..))]
+    pub client_bytes_per_second: u32,
+    /// How long a login outlives a broken connection
+    #[arg(long, value_name = "SECONDS")]
+    #[arg(default_value_t = (defaults().grace_micros / 1_000_000) as u32)]
+    pub grace_seconds: u32,
+    /// The origins whose pages may connect [default: all]
+    #[arg(long, value_name = "ORIGINS", value_delimiter = ',')]
+    pub allowed_origins: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Cluster")]
+pub(crate) struct Cluster {
+    /// A postgres:// URL, or a folder that all roles share
+    #[arg(long, value_name = "URL")]
+    pub store: String,
+    /// The URLs of etcd
+    #[arg(long, value_name = "URLS", required = true, value_delimiter = ',')]
+    pub etcd: Vec<String>,
+    /// What this world's keys in etcd start with
+    #[arg(long, value_name = "PREFIX", default_value = "/gamegrid")]
+    pub etcd_prefix: String,
+    /// Log in to etcd as this user, with GAMEGRID_ETCD_PASSWORD
+    #[arg(long, value_name = "NAME")]
+    pub etcd_user: Option<String>,
+    /// The authority that signed etcd's certificate, in PEM. Needed for https://
+    #[arg(long, value_name = "FILE")]
+    pub etcd_ca: Option<PathBuf>,
+    /// A certificate to show to etcd
+    #[arg(long, value_name = "FILE")]
+    pub etcd_cert: Option<PathBuf>,
+    /// The private key of --etcd-cert
+    #[arg(long, value_name = "FILE")]
+    pub etcd_key: Option<PathBuf>,
+    /// The HOST or HOST:PORT at which other roles reach this one [default: where it listens]
+    #[arg(long, value_name = "HOST")]
+    pub advertise: Option<String>,
+    /// Use TLS between roles, and trust this authority, in PEM
+    #[arg(long, value_name = "FILE")]
+    pub link_ca: Option<PathBuf>,
+    /// This role's certificate, as a server and as a client
+    #[arg(long, value_name = "FILE")]
+    pub link_cert: Option<PathBuf>,
+    /// The private key of --link-cert
+    #[arg(long, value_name = "FILE")]
+    pub link_key: Option<PathBuf>,
+    /// The name in other roles' certificates [default: their advertised host]
+    #[arg(long, value_name = "NAME")]
+    pub link_server_name: Option<String>,
+}
+
+const COMMON: &str = "Every command";
+const GAME_ADDRESS: &str = "127.0.0.1:7777";
+const ADMIN_ADDRESS: &str = "127.0.0.1:7778";
+const FREE_ADDRESS: &str = "127.0.0.1:0";
+const MAX_BOTS: i64 = 100_000;
+const MAX_NAME_BYTES: usize = 253;
+
+fn defaults() -> gamegrid_gateway::Settings {
+    gamegrid_gateway::Settings::default()
+}
+
+fn parse_filter(text: &str) -> Result<String, String> {
+    EnvFilter::try_new(text).map(|_| text.to_owned()).map_err(|error| error.to_string())
+}
+
+fn parse_folder(text: &str) -> Result<String, &'static str> {
+    let is_folder = !text.is_empty() && !text.contains("://");
+    is_folder.then(|| text.to_owned()).ok_or("it must be the path of a folder")
+}
+
+fn parse_name(text: &str) -> Result<String, String> {
+    if (1..=MAX_NAME_BYTES).contains(&text.len()) && !text.contains(char::is_control) {
+        return Ok(text.to_owned());
+    }
+    Err(format!("a name has 1 to {MAX_NAME_BYTES} bytes, and no control character"))
+}

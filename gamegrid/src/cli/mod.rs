@@ -1,0 +1,52 @@
+//! The command line that every game gets.
+
+mod commands;
+mod content;
+mod failure;
+mod flags;
+mod layers;
+mod monitor;
+mod network;
+mod process;
+mod secrets;
+mod upgrade;
+
+use std::{process::ExitCode, time::Duration};
+
+use gamegrid_world::Game;
+
+use self::{
+    commands::{admin, bots, cluster, dev, token, verify},
+    failure::Failure,
+    flags::Command,
+};
+use crate::App;
+
+pub(crate) fn run<G: Game>(app: App<G>) -> ExitCode {
+    execute(app).unwrap_or_else(|failure| failure.report())
+}
+
+/// How long the last background work, such as giving up a lease, may delay the exit.
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+
+fn execute<G: Game>(app: App<G>) -> Result<ExitCode, Failure> {
+    let flags = layers::parse(std::env::args_os().collect(), &|name| std::env::var_os(name))?;
+    process::start_logging(&flags.log, flags.log_format);
+    process::raise_open_file_limit();
+    let runtime = process::runtime(matches!(flags.command, Command::Bots(_)))?;
+    let result = runtime.block_on(async {
+        match flags.command {
+            Command::Dev(flags) => dev::run(&app, flags).await?,
+            Command::Coordinator(flags) => cluster::coordinator::<G>(flags).await?,
+            Command::ZoneNode(flags) => cluster::zone_node::<G>(flags).await?,
+            Command::Gateway(flags) => cluster::gateway(&app, flags).await?,
+            Command::Bots(flags) => bots::run(app.run_bots, flags).await?,
+            Command::Admin(flags) => admin::run(flags).await?,
+            Command::Token(flags) => token::run(&flags)?,
+            Command::Verify(flags) => return verify::run::<G>(flags).await,
+        }
+        Ok(ExitCode::SUCCESS)
+    });
+    runtime.shutdown_timeout(EXIT_PATIENCE);
+    result
+}

@@ -1,0 +1,94 @@
+//! What belongs to the process as a whole: output, limits, the runtime and signals.
+
+use std::{
+    fmt::Display,
+    io::{self, IsTerminal, Write},
+    thread::available_parallelism,
+    time::{Duration, Instant},
+};
+
+use serde::Serialize;
+use tokio::{
+    runtime::{Builder, Runtime},
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+
+use super::{failure::Failure, flags::LogFormat};
+
+/// Prints a line of a command's result. A reader that has gone, such as `head`, is no failure.
+pub(crate) fn print(line: impl Display) -> Result<(), Failure> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::new(
+            format!("cannot write to standard output: {error}"),
+            "send the output to another place",
+        )),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn print_json(value: &impl Serialize) -> Result<(), Failure> {
+    print(serde_json::to_string(value)?)
+}
+
+pub(crate) fn start_logging(filter: &str, format: LogFormat) {
+    let log = tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::new(filter))
+        .with_writer(io::stderr)
+        .log_internal_errors(false);
+    let has_color = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    // This fails only if the game has installed a subscriber, which then stays.
+    let _ = match format {
+        LogFormat::Text => log.with_target(false).with_ansi(has_color).try_init(),
+        LogFormat::Json => log.json().flatten_event(true).try_init(),
+    };
+}
+
+/// Each client takes a file descriptor, and the usual soft limit is 1,024.
+pub(crate) fn raise_open_file_limit() {
+    if let Err(error) = rlimit::increase_nofile_limit(OPEN_FILES) {
+        tracing::warn!("cannot raise the limit on open files: {error}");
+    }
+}
+
+pub(crate) fn cores() -> usize {
+    available_parallelism().map_or(1, usize::from)
+}
+
+/// Zones and gateways have threads of their own, so only bots need a worker on every core.
+pub(crate) fn runtime(needs_every_core: bool) -> io::Result<Runtime> {
+    let workers = if needs_every_core { cores() } else { (cores() / 4).clamp(2, 8) };
+    Builder::new_multi_thread()
+        .worker_threads(workers)
+        .max_blocking_threads(MAX_BLOCKING_THREADS)
+        .enable_all()
+        .build()
+}
+
+/// A token that Ctrl-C or SIGTERM cancels. A second Ctrl-C ends the process at once.
+pub(crate) fn stop_signal() -> io::Result<CancellationToken> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let stop = CancellationToken::new();
+    let signalled = stop.clone();
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        let first = Instant::now();
+        signalled.cancel();
+        while interrupt.recv().await.is_some() && first.elapsed() < ECHO {}
+        let _ = writeln!(io::stderr(), "interrupted again: exiting at once");
+        std::process::exit(EXIT_INTERRUPTED);
+    });
+    Ok(stop)
+}
+
+const OPEN_FILES: u64 = 1 << 20;
+/// Further calls to the store wait for their turn.
+const MAX_BLOCKING_THREADS: usize = 16;
+/// A wrapper such as `timeout` delivers one signal twice: to its child, and to its whole group.
+const ECHO: Duration = Duration::from_millis(100);
+const EXIT_INTERRUPTED: i32 = 130;

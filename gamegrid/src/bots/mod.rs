@@ -30,6 +30,7 @@ pub struct Turn<'a> {
     random: &'a mut random::Random,
     pos: Pos,
     goal: Pos,
+    logging_out: &'a mut bool,
 }
 
 impl Turn<'_> {
@@ -57,6 +58,12 @@ impl Turn<'_> {
     /// many wait to be committed.
     pub fn send(&mut self, payload: impl Into<Vec<u8>>) -> bool {
         self.client.input(payload.into()).is_ok()
+    }
+
+    /// After this turn, waits for its inputs to commit, logs out, and logs in again. A bot with a
+    /// token comes back as the same player, and a guest as a new one.
+    pub fn log_out_and_in(&mut self) {
+        *self.logging_out = true;
     }
 }
 

@@ -41,6 +41,9 @@ pub(super) struct Crowd {
     pub march: Mutex<March>,
 }
 
+/// Makes the options of each of a bot's logins, as a token does not last.
+pub(super) type Login = Box<dyn Fn() -> Result<Options, Error> + Send>;
+
 const TURNS_PER_SECOND: u32 = 5;
 /// Spacing the logins keeps them within a listener's backlog and a gateway's login rate.
 const LOGIN_SPACING: Duration = Duration::from_millis(1);
@@ -50,18 +53,19 @@ const LOGOUT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Plays bot number `index`. The error is why it never got in.
 pub(super) async fn play<B: Bot>(
     index: usize,
-    options: Options,
+    login: Login,
     crowd: Arc<Crowd>,
     mut phase: watch::Receiver<Phase>,
 ) -> Result<Tally, Error> {
+    let options = login()?;
     let client = tokio::select! {
-        client = enter(index, options) => client?,
+        client = enter(LOGIN_SPACING * index as u32, options) => client?,
         () = leaving(&mut phase) => {
             return Err(Error::Unreachable("the run ended before the login".into()));
         }
     };
     crowd.joined.fetch_add(1, Relaxed);
-    let mut player = Player::<B>::new(index, client, crowd);
+    let mut player = Player::<B>::new(index, client, login, crowd);
     let played = player.play(&mut phase).await;
     *lock(&player.crowd.places[index]) = None;
     let measured = player.tally();
@@ -72,7 +76,7 @@ pub(super) async fn play<B: Bot>(
     if let Err(error) = &ending {
         tracing::debug!("bot {index} was dropped: {error}");
     }
-    let Stats { inputs_sent, inputs_committed, .. } = player.client.stats();
+    let Stats { inputs_sent, inputs_committed, .. } = player.stats();
     Ok(Tally { dropped: ending.is_err(), inputs_sent, inputs_committed, ..measured })
 }
 
@@ -84,6 +88,11 @@ struct Player<B> {
     index: usize,
     bot: B,
     client: Client,
+    login: Login,
+    /// It has asked to log out and in, and is not in again yet.
+    logging_out: bool,
+    /// The counts of its earlier logins.
+    earlier: Stats,
     crowd: Arc<Crowd>,
     route: Route,
     random: Random,
@@ -95,13 +104,16 @@ struct Player<B> {
 }
 
 impl<B: Bot> Player<B> {
-    fn new(index: usize, client: Client, crowd: Arc<Crowd>) -> Self {
+    fn new(index: usize, client: Client, login: Login, crowd: Arc<Crowd>) -> Self {
         let seed = 2 * index as u64;
         Self {
             index,
             bot: B::default(),
             baseline: client.stats(),
             client,
+            login,
+            logging_out: false,
+            earlier: Stats::default(),
             route: Route::new(crowd.pattern, seed),
             random: Random::new(seed + 1),
             crowd,
@@ -119,7 +131,8 @@ impl<B: Bot> Player<B> {
                 return Ok(patience);
             }
             self.client.reset_longest_gap();
-            (self.baseline, self.views) = (self.client.stats(), (0, 0));
+            self.earlier.longest_gap = Duration::ZERO;
+            (self.baseline, self.views) = (self.stats(), (0, 0));
             tokio::select! {
                 error = self.follow() => return Err(error),
                 changed = phase.changed() => if changed.is_err() {
@@ -131,12 +144,37 @@ impl<B: Bot> Player<B> {
 
     async fn follow(&mut self) -> Error {
         loop {
+            if self.logging_out
+                && let Err(error) = self.log_out_and_in().await
+            {
+                return error;
+            }
             match self.client.next().await {
                 Ok(Event::Tick(_)) => self.handle_update(),
                 Ok(_) => {}
                 Err(error) => return error,
             }
         }
+    }
+
+    /// If it is cancelled, it can start again from the top.
+    async fn log_out_and_in(&mut self) -> Result<(), Error> {
+        leave(&mut self.client, ENTRY_TIMEOUT).await?;
+        let (stats, options) = (self.stats(), (self.login)()?);
+        self.client = enter(Duration::ZERO, options).await?;
+        (self.earlier, self.logging_out) = (stats, false);
+        Ok(())
+    }
+
+    /// Over all its logins.
+    fn stats(&self) -> Stats {
+        let (mut sum, earlier) = (self.client.stats(), self.earlier);
+        sum.payload_bytes += earlier.payload_bytes;
+        sum.updates += earlier.updates;
+        sum.inputs_sent += earlier.inputs_sent;
+        sum.inputs_committed += earlier.inputs_committed;
+        sum.longest_gap = sum.longest_gap.max(earlier.longest_gap);
+        sum
     }
 
     fn handle_update(&mut self) {
@@ -156,11 +194,12 @@ impl<B: Bot> Player<B> {
         });
         *lock(&self.crowd.places[self.index]) = Some(pos);
         let goal = self.route.goal(pos, ground, *lock(&self.crowd.march));
-        self.bot.play(&mut Turn { client: &mut self.client, random: &mut self.random, pos, goal });
+        let Self { bot, client, random, logging_out, .. } = self;
+        bot.play(&mut Turn { client, random, pos, goal, logging_out });
     }
 
     fn tally(&self) -> Tally {
-        let stats = self.client.stats();
+        let stats = self.stats();
         Tally {
             longest_gap: stats.longest_gap,
             in_view: self.views.0 as f64 / self.views.1.max(1) as f64,
@@ -177,8 +216,8 @@ async fn leaving(phase: &mut watch::Receiver<Phase>) {
 }
 
 /// Logs in, and waits until the bot sees its entity.
-async fn enter(index: usize, options: Options) -> Result<Client, Error> {
-    sleep(LOGIN_SPACING * index as u32).await;
+async fn enter(delay: Duration, options: Options) -> Result<Client, Error> {
+    sleep(delay).await;
     let mut client = Client::connect(options).await?;
     let appearing = async {
         while client.session().me().is_none() {

@@ -9,8 +9,7 @@ use std::{
 };
 
 use gamegrid_client::{Credential, Error};
-use gamegrid_world::Pos;
-use jsonwebtoken::{EncodingKey, Header};
+use gamegrid_world::{Key, Pos};
 use tokio::{
     sync::watch,
     task::{JoinError, JoinSet},
@@ -53,7 +52,7 @@ impl Options {
 /// # Panics
 /// If the game's bot does.
 pub async fn run<B: Bot>(options: Options, stop: CancellationToken) -> Result<Report, Error> {
-    let mut run = Run::start::<B>(&options)?;
+    let mut run = Run::start::<B>(&options);
     let mut measuring_since = None;
     let mut progress_due = Instant::now() + PROGRESS_INTERVAL;
     while !stop.is_cancelled() && !run.bots.is_empty() {
@@ -112,7 +111,7 @@ struct Run {
 }
 
 impl Run {
-    fn start<B: Bot>(options: &Options) -> Result<Self, Error> {
+    fn start<B: Bot>(options: &Options) -> Self {
         let crowd = Arc::new(Crowd {
             pattern: options.pattern,
             joined: 0.into(),
@@ -124,17 +123,12 @@ impl Run {
         // Two runs on one world must not log each other out.
         let batch = RandomState::new().hash_one(());
         for index in 0..options.count {
-            let credential = match &options.token_secret {
-                Some(secret) => Credential::Token(sign(&format!("bot:{batch:x}-{index}"), secret)?),
-                None => Credential::Guest(format!("bot {index}")),
-            };
-            let mut client = gamegrid_client::Options::new(&options.urls, credential);
-            client.urls.rotate_left(index % options.urls.len().max(1));
-            client.entity_events = false;
-            bots.spawn(player::play::<B>(index, client, crowd.clone(), phase.subscribe()));
+            let options = options.clone();
+            let login = Box::new(move || client_options(&options, batch, index));
+            bots.spawn(player::play::<B>(index, login, crowd.clone(), phase.subscribe()));
         }
         let started = Instant::now();
-        Ok(Self { started, crowd, phase, bots, tallies: Vec::new(), refusals: Vec::new() })
+        Self { started, crowd, phase, bots, tallies: Vec::new(), refusals: Vec::new() }
     }
 
     fn joined(&self) -> usize {
@@ -186,10 +180,24 @@ impl Run {
     }
 }
 
-fn sign(key: &str, secret: &str) -> Result<String, Error> {
+fn client_options(
+    options: &Options,
+    batch: u64,
+    index: usize,
+) -> Result<gamegrid_client::Options, Error> {
+    let credential = match &options.token_secret {
+        Some(secret) => Credential::Token(sign(&format!("bot:{batch:x}-{index}"), secret)?),
+        None => Credential::Guest(format!("bot {index}")),
+    };
+    let mut client = gamegrid_client::Options::new(&options.urls, credential);
+    client.urls.rotate_left(index % options.urls.len().max(1));
+    client.entity_events = false;
+    Ok(client)
+}
+
+fn sign(name: &str, secret: &str) -> Result<String, Error> {
+    let key = Key::new(name).expect("a bot's key is short and plain");
     let expiry = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + TOKEN_LIFE;
-    let claims = serde_json::json!({ "sub": key, "exp": expiry.as_secs() });
-    EncodingKey::from_secret(secret.as_bytes())
-        .and_then(|key| jsonwebtoken::encode(&Header::default(), &claims, &key))
-        .map_err(|error| Error::Options(format!("a login token cannot be signed: {error}")))
+    gamegrid_gateway::sign_token(secret.as_bytes(), &key, expiry.as_secs())
+        .map_err(|error| Error::Options(error.to_string()))
 }

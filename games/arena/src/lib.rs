@@ -1,11 +1,13 @@
 //! A top-down shooter on gamegrid. Nothing in it knows of zones or borders.
 //!
-//! There are three kinds of entity, and each shows one way to interact:
+//! There are four kinds of entity, and each shows one way to interact:
 //!
 //! - A [`Bullet`] reads its neighbors and *sends* a message to the player that it hits.
 //! - A [`Pickup`] settles a race: players ask, and it answers one.
 //! - A [`Player`] *posts* the credit for its death to the killer, who may be far away or gone.
+//! - The [`Beacon`] is a service that the whole world shares, by mail.
 
+mod beacon;
 pub mod bot;
 mod bullet;
 pub mod map;
@@ -18,6 +20,7 @@ use std::sync::Arc;
 use gamegrid::{Assets, Ctx, Error, Event, Game, Key, Pos, Rules, View};
 use serde::{Deserialize, Serialize};
 
+pub use beacon::Beacon;
 pub use bullet::Bullet;
 pub use pickup::{Pickup, Prize};
 pub use player::Player;
@@ -30,6 +33,7 @@ pub enum State {
     Player(Player),
     Bullet(Bullet),
     Pickup(Pickup),
+    Beacon(Beacon),
 }
 
 /// All that one entity needs to know of another. The less it changes, the less is rolled back.
@@ -52,6 +56,10 @@ pub enum Msg {
     Claim,
     /// From a pickup to one player.
     Grant(Prize),
+    /// From a player to the beacon, by mail. The answer is `Fight`.
+    Seek,
+    /// Where someone fell. To and from the beacon, by mail.
+    Fight(Pos),
 }
 
 /// Who fired a bullet. Cloning it allocates nothing.
@@ -78,6 +86,9 @@ impl Game for Arena {
     fn create(&self, key: &Key) -> Option<(Pos, State)> {
         match key.as_str().strip_prefix(pickup::KEY_PREFIX) {
             Some(place) => Pickup::create(place).map(|(pos, pickup)| (pos, State::Pickup(pickup))),
+            None if key.as_str() == beacon::KEY => {
+                Some((beacon::HOME, State::Beacon(Beacon::default())))
+            }
             None => {
                 let (pos, player) = Player::create(key);
                 Some((pos, State::Player(player)))
@@ -90,6 +101,7 @@ impl Game for Arena {
             State::Player(player) => player.step(events, cx),
             State::Bullet(bullet) => bullet.step(cx),
             State::Pickup(pickup) => pickup.step(events, cx),
+            State::Beacon(beacon) => beacon.step(events, cx),
         }
     }
 
@@ -106,6 +118,7 @@ impl Game for Arena {
             State::Player(player) => player.view(out),
             State::Bullet(bullet) => bullet.view(out),
             State::Pickup(pickup) => pickup.view(out),
+            State::Beacon(_) => {}
         }
     }
 }

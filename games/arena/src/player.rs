@@ -4,7 +4,7 @@ use gamegrid::{Audience, Ctx, Event, Key, Pos, Tick, View};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Arena, Bullet, Msg, Pickup, Prize, Shooter, map,
+    Arena, Beacon, Bullet, Msg, Pickup, Prize, Shooter, map,
     wire::{Command, Controls, Death, part},
 };
 
@@ -21,6 +21,9 @@ const SPEECH_TICKS: Tick = 100;
 /// The least time between two lines of one player.
 const SPEECH_GAP_TICKS: Tick = 10;
 const EARSHOT: u32 = 2_000;
+const SEEK_GAP_TICKS: Tick = 100;
+/// The beacon is one entity, so it hears of only one death in this many.
+const DEATHS_PER_REPORT: i32 = 4;
 
 /// The engine clones this for every step, so its text is shared. Timers are deadlines and not
 /// countdowns, so that it changes only when something happens and an idle player can sleep.
@@ -35,6 +38,7 @@ pub struct Player {
     online: bool,
     controls: Controls,
     loaded_at: Tick,
+    may_seek_at: Tick,
     respawn_at: Option<Tick>,
     shield_until: Option<Tick>,
     overdrive_until: Option<Tick>,
@@ -110,13 +114,21 @@ impl Player {
                 Some(Command::Hold(controls)) => self.controls = controls,
                 Some(Command::Rename(name)) => self.name = name.into(),
                 Some(Command::Say(text)) => self.say(text, cx.tick()),
-                None => {}
+                Some(Command::Seek) if cx.tick() >= self.may_seek_at => {
+                    self.may_seek_at = cx.tick() + SEEK_GAP_TICKS;
+                    Beacon::post(Msg::Seek, cx);
+                }
+                Some(Command::Seek) | None => {}
             },
             Event::Message { msg: Msg::Hit(shooter), .. } => self.take_hit(shooter, cx),
             Event::Message { msg: Msg::Grant(prize), .. } => self.take_prize(*prize, cx.tick()),
             Event::Mail { msg: Msg::Killed, .. } => {
                 self.kills = self.kills.saturating_add(1);
                 self.points = self.points.saturating_add(KILL_POINTS);
+            }
+            Event::Mail { msg: Msg::Fight(pos), .. } => {
+                self.shield_until = Some(cx.tick() + SHIELD_TICKS);
+                cx.teleport(*pos);
             }
             _ => {}
         }
@@ -143,6 +155,9 @@ impl Player {
         self.respawn_at = Some(cx.tick() + RESPAWN_TICKS);
         self.overdrive_until = None;
         cx.post(&shooter.key, Msg::Killed);
+        if self.deaths % DEATHS_PER_REPORT == 1 {
+            Beacon::post(Msg::Fight(cx.pos()), cx);
+        }
         let death = Death { killer: &shooter.name, victim: &self.name, hue: self.hue };
         cx.emit(serde_json::to_vec(&death).expect("text and a number are valid JSON"));
     }

@@ -41,6 +41,8 @@ pub enum Command<'a> {
     Hold(Controls),
     Rename(&'a str),
     Say(&'a str),
+    /// Asks to be taken to a fight.
+    Seek,
 }
 
 /// What a player emits, as JSON, when it dies.
@@ -62,6 +64,7 @@ impl<'a> Command<'a> {
             })),
             [1, ref text @ ..] => line(text, MAX_NAME_CHARS).map(Self::Rename),
             [2, ref text @ ..] => line(text, MAX_SPEECH_CHARS).map(Self::Say),
+            [3] => Some(Self::Seek),
             _ => None,
         }
     }
@@ -73,6 +76,7 @@ impl<'a> Command<'a> {
             }
             Self::Rename(name) => [&[1], name.as_bytes()].concat(),
             Self::Say(text) => [&[2], text.as_bytes()].concat(),
+            Self::Seek => vec![3],
         }
     }
 }

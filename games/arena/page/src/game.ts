@@ -54,6 +54,12 @@ export class Game {
     return thing?.kind === "player" ? thing : undefined;
   }
 
+  /** How many other players the latest update has in view. */
+  get company(): number {
+    const entities = [...this.#client.entities.values()];
+    return entities.filter((entity) => this.#things.get(entity)?.kind === "player").length - 1;
+  }
+
   /** Returns whether the controls were sent. */
   hold(controls: Controls): boolean {
     return (

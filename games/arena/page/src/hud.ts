@@ -71,6 +71,10 @@ export function showNotice(notice: Notice | undefined): void {
   box("again").hidden = !notice.final;
 }
 
+export function offerFight(offered: boolean): void {
+  box("seek").classList.toggle("offered", offered);
+}
+
 export function fadeHelp(): void {
   box("help").classList.add("learned");
 }

@@ -7,10 +7,12 @@ import { Stage } from "./draw/stage.js";
 import { Game } from "./game.js";
 import * as hud from "./hud.js";
 import { SIDE } from "./map.js";
-import { rename, say } from "./wire.js";
+import { rename, say, seek } from "./wire.js";
 
 const NAME_STORAGE = "arena-name";
 const PANEL_INTERVAL_MS = 100;
+/** With fewer others than this in view, a player is offered the way to a fight. */
+const COMPANY = 2;
 
 const canvas = hud.element("stage", HTMLCanvasElement);
 const nameField = hud.element("name", HTMLInputElement);
@@ -32,6 +34,7 @@ const devices = new Devices(canvas, (controls) => {
 
 let trouble: hud.Notice | undefined = { title: "Connecting", text: "Entering the arena…" };
 let panelsDueMs = 0;
+let arrived = false;
 
 client.on("tick", () => {
   trouble = undefined;
@@ -57,6 +60,8 @@ nameField.addEventListener("change", () => {
   storage()?.setItem(NAME_STORAGE, nameField.value);
 });
 addEventListener("keydown", (event) => {
+  const plain = event.target === document.body && !event.ctrlKey && !event.metaKey && !event.repeat;
+  if (plain && event.code === "KeyF") client.send(seek());
   if (event.isComposing || (event.key !== "Enter" && event.key !== "Escape")) return;
   if (event.target instanceof HTMLInputElement) {
     if (event.key === "Enter" && chatField.value && event.target === chatField)
@@ -87,6 +92,10 @@ function frame(nowMs: number): void {
   stage.draw(scene, devices.pointer, nowMs);
   if (nowMs >= panelsDueMs) {
     panelsDueMs = nowMs + PANEL_INTERVAL_MS;
+    const lonely = game.company < COMPANY;
+    if (lonely && !arrived) client.send(seek());
+    arrived = true;
+    hud.offerFight(lonely);
     hud.showVitals(scene.me);
     hud.showSurroundings(scene, client.roundTripMs);
     minimap.draw(scene, client.welcome?.rules.viewRadius ?? 0);

@@ -36,6 +36,10 @@ export function say(text: string): Uint8Array {
   return Uint8Array.of(2, ...new TextEncoder().encode(text));
 }
 
+export function seek(): Uint8Array {
+  return Uint8Array.of(3);
+}
+
 export function readDeath(payload: Uint8Array): Death {
   return decodeJson(payload) as Death;
 }

@@ -134,6 +134,20 @@ fn a_player_who_left_keeps_the_score_of_a_kill_still_in_flight() {
 }
 
 #[test]
+fn a_player_who_seeks_is_taken_to_where_someone_fell() {
+    let mut world = duel();
+    let far = OPEN.offset(20_000, 0);
+    world.join(&[("cat", far)]);
+    world.hold("ann", STILL, EAST, true);
+    world.run_until(|world| !world.player("bob").is_alive());
+    world.run(5);
+    assert_eq!(world.entity("cat").pos, far);
+    world.input("cat", Command::Seek.encode());
+    world.run(10);
+    assert_eq!(world.entity("cat").pos, world.entity("bob").pos);
+}
+
+#[test]
 fn exactly_one_of_two_players_gets_a_pickup_each_time_that_it_is_there() {
     let (gem, pos) = GEM;
     let mut world = World::new();

@@ -59,7 +59,8 @@ impl World {
     pub fn input(&mut self, name: &str, bytes: Vec<u8>) {
         let to = key(name).id();
         let Keyed { login, input_seq, .. } = **self.entity(name).keyed.as_ref().unwrap();
-        let waiting = self.journal.offers.iter().filter(|offer| offer.to == to).count() as u64;
+        let offers = self.journal.offers.iter().filter(|offer| offer.to == to);
+        let waiting = offers.filter(|it| matches!(it.item, Item::Input { .. })).count() as u64;
         let (seq, input) = (input_seq + waiting + 1, Input::new(bytes.into(), 0));
         self.journal.offers.push(Offer { to, item: Item::Input { login, seq, input } });
     }
@@ -111,13 +112,22 @@ impl World {
     fn apply(&mut self, output: OutputKind) {
         match output {
             OutputKind::Post { to, from, msg, .. } => {
-                self.mail(to.as_str(), Letter::Post { from, msg });
+                let letter = Letter::Post { from, msg };
+                if self.parked.contains_key(&to) || self.reference.entity(to.id()).is_some() {
+                    self.mail(to.as_str(), letter);
+                } else {
+                    self.create(to.as_str(), None, letter);
+                }
             }
-            OutputKind::Parked { keyed, pos, state, .. } => {
+            OutputKind::Parked { keyed, pos, state, teleport } => {
                 let key = keyed.key.clone();
                 let keyed = Some(keyed);
                 let arrival = Arrival { id: key.id(), pos, state, keyed, mail: vec![] };
-                self.parked.insert(key, arrival);
+                if teleport {
+                    self.journal.arrivals.push(arrival);
+                } else {
+                    self.parked.insert(key, arrival);
+                }
             }
             OutputKind::Read { .. } | OutputKind::Moved { .. } => {}
             other => panic!("unexpected output: {other:?}"),

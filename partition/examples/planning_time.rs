@@ -13,7 +13,12 @@ const RUNS: usize = 9;
 
 fn main() {
     let bounds = CellRect { x0: 0, y0: 0, x1: SIDE_CELLS, y1: SIDE_CELLS };
-    let settings = Settings { split_after_ms: 0, merge_after_ms: 0, ..Settings::new(1_500.0, 2) };
+    let settings = Settings {
+        split_after_ms: 0,
+        merge_after_ms: 0,
+        repack_after_ms: 0,
+        ..Settings::new(1_500.0, 2)
+    };
     let seed = Tree::new(bounds, LeafId(0));
     let grown =
         Planner::new(settings.clone()).plan(0, &seed, &loads(&seed, |_| 1.0), LEAVES, LeafId(1));
@@ -39,6 +44,7 @@ fn main() {
     measure("every other leaf overloaded", 2 * LEAVES, |id| if id % 2 == 0 { 1.6 } else { 0.4 });
     measure("all overloaded", 2 * LEAVES, |_| 2.0);
     measure("all overloaded, no slot", LEAVES, |_| 2.0);
+    measure("all half empty", LEAVES, |_| 0.7);
     measure("all merge into one", LEAVES, |_| 0.0001);
 }
 

@@ -19,11 +19,13 @@
 //! assert_eq!(plan.tree.len(), 2);
 //! ```
 
+mod dry_run;
 mod geometry;
 mod planner;
 mod settings;
 mod tree;
 
+pub use dry_run::DryRun;
 pub use geometry::{Axis, CellRect};
 pub use planner::{CellLoad, Outcome, Plan, Planner};
 pub use settings::Settings;

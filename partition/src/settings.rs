@@ -11,6 +11,8 @@ pub struct Settings {
     pub retire_below: f64,
     /// A leaf that takes over cells is filled no further than this, unless slots are short.
     pub fill_to: f64,
+    /// A region is cut afresh when fewer leaves would hold it at this mean load. Zero: never.
+    pub repack_to: f64,
     /// The least load that a split must move, after paying for its border.
     pub min_relief: f64,
     /// The cost of mirroring load across a border, as a share of that load.
@@ -23,6 +25,8 @@ pub struct Settings {
     pub split_after_ms: u64,
     /// How long a light load lasts before a merge or a retirement.
     pub merge_after_ms: u64,
+    /// How long a region has leaves to spare before it is cut afresh.
+    pub repack_after_ms: u64,
     /// Slots wanted beyond the zones needed, as a share of those zones. It rounds up.
     pub spare_share: f64,
     /// Whether a cut may move to cure an overload.
@@ -37,14 +41,16 @@ impl Settings {
         Settings {
             split_above,
             merge_below: 0.6 * split_above,
-            retire_below: 0.25 * split_above,
-            fill_to: 0.85 * split_above,
+            retire_below: 0.5 * split_above,
+            fill_to: 0.95 * split_above,
+            repack_to: 0.75 * split_above,
             min_relief: 0.1 * split_above,
             mirror_cost: 0.4,
             border_cells,
             min_side_cells: border_cells.max(1),
             split_after_ms: 1_000,
             merge_after_ms: 3_000,
+            repack_after_ms: 5_000,
             spare_share: 0.15,
             shift: true,
             retire: true,

@@ -1,4 +1,4 @@
-//! Decides when to merge, retire, shift and split.
+//! Decides when to merge, retire, repack, shift and split.
 //!
 //! Every step either lowers the total load above `split_above`, or keeps it and removes a leaf.
 //! Under a steady load the planner therefore comes to rest.
@@ -7,6 +7,7 @@ mod damping;
 mod draft;
 mod load;
 mod merge;
+mod repack;
 mod shift;
 mod split;
 
@@ -43,7 +44,8 @@ pub struct Plan {
     /// In the order of the list, with consecutive ids.
     pub created: Vec<Leaf>,
     pub splits: u32,
-    /// Retiring a leaf into a subtree counts as a merge.
+    /// Retiring a leaf into a subtree counts as a merge, and a repack as the merges and splits
+    /// that it is made of.
     pub merges: u32,
     pub shifts: u32,
 }
@@ -78,6 +80,7 @@ impl Planner {
 
         merge::merge_siblings(&mut draft, &self.damping);
         merge::retire_light_leaves(&mut draft, &self.damping, &self.settings);
+        repack::repack_regions(&mut draft, &mut self.damping, &self.settings);
         merge::shrink_to(slots, &mut draft, &self.settings);
         self.relieve_overloads(&mut draft, slots);
 
@@ -113,7 +116,9 @@ impl Planner {
             let Some(cut) = split::best_cut_of(draft, id, settings) else {
                 continue;
             };
-            if has_slot || reclaimer.free_slot(draft, settings) {
+            // Even with a slot free: a crowd that moves leaves light zones behind as fast as it
+            // overloads those ahead.
+            if reclaimer.free_slot(draft, settings) || has_slot {
                 for (half, load) in draft.split(id, cut.axis, cut.at) {
                     waiting.push(half, load);
                 }

@@ -24,7 +24,7 @@ pub(super) fn cure(draft: &mut Draft, id: LeafId, ceiling: f64, settings: &Setti
 
 struct Move {
     to: i32,
-    /// The heaviest leaf that results, plus the load that the move adds to the mirrored band.
+    /// The heaviest leaf that results, plus the load that moves, plus what the mirrored band gains.
     cost: f64,
 }
 
@@ -76,7 +76,7 @@ fn best_move(
             return None;
         }
         let added = band(to) - mirrored_now;
-        (relief > settings.mirror_cost * added).then_some(Move { to, cost: peak + added })
+        (relief > settings.mirror_cost * added).then_some(Move { to, cost: peak + added + relief })
     };
     let moves = own[overloaded].cuts(allowed).into_iter().filter_map(price);
     moves.min_by(|a, b| a.cost.total_cmp(&b.cost))

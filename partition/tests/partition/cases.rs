@@ -6,7 +6,7 @@
 //! | `layout CUTS…` | Sets the tree in prefix order: `x16 . .` is a cut at x = 16 and two leaves |
 //! | `cell X Y LOAD` | Sets the load of a cell |
 //! | `fill X0 X1 Y0 Y1 LOAD` | Sets the load of each cell in a rectangle |
-//! | `slots N`, `silent IDS…`, `off shift\|retire` | Sets slots, unreported leaves, a switch |
+//! | `slots N`, `silent IDS…`, `off shift\|retire\|repack` | Sets slots, unreported leaves, a switch |
 //! | `plan MS`, `abort MS` | Plans at that time, and applies or discards the result |
 
 use gamegrid_partition::{Axis, CellLoad, CellRect, Leaf, LeafId, Planner, Settings, Shape, Tree};
@@ -31,6 +31,11 @@ fn cuts_shift_away_from_overload() {
 #[test]
 fn light_leaves_retire_into_subtrees() {
     run(include_str!("../cases/retire.txt"));
+}
+
+#[test]
+fn half_empty_regions_are_repacked() {
+    run(include_str!("../cases/repack.txt"));
 }
 
 #[test]
@@ -74,6 +79,9 @@ fn execute(cluster: &mut Cluster, command: &str) -> Vec<String> {
             let mut settings = cluster.planner.settings().clone();
             settings.shift &= words[1] != "shift";
             settings.retire &= words[1] != "retire";
+            if words[1] == "repack" {
+                settings.repack_to = 0.0;
+            }
             cluster.planner = Planner::new(settings);
         }
         ("plan" | "abort", &[now_ms]) => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gamegrid_partition::{CellLoad, CellRect, LeafId, MAX_DEPTH, Planner, Settings, Tree};
+use gamegrid_partition::{CellLoad, CellRect, DryRun, LeafId, MAX_DEPTH, Planner, Settings, Tree};
 
 use crate::cluster::{Cluster, Random, WORLD};
 
@@ -51,6 +51,18 @@ fn a_marching_crowd_leaves_no_trail_of_zones() {
         cluster.run(2_000);
         assert!((4..=10).contains(&cluster.tree.len()), "{:?}", cluster.tree);
     }
+}
+
+#[test]
+fn a_dry_run_counts_the_load_that_changes_server() {
+    let crowds = |near, far| [(2, near), (12, far)].map(|(x, load)| CellLoad { x, y: 9, load });
+    let mut run = DryRun::new(WORLD, Settings::new(100.0, 2));
+    assert_eq!(run.step(0, crowds(50.0, 70.0)), None);
+    assert_eq!(run.step(1_000, crowds(50.0, 70.0)), Some(50.0));
+    assert_eq!(Vec::from_iter(run.zones().map(|(_, server)| server)), [1, 0]);
+    assert_eq!(run.step(2_000, crowds(5.0, 7.0)), None);
+    assert_eq!(run.step(5_000, crowds(5.0, 7.0)), Some(5.0));
+    assert_eq!(Vec::from_iter(run.zones()), [(WORLD, 0)]);
 }
 
 #[test]

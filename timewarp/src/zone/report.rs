@@ -16,20 +16,20 @@ const COMMIT_SLACK_TICKS: u64 = 10;
 
 impl<G: Game> Zone<G> {
     pub fn report(&mut self, now: Micros, want_dots: bool) -> ZoneReport {
-        // The census is empty until the zone's first commit.
         let counted = self.timeline.committed() >= self.layout.me.born.max(self.replay_through);
         let cells = (counted && now >= self.cells_due_at).then(|| {
             self.cells_due_at = now + CELLS_MICROS;
             self.census.report(self.pace.load)
         });
+        let (players, entities) = self.population();
         ZoneReport {
             zone: self.layout.me.id,
             incarnation: self.incarnation,
             executed: self.timeline.head() - 1,
             committed: self.timeline.committed(),
             holdup: self.holdup(now),
-            players: self.census.players,
-            entities: self.census.entities,
+            players,
+            entities,
             load: self.pace.load,
             cells,
             dots: if want_dots && !self.has_ended() { self.dots() } else { Vec::new() },
@@ -62,6 +62,16 @@ impl<G: Game> Zone<G> {
         } else {
             self.unfinal_frame().or(self.awaited_frame()).map(Holdup::Neighbor).or(overload)
         }
+    }
+
+    /// The census is empty until the zone's first commit, so until then the head is counted.
+    fn population(&self) -> (u64, u64) {
+        if self.census.entities > 0 {
+            return (self.census.players, self.census.entities);
+        }
+        let (history, head) = (&self.timeline.history, self.timeline.head());
+        let owned = history.slots().filter_map(|slot| history.owned(slot, head));
+        owned.fold((0, 0), |(players, all), each| (players + u64::from(each.is_player()), all + 1))
     }
 
     fn dots(&self) -> Vec<(Pos, bool)> {

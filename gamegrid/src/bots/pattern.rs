@@ -1,6 +1,6 @@
 //! Where bots are told to go. How they get there is up to the game's bot.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, time::Duration};
 
 use gamegrid_world::{Pos, Rect};
 
@@ -58,7 +58,7 @@ pub(super) struct Route {
     turns_left: u32,
 }
 
-/// The march as a whole. It leads from where the crowd really is, so it suits any game's speed.
+/// The march as a whole. It never gets far ahead of the crowd, so it suits a slow game too.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct March {
     /// Where the centre of the crowd is heading, once that is known.
@@ -71,6 +71,10 @@ pub(super) struct March {
 const SPOTS: [(i32, i32); 5] = [(12, 31), (31, 88), (50, 50), (69, 12), (88, 69)];
 /// A waypoint that is not reached in this many turns may be in a wall, and is given up.
 const WAYPOINT_TURNS: u32 = 100;
+/// How long a marching bot keeps its offset from its place.
+const SWAY_TURNS: i32 = 20;
+/// The march takes this long, at least, to move by its own radius.
+const MARCH_RADIUS_MS: i64 = 12_000;
 
 impl Route {
     pub fn new(pattern: Pattern, seed: u64) -> Self {
@@ -89,7 +93,13 @@ impl Route {
             Pattern::March => {
                 let (random, radius) = (&mut self.random, ground.march_radius());
                 let place = *self.anchor.get_or_insert_with(|| random.around(radius));
-                march.target.map_or(pos, |target| target.offset(place.x, place.y))
+                if self.turns_left == 0 {
+                    let Pos { x, y, .. } = random.around(radius / 5);
+                    self.waypoint = place.offset(x, y);
+                    self.turns_left = random.within(1..SWAY_TURNS) as u32;
+                }
+                self.turns_left -= 1;
+                march.target.map_or(pos, |target| target.offset(self.waypoint.x, self.waypoint.y))
             }
         };
         ground.bounds().clamp(goal).on_layer(pos.layer)
@@ -111,8 +121,8 @@ impl Route {
 }
 
 impl March {
-    /// Sets the target a little ahead of `centre`, the mean position of the bots.
-    pub fn lead(&mut self, centre: Pos, ground: Ground) {
+    /// Moves the target on by `elapsed`. `centre` is the mean position of the bots.
+    pub fn lead(&mut self, centre: Pos, ground: Ground, elapsed: Duration) {
         let radius = ground.march_radius();
         let lead = radius / 4;
         if centre.x + radius + lead >= ground.width {
@@ -120,8 +130,10 @@ impl March {
         } else if centre.x <= radius + lead {
             self.returning = false;
         }
-        let ahead = if self.returning { -lead } else { lead };
-        self.target = Some(Pos::new(centre.x + ahead, ground.height / 2));
+        let stride =
+            (i64::from(radius) * elapsed.as_millis() as i64 / MARCH_RADIUS_MS).max(1) as i32;
+        let x = self.target.unwrap_or(centre).x + if self.returning { -stride } else { stride };
+        self.target = Some(Pos::new(x.clamp(centre.x - lead, centre.x + lead), ground.height / 2));
     }
 }
 
@@ -164,7 +176,7 @@ mod tests {
         let mut routes: Vec<_> = (0..500).map(|seed| Route::new(pattern, seed)).collect();
         let mut march = March::default();
         let turn = |_| {
-            march.lead(centre(&places), GROUND);
+            march.lead(centre(&places), GROUND, Duration::from_millis(200));
             for (pos, route) in places.iter_mut().zip(&mut routes) {
                 *pos = pos.toward(route.goal(*pos, GROUND, march), 190);
             }
@@ -202,9 +214,9 @@ mod tests {
 
     #[test]
     fn the_march_crosses_the_world_and_returns_as_one_crowd() {
-        let turns = walk(Pattern::March, 600).split_off(200);
+        let turns = walk(Pattern::March, 1_000).split_off(200);
         for places in &turns {
-            let crowd = Rect::around(centre(places), 7 * 1_024);
+            let crowd = Rect::around(centre(places), 8 * 1_024);
             assert!(places.iter().all(|&pos| crowd.contains(pos)));
         }
         let ends = turns.iter().map(|places| centre(places).x / 8_192);

@@ -142,7 +142,8 @@ impl Run {
             (count + 1, x + i64::from(pos.x), y + i64::from(pos.y))
         });
         if count > 0 {
-            lock(&self.crowd.march).lead(Pos::new((x / count) as i32, (y / count) as i32), ground);
+            let centre = Pos::new((x / count) as i32, (y / count) as i32);
+            lock(&self.crowd.march).lead(centre, ground, LOOK_INTERVAL);
         }
     }
 

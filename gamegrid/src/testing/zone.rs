@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use gamegrid_contract::{
     append::{Answer, Append, Birth, Committed, Unborn},
     control::{Build, Order},
@@ -49,7 +48,7 @@ impl<G: Game> Zone<G> {
             decision: None,
         };
         let proposal =
-            Proposal { change, nodes: vec![MEMBER], tree: Bytes::new(), splits: 0, merges: 0 };
+            Proposal { change, nodes: vec![MEMBER], tree: Vec::new().into(), splits: 0, merges: 0 };
         let start = Order::Start { proposal, build: Build { binary: 0, assets: 0, rules } };
         stored(store.order(stored(store.lead()), &start, unix_ms));
         let world = Reference::new(model.clone(), 1, &Snapshot::default());

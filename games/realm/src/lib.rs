@@ -1,0 +1,199 @@
+//! A small role-playing game on gamegrid. Nothing in it knows of zones or borders.
+//!
+//! Blows and requests between neighbors are *sent*. [`Goods`] only ever travel by *post*, and
+//! whoever mints or burns them writes it into [`Books`], which [`audit`] adds up.
+
+mod books;
+pub mod bot;
+mod dungeon;
+mod escrow;
+mod fixture;
+mod goods;
+mod horse;
+pub mod keys;
+mod lair;
+mod loot;
+pub mod map;
+mod monster;
+mod party;
+mod player;
+mod spawner;
+mod walker;
+pub mod wire;
+
+use gamegrid::{Assets, EntityId, Error, Event, Game, Key, Pos, Rules, Tick, View};
+use serde::{Deserialize, Serialize};
+
+pub use books::{Audit, Books, Deed, audit};
+pub use dungeon::Dungeon;
+pub use escrow::{Escrow, Terms};
+pub use fixture::Fixture;
+pub use goods::{Goods, Item};
+pub use horse::Horse;
+pub use lair::Lair;
+pub use loot::Loot;
+pub use monster::{Breed, Monster};
+pub use party::Party;
+pub use player::Player;
+pub use spawner::Spawner;
+
+use crate::map::{Map, TILE};
+
+/// The game. Its content is the map.
+pub struct Realm {
+    pub map: Map,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum State {
+    Player(Box<Player>),
+    Monster(Monster),
+    Loot(Loot),
+    Horse(Horse),
+    Fixture(Fixture),
+    Spawner(Spawner),
+    Lair(Lair),
+    Dungeon(Dungeon),
+    Escrow(Escrow),
+    Party(Party),
+    /// Keeps the books of entities that do not last.
+    Ledger(Books),
+}
+
+/// All that one entity needs to know of another. The less it changes, the less is rolled back.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Public {
+    /// A living player who is not in stealth.
+    Player {
+        key: Key,
+        mount: Option<EntityId>,
+    },
+    Monster,
+    Loot,
+    Horse {
+        rider: Option<EntityId>,
+    },
+    Fixture(Fixture),
+    Nothing,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Msg {
+    /// Sent between a player and a monster.
+    Hit { damage: u32 },
+    /// Sent to monsters: a blow around `centre`, as the player saw them at the tick `seen`.
+    Cleave { damage: u32, centre: Pos, seen: Tick },
+    /// Sent to loot.
+    Claim(Key),
+    /// Sent to a horse.
+    Mount,
+    /// Sent by a horse to the one player that it takes.
+    Seated,
+    /// Sent by a rider: where both go in the next tick.
+    Rein(Pos),
+
+    /// Posted by loot to its one winner.
+    Looted(Goods),
+    /// Posted to a ledger.
+    Entry(Books),
+    /// Posted by a monster to whoever made it.
+    Slain,
+    /// Posted by a lair to itself, to learn the time.
+    Wind,
+    /// Posted by a lair to itself, for when the boss is due.
+    Toll,
+
+    /// Posted to an escrow, with the goods that the proposer gives.
+    Open(Terms),
+    /// Posted by an escrow to the partner.
+    Invite(Terms),
+    /// Posted to an escrow, with the goods that the partner gives.
+    Pay(Goods),
+    /// Posted to an escrow by either side.
+    Cancel,
+    /// Posted by an escrow: the other side's goods if `swapped`, or else one's own.
+    Settled { goods: Goods, swapped: bool },
+
+    /// Posted to a party.
+    Join { name: String },
+    /// Posted to a party.
+    Leave,
+    /// Posted by a party to each member, when that changes.
+    Roster(Vec<String>),
+    /// Posted by a party that is full.
+    Refused,
+
+    /// Posted to a dungeon.
+    Enter,
+    /// Posted by a dungeon.
+    Admit { at: Pos, until: Tick },
+}
+
+/// Ticks in a second.
+pub const SECOND: Tick = 20;
+/// How far monsters, spawners and players' commands reach.
+pub const REACH: u32 = 8 * TILE as u32;
+
+type Ctx<'a> = gamegrid::Ctx<'a, Realm>;
+
+impl Game for Realm {
+    type State = State;
+    type Public = Public;
+    type Msg = Msg;
+
+    fn load(assets: &Assets) -> Result<(Self, Rules), Error> {
+        let map = Map::load(assets)?;
+        let (width, height) = map.world_size();
+        let mut rules = Rules::new("realm", width, height);
+        rules.tick_rate = SECOND as u32;
+        rules.reach = REACH;
+        rules.max_step = horse::LEAP;
+        rules.view_radius = (map::CHUNK_TILES * TILE) as u32;
+        rules.position_tolerance = 4;
+        rules.boot_keys = keys::boot(&map);
+        Ok((Self { map }, rules))
+    }
+
+    fn create(&self, key: &Key) -> Option<(Pos, State)> {
+        keys::create(&self.map, key)
+    }
+
+    fn step(&self, me: &mut State, events: &[Event<Msg>], cx: &mut Ctx<'_>) {
+        let map = &self.map;
+        match me {
+            State::Player(player) => player.step(map, events, cx),
+            State::Monster(monster) => monster.step(map, events, cx),
+            State::Loot(loot) => loot.step(events, cx),
+            State::Horse(horse) => horse.step(events, cx),
+            State::Fixture(fixture) => fixture.step(cx),
+            State::Spawner(spawner) => spawner.step(map, events, cx),
+            State::Lair(lair) => lair.step(events, cx),
+            State::Dungeon(dungeon) => dungeon.step(map, events, cx),
+            State::Escrow(escrow) => escrow.step(events, cx),
+            State::Party(party) => party.step(events, cx),
+            State::Ledger(books) => books.step(events, cx),
+        }
+    }
+
+    fn public(&self, me: &State) -> Public {
+        match me {
+            State::Player(player) => player.public(),
+            State::Monster(_) => Public::Monster,
+            State::Loot(_) => Public::Loot,
+            State::Horse(horse) => Public::Horse { rider: horse.rider },
+            State::Fixture(fixture) => Public::Fixture(*fixture),
+            _ => Public::Nothing,
+        }
+    }
+
+    fn view(&self, me: &State, out: &mut View) {
+        match me {
+            State::Player(player) => player.view(&self.map, out),
+            State::Monster(monster) => monster.look().show(out),
+            State::Loot(_) => wire::Look::Loot.show(out),
+            State::Horse(horse) => wire::Look::Horse { ridden: horse.rider.is_some() }.show(out),
+            State::Fixture(fixture) => fixture.look().show(out),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! The ground: a Tiled map on layer 0, and the dungeon on every other.
+
+mod screen;
+mod sites;
+mod tmx;
+
+use gamegrid::{Assets, Error, Pos};
+
+pub use sites::Site;
+
+/// The side of a tile in units of [`Pos`], whatever its size in pixels.
+pub const TILE: i32 = 100;
+/// The side of the squares in which clients get the terrain.
+pub const CHUNK_TILES: i32 = 16;
+/// The most tiles of a map, as in 4,096 by 4,096.
+pub const MAX_TILES: u64 = 1 << 24;
+
+/// A column and a row.
+pub type Tile = (i32, i32);
+
+pub struct Map {
+    grid: Grid,
+    /// By [`Site`]. None is empty.
+    sites: [Vec<Pos>; Site::ALL.len()],
+}
+
+pub fn tile_of(pos: Pos) -> Tile {
+    (pos.x.div_euclid(TILE), pos.y.div_euclid(TILE))
+}
+
+pub fn centre_of((x, y): Tile) -> Pos {
+    Pos::new(x * TILE + TILE / 2, y * TILE + TILE / 2)
+}
+
+impl Map {
+    /// Loads the one `.tmx` file in `assets`, or the built-in map if there are no assets.
+    pub fn load(assets: &Assets) -> Result<Self, Error> {
+        let names: Vec<_> = assets.names().collect();
+        if names.is_empty() {
+            let built_in = include_bytes!("../../assets/realm.tmx");
+            return Self::load(&Assets::new().with("realm.tmx", built_in));
+        }
+        let name = choose(&names)?;
+        let named = |cause| Error::new(format!("the map {name:?} cannot be used: {cause}"));
+        let (grid, marks) = tmx::read(assets, name).map_err(named)?;
+        Ok(Self { sites: sites::place(&grid, &marks).map_err(named)?, grid })
+    }
+
+    /// The width and height in units. A tiny map's world is larger, to hold the dungeon.
+    pub fn world_size(&self) -> (u32, u32) {
+        let side = |tiles: i32| (tiles.max(CHUNK_TILES) * TILE) as u32;
+        (side(self.grid.width), side(self.grid.height))
+    }
+
+    /// Whether one can stand there.
+    pub fn is_open(&self, pos: Pos) -> bool {
+        self.flags(pos.layer, tile_of(pos)) & BLOCKED == 0
+    }
+
+    /// Where the sites of a kind are. There is at least one.
+    pub fn sites(&self, site: Site) -> &[Pos] {
+        &self.sites[site as usize]
+    }
+
+    pub(crate) fn nearest(&self, site: Site, to: Pos) -> Pos {
+        self.sites(site).iter().copied().min_by_key(|pos| pos.distance_squared(to)).unwrap_or(to)
+    }
+
+    /// A place a short walk from the open place `pos`, picked by `random`.
+    pub(crate) fn beside(&self, pos: Pos, random: u64) -> Pos {
+        (0..8).fold(pos, |pos, step| {
+            let (dx, dy) = [(1, 0), (0, 1), (-1, 0), (0, -1)][(random >> (2 * step) & 3) as usize];
+            let next = pos.offset(dx * TILE * 2 / 3, dy * TILE * 2 / 3);
+            if self.is_open(next) { next } else { pos }
+        })
+    }
+
+    /// The centre of a tile of the dungeon on `layer`.
+    pub(crate) fn in_dungeon(&self, layer: u32, (x, y): Tile) -> Pos {
+        let corner = self.dungeon_corner(layer);
+        centre_of((corner.0 + x, corner.1 + y)).on_layer(layer)
+    }
+
+    pub(crate) fn same_chunk(a: Pos, b: Pos) -> bool {
+        a.layer == b.layer && chunk_of(a) == chunk_of(b)
+    }
+
+    /// Nine [terrain parts](crate::wire::part::TERRAIN). A chunk keeps its slot while it is among
+    /// them, so that a step into the next chunk changes only three.
+    pub(crate) fn chunks_around(&self, pos: Pos) -> impl Iterator<Item = (u8, [i32; 18])> {
+        let (column, row) = chunk_of(pos);
+        (0..9).map(move |index| {
+            let (column, row) = (column + index % 3 - 1, row + index / 3 - 1);
+            let numbers = std::array::from_fn(|index| match index {
+                0 => column,
+                1 => row,
+                _ => self.strip(pos.layer, column, row * CHUNK_TILES + index as i32 - 2) as i32,
+            });
+            ((column.rem_euclid(3) + 3 * row.rem_euclid(3)) as u8, numbers)
+        })
+    }
+
+    fn flags(&self, layer: u32, (x, y): Tile) -> u32 {
+        self.strip(layer, x.div_euclid(CHUNK_TILES), y) >> (2 * x.rem_euclid(CHUNK_TILES)) & 3
+    }
+
+    fn strip(&self, layer: u32, column: i32, y: i32) -> u32 {
+        if layer == 0 {
+            return self.grid.strip(column, y);
+        }
+        let (left, top) = self.dungeon_corner(layer);
+        let row = usize::try_from(y - top).ok().and_then(|y| DUNGEON.get(y));
+        match row.filter(|_| column == left / CHUNK_TILES) {
+            Some(row) => row.bytes().rfold(0, |strip, tile| strip << 2 | u32::from(tile == b'#')),
+            None => WALL,
+        }
+    }
+
+    /// Instances lie all over the world, so that they do not all fall to one zone.
+    fn dungeon_corner(&self, layer: u32) -> Tile {
+        let along =
+            |bits: u32, tiles: i32| bits as i32 % (tiles / CHUNK_TILES).max(1) * CHUNK_TILES;
+        (along(layer & 0xffff, self.grid.width), along(layer >> 16, self.grid.height))
+    }
+}
+
+const BLOCKED: u32 = 1;
+/// A tile layer above the lowest has something there, such as a road, or water if it is blocked.
+const DECORATED: u32 = 2;
+/// A strip of blocked tiles.
+const WALL: u32 = 0x5555_5555;
+
+const DUNGEON: [&str; CHUNK_TILES as usize] = [
+    "################",
+    "####........####",
+    "####........####",
+    "####..#..#..####",
+    "#######..#######",
+    "#....##..##....#",
+    "#....##..##....#",
+    "#..............#",
+    "#....##..##....#",
+    "#....##..##....#",
+    "#######..#######",
+    "#####......#####",
+    "#####......#####",
+    "#####......#####",
+    "#####......#####",
+    "################",
+];
+
+/// The flags of a map's tiles, in *strips*: the 16 tiles of one row of a chunk, two bits each.
+struct Grid {
+    width: i32,
+    height: i32,
+    columns: i32,
+    strips: Vec<u32>,
+}
+
+impl Grid {
+    fn new(width: i32, height: i32) -> Self {
+        let columns = (width + CHUNK_TILES - 1) / CHUNK_TILES;
+        let mut strips = vec![0; (columns * height) as usize];
+        let beyond = WALL.unbounded_shl(2 * (width - (columns - 1) * CHUNK_TILES) as u32);
+        strips.chunks_mut(columns as usize).for_each(|row| row[row.len() - 1] = beyond);
+        Self { width, height, columns, strips }
+    }
+
+    fn mark(&mut self, (x, y): Tile, flag: u32) {
+        if (0..self.width).contains(&x) && (0..self.height).contains(&y) {
+            self.strips[(y * self.columns + x / CHUNK_TILES) as usize] |= flag << (x % 16 * 2);
+        }
+    }
+
+    fn is_open(&self, (x, y): Tile) -> bool {
+        self.strip(x.div_euclid(CHUNK_TILES), y) >> (2 * x.rem_euclid(CHUNK_TILES)) & BLOCKED == 0
+    }
+
+    fn strip(&self, column: i32, y: i32) -> u32 {
+        let inside = (0..self.columns).contains(&column) && (0..self.height).contains(&y);
+        if inside { self.strips[(y * self.columns + column) as usize] } else { WALL }
+    }
+}
+
+fn chunk_of(pos: Pos) -> (i32, i32) {
+    let (x, y) = tile_of(pos);
+    (x.div_euclid(CHUNK_TILES), y.div_euclid(CHUNK_TILES))
+}
+
+fn choose<'a>(names: &[&'a str]) -> Result<&'a str, Error> {
+    let is_map = |name: &&str| name.to_ascii_lowercase().ends_with(".tmx");
+    let maps: Vec<_> = names.iter().copied().filter(is_map).collect();
+    match maps[..] {
+        [name] => Ok(name),
+        [] => Err(Error::new(format!(
+            "the map is missing: the assets folder has no .tmx file, only others such as {:?}; \
+             add one, or leave out --assets to play the built-in map",
+            names[0]
+        ))),
+        [first, second, ..] => Err(Error::new(format!(
+            "the assets folder has several maps, such as {first:?} and {second:?}: keep one"
+        ))),
+    }
+}

@@ -1,0 +1,299 @@
+//! A player's character: its life, its commands and its view.
+
+mod commerce;
+mod errand;
+mod social;
+
+use gamegrid::{Audience, EntityId, Event, Key, Pos, Tick, View};
+use serde::{Deserialize, Serialize};
+
+use self::{
+    commerce::{Deal, Order},
+    errand::Errand,
+    social::Membership,
+};
+use crate::{
+    Books, Ctx, Deed, Goods, Item, Msg, Public, SECOND,
+    map::{Map, Site},
+    walker::Walker,
+    wire::{self, Blow, Command, Look, MAX_NAME_CHARS, Sheet, Speech, part},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Player {
+    pub name: String,
+    pub health: u32,
+    pub goods: Goods,
+    pub books: Books,
+    pub hidden: bool,
+    pub mount: Option<EntityId>,
+    key: Key,
+    online: bool,
+    /// Picks the terrain in its view. It follows the position only from chunk to chunk.
+    vantage: Pos,
+    /// Where a teleport takes it at the end of this step.
+    leaving_for: Option<Pos>,
+    revives_at: Tick,
+    errand: Option<Errand>,
+    walker: Walker,
+    /// Where it and its horse go in the next tick.
+    stride: Option<Pos>,
+    strikes_at: Tick,
+    /// The dungeon that it has asked to enter.
+    knocking: Option<Key>,
+    /// When its dungeon closes, and where it came from.
+    visit: Option<(Tick, Pos)>,
+    deal: Option<Deal>,
+    deals: u64,
+    order: Option<Order>,
+    party: Option<Membership>,
+    speaks_at: Tick,
+    speech: Option<Speech>,
+    notice: Option<Speech>,
+}
+
+const REVIVE_TICKS: Tick = 3 * SECOND;
+const SPEECH_TICKS: Tick = 6 * SECOND;
+const POTION_HEALTH: u32 = 60;
+
+impl Player {
+    pub const MAX_HEALTH: u32 = 100;
+    /// What is minted for a new player.
+    pub const PURSE: Goods = Goods { gold: 50, potions: 2, swords: 0, gems: 0 };
+    /// How far local chat carries.
+    pub const EARSHOT: u32 = 800;
+
+    pub(crate) fn new(key: Key, pos: Pos) -> Self {
+        Self {
+            name: format!("Hero {:.4}", key.id().to_string()),
+            health: Self::MAX_HEALTH,
+            goods: Self::PURSE,
+            books: Books { minted: Self::PURSE, ..Books::default() },
+            hidden: false,
+            mount: None,
+            key,
+            online: false,
+            vantage: pos,
+            leaving_for: None,
+            revives_at: 0,
+            errand: None,
+            walker: Walker::default(),
+            stride: None,
+            strikes_at: 0,
+            knocking: None,
+            visit: None,
+            deal: None,
+            deals: 0,
+            order: None,
+            party: None,
+            speaks_at: 0,
+            speech: None,
+            notice: None,
+        }
+    }
+
+    pub(crate) fn step(&mut self, map: &Map, events: &[Event<Msg>], cx: &mut Ctx<'_>) {
+        for event in events {
+            self.handle(event, cx);
+        }
+        let now = cx.tick();
+        self.speech.take_if(|speech| now >= speech.tick + SPEECH_TICKS);
+        if self.visit.is_some_and(|(closes_at, _)| now >= closes_at) {
+            self.leave_dungeon();
+        }
+        // A wall can appear under a player when the world restarts with another map.
+        if (self.health == 0 && now >= self.revives_at) || !map.is_open(cx.pos()) {
+            let home = map.nearest(Site::Start, self.visit.take().map_or(cx.pos(), |it| it.1));
+            (self.health, self.leaving_for) = (Self::MAX_HEALTH, Some(map.beside(home, now)));
+        }
+        if self.is_active() && self.leaving_for.is_none() {
+            self.run_errand(map, cx);
+        }
+
+        if let Some(to) = self.leaving_for.take() {
+            self.halt();
+            cx.teleport(to);
+        } else if !self.online {
+            cx.park();
+        } else if self.errand.is_none() && self.mount.is_none() {
+            cx.sleep_until(self.next_deadline());
+        }
+        if !Map::same_chunk(self.vantage, cx.pos()) {
+            self.vantage = cx.pos();
+        }
+    }
+
+    pub(crate) fn public(&self) -> Public {
+        if self.is_active() && !self.hidden {
+            Public::Player { key: self.key.clone(), mount: self.mount }
+        } else {
+            Public::Nothing
+        }
+    }
+
+    pub(crate) fn view(&self, map: &Map, out: &mut View) {
+        // One that was woken for its mail is not there for anybody.
+        if !self.online {
+            return;
+        }
+        let party = self.party_topic();
+        let audience = match (self.hidden, party) {
+            (false, _) => Audience::Everyone,
+            (true, Some(topic)) => Audience::Topic(topic),
+            (true, None) => Audience::Owner,
+        };
+        let (name, health, hidden) = (self.name.clone(), self.health, self.hidden);
+        let look = Look::Player { name, health, hidden, riding: self.mount.is_some() };
+        out.json(part::LOOK, audience, &look);
+        if let Some(speech) = self.speech.as_ref().filter(|_| !self.hidden) {
+            out.json(part::SPEECH, Audience::Within(Self::EARSHOT), speech);
+        }
+        let sheet = Sheet {
+            goods: self.goods,
+            trade: self.deal.as_ref().map(|deal| deal.trade.clone()),
+            party: self.party.as_ref().map(|party| (party.name.clone(), party.roster.clone())),
+            notice: self.notice.clone(),
+            busy: self.errand.is_some(),
+        };
+        out.json(part::SHEET, Audience::Owner, &sheet);
+        for (slot, numbers) in map.chunks_around(self.vantage) {
+            out.numbers(part::TERRAIN + slot, Audience::Owner, &numbers);
+        }
+        out.subscribe(wire::GLOBAL_TOPIC);
+        if let Some(topic) = party {
+            out.subscribe(topic);
+        }
+    }
+
+    fn handle(&mut self, event: &Event<Msg>, cx: &mut Ctx<'_>) {
+        match event {
+            Event::Joined { claims, .. } => {
+                self.online = true;
+                self.books.note(Deed::Login);
+                let claims: serde_json::Value = serde_json::from_str(claims).unwrap_or_default();
+                self.rename(claims["name"].as_str().unwrap_or_default());
+            }
+            Event::Left => {
+                self.online = false;
+                self.books.note(Deed::Logout);
+                self.halt();
+                self.cancel_trade(cx);
+                self.leave_party(cx);
+            }
+            Event::Input(input) => {
+                let seen = Some(input.seen_tick()).filter(|tick| *tick > 0).unwrap_or(cx.tick());
+                if let Some(command) = input.json() {
+                    self.obey(command, seen, cx);
+                }
+            }
+            Event::Message { msg: Msg::Hit { damage }, .. } => self.suffer(*damage, cx),
+            Event::Message { from, msg: Msg::Seated, .. } => self.take_seat(*from),
+            Event::Mail { from, msg, .. } => self.read(from.as_ref(), msg, cx),
+            Event::Reply { call, result, .. } => self.complete_order(*call, result.is_ok(), cx),
+            Event::Admin { text, .. } => self.obey_operator(text, cx),
+            _ => {}
+        }
+    }
+
+    fn obey(&mut self, command: Command, seen: Tick, cx: &mut Ctx<'_>) {
+        match command {
+            Command::Say { channel, text } => self.say(channel, &text, cx),
+            Command::Rename { name } => self.rename(&name),
+            Command::Party { name } => self.change_party(name.as_deref(), cx),
+            _ if !self.is_active() => {}
+            Command::Go { x, y } => self.errand = Some(Errand::new(None, x, y, cx)),
+            Command::Use { target, x, y } => {
+                self.errand = target.parse().ok().map(|id| Errand::new(Some(id), x, y, cx));
+            }
+            Command::Cleave => self.cleave(seen, cx),
+            Command::Drink => self.drink(),
+            Command::Dismount => self.halt(),
+            Command::Hide { on } => self.hide(on),
+            Command::Buy { item } => self.buy(item, cx),
+            Command::Offer { to, give, want } => self.offer(&to, give, want, cx),
+            Command::Accept { number } => self.accept(number, cx),
+            Command::Cancel => self.cancel_trade(cx),
+        }
+    }
+
+    /// `grant N` mints gold, and `slay` kills.
+    fn obey_operator(&mut self, text: &str, cx: &mut Ctx<'_>) {
+        if let Some(gold) = text.strip_prefix("grant ").and_then(|gold| gold.parse::<u32>().ok()) {
+            self.goods.gold += u64::from(gold);
+            self.books.minted.gold += u64::from(gold);
+        } else if text == "slay" {
+            self.suffer(self.health, cx);
+        }
+    }
+
+    /// Mail is read in any condition: dead, logged out or about to teleport.
+    fn read(&mut self, from: Option<&Key>, msg: &Msg, cx: &mut Ctx<'_>) {
+        match (msg, from) {
+            (Msg::Looted(goods), _) => {
+                self.goods += *goods;
+                self.books.note(Deed::Looted);
+            }
+            (Msg::Invite(terms), Some(escrow)) => self.consider(escrow, terms, cx),
+            (Msg::Settled { goods, swapped }, Some(escrow)) => {
+                self.settle(escrow, *goods, *swapped, cx);
+            }
+            (Msg::Roster(names), Some(party)) => self.hear_from_party(party, Some(names), cx),
+            (Msg::Refused, Some(party)) => self.hear_from_party(party, None, cx),
+            (Msg::Admit { at, until }, Some(dungeon)) => self.enter(dungeon, *at, *until, cx),
+            _ => {}
+        }
+    }
+
+    fn suffer(&mut self, damage: u32, cx: &mut Ctx<'_>) {
+        // An emit would give away one who hid while the blow was on its way.
+        if !self.hidden {
+            Blow { damage }.show(cx);
+        }
+        if (1..=damage).contains(&self.health) {
+            self.revives_at = cx.tick() + REVIVE_TICKS;
+            self.books.note(Deed::Death);
+            self.halt();
+            self.cancel_trade(cx);
+        }
+        self.health = self.health.saturating_sub(damage);
+    }
+
+    fn drink(&mut self) {
+        if self.health < Self::MAX_HEALTH && self.goods.take(Item::Potion.one()) {
+            self.health = Self::MAX_HEALTH.min(self.health + POTION_HEALTH);
+            self.books.burned += Item::Potion.one();
+            self.books.note(Deed::Drink);
+        }
+    }
+
+    fn hide(&mut self, on: bool) {
+        if on && !self.hidden {
+            self.halt();
+            self.books.note(Deed::Hid);
+        }
+        self.hidden = on;
+    }
+
+    fn rename(&mut self, name: &str) {
+        if let Some(name) = wire::line(name, MAX_NAME_CHARS) {
+            self.name = name;
+        }
+    }
+
+    fn tell(&mut self, text: &str, cx: &Ctx<'_>) {
+        self.notice = Some(Speech { tick: cx.tick(), text: text.into() });
+    }
+
+    fn is_active(&self) -> bool {
+        self.online && self.health > 0
+    }
+
+    fn next_deadline(&self) -> Tick {
+        let deadlines = [
+            (self.health == 0).then_some(self.revives_at),
+            self.visit.map(|(closes_at, _)| closes_at),
+            self.speech.as_ref().map(|speech| speech.tick + SPEECH_TICKS),
+        ];
+        deadlines.into_iter().flatten().min().unwrap_or(Tick::MAX)
+    }
+}

@@ -1,0 +1,10 @@
+//! The game's rules, on a `TestWorld`.
+
+mod combat;
+mod economy;
+mod manual;
+mod maps;
+mod scene;
+mod social;
+mod trade;
+mod travel;

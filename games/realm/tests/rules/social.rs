@@ -1,0 +1,81 @@
+use gamegrid_realm::{
+    Party, Player,
+    wire::{Channel, Chat, Command, Speech, part},
+};
+
+use crate::scene::{Scene, World, field, id};
+
+fn say(world: &mut World, channel: Channel) {
+    world.order("ada", Command::Say { channel, text: " hello ".into() });
+    world.run(10);
+}
+
+#[test]
+fn local_chat_carries_as_far_as_earshot_and_fades() {
+    let mut world = field(&["ada", "near", "far"]);
+    world.put("far", world.pos("ada").offset(Player::EARSHOT as i32 + 1, 0));
+    say(&mut world, Channel::Local);
+    let heard = |world: &World, name| world.view(name)[&id("ada")].json::<Speech>(part::SPEECH);
+    assert_eq!(heard(&world, "near").unwrap().text, "hello");
+    assert_eq!(heard(&world, "far"), None);
+    world.run_until(200, |world| heard(world, "near").is_none());
+}
+
+#[test]
+fn party_chat_reaches_the_party_and_global_chat_everybody() {
+    let mut world = field(&["ada", "bob", "cy"]);
+    world.party_up("owls", &["ada", "bob"]);
+    world.party_up("bats", &["cy"]);
+    world.order("ada", Command::Rename { name: "Ada".into() });
+    say(&mut world, Channel::Party);
+    say(&mut world, Channel::Global);
+    let said = world.take_publications();
+    let receivers = said.iter().map(|it| it.receivers.iter().map(|key| key.as_str()).collect());
+    assert_eq!(receivers.collect::<Vec<Vec<_>>>(), [vec!["ada", "bob"], vec!["ada", "bob", "cy"]]);
+    let chat = Chat { name: Some("Ada".into()), text: "hello".into() };
+    assert_eq!(serde_json::from_slice::<Chat>(&said[0].payload).unwrap(), chat);
+}
+
+#[test]
+fn a_flood_of_chat_is_cut_to_one_line() {
+    let mut world = field(&["ada"]);
+    for _ in 0..50 {
+        world.order("ada", Command::Say { channel: Channel::Global, text: "spam".into() });
+    }
+    world.run(1);
+    assert_eq!(world.take_publications().len(), 1);
+}
+
+#[test]
+fn a_full_party_refuses_until_a_member_logs_out() {
+    let names = ["a", "b", "c", "d", "e", "late"];
+    let mut world = field(&names);
+    world.party_up("owls", &names);
+    assert_eq!(world.sheet("late").party, None);
+    world.logout("a");
+    world.run(3);
+    world.party_up("owls", &["late"]);
+    assert_eq!(world.sheet("late").party.unwrap().1.len(), Party::MAX_MEMBERS);
+}
+
+#[test]
+fn a_hidden_player_is_seen_only_by_its_party() {
+    let mut world = field(&["ada", "bob", "cy"]);
+    let sees =
+        |world: &World| ["ada", "bob", "cy"].map(|it| world.view(it).contains_key(&id("ada")));
+    say(&mut world, Channel::Local);
+    assert_eq!(sees(&world), [true; 3]);
+    world.order("ada", Command::Hide { on: true });
+    world.run(1);
+    assert_eq!(sees(&world), [true, false, false]);
+    world.party_up("owls", &["ada", "bob"]);
+    assert_eq!(sees(&world), [true, true, false]);
+}
+
+#[test]
+fn an_inventory_is_seen_only_by_its_owner() {
+    let mut world = field(&["ada", "bob"]);
+    world.party_up("owls", &["ada", "bob"]);
+    assert_eq!(world.sheet("ada").goods, Player::PURSE);
+    assert_eq!(world.view("bob")[&id("ada")].parts.keys().collect::<Vec<_>>(), [&part::LOOK]);
+}

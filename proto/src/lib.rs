@@ -1,5 +1,5 @@
 //! The wire protocols of gamegrid.
 
-pub mod cluster;
 pub mod admin;
 pub mod client;
+pub mod cluster;

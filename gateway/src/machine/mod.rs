@@ -20,7 +20,7 @@ use gamegrid_contract::{
     peer::Parcel,
 };
 pub use gamegrid_proto::client::v1::CloseReason;
-use gamegrid_world::{EntityId, Rules, collections::Map};
+use gamegrid_world::{Cell, EntityId, Rules, collections::Map};
 
 use self::{
     chores::CHORES_MICROS,
@@ -54,6 +54,8 @@ pub struct Gateway {
     /// `None` before the first directive.
     mirror: Option<Mirror>,
     scratch: Scratch,
+    /// A buffer for the clients that are due an update: cell, slot and last applied input.
+    round: Vec<(Cell, u32, u64)>,
     /// The players that are lost. Zones show them wherever they are.
     sought: BTreeSet<EntityId>,
     sought_changed: bool,
@@ -142,6 +144,7 @@ impl Gateway {
             stopped: false,
             mirror: None,
             scratch: Scratch::default(),
+            round: Vec::new(),
             sought: BTreeSet::new(),
             sought_changed: false,
             next_interest_at: 0,

@@ -35,6 +35,12 @@ impl Known {
         Self { sent_in: updates, ..Self::default() }
     }
 
+    /// Reads fields from both of its cache lines.
+    #[inline]
+    pub fn touch(&self) -> u64 {
+        self.parts.len() as u64 ^ self.track.tick ^ u64::from(self.jumps)
+    }
+
     #[inline]
     pub fn need(&mut self, entity: &Entity, viewer: Viewer<'_>, tick: Tick) -> Need {
         if self.handle.is_none() || self.parts_may_differ(entity) {

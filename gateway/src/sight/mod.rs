@@ -5,7 +5,7 @@
 
 mod known;
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, hint::black_box};
 
 use gamegrid_proto::client::{
     records::{Kind, PartsWriter, Record},
@@ -55,6 +55,7 @@ pub struct Scratch {
     /// Records that the budget put off.
     pub deferred: usize,
     parts: PartsWriter,
+    changed: Vec<usize>,
     due: Vec<Due>,
     /// By entity slot: equal to `mark` if the present client watches it.
     marks: Vec<u64>,
@@ -161,12 +162,22 @@ impl Sight {
 
     /// Lists the entities that need a record. The player's own is written whatever the budget.
     fn review(&mut self, eye: Eye<'_>, scratch: &mut Scratch) {
-        for index in 0..self.watched.len() {
-            let Watched { slot, revision, .. } = self.watched[index];
+        let mut changed = std::mem::take(&mut scratch.changed);
+        changed.resize(self.watched.len(), 0);
+        let mut count = 0;
+        for (index, Watched { slot, revision, .. }) in self.watched.iter().enumerate() {
+            let glance = &eye.mirror.glances[*slot as usize];
+            changed[count] = index;
+            count += usize::from(
+                (*revision != glance.revision) | glance.conditional | (*slot == eye.own_slot),
+            );
+        }
+        changed.truncate(count);
+        // These are rarely in the cache. A loop with no other work waits for all of them at once.
+        black_box(changed.iter().fold(0, |sum, index| sum ^ self.known[*index].touch()));
+        for &index in &changed {
+            let slot = self.watched[index].slot;
             let glance = &eye.mirror.glances[slot as usize];
-            if revision == glance.revision && !glance.conditional && slot != eye.own_slot {
-                continue;
-            }
             let (viewer, known) = (eye.viewer(slot), &mut self.known[index]);
             match known.need(&eye.mirror.entities[slot], viewer, eye.tick) {
                 Need::Record if viewer.is_owner => _ = self.write(eye, index, scratch),
@@ -185,6 +196,7 @@ impl Sight {
             }
             self.watched[index].revision = glance.revision;
         }
+        scratch.changed = changed;
     }
 
     /// Writes records from the front of `due` as it orders it, and returns how many.

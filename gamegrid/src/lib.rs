@@ -41,6 +41,8 @@
 mod app;
 pub mod bots;
 mod cli;
+mod plan;
+pub mod testing;
 
 pub use app::{App, main};
 /// The Rust client, for bots, tools and native games.

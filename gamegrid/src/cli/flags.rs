@@ -49,6 +49,8 @@ pub(crate) enum Command {
     Admin(Admin),
     /// Replay the journal in one process, and compare it with what was committed
     Verify(Verify),
+    /// Run the planner over recorded movement, to see how many servers it needs
+    Plan(crate::plan::Options),
     /// Print a login token, signed with GAMEGRID_TOKEN_SECRET
     Token(Token),
 }

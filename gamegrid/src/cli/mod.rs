@@ -16,7 +16,7 @@ use std::{process::ExitCode, time::Duration};
 use gamegrid_world::Game;
 
 use self::{
-    commands::{admin, bots, cluster, dev, token, verify},
+    commands::{admin, bots, cluster, dev, plan, token, verify},
     failure::Failure,
     flags::Command,
 };
@@ -42,6 +42,7 @@ fn execute<G: Game>(app: App<G>) -> Result<ExitCode, Failure> {
             Command::Gateway(flags) => cluster::gateway(&app, flags).await?,
             Command::Bots(flags) => bots::run(app.run_bots, flags).await?,
             Command::Admin(flags) => admin::run(flags).await?,
+            Command::Plan(flags) => plan::run(&flags)?,
             Command::Token(flags) => token::run(&flags)?,
             Command::Verify(flags) => return verify::run::<G>(flags).await,
         }

@@ -72,6 +72,9 @@ mod tests {
         let share = defaults.split_load / defaults.overload_load;
         assert_eq!(f64::from(THRESHOLD), share * f64::from(CAPACITY));
         let by_players = gamegrid_coordinator::Settings { split_at: Some(THRESHOLD), ..defaults };
-        assert_eq!(settings(), by_players.planner_settings(&gamegrid_world::Rules::default()));
+        assert_eq!(
+            settings(),
+            by_players.planner_settings(&gamegrid_world::Rules::new("lab", 1, 1))
+        );
     }
 }

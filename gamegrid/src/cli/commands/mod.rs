@@ -4,6 +4,7 @@ pub(super) mod admin;
 pub(super) mod bots;
 pub(super) mod cluster;
 pub(super) mod dev;
+pub(super) mod plan;
 mod roles;
 pub(super) mod token;
 pub(super) mod verify;

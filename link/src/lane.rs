@@ -82,7 +82,7 @@ impl Shared {
                     Backoff::new().pause().await;
                 }
                 Err(cause) => {
-                    if backoff.is_fresh() {
+                    if backoff.is_worth_logging() {
                         tracing::warn!("cannot reach the member at {address}: {cause}");
                     }
                     backoff.pause().await;

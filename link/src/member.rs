@@ -153,7 +153,7 @@ impl Shared {
                 Err(Failure::Refused(reason)) => return reason,
                 Err(cause) => cause,
             };
-            if backoff.is_fresh() && !self.stop.is_cancelled() {
+            if backoff.is_worth_logging() && !self.stop.is_cancelled() {
                 tracing::warn!("cannot reach the coordinator at {address}: {cause}");
             }
             backoff.pause().await;

@@ -39,7 +39,9 @@ pub(crate) enum Failure {
 }
 
 /// The growing pause between attempts to connect.
-pub(crate) struct Backoff(Duration);
+pub(crate) struct Backoff {
+    failures: u32,
+}
 
 impl Stream {
     pub(crate) async fn dial(address: &str, security: &Security) -> Result<Self, Failure> {
@@ -138,18 +140,18 @@ impl Failure {
 
 impl Backoff {
     pub(crate) fn new() -> Self {
-        Self(FIRST_PAUSE)
+        Self { failures: 0 }
     }
 
-    /// Whether nothing has failed yet. Only the first failure of a series is worth logging.
-    pub(crate) fn is_fresh(&self) -> bool {
-        self.0 == FIRST_PAUSE
+    /// True once in a series of failures, when it has outlasted another role's ordinary exit.
+    pub(crate) fn is_worth_logging(&self) -> bool {
+        self.failures == QUIET_FAILURES
     }
 
     pub(crate) async fn pause(&mut self) {
-        let pause = self.0;
-        self.0 = (pause * 2).min(LONGEST_PAUSE);
-        tokio::time::sleep(pause).await;
+        let pause = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(self.failures));
+        self.failures = self.failures.saturating_add(1);
+        tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
     }
 }
 
@@ -166,6 +168,7 @@ const PING_INTERVAL: Duration = Duration::from_millis(500);
 const PING_TIMEOUT: Duration = Duration::from_millis(1_500);
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+const QUIET_FAILURES: u32 = 6;
 /// A larger report or directive breaks the stream. Parcels are cut into smaller pieces.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// More streams to one listener are turned away.

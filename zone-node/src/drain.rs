@@ -87,6 +87,8 @@ mod tests {
             refuse_logins: None,
             stopped: false,
             want_dots: false,
+            lookups: Vec::new(),
+            announcements: Vec::new(),
         }
     }
 

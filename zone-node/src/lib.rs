@@ -4,6 +4,7 @@
 //! thread for its steps and one for its writes, and heartbeats go out from tokio, so that they go
 //! on when a zone is slow or hung.
 
+mod courier;
 mod drain;
 mod inbox;
 mod meters;
@@ -12,5 +13,7 @@ mod roster;
 mod worker;
 mod writer;
 
+pub use courier::Service;
+pub use gamegrid_timewarp::Settings;
 pub use node::{Config, Error, run};
 pub use roster::{Roster, RosterAction};

@@ -26,7 +26,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Roster, RosterAction,
+    Roster, RosterAction, Service, courier,
     drain::{Drain, Outcome},
     meters::Meters,
     worker::{End, Host, Worker},
@@ -41,6 +41,8 @@ pub struct Config<G: Game> {
     pub model: Arc<Model<G>>,
     pub build: Build,
     pub settings: Settings,
+    /// What the game can call.
+    pub services: Vec<Service>,
     pub store: Arc<dyn Store>,
     pub registry: Registry,
     pub security: Security,
@@ -85,7 +87,11 @@ pub async fn run<G: Game>(config: Config<G>) -> Result<(), Error> {
     let member = Member::join(link, Arc::new(deliver), unlink.token().clone());
     let (ends, ended) = mpsc::channel(MAX_ENDS);
     let (want_dots, writers) = (AtomicBool::new(false), watch::Sender::new(()));
-    let host = Arc::new(Host { store, member, settings, meters, want_dots, ends, writers });
+    let (ready, unlinked) = (config.ready.clone(), unlink.token().clone());
+    let courier = tokio::spawn(courier::run(store.clone(), config.services, ready, unlinked));
+    let lookups = watch::Sender::default();
+    let host =
+        Arc::new(Host { store, member, settings, meters, want_dots, lookups, ends, writers });
 
     let roster = Roster::new(id);
     let mut node = Node {
@@ -106,6 +112,7 @@ pub async fn run<G: Game>(config: Config<G>) -> Result<(), Error> {
     // Closing the link first lets the leader start the failover while the last writes end.
     drop(unlink);
     node.host.writers.closed().await;
+    let _ = courier.await;
     result.unwrap_or(Ok(()))
 }
 
@@ -174,6 +181,7 @@ impl<G: Game> Node<G> {
         let mut actions = Vec::new();
         self.roster.handle_directive(now(), directive, &mut actions);
         self.host.want_dots.store(directive.want_dots, Relaxed);
+        self.host.lookups.send_replace(directive.lookups.clone());
         self.ready.store(self.drain.is_none(), Relaxed);
         if let Some(drain) = &mut self.drain {
             drain.handle_directive(now(), directive);

@@ -22,7 +22,7 @@ use gamegrid_contract::{
 use gamegrid_link::{Member, now};
 use gamegrid_store::Store;
 use gamegrid_timewarp::{Action, Probe, Settings, Zone};
-use gamegrid_world::{Game, step::Model};
+use gamegrid_world::{EntityId, Game, step::Model};
 use tokio::sync::{mpsc, watch};
 
 use crate::{inbox::Inbox, meters::Meters, writer};
@@ -34,6 +34,7 @@ pub(crate) struct Host {
     pub(crate) settings: Settings,
     pub(crate) meters: Meters,
     pub(crate) want_dots: AtomicBool,
+    pub(crate) lookups: watch::Sender<Vec<EntityId>>,
     pub(crate) ends: mpsc::Sender<(ZoneId, u64, End)>,
     /// Each writer's thread holds a receiver, so this closes when no write is in flight.
     pub(crate) writers: watch::Sender<()>,
@@ -168,7 +169,11 @@ impl Shared {
             actions.drain(..).try_for_each(|action| self.perform(action))?;
             if now() >= report_at {
                 report_at = now() + HEARTBEAT_MICROS;
-                self.publish(zone.report(now(), self.host.want_dots.load(Relaxed)));
+                let mut report = zone.report(now(), self.host.want_dots.load(Relaxed));
+                report
+                    .found
+                    .extend(self.host.lookups.borrow().iter().flat_map(|&id| zone.find(id)));
+                self.publish(report);
             }
             zone.note_busy(meter.lap(zone.counters(), &self.host.meters));
         }
@@ -179,6 +184,7 @@ impl Shared {
             Action::Send(parcel) => self.host.member.send(parcel),
             Action::Append(append) => self.appends.send(Some(append)).map_err(|_| End::Stopped)?,
             Action::Warn(warning) => tracing::warn!("zone {}: {warning}", self.id),
+            Action::Fail(cause) => return Err(End::Failed(cause)),
             Action::Finished => return Err(End::Finished),
         }
         Ok(())
@@ -240,6 +246,7 @@ fn loading_report(zone: ZoneId, incarnation: u64) -> ZoneReport {
         load: 0.0,
         cells: None,
         dots: Vec::new(),
+        found: Vec::new(),
         counters: Counters::default(),
     }
 }

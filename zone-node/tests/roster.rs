@@ -26,6 +26,8 @@ fn directive(serial: (u64, u64), sent: u64, zones: &[(u64, u64, u64)]) -> Direct
         refuse_logins: None,
         stopped: false,
         want_dots: false,
+        lookups: Vec::new(),
+        announcements: Vec::new(),
     }
 }
 

@@ -61,7 +61,7 @@ pub(crate) async fn run<G: Game>(app: &App<G>, mut flags: flags::Dev) -> Result<
     let coordinator = wiring.coordinator(&flags, admin_token, game_url.clone()).await?;
     let mut nodes = JoinSet::new();
     for number in 1..=flags.nodes {
-        nodes.spawn(gamegrid_zone_node::run(wiring.node(number).await?));
+        nodes.spawn(gamegrid_zone_node::run(wiring.node(&flags, number).await?));
     }
     let mut gateway = wiring.gateway(clients).await?;
     roles::furnish(&mut gateway, app, flags.limits);
@@ -89,9 +89,7 @@ pub(crate) async fn run<G: Game>(app: &App<G>, mut flags: flags::Dev) -> Result<
     }
     world.save(wiring.store.clone()).await?;
     wiring.end.cancel();
-    world.join().await?;
-    tracing::info!("the world is saved in {}", flags.data);
-    Ok(())
+    world.join().await
 }
 
 /// With fewer players than this in a zone, a split shows nothing.
@@ -149,14 +147,19 @@ impl<G: Game> Wiring<G> {
         }))
     }
 
-    async fn node(&self, number: u32) -> Result<gamegrid_zone_node::Config<G>, Failure> {
+    async fn node(
+        &self,
+        flags: &flags::Dev,
+        number: u32,
+    ) -> Result<gamegrid_zone_node::Config<G>, Failure> {
         let (listener, advertise) = link().await?;
         Ok(gamegrid_zone_node::Config {
             name: format!("node-{number}"),
             slots: 1,
             model: self.game.model.clone(),
             build: self.game.build.clone(),
-            settings: Default::default(),
+            settings: gamegrid_zone_node::Settings { check: flags.check, ..Default::default() },
+            services: flags.services.service.clone(),
             store: self.store.clone(),
             registry: self.registry.clone(),
             security: self.security.clone(),

@@ -1,0 +1,4 @@
+#[cfg(feature = "etcd")]
+mod etcd;
+mod rig;
+mod streams;

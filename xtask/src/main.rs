@@ -1,1 +1,52 @@
-fn main() {}
+//! Developer commands. This crate has no dependencies, so that it starts at once on a cold cache.
+
+mod shell;
+mod tools;
+
+use std::{env, process::ExitCode};
+
+use shell::{Outcome, cargo, command, run};
+
+const USAGE: &str = "\
+usage: cargo xtask COMMAND
+
+  test              check formatting and lints, and run every test
+  sim --seeds A..B  run the seeded cluster simulation
+  cluster           run arena as a cluster on loopback, until Ctrl-C";
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+        ["test"] => test(),
+        ["sim", rest @ ..] => run(cargo("run --release --package gamegrid-sim --").args(rest)),
+        ["cluster"] => cluster(),
+        ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => Err(format!("there is no such command\n{USAGE}")),
+    };
+    outcome.map(|()| ExitCode::SUCCESS).unwrap_or_else(|message| {
+        eprintln!("error: {message}");
+        ExitCode::FAILURE
+    })
+}
+
+/// The workspace's commands share one set of features, so each dependency is compiled only once.
+fn test() -> Outcome {
+    tools::install_packages(tools::FOR_TESTS)?;
+    tools::install_rust_components()?;
+    tools::install_node_modules()?;
+    run(&mut cargo("fmt --all --check"))?;
+    run(&mut cargo("clippy --locked --workspace --all-targets --features etcd -- -D warnings"))?;
+    // What a newcomer builds: without the feature, and so without protoc.
+    run(&mut cargo("clippy --locked --package gamegrid-arena -- -D warnings"))?;
+    run(&mut command("npm run check"))?;
+    run(&mut cargo("test --locked --workspace --features etcd --no-fail-fast"))
+}
+
+fn cluster() -> Outcome {
+    tools::install_packages(tools::FOR_CLUSTER)?;
+    run(&mut cargo("build --package gamegrid-arena --package gamegrid-e2e --bin arena"))?;
+    shell::replace_with(&mut cargo("run --quiet --package gamegrid-e2e --bin local-cluster"))
+}

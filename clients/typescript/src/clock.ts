@@ -7,37 +7,38 @@ const INPUT_MARGIN_TICKS = 0.5;
 /** An update further off the line than this means a pause or a jump, and not jitter. */
 const RESET_TICKS = 6;
 const ARRIVAL_WEIGHT = 0.05;
-const ROUND_TRIP_WEIGHT = 0.2;
+/** The round trip is the median of this many, as a busy page makes some of them far too long. */
+export const ROUND_TRIP_SAMPLES = 5;
 /** A step in the round trip would show as a hitch in predicted movement, so it is spread out. */
-const LEAD_SLEW_MS = 1;
+const LEAD_WEIGHT = 0.05;
 
 /** Follows the world's ticks on the local clock. Its ticks have fractions. */
 export class Clock {
   tickMs = 50;
-  #roundTripMs: number | undefined;
-  /** Follows the round trip, by `LEAD_SLEW_MS` an update. */
+  #roundTripsMs: number[] = [];
+  /** Follows the round trip, a little with each update. */
   #leadMs = 0;
   /** The tick at local time 0, on the line through the arrivals of updates. */
   #origin = -Infinity;
   #latestTick = 0;
 
   get roundTripMs(): number {
-    return this.#roundTripMs ?? 0;
+    const sorted = this.#roundTripsMs.toSorted((a, b) => a - b);
+    return sorted[(sorted.length - 1) >> 1] ?? 0;
   }
 
   noteUpdate(tick: number, nowMs: number): void {
     const origin = tick - nowMs / this.tickMs;
     const error = origin - this.#origin;
     if (Math.abs(error) > RESET_TICKS) this.#origin = origin;
-    else this.#origin += ARRIVAL_WEIGHT * limit(error, 1);
-    this.#leadMs += limit(this.roundTripMs - this.#leadMs, LEAD_SLEW_MS);
+    else this.#origin += ARRIVAL_WEIGHT * Math.min(Math.max(error, -1), 1);
+    this.#leadMs += LEAD_WEIGHT * (this.roundTripMs - this.#leadMs);
     this.#latestTick = tick;
   }
 
   noteRoundTrip(ms: number): void {
-    if (this.#roundTripMs === undefined) this.#leadMs = Math.max(0, ms);
-    const mean = this.#roundTripMs ?? ms;
-    this.#roundTripMs = Math.max(0, mean + ROUND_TRIP_WEIGHT * (ms - mean));
+    this.#roundTripsMs = [...this.#roundTripsMs, Math.max(0, ms)].slice(-ROUND_TRIP_SAMPLES);
+    if (this.#roundTripsMs.length === 1) this.#leadMs = this.roundTripMs;
   }
 
   renderTick(nowMs: number): number {
@@ -54,8 +55,4 @@ export class Clock {
     const onLine = Math.max(0, this.#origin + nowMs / this.tickMs);
     return Math.min(onLine, this.#latestTick + MAX_RECKONING_TICKS);
   }
-}
-
-function limit(value: number, size: number): number {
-  return Math.min(Math.max(value, -size), size);
 }

@@ -1,7 +1,7 @@
 /** One login, through all of its connections. Bytes and time go in; bytes and events come out. */
 
 import { create, fromBinary, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
-import { Clock } from "./clock.js";
+import { Clock, ROUND_TRIP_SAMPLES } from "./clock.js";
 import * as wire from "./generated/gamegrid/client/v1/client_pb.js";
 import { Outbox } from "./outbox.js";
 import type { Position } from "./track.js";
@@ -48,6 +48,8 @@ export type SessionEvent =
 
 const VERSION = 1;
 const PING_INTERVAL_MS = 2000;
+/** The first pings come quickly, to have a fair round trip soon. */
+const EARLY_PING_INTERVAL_MS = 400;
 
 export class Session {
   readonly view = new View();
@@ -110,7 +112,9 @@ export class Session {
     const { limits, received } = connection;
     if (!limits || connection.loggedOut) return undefined;
     const inputs = this.outbox.take(limits, nowMs);
-    const ping = nowMs - connection.pingedMs >= PING_INTERVAL_MS ? ++connection.ping : 0;
+    const pingIntervalMs =
+      connection.ping < ROUND_TRIP_SAMPLES ? EARLY_PING_INTERVAL_MS : PING_INTERVAL_MS;
+    const ping = nowMs - connection.pingedMs >= pingIntervalMs ? ++connection.ping : 0;
     const logout = this.leaving && !this.outbox.hasUnsent;
     const owed = received - connection.acknowledged >= Math.max(1, limits.acknowledgeEvery);
     if (inputs.length === 0 && !ping && !logout && !owed) return undefined;

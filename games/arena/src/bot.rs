@@ -31,7 +31,7 @@ const LOOK_AHEAD_TICKS: i32 = 6;
 const LOOK_AHEAD_DISTANCE: u32 = 270;
 const RANGE: u32 = 1_500;
 const TURNS_PER_BURST: i32 = 16;
-const TURNS_PER_LINE: i32 = 1_500;
+const TURNS_PER_LINE: i32 = 4_000;
 const LINES: [&str; 6] =
     ["cover me!", "nice shot", "that gem is mine", "behind you", "gg", "anyone seen a medkit?"];
 

@@ -11,12 +11,19 @@ import { drawFloor, drawWalls, type Viewport } from "./terrain.js";
 const CORNER_DISTANCE = 2100;
 const JOLT_MS = 280;
 const MAX_PIXEL_RATIO = 2;
+const MIN_PIXEL_RATIO = 0.6;
+const SLOW_FRAME_MS = 40;
+/** After this many more slow frames than fast ones, the picture gets fewer pixels. */
+const SLOW_FRAMES = 15;
 
 export class Stage {
   readonly effects = new Effects();
   readonly #canvas: Canvas;
   readonly #calm = matchMedia("(prefers-reduced-motion: reduce)");
   #joltedMs = -Infinity;
+  #pixelRatio = Math.min(devicePixelRatio, MAX_PIXEL_RATIO);
+  #drawnMs = 0;
+  #slowFrames = 0;
 
   constructor(element: HTMLCanvasElement) {
     this.#canvas = contextOf(element);
@@ -37,6 +44,7 @@ export class Stage {
   /** `pointer` is in CSS pixels from the middle of the screen. */
   draw({ me, others, bullets, pickups }: Scene, pointer: Point, nowMs: number): void {
     const canvas = this.#canvas;
+    this.#keepUp(nowMs);
     const jolt = Math.max(0, 1 - (nowMs - this.#joltedMs) / JOLT_MS);
     const shake = this.#calm.matches ? 0 : 22 * jolt;
     const view = this.#look({
@@ -56,7 +64,7 @@ export class Stage {
     canvas.resetTransform();
     const { width, height } = canvas.canvas;
     if (jolt > 0) {
-      canvas.fillStyle = color(350, 55, 0.16 * jolt);
+      canvas.fillStyle = color(350, 55, 0.11 * jolt);
       canvas.fillRect(0, 0, width, height);
     }
     canvas.translate(width / 2, height / 2);
@@ -64,10 +72,19 @@ export class Stage {
     this.#drawSight(pointer);
   }
 
+  /** Slow drawing holds up the page's messages too, so without a graphics card it adds lag. */
+  #keepUp(nowMs: number): void {
+    const slow = nowMs - this.#drawnMs > SLOW_FRAME_MS;
+    this.#drawnMs = nowMs;
+    this.#slowFrames = Math.max(0, this.#slowFrames + (slow ? 1 : -1));
+    if (this.#slowFrames < SLOW_FRAMES) return;
+    this.#slowFrames = 0;
+    this.#pixelRatio = Math.max(MIN_PIXEL_RATIO, 0.75 * this.#pixelRatio);
+  }
+
   #look(centre: Point): Viewport {
     const element = this.#canvas.canvas;
-    const ratio = Math.min(devicePixelRatio, MAX_PIXEL_RATIO);
-    const pixels = (length: number) => Math.max(1, Math.round(length * ratio));
+    const pixels = (length: number) => Math.max(1, Math.round(length * this.#pixelRatio));
     const [width, height] = [pixels(innerWidth), pixels(innerHeight)];
     if (element.width !== width || element.height !== height)
       Object.assign(element, { width, height });

@@ -45,7 +45,7 @@ pub(super) fn screen(file: &[u8], is_map: bool) -> Result<Vec<u8>, String> {
         let bad_xml = |error| malformed(format_args!("{error}, after byte {position}"));
         match reader.read_event().map_err(bad_xml)? {
             Event::Start(tag) if screen.open(&tag)? => {}
-            Event::Start(tag) => drop(reader.read_to_end(tag.name()).map_err(bad_xml)?),
+            Event::Start(tag) => reader.read_to_end(tag.name()).map(drop).map_err(bad_xml)?,
             Event::Text(text) => screen.text.extend_from_slice(&text),
             Event::CData(text) => screen.text.extend_from_slice(&text),
             Event::End(_) => {

@@ -1,7 +1,7 @@
 //! What members and the leading coordinator exchange, and what the coordinator reads of the store.
 
 use bytes::Bytes;
-use gamegrid_world::{Pos, Rules, Tick};
+use gamegrid_world::{EntityId, Pos, Rules, Tick, entity::EntityRecord};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -69,8 +69,17 @@ pub struct ZoneReport {
     pub cells: Option<Vec<CellReport>>,
     /// A sample of positions, and whether each is a player's, while the directive asks for them.
     pub dots: Vec<(Pos, bool)>,
+    /// Those of the directive's `lookups` that it has.
+    pub found: Vec<Found>,
     /// Since this incarnation started.
     pub counters: Counters,
+}
+
+/// An entity as it is after a committed tick.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Found {
+    pub tick: Tick,
+    pub entity: EntityRecord,
 }
 
 /// The load of one square, through all layers.
@@ -139,6 +148,18 @@ pub struct Directive {
     pub stopped: bool,
     /// Somebody is watching the console.
     pub want_dots: bool,
+    /// Entities that an operator wants to see.
+    pub lookups: Vec<EntityId>,
+    /// Operators' latest publications, oldest first.
+    pub announcements: Vec<Announcement>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Announcement {
+    /// The leader's term and a count. A gateway publishes only what is newer than its last.
+    pub serial: (u64, u64),
+    pub topic: String,
+    pub payload: Bytes,
 }
 
 /// `tick` is due at the time `at`, and the others at the tick rate from there.

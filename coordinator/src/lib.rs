@@ -8,7 +8,10 @@ mod driver;
 mod machine;
 mod settings;
 
-pub use admin::{AdminClient, AdminError, render_status};
+pub use admin::{AdminClient, AdminError, Entity, Failures, render_failures, render_status};
 pub use driver::{Config, Error, Handle, UpgradeCheck, start};
-pub use machine::{Action, Coordinator, Dots, Event, EventKind, Halt, Status, WorldState};
+pub use machine::{
+    Action, Coordinator, Dots, ERRAND_MICROS, Event, EventKind, Halt, LookupId, MAX_ANNOUNCEMENTS,
+    MAX_LOOKUPS, Status, WorldState,
+};
 pub use settings::Settings;

@@ -16,6 +16,27 @@ pub fn main<G: Game>() -> ExitCode {
 }
 
 /// A game's program: the game, its page and its bots.
+///
+/// # Examples
+///
+/// ```
+/// use std::process::ExitCode;
+///
+/// use gamegrid::{App, Game, bots::{Bot, Turn}};
+///
+/// #[derive(Default)]
+/// struct Jumper;
+///
+/// impl Bot for Jumper {
+///     fn play(&mut self, turn: &mut Turn<'_>) {
+///         turn.send("jump");
+///     }
+/// }
+///
+/// fn run<G: Game>() -> ExitCode {
+///     App::<G>::new().page(&[("index.html", b"<h1>Jump!</h1>")]).bots::<Jumper>().run()
+/// }
+/// ```
 pub struct App<G> {
     pub(crate) page: Vec<(String, &'static [u8])>,
     pub(crate) run_bots: RunBots,

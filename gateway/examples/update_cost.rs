@@ -147,6 +147,8 @@ fn directive(side: u32) -> Directive {
         refuse_logins: None,
         stopped: false,
         want_dots: false,
+        lookups: Vec::new(),
+        announcements: Vec::new(),
     }
 }
 

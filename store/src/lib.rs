@@ -5,7 +5,8 @@
 
 mod blob;
 mod error;
-mod json;
+#[doc(hidden)]
+pub mod fuzzing;
 mod logic;
 mod memory;
 mod records;
@@ -18,7 +19,7 @@ pub mod verify;
 use std::{path::Path, sync::Arc};
 
 pub use error::Error;
-pub use json::to_json;
+pub use gamegrid_world::json::to_json;
 pub use logic::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE, MAX_UNBORN};
 pub use memory::MemoryStore;
 pub use records::*;

@@ -53,6 +53,10 @@ pub trait Store: Send + Sync {
     /// Returns a set-aside entity to the world, or `false` if there is no such entity.
     fn retry_set_aside(&self, id: EntityId) -> Result<bool, Error>;
 
+    /// Deletes a set-aside entity, or returns `false` if there is no such entity. Its unread mail
+    /// becomes undeliverable. One with a key is refused while `verify` would replay its failure.
+    fn discard_set_aside(&self, id: EntityId, unix_ms: u64) -> Result<bool, Error>;
+
     /// A page of the undeliverable mail, oldest first. The first page is after 0.
     fn undeliverable(&self, after: u64, limit: usize) -> Result<Vec<Undeliverable>, Error>;
 

@@ -45,6 +45,8 @@ pub struct Settings {
     pub lockstep: bool,
     /// Step every entity again in each repaired tick. It is the oracle for selective rollback.
     pub whole_zone_rollback: bool,
+    /// Run each step again when its tick commits, and fail if the result differs.
+    pub check: bool,
     /// A bug to run with, so that the simulation can prove that it would notice.
     pub fault: Option<Fault>,
 }
@@ -57,6 +59,7 @@ impl Default for Settings {
             checkpoint_ticks: 100,
             lockstep: false,
             whole_zone_rollback: false,
+            check: false,
             fault: None,
         }
     }
@@ -79,6 +82,8 @@ pub enum Action {
     Append(Append),
     /// For the log.
     Warn(String),
+    /// The check found the game not deterministic. The driver ends the zone, and shows this.
+    Fail(String),
     /// Nobody needs the zone any more.
     Finished,
 }

@@ -17,6 +17,28 @@ use crate::{
 /// once: use them for anything of value.
 ///
 /// A step may cause up to 4,096 actions, each with up to 64 KiB. More is a panic.
+///
+/// # Examples
+///
+/// A monster bites the nearest player, and posts the news to a ledger that can be anywhere.
+///
+/// ```
+/// # use gamegrid_world as gamegrid;
+/// use gamegrid::{Ctx, Game, Key};
+///
+/// /// The public part says whether an entity is a player, and a message is damage.
+/// fn hunt<G: Game<Public = bool, Msg = i32>>(cx: &mut Ctx<'_, G>, ledger: &Key) {
+///     let Some(prey) = cx.near(800).find(|other| *other.public) else {
+///         return cx.sleep_until(cx.tick() + 20);
+///     };
+///     cx.move_to(prey.pos);
+///     if cx.pos().within(100, prey.pos) {
+///         let damage = cx.random_in(1..7);
+///         cx.send(prey.id, damage);
+///         cx.post(ledger, damage);
+///     }
+/// }
+/// ```
 pub struct Ctx<'a, G: Game> {
     model: &'a Model<G>,
     world: &'a dyn Surroundings<G>,

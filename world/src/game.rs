@@ -11,6 +11,48 @@ use crate::{Assets, Ctx, Event, Key, Pos, Rules, Stored, View};
 /// times, on several machines, and must give the same result each time.
 ///
 /// If a method panics, the step is discarded and the entity is set aside with its unread mail.
+///
+/// # Examples
+///
+/// Each player walks to the point that its client last named.
+///
+/// ```
+/// # use gamegrid_world as gamegrid;
+/// use gamegrid::{Assets, Audience, Ctx, Error, Event, Game, Key, Pos, Rules, View};
+///
+/// struct Stroll;
+///
+/// impl Game for Stroll {
+///     type State = (i32, i32);
+///     type Public = ();
+///     type Msg = ();
+///
+///     fn load(_: &Assets) -> Result<(Self, Rules), Error> {
+///         Ok((Self, Rules::new("stroll", 10_000, 10_000)))
+///     }
+///
+///     fn create(&self, _: &Key) -> Option<(Pos, Self::State)> {
+///         Some((Pos::new(500, 500), (500, 500)))
+///     }
+///
+///     fn step(&self, goal: &mut Self::State, events: &[Event<()>], cx: &mut Ctx<'_, Self>) {
+///         for event in events {
+///             match event {
+///                 Event::Input(input) => *goal = input.json().unwrap_or(*goal),
+///                 Event::Left => cx.park(),
+///                 _ => {}
+///             }
+///         }
+///         cx.move_to(Pos::new(goal.0, goal.1));
+///     }
+///
+///     fn public(&self, _: &Self::State) {}
+///
+///     fn view(&self, goal: &Self::State, out: &mut View) {
+///         out.json(0, Audience::Everyone, goal);
+///     }
+/// }
+/// ```
 pub trait Game: Sized + Send + Sync + 'static {
     /// What an entity keeps to itself. It is stored, by field name.
     type State: Data;

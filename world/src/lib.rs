@@ -6,6 +6,7 @@
 mod assets;
 pub mod collections;
 mod ctx;
+pub mod difference;
 pub mod digest;
 pub mod entity;
 mod event;
@@ -14,6 +15,7 @@ mod geometry;
 mod guard;
 mod id;
 pub mod journal;
+pub mod json;
 mod near;
 pub mod output;
 pub mod reference;

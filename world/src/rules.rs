@@ -5,6 +5,20 @@ use crate::{Error, Key, Rect};
 /// The fixed facts of a world. Start from [`Rules::new`] and set the fields that you need.
 ///
 /// Lengths are in the units of [`Pos`](crate::Pos).
+///
+/// # Examples
+///
+/// ```
+/// # use gamegrid_world as gamegrid;
+/// use gamegrid::{Key, Rules};
+///
+/// let mut rules = Rules::new("valley", 200_000, 100_000);
+/// rules.tick_rate = 30;
+/// rules.max_step = 25;
+/// rules.boot_keys.push(Key::new("weather")?);
+/// rules.check()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Rules {

@@ -29,6 +29,21 @@ pub enum Audience<'a> {
 /// A client that is in the audience of no part does not learn that the entity exists, unless it
 /// is its own. If a client is in the audience of several parts with one number, it gets the first.
 /// A view holds up to 8 KiB. More is a panic, which leaves the view empty.
+///
+/// # Examples
+///
+/// ```
+/// # use gamegrid_world as gamegrid;
+/// use gamegrid::{Audience, View};
+///
+/// fn view(name: &str, is_sneaking: bool, gold: i32, out: &mut View) {
+///     let onlookers = if is_sneaking { Audience::Within(200) } else { Audience::Everyone };
+///     out.json(0, onlookers, name);
+///     out.numbers(1, Audience::Owner, &[gold]);
+///     out.subscribe("news");
+/// }
+/// # view("Ada", true, 3, &mut View::default());
+/// ```
 #[derive(Debug, Default)]
 pub struct View {
     bytes: Vec<u8>,

@@ -78,6 +78,7 @@ impl Rig {
             model,
             build: build.clone(),
             settings: Default::default(),
+            services: Vec::new(),
             store: store.clone(),
             registry,
             security,

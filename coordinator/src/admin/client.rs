@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use gamegrid_proto::admin::v1::{
-    DrainRequest, StartRequest, StatusRequest, StopRequest,
-    admin_service_client::AdminServiceClient,
+    DiscardRequest, DrainRequest, GetEntityRequest, GetEntityResponse, KickRequest,
+    ListFailuresRequest, ListFailuresResponse, PublishRequest, RetryRequest, SendRequest,
+    StartRequest, StatusRequest, StopRequest, admin_service_client::AdminServiceClient,
 };
 use tonic::{
     Code, Request, Response,
@@ -13,6 +14,11 @@ use tonic::{
 };
 
 use crate::Status;
+
+/// The answer to `admin get`.
+pub type Entity = GetEntityResponse;
+/// A page of the answer to `admin failures`.
+pub type Failures = ListFailuresResponse;
 
 /// Calls the admin API of whichever of its coordinators leads.
 #[derive(Clone)]
@@ -85,6 +91,48 @@ impl AdminClient {
         self.call(request, |mut client, it| async move { client.start(it).await }).await.map(drop)
     }
 
+    /// Ends the login of a key.
+    pub async fn kick(&self, key: &str, reason: &str) -> Result<(), AdminError> {
+        let request = KickRequest { key: key.into(), reason: reason.into() };
+        self.call(request, |mut client, it| async move { client.kick(it).await }).await.map(drop)
+    }
+
+    /// Mails a text to a key.
+    pub async fn send(&self, key: &str, text: &str) -> Result<(), AdminError> {
+        let request = SendRequest { key: key.into(), text: text.into() };
+        self.call(request, |mut client, it| async move { client.send(it).await }).await.map(drop)
+    }
+
+    /// The committed state of the entity with this key or id.
+    pub async fn entity(&self, name: &str) -> Result<Entity, AdminError> {
+        let request = GetEntityRequest { name: name.into() };
+        self.call(request, |mut client, it| async move { client.get_entity(it).await }).await
+    }
+
+    /// Sends a text to the subscribers of a topic.
+    pub async fn publish(&self, topic: &str, text: &str) -> Result<(), AdminError> {
+        let request = PublishRequest { topic: topic.into(), text: text.into() };
+        self.call(request, |mut client, it| async move { client.publish(it).await }).await.map(drop)
+    }
+
+    /// `page` is the `next_page` of the page before.
+    pub async fn failures(&self, page: Option<String>) -> Result<Failures, AdminError> {
+        let request = ListFailuresRequest { page };
+        self.call(request, |mut client, it| async move { client.list_failures(it).await }).await
+    }
+
+    /// Returns a set-aside entity to the world, or mails an undeliverable letter again.
+    pub async fn retry(&self, id: &str) -> Result<(), AdminError> {
+        let request = RetryRequest { id: id.into() };
+        self.call(request, |mut client, it| async move { client.retry(it).await }).await.map(drop)
+    }
+
+    /// Deletes a set-aside entity or an undeliverable letter.
+    pub async fn discard(&self, id: &str) -> Result<(), AdminError> {
+        let request = DiscardRequest { id: id.into() };
+        self.call(request, |mut client, it| async move { client.discard(it).await }).await.map(drop)
+    }
+
     async fn call<M: Clone, T, F: Future<Output = Result<Response<T>, tonic::Status>>>(
         &self,
         message: M,
@@ -104,7 +152,13 @@ impl AdminClient {
             let cause = root_cause(&status);
             match status.code() {
                 Code::Unauthenticated => return Err(AdminError::Unauthenticated(cause)),
-                Code::NotFound | Code::FailedPrecondition | Code::PermissionDenied => {
+                Code::NotFound
+                | Code::FailedPrecondition
+                | Code::PermissionDenied
+                | Code::InvalidArgument
+                | Code::OutOfRange
+                | Code::ResourceExhausted
+                | Code::Aborted => {
                     return Err(AdminError::Declined(cause));
                 }
                 Code::Unimplemented => answers.push(format!("{url}: it serves no admin API")),

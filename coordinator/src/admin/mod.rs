@@ -2,6 +2,8 @@
 
 mod client;
 mod console;
+mod entities;
+mod failures;
 mod guard;
 mod render;
 mod service;
@@ -13,12 +15,13 @@ use gamegrid_proto::admin::v1::admin_service_server::{AdminServiceServer, SERVIC
 
 use crate::{Config, driver::Shared};
 
-pub use client::{AdminClient, AdminError};
-pub use render::render_status;
+pub use client::{AdminClient, AdminError, Entity, Failures};
+pub use render::{render_failures, render_status};
 
 pub(crate) fn router(shared: Arc<Shared>, config: &Config) -> Router {
-    let service = AdminServiceServer::new(service::Service(shared.clone()))
-        .max_decoding_message_size(MAX_REQUEST_BYTES);
+    let service =
+        AdminServiceServer::new(service::Service::new(shared.clone(), config.store.clone()))
+            .max_decoding_message_size(MAX_REQUEST_BYTES);
     let token = config.admin_token.as_deref().map(Arc::from);
     Router::new()
         .route_service(&format!("/{SERVICE_NAME}/{{method}}"), service)

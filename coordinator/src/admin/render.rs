@@ -1,6 +1,6 @@
-//! The status as a person reads it in a terminal.
+//! Answers as a person reads them in a terminal.
 
-use crate::Status;
+use crate::{Failures, Status};
 
 /// The text of `admin status`, ending in a newline.
 pub fn render_status(status: &Status) -> String {
@@ -20,6 +20,11 @@ pub fn render_status(status: &Status) -> String {
             totals.skipped_ticks
         ),
     ];
+    let Status { set_aside, undeliverable, .. } = status;
+    let hint = if set_aside + undeliverable > 0 { ": see `admin failures`" } else { "" };
+    lines.push(format!(
+        "set-aside entities {set_aside}, undeliverable letters {undeliverable}{hint}"
+    ));
     lines.extend(status.logins_refused.iter().map(|why| format!("logins are refused: {why}")));
     if !status.holdups.is_empty() {
         lines.extend([String::new(), "Commit is held up:".into()]);
@@ -47,8 +52,27 @@ pub fn render_status(status: &Status) -> String {
     lines.extend(table(["NODE", "ZONES", "SLOTS", "STATE"], nodes));
     let gateways = status.gateways.iter().map(|it| [it.name.clone(), it.clients.to_string()]);
     lines.extend(table(["GATEWAY", "CLIENTS"], gateways));
+    printable(&lines)
+}
 
-    // Names come from members, and must not steer the terminal.
+/// The text of `admin failures`, ending in a newline.
+pub fn render_failures(Failures { set_aside, undeliverable, next_page }: &Failures) -> String {
+    let (entities, letters) = (set_aside.len(), undeliverable.len());
+    let mut lines = vec![format!("set-aside entities {entities}, undeliverable letters {letters}")];
+    let entities = set_aside.iter().cloned();
+    let entities =
+        entities.map(|it| [it.id, it.key.unwrap_or_default(), it.tick.to_string(), it.reason]);
+    lines.extend(table(["ENTITY", "KEY", "TICK", "REASON"], entities));
+    let letters = undeliverable.iter().cloned().map(|it| [it.id, it.key, it.reason, it.contents]);
+    lines.extend(table(["LETTER", "TO", "REASON", "CONTENTS"], letters));
+    if let Some(page) = next_page {
+        lines.extend([String::new(), format!("for more, add --after {page}")]);
+    }
+    printable(&lines)
+}
+
+/// Texts come from members and players, and must not steer the terminal.
+fn printable(lines: &[String]) -> String {
     lines.iter().map(|line| line.replace(char::is_control, "\u{fffd}") + "\n").collect()
 }
 

@@ -90,11 +90,12 @@ impl Office {
 
         let term =
             Term { number, refresh: JoinSet::new(), logged_event: 0, metrics: Metrics::new() };
-        let access = self.access.clone();
+        let (access, shared) = (self.access.clone(), self.shared.clone());
         let every = Duration::from_micros(self.settings.prune_micros);
         tokio::select! {
             Err(end) = self.serve(term, leadership) => end,
             end = access.keep_pruning(every, keep_ticks) => end,
+            end = access.keep_counting(&shared) => end,
         }
     }
 

@@ -44,12 +44,16 @@ impl Drop for Metrics {
 /// A name, its help text, and where its value comes from.
 type Metric<Source> = (&'static str, &'static str, fn(&Source) -> u64);
 
-const GAUGES: [Metric<Status>; 4] = [
+const GAUGES: [Metric<Status>; 6] = [
     ("gamegrid_nodes_wanted", "Zone nodes that the load calls for", |it| it.nodes_wanted.into()),
     ("gamegrid_zones", "Zones in the world", |it| it.zones.len() as u64),
     ("gamegrid_players", "Players in the world", |it| it.players),
     ("gamegrid_commit_lag_ticks", "Ticks executed and not yet committed by all zones", |it| {
         it.tick.saturating_sub(it.gvt)
+    }),
+    ("gamegrid_set_aside_entities", "Entities on which game code failed", |it| it.set_aside),
+    ("gamegrid_undeliverable_letters", "Letters that the game could not take", |it| {
+        it.undeliverable
     }),
 ];
 

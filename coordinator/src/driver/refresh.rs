@@ -1,11 +1,14 @@
 //! The coordinator's calls to the store, retried while it is away.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use gamegrid_contract::control::{Build, Order, Overview};
-use gamegrid_store::{self as store, Store};
+use gamegrid_store::{self as store, MAX_PAGE, Store};
 
-use super::{Error, UpgradeCheck};
+use super::{Error, Shared, UpgradeCheck};
 
 /// Why a term of leadership ends.
 pub(super) enum End {
@@ -69,6 +72,26 @@ impl Access {
         }
     }
 
+    /// Counts the set-aside entities and undeliverable letters, for as long as it is polled.
+    pub async fn keep_counting(&self, shared: &Shared) -> End {
+        loop {
+            let (store, began) = (self.store.clone(), Instant::now());
+            let count = move || {
+                let entities = store.set_aside(None, MAX_PAGE).ok()?.len() as u64;
+                Some((entities, store.undeliverable(0, MAX_PAGE).ok()?.len() as u64))
+            };
+            match blocking(count).await {
+                Ok(Some((entities, letters))) => {
+                    shared.with_machine(|machine| machine.handle_failures(entities, letters));
+                }
+                Ok(None) => {}
+                Err(end) => return end,
+            }
+            // Long lists are counted less often, to spare the store.
+            tokio::time::sleep((began.elapsed() * 20).clamp(COUNT_PAUSE, 10 * COUNT_PAUSE)).await;
+        }
+    }
+
     async fn call<T: Send + 'static>(
         &self,
         call: impl Fn(&dyn Store) -> Result<T, store::Error> + Send + Sync + 'static,
@@ -97,6 +120,7 @@ impl Access {
     }
 }
 
+const COUNT_PAUSE: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_millis(100);
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, End> {

@@ -6,6 +6,7 @@
 mod balance;
 mod changes;
 pub(crate) mod compatibility;
+mod errands;
 mod events;
 mod failover;
 mod members;
@@ -25,11 +26,13 @@ use gamegrid_partition::Planner;
 
 use crate::Settings;
 use changes::Backoff;
+use errands::Errands;
 use events::Events;
 use members::Members;
 use pace::Pace;
 use world::World;
 
+pub use errands::{ERRAND_MICROS, LookupId, MAX_ANNOUNCEMENTS, MAX_LOOKUPS};
 pub use events::{Event, EventKind};
 pub use status::{Dots, Status, WorldState};
 
@@ -76,6 +79,9 @@ pub struct Coordinator {
     start_through_change: Option<u64>,
     stop_wanted: bool,
     dots_until: Micros,
+    errands: Errands,
+    /// The set-aside entities and undeliverable letters, as last counted.
+    failures: (u64, u64),
     refresh: Option<Refresh>,
     directive: Option<Directive>,
     events: Events,
@@ -101,6 +107,8 @@ impl Coordinator {
             start_through_change: None,
             stop_wanted: false,
             dots_until: 0,
+            errands: Errands::default(),
+            failures: (0, 0),
             refresh: None,
             directive: None,
             events: Events::default(),
@@ -118,6 +126,7 @@ impl Coordinator {
         self.advance(now);
         self.members.hear(now, &report, &mut self.events);
         if let RoleReport::Node { zones, .. } = report.role {
+            self.errands.hear(&zones);
             match &mut self.world {
                 Some(world) => world.hear(now, report.member, zones),
                 None => drop(self.early_reports.insert(report.member, (now, zones))),
@@ -141,6 +150,11 @@ impl Coordinator {
         } else if let Err(reason) = self.adopt(overview) {
             self.halt = Some(Halt::Refused(reason));
         }
+    }
+
+    /// Takes the store's counts, for the status.
+    pub fn handle_failures(&mut self, set_aside: u64, undeliverable: u64) {
+        self.failures = (set_aside, undeliverable);
     }
 
     /// Moves all zones off the live nodes of this name. Returns whether there is one.
@@ -178,6 +192,7 @@ impl Coordinator {
             self.pace.follow(now, world, &self.members, self.directive.is_some(), may_set_back);
         }
         self.track_overload();
+        self.errands.expire(now);
         self.poll_refresh(out);
         self.poll_directive(out);
 
@@ -289,6 +304,8 @@ impl Coordinator {
             refuse_logins: self.login_refusal(),
             stopped: self.is_stopped(),
             want_dots: self.now < self.dots_until,
+            lookups: self.errands.wanted(),
+            announcements: self.errands.announcements(),
         };
         if last == Some(&directive) && self.now < directive.sent + self.settings.heartbeat_micros {
             return;

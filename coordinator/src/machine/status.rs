@@ -78,6 +78,8 @@ impl Coordinator {
             totals: Some(admin::Totals::default()),
             holdups: self.holdups(),
             logins_refused: self.login_refusal(),
+            set_aside: self.failures.0,
+            undeliverable: self.failures.1,
             ..Status::default()
         };
         let mut members: Vec<_> = self.members.alive().map(|(_, member)| member).collect();

@@ -1,5 +1,6 @@
 //! The running coordinator, over loopback sockets and a store in memory.
 
 mod access;
+mod commands;
 mod leading;
 mod rig;

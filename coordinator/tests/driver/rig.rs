@@ -187,6 +187,7 @@ fn run_zone(
         load: 0.0,
         cells: None,
         dots: Vec::new(),
+        found: Vec::new(),
         counters: Default::default(),
     })
 }

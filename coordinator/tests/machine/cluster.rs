@@ -232,6 +232,7 @@ impl Cluster {
             load: players as f64 * self.load_per_player,
             cells: Some(cells),
             dots: Vec::new(),
+            found: Vec::new(),
             counters: self.counters,
         }
     }

@@ -2,6 +2,7 @@
 
 mod balance;
 mod cluster;
+mod errands;
 mod failover;
 mod lifecycle;
 mod pace;

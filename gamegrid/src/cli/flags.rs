@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use gamegrid_gateway::Tier;
 use gamegrid_world::Key;
+use gamegrid_zone_node::Service;
 use tracing_subscriber::EnvFilter;
 
 use super::network::parse_address;
@@ -77,6 +79,11 @@ pub(crate) struct Dev {
     /// Where the bots go: roam, crowd or march
     #[arg(long, default_value = "march")]
     pub pattern: Pattern,
+    /// Run each step twice, and stop at the first that is not deterministic
+    #[arg(long)]
+    pub check: bool,
+    #[command(flatten)]
+    pub services: Services,
     #[command(flatten)]
     pub content: Content,
     #[command(flatten)]
@@ -121,6 +128,8 @@ pub(crate) struct ZoneNode {
     /// The longest that it waits, after SIGTERM, for its zones to move
     #[arg(long, value_name = "SECONDS", default_value_t = 25)]
     pub drain_seconds: u32,
+    #[command(flatten)]
+    pub services: Services,
     #[command(flatten)]
     pub content: Content,
     #[command(flatten)]
@@ -211,6 +220,52 @@ pub(crate) enum AdminCommand {
     Stop,
     /// Let a stopped world go on
     Start,
+    /// End a player's login
+    Kick {
+        /// The player's key
+        key: Key,
+        /// What the player is told
+        #[arg(default_value = "an operator ended the login")]
+        reason: String,
+    },
+    /// Mail a text to a key, whose entity gets it as Event::Admin
+    Send {
+        /// The key
+        key: Key,
+        /// The text
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// Print an entity's committed state as JSON, live or parked
+    Get {
+        /// Its key or its id
+        #[arg(value_name = "KEY|ID")]
+        name: String,
+    },
+    /// Send a text to the clients that are subscribed to a topic
+    Publish {
+        /// The topic
+        topic: String,
+        /// The text
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// List the set-aside entities and the undeliverable mail
+    Failures {
+        /// Go on from the end of an earlier page
+        #[arg(long, value_name = "ID")]
+        after: Option<String>,
+    },
+    /// Return a set-aside entity to the world, or mail an undeliverable letter again
+    Retry {
+        /// As `failures` lists it
+        id: String,
+    },
+    /// Delete a set-aside entity or an undeliverable letter
+    Discard {
+        /// As `failures` lists it
+        id: String,
+    },
 }
 
 #[derive(Args)]
@@ -240,6 +295,13 @@ pub(crate) struct Content {
     /// A folder of files for the game to load
     #[arg(long, value_name = "DIR")]
     pub assets: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Services {
+    /// An http:// or https:// service that the game can call
+    #[arg(long, value_name = "NAME=URL", value_delimiter = ',')]
+    pub service: Vec<Service>,
 }
 
 #[derive(Args)]
@@ -278,6 +340,9 @@ pub(crate) struct Limits {
     #[arg(long, value_name = "BYTES", default_value_t = defaults().bytes_per_second)]
     #[arg(value_parser = value_parser!(u32).range(1_024..))]
     pub client_bytes_per_second: u32,
+    /// Update entities beyond a distance only every few ticks, as in 1000:2,1600:4
+    #[arg(long, value_name = "DISTANCE:TICKS", value_delimiter = ',', value_parser = parse_tier)]
+    pub distance_tiers: Vec<Tier>,
     /// How long a login outlives a broken connection
     #[arg(long, value_name = "SECONDS")]
     #[arg(default_value_t = (defaults().grace_micros / 1_000_000) as u32)]
@@ -334,6 +399,14 @@ const ADMIN_ADDRESS: &str = "127.0.0.1:7778";
 const FREE_ADDRESS: &str = "127.0.0.1:0";
 const MAX_BOTS: i64 = 100_000;
 const MAX_NAME_BYTES: usize = 253;
+
+fn parse_tier(text: &str) -> Result<Tier, &'static str> {
+    let numbers = text.split_once(':').map(|(beyond, ticks)| (beyond.parse(), ticks.parse()));
+    match numbers {
+        Some((Ok(beyond), Ok(every_ticks @ 1..=100))) => Ok(Tier { beyond, every_ticks }),
+        _ => Err("give a distance and from 1 to 100 ticks, such as 1000:2"),
+    }
+}
 
 fn defaults() -> gamegrid_gateway::Settings {
     gamegrid_gateway::Settings::default()

@@ -49,6 +49,7 @@ pub struct Gateway {
     draining: bool,
 
     directive_serial: (u64, u64),
+    announced: (u64, u64),
     refuse_logins: Option<String>,
     stopped: bool,
     /// `None` before the first directive.
@@ -140,6 +141,7 @@ impl Gateway {
             next_chores_at: 0,
             draining: false,
             directive_serial: (0, 0),
+            announced: (0, 0),
             refuse_logins: None,
             stopped: false,
             mirror: None,
@@ -180,6 +182,12 @@ impl Gateway {
         }
         if let Some(mirror) = &mut self.mirror {
             mirror.place_zones(now, &directive.zones);
+        }
+        for announcement in &directive.announcements {
+            if self.announced < announcement.serial {
+                self.announced = announcement.serial;
+                self.publish(now, announcement.topic.clone(), announcement.payload.clone());
+            }
         }
         self.wake_by(now);
     }

@@ -157,6 +157,8 @@ impl World {
             refuse_logins: self.refuse_logins.clone(),
             stopped: self.stopped,
             want_dots: false,
+            lookups: Vec::new(),
+            announcements: Vec::new(),
         }
     }
 

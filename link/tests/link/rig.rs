@@ -72,8 +72,8 @@ impl Coordinator {
             refuse_logins: None,
             stopped: false,
             want_dots: false,
-        lookups: Vec::new(),
-        announcements: Vec::new(),
+            lookups: Vec::new(),
+            announcements: Vec::new(),
         }));
         for member in members {
             let mut directives = member.directives();

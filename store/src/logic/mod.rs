@@ -111,6 +111,10 @@ impl<B: Backend> Store for B {
         in_office(self, 0, |office| operator::retry_set_aside(office, id))
     }
 
+    fn discard_set_aside(&self, id: EntityId, unix_ms: u64) -> Result<bool> {
+        in_office(self, unix_ms, |office| operator::discard_set_aside(office, id))
+    }
+
     fn undeliverable(&self, after: u64, limit: usize) -> Result<Vec<Undeliverable>> {
         self.transact(Access::Read, |tx| operator::undeliverable(tx, after, limit))
     }

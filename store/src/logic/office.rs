@@ -148,7 +148,7 @@ impl<'a> Office<'a> {
     }
 
     /// Empties the mailbox and counts it as read, so that a later entity finds no gap.
-    fn refuse(&mut self, key: &Key, reason: &str) -> Result<()> {
+    pub fn refuse(&mut self, key: &Key, reason: &str) -> Result<()> {
         self.end_login(key, LoginEnd::Refused(reason.into()))?;
         let row = self.row(key)?;
         row.keyed.joined = false;

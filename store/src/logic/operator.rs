@@ -51,6 +51,30 @@ pub(super) fn retry_set_aside(office: &mut Office<'_>, id: EntityId) -> Result<b
     Ok(true)
 }
 
+pub(super) fn discard_set_aside(office: &mut Office<'_>, id: EntityId) -> Result<bool> {
+    let place = set_aside_place(id);
+    let found = office.tx.find::<SetAside>(place)?.filter(|record| record.id == id);
+    let Some(SetAside { key, tick, .. }) = found else { return Ok(false) };
+    if let Some(key) = key {
+        // The audit would take the key's next entity for one that the store made up.
+        if tick >= office.world.kept_from.max(office.world.started) {
+            return Err(Error::refused(
+                format!(
+                    "the journal still holds the failure of `{key}`, and `verify` expects it back"
+                ),
+                "discard it after the next `admin stop` and start, or once that tick is pruned",
+            ));
+        }
+        let row = office.row(&key)?;
+        row.status = KeyStatus::Stateless;
+        row.generation += 1;
+        office.refuse(&key, "an operator discarded its entity")?;
+    }
+    office.world.retried.retain(|(retried, _)| *retried != id);
+    office.tx.delete(place.region())?;
+    Ok(true)
+}
+
 pub(super) fn undeliverable(
     tx: &mut dyn Tx,
     after: u64,

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use gamegrid_world::{
     Game, Rect, Reference, Rules, Tick,
+    difference::of_values,
     output::{Output, OutputKind},
     reference::{ReferenceError, TickResult},
     step::Model,
@@ -136,11 +137,11 @@ impl<G: Game> Replay<'_, G> {
 }
 
 fn check_rules(journal: &Rules, game: &Rules) -> Result<(), Error> {
-    let Some(found) = difference::of_values("", journal, game) else { return Ok(()) };
+    let Some(found) = of_values("", journal, game) else { return Ok(()) };
     Err(Error::refused(
         format!(
             "the journal was written under other rules: `{}` is {} there, and {} in this game",
-            found.field, found.stored, found.replayed
+            found.field, found.left, found.right
         ),
         format!(
             "verify with the build and assets of {:?} that last started the world",

@@ -5,6 +5,7 @@
 //! works those out again. So the order in which news comes does not matter: once the logs are
 //! final, so are the versions.
 
+mod check;
 mod commit;
 mod inbound;
 mod outbound;

@@ -140,6 +140,9 @@ impl<G: Game> Zone<G> {
             self.timeline.repair(tick);
             self.send_frames(tick, out);
             self.commit_next(tick);
+            if self.settings.check {
+                out.extend(self.timeline.check().err().map(Action::Fail));
+            }
         }
         let committed = self.timeline.committed();
         if committed >= first {

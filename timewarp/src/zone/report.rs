@@ -2,9 +2,9 @@
 
 use gamegrid_contract::{
     Micros,
-    control::{Counters, Holdup, ZoneReport},
+    control::{Counters, Found, Holdup, ZoneReport},
 };
-use gamegrid_world::{Game, Pos};
+use gamegrid_world::{EntityId, Game, Pos};
 
 use super::Zone;
 use crate::layout::Standing;
@@ -33,8 +33,16 @@ impl<G: Game> Zone<G> {
             load: self.pace.load,
             cells,
             dots: if want_dots && !self.has_ended() { self.dots() } else { Vec::new() },
+            found: Vec::new(),
             counters: self.timeline.counters,
         }
+    }
+
+    /// The entity, if it came of this zone's committed tick.
+    pub fn find(&self, id: EntityId) -> Option<Found> {
+        let (history, tick) = (&self.timeline.history, self.timeline.committed());
+        let entity = history.result(history.find(id)?, tick)?;
+        Some(Found { tick, entity: self.model.entity_record(entity) })
     }
 
     pub fn counters(&self) -> Counters {

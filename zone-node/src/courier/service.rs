@@ -96,6 +96,7 @@ impl Service {
     }
 }
 
+#[allow(deprecated, reason = "the whole workspace uses ring")]
 pub(super) fn connector(authorities: Vec<CertificateDer<'static>>) -> TlsConnector {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(authorities);

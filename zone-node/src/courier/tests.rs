@@ -63,6 +63,7 @@ async fn only_what_may_pass_is_worth_another_attempt() {
 }
 
 #[tokio::test]
+#[allow(deprecated, reason = "the whole workspace uses ring")]
 async fn https_reaches_only_a_server_with_a_trusted_certificate() {
     let (ours, other) = (Certificates::generate(), Certificates::generate());
     let chain = vec![CertificateDer::from_pem_file(ours.certificate()).unwrap()];

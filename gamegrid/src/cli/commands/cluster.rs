@@ -64,6 +64,7 @@ pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Fai
         model: game.model,
         build: game.build,
         settings: Default::default(),
+        services: flags.services.service,
         store,
         ready: role.readiness(),
         registry: role.registry,

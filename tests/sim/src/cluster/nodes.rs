@@ -197,7 +197,7 @@ impl<G: Game> Cluster<G> {
                 Action::Append(append) => {
                     self.on(node, start + busy, move |cluster| cluster.append(node, append))
                 }
-                Action::Warn(warning) => self.fail(warning),
+                Action::Warn(warning) | Action::Fail(warning) => self.fail(warning),
                 Action::Finished => self.end_zone(node, id, incarnation),
             }
         }

@@ -2,15 +2,16 @@
 
 use std::fmt;
 
-use gamegrid_world::Stored;
 use serde::{
     Deserialize, Deserializer,
     de::{MapAccess, SeqAccess, Visitor},
 };
 use serde_json::{Map, Number, Value};
 
+use crate::{Error, Stored};
+
 /// What JSON has no form for becomes text (a map's key, a NaN) or a list of numbers (bytes).
-pub fn to_json(stored: &Stored) -> Result<Value, gamegrid_world::Error> {
+pub fn to_json(stored: &Stored) -> Result<Value, Error> {
     stored.decode().map(|Lenient(value)| value)
 }
 

@@ -1,0 +1,109 @@
+//! The readers of the stored format, for `fuzz/`. Each function returns whether its input decoded,
+//! and panics only on a bug.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use gamegrid_contract::{
+    append::{Checkpoint, Committed},
+    control::Build,
+    decode, encode,
+};
+use gamegrid_world::{
+    EntityId, Key, Pos, Stored,
+    journal::{Mail, TickJournal},
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{
+    Call, Delivery, SetAside, Undeliverable,
+    blob::{pack, unpack},
+    rows::{ChangeRow, KeyRow, TimedPost, World, Zone},
+    to_json,
+};
+
+/// The first byte chooses the type. The others are a blob without its checksum, which is added.
+pub fn read_record(data: &[u8]) -> bool {
+    let [kind, rest @ ..] = data else { return false };
+    let blob = [&xxh3_64(rest).to_le_bytes(), rest].concat();
+    READERS[usize::from(*kind) % READERS.len()](&blob)
+}
+
+/// Reads a game's value, both without its type and as one that has a little of everything.
+pub fn read_value(data: &[u8]) -> bool {
+    let stored: Stored = decode(&encode(&(1_u32, data))).expect("any bytes can be stored");
+    let typed = stored.decode::<State>().is_ok();
+    to_json(&stored).is_ok() || typed
+}
+
+const READERS: [fn(&[u8]) -> bool; 16] = [
+    read::<TickJournal>,
+    read::<Checkpoint>,
+    read::<KeyRow>,
+    read::<Committed>,
+    read::<World>,
+    read::<Zone>,
+    read::<ChangeRow>,
+    read::<Build>,
+    read::<Vec<Delivery>>,
+    read::<Stored>,
+    read::<Mail>,
+    read::<Key>,
+    read::<TimedPost>,
+    read::<Call>,
+    read::<SetAside>,
+    read::<Undeliverable>,
+];
+
+#[derive(Serialize, Deserialize)]
+enum State {
+    Idle,
+    Named(Key, EntityId, Pos),
+    Fields { a: Option<f64>, b: String, c: Bytes, d: BTreeMap<i64, char> },
+    Nested(Vec<State>),
+}
+
+/// What was read must survive being stored again.
+fn read<T: Serialize + DeserializeOwned>(blob: &[u8]) -> bool {
+    let Ok(value) = unpack::<T>(blob, "the input") else { return false };
+    let stored = pack(&value);
+    assert_eq!(pack(&unpack::<T>(&stored, "the copy").expect("what is stored reads")), stored);
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Mostly small numbers, which make lengths and tags that decode.
+    fn noise(seed: u64) -> Vec<u8> {
+        let draw = |index: u64| xxh3_64(&encode(&(seed, index)));
+        let byte = |draw: u64| if draw.is_multiple_of(16) { draw >> 8 } else { draw >> 63 } as u8;
+        (1..draw(0) % 200).map(draw).map(byte).collect()
+    }
+
+    #[test]
+    fn noise_is_read_or_refused_as_every_kind_of_record() {
+        for kind in 0..READERS.len() as u8 {
+            let read = |seed: &u64| read_record(&[&[kind][..], &noise(*seed)].concat());
+            let accepted = (0..5_000).filter(read).count();
+            assert!((1..5_000).contains(&accepted), "{accepted} of kind {kind} were read");
+        }
+    }
+
+    #[test]
+    fn a_damaged_value_is_read_or_refused() {
+        let fields =
+            State::Fields { a: Some(0.5), b: "b".into(), c: "c".into(), d: [(1, 'd')].into() };
+        let stored = Stored::encode(1, &State::Nested(vec![State::Idle, fields])).unwrap();
+        let (_, original): (u32, Vec<u8>) = decode(&encode(&stored)).unwrap();
+        let mut outcomes = [0, 0];
+        for (index, byte) in (0..original.len()).flat_map(|at| (0..=255).map(move |b| (at, b))) {
+            let mut damaged = original.clone();
+            damaged[index] = byte;
+            outcomes[usize::from(read_value(&damaged))] += 1;
+        }
+        assert!(outcomes[0] > 0 && outcomes[1] > 0, "{outcomes:?}");
+    }
+}

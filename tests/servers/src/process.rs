@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     hash::{BuildHasher, RandomState},
-    net::TcpListener,
+    net::{TcpListener, UdpSocket},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     thread,
@@ -14,10 +14,18 @@ use rustix::process::{Pid, Signal, kill_process};
 
 /// A free loopback port below the ephemeral range, so that no outgoing connection takes it while
 /// its server is down.
+///
+/// The UDP port of that number stays bound until this process ends. That reserves the number
+/// against other callers, in any process, while nothing listens on it.
 pub fn free_port() -> u16 {
     let candidates = (0..1_000).map(|n| 10_000 + (RandomState::new().hash_one(n) % 22_000) as u16);
-    let mut free = candidates.filter(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok());
-    free.next().expect("loopback has a free port")
+    let mut free = candidates.filter_map(|port| {
+        let reservation = UdpSocket::bind(("127.0.0.1", port)).ok()?;
+        TcpListener::bind(("127.0.0.1", port)).is_ok().then_some((port, reservation))
+    });
+    let (port, reservation) = free.next().expect("loopback has a free port");
+    std::mem::forget(reservation);
+    port
 }
 
 pub(crate) struct Process {

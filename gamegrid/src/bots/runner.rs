@@ -97,7 +97,7 @@ impl fmt::Debug for Options {
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 const COMMIT_PATIENCE: Duration = Duration::from_secs(30);
-const CANCELLED_COMMIT_PATIENCE: Duration = Duration::from_secs(2);
+const CANCELLED_COMMIT_PATIENCE: Duration = Duration::from_secs(10);
 const TOKEN_LIFE: Duration = Duration::from_secs(600);
 
 struct Run {

@@ -1,5 +1,8 @@
 //! Developer commands. This crate has no dependencies, so that it starts at once on a cold cache.
 
+mod bench;
+mod lab;
+mod python;
 mod shell;
 mod tools;
 
@@ -12,6 +15,8 @@ usage: cargo xtask COMMAND
 
   test              check formatting and lints, and run every test
   sim --seeds A..B  run the seeded cluster simulation
+  bench [NAME...]   measure a real cluster under faults; --help lists the options
+  lab NAME [--json] compare an algorithm with its rivals
   cluster           run arena as a cluster on loopback, until Ctrl-C";
 
 fn main() -> ExitCode {
@@ -19,6 +24,8 @@ fn main() -> ExitCode {
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["test"] => test(),
         ["sim", rest @ ..] => run(cargo("run --release --package gamegrid-sim --").args(rest)),
+        ["bench", rest @ ..] => bench::bench(rest),
+        ["lab", rest @ ..] => lab::lab(rest),
         ["cluster"] => cluster(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
@@ -38,10 +45,13 @@ fn test() -> Outcome {
     tools::install_rust_components()?;
     tools::install_node_modules()?;
     run(&mut cargo("fmt --all --check"))?;
+    run(&mut cargo("fmt --manifest-path fuzz/Cargo.toml --check"))?;
     run(&mut cargo("clippy --locked --workspace --all-targets --features etcd -- -D warnings"))?;
     // What a newcomer builds: without the feature, and so without protoc.
     run(&mut cargo("clippy --locked --package gamegrid-arena -- -D warnings"))?;
     run(&mut command("npm run check"))?;
+    python::install()?;
+    python::check()?;
     run(&mut cargo("test --locked --workspace --features etcd --no-fail-fast"))
 }
 

@@ -16,11 +16,17 @@ pub(crate) const FOR_TESTS: &[Tool] = &[
     ("chromium", "chromium"),
     ("node", "nodejs"),
     ("npm", "npm"),
+    ("python3", "python3"),
 ];
 
 pub(crate) fn install_packages(tools: &[Tool]) -> Outcome {
+    install_unless(tools, is_installed)
+}
+
+/// The same, with another way to tell what is there.
+pub(crate) fn install_unless(tools: &[Tool], is_there: impl Fn(&str) -> bool) -> Outcome {
     let missing = || {
-        let missing = tools.iter().filter(|(program, _)| !is_installed(program));
+        let missing = tools.iter().filter(|(program, _)| !is_there(program));
         missing.map(|(_, package)| *package).collect::<Vec<_>>().join(" ")
     };
     let packages = missing();

@@ -1,3 +1,4 @@
+mod clients;
 mod cluster;
 mod dev;
 mod mistakes;

@@ -1,0 +1,7 @@
+//! The game of the cluster tests.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    gamegrid::main::<gamegrid_e2e::faults::trial::Trial>()
+}

@@ -1,0 +1,78 @@
+//! Faults of one zone node.
+
+use std::{thread, time::Instant};
+
+use super::{Figures, NODES, Setup, millis};
+use crate::{
+    Signal,
+    faults::{Stage, list, metric},
+    number, wait_for,
+};
+
+/// `kill -9` of the node with the most players. No slot is free.
+pub fn kill_node(setup: &Setup) -> Figures {
+    let (mut stage, audience) = setup.spread_world();
+    let (name, before) = (stage.busiest_node(), stage.status());
+    stage.take_node(&name).process.end_with(Signal::KILL);
+    let after = stage.wait_until_vacated(&name);
+    assert!(number(&after, "/totals/failovers") > number(&before, "/totals/failovers"), "{after}");
+    assert!(number(&after, "/gvt") >= number(&before, "/gvt"), "{after}");
+    assert!(number(&after, "/nodes_wanted") >= NODES as u64, "{after}");
+    setup.finish(&stage, audience)
+}
+
+/// `admin drain` of one node, and then SIGTERM of another.
+pub fn drain_node(setup: &Setup) -> Figures {
+    let (mut stage, audience) = setup.spread_world();
+    let asked = stage.busiest_node();
+    stage.admin(&format!("drain {asked}"));
+    let status = stage.wait_until_vacated(&asked);
+    let is_kept = |node: &serde_json::Value| node["name"] == asked && node["draining"] == true;
+    assert!(list(&status, "nodes").iter().any(is_kept), "{status}");
+
+    let (signalled, began) = (stage.busiest_node(), Instant::now());
+    let ended = stage.take_node(&signalled).process.end_with(Signal::TERM).success();
+    let exit = ("exit_ms", millis(began.elapsed()));
+    assert!(ended.log.contains("this node is drained"), "{}", ended.log);
+    let failovers = number(&stage.wait_until_vacated(&signalled), "/totals/failovers");
+    [setup.finish(&stage, audience), vec![exit, ("failovers", failovers as f64)]].concat()
+}
+
+/// SIGSTOP of a node, which wakes after its zone has failed over.
+pub fn freeze_node(setup: &Setup) -> Figures {
+    let (mut stage, audience) = setup.spread_world();
+    let name = stage.busiest_node();
+    let mut zombie = stage.take_node(&name);
+    let fenced = metric(&zombie, FENCED);
+    zombie.process.signal(Signal::STOP);
+    assert!(number(&stage.wait_until_vacated(&name), "/totals/failovers") > 0);
+    audience.witnesses.wait_for_progress();
+    thread::sleep(setup.fault);
+
+    // With nobody to tell it, the zombie runs on until the store refuses it.
+    stage.coordinators[0].process.signal(Signal::STOP);
+    zombie.process.signal(Signal::CONT);
+    wait_for("the zombie to be fenced", || (metric(&zombie, FENCED) > fenced).then_some(()));
+    stage.coordinators[0].process.signal(Signal::CONT);
+    stage.nodes.insert(name, zombie);
+    stage.wait_until_spread();
+    setup.finish(&stage, audience)
+}
+
+/// All streams into one node go silent, and stay open.
+pub fn cut_link(setup: &Setup) -> Figures {
+    let mut stage = Stage::start(&setup.game, &setup.split_flag(), 1);
+    let (name, proxy) = stage.add_node_behind_proxy();
+    let audience = setup.admit(&mut stage);
+    let (_, sender) = stage.nodes.iter().find(|(it, _)| **it != name).expect("there are two");
+    let (breaks, began) = (metric(sender, BREAKS), Instant::now());
+    proxy.cut();
+    wait_for("the cut to be noticed", || (metric(sender, BREAKS) > breaks).then_some(()));
+    let noticed = ("noticed_ms", millis(began.elapsed()));
+    stage.wait_for_holdup(&format!("on node {name:?} waits for a frame from zone"));
+    proxy.mend();
+    [setup.finish(&stage, audience), vec![noticed]].concat()
+}
+
+const FENCED: &str = "gamegrid_node_fenced_zones_total";
+const BREAKS: &str = "gamegrid_link_breaks_total";

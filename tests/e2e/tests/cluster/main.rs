@@ -1,0 +1,12 @@
+//! Clusters of real processes on etcd and PostgreSQL, under faults and operators' commands.
+
+mod access;
+mod capacity;
+mod faults;
+mod operations;
+
+use gamegrid_e2e::Program;
+
+fn trial() -> Program {
+    Program::new(env!("CARGO_BIN_EXE_e2e-trial"))
+}

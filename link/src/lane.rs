@@ -3,6 +3,7 @@
 use std::{
     convert::Infallible,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
 use bytes::Bytes;
@@ -58,6 +59,9 @@ pub(crate) fn count_dropped(reason: &'static str, parcels: u64) {
     metrics::counter!("gamegrid_link_dropped_parcels_total", "reason" => reason).increment(parcels);
 }
 
+/// The lanes to a member that has left are dropped before this is over.
+const QUIET: Duration = Duration::from_secs(6);
+
 struct Shared {
     queue: Mutex<Queue>,
     filled: Notify,
@@ -82,7 +86,7 @@ impl Shared {
                     Backoff::new().pause().await;
                 }
                 Err(cause) => {
-                    if backoff.is_worth_logging() {
+                    if backoff.is_worth_logging(QUIET) {
                         tracing::warn!("cannot reach the member at {address}: {cause}");
                     }
                     backoff.pause().await;

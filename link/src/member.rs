@@ -3,6 +3,7 @@
 use std::{
     convert::Infallible,
     sync::{Arc, PoisonError, RwLock},
+    time::Duration,
 };
 
 use gamegrid_contract::{
@@ -110,6 +111,9 @@ impl Member {
     }
 }
 
+/// An orderly change of leader takes less than this, and needs no warning.
+const QUIET: Duration = Duration::from_millis(500);
+
 struct Shared {
     id: MemberId,
     address: String,
@@ -153,7 +157,7 @@ impl Shared {
                 Err(Failure::Refused(reason)) => return reason,
                 Err(cause) => cause,
             };
-            if backoff.is_worth_logging() && !self.stop.is_cancelled() {
+            if backoff.is_worth_logging(QUIET) && !self.stop.is_cancelled() {
                 tracing::warn!("cannot reach the coordinator at {address}: {cause}");
             }
             backoff.pause().await;

@@ -13,6 +13,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::{
     net::TcpListener,
     sync::{Semaphore, mpsc},
+    time::Instant,
 };
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
@@ -40,7 +41,9 @@ pub(crate) enum Failure {
 
 /// The growing pause between attempts to connect.
 pub(crate) struct Backoff {
-    failures: u32,
+    next_pause: Duration,
+    failing_since: Option<Instant>,
+    has_logged: bool,
 }
 
 impl Stream {
@@ -140,18 +143,19 @@ impl Failure {
 
 impl Backoff {
     pub(crate) fn new() -> Self {
-        Self { failures: 0 }
+        Self { next_pause: FIRST_PAUSE, failing_since: None, has_logged: false }
     }
 
-    /// True once in a series of failures, when it has outlasted another role's ordinary exit.
-    pub(crate) fn is_worth_logging(&self) -> bool {
-        self.failures == QUIET_FAILURES
+    /// True once in a series of failures, when it has lasted for `quiet`.
+    pub(crate) fn is_worth_logging(&mut self, quiet: Duration) -> bool {
+        let has_lasted = self.failing_since.get_or_insert_with(Instant::now).elapsed() >= quiet;
+        has_lasted && !std::mem::replace(&mut self.has_logged, true)
     }
 
     pub(crate) async fn pause(&mut self) {
-        let pause = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(self.failures));
-        self.failures = self.failures.saturating_add(1);
-        tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
+        let pause = self.next_pause;
+        self.next_pause = (pause * 2).min(LONGEST_PAUSE);
+        tokio::time::sleep(pause).await;
     }
 }
 
@@ -168,7 +172,6 @@ const PING_INTERVAL: Duration = Duration::from_millis(500);
 const PING_TIMEOUT: Duration = Duration::from_millis(1_500);
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
-const QUIET_FAILURES: u32 = 6;
 /// A larger report or directive breaks the stream. Parcels are cut into smaller pieces.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// More streams to one listener are turned away.

@@ -28,7 +28,6 @@ pub use rustix::process::Signal;
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Hold this in a test that runs a world, so that only one does at a time.
-#[must_use]
 pub fn alone() -> MutexGuard<'static, ()> {
     static MACHINE: Mutex<()> = Mutex::new(());
     MACHINE.lock().unwrap_or_else(PoisonError::into_inner)

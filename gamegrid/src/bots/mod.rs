@@ -1,6 +1,6 @@
 //! Real clients, over real sockets, that play a game: for load tests, and for company.
 //!
-//! A game says how its bots play by implementing [`Bot`]. Where they go is set by a [`Pattern`].
+//! A game says how its bots play by implementing [`Bot`]. Where they go is set by `--pattern`.
 
 mod pattern;
 mod player;
@@ -13,9 +13,9 @@ use std::ops::Range;
 use gamegrid_client::{Client, Session};
 use gamegrid_world::Pos;
 
-pub use pattern::Pattern;
+pub(crate) use pattern::Pattern;
 pub use report::Report;
-pub use runner::{Options, run};
+pub(crate) use runner::{Options, run};
 
 /// How a game's bots play. Each bot starts from [`Default`].
 pub trait Bot: Default + Send + 'static {

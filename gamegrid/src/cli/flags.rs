@@ -69,7 +69,7 @@ pub(crate) struct Dev {
     #[arg(long, value_name = "ADDR", default_value = ADMIN_ADDRESS, value_parser = parse_address)]
     pub admin: String,
     /// Zone nodes in this process, with one slot each
-    #[arg(long, value_name = "N", default_value_t = 4)]
+    #[arg(long, value_name = "N", default_value_t = 8)]
     #[arg(value_parser = value_parser!(u32).range(1..=64))]
     pub nodes: u32,
     /// Bots that play along. Unless --split-at is given, it becomes 30% of them

@@ -38,7 +38,7 @@ use crate::{
     },
 };
 
-pub(crate) async fn run<G: Game>(app: &App<G>, mut flags: flags::Dev) -> Result<(), Failure> {
+pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), Failure> {
     // All that can be wrong comes before the data folder is touched.
     let stop = stop_signal()?;
     let game = content::load::<G>(&flags.content)?;
@@ -52,9 +52,6 @@ pub(crate) async fn run<G: Game>(app: &App<G>, mut flags: flags::Dev) -> Result<
         Failure::or_help(error, "check the disk, or choose another folder with --data")
     })?;
 
-    if flags.bots > 0 {
-        flags.world.split_at.get_or_insert((flags.bots * 3 / 10).max(MIN_SPLIT_AT));
-    }
     let (registry, security) = (Registry::memory(), Security::random());
     let wiring = Wiring { game, store, registry, security, end: CancellationToken::new() };
     let game_url = (!app.page.is_empty()).then(|| format!("http://{play_address}"));
@@ -123,7 +120,7 @@ impl<G: Game> Wiring<G> {
         admin_token: Option<String>,
         game_url: Option<String>,
     ) -> Result<Handle, Failure> {
-        let settings = gamegrid_coordinator::Settings {
+        let mut settings = gamegrid_coordinator::Settings {
             expected_nodes: Some(flags.nodes as usize),
             // A developer rebuilds after a crash, and has no old build to go back to.
             allow_other_binary: true,
@@ -131,6 +128,13 @@ impl<G: Game> Wiring<G> {
             silence_micros: 10 * SECOND,
             ..roles::coordinator_settings(&flags.world)
         };
+        if flags.bots > 0 && settings.split_at.is_none() {
+            // This is a demonstration. Cuts that follow the crowd would never split or merge.
+            settings.split_at = Some((flags.bots * 3 / 10).max(MIN_SPLIT_AT));
+            let mut planner = settings.planner_settings(&self.game.build.rules);
+            planner.shift = false;
+            settings.planner = Some(planner);
+        }
         let (listener, advertise) = link().await?;
         Ok(gamegrid_coordinator::start(gamegrid_coordinator::Config {
             settings,

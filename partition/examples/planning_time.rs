@@ -20,8 +20,8 @@ fn main() {
         ..Settings::new(1_500.0, 2)
     };
     let seed = Tree::new(bounds, LeafId(0));
-    let grown =
-        Planner::new(settings.clone()).plan(0, &seed, &loads(&seed, |_| 1.0), LEAVES, LeafId(1));
+    let only_splits = Settings { retire: false, shift: false, ..settings.clone() };
+    let grown = Planner::new(only_splits).plan(0, &seed, &loads(&seed, |_| 1.0), LEAVES, LeafId(1));
     let tree = grown.plan.expect("a million players overload one leaf").tree;
     assert_eq!(tree.len(), LEAVES);
 

@@ -75,6 +75,18 @@ impl<'a> Draft<'a> {
         self.merges += 1;
     }
 
+    /// Makes one leaf, which is returned, of all those under an inner node.
+    pub fn collapse(&mut self, region: CellRect) -> LeafId {
+        let leaves: Vec<LeafId> = self.tree.leaves_under(region).map(|leaf| leaf.id).collect();
+        for id in &leaves[1..] {
+            let load = self.loads.remove(id).expect("the leaf has a report");
+            self.tree.remove(*id);
+            self.loads.get_mut(&leaves[0]).expect("the heir has a report").add_all(&load);
+            self.merges += 1;
+        }
+        leaves[0]
+    }
+
     /// Moves a cut into its near side.
     pub fn shift(&mut self, seam: &Seam, to: i32) {
         self.tree.shift(seam, to);
@@ -113,7 +125,11 @@ impl<'a> Draft<'a> {
     fn hand_over(&mut self, seam: &Seam, given: &LeafLoad) {
         for heir in &seam.far {
             let load = self.loads.get_mut(&heir.id).expect("the heir has a report");
-            facing(heir, seam, given).for_each(|cell| load.add(*cell));
+            if seam.far.len() == 1 {
+                load.add_all(given);
+            } else {
+                facing(heir, seam, given).for_each(|cell| load.add(*cell));
+            }
         }
     }
 }

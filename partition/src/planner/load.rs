@@ -68,6 +68,11 @@ impl<'a> LeafLoad<'a> {
         self.total += cell.load;
     }
 
+    pub fn add_all(&mut self, other: &LeafLoad) {
+        self.cells.to_mut().extend_from_slice(&other.cells);
+        self.total += other.total;
+    }
+
     fn new(cells: Cow<'a, [CellLoad]>) -> LeafLoad<'a> {
         let total = cells.iter().map(|cell| cell.load).sum();
         LeafLoad { cells, total }

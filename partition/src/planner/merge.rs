@@ -4,17 +4,14 @@ use super::damping::{Condition, Damping};
 use super::draft::{Draft, MAX_LEAVES_ON_SEAM, facing};
 use crate::{Leaf, LeafId, Settings};
 
-/// Walks the list and merges light siblings, then the result with its sibling, and so on upward.
+/// Walks the list and merges each light subtree whole, as a cascade of merges of siblings would.
 pub(super) fn merge_siblings(draft: &mut Draft, damping: &Damping) {
     let mut cursor = draft.tree().leaves().next();
     while let Some(Leaf { id, .. }) = cursor {
-        let tree = draft.tree();
-        let parent = tree.regions_around(id).next();
-        let is_due = parent.is_some_and(|region| damping.is_due(Condition::Mergeable, region));
-        match tree.sibling(id) {
-            Some(sibling) if is_due => draft.remove(sibling.id),
-            _ => cursor = tree.leaf_after(id),
-        }
+        let regions = draft.tree().regions_around(id);
+        let widest = regions.filter(|&it| damping.is_due(Condition::Mergeable, it)).last();
+        let id = widest.map_or(id, |region| draft.collapse(region));
+        cursor = draft.tree().leaf_after(id);
     }
 }
 

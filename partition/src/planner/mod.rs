@@ -100,6 +100,7 @@ impl Planner {
         }
 
         let mut reclaimer = Reclaimer::new(settings.fill_to);
+        let mut shifts_left = if settings.shift { shift::MAX_PER_PLAN } else { 0 };
         while let Some(id) = waiting.pop() {
             // The shift for a neighbour may have cured this leaf too.
             if !draft.is_over(id, settings.split_above) {
@@ -107,7 +108,8 @@ impl Planner {
             }
             let has_slot = draft.tree().len() < slots;
             let ceiling = if has_slot { settings.fill_to } else { settings.split_above };
-            if settings.shift && shift::cure(draft, id, ceiling, settings) {
+            if shifts_left > 0 && shift::cure(draft, id, ceiling, settings) {
+                shifts_left -= 1;
                 continue;
             }
             if draft.tree().len() > slots || !(has_slot || reclaimer.has_hope()) {

@@ -6,7 +6,7 @@ use super::damping::{Condition, Damping};
 use super::draft::Draft;
 use super::load::{LeafLoad, Profile};
 use super::split::Cut;
-use crate::{Axis, CellRect, Leaf, LeafId, MAX_DEPTH, Settings};
+use crate::{Axis, CellRect, LeafId, MAX_DEPTH, Settings};
 
 /// Takes the smallest regions first, since they save a leaf for the fewest players moved.
 pub(super) fn repack_regions(draft: &mut Draft, damping: &mut Damping, settings: &Settings) {
@@ -45,21 +45,16 @@ fn repack(draft: &mut Draft, region: CellRect, settings: &Settings) -> Option<()
     // An earlier step of this plan may have reshaped the region.
     let cuts_within = 1 + tree.regions_around(first).position(|it| it == region)?;
     let depth = tree.depth(first) - cuts_within;
-    let is_inside = |leaf: &Leaf| region.contains(leaf.rect.x0, leaf.rect.y0);
-    let leaves: Vec<LeafId> = tree.leaves().filter(is_inside).map(|leaf| leaf.id).collect();
+    let leaves: Vec<LeafId> = tree.leaves_under(region).map(|leaf| leaf.id).collect();
     let mut load = LeafLoad::default();
     for &id in &leaves {
-        draft.load(id)?.cells().iter().for_each(|&cell| load.add(cell));
+        load.add_all(draft.load(id)?);
     }
     let counts = fewer_leaves(leaves.len(), load.total(), settings)?;
     let tiling = counts.take(2).find_map(|count| tile(region, depth, &load, count, settings))?;
 
-    let mut left = leaves;
-    while left.len() > 1 {
-        let pair = left.iter().position(|&id| draft.tree().sibling(id).is_some());
-        draft.remove(left.remove(pair.expect("a subtree has two leaves that are siblings")));
-    }
-    apply(draft, left[0], &tiling);
+    let whole = draft.collapse(region);
+    apply(draft, whole, &tiling);
     Some(())
 }
 

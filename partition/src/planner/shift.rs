@@ -7,6 +7,9 @@ use super::load::{LeafLoad, Profile};
 use crate::tree::Seam;
 use crate::{Leaf, LeafId, Settings};
 
+/// Bounds the time that a plan takes. Further overloads are split, which is quicker to plan.
+pub(super) const MAX_PER_PLAN: usize = 32;
+
 /// Applies the best shift that brings a leaf down to `ceiling` and lifts no other above it.
 ///
 /// Returns whether there was one.

@@ -111,6 +111,12 @@ impl Tree {
         Some(self.leaf_in(next))
     }
 
+    /// The leaves under the node that covers `region`. They follow each other in the list.
+    pub(crate) fn leaves_under(&self, region: CellRect) -> impl Iterator<Item = Leaf> {
+        iter::successors(self.leaf_at(region.x0, region.y0), |leaf| self.leaf_after(leaf.id))
+            .take_while(move |leaf| region.contains(leaf.rect.x0, leaf.rect.y0))
+    }
+
     /// The rectangles of the inner nodes above a leaf, nearest first.
     pub(crate) fn regions_around(&self, id: LeafId) -> impl Iterator<Item = CellRect> {
         self.ancestors(id).map(|index| self.nodes[index].rect)

@@ -31,7 +31,7 @@ pub(crate) fn install() -> Outcome {
 pub(crate) fn check() -> Outcome {
     run(&mut command("target/python/bin/ruff format --no-cache --check clients/python"))?;
     run(&mut command("target/python/bin/ruff check --no-cache clients/python"))?;
-    let mypy = "target/python/bin/mypy --strict --follow-imports silent \
+    let mypy = "target/python/bin/mypy --config-file clients/python/mypy.ini \
                 --cache-dir target/python/mypy clients/python/gamegrid_client";
     run(command(mypy).env("MYPYPATH", GENERATED))
 }

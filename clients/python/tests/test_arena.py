@@ -1,0 +1,69 @@
+"""Plays in the `arena dev` at ARENA_URL. ADA_TOKEN and BOB_TOKEN name keys that start in view."""
+
+import asyncio
+import os
+import struct
+import unittest
+
+from gamegrid.client.v1.client_pb2 import CLOSE_REASON_UNAUTHORIZED
+
+from gamegrid_client import Client, ClosedError
+
+NAME, SPEECH = 2, 4
+PATIENCE_SECONDS = 100
+
+
+def walk(dx, dy):
+    return struct.pack("6b", 0, dx, dy, 1, 0, 0)
+
+
+def part(watcher, player, number):
+    entity = watcher.view.entities.get(player.welcome.entity_id)
+    return entity.parts.get(number, b"") if entity else b""
+
+
+class Arena(unittest.IsolatedAsyncioTestCase):
+    async def asyncSetUp(self):
+        self.url = os.environ["ARENA_URL"]
+
+    async def test_two_players_meet_and_one_resumes_and_logs_out(self):
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            ada = await Client.log_in(self.url, token=os.environ["ADA_TOKEN"])
+            bob = await Client.log_in(self.url, token=os.environ["BOB_TOKEN"])
+            listening = asyncio.create_task(bob.until(lambda: False))
+            self.assertEqual(ada.welcome.rules.name, "arena")
+            await ada.until(lambda: ada.me and bob.me)
+
+            start = ada.me.position
+            await ada.send(walk(-1, 0))
+            await ada.until(lambda: ada.me.position[0] < start[0])
+            seq = await ada.send(walk(0, 0))
+            await ada.until(lambda: ada.applied == ada.committed == seq)
+
+            await ada.send(b"\x01Ada")
+            await bob.send(b"\x01Bob")
+            await ada.until(lambda: part(ada, bob, NAME) == b"Bob")
+            await ada.until(lambda: part(bob, ada, NAME) == b"Ada")
+
+            key, connections = ada.welcome.key, ada.connections
+            await ada.disconnect()
+            seq = await ada.send(b"\x02said with no connection")
+            await ada.until(lambda: ada.committed == seq)
+            self.assertGreater(ada.connections, connections)
+            self.assertEqual(ada.welcome.key, key)
+            await ada.until(lambda: b"said with no connection" in part(bob, ada, SPEECH))
+
+            listening.cancel()
+            await ada.log_out()
+            await bob.until(lambda: ada.welcome.entity_id not in bob.view.entities)
+            await bob.log_out()
+
+    async def test_a_guest_gets_a_key(self):
+        guest = await Client.log_in(self.url, guest="Eve")
+        self.assertRegex(guest.welcome.key, "^guest:")
+        await guest.log_out()
+
+    async def test_a_bad_token_is_refused_with_a_reason(self):
+        with self.assertRaises(ClosedError) as refusal:
+            await Client.log_in(self.url, token="not.a.token")
+        self.assertEqual(refusal.exception.close.reason, CLOSE_REASON_UNAUTHORIZED)

@@ -30,6 +30,8 @@ pub(crate) fn unpack<T: DeserializeOwned>(blob: &[u8], name: impl Display) -> Re
 
 const CHECKSUM_BYTES: usize = 8;
 const MIN_COMPRESSED_BYTES: usize = 256;
+/// lz4 can do no better, so a larger claim is refused before its memory is taken.
+const MAX_COMPRESSION_RATIO: usize = 255;
 
 fn read<T: DeserializeOwned>(blob: &[u8]) -> Result<T, String> {
     let (checksum, rest) = blob.split_first_chunk().ok_or("it is cut short")?;
@@ -38,10 +40,17 @@ fn read<T: DeserializeOwned>(blob: &[u8]) -> Result<T, String> {
     }
     let value = match rest {
         [0, plain @ ..] => decode(plain),
-        [1, compressed @ ..] => {
-            decode(&lz4_flex::decompress_size_prepended(compressed).map_err(|e| e.to_string())?)
-        }
+        [1, compressed @ ..] => decode(&decompress(compressed)?),
         _ => return Err("its encoding is unknown".into()),
     };
     value.map_err(|error| error.to_string())
+}
+
+fn decompress(compressed: &[u8]) -> Result<Vec<u8>, String> {
+    let (size, block) = compressed.split_first_chunk().ok_or("it is cut short")?;
+    let size = u32::from_le_bytes(*size) as usize;
+    if size / MAX_COMPRESSION_RATIO > block.len() {
+        return Err("it claims an impossible size".into());
+    }
+    lz4_flex::decompress(block, size).map_err(|error| error.to_string())
 }

@@ -93,6 +93,16 @@ mod tests {
     }
 
     #[test]
+    fn only_a_size_that_lz4_cannot_reach_is_refused() {
+        let zeros = Bytes::from(vec![0; 4_000_000]);
+        assert_eq!(unpack::<Bytes>(&pack(&zeros), "zeros").unwrap(), zeros);
+        let claim = [1, 0xff, 0xff, 0xff, 0xff, 0];
+        let blob = [&xxh3_64(&claim).to_le_bytes()[..], &claim].concat();
+        let error = unpack::<Bytes>(&blob, "the claim").unwrap_err().to_string();
+        assert!(error.contains("impossible size"), "{error}");
+    }
+
+    #[test]
     fn a_damaged_value_is_read_or_refused() {
         let fields =
             State::Fields { a: Some(0.5), b: "b".into(), c: "c".into(), d: [(1, 'd')].into() };

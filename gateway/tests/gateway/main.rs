@@ -5,6 +5,7 @@ mod logins;
 mod rig;
 mod script;
 mod sockets;
+mod strangers;
 mod tokens;
 mod views;
 mod zones;

@@ -9,6 +9,8 @@ pub struct Network {
     pub weather: Weather,
     random: Random,
     links: Map<(MemberId, MemberId), Link>,
+    /// The delay and jitter, each way, of those who are further off than the weather says.
+    pub distant: Map<MemberId, (Micros, Micros)>,
 }
 
 /// One direction.
@@ -20,7 +22,7 @@ struct Link {
 
 impl Network {
     pub fn new(weather: Weather, random: Random) -> Self {
-        Self { weather, random, links: Map::default() }
+        Self { weather, random, links: Map::default(), distant: Map::default() }
     }
 
     /// Silently drops what `from` sends to `to` until the given time.
@@ -52,6 +54,8 @@ impl Network {
     /// For a message on a client's socket, which arrives in order.
     pub fn stream(&mut self, now: Micros, from: MemberId, to: MemberId) -> Micros {
         let Weather { delay, jitter, spike_one_in, spike, .. } = self.weather;
+        let distant = self.distant.get(&from).or(self.distant.get(&to));
+        let (delay, jitter) = distant.copied().unwrap_or((delay, jitter));
         let spike = if self.random.one_in(spike_one_in) { self.random.range(0..spike) } else { 0 };
         let link = self.links.entry((from, to)).or_default();
         link.last_arrival =

@@ -65,6 +65,19 @@ impl<G: Game> Cluster<G> {
         &self.clients[client].session
     }
 
+    /// Gives the client a round trip of `round_trip`, give or take up to `jitter`.
+    pub fn move_away(&mut self, client: usize, round_trip: Micros, jitter: Micros) {
+        let each_way = ((round_trip - jitter) / 2, jitter);
+        self.network.distant.insert(self.clients[client].address, each_way);
+    }
+
+    /// Sends an input as a game that predicts does: for the first tick that it can reach.
+    pub fn timed_input(&mut self, client: usize, payload: Vec<u8>) {
+        let session = &mut self.clients[client].session;
+        session.timed_input(payload, session.timing(self.now)).expect("the session takes inputs");
+        self.transmit(client);
+    }
+
     /// Sends an input whose payload is its number, meant for a tick that may be past.
     pub fn input(&mut self, client: usize) {
         let session = &mut self.clients[client].session;

@@ -2,5 +2,6 @@
 
 mod borders;
 mod failures;
+mod prediction;
 mod script;
 mod seeds;

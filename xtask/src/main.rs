@@ -3,6 +3,7 @@
 mod bench;
 mod lab;
 mod python;
+mod release;
 mod shell;
 mod tools;
 
@@ -17,6 +18,7 @@ usage: cargo xtask COMMAND
   sim --seeds A..B  run the seeded cluster simulation
   bench [NAME...]   measure a real cluster under faults; --help lists the options
   lab NAME [--json] compare an algorithm with its rivals
+  release-check     build and run games outside the checkout; --dev builds faster
   cluster           run arena as a cluster on loopback, until Ctrl-C";
 
 fn main() -> ExitCode {
@@ -26,6 +28,7 @@ fn main() -> ExitCode {
         ["sim", rest @ ..] => run(cargo("run --release --package gamegrid-sim --").args(rest)),
         ["bench", rest @ ..] => bench::bench(rest),
         ["lab", rest @ ..] => lab::lab(rest),
+        ["release-check", rest @ ..] => release::check(rest),
         ["cluster"] => cluster(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");

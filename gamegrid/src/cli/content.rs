@@ -71,6 +71,10 @@ fn read_assets(root: &Path) -> Result<Assets, Failure> {
             }
         }
     }
+    // A game could not tell an empty folder from none, and would run on its built-in content.
+    if assets.names().next().is_none() {
+        return Err(unusable(root, "it holds no file"));
+    }
     Ok(assets)
 }
 
@@ -106,6 +110,12 @@ mod tests {
         let assets = read_assets(folder.path()).unwrap();
         assert_eq!(assets.names().collect::<Vec<_>>(), ["items.json", "maps/town.txt"]);
         assert_eq!(assets.read("maps/town.txt").unwrap(), b"maps/town.txt");
+    }
+
+    #[test]
+    fn an_empty_folder_is_an_error() {
+        let folder = tempfile::tempdir().unwrap();
+        assert!(read_assets(folder.path()).unwrap_err().text.contains("it holds no file"));
     }
 
     #[test]

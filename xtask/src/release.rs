@@ -127,7 +127,7 @@ impl Place {
             command.args(line.split(' ')).current_dir(&self.folder).env_clear();
             command
         };
-        let mut dev = command("dev --bots 80 --pattern roam --split-at 25");
+        let mut dev = command("dev --nodes 4 --bots 80 --pattern roam --split-at 25");
         dev.args(["--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"]);
         let dev = dev.stdout(File::create(&printed).map_err(at(&printed))?).spawn();
         let mut dev = Running(dev.map_err(at(game))?);

@@ -70,6 +70,8 @@ pub const BENCHMARKS: &[Benchmark] = &[
         headline: "other_updates_per_second",
         target: Some(Target::AtLeast(19.0)),
     },
+    errand("mail", "A post across the world", scenarios::mail),
+    errand("teleport", "A teleport across the world", scenarios::teleport),
 ];
 
 impl Target {
@@ -112,4 +114,9 @@ const fn gap(
 const fn store_away(name: &'static str, what: &'static str, run: Run) -> Benchmark {
     let headline = "memory_peak_mib";
     Benchmark { name, what, game: ARENA, fault_seconds: 20, run, headline, target: None }
+}
+
+const fn errand(name: &'static str, what: &'static str, run: Run) -> Benchmark {
+    let (headline, target) = ("median_ms", under(500.0));
+    Benchmark { name, what, game: TRIAL, fault_seconds: 0, run, headline, target }
 }

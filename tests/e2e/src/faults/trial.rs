@@ -18,6 +18,8 @@ pub const SIDE: i32 = 32_768;
 pub const GATE_VARIABLE: &str = "TRIAL_GATE";
 /// The part of a player's view that is its [`Count`].
 pub const COUNT_PART: u8 = 1;
+/// The part that is the number of letters that it has read.
+pub const LETTERS_PART: u8 = 2;
 
 pub struct Trial {
     gate: Option<PathBuf>,
@@ -31,6 +33,13 @@ pub struct Order {
     pub number: Option<u64>,
     #[serde(default)]
     pub strain: Strain,
+}
+
+/// An input for the far path.
+#[derive(Serialize, Deserialize)]
+pub enum Errand {
+    Post(Key),
+    Teleport(Pos),
 }
 
 /// What a player's steps do besides walking. It never changes their result.
@@ -60,6 +69,7 @@ pub struct Walker {
     strain: Strain,
     /// Depends on the neighbors, so that a wrong mirror shows in `verify`.
     encounters: u64,
+    letters: i32,
 }
 
 /// A key whose player starts at `home`.
@@ -83,13 +93,30 @@ impl Game for Trial {
             let along = |bytes| i32::from(u16::from_le_bytes(bytes)) % SIDE;
             Pos::new(along([a, b]), along([c, d]))
         });
-        Some((goal, Walker { goal, count: Count::default(), strain: Strain::None, encounters: 0 }))
+        Some((
+            goal,
+            Walker {
+                goal,
+                count: Count::default(),
+                strain: Strain::None,
+                encounters: 0,
+                letters: 0,
+            },
+        ))
     }
 
     fn step(&self, me: &mut Walker, events: &[Event<()>], cx: &mut Ctx<'_, Self>) {
         for event in events {
             match event {
-                Event::Input(input) => input.json().into_iter().for_each(|order| me.obey(order)),
+                Event::Input(input) => match input.json() {
+                    Some(Errand::Post(key)) => cx.post(&key, ()),
+                    Some(Errand::Teleport(pos)) => {
+                        me.goal = pos;
+                        cx.teleport(pos);
+                    }
+                    None => input.json().into_iter().for_each(|order| me.obey(order)),
+                },
+                Event::Mail { .. } => me.letters += 1,
                 Event::Left => cx.park(),
                 _ => {}
             }
@@ -106,6 +133,7 @@ impl Game for Trial {
     fn view(&self, me: &Walker, out: &mut View) {
         out.bytes(0, Audience::Everyone, &[]);
         out.json(COUNT_PART, Audience::Owner, &me.count);
+        out.numbers(LETTERS_PART, Audience::Owner, &[me.letters]);
     }
 }
 

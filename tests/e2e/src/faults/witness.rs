@@ -131,7 +131,7 @@ impl Door {
         connected.err().map(|error| error.to_string())
     }
 
-    fn options(&self, key: &Key) -> Options {
+    pub(super) fn options(&self, key: &Key) -> Options {
         let expiry = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + TOKEN_LIFE;
         let token = gamegrid_gateway::sign_token(Cluster::SECRET.as_bytes(), key, expiry.as_secs());
         let token = token.expect("the secret can sign");

@@ -64,3 +64,9 @@ fn without_the_store_the_world_pauses_says_so_and_goes_on() {
 fn an_overloaded_zone_skips_ticks_while_all_inputs_commit() {
     scenarios::overload(&Setup { fault: Duration::from_secs(1), ..small() });
 }
+
+#[test]
+fn mail_and_a_teleport_cross_the_world() {
+    scenarios::mail(&small());
+    scenarios::teleport(&small());
+}

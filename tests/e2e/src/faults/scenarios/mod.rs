@@ -2,6 +2,7 @@
 //! returns what it measured. None asserts a time.
 
 mod control;
+mod errands;
 mod nodes;
 mod outages;
 mod overload;
@@ -9,6 +10,7 @@ mod overload;
 use std::{thread, time::Duration};
 
 pub use control::{kill_gateway, kill_leader_during_split, merge, split};
+pub use errands::{mail, teleport};
 pub use nodes::{cut_link, drain_node, freeze_node, kill_node};
 pub use outages::{Outage, lose_etcd, lose_store};
 pub use overload::overload;

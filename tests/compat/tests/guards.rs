@@ -1,0 +1,139 @@
+//! Each guard passes on this build, and fails when what it guards is broken.
+
+use std::{fs, panic};
+
+use gamegrid_compat::{api, exchange, golden, protos, recorded, repository, world};
+use gamegrid_e2e::{Program, alone};
+use gamegrid_store::Mode;
+use tempfile::TempDir;
+
+#[test]
+fn the_recorded_world_opens_and_goes_on() {
+    let _alone = alone();
+    world::check(&program(), copy_of_the_world().path());
+}
+
+#[test]
+#[should_panic(expected = "the undeliverable letter is lost")]
+fn a_world_that_lost_a_letter_fails() {
+    let (_alone, data) = (alone(), copy_of_the_world());
+    let store = gamegrid_store::open(data.path().to_str().unwrap(), Mode::Exclusive).unwrap();
+    assert!(store.discard_undeliverable(store.undeliverable(0, 1).unwrap()[0].id).unwrap());
+    drop(store);
+    world::check(&program(), data.path());
+}
+
+#[test]
+fn the_recorded_exchange_works_in_both_directions() {
+    let _alone = alone();
+    exchange::check_client(&text("exchange.txt"));
+    exchange::check_server(&program(), &text("exchange.txt"));
+}
+
+#[test]
+fn an_exchange_that_either_end_takes_differently_fails() {
+    let _alone = alone();
+    // The emit "bang" becomes "gang", and then the protocol's version 1 becomes 0.
+    let misread = replaced(&text("exchange.txt"), "62616e67", "67616e67");
+    assert_fails("reads a message differently", || exchange::check_client(&misread));
+    let hello = text("exchange.txt").lines().next().unwrap().to_owned();
+    let refused = text("exchange.txt").replace(&hello, &replaced(&hello, "0801", "0800"));
+    assert_fails("UnsupportedVersion", || exchange::check_server(&program(), &refused));
+}
+
+#[test]
+fn the_golden_values_hold() {
+    golden::check(&text("golden.txt"), golden::SEED);
+}
+
+#[test]
+#[should_panic(expected = "a golden value has changed")]
+fn other_random_numbers_fail() {
+    golden::check(&text("golden.txt"), golden::SEED + 1);
+}
+
+#[test]
+fn the_rust_api_is_the_recorded_one() {
+    api::check(&text("api.txt"), &api::read_source);
+}
+
+#[test]
+fn a_change_to_the_rust_api_fails_unless_it_is_private() {
+    let baseline = api::record(&api::read_source);
+    let check = |file: &str, old: &str, new: &str| {
+        let edit =
+            |path: &str, text: String| if path == file { replaced(&text, old, new) } else { text };
+        api::check(&baseline, &|path| api::read_source(path).map(|text| edit(path, text)));
+    };
+    check("world/src/ctx.rs", "radius: u32", "distance: u32");
+    check("world/src/ctx.rs", "draws: u64", "draws: u32");
+    for (file, old, new, words) in [
+        ("world/src/ctx.rs", "radius: u32", "radius: u64", BREAKS),
+        ("world/src/ctx.rs", "pub fn park", "pub(crate) fn park", BREAKS),
+        ("world/src/game.rs", "type Msg: Data;", "type Msg: Data; fn more();", BREAKS),
+        ("world/src/geometry.rs", "pub z: i32,", "pub z: i32, pub w: i32,", BREAKS),
+        ("world/src/event.rs", "#[derive(Clone, Debug)]", "#[derive(Debug)]", BREAKS),
+        ("gamegrid/src/lib.rs", "pub mod testing", "mod testing", BREAKS),
+        ("clients/rust/src/session.rs", "pub fn logout", "pub fn leave", BREAKS),
+        ("world/src/event.rs", "    Left,", "Left, Fell,", ADDS),
+    ] {
+        assert_fails(words, || check(file, old, new));
+    }
+}
+
+#[test]
+fn the_protos_are_the_recorded_ones() {
+    protos::check(&fs::read(recorded("protos.binpb")).unwrap(), &repository().join("proto"));
+}
+
+#[test]
+fn a_change_to_the_protos_fails() {
+    let baseline = protos::record(&repository().join("proto"));
+    for (old, new, words) in [
+        ("bool logout = 5;", "", BREAKS),
+        ("bool logout = 5;", "bool logout = 55;", BREAKS),
+        ("sint32 x = 1;", "int32 x = 1;", BREAKS),
+        ("optional uint64 applied", "uint64 applied", BREAKS),
+        ("repeated Node nodes", "Node nodes", BREAKS),
+        ("CLOSE_REASON_KICKED = 3", "CLOSE_REASON_KICKED = 33", BREAKS),
+        ("returns (StopResponse)", "returns (stream StopResponse)", BREAKS),
+        ("bool logout = 5;", "bool logout = 5; bool wave = 55;", ADDS),
+    ] {
+        let root = TempDir::new().unwrap();
+        for file in protos::FILES {
+            let source = fs::read_to_string(repository().join("proto").join(file)).unwrap();
+            fs::create_dir_all(root.path().join(file).parent().unwrap()).unwrap();
+            fs::write(root.path().join(file), source.replace(old, new)).unwrap();
+        }
+        assert_fails(words, || protos::check(&baseline, root.path()));
+    }
+}
+
+const BREAKS: &str = "this breaks users";
+const ADDS: &str = "this is not recorded yet";
+
+fn program() -> Program {
+    Program::new(env!("CARGO_BIN_EXE_compat"))
+}
+
+fn text(name: &str) -> String {
+    fs::read_to_string(recorded(name)).unwrap()
+}
+
+fn copy_of_the_world() -> TempDir {
+    let data = TempDir::new().unwrap();
+    fs::copy(recorded(world::FILE), data.path().join(world::FILE)).unwrap();
+    data
+}
+
+fn replaced(text: &str, old: &str, new: &str) -> String {
+    assert!(text.contains(old), "the test's edit of {old:?} no longer applies");
+    text.replacen(old, new, 1)
+}
+
+#[track_caller]
+fn assert_fails(words: &str, check: impl FnOnce()) {
+    let panic = panic::catch_unwind(panic::AssertUnwindSafe(check)).expect_err("the guard passed");
+    let message = panic.downcast_ref::<String>().expect("the panic has a text");
+    assert!(message.contains(words), "{words:?} is not in: {message}");
+}

@@ -1,0 +1,153 @@
+//! A game that does as it is told, in three builds. `STUDIO_BUILD` picks one:
+//!
+//! | Build | State | Version |
+//! |---|---|---|
+//! | `first` | `{ coins }` | 1 |
+//! | `added` | `{ coins, title }` | 1 |
+//! | `changed` | `{ purse: { gold } }` | 2, with an upgrade hook |
+//! | `careless` | the same | 2, without one |
+
+use std::{collections::HashSet, env, marker::PhantomData, process::ExitCode, time::SystemTime};
+
+use gamegrid::{Assets, Audience, Ctx, Data, Error, Event, Game, Key, Pos, Rules, Stored, View};
+use serde::{Deserialize, Serialize};
+
+fn main() -> ExitCode {
+    match build().as_str() {
+        "added" => gamegrid::main::<Studio<Added>>(),
+        "changed" | "careless" => gamegrid::main::<Studio<Changed>>(),
+        _ => gamegrid::main::<Studio<First>>(),
+    }
+}
+
+fn build() -> String {
+    env::var("STUDIO_BUILD").unwrap_or_default()
+}
+
+struct Studio<S> {
+    build: String,
+    shape: PhantomData<S>,
+}
+
+impl<S: Shape> Game for Studio<S> {
+    type State = S;
+    type Public = ();
+    type Msg = u64;
+
+    fn load(_: &Assets) -> Result<(Self, Rules), Error> {
+        let mut rules = Rules::new("studio", 4_000, 4_000);
+        rules.version = S::VERSION;
+        Ok((Self { build: build(), shape: PhantomData }, rules))
+    }
+
+    fn create(&self, key: &Key) -> Option<(Pos, S)> {
+        (key.as_str() != "nobody").then(|| (Pos::new(500, 500), S::default()))
+    }
+
+    fn step(&self, me: &mut S, events: &[Event<u64>], cx: &mut Ctx<'_, Self>) {
+        for event in events {
+            match event {
+                Event::Admin { text, .. } => self.obey(me, text, cx),
+                Event::Input(input) => self.obey(me, &String::from_utf8_lossy(input.bytes()), cx),
+                Event::Mail { msg, .. } => *me.coins() += msg,
+                Event::Reply { result: Ok(body), .. } => cx.publish("news", body.clone()),
+                Event::Reply { result: Err(why), .. } => {
+                    cx.publish("news", format!("error: {why}"))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn public(&self, _: &S) {}
+
+    fn view(&self, me: &S, out: &mut View) {
+        out.json(0, Audience::Everyone, me);
+        out.subscribe("news");
+    }
+
+    fn upgrade_state(&self, old: &Stored) -> Result<S, Error> {
+        if self.build != "changed" {
+            return old.decode();
+        }
+        let mut state = S::default();
+        *state.coins() = old.decode::<First>()?.coins;
+        Ok(state)
+    }
+}
+
+impl<S: Shape> Studio<S> {
+    fn obey(&self, me: &mut S, command: &str, cx: &mut Ctx<'_, Self>) {
+        let (verb, rest) = command.split_once(':').unwrap_or((command, ""));
+        match verb {
+            "earn" => *me.coins() += rest.parse().unwrap_or(0),
+            "flood" => {
+                let key = Key::new("nobody").expect("it is a key");
+                (0..rest.parse().unwrap_or(0)).for_each(|coins| cx.post(&key, coins));
+            }
+            "spawn" => {
+                let child = cx.spawn(cx.pos(), me.clone());
+                cx.publish("news", child.to_string());
+            }
+            "call" => drop(cx.call(rest, "one sword")),
+            "park" => cx.park(),
+            "break" => assert_eq!(self.build, "added", "only the added build has the fix"),
+            "clock" => {
+                *me.coins() =
+                    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |it| it.as_micros() as u64);
+            }
+            "shuffle" => {
+                let order = (0..64).collect::<HashSet<u64>>().into_iter();
+                *me.coins() = order.fold(0, |sum, each| sum.wrapping_mul(67).wrapping_add(each));
+            }
+            _ => {}
+        }
+    }
+}
+
+trait Shape: Data + Default {
+    const VERSION: u32 = 1;
+
+    fn coins(&mut self) -> &mut u64;
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct First {
+    coins: u64,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Added {
+    title: Option<String>,
+    coins: u64,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Changed {
+    purse: Purse,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Purse {
+    gold: u64,
+}
+
+impl Shape for First {
+    fn coins(&mut self) -> &mut u64 {
+        &mut self.coins
+    }
+}
+
+impl Shape for Added {
+    fn coins(&mut self) -> &mut u64 {
+        &mut self.coins
+    }
+}
+
+impl Shape for Changed {
+    const VERSION: u32 = 2;
+
+    fn coins(&mut self) -> &mut u64 {
+        &mut self.purse.gold
+    }
+}

@@ -1,0 +1,7 @@
+//! What a game's authors and operators do, with real processes.
+
+mod check;
+mod operators;
+mod rig;
+mod services;
+mod updates;

@@ -1,0 +1,92 @@
+use std::{collections::BTreeMap, fs};
+
+use gamegrid_e2e::{Cluster, Dev, Signal, alone, number};
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::rig::{Operator, Player, build, finish, path, start};
+
+#[test]
+fn an_added_field_just_works() {
+    let (_alone, data) = (alone(), saved_by_the_first_build());
+    let (dev, admin) = start(&build("added"), &data, "");
+    admin.until("get ada", "/state", json!({ "title": null, "coins": 6 }));
+    admin.run("send bob earn:1");
+    admin.until("get bob", "/state", json!({ "title": null, "coins": 3 }));
+    finish((dev, admin), &data);
+}
+
+#[test]
+fn a_changed_field_needs_the_hook_and_bars_the_older_version() {
+    let (_alone, data) = (alone(), saved_by_the_first_build());
+    assert_refused(
+        "careless",
+        &data,
+        "cannot read 2 of the stored world's values, such as one of `ada`",
+    );
+
+    let (dev, admin) = start(&build("changed"), &data, "");
+    assert_eq!(admin.until("get ada", "/state/purse/gold", 6)["version"], 2);
+    assert_eq!(admin.run("get bob")["version"], 1);
+    admin.run("send bob earn:1");
+    admin.until("get bob", "/state/purse/gold", 3);
+    finish((dev, admin), &data);
+    assert_refused("first", &data, "saved by game version 2, and this binary is version 1");
+}
+
+#[test]
+fn a_cluster_is_updated_while_its_gateway_keeps_the_socket() {
+    let _alone = alone();
+    let mut cluster = Cluster::start(&build("first"));
+    let mut gateway = cluster.role("gateway");
+    let old = ["coordinator", "zone-node"].map(|role| cluster.role(role));
+    gateway.wait_until_ready();
+    let ada = Player::join(&cluster.program, &gateway.listen, "ada");
+    let admin = Operator(cluster.program.clone().with("GAMEGRID_ADMIN", &cluster.admin()));
+    admin.run("send ada earn:5");
+    admin.run("publish news updating");
+    assert_eq!(ada.hear(), "updating");
+    let last = number(&admin.run("stop"), "/tick");
+    for mut role in old {
+        role.process.end_with(Signal::TERM).success();
+    }
+
+    cluster.program = cluster.program.clone().with("STUDIO_BUILD", "added");
+    let _new = ["coordinator", "zone-node"].map(|role| cluster.role(role));
+    let admin = Operator(cluster.program.clone().with("GAMEGRID_ADMIN", &cluster.admin()));
+    assert_eq!(admin.until("status", "/players", 1)["resumed_from"], last);
+    admin.until("get ada", "/state", json!({ "title": null, "coins": 5 }));
+    admin.until("status", "/gateways/0/clients", 1);
+    admin.run("publish news updated");
+    assert_eq!(ada.hear(), "updated");
+    cluster.program.verify(&cluster.postgres.url());
+}
+
+/// Ada is live with 5 coins and has 1 in the mail. Bob is parked with 2.
+fn saved_by_the_first_build() -> TempDir {
+    let data = TempDir::new().unwrap();
+    let (dev, admin) = start(&build("first"), &data, "");
+    for command in ["ada earn:5", "bob earn:2", "bob park"] {
+        admin.run(&format!("send {command}"));
+    }
+    admin.until("get ada", "/state/coins", 5);
+    admin.until("get bob", "/status", "parked");
+    admin.run("stop");
+    admin.run("send ada earn:1");
+    finish((dev, admin), &data);
+    data
+}
+
+#[track_caller]
+fn assert_refused(name: &str, data: &TempDir, words: &str) {
+    // SQLite's index of its log is scratch space, and an empty log holds nothing.
+    let files = || {
+        let paths = fs::read_dir(data).unwrap().map(|entry| entry.unwrap().path());
+        let paths = paths.filter(|path| !path.to_string_lossy().ends_with("-shm"));
+        let files = paths.map(|path| (path.clone(), fs::read(path).unwrap()));
+        files.filter(|(_, bytes)| !bytes.is_empty()).collect::<BTreeMap<_, _>>()
+    };
+    let before = files();
+    build(name).run(&Dev::line(path(data), "")).failure(words);
+    assert!(!before.is_empty() && files() == before, "the refused start wrote to the world");
+}

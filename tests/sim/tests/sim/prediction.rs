@@ -18,7 +18,7 @@ fn a_border_or_a_split_causes_no_correction_that_walking_elsewhere_does_not() {
         let border = walk(seed, BORDER, Layout::Settled, JITTER);
         let splits = walk(seed, BORDER, Layout::Changing, JITTER);
         let walks = format!("seed {seed}: {elsewhere:?} {border:?} {splits:?}");
-        assert!(elsewhere.crossings == 0 && border.crossings > 40, "{walks}");
+        assert!(elsewhere.crossings == 0 && border.crossings.min(splits.crossings) > 40, "{walks}");
         assert!(border.splits == 1 && splits.splits > 5, "{walks}");
         assert!(border.corrections <= elsewhere.corrections, "{walks}");
         assert!(splits.corrections <= elsewhere.corrections, "{walks}");
@@ -49,7 +49,7 @@ enum Layout {
 struct Walk {
     /// Frames in which a tick that was already predicted came out elsewhere.
     corrections: u32,
-    crossings: u64,
+    crossings: u32,
     splits: u64,
 }
 
@@ -72,17 +72,19 @@ fn walk(seed: u64, home: i32, layout: Layout, jitter: Micros) -> Walk {
         let before = predict(cluster.session(client), tick);
         if (before - home) * direction >= stride {
             direction = if direction > 0 { -1 } else { 1 };
-            stride = random.range(100..STRIDE) as i32;
+            stride = random.range(0..STRIDE) as i32;
             cluster.timed_input(client, vec![direction as u8]);
             let turned = predict(cluster.session(client), tick) - before;
             assert_eq!(turned.signum(), direction, "the turn does not show");
         }
         let promised = predict(cluster.session(client), tick);
+        let was_west = is_west(cluster.session(client));
         cluster.run_for(FRAME).unwrap();
+        walk.crossings += u32::from(is_west(cluster.session(client)) != was_west);
         walk.corrections += u32::from(predict(cluster.session(client), tick) != promised);
     }
     cluster.finish(|_| {}).unwrap();
-    Walk { crossings: cluster.tally.of("crossings"), splits: cluster.tally.of("splits"), ..walk }
+    Walk { splits: cluster.tally.of("splits"), ..walk }
 }
 
 fn predict(session: &Session, tick: Tick) -> i32 {
@@ -95,6 +97,10 @@ fn predict(session: &Session, tick: Tick) -> i32 {
         },
     );
     predicted.expect("the player is in its own view").0
+}
+
+fn is_west(session: &Session) -> bool {
+    session.me().is_some_and(|me| me.position().x < BORDER)
 }
 
 fn direction_of(input: &[u8]) -> i32 {

@@ -50,8 +50,8 @@ fn test() -> Outcome {
     run(&mut cargo("fmt --all --check"))?;
     run(&mut cargo("fmt --manifest-path fuzz/Cargo.toml --check"))?;
     run(&mut cargo("clippy --locked --workspace --all-targets --features etcd -- -D warnings"))?;
-    // What a newcomer builds: without the feature, and so without protoc.
-    run(&mut cargo("clippy --locked --package gamegrid-arena -- -D warnings"))?;
+    // What a newcomer builds, who has no protoc.
+    run(cargo("clippy --locked --bin arena -- -D warnings").env("PROTOC", "/absent"))?;
     run(&mut command("npm run check"))?;
     python::install()?;
     python::check()?;

@@ -51,7 +51,7 @@ impl Coordinator {
             Plan { retired, ..unchanged(tree) }
         } else if let Some(moves) = self.moves_off_draining(world, tree) {
             moves
-        } else if is_healthy(world) {
+        } else if self.is_healthy(world) {
             plan.or_else(|| self.moves_off_overfilled(world, tree))?
         } else {
             return None;
@@ -105,6 +105,15 @@ impl Coordinator {
             && world.settled().all(runs)
     }
 
+    /// Nothing holds up commit but what balancing is there to cure. Zones that wait for each other
+    /// count as that if one is overloaded, or if commit goes on and merely trails.
+    fn is_healthy(&self, world: &World) -> bool {
+        let holdups = || world.settled().filter_map(Zone::holdup);
+        let is_slow = holdups().any(|holdup| *holdup == Holdup::Overload)
+            || world.released_at.is_some_and(|at| self.now < at + self.settings.paused_micros);
+        holdups().all(|holdup| is_slow && matches!(holdup, Holdup::Overload | Holdup::Neighbor(_)))
+    }
+
     fn moves_off_draining(&self, world: &World, tree: &Tree) -> Option<Plan> {
         self.members.staying_nodes().next()?;
         let leaving = world.settled().filter(|zone| self.members.is_draining(zone.placement.node));
@@ -153,15 +162,6 @@ impl Coordinator {
             merges: plan.merges.into(),
         })
     }
-}
-
-/// Nothing holds up commit but overload, which balancing is there to cure. An overloaded zone
-/// makes its neighbors wait, so their waiting does not count against it.
-fn is_healthy(world: &World) -> bool {
-    let holdups = || world.settled().filter_map(Zone::holdup);
-    let is_overloaded = holdups().any(|holdup| *holdup == Holdup::Overload);
-    holdups()
-        .all(|holdup| is_overloaded && matches!(holdup, Holdup::Overload | Holdup::Neighbor(_)))
 }
 
 fn unchanged(tree: &Tree) -> Plan {

@@ -60,15 +60,24 @@ fn a_change_waits_until_the_tick_of_the_last_is_committed() {
 }
 
 #[test]
-fn only_overload_among_holdups_lets_a_split_go_ahead() {
+fn while_commit_stands_only_overload_lets_a_split_go_ahead() {
     for holdup in [Holdup::Store, Holdup::Restoring, Holdup::Neighbor(ZoneId(9))] {
         let mut cluster = Cluster::settled(2, 1);
+        cluster.commit_stands = true;
+        cluster.run(2 * SECOND);
         (cluster.crowds, cluster.holdup) = (row(2), Some(holdup));
         cluster.run(5 * SECOND);
         assert_eq!(cluster.orders, []);
         cluster.holdup = Some(Holdup::Overload);
         cluster.run_until(|it| it.store.splits == 1);
     }
+}
+
+#[test]
+fn zones_that_wait_for_each_other_still_split_while_commit_goes_on() {
+    let mut cluster = Cluster::settled(2, 1);
+    (cluster.crowds, cluster.holdup) = (row(2), Some(Holdup::Neighbor(ZoneId(9))));
+    cluster.run_until(|it| it.store.splits == 1);
 }
 
 #[test]

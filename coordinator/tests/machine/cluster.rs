@@ -28,6 +28,7 @@ pub struct Cluster {
     pub crowds: Vec<(Pos, u32)>,
     pub load_per_player: f64,
     pub holdup: Option<Holdup>,
+    pub commit_stands: bool,
     pub counters: Counters,
     pub zones_promise: bool,
     /// Nothing reaches the store, so the zones stand still too.
@@ -70,6 +71,7 @@ impl Cluster {
             crowds: Vec::new(),
             load_per_player: 0.001,
             holdup: None,
+            commit_stands: false,
             counters: Counters::default(),
             zones_promise: true,
             store_away: false,
@@ -195,6 +197,9 @@ impl Cluster {
         let has_begun = needed.clone().next().is_some();
         if has_begun && needed.all(runs) && next <= due {
             self.executed = next;
+        }
+        if self.commit_stands {
+            return;
         }
         let store = &mut self.store;
         store.released = if has_begun {

@@ -56,8 +56,8 @@ pub(super) fn list(
     };
     let set_aside: Vec<_> = entities.into_iter().map(entity).collect();
     let undeliverable: Vec<_> = letters.into_iter().map(letter).collect();
-    let ids = set_aside.iter().map(|it| &it.id).chain(undeliverable.iter().map(|it| &it.id));
-    let next_page = ids.cloned().nth(PAGE - 1);
+    let mut ids = set_aside.iter().map(|it| &it.id).chain(undeliverable.iter().map(|it| &it.id));
+    let next_page = ids.nth(PAGE - 1).cloned();
     Ok(ListFailuresResponse { set_aside, undeliverable, next_page })
 }
 

@@ -68,6 +68,7 @@ pub struct Feed {
     pub ended: bool,
     /// Entities that are new to the gateway, or changed.
     pub shown: Vec<Shown>,
+    /// None of them is also in `shown`.
     pub hidden: Vec<(EntityId, Hidden)>,
     /// Cosmetic effects in the subscribed cells.
     pub emits: Vec<(Pos, Bytes)>,

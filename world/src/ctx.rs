@@ -16,6 +16,8 @@ use crate::{
 /// can be rolled back. *Far* actions leave only once the tick is committed, and happen exactly
 /// once: use them for anything of value.
 ///
+/// Of `despawn`, `teleport` and `park`, the last one that a step calls counts.
+///
 /// A step may cause up to 4,096 actions, each with up to 64 KiB. More is a panic.
 ///
 /// # Examples
@@ -46,6 +48,7 @@ pub struct Ctx<'a, G: Game> {
     tick: Tick,
     draws: u64,
     reading: &'a Cell<Reading>,
+    pub(crate) joined: bool,
     pub(crate) next_pos: Pos,
     pub(crate) wake: Tick,
     pub(crate) fate: Fate,
@@ -78,6 +81,12 @@ impl<'a, G: Game> Ctx<'a, G> {
     /// This entity's key, if it has one.
     pub fn key(&self) -> Option<&'a Key> {
         self.me.keyed.as_ref().map(|keyed| &keyed.key)
+    }
+
+    /// Whether a player is logged in as this entity, counting this step's events. Mail also
+    /// brings a parked entity back, and this tells it that it can park again.
+    pub fn is_joined(&self) -> bool {
+        self.joined
     }
 
     /// Where this entity was when the tick began.
@@ -247,6 +256,7 @@ impl<'a, G: Game> Ctx<'a, G> {
             me,
             tick,
             draws: 0,
+            joined: me.is_player(),
             reading,
             next_pos,
             wake: 0,

@@ -15,6 +15,9 @@ pub fn to_json(stored: &Stored) -> Result<Value, Error> {
     stored.decode().map(|Lenient(value)| value)
 }
 
+/// A map within a key is escaped again at each level, which doubles its text.
+const MAX_KEY_BYTES: usize = 4_096;
+
 struct Lenient(Value);
 
 impl<'de> Deserialize<'de> for Lenient {
@@ -61,7 +64,11 @@ impl<'de> Visitor<'de> for AnyValue {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let mut map = Map::new();
         while let Some((Lenient(key), Lenient(value))) = entries.next_entry()? {
-            map.insert(key.as_str().map_or_else(|| key.to_string(), str::to_owned), value);
+            let text = key.as_str().map_or_else(|| key.to_string(), str::to_owned);
+            if !key.is_string() && text.len() > MAX_KEY_BYTES {
+                return Err(serde::de::Error::custom("a map's key is too large to show"));
+            }
+            map.insert(text, value);
         }
         Ok(map.into())
     }

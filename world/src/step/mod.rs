@@ -104,6 +104,9 @@ impl<G: Game> Stepper<G> {
         post: events::Post,
     ) -> Result<Outcome<G>, String> {
         let mut state = me.state.clone();
+        if let Some(keyed) = &post.keyed {
+            cx.joined = keyed.joined;
+        }
         self.model.game().step(&mut state, &self.events, &mut cx);
 
         let mut keyed = post.keyed.map(Arc::new).or_else(|| me.keyed.clone());

@@ -87,3 +87,14 @@ fn the_arrival_of_a_live_key_is_an_error() {
     let result = listener().0.step(&[(rules().extent(), &journal)]);
     assert_eq!(result, Err(ReferenceError::Doubled { id: id("p"), tick: 2 }));
 }
+
+#[test]
+fn a_step_knows_whether_its_player_is_in_after_its_events() {
+    let mut stage =
+        Stage::new(&[("p", Pos::new(5, 5))], |me, _, cx| me.push(cx.is_joined().to_string()));
+    stage.run(1);
+    stage.offer([joined(1, 1)]);
+    stage.run(1);
+    stage.offer([mail("p", 2, Letter::Left { login: 1 })]);
+    assert_eq!(stage.notes("p"), ["false", "true", "true", "false"]);
+}

@@ -68,3 +68,13 @@ fn a_view_reads_back_and_any_damage_to_it_is_survived() {
         assert!(view::items(&damaged).count() <= damaged.len() / 2);
     }
 }
+
+#[test]
+fn maps_nested_in_keys_are_refused_as_json_before_their_text_explodes() {
+    #[derive(PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+    struct Nest(std::collections::BTreeMap<Nest, ()>);
+    let nest = |depth| (0..depth).fold(Nest([].into()), |key, _| Nest([(key, ())].into()));
+    let json = |depth| gamegrid_world::json::to_json(&Stored::encode(1, &nest(depth)).unwrap());
+    assert!(json(3).is_ok());
+    assert!(json(40).unwrap_err().to_string().contains("too large to show"));
+}

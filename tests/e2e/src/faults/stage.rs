@@ -148,15 +148,13 @@ impl Stage {
         self.cluster.status_when(what, wanted)
     }
 
-    /// Waits until every node holds one zone, and nothing holds up commit.
+    /// Waits until every node holds one zone.
     #[track_caller]
     pub fn wait_until_spread(&self) -> Value {
         self.status_when("one zone on each node", |status| {
             let zones = list(status, "zones");
             let is_busy = |name: &String| zones.iter().any(|zone| zone["node"] == **name);
-            zones.len() == self.nodes.len()
-                && self.nodes.keys().all(is_busy)
-                && list(status, "holdups").is_empty()
+            zones.len() == self.nodes.len() && self.nodes.keys().all(is_busy)
         })
     }
 

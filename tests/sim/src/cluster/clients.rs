@@ -1,7 +1,7 @@
 //! Players, each with the real client's session. The player with index N has the key `player:N`.
 
 use bytes::Bytes;
-use gamegrid_client::{Credential, Event, Session, Timing};
+use gamegrid_client::{CloseReason, Closed, Credential, Event, Session, Timing};
 use gamegrid_contract::{Micros, layout::MemberId};
 use gamegrid_world::{Game, Key};
 
@@ -31,6 +31,8 @@ pub struct Player {
     socket: Option<Socket>,
     heard_at: Micros,
     leaving: bool,
+    /// Logins that it asked for on sockets that broke before the answer.
+    abandoned_logins: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +57,7 @@ impl<G: Game> Cluster<G> {
             socket: None,
             heard_at: 0,
             leaving: false,
+            abandoned_logins: 0,
         });
         let first_turn = self.now + self.random.range(0..TURN);
         self.at(first_turn, move |cluster| cluster.take_turn(client));
@@ -100,6 +103,8 @@ impl<G: Game> Cluster<G> {
     /// Breaks the socket. The gateway may or may not notice.
     pub fn disconnect(&mut self, client: usize) {
         let player = &mut self.clients[client];
+        player.abandoned_logins +=
+            u32::from(player.socket.is_some() && player.session.key().is_none());
         player.session.handle_disconnect();
         if let Some(socket) = player.socket.take().filter(|_| self.random.one_in(2)) {
             let arrival = self.network.stream(self.now, player.address, socket.gateway);
@@ -211,12 +216,24 @@ impl<G: Game> Cluster<G> {
                 Event::Closed(closed)
                     if closed.retry_after.is_none() && !self.clients[client].leaving =>
                 {
-                    self.fail(format!("client {client} was dropped: {closed:?}"));
+                    self.end_login(client, &closed);
                 }
                 _ => {}
             }
         }
         self.transmit(client);
+    }
+
+    /// The last login to reach the store wins, even one that its client has given up. Nothing else
+    /// may end a login against its player's will.
+    fn end_login(&mut self, client: usize, closed: &Closed) {
+        let player = &mut self.clients[client];
+        if closed.reason != CloseReason::Replaced || player.abandoned_logins == 0 {
+            return self.fail(format!("client {client} was dropped: {closed:?}"));
+        }
+        player.abandoned_logins -= 1;
+        self.tally.add("logins replaced by an abandoned one", 1);
+        self.log_in(client);
     }
 
     fn transmit(&mut self, client: usize) {

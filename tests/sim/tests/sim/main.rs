@@ -5,3 +5,4 @@ mod failures;
 mod prediction;
 mod script;
 mod seeds;
+mod trade;

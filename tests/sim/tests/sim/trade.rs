@@ -1,0 +1,78 @@
+//! A trade of `realm`, with a crash at each of its ticks in turn.
+
+use gamegrid_realm::{
+    Goods, Item, Realm, State,
+    wire::{Command, Sheet, part},
+};
+use gamegrid_sim::{
+    cluster::{Cluster, Habits},
+    plan::{MILLI, Plan},
+    random::Random,
+};
+use gamegrid_world::{Assets, step::Model};
+
+use crate::script::key;
+
+const NEW: [Goods; 2] =
+    [Goods { gold: 30, potions: 3, ..Goods::NONE }, Goods { gold: 70, potions: 1, ..Goods::NONE }];
+const TICKS: u64 = 45;
+
+#[test]
+fn a_crash_at_any_tick_of_a_trade_leaves_both_sides_with_the_new_goods() {
+    let model = Model::<Realm>::load(&Assets::new()).unwrap();
+    let mut done_before_the_crash = Vec::new();
+    for moment in 0..TICKS {
+        let mut cluster =
+            Cluster::new(model.clone(), Plan::new(model.rules()), Random::new(moment));
+        let [ada, bob] = [(); 2].map(|()| cluster.add_client(Habits::STILL));
+        cluster.settle_clients().unwrap();
+        let (to, give, want) =
+            (key("player:1").id().to_string(), Goods::gold(20), Item::Potion.one());
+        order(&mut cluster, ada, &Command::Offer { to, give, want });
+
+        let (mut tick, mut accepted) = (0, false);
+        while tick <= moment || !is_done(&cluster, [ada, bob]) {
+            if tick == moment {
+                done_before_the_crash.push(is_done(&cluster, [ada, bob]));
+                cluster.busy_nodes().into_iter().for_each(|node| cluster.kill(node));
+            }
+            if let Some(trade) =
+                sheet(&cluster, bob).and_then(|sheet| sheet.trade).filter(|_| !accepted)
+            {
+                order(&mut cluster, bob, &Command::Accept { number: trade.number });
+                accepted = true;
+            }
+            cluster.run_for(50 * MILLI).unwrap();
+            tick += 1;
+            assert!(tick < 400, "the trade never ended after a crash at {moment}");
+        }
+        cluster.run_ticks(20).unwrap();
+
+        let world = cluster.finish(|_| {}).unwrap();
+        let goods = ["player:0", "player:1"].map(|name| {
+            match &world.entity(key(name).id()).unwrap().state {
+                State::Player(player) => player.goods,
+                _ => panic!("{name} is no player"),
+            }
+        });
+        assert_eq!(goods, NEW, "after a crash at {moment}");
+        assert!(cluster.tally.of("restores") > 0);
+    }
+    // The crashes span the whole trade.
+    assert_eq!(
+        [done_before_the_crash[0], done_before_the_crash[TICKS as usize - 1]],
+        [false, true]
+    );
+}
+
+fn order(cluster: &mut Cluster<Realm>, client: usize, command: &Command) {
+    cluster.timed_input(client, serde_json::to_vec(command).unwrap());
+}
+
+fn sheet(cluster: &Cluster<Realm>, client: usize) -> Option<Sheet> {
+    cluster.session(client).me()?.json(part::SHEET)
+}
+
+fn is_done(cluster: &Cluster<Realm>, clients: [usize; 2]) -> bool {
+    clients.map(|client| sheet(cluster, client).map(|sheet| sheet.goods)) == NEW.map(Some)
+}

@@ -15,11 +15,16 @@ use crate::script::key;
 
 const NEW: [Goods; 2] =
     [Goods { gold: 30, potions: 3, ..Goods::NONE }, Goods { gold: 70, potions: 1, ..Goods::NONE }];
+/// Both players start at one spot, far from the monsters.
+const FIELD: &str = r#"<map version="1.10" orientation="orthogonal" width="80" height="12"
+    tilewidth="8" tileheight="8"><objectgroup>
+    <object type="start" x="32" y="32"/><object type="spawner" x="600" y="32"/>
+    <object type="boss" x="600" y="64"/></objectgroup></map>"#;
 const TICKS: u64 = 45;
 
 #[test]
 fn a_crash_at_any_tick_of_a_trade_leaves_both_sides_with_the_new_goods() {
-    let model = Model::<Realm>::load(&Assets::new()).unwrap();
+    let model = Model::<Realm>::load(&Assets::new().with("field.tmx", FIELD)).unwrap();
     let mut done_before_the_crash = Vec::new();
     for moment in 0..TICKS {
         let mut cluster =

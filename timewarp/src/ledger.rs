@@ -23,7 +23,7 @@ pub struct Ledger {
     pub births: Vec<Birth>,
     committed: Vec<Committed>,
     zone: ZoneId,
-    incarnation: u64,
+    pub incarnation: u64,
     seq: u64,
     last_vote: Option<Vote>,
     /// When to append even with nothing to seal: answers are how a zone hears from the store.

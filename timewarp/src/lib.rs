@@ -12,6 +12,7 @@
 //! | `offers`, `ledger`, `checkpoint` | Inputs and mail on their way in, and appends on their way out |
 //! | `publisher` | Feeds for gateways |
 //! | `pace`, `census` | When a tick runs or is skipped, and where the load is |
+//! | `sample` | Observations for metrics |
 
 mod census;
 mod checkpoint;
@@ -24,12 +25,14 @@ mod offers;
 mod pace;
 mod probe;
 mod publisher;
+mod sample;
 mod timeline;
 mod zone;
 
 use gamegrid_contract::{append::Append, peer::Parcel};
 
 pub use probe::Probe;
+pub use sample::{Cause, HistorySize, Sample};
 pub use zone::Zone;
 
 #[derive(Clone, Debug)]

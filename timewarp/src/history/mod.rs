@@ -116,6 +116,11 @@ impl<G: Game> History<G> {
         version.older.map(|id| &self[id])
     }
 
+    /// The entity's versions, newest first.
+    pub fn versions(&self, slot: Slot) -> impl Iterator<Item = &Version<G>> {
+        std::iter::successors(self.at(slot, Tick::MAX), |version| self.older(version))
+    }
+
     #[inline]
     pub fn summary(&self, slot: Slot, tick: Tick) -> Summary {
         self.at(slot, tick).map(|version| version.outcome.body.summary()).unwrap_or_default()
@@ -249,7 +254,7 @@ impl<G: Game> Index<VersionId> for History<G> {
 
 impl Slot {
     #[inline]
-    fn index(self) -> usize {
+    pub fn index(self) -> usize {
         self.0 as usize
     }
 }

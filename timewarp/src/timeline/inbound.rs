@@ -5,6 +5,7 @@ use gamegrid_world::{Game, Tick};
 
 use super::Timeline;
 use crate::{
+    Cause,
     frame::{Claim, Frame},
     history::{Body, Origin, Outcome, Slot},
 };
@@ -23,6 +24,7 @@ impl<G: Game> Timeline<G> {
 
         let area = self.rect.grown(self.model.rules().max_step);
         self.log_mut(tick + 1).revise(&old.messages, &frame.messages, area);
+        self.log_mut(tick + 1).blame(Cause::Frame);
         let log = self.log_mut(tick);
         log.dirty.extend(old.differences(&frame).chain(frame.differences(&old)));
         log.frames.push((zone, frame));

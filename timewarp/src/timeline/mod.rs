@@ -25,14 +25,16 @@ use gamegrid_world::{
 };
 
 use crate::{
-    Probe, Settings,
+    Cause, Probe, Settings,
     frame::Frame,
     history::{Body, History, Origin, Outcome, Slot, Summary, VersionId},
+    sample::Samples,
 };
 
 pub struct Timeline<G: Game> {
     pub history: History<G>,
     pub counters: Counters,
+    pub samples: Samples,
     /// The emits of the steps since the publisher last took them.
     pub emits: Vec<(Pos, Bytes)>,
     /// Entities that repairs changed at the head, since the publisher last took them.
@@ -71,6 +73,8 @@ struct TickLog<G: Game> {
     dirty: Vec<EntityId>,
     /// Entities whose version at the start of the tick changed, with what the tick's steps saw.
     changed: Vec<(EntityId, Summary)>,
+    /// Why steps of this tick may have to run again.
+    cause: Option<Cause>,
 
     /// Every version that the tick made, each once.
     made: Vec<VersionId>,
@@ -113,6 +117,7 @@ impl<G: Game> Timeline<G> {
         Self {
             history: History::new(rect, rules.cell_size),
             counters: Counters::default(),
+            samples: Samples::default(),
             emits: Vec::new(),
             repaired: Vec::new(),
             stepper: Stepper::new(model.clone()),
@@ -191,6 +196,7 @@ impl<G: Game> Timeline<G> {
         log.items.entry(offer.to).or_default().push(offer.item.clone());
         log.dirty.push(offer.to);
         log.offers.push(offer);
+        log.blame(Cause::Input);
     }
 
     pub fn admit(&mut self, tick: Tick, arrival: &Arrival) {
@@ -202,6 +208,9 @@ impl<G: Game> Timeline<G> {
                 log.births.insert(entity.id, entity);
             }
             Err(output) => log.outputs.push(*output),
+        }
+        if tick < self.head() {
+            self.log_mut(tick + 1).blame(Cause::Arrival);
         }
     }
 
@@ -228,6 +237,7 @@ impl<G: Game> TickLog<G> {
             frames: Vec::new(),
             dirty: Vec::new(),
             changed: Vec::new(),
+            cause: None,
             made: Vec::new(),
             border: Vec::new(),
             range: None,
@@ -237,6 +247,10 @@ impl<G: Game> TickLog<G> {
 
     fn needs_pass(&self) -> bool {
         !self.dirty.is_empty() || !self.changed.is_empty()
+    }
+
+    fn blame(&mut self, cause: Cause) {
+        self.cause = self.cause.max(Some(cause));
     }
 
     fn deliver(&mut self, message: Message<G::Msg>) {

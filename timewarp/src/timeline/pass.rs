@@ -9,7 +9,7 @@ use gamegrid_world::{
 
 use super::{Stale, TickLog, Timeline};
 use crate::{
-    Fault,
+    Cause, Fault, Sample,
     history::{Body, Moment, Origin, Outcome, Slot, Summary},
 };
 
@@ -39,7 +39,7 @@ impl<G: Game> Timeline<G> {
         self.logs.push_back(TickLog::new());
         let made = Vec::with_capacity(self.log(tick - 1).made.len());
         let log = self.log_mut(tick);
-        (log.skipped, log.stale, log.made) = (skipped, Stale::Border, made);
+        (log.skipped, log.stale, log.made, log.cause) = (skipped, Stale::Border, made, None);
         let changed = mem::take(&mut log.changed);
 
         self.begin_pass();
@@ -67,9 +67,10 @@ impl<G: Game> Timeline<G> {
 
     /// Works out again all that has changed in the executed ticks through `last`.
     pub fn repair(&mut self, last: Tick) {
-        let mut steps = 0;
+        let (mut steps, mut rollback) = (0, None);
         for tick in self.committed..=last {
             let log = self.log_mut(tick);
+            let cause = log.cause.take().unwrap_or(Cause::Frame);
             if !log.needs_pass() {
                 continue;
             }
@@ -96,9 +97,16 @@ impl<G: Game> Timeline<G> {
                 self.enqueue(slot);
             }
             steps += self.finish_pass(tick, false);
+            if steps > 0 {
+                rollback.get_or_insert(Sample::Rollback { cause, depth_ticks: self.head() - tick });
+            }
+            self.log_mut(tick + 1).blame(cause);
         }
         self.counters.steps_redone += steps;
-        self.counters.rollbacks += u64::from(steps > 0);
+        if let Some(rollback) = rollback {
+            self.counters.rollbacks += 1;
+            self.samples.push(rollback);
+        }
     }
 
     /// Whether a repair could change what the zone has already sent.

@@ -16,7 +16,7 @@ use gamegrid_contract::{
 use gamegrid_world::{Game, Tick, journal::TickJournal, step::Model};
 
 use crate::{
-    Action, Probe, Settings,
+    Action, Probe, Sample, Settings,
     census::Census,
     checkpoint::Checkpoints,
     layout::{Layout, Standing},
@@ -32,7 +32,6 @@ use crate::{
 pub struct Zone<G: Game> {
     model: Arc<Model<G>>,
     settings: Settings,
-    incarnation: u64,
     timeline: Timeline<G>,
     layout: Layout,
     links: Links,
@@ -89,7 +88,6 @@ impl<G: Game> Zone<G> {
             finished: false,
             model,
             settings,
-            incarnation,
         })
     }
 
@@ -98,7 +96,12 @@ impl<G: Game> Zone<G> {
         self.pace.anchor = Some(anchor);
     }
 
-    pub fn handle_peer(&mut self, _now: Micros, from: ZoneId, message: PeerMessage) {
+    pub fn handle_peer(&mut self, now: Micros, from: ZoneId, message: PeerMessage) {
+        if let PeerMessage::Frame { tick, .. } = message
+            && let Some(due) = self.pace.due(tick).filter(|_| !self.is_replaying())
+        {
+            self.timeline.samples.push(Sample::FrameAge { micros: now.saturating_sub(due) });
+        }
         self.links.receive(from, message, self.timeline.committed());
     }
 

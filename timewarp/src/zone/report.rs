@@ -3,11 +3,12 @@
 use gamegrid_contract::{
     Micros,
     control::{Counters, Found, Holdup, ZoneReport},
+    encode,
 };
 use gamegrid_world::{EntityId, Game, Pos};
 
 use super::Zone;
-use crate::layout::Standing;
+use crate::{HistorySize, Sample, history::Body, layout::Standing};
 
 const CELLS_MICROS: Micros = 500_000;
 const MAX_DOTS: usize = 2_000;
@@ -24,7 +25,7 @@ impl<G: Game> Zone<G> {
         let (players, entities) = self.population();
         ZoneReport {
             zone: self.layout.me.id,
-            incarnation: self.incarnation,
+            incarnation: self.ledger.incarnation,
             executed: self.timeline.head() - 1,
             committed: self.timeline.committed(),
             holdup: self.holdup(now),
@@ -47,6 +48,26 @@ impl<G: Game> Zone<G> {
 
     pub fn counters(&self) -> Counters {
         self.timeline.counters
+    }
+
+    pub fn take_samples(&mut self) -> impl Iterator<Item = Sample> {
+        self.timeline.samples.take()
+    }
+
+    /// Encodes every version, so it is too slow to call in production.
+    pub fn history_size(&self) -> HistorySize {
+        let history = &self.timeline.history;
+        let mut size = HistorySize::default();
+        for version in history.slots().flat_map(|slot| history.versions(slot)) {
+            size.entities += u64::from(history.older(version).is_none());
+            size.versions += 1;
+            size.bytes += match &version.outcome.body {
+                Body::Gone => 0,
+                Body::Mirror { pos, public, .. } => encode(&(pos, self.model.stored(public))).len(),
+                Body::Whole(entity) => encode(&self.model.entity_record(entity)).len(),
+            } as u64;
+        }
+        size
     }
 
     fn holdup(&self, now: Micros) -> Option<Holdup> {

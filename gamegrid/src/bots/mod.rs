@@ -30,6 +30,7 @@ pub struct Turn<'a> {
     random: &'a mut random::Random,
     pos: Pos,
     goal: Pos,
+    pattern: Pattern,
     logging_out: &'a mut bool,
 }
 
@@ -47,6 +48,11 @@ impl Turn<'_> {
     /// Where the pattern wants the bot. It can change in any turn, and can lie in a wall.
     pub fn goal(&self) -> Pos {
         self.goal
+    }
+
+    /// Whether the pattern is `roam`, which a bot also satisfies by wandering in a way of its own.
+    pub fn is_roaming(&self) -> bool {
+        self.pattern == Pattern::Roam
     }
 
     /// A random number in `range`, or its start if it is empty. The bot's number is the seed.

@@ -194,8 +194,9 @@ impl<B: Bot> Player<B> {
         });
         *lock(&self.crowd.places[self.index]) = Some(pos);
         let goal = self.route.goal(pos, ground, *lock(&self.crowd.march));
+        let pattern = self.crowd.pattern;
         let Self { bot, client, random, logging_out, .. } = self;
-        bot.play(&mut Turn { client, random, pos, goal, logging_out });
+        bot.play(&mut Turn { client, random, pos, goal, pattern, logging_out });
     }
 
     fn tally(&self) -> Tally {

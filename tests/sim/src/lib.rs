@@ -5,7 +5,7 @@
 
 pub mod chaos;
 pub mod cluster;
-mod network;
+pub mod network;
 mod oracle;
 pub mod plan;
 pub mod random;

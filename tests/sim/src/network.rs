@@ -1,13 +1,15 @@
 //! When, if ever, a message between two processes arrives.
 
 use gamegrid_contract::{Micros, layout::MemberId};
-use gamegrid_world::collections::Map;
+use gamegrid_world::{collections::Map, digest};
 
 use crate::{plan::Weather, random::Random};
 
 pub struct Network {
     pub weather: Weather,
     random: Random,
+    /// Decides when each link stalls.
+    salt: u64,
     links: Map<(MemberId, MemberId), Link>,
     /// The delay and jitter, each way, of those who are further off than the weather says.
     pub distant: Map<MemberId, (Micros, Micros)>,
@@ -22,7 +24,8 @@ struct Link {
 
 impl Network {
     pub fn new(weather: Weather, random: Random) -> Self {
-        Self { weather, random, links: Map::default(), distant: Map::default() }
+        let salt = random.clone().draw();
+        Self { weather, random, salt, links: Map::default(), distant: Map::default() }
     }
 
     /// Silently drops what `from` sends to `to` until the given time.
@@ -33,6 +36,13 @@ impl Network {
     /// Holds back, in order, what `from` sends to `to` until the given time.
     pub fn hold(&mut self, from: MemberId, to: MemberId, until: Micros) {
         self.links.entry((from, to)).or_default().last_arrival = until;
+    }
+
+    /// When a message that is sent at `now` sets off: later, if its link is in a stall.
+    pub fn departure(&self, now: Micros, from: MemberId, to: MemberId) -> Micros {
+        let Weather { stall_every, stall, .. } = self.weather;
+        let phase = (digest::words(&[self.salt, from.0, to.0]) / 2 + now).checked_rem(stall_every);
+        now + phase.map_or(0, |phase| stall.saturating_sub(phase))
     }
 
     /// For a message between roles, which must cope with loss and disorder.
@@ -53,6 +63,7 @@ impl Network {
 
     /// For a message on a client's socket, which arrives in order.
     pub fn stream(&mut self, now: Micros, from: MemberId, to: MemberId) -> Micros {
+        let now = self.departure(now, from, to);
         let Weather { delay, jitter, spike_one_in, spike, .. } = self.weather;
         let distant = self.distant.get(&from).or(self.distant.get(&to));
         let (delay, jitter) = distant.copied().unwrap_or((delay, jitter));

@@ -26,6 +26,10 @@ pub struct Weather {
     /// One message in this many holds up its link for up to `spike`. 0 is never.
     pub spike_one_in: u64,
     pub spike: Micros,
+    /// Every link, the store's included, stands still for `stall` once in `stall_every`, each
+    /// direction at a time of its own. 0 is never.
+    pub stall_every: Micros,
+    pub stall: Micros,
     /// One message in this many is lost, and as many overtake earlier ones.
     pub loss_one_in: u64,
     pub store_delay: Micros,
@@ -39,6 +43,8 @@ impl Weather {
         jitter: MILLI,
         spike_one_in: 0,
         spike: 0,
+        stall_every: 0,
+        stall: 0,
         loss_one_in: 0,
         store_delay: 2 * MILLI,
         store_timeout_one_in: 0,
@@ -88,6 +94,7 @@ impl Plan {
             loss_one_in: if faults { random.pick(&[0, 0, 100, 500]) } else { 0 },
             store_delay: random.pick(&[MILLI, 5 * MILLI, 30 * MILLI]),
             store_timeout_one_in: if faults { random.pick(&[0, 40, 300]) } else { 0 },
+            ..Weather::CALM
         };
         plan
     }

@@ -68,6 +68,13 @@ impl<G: Game> Cluster<G> {
         &self.clients[client].session
     }
 
+    /// Lets a script use the client's session, and sends what comes of it.
+    pub fn act<T>(&mut self, client: usize, script: impl FnOnce(&mut Session) -> T) -> T {
+        let result = script(&mut self.clients[client].session);
+        self.transmit(client);
+        result
+    }
+
     /// Gives the client a round trip of `round_trip`, give or take up to `jitter`.
     pub fn move_away(&mut self, client: usize, round_trip: Micros, jitter: Micros) {
         let each_way = ((round_trip - jitter) / 2, jitter);

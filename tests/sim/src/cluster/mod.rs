@@ -19,6 +19,7 @@ use gamegrid_store::{MemoryStore, Store, verify};
 use gamegrid_world::{Game, Reference, step::Model};
 
 pub use clients::Habits;
+pub use nodes::Polled;
 
 use crate::{
     network::Network,
@@ -36,6 +37,8 @@ pub struct Cluster<G: Game> {
     pub model: Arc<Model<G>>,
     /// The virtual time that one step takes. It is what makes zones split, merge and skip.
     pub step_micros: Micros,
+    /// Is shown each zone after each poll.
+    pub observer: Option<Observer<G>>,
     plan: Plan,
     network: Network,
     oracle: Oracle,
@@ -53,6 +56,7 @@ pub struct Cluster<G: Game> {
     failure: Option<String>,
 }
 
+type Observer<G> = Box<dyn FnMut(Polled<'_, G>)>;
 type Task<G> = Box<dyn FnOnce(&mut Cluster<G>)>;
 
 struct Host {
@@ -76,6 +80,7 @@ impl<G: Game> Cluster<G> {
             store: Arc::new(MemoryStore::new()),
             model,
             step_micros: 1,
+            observer: None,
             plan,
             oracle: Oracle::default(),
             agenda: BTreeMap::new(),

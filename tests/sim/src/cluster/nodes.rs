@@ -26,6 +26,16 @@ pub struct Node<G: Game> {
     zones: BTreeMap<ZoneId, Hosted<G>>,
 }
 
+/// A zone that has just been polled.
+pub struct Polled<'a, G: Game> {
+    pub now: Micros,
+    pub id: ZoneId,
+    pub zone: &'a mut Zone<G>,
+    pub actions: &'a [Action],
+    /// Its node's schedule, on the cluster's clock.
+    pub anchor: Option<Anchor>,
+}
+
 struct Hosted<G: Game> {
     incarnation: u64,
     /// `None` while it loads.
@@ -176,9 +186,15 @@ impl<G: Game> Cluster<G> {
         let (start, reading, mut actions) = (self.now, self.clock(node), Vec::new());
         let (factor, until) = self.node(node).slowdown;
         let step_micros = self.step_micros * if until > start { factor } else { 1 };
-        let hosted = self.node(node).zones.get_mut(&id).expect("it was woken");
+        let Node { zones, anchor, .. } = self.nodes.get_mut(&node).expect("it is alive");
+        let hosted = zones.get_mut(&id).expect("it was woken");
         let zone = hosted.zone.as_mut().expect("it has loaded");
         let wake = zone.poll(reading, &mut actions);
+        if let Some(observer) = &mut self.observer {
+            let anchor =
+                anchor.map(|it| Anchor { at: (it.at + start).saturating_sub(reading), ..it });
+            observer(Polled { now: start, id, zone, actions: &actions, anchor });
+        }
 
         let (counters, incarnation) = (zone.counters(), hosted.incarnation);
         let before = std::mem::replace(&mut hosted.counted, counters);

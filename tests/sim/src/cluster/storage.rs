@@ -12,6 +12,9 @@ use crate::plan::MILLI;
 type Call<G, T> = Rc<dyn Fn(&mut Cluster<G>) -> Result<T, Error>>;
 type Then<G, T> = Box<dyn FnOnce(&mut Cluster<G>, Option<T>)>;
 
+/// The store's place on the network. Processes count from 1.
+const STORE: MemberId = MemberId(0);
+
 impl<G: Game> Cluster<G> {
     pub(super) fn unix_ms(&self) -> u64 {
         1_700_000_000_000 + self.now / MILLI
@@ -29,7 +32,8 @@ impl<G: Game> Cluster<G> {
 
     fn attempt<T: 'static>(&mut self, host: MemberId, call: Call<G, T>, then: Then<G, T>) {
         let weather = self.network.weather;
-        let there = self.now + self.random.range(1..weather.store_delay);
+        let there = self.network.departure(self.now, host, STORE)
+            + self.random.range(1..weather.store_delay);
         if self.random.one_in(weather.store_timeout_one_in) {
             // The lost attempt never lands, lands at once, or lands about when its retry does.
             let retry = there + self.random.range(20 * MILLI..200 * MILLI);
@@ -49,7 +53,8 @@ impl<G: Game> Cluster<G> {
                 Err(Error::Fenced) => None,
                 Err(error) => return cluster.fail(format!("the store failed: {error}")),
             };
-            let back = cluster.now + cluster.random.range(1..weather.store_delay);
+            let back = cluster.network.departure(cluster.now, STORE, host)
+                + cluster.random.range(1..weather.store_delay);
             cluster.on(host, back, move |cluster| then(cluster, answer));
         };
         self.at_store(there, Box::new(land));

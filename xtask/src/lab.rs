@@ -14,7 +14,7 @@ pub(crate) fn lab(arguments: &[&str]) -> Outcome {
 
 fn names() -> Vec<String> {
     let folders = root().join("lab").read_dir().into_iter().flatten().flatten();
-    let crates = folders.filter(|folder| folder.path().join("Cargo.toml").exists());
+    let crates = folders.filter(|folder| folder.path().join("src/main.rs").exists());
     let mut names: Vec<_> = crates.filter_map(|it| it.file_name().into_string().ok()).collect();
     names.sort();
     names

@@ -8,9 +8,7 @@ mod results;
 mod tables;
 mod workload;
 
-use std::{fs, path::Path};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Parser;
 
 use arms::Arm;
@@ -57,30 +55,15 @@ fn main() -> Result<()> {
 }
 
 fn write_docs(results: &Results) -> Result<()> {
-    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
-    let write = |name: &str, text: String| {
-        fs::write(docs.join(name), text).with_context(|| format!("cannot write docs/{name}"))
-    };
-    let mut page = fs::read_to_string(docs.join("partitioning.md"))
-        .context("cannot read docs/partitioning.md")?;
-    for (name, table) in [
+    let tables = [
         ("goals", tables::goals(results)),
         ("measures", tables::measures(results, &Arm::MAIN)),
         ("variants", tables::measures(results, &Arm::VARIANTS)),
         ("growth", tables::growth(results)),
-    ] {
-        page = with_table(&page, name, &table).with_context(|| {
-            format!("docs/partitioning.md needs the lines `<!-- {name} -->` and `<!-- end -->`")
-        })?;
-    }
-    write("partitioning.md", page)?;
-    write("plots/partition-overview.svg", plots::overview(results))?;
-    write("plots/partition-growth.svg", plots::growth(results))
-}
-
-fn with_table(page: &str, name: &str, table: &str) -> Option<String> {
-    let (start, end) = (format!("<!-- {name} -->"), "<!-- end -->");
-    let (before, rest) = page.split_once(&start)?;
-    let (_, after) = rest.split_once(end)?;
-    Some(format!("{before}{start}\n\n{table}\n{end}{after}"))
+    ];
+    let plots = [
+        ("partition-overview", plots::overview(results)),
+        ("partition-growth", plots::growth(results)),
+    ];
+    gamegrid_lab_report::write_docs("partitioning.md", &tables, &plots)
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use gamegrid_lab_report::{Spread, mean};
+
 use crate::arms::Arm;
 use crate::measure::{self, Measure, Score};
 use crate::workload::Workload;
@@ -10,15 +12,6 @@ pub struct Results {
     pub arms: Vec<Arm>,
     seeds: Range<u64>,
     runs: Vec<Run>,
-}
-
-/// A measure over the seeds.
-#[derive(Clone, Copy)]
-pub struct Spread {
-    pub mean: f64,
-    pub deviation: f64,
-    pub least: f64,
-    pub most: f64,
 }
 
 impl Results {
@@ -61,14 +54,7 @@ impl Results {
             let runs = self.runs.iter().filter(|run| run.seed == seed && counts(run));
             mean(runs.map(|run| run.score.of(measure)))
         };
-        let values: Vec<f64> = self.seeds.clone().map(of_seed).collect();
-        let middle = mean(values.iter().copied());
-        Spread {
-            mean: middle,
-            deviation: mean(values.iter().map(|value| (value - middle).powi(2))).sqrt(),
-            least: values.iter().copied().fold(f64::INFINITY, f64::min),
-            most: values.iter().copied().fold(0.0, f64::max),
-        }
+        Spread::of(&self.seeds.clone().map(of_seed).collect::<Vec<_>>())
     }
 }
 
@@ -78,9 +64,4 @@ struct Run {
     players: usize,
     seed: u64,
     score: Score,
-}
-
-fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    sum / count
 }

@@ -1,5 +1,9 @@
 //! The results as JSON and as Markdown.
 
+use gamegrid_lab_report::{
+    markdown::{header, row},
+    short,
+};
 use serde_json::{Value, json};
 
 use crate::arms::Arm;
@@ -27,10 +31,8 @@ pub fn measures(results: &Results, arms: &[Arm]) -> String {
     let mut table = header(["workload".into(), "arm".into()].into_iter().chain(titles).collect());
     for workload in Workload::ALL {
         for &arm in arms {
-            let cells = measures.iter().map(|&measure| {
-                let spread = results.spread(workload, arm, measure);
-                format!("{} ± {}", short(spread.mean), short(spread.deviation))
-            });
+            let cells =
+                measures.iter().map(|&measure| results.spread(workload, arm, measure).cell());
             table += &row([workload.name().into(), arm.name().into()]
                 .into_iter()
                 .chain(cells)
@@ -82,36 +84,12 @@ pub fn growth(results: &Results) -> String {
     let mut table = header(["measure".into(), "arm".into()].into_iter().chain(titles).collect());
     for &measure in &Measure::PUBLISHED[..4] {
         for arm in [Arm::Balanced, Arm::Clustering, Arm::Paper] {
-            let cells = counts.iter().map(|&players| {
-                let spread = results.spread_at(Workload::Paper, arm, players, measure);
-                format!("{} ± {}", short(spread.mean), short(spread.deviation))
-            });
+            let cells = counts
+                .iter()
+                .map(|&players| results.spread_at(Workload::Paper, arm, players, measure).cell());
             let start = [measure.name().replace('_', " "), arm.name().into()];
             table += &row(start.into_iter().chain(cells).collect());
         }
     }
     table
-}
-
-/// About three significant digits.
-pub fn short(value: f64) -> String {
-    let (scaled, suffix) = match value {
-        999_500.0.. => (value / 1e6, "M"),
-        9_995.0.. => (value / 1e3, "k"),
-        _ => (value, ""),
-    };
-    let decimals = usize::from(scaled < 100.0) + usize::from(scaled < 10.0);
-    let digits = format!("{scaled:.decimals$}");
-    let trimmed =
-        if decimals > 0 { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits };
-    format!("{trimmed}{suffix}")
-}
-
-fn header(titles: Vec<String>) -> String {
-    let rule = format!("|{}\n", "---|".repeat(titles.len()));
-    row(titles) + &rule
-}
-
-fn row(cells: Vec<String>) -> String {
-    format!("| {} |\n", cells.join(" | "))
 }

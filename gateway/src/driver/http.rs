@@ -23,7 +23,7 @@ use tokio_tungstenite::{
     },
 };
 
-use super::{metrics::note_refusal, sockets::Shared};
+use super::{metrics::note_refusal, sockets::Shared, wire::Wire};
 use crate::Settings;
 
 /// The files of a game's page, by their paths without the first slash. `/` is `index.html`.
@@ -103,7 +103,7 @@ pub async fn linger(mut stream: Stream) {
 }
 
 impl Door {
-    async fn open(&self, tcp: TcpStream, crowded: bool) -> Option<WebSocketStream<Stream>> {
+    async fn open(&self, tcp: TcpStream, crowded: bool) -> Option<WebSocketStream<Wire>> {
         let deadline = Instant::now() + Duration::from_micros(self.settings.login_timeout_micros);
         tcp.set_nodelay(true).ok()?;
         let mut stream: Stream = match &self.tls {
@@ -134,9 +134,9 @@ impl Door {
                     .read_buffer_size(READ_BUFFER_BYTES)
                     .max_message_size(limit)
                     .max_frame_size(limit);
-                let role = Role::Server;
+                let (wire, role) = (Wire::new(stream), Role::Server);
                 return Some(
-                    WebSocketStream::from_partially_read(stream, rest, role, Some(config)).await,
+                    WebSocketStream::from_partially_read(wire, rest, role, Some(config)).await,
                 );
             }
             Ok(Answer::File(kind, body)) => (StatusCode::OK, kind, body),

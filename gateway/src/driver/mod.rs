@@ -7,6 +7,7 @@ mod http;
 mod metrics;
 mod pump;
 mod sockets;
+mod wire;
 
 use std::{
     io,

@@ -22,7 +22,10 @@ use tokio_tungstenite::{
     },
 };
 
-use super::http::{LINGER, Stream, linger};
+use super::{
+    http::{LINGER, linger},
+    wire::{self, Wire},
+};
 use crate::{CloseReason, ConnectionId, Gateway, Violation};
 
 pub struct Shared {
@@ -31,14 +34,17 @@ pub struct Shared {
     pub woken: Notify,
     pump_wakes_at: Cell<Micros>,
     sockets: RefCell<Map<ConnectionId, Rc<RefCell<Socket>>>>,
+    frame: RefCell<Vec<u8>>,
 }
 
 struct Socket {
-    stream: WebSocketStream<Stream>,
+    stream: WebSocketStream<Wire>,
     task: Waker,
     /// A write is unfinished. The task finishes it, and until then the machine sends nothing more.
     blocked: bool,
     closing: Option<CloseReason>,
+    /// No message may follow a close frame.
+    ended: bool,
 }
 
 /// A WebSocket's close code is this plus the reason.
@@ -51,6 +57,7 @@ impl Shared {
             woken: Notify::new(),
             pump_wakes_at: Cell::new(0),
             sockets: RefCell::default(),
+            frame: RefCell::default(),
         }
     }
 
@@ -67,10 +74,12 @@ impl Shared {
     pub fn write(&self, id: ConnectionId, bytes: Bytes) {
         let sockets = self.sockets.borrow();
         let Some(mut socket) = sockets.get(&id).map(|socket| socket.borrow_mut()) else { return };
-        let cx = &mut Context::from_waker(Waker::noop());
-        let done = socket.stream.start_send_unpin(Message::Binary(bytes)).is_ok()
-            && matches!(socket.stream.poll_flush_unpin(cx), Poll::Ready(Ok(())));
-        if !done {
+        if socket.ended {
+            return;
+        }
+        let mut frame = self.frame.borrow_mut();
+        wire::frame(&bytes, &mut frame);
+        if !socket.stream.get_mut().send(&frame) {
             socket.blocked = true;
             self.gateway.borrow_mut().handle_writable(now(), id, false);
         }
@@ -90,20 +99,27 @@ impl Shared {
     /// Hands a WebSocket to the machine, and reads it until it ends.
     pub fn adopt(
         self: Rc<Self>,
-        stream: WebSocketStream<Stream>,
+        stream: WebSocketStream<Wire>,
         accepted_at: Micros,
     ) -> impl Future<Output = ()> {
         let id = self.tell(|gateway| gateway.handle_open(now(), accepted_at));
-        let socket = Socket { stream, task: Waker::noop().clone(), blocked: false, closing: None };
+        let socket = Socket {
+            stream,
+            task: Waker::noop().clone(),
+            blocked: false,
+            closing: None,
+            ended: false,
+        };
         let socket = Rc::new(RefCell::new(socket));
         self.sockets.borrow_mut().insert(id, socket.clone());
         async move {
             let mut reading = true;
             poll_fn(|cx| self.poll_socket(id, &mut socket.borrow_mut(), &mut reading, cx)).await;
+            socket.borrow_mut().ended = true;
             let _ = Box::pin(timeout(LINGER, say_goodbye(&socket))).await;
             self.sockets.borrow_mut().remove(&id);
             if let Some(socket) = Rc::into_inner(socket) {
-                Box::pin(linger(socket.into_inner().stream.into_inner())).await;
+                Box::pin(linger(socket.into_inner().stream.into_inner().stream)).await;
             }
         }
     }

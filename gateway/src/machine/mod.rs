@@ -20,7 +20,7 @@ use gamegrid_contract::{
     peer::Parcel,
 };
 pub use gamegrid_proto::client::v1::CloseReason;
-use gamegrid_world::{Cell, EntityId, Rules, collections::Map};
+use gamegrid_world::{EntityId, Rules, collections::Map};
 
 use self::{
     chores::CHORES_MICROS,
@@ -55,8 +55,6 @@ pub struct Gateway {
     /// `None` before the first directive.
     mirror: Option<Mirror>,
     scratch: Scratch,
-    /// A buffer for the clients that are due an update: cell, slot and last applied input.
-    round: Vec<(Cell, u32, u64)>,
     /// The players that are lost. Zones show them wherever they are.
     sought: BTreeSet<EntityId>,
     sought_changed: bool,
@@ -146,7 +144,6 @@ impl Gateway {
             stopped: false,
             mirror: None,
             scratch: Scratch::default(),
-            round: Vec::new(),
             sought: BTreeSet::new(),
             sought_changed: false,
             next_interest_at: 0,
@@ -283,7 +280,7 @@ impl Gateway {
             );
         }
         self.mirror = Some(Mirror::new(rules.clone()));
-        self.acknowledge_every = (rules.tick_rate / 2).max(2);
+        self.acknowledge_every = rules.tick_rate.max(4);
     }
 
     fn seek(&mut self, now: Micros, entity: EntityId, wanted: bool) {

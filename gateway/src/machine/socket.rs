@@ -37,7 +37,7 @@ pub struct Output {
 pub struct Farewell(pub v1::Close);
 
 /// A client is sent nothing while this many times `acknowledge_every` messages are under way.
-const WINDOW_ACKNOWLEDGEMENTS: u64 = 4;
+const WINDOW_ACKNOWLEDGEMENTS: u64 = 2;
 const BUFFER_BYTES: usize = 64 * 1024;
 
 impl Socket {

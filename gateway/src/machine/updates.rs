@@ -3,7 +3,6 @@
 use bytes::Bytes;
 use gamegrid_contract::{Micros, login::LoginEnd};
 use gamegrid_proto::client::v1::{self, notice};
-use gamegrid_world::{Cell, Pos};
 
 use super::{
     CloseReason, Gateway,
@@ -15,21 +14,12 @@ use crate::sight::Eye;
 
 impl Gateway {
     pub(super) fn update_clients(&mut self, now: Micros) {
-        let Some(cell_size) = self.mirror.as_ref().map(|mirror| mirror.rules.cell_size) else {
-            return;
-        };
-        let mut round = std::mem::take(&mut self.round);
-        round.extend(self.clients.slots().filter_map(|slot| {
-            let (pos, applied) = self.follow(now, slot)?;
-            Some((Cell::of(pos, cell_size), slot, applied))
-        }));
-        // Neighbors see the same cells and entities, which are then still in the cache.
-        round.sort_unstable();
-        for (_, slot, applied) in round.drain(..) {
-            self.note_topics(slot);
-            self.send_update(now, slot, applied);
+        for slot in self.clients.slots() {
+            if let Some(applied) = self.follow(now, slot) {
+                self.note_topics(slot);
+                self.send_update(now, slot, applied);
+            }
         }
-        self.round = round;
     }
 
     pub(super) fn publish(&mut self, now: Micros, topic: String, payload: Bytes) {
@@ -60,9 +50,9 @@ impl Gateway {
         }
     }
 
-    /// Moves the player's interest along. If its zone has a new tick ready, this returns its
-    /// position and the last input that it has applied.
-    pub(super) fn follow(&mut self, now: Micros, slot: u32) -> Option<(Pos, u64)> {
+    /// Moves the player's interest along. If its zone has a new tick ready, this returns the
+    /// last input that it has applied.
+    pub(super) fn follow(&mut self, now: Micros, slot: u32) -> Option<u64> {
         let player = self.clients.get_mut(slot)?.player.as_mut()?;
         let (mirror, entity) = (self.mirror.as_mut()?, player.entity);
         let (tick, applied) = match player.locate(mirror) {
@@ -92,7 +82,7 @@ impl Gateway {
             self.seek(now, entity, false);
             self.schedule_offer(slot);
         }
-        is_new.then_some((pos, applied))
+        is_new.then_some(applied)
     }
 
     fn send_update(&mut self, now: Micros, slot: u32, applied: u64) {
@@ -111,6 +101,8 @@ impl Gateway {
             mirror,
             settings: &self.settings,
             own_slot: player.slot,
+            centre: pos,
+            since: player.sight.round,
             interest: &player.interest,
             topics: &player.topics,
             tick,

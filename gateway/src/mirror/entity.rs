@@ -7,8 +7,9 @@ use gamegrid_contract::{
     layout::ZoneId,
 };
 use gamegrid_world::{EntityId, Pos, Tick};
+use smallvec::SmallVec;
 
-use super::{grid::Place, motion::Motion, parts::Parts, zones::Zones};
+use super::{grid::Place, motion::Motion, parts::Parts, travel::Way, zones::Zones};
 
 #[derive(Debug)]
 pub struct Entity {
@@ -21,11 +22,14 @@ pub struct Entity {
     pub player: Option<PlayerState>,
     /// The zone whose word counts. While there is none, the entity lingers as it was.
     pub owner: Option<ZoneId>,
-    pub(super) sightings: Vec<Sighting>,
+    pub(super) sightings: SmallVec<[Sighting; 1]>,
     /// How its last owner let go of it.
     pub(super) loss: Option<Loss>,
     /// `None` while clients cannot see it.
     pub(super) place: Option<Place>,
+    pub(super) way: Way,
+    /// The last round in which it got to its place by other means than walking.
+    pub(super) arrived_in: u64,
     /// The zone in whose list of moving entities it is.
     pub(super) moving_in: Option<ZoneId>,
     pub(super) unsettled: bool,
@@ -59,9 +63,11 @@ impl Entity {
             parts: Parts::default(),
             player: None,
             owner: None,
-            sightings: Vec::with_capacity(1),
+            sightings: SmallVec::new(),
             loss: None,
             place: None,
+            way: Way::default(),
+            arrived_in: 0,
             moving_in: None,
             unsettled: false,
         }
@@ -79,6 +85,18 @@ impl Entity {
                 self.sightings.push(Sighting { zone, pos, view: view.unwrap_or_default(), player })
             }
         }
+    }
+
+    /// Takes the usual news, which is a move that the only zone to show it reports, and says
+    /// whether `shown` was such.
+    #[inline]
+    pub(super) fn show_move(&mut self, zone: ZoneId, shown: &Shown) -> bool {
+        let [sighting] = &mut self.sightings[..] else { return false };
+        let is_move = self.owner == Some(zone) && shown.view.is_none();
+        if is_move {
+            (sighting.pos, sighting.player, self.player) = (shown.pos, shown.player, shown.player);
+        }
+        is_move
     }
 
     /// Forgets a zone's sighting, and says whether there was one.

@@ -1,10 +1,8 @@
 //! The cells that clients watch, and what is in them.
 
-use std::collections::BTreeMap;
-
 use bytes::Bytes;
 use gamegrid_contract::Micros;
-use gamegrid_world::{Cell, Pos, Rect, Rules};
+use gamegrid_world::{Cell, Pos, Rect, Rules, collections::Map};
 
 use crate::slab::Slab;
 
@@ -12,11 +10,13 @@ use crate::slab::Slab;
 pub struct Grid {
     cell_size: u32,
     bounds: Rect,
-    slots: BTreeMap<Cell, u32>,
+    slots: Map<Cell, u32>,
     squares: Slab<Square>,
     /// The squares that hold emits.
     emitting: Vec<u32>,
     pub last_emit: u64,
+    /// The latest `stirred_in` of any square.
+    pub stirred_in: u64,
     /// The subscribed cells have changed.
     pub changed: bool,
 }
@@ -28,15 +28,11 @@ pub struct Square {
     subscribed: bool,
     /// It had no watcher at the last trim.
     idle: bool,
-    pub members: Vec<Member>,
+    /// The last round in which one of its members got to its place by other means than walking.
+    pub stirred_in: u64,
+    /// Slots of entities.
+    pub members: Vec<u32>,
     pub emits: Vec<Emit>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Member {
-    pub x: i32,
-    pub y: i32,
-    pub entity: u32,
 }
 
 #[derive(Debug)]
@@ -69,26 +65,31 @@ impl Grid {
         Self {
             cell_size: rules.cell_size,
             bounds: rules.bounds(),
-            slots: BTreeMap::new(),
+            slots: Map::default(),
             squares: Slab::default(),
             emitting: Vec::new(),
             last_emit: 0,
+            stirred_in: 0,
             changed: false,
         }
     }
 
     /// Moves `interest` to the cells within `radius` of `centre`.
+    #[inline]
     pub fn watch(&mut self, interest: &mut Interest, centre: Pos, radius: u32) {
         let corner = |by| Cell::of(self.bounds.clamp(centre.offset(by, by)), self.cell_size);
         let (low, high) = (corner(-(radius as i32)), corner(radius as i32));
-        if interest.corners == Some((low, high)) {
-            return;
+        if interest.corners != Some((low, high)) {
+            self.watch_between(interest, low, high);
         }
+    }
+
+    fn watch_between(&mut self, interest: &mut Interest, low: Cell, high: Cell) {
         self.unwatch(interest);
         interest.corners = Some((low, high));
         for y in low.y..=high.y {
             for x in low.x..=high.x {
-                let slot = self.slot(Cell { layer: centre.layer, x, y });
+                let slot = self.slot(Cell { layer: low.layer, x, y });
                 let square = &mut self.squares[slot];
                 self.changed |= !square.subscribed;
                 (square.subscribed, square.idle) = (true, false);
@@ -128,27 +129,21 @@ impl Grid {
         });
     }
 
-    pub fn insert(&mut self, entity: u32, pos: Pos) -> Place {
-        let square = self.slot(Cell::of(pos, self.cell_size));
-        let members = &mut self.squares[square].members;
-        members.push(Member { x: pos.x, y: pos.y, entity });
-        Place { square, index: members.len() as u32 - 1 }
-    }
-
-    /// Moves an entity within its cell. It returns false if `pos` is in another.
-    #[inline]
-    pub fn shift(&mut self, place: Place, pos: Pos) -> bool {
-        let square = &mut self.squares[place.square];
-        let member = &mut square.members[place.index as usize];
-        (member.x, member.y) = (pos.x, pos.y);
-        square.cell == Cell::of(pos, self.cell_size)
+    /// Files an entity that has only walked since the round `arrived_in`.
+    pub fn insert(&mut self, entity: u32, pos: Pos, arrived_in: u64) -> Place {
+        let slot = self.slot(Cell::of(pos, self.cell_size));
+        let square = &mut self.squares[slot];
+        square.stirred_in = square.stirred_in.max(arrived_in);
+        self.stirred_in = self.stirred_in.max(arrived_in);
+        square.members.push(entity);
+        Place { square: slot, index: square.members.len() as u32 - 1 }
     }
 
     /// Returns the entity, if any, that is filed at `place` from now on.
     pub fn remove(&mut self, place: Place) -> Option<u32> {
         let members = &mut self.squares[place.square].members;
         members.swap_remove(place.index as usize);
-        members.get(place.index as usize).map(|member| member.entity)
+        members.get(place.index as usize).copied()
     }
 
     pub fn emit(&mut self, now: Micros, pos: Pos, payload: Bytes) {
@@ -178,6 +173,7 @@ impl Grid {
                 watchers: 0,
                 subscribed: false,
                 idle: false,
+                stirred_in: 0,
                 members: Vec::new(),
                 emits: Vec::new(),
             })

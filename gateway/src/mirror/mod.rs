@@ -1,9 +1,11 @@
 //! The gateway's one picture of the world, merged from the feeds of all zones.
 
 mod entity;
+mod glance;
 pub mod grid;
 pub mod motion;
 pub mod parts;
+pub mod travel;
 pub mod zones;
 
 use gamegrid_contract::{
@@ -12,10 +14,12 @@ use gamegrid_contract::{
     feed::{Feed, Hidden},
     layout::ZoneId,
 };
-use gamegrid_world::{EntityId, Pos, Rules, Tick, collections::Map};
+use gamegrid_world::{Cell, EntityId, Pos, Rules, Tick, collections::Map};
 
 pub use self::entity::Entity;
-use self::{entity::Loss, grid::Grid, motion::Motion, zones::Zones};
+use self::{
+    entity::Loss, glance::Glance, grid::Grid, motion::Motion, travel::Odometer, zones::Zones,
+};
 use crate::slab::Slab;
 
 #[derive(Debug)]
@@ -26,22 +30,13 @@ pub struct Mirror {
     pub entities: Slab<Entity>,
     /// By the slots of `entities`.
     pub glances: Vec<Glance>,
+    pub odometer: Odometer,
+    /// Rises each time that the mirror settles, so a change is in a later round than all updates
+    /// before it.
+    pub round: u64,
     slots: Map<EntityId, u32>,
     /// The entities that have no owner, or more than one sighting.
     unsettled: Vec<u32>,
-}
-
-/// What every client reads of every entity in view on every tick, packed to stay in the cache.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Glance {
-    pub pos: Pos,
-    /// Rises when the slot's entity vanishes.
-    pub generation: u32,
-    /// Rises when its track or its view changes.
-    pub revision: u32,
-    pub conditional: bool,
-    /// The entity of the previous generation left the world.
-    pub previous_is_gone: bool,
 }
 
 /// Tracks stop when their zone has been silent for this long, and emits are dropped at this age.
@@ -54,17 +49,24 @@ impl Mirror {
             grid: Grid::new(&rules),
             entities: Slab::default(),
             glances: Vec::new(),
+            odometer: Odometer::default(),
+            round: 0,
             slots: Map::default(),
             unsettled: Vec::new(),
             rules,
         }
     }
 
-    /// How far around a client the gateway subscribes: ahead of its view, as a zone takes a while
-    /// to answer.
-    pub fn interest_radius(&self) -> u32 {
+    /// How far beyond a client's view the gateway subscribes, as a zone takes a while to answer.
+    #[inline]
+    pub fn interest_margin(&self) -> u32 {
         let Rules { view_radius, max_step, .. } = self.rules;
-        view_radius + view_radius / 20 + (4 * max_step).min(view_radius)
+        view_radius / 20 + (4 * max_step).min(view_radius)
+    }
+
+    #[inline]
+    pub fn interest_radius(&self) -> u32 {
+        self.rules.view_radius + self.interest_margin()
     }
 
     pub fn slot_of(&self, id: EntityId) -> Option<u32> {
@@ -89,7 +91,10 @@ impl Mirror {
         let previous_tick = std::mem::replace(&mut zone.tick, feed.tick);
         (zone.paused, zone.ended) = (feed.paused, feed.ended);
         if feed.tick != previous_tick {
-            zone.advanced_at = now;
+            if zone.lap == self.odometer.lap {
+                self.odometer.start_lap();
+            }
+            (zone.advanced_at, zone.lap) = (now, self.odometer.lap);
             zone.gathering_until.get_or_insert(now + self.rules.tick_micros() / 4);
         }
         let loss = Loss { tick: feed.tick, at: now, gone: false };
@@ -107,11 +112,16 @@ impl Mirror {
             if entity.owner == Some(feed.zone) {
                 entity.motion.stayed_through(previous_tick);
             }
-            entity.show(feed.zone, shown);
-            self.resolve(slot);
+            if entity.show_move(feed.zone, &shown) {
+                self.put(slot, feed.zone, feed.tick, shown.pos);
+            } else {
+                entity.show(feed.zone, shown);
+                self.resolve(slot);
+            }
         }
         self.test_tracks(feed.zone, |entity, rules| {
-            entity.motion.observe(feed.tick, entity.pos, rules)
+            !entity.motion.has_observed(feed.tick)
+                && entity.motion.observe(feed.tick, entity.pos, rules)
         });
         for (pos, payload) in feed.emits {
             self.grid.emit(now, pos, payload);
@@ -144,7 +154,7 @@ impl Mirror {
             if entity.owner.is_none() {
                 let stands = entity.loss.is_some_and(|loss| loss.gone || loss.at < stale);
                 if stands && entity.motion.halt() {
-                    note_new_track(entity, &mut self.glances[slot as usize]);
+                    note_new_track(entity, &mut self.glances[slot as usize], self.round);
                 }
                 if entity.is_given_up(&self.zones) {
                     self.vanish(slot);
@@ -152,6 +162,7 @@ impl Mirror {
             }
             self.note_if_unsettled(slot);
         }
+        self.round += 1;
     }
 
     fn slot_for(&mut self, id: EntityId, tick: Tick, pos: Pos) -> u32 {
@@ -219,26 +230,39 @@ impl Mirror {
     fn resolve_sightings(&mut self, slot: u32) {
         let entity = &mut self.entities[slot];
         let Some((index, tick)) = entity.choose(&self.zones) else { return };
-        let glance = &mut self.glances[slot as usize];
         let sighting = &entity.sightings[index];
         let (zone, pos) = (sighting.zone, sighting.pos);
-        if entity.parts.set(&sighting.view) {
-            glance.revision = glance.revision.wrapping_add(1);
+        if entity.parts.set(&sighting.view) || entity.place.is_none() {
+            self.glances[slot as usize].changed_in =
+                if entity.parts.conditional { u64::MAX } else { self.round };
         }
-        (entity.owner, entity.player, entity.pos) = (Some(zone), sighting.player, pos);
-        (glance.pos, glance.conditional) = (pos, entity.parts.conditional);
+        (entity.owner, entity.player) = (Some(zone), sighting.player);
+        self.put(slot, zone, tick, pos);
+    }
+
+    /// Moves the entity to where its owner, `zone`, has it after `tick`.
+    #[inline]
+    fn put(&mut self, slot: u32, zone: ZoneId, tick: Tick, pos: Pos) {
+        let (entity, glance) = (&mut self.entities[slot], &mut self.glances[slot as usize]);
+        let from = std::mem::replace(&mut entity.pos, pos);
+        (glance.pos, glance.present) = (pos, true);
         if entity.place.is_none() {
             entity.motion = Motion::new(tick, pos);
         } else if entity.motion.observe(tick, pos, &self.rules) {
-            note_new_track(entity, glance);
+            note_new_track(entity, glance, self.round);
         }
         if !entity.motion.track.is_still() && entity.moving_in.replace(zone) != Some(zone) {
             self.zones.all.entry(zone).and_modify(|zone| zone.moving.push(slot));
         }
-        if !entity.place.is_some_and(|place| self.grid.shift(place, pos)) {
-            self.unfile(slot);
-            self.entities[slot].place = Some(self.grid.insert(slot, pos));
+        let Rules { max_step, cell_size, .. } = self.rules;
+        if entity.place.is_none() || !self.odometer.walk(&mut entity.way, from, pos, max_step) {
+            entity.arrived_in = self.round;
+        } else if Cell::of(from, cell_size) == Cell::of(pos, cell_size) {
+            return;
         }
+        let arrived_in = entity.arrived_in;
+        self.unfile(slot);
+        self.entities[slot].place = Some(self.grid.insert(slot, pos, arrived_in));
     }
 
     /// Runs `test`, which says whether it changed the track, on a zone's moving entities.
@@ -249,7 +273,7 @@ impl Mirror {
             let Some(entity) = self.entities.get_mut(*slot).filter(listed) else { return false };
             let owned = entity.owner == Some(id);
             if owned && test(entity, &self.rules) {
-                note_new_track(entity, &mut self.glances[*slot as usize]);
+                note_new_track(entity, &mut self.glances[*slot as usize], self.round);
             }
             entity.moving_in.take_if(|_| !owned || entity.motion.track.is_still()).is_none()
         });
@@ -260,6 +284,7 @@ impl Mirror {
         if entity.place.is_some() {
             let glance = &mut self.glances[slot as usize];
             glance.generation = glance.generation.wrapping_add(1);
+            (glance.present, glance.changed_in) = (false, self.round);
             glance.previous_is_gone = entity.loss.is_some_and(|loss| loss.gone);
             self.unfile(slot);
         }
@@ -278,7 +303,7 @@ impl Mirror {
     }
 }
 
-fn note_new_track(entity: &mut Entity, glance: &mut Glance) {
+fn note_new_track(entity: &mut Entity, glance: &mut Glance, round: u64) {
     entity.track_version = entity.track_version.wrapping_add(1);
-    glance.revision = glance.revision.wrapping_add(1);
+    glance.note_change(round);
 }

@@ -26,6 +26,12 @@ impl Motion {
         self.last.tick = self.last.tick.max(tick);
     }
 
+    /// Whether the last position that it took was that of `tick`.
+    #[inline]
+    pub fn has_observed(&self, tick: Tick) -> bool {
+        self.last.tick == tick
+    }
+
     /// Takes the true position at `tick`, and says whether the track had to change.
     #[inline]
     pub fn observe(&mut self, tick: Tick, pos: Pos, rules: &Rules) -> bool {

@@ -28,6 +28,8 @@ pub struct Zone {
     /// 0 before its first feed.
     pub tick: Tick,
     pub advanced_at: Micros,
+    /// The odometer's lap in which it last advanced.
+    pub lap: u64,
     pub paused: bool,
     pub ended: bool,
     /// Set while its clients wait for the feeds of this tick from the zones in `in_sight`.
@@ -168,6 +170,7 @@ impl Zone {
             newest: None,
             tick: 0,
             advanced_at: now,
+            lap: 0,
             paused: false,
             ended: false,
             gathering_until: None,

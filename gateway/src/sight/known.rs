@@ -5,11 +5,14 @@ use gamegrid_proto::client::{
     records::{Kind, PartsWriter, Record},
 };
 use gamegrid_world::Tick;
+use smallvec::SmallVec;
 
 use crate::mirror::{Entity, motion::axes, parts::Viewer};
 
 #[derive(Debug, Default)]
 pub struct Known {
+    /// That of the slot when the entity came into range.
+    pub generation: u32,
     /// `None` until the client learns of the entity.
     pub handle: Option<u16>,
     /// The count of updates when its last record went out.
@@ -19,7 +22,7 @@ pub struct Known {
     jumps: u8,
     parts_version: u32,
     /// Numbers and stamps, in order.
-    parts: Vec<(u8, u32)>,
+    parts: SmallVec<[(u8, u32); 2]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +34,8 @@ pub enum Need {
 }
 
 impl Known {
-    pub fn new(updates: u32) -> Self {
-        Self { sent_in: updates, ..Self::default() }
+    pub fn new(generation: u32, updates: u32) -> Self {
+        Self { generation, sent_in: updates, ..Self::default() }
     }
 
     /// Reads fields from both of its cache lines.

@@ -4,6 +4,7 @@
 //! a slow client or a full budget leaves out is sent later in its latest form.
 
 mod known;
+mod range;
 
 use std::{cmp::Reverse, hint::black_box};
 
@@ -13,7 +14,10 @@ use gamegrid_proto::client::{
 };
 use gamegrid_world::{Pos, Tick};
 
-use self::known::{Known, Need};
+use self::{
+    known::{Known, Need},
+    range::{Marks, Range},
+};
 use crate::{
     Settings,
     mirror::{Mirror, grid::Interest, parts::Viewer},
@@ -25,6 +29,9 @@ pub struct Sight {
     watched: Vec<Watched>,
     known: Vec<Known>,
     handles: Handles,
+    range: Range,
+    /// The mirror's round at the last look.
+    pub round: u64,
     /// How much less than the view radius it sees, to stay under [`MAX_IN_VIEW`].
     narrowed_by: u32,
     updates: u32,
@@ -41,6 +48,9 @@ pub struct Eye<'a> {
     pub mirror: &'a Mirror,
     pub settings: &'a Settings,
     pub own_slot: u32,
+    pub centre: Pos,
+    /// The first round whose changes the client has not been looked at for.
+    pub since: u64,
     pub interest: &'a Interest,
     pub topics: &'a [String],
     pub tick: Tick,
@@ -55,11 +65,11 @@ pub struct Scratch {
     /// Records that the budget put off.
     pub deferred: usize,
     parts: PartsWriter,
+    /// Indices of `watched` that need more than a glance.
     changed: Vec<usize>,
     due: Vec<Due>,
-    /// By entity slot: equal to `mark` if the present client watches it.
-    marks: Vec<u64>,
-    mark: u64,
+    marks: Marks,
+    entering: Vec<u32>,
 }
 
 const MAX_IN_VIEW: usize = 4096;
@@ -81,11 +91,12 @@ impl Sight {
         scratch.records.clear();
         scratch.emits.clear();
         scratch.due.clear();
-        scratch.marks.resize(eye.mirror.glances.len(), 0);
-        scratch.mark += 1;
+        self.round = eye.mirror.round;
 
-        self.drop_departed(eye, scratch);
-        self.scan(eye, scratch, budget / 2);
+        let radius = self.narrow(eye.mirror.rules.view_radius);
+        self.glance(eye, radius + radius / 20, scratch);
+        self.admit(eye, radius, scratch);
+        self.hear(eye, radius, scratch, budget / 2);
         self.review(eye, scratch);
         self.near_credit -= scratch.records.len() as i64;
         let mut due = std::mem::take(&mut scratch.due);
@@ -99,50 +110,86 @@ impl Sight {
         scratch.due = due;
     }
 
-    fn drop_departed(&mut self, eye: Eye<'_>, scratch: &mut Scratch) {
-        let view_radius = eye.mirror.rules.view_radius;
+    /// Returns how far the client sees.
+    fn narrow(&mut self, view_radius: u32) -> u32 {
         if self.watched.len() >= MAX_IN_VIEW {
             self.narrowed_by += (view_radius - self.narrowed_by) / 8;
         } else if self.watched.len() < MAX_IN_VIEW * 3 / 4 {
             self.narrowed_by = self.narrowed_by.saturating_sub(view_radius.div_ceil(64));
         }
-        let (centre, radius) = (eye.centre(), view_radius - self.narrowed_by);
-        let mut index = 0;
-        while let Some(watched) = self.watched.get(index) {
-            let glance = &eye.mirror.glances[watched.slot as usize];
-            let generations = glance.generation.wrapping_sub(watched.generation);
-            if generations == 0 && centre.within(radius + radius / 20, glance.pos) {
-                scratch.marks[watched.slot as usize] = scratch.mark;
-                index += 1;
+        view_radius - self.narrowed_by
+    }
+
+    /// Drops the entities that have vanished or are beyond `radius`, and lists the changed ones.
+    fn glance(&mut self, eye: Eye<'_>, radius: u32, scratch: &mut Scratch) {
+        let (glances, mut changed) =
+            (&eye.mirror.glances[..], std::mem::take(&mut scratch.changed));
+        changed.resize(self.watched.len(), 0);
+        let mut count = 0;
+        for (index, watched) in self.watched.iter().enumerate() {
+            let glance = &glances[watched.slot() as usize];
+            let is_news = watched.is_flagged() | (glance.changed_in >= eye.since);
+            changed[count] = index;
+            count += usize::from(is_news | !glance.is_within(radius, eye.centre));
+        }
+        changed.truncate(count);
+        // These are rarely in the cache. A loop with no other work waits for all of them at once.
+        black_box(changed.iter().fold(0, |sum, index| sum ^ self.known[*index].touch()));
+        // From the back, so that an entity that fills a gap has been dealt with.
+        for position in (0..count).rev() {
+            let index = changed[position];
+            let slot = self.watched[index].slot();
+            let glance = &glances[slot as usize];
+            let generations = glance.generation.wrapping_sub(self.known[index].generation);
+            if generations == 0 && glance.is_within(radius, eye.centre) {
                 continue;
             }
             let gone = generations == 1 && glance.previous_is_gone;
             self.forget(index, if gone { Kind::Gone } else { Kind::Leave }, scratch);
             self.watched.swap_remove(index);
             self.known.swap_remove(index);
+            self.range.keep_in_mind(slot);
+            // If the filler is listed, it is the last, and takes over this entry.
+            if index < self.watched.len() && changed.last() == Some(&self.watched.len()) {
+                changed.pop();
+            } else {
+                changed.remove(position);
+            }
+        }
+        scratch.changed = changed;
+    }
+
+    /// Watches the entities that have come within `radius`, and the player's own in any case.
+    fn admit(&mut self, eye: Eye<'_>, radius: u32, scratch: &mut Scratch) {
+        if !scratch.changed.iter().any(|index| self.watched[*index].slot() == eye.own_slot) {
+            self.watch(eye, eye.own_slot, scratch);
+            self.range.start_over();
+        }
+        let watched = self.watched.iter().map(|watched| watched.slot());
+        self.range.find(eye, radius, watched, (&mut scratch.marks, &mut scratch.entering));
+        for index in 0..scratch.entering.len() {
+            self.watch(eye, scratch.entering[index], scratch);
         }
     }
 
-    /// Finds the entities that have come into range, and the emits.
-    fn scan(&mut self, eye: Eye<'_>, scratch: &mut Scratch, reserved_credit: i64) {
-        let (centre, grid) = (eye.centre(), &eye.mirror.grid);
-        let radius = eye.mirror.rules.view_radius - self.narrowed_by;
-        let last_emit = self.last_emit.replace(grid.last_emit).unwrap_or(grid.last_emit);
-        if scratch.marks[eye.own_slot as usize] != scratch.mark {
-            self.watch(eye, eye.own_slot, scratch);
+    fn watch(&mut self, eye: Eye<'_>, slot: u32, scratch: &mut Scratch) {
+        scratch.changed.push(self.watched.len());
+        self.watched.push(Watched(slot));
+        // Doubling would waste a third of a client's memory.
+        if self.known.len() == self.known.capacity() {
+            self.known.reserve_exact(8 + self.known.len() / 8);
         }
+        self.known.push(Known::new(eye.mirror.glances[slot as usize].generation, self.updates));
+    }
+
+    /// Takes the new emits within `radius`.
+    fn hear(&mut self, eye: Eye<'_>, radius: u32, scratch: &mut Scratch, reserved_credit: i64) {
+        let grid = &eye.mirror.grid;
+        let last_emit = self.last_emit.replace(grid.last_emit);
+        let Some(last_emit) = last_emit.filter(|last| *last < grid.last_emit) else { return };
         for square in grid.watched(eye.interest) {
-            for member in &square.members {
-                // One branch that is almost never taken costs less than two that are hard to guess.
-                let near = centre.within(radius, Pos { x: member.x, y: member.y, ..centre });
-                if near & (scratch.marks[member.entity as usize] != scratch.mark)
-                    && self.watched.len() < MAX_IN_VIEW
-                {
-                    self.watch(eye, member.entity, scratch);
-                }
-            }
             for emit in square.emits.iter().rev().take_while(|emit| emit.serial > last_emit) {
-                if self.near_credit > reserved_credit && centre.within(radius, emit.pos) {
+                if self.near_credit > reserved_credit && eye.centre.within(radius, emit.pos) {
                     self.near_credit -= emit.payload.len() as i64 + EMIT_OVERHEAD_BYTES;
                     let Pos { x, y, z, .. } = emit.pos;
                     scratch.emits.push(v1::Emit { x, y, z, payload: emit.payload.clone() });
@@ -152,34 +199,15 @@ impl Sight {
         scratch.emits.reverse();
     }
 
-    fn watch(&mut self, eye: Eye<'_>, slot: u32, scratch: &mut Scratch) {
-        let glance = &eye.mirror.glances[slot as usize];
-        let revision = glance.revision.wrapping_sub(1);
-        self.watched.push(Watched { slot, generation: glance.generation, revision });
-        self.known.push(Known::new(self.updates));
-        scratch.marks[slot as usize] = scratch.mark;
-    }
-
     /// Lists the entities that need a record. The player's own is written whatever the budget.
     fn review(&mut self, eye: Eye<'_>, scratch: &mut Scratch) {
-        let mut changed = std::mem::take(&mut scratch.changed);
-        changed.resize(self.watched.len(), 0);
-        let mut count = 0;
-        for (index, Watched { slot, revision, .. }) in self.watched.iter().enumerate() {
-            let glance = &eye.mirror.glances[*slot as usize];
-            changed[count] = index;
-            count += usize::from(
-                (*revision != glance.revision) | glance.conditional | (*slot == eye.own_slot),
-            );
-        }
-        changed.truncate(count);
-        // These are rarely in the cache. A loop with no other work waits for all of them at once.
-        black_box(changed.iter().fold(0, |sum, index| sum ^ self.known[*index].touch()));
+        let changed = std::mem::take(&mut scratch.changed);
         for &index in &changed {
-            let slot = self.watched[index].slot;
-            let glance = &eye.mirror.glances[slot as usize];
+            let slot = self.watched[index].slot();
             let (viewer, known) = (eye.viewer(slot), &mut self.known[index]);
-            match known.need(&eye.mirror.entities[slot], viewer, eye.tick) {
+            let need = known.need(&eye.mirror.entities[slot], viewer, eye.tick);
+            self.watched[index].flag(need == Need::Record || viewer.is_owner);
+            match need {
                 Need::Record if viewer.is_owner => _ = self.write(eye, index, scratch),
                 Need::Record => {
                     let waited = self.updates.wrapping_sub(known.sent_in);
@@ -187,14 +215,10 @@ impl Sight {
                     if known.handle.is_none() || eye.is_tier_due(distance_squared, waited) {
                         scratch.due.push(Due { index, distance_squared, waited });
                     }
-                    // It stays in review until it is written.
-                    self.watched[index].revision = glance.revision.wrapping_sub(1);
-                    continue;
                 }
                 Need::Hiding => self.forget(index, Kind::Leave, scratch),
                 Need::Nothing => {}
             }
-            self.watched[index].revision = glance.revision;
         }
         scratch.changed = changed;
     }
@@ -211,6 +235,9 @@ impl Sight {
         }
         self.far_credit += self.near_credit.max(0);
         self.near_credit = self.near_credit.min(0);
+        if sent == due.len() {
+            return sent;
+        }
         let radius_squared = u64::from(eye.mirror.rules.view_radius).pow(2);
         let urgency = |due: &Due| {
             let halvings = [1, 4, 16].map(|part| due.distance_squared * part <= radius_squared);
@@ -230,30 +257,43 @@ impl Sight {
     /// Returns the size of the record.
     fn write(&mut self, eye: Eye<'_>, index: usize, scratch: &mut Scratch) -> i64 {
         let (watched, known) = (&mut self.watched[index], &mut self.known[index]);
-        let (entity, start) = (&eye.mirror.entities[watched.slot], scratch.records.len());
-        let buffers = (&mut scratch.parts, &mut scratch.records);
-        known.write(entity, eye.viewer(watched.slot), eye.tick, || self.handles.take(), buffers);
+        let (slot, start) = (watched.slot(), scratch.records.len());
+        let (entity, buffers) =
+            (&eye.mirror.entities[slot], (&mut scratch.parts, &mut scratch.records));
+        known.write(entity, eye.viewer(slot), eye.tick, || self.handles.take(), buffers);
         known.sent_in = self.updates;
-        watched.revision = eye.mirror.glances[watched.slot as usize].revision;
+        watched.flag(slot == eye.own_slot);
         (scratch.records.len() - start) as i64
     }
 
     fn forget(&mut self, index: usize, kind: Kind, scratch: &mut Scratch) {
-        if let Some(handle) =
-            std::mem::replace(&mut self.known[index], Known::new(self.updates)).handle
-        {
+        let blank = Known::new(self.known[index].generation, self.updates);
+        if let Some(handle) = std::mem::replace(&mut self.known[index], blank).handle {
             Record::new(handle.into(), kind).write(&mut scratch.records);
             self.handles.free.push(handle);
         }
     }
 }
 
+/// An entity's slot, flagged if it must be reviewed even without a change: the player's own
+/// entity, and one whose record is put off.
 #[derive(Clone, Copy, Debug)]
-struct Watched {
-    slot: u32,
-    generation: u32,
-    /// The glance's, if the client is up to date.
-    revision: u32,
+struct Watched(u32);
+
+impl Watched {
+    const FLAG: u32 = 1 << 31;
+
+    fn slot(self) -> u32 {
+        self.0 & !Self::FLAG
+    }
+
+    fn is_flagged(self) -> bool {
+        self.0 & Self::FLAG != 0
+    }
+
+    fn flag(&mut self, on: bool) {
+        self.0 = self.slot() | if on { Self::FLAG } else { 0 };
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -280,17 +320,10 @@ impl Handles {
 
 impl<'a> Eye<'a> {
     #[inline]
-    fn centre(self) -> Pos {
-        self.mirror.glances[self.own_slot as usize].pos
-    }
-
-    #[inline]
     fn viewer(self, slot: u32) -> Viewer<'a> {
         Viewer {
             is_owner: slot == self.own_slot,
-            distance_squared: self
-                .centre()
-                .distance_squared(self.mirror.glances[slot as usize].pos),
+            distance_squared: self.centre.distance_squared(self.mirror.glances[slot as usize].pos),
             topics: self.topics,
         }
     }

@@ -89,10 +89,7 @@ fn a_client_that_stops_reading_gets_no_queue_and_then_a_close() {
     rig.join("ada", HERE);
     rig.players[0].reading = false;
     rig.run(210);
-    assert!(
-        rig.players[0].unread.len() <= 41,
-        "four times the 10 of an acknowledgement, and the close"
-    );
+    assert!(rig.players[0].unread.len() <= 41, "twice the 20 of an acknowledgement, and the close");
     rig.players[0].reading = true;
     rig.tick();
     assert_eq!(rig.players[0].verdict(), Some((CloseReason::Timeout, true)));

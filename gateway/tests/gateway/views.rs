@@ -1,11 +1,13 @@
 //! What a client gets to see.
 
+use std::collections::BTreeMap;
+
 use gamegrid_client::{CloseReason, Event};
 use gamegrid_world::{Audience, Pos};
 
 use crate::{
     rig::{Rig, seen_as, settings},
-    script::{World, id, plain_view, view_of},
+    script::{Random, World, id, plain_view, view_of},
 };
 
 const HERE: Pos = Pos::new(10_000, 10_000);
@@ -221,4 +223,40 @@ fn prediction_replays_the_inputs_that_are_not_applied() {
     };
     let ahead = session.predict_through(rig.world.tick + 4, |me| (me.position().x, 0), steer);
     assert_eq!(ahead, Some((10_010 + 5 + 5 + 1 + 1, 1)));
+}
+
+#[test]
+fn whatever_walks_jumps_or_is_born_into_range_enters_in_that_tick() {
+    // Slow walkers make surveys rare, and fast ones use up all of their margin.
+    for (seed, pace) in [(1, 10), (2, 40), (3, 70), (4, 70)] {
+        let (mut rig, mut random) = (Rig::new(&[HERE.x + 240]), Random(seed));
+        let ada = rig.join("ada", HERE);
+        let (mut courses, mut entries) = (BTreeMap::new(), 0);
+        for tick in 0..300 {
+            for _ in 0..if tick == 0 { 300 } else { random.below(2) } {
+                let pos = HERE.offset(random.around(3_500), random.around(3_500));
+                rig.world.put(id(random.below(400) as u32), pos, plain_view());
+            }
+            for (id, thing) in &mut rig.world.things {
+                let course = courses.entry(*id).or_insert((pace, pace));
+                if random.below(40) == 0 || *id == ada && !thing.pos.within(1_000, HERE) {
+                    let home = |from: i32, to: i32| (to - from).signum() * pace;
+                    *course = (home(thing.pos.x, HERE.x), home(thing.pos.y, HERE.y));
+                }
+                thing.pos = thing.pos.offset(course.0, course.1);
+            }
+            // A client that misses updates has more to catch up with.
+            let (connection, is_reading) = (rig.players[0].link.unwrap().1, tick % 30 < 27);
+            rig.gateways[0].handle_writable(rig.now, connection, is_reading);
+            rig.tick();
+            let centre = rig.world.things[&ada].pos;
+            for (id, thing) in rig.world.things.iter().filter(|_| is_reading) {
+                let is_seen = rig.players[0].position_of(*id).is_some();
+                assert!(is_seen || !centre.within(2_000, thing.pos), "seed {seed}, tick {tick}");
+            }
+            entries += rig.players[0].count(|event| matches!(event, Event::Entered(_)));
+            rig.players[0].events.clear();
+        }
+        assert!(entries > 150, "{entries} entries");
+    }
 }

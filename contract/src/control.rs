@@ -124,6 +124,12 @@ pub struct Counters {
     /// Frames that were sent again with other contents.
     pub revised_frames: u64,
     pub frame_bytes: u64,
+    /// Inputs that missed their tick, by what became of them.
+    pub late_inputs_applied: u64,
+    pub late_inputs_rolled_back: u64,
+    pub late_inputs_dropped: u64,
+    /// Inputs that a later one made obsolete, late or not.
+    pub superseded_inputs: u64,
 }
 
 /// The coordinator's word to all members. Each one says everything, so any may be lost.

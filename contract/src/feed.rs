@@ -15,7 +15,8 @@ pub const SUBSCRIPTION_MICROS: u64 = 3_000_000;
 /// A zone holds an offered input for this many of its ticks, and applies it as soon as it owns the
 /// player and the input is the next.
 pub const OFFER_TICKS: u64 = 20;
-/// The most inputs of one player that a zone holds. More are dropped, for the gateway to resend.
+/// A gateway offers only this many of a player's uncommitted inputs, the oldest, and a zone holds
+/// no more.
 pub const MAX_HELD_INPUTS: usize = 128;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +48,10 @@ pub struct PlayerInput {
     /// The tick that it is meant for, or 0 for the next. One that is more than half of
     /// [`OFFER_TICKS`] ahead is applied earlier.
     pub tick: Tick,
+    /// If not 0, it supersedes earlier inputs of the same kind.
+    pub kind: u32,
+    /// When it was sent, on a clock of the player's own.
+    pub sent_millis: u32,
     pub input: Input,
 }
 
@@ -94,7 +99,7 @@ pub struct PlayerState {
     pub connection: u64,
     /// The login has not left.
     pub joined: bool,
-    /// The last input that the entity has applied. A rollback can lower it.
+    /// The last input that the entity has applied, or that was dropped. A rollback can lower it.
     pub input_seq: u64,
 }
 

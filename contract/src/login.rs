@@ -6,10 +6,18 @@ use serde::{Deserialize, Serialize};
 /// Drawn at random for each login. Whoever holds it can resume that login.
 pub type ResumeSecret = [u8; 16];
 
+/// Orders the logins of one client, which can overtake each other on their way to the store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub client: u64,
+    pub number: u32,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LoginRequest {
-    /// Replaces any earlier login of the key. A repeat with the same secret changes nothing.
-    Login { key: Key, claims: String, secret: ResumeSecret },
+    /// Replaces any earlier login of the key, unless its client has made a later attempt. A repeat
+    /// with the same secret changes nothing.
+    Login { key: Key, claims: String, secret: ResumeSecret, attempt: Option<Attempt> },
     /// Moves the login to a new connection, on the asking gateway, if it has not ended.
     Resume { key: Key, secret: ResumeSecret },
     /// Ends the login, unless it has moved to another connection.

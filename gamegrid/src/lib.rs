@@ -4,7 +4,7 @@
 //! commands that run the world, in one process or as a cluster.
 //!
 //! ```no_run
-//! use gamegrid::{Assets, Ctx, Error, Event, Game, Key, Pos, Rules, View};
+//! use gamegrid::{Assets, Ctx, Error, Event, Game, Key, Pos, Ring, Rules, View};
 //!
 //! /// Each player counts its own inputs.
 //! struct Clicker;
@@ -48,6 +48,6 @@ pub use app::{App, main};
 /// The Rust client, for bots, tools and native games.
 pub use gamegrid_client as client;
 pub use gamegrid_world::{
-    Assets, Audience, CallId, Ctx, Data, EntityId, Error, Event, Game, Input, Key, KeyError,
-    LateInput, Near, Neighbor, Pos, Rules, Stored, Tick, View,
+    Assets, Audience, Borders, CallId, Ctx, Data, DistanceTier, EntityId, Error, Event, Game,
+    Input, Key, KeyError, LateInput, Near, Neighbor, Pos, Rules, Stored, Tick, View,
 };

@@ -3,7 +3,7 @@
 use gamegrid_contract::{
     control::Placement,
     layout::{MemberId, Proposal, ZoneId},
-    login::{LoginEnd, ResumeSecret},
+    login::{Attempt, LoginEnd, ResumeSecret},
 };
 use gamegrid_world::{EntityId, Key, Pos, Rect, Stored, Tick, entity::Keyed};
 use serde::{Deserialize, Serialize};
@@ -182,6 +182,8 @@ pub(crate) struct Login {
     pub secret: ResumeSecret,
     /// The secrets of the logins before it, by which a late repeat of one is known.
     pub replaced: Vec<ResumeSecret>,
+    /// The last attempt of each of the latest clients, newest first.
+    pub attempts: Vec<Attempt>,
     pub end: Option<LoginEnd>,
 }
 

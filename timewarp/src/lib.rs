@@ -31,21 +31,22 @@ mod zone;
 
 use gamegrid_contract::{append::Append, peer::Parcel};
 
+pub use offers::{Fate, InputDecision};
 pub use probe::Probe;
 pub use sample::{Cause, HistorySize, Sample};
 pub use zone::Zone;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// How many executed ticks stay open to late input.
+    /// How many executed ticks stay open to late input, if the rules roll back for it.
     pub open_ticks: u64,
     /// How far a zone may run past its committed tick. It must exceed `open_ticks` plus the time
     /// that an append takes.
     pub window_ticks: u64,
     /// Checkpoints fall on the multiples of this. Every zone of a world must use the same value.
     pub checkpoint_ticks: u64,
-    /// Wait for each frame and never guess one.
-    pub lockstep: bool,
+    /// Keep each [`InputDecision`] for [`Zone::take_input_decisions`].
+    pub trace_inputs: bool,
     /// Step every entity again in each repaired tick. It is the oracle for selective rollback.
     pub whole_zone_rollback: bool,
     /// Run each step again when its tick commits, and fail if the result differs.
@@ -60,7 +61,7 @@ impl Default for Settings {
             open_ticks: 3,
             window_ticks: 40,
             checkpoint_ticks: 100,
-            lockstep: false,
+            trace_inputs: false,
             whole_zone_rollback: false,
             check: false,
             fault: None,

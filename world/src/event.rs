@@ -19,7 +19,8 @@ pub enum Event<M> {
         /// The message.
         msg: M,
     },
-    /// The player's client sent an input. Each comes once, in order.
+    /// The player's client sent an input. Each comes once, in order, unless it is
+    /// [dropped](crate::LateInput::Drop) or its client has superseded it.
     Input(Input),
     /// A player logged in as this entity. A newer login that takes over brings another `Joined`.
     #[non_exhaustive]

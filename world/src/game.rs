@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Assets, Ctx, Event, Key, Pos, Rules, Stored, View};
+use crate::{Assets, Ctx, Event, Input, Key, Pos, Rules, Stored, View};
 
 /// A game, written as if one machine ran it.
 ///
@@ -75,6 +75,15 @@ pub trait Game: Sized + Send + Sync + 'static {
 
     /// What clients get of this entity, besides its position.
     fn view(&self, me: &Self::State, out: &mut View);
+
+    /// How much a late input of this player would change what others see, on the scale of the
+    /// [rings](Rules::perception_rings). The default is 1.
+    ///
+    /// It only decides whether the input is worth a rollback. If it panics, the input is not.
+    #[expect(unused_variables, reason = "the names are for those who override it")]
+    fn influence(&self, me: &Self::State, input: &Input) -> u32 {
+        1
+    }
 
     /// Reads a state that another [version](Rules::version) of the game stored.
     ///

@@ -37,6 +37,11 @@ pub enum Item {
         input: Input,
     },
     Mail(Mail),
+    /// A tombstone: it uses up an input's `seq`, and the game gets nothing.
+    Dropped {
+        login: u64,
+        seq: u64,
+    },
 }
 
 /// A letter in a key's mailbox.

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Key, Rect};
+use crate::{Borders, DistanceTier, Error, Key, LateInput, Rect, Ring};
 
 /// The fixed facts of a world. Start from [`Rules::new`] and set the fields that you need.
 ///
@@ -46,21 +46,23 @@ pub struct Rules {
     pub cell_size: u32,
     /// Seeds [`Ctx::random`](crate::Ctx::random). Default 0.
     pub seed: u64,
-    /// What happens to an input that comes after its tick.
+    /// Whether zones guess or wait for each other. Default `TimeWarp`.
+    pub borders: Borders,
+    /// How long each player's inputs are held back to absorb jitter, from 0 to 10. Default 0.
+    pub input_delay_ticks: u32,
+    /// What happens to an input that comes after its tick, even with the delay. Default `RollBack`.
     pub late_input: LateInput,
+    /// Which late inputs matter under [`LateInput::Perceived`]. At most 8. With none, which is the
+    /// default, an input of any influence above 0 matters within `reach`.
+    pub perception_rings: Vec<Ring>,
+    /// At most 8, nearest first. With none, which is the default, a client is updated on
+    /// everything in view in every tick.
+    pub distance_tiers: Vec<DistanceTier>,
     /// Keys that are created when the world first starts, such as spawners.
     pub boot_keys: Vec<Key>,
-}
-
-/// What happens to an input that comes after the tick that it was meant for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum LateInput {
-    /// It is applied in the next tick.
-    ApplyNow,
-    /// The zone rolls back and applies it as near to its tick as is still open.
-    #[default]
-    RollBack,
+    /// No client can log in as a key that starts with one of these. Name the game's own keys here,
+    /// such as those of spawners and escrows.
+    pub reserved_key_prefixes: Vec<String>,
 }
 
 impl Rules {
@@ -78,8 +80,13 @@ impl Rules {
             position_tolerance: 1,
             cell_size: 1_024,
             seed: 0,
+            borders: Borders::default(),
+            input_delay_ticks: 0,
             late_input: LateInput::default(),
+            perception_rings: Vec::new(),
+            distance_tiers: Vec::new(),
             boot_keys: Vec::new(),
+            reserved_key_prefixes: Vec::new(),
         }
     }
 
@@ -106,7 +113,28 @@ impl Rules {
         let widest = self.cell_size * MAX_RADIUS_CELLS;
         within("reach", self.reach, 1, widest, ": raise `cell_size` for more")?;
         within("view_radius", self.view_radius, 1, widest, ": raise `cell_size` for more")?;
-        within("max_step", self.max_step, 1, self.reach, ": raise `reach` for more")
+        within("max_step", self.max_step, 1, self.reach, ": raise `reach` for more")?;
+        within("input_delay_ticks", self.input_delay_ticks, 0, MAX_INPUT_DELAY_TICKS, "")?;
+        within("perception_rings.len()", self.perception_rings.len() as u32, 0, MAX_BANDS, "")?;
+        for (index, ring) in self.perception_rings.iter().enumerate() {
+            let field = format!("perception_rings[{index}].within");
+            within(&field, ring.within, 0, self.reach, ": raise `reach` for more")?;
+        }
+        within("distance_tiers.len()", self.distance_tiers.len() as u32, 0, MAX_BANDS, "")?;
+        let mut nearest = 0;
+        for (index, tier) in self.distance_tiers.iter().enumerate() {
+            let field = |name: &str| format!("distance_tiers[{index}].{name}");
+            let why = ": list tiers nearest first, and inside `view_radius`";
+            within(&field("beyond"), tier.beyond, nearest, self.view_radius - 1, why)?;
+            within(&field("every_ticks"), tier.every_ticks, 1, MAX_TIER_TICKS, "")?;
+            nearest = tier.beyond + 1;
+        }
+        if self.reserved_key_prefixes.iter().any(String::is_empty) {
+            return Err(Error::new(
+                "the rule `reserved_key_prefixes` holds an empty prefix, so nobody could log in",
+            ));
+        }
+        Ok(())
     }
 }
 
@@ -129,6 +157,18 @@ impl Rules {
         1_000_000 / u64::from(self.tick_rate)
     }
 
+    /// Whether a late input can go into an executed tick.
+    pub fn rolls_back_inputs(&self) -> bool {
+        matches!(self.late_input, LateInput::RollBack | LateInput::Perceived)
+    }
+
+    /// Why no client can log in as `key`, if none can.
+    pub fn login_refusal(&self, key: &Key) -> Option<String> {
+        let reserves = |prefix: &&String| key.as_str().starts_with(prefix.as_str());
+        let prefix = self.reserved_key_prefixes.iter().find(reserves)?;
+        Some(format!("the game reserves the keys that start with {prefix:?}"))
+    }
+
     /// Whether the zones of two rectangles exchange frames.
     pub fn are_neighbors(&self, a: Rect, b: Rect) -> bool {
         a.grown(2 * (self.reach + self.max_step)).overlaps(b)
@@ -145,3 +185,8 @@ const MAX_SIDE: u32 = 1 << 30;
 const MAX_CELL_SIZE: u32 = 1 << 20;
 /// Bounds the cells that one query or one client's view touches.
 const MAX_RADIUS_CELLS: u32 = 16;
+/// A zone holds an input for 20 ticks, of which 10 are for a client that names a tick ahead.
+const MAX_INPUT_DELAY_TICKS: u32 = 10;
+/// Of rings, and of tiers.
+const MAX_BANDS: u32 = 8;
+const MAX_TIER_TICKS: u32 = 100;

@@ -122,7 +122,18 @@ impl Client {
 
     /// Like [`input`](Self::input), for the ticks in `timing`, which [`Session::timing`] suggests.
     pub fn timed_input(&mut self, payload: impl Into<Bytes>, timing: Timing) -> Result<u64, Error> {
-        let seq = self.session.timed_input(payload, timing)?;
+        self.superseding_input(0, payload, timing)
+    }
+
+    /// Sends an input that makes earlier ones of its `kind` pointless: see
+    /// [`Session::superseding_input`].
+    pub fn superseding_input(
+        &mut self,
+        kind: u32,
+        payload: impl Into<Bytes>,
+        timing: Timing,
+    ) -> Result<u64, Error> {
+        let seq = self.session.superseding_input(kind, payload, timing)?;
         if let Err(cause) = self.transmit(&mut Context::from_waker(Waker::noop())) {
             self.reconnect(cause, Duration::ZERO, None);
         }

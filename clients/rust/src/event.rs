@@ -90,6 +90,8 @@ pub struct Rules {
     pub position_tolerance: u32,
     /// How far an entity can move in a tick.
     pub max_step: u32,
+    /// An input is applied this many ticks after the one that it names.
+    pub input_delay_ticks: u32,
 }
 
 /// Counts over all connections of a login.
@@ -130,6 +132,7 @@ impl Rules {
             view_radius: rules.view_radius,
             position_tolerance: rules.position_tolerance,
             max_step: rules.max_step,
+            input_delay_ticks: rules.input_delay_ticks,
         }
     }
 }

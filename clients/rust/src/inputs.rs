@@ -29,10 +29,16 @@ pub(crate) struct Inputs {
 }
 
 /// What an input's numbers and framing can add to its payload.
-const OVERHEAD_BYTES: usize = 48;
+const OVERHEAD_BYTES: usize = 64;
 
 impl Inputs {
-    pub fn push(&mut self, payload: Bytes, timing: Timing, limits: &Limits) -> Result<u64, Error> {
+    pub fn push(
+        &mut self,
+        kind: u32,
+        payload: Bytes,
+        timing: Timing,
+        limits: &Limits,
+    ) -> Result<u64, Error> {
         if payload.len() > limits.max_input_bytes as usize {
             return Err(Error::InputTooLarge(limits.max_input_bytes as usize));
         }
@@ -41,7 +47,14 @@ impl Inputs {
         }
         self.last += 1;
         let Timing { tick, seen_tick } = timing;
-        self.kept.push_back(Input { seq: self.last, payload, tick, seen_tick });
+        self.kept.push_back(Input {
+            seq: self.last,
+            payload,
+            tick,
+            seen_tick,
+            kind,
+            sent_millis: 0,
+        });
         Ok(self.last)
     }
 
@@ -62,13 +75,18 @@ impl Inputs {
     }
 
     /// The next inputs to send: as many as fit in a message, and at least one if there is one.
-    pub fn take_unsent(&mut self, limits: &Limits) -> Vec<Input> {
+    ///
+    /// Those that name no tick keep the first `stamp` that they are given.
+    pub fn take_unsent(&mut self, limits: &Limits, stamp: u32) -> Vec<Input> {
         let mut batch = Vec::new();
         let mut bytes = OVERHEAD_BYTES;
-        for input in self.kept.iter().filter(|input| input.seq > self.sent) {
+        for input in self.kept.iter_mut().filter(|input| input.seq > self.sent) {
             bytes += input.payload.len() + OVERHEAD_BYTES;
             if bytes > limits.max_message_bytes as usize && !batch.is_empty() {
                 break;
+            }
+            if input.tick == 0 && input.sent_millis == 0 {
+                input.sent_millis = stamp;
             }
             batch.push(input.clone());
         }

@@ -1,6 +1,11 @@
 //! One login, over any number of connections, with no IO and no clock.
 
-use std::{collections::VecDeque, fmt, time::Duration};
+use std::{
+    collections::VecDeque,
+    fmt,
+    hash::{BuildHasher, RandomState},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use gamegrid_proto::client::{
@@ -24,6 +29,9 @@ use crate::{
 /// Times are microseconds on any monotonic clock.
 pub struct Session {
     credential: Credential,
+    /// With `attempts`, it keeps an abandoned login from replacing a later one.
+    client_id: u64,
+    attempts: u32,
     login: Option<Login>,
     limits: v1::Limits,
     connection: Option<Connection>,
@@ -49,6 +57,8 @@ impl Session {
     pub fn new(credential: Credential) -> Self {
         Self {
             credential,
+            client_id: RandomState::new().hash_one(()).max(1),
+            attempts: 0,
             login: None,
             limits: LIMITS_BEFORE_WELCOME,
             connection: None,
@@ -100,14 +110,22 @@ impl Session {
 
     /// The next binary message to send.
     pub fn poll_transmit(&mut self, now_micros: u64) -> Option<Vec<u8>> {
+        let is_delayed = self.input_delay() > 0;
         let connection = self.connection.as_mut()?;
         let mut message = v1::ClientMessage::default();
         if connection.sent_at.is_none() {
-            message.hello = Some(hello(&self.credential, self.login.as_ref()));
+            self.attempts = self.attempts.saturating_add(1);
+            message.hello = Some(v1::Hello {
+                version: VERSION,
+                credential: Some(credential(&self.credential, self.login.as_ref())),
+                client_id: self.client_id,
+                attempt: self.attempts,
+            });
         }
         if connection.welcomed {
             if !self.inputs.all_sent() {
-                message.inputs = self.inputs.take_unsent(&self.limits);
+                let stamp = if is_delayed { ((now_micros / 1_000) as u32).max(1) } else { 0 };
+                message.inputs = self.inputs.take_unsent(&self.limits, stamp);
             }
             message.logout = self.wants_logout && !connection.sent_logout && self.inputs.all_sent();
             connection.sent_logout |= message.logout;
@@ -141,9 +159,21 @@ impl Session {
 
     /// Like [`input`](Self::input), for the ticks in `timing`.
     pub fn timed_input(&mut self, payload: impl Into<Bytes>, timing: Timing) -> Result<u64, Error> {
+        self.superseding_input(0, payload, timing)
+    }
+
+    /// Like [`timed_input`](Self::timed_input), for an input that makes earlier ones of the same
+    /// `kind` pointless, such as where the player aims. The world drops those that still wait when
+    /// this one is due, back to the last ordinary input. Kind 0 is an ordinary input.
+    pub fn superseding_input(
+        &mut self,
+        kind: u32,
+        payload: impl Into<Bytes>,
+        timing: Timing,
+    ) -> Result<u64, Error> {
         match &self.ended {
             Some(closed) => Err(Error::Closed(closed.clone())),
-            None => self.inputs.push(payload.into(), timing, &self.limits),
+            None => self.inputs.push(kind, payload.into(), timing, &self.limits),
         }
     }
 
@@ -197,7 +227,7 @@ impl Session {
         self.inputs.last - self.inputs.committed
     }
 
-    /// The number of the last input that [`me`](Self::me) has applied.
+    /// The number of the last input that [`me`](Self::me) has applied, or that the world dropped.
     pub fn applied_input(&self) -> u64 {
         self.inputs.applied
     }
@@ -233,7 +263,8 @@ impl Session {
     }
 
     /// Predicts the player in a game where it moves each tick: `step` runs for each tick after the
-    /// view's through `tick`, at most 120 times, with the inputs that are meant for it.
+    /// view's through `tick`, at most 120 times, with the inputs that are due in it. An input is
+    /// due [`input_delay_ticks`](Rules::input_delay_ticks) after the tick that it names.
     pub fn predict_through<S>(
         &self,
         tick: u64,
@@ -242,10 +273,12 @@ impl Session {
     ) -> Option<S> {
         let mut state = start(self.me()?);
         let mut waiting = self.inputs.unapplied().peekable();
-        let mut due = Vec::new();
+        let (mut due, delay) = (Vec::new(), self.input_delay());
         for tick in (self.view.tick()..tick).take(MAX_PREDICTED_TICKS).map(|before| before + 1) {
             due.clear();
-            while let Some(input) = waiting.next_if(|input| input.tick <= tick) {
+            while let Some(input) =
+                waiting.next_if(|input| input.tick <= tick.saturating_sub(delay))
+            {
                 due.push(&input.payload[..]);
             }
             step(&mut state, &due);
@@ -268,6 +301,10 @@ impl Session {
     /// Forgets the gaps that have ended, to measure from here on.
     pub fn reset_longest_gap(&mut self) {
         self.stats.longest_gap = Duration::ZERO;
+    }
+
+    fn input_delay(&self) -> u64 {
+        self.rules().map_or(0, |rules| rules.input_delay_ticks.into())
     }
 
     fn handle_notice(&mut self, notice: notice::Kind) -> Result<(), Error> {
@@ -380,15 +417,14 @@ struct Connection {
     acknowledged: u64,
 }
 
-fn hello(credential: &Credential, login: Option<&Login>) -> v1::Hello {
-    let credential = match (login, credential) {
+fn credential(credential: &Credential, login: Option<&Login>) -> hello::Credential {
+    match (login, credential) {
         (Some(login), _) => hello::Credential::ResumeToken(login.resume_token.clone().into()),
         (None, Credential::Guest(name)) => {
             hello::Credential::Guest(v1::Guest { name: name.clone() })
         }
         (None, Credential::Token(token)) => hello::Credential::Token(token.clone()),
-    };
-    v1::Hello { version: VERSION, credential: Some(credential) }
+    }
 }
 
 fn push(events: &mut VecDeque<Event>, event: Event) {

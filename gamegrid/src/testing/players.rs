@@ -45,9 +45,13 @@ impl<G: Game> TestWorld<G> {
     #[track_caller]
     pub fn try_login(&mut self, key: &str, claims: &str) -> Result<EntityId, Error> {
         let key = key_of(key);
+        if let Some(reason) = self.rules().login_refusal(&key) {
+            return Err(refused(&reason));
+        }
         self.login_count += 1;
         let secret = self.login_count.to_le_bytes();
-        let request = LoginRequest::Login { key: key.clone(), claims: claims.into(), secret };
+        let request =
+            LoginRequest::Login { key: key.clone(), claims: claims.into(), secret, attempt: None };
         let number = self.ask(request)?;
         let login = Login { number, logged_out: false, sent: 0, inputs: VecDeque::new() };
         self.logins.insert(key.clone(), login);
@@ -177,12 +181,14 @@ impl<G: Game> TestWorld<G> {
     fn ask(&self, request: LoginRequest) -> Result<u64, Error> {
         match stored(self.zone.store.logins(MEMBER, &[request], self.unix_ms())).remove(0) {
             LoginAnswer::Held { login, .. } => Ok(login),
-            LoginAnswer::Ended(LoginEnd::Refused(reason)) => {
-                Err(Error::new(format!("the login was refused: {reason}")))
-            }
+            LoginAnswer::Ended(LoginEnd::Refused(reason)) => Err(refused(&reason)),
             LoginAnswer::Ended(end) => Err(Error::new(format!("the login ended: {end:?}"))),
         }
     }
+}
+
+fn refused(reason: &str) -> Error {
+    Error::new(format!("the login was refused: {reason}"))
 }
 
 fn subscribes(view: &View, topic: &str) -> bool {

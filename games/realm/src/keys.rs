@@ -63,7 +63,7 @@ pub(crate) fn create(map: &Map, key: &Key) -> Option<(Pos, State)> {
     })
 }
 
-const PREFIX: &str = "realm/";
+pub(crate) const PREFIX: &str = "realm/";
 /// Spreads the entries, so that no one mailbox gets them all.
 const LEDGERS: u64 = 8;
 

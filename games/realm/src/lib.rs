@@ -151,6 +151,7 @@ impl Game for Realm {
         rules.view_radius = (map::CHUNK_TILES * TILE) as u32;
         rules.position_tolerance = 4;
         rules.boot_keys = keys::boot(&map);
+        rules.reserved_key_prefixes.push(keys::PREFIX.into());
         Ok((Self { map }, rules))
     }
 

@@ -159,7 +159,7 @@ impl Gateway {
             if !socket.input_rate.allow(now, rate, burst) {
                 return Err(Farewell::limit("inputs a second", rate));
             }
-            player.inputs.push(input, settings)?;
+            player.inputs.push(now, input, settings)?;
             self.out.counters.inputs += 1;
         }
         self.schedule_offer(slot);

@@ -37,7 +37,12 @@ impl Inputs {
         Self { last: (!resumed).then_some(0), ..Self::default() }
     }
 
-    pub fn push(&mut self, input: v1::Input, settings: &Settings) -> Result<(), Farewell> {
+    pub fn push(
+        &mut self,
+        now: Micros,
+        input: v1::Input,
+        settings: &Settings,
+    ) -> Result<(), Farewell> {
         if input.seq == 0 || self.last.is_some_and(|last| last != input.seq - 1) {
             return Err(Farewell::malformed("inputs must count from 1 without gaps"));
         }
@@ -51,7 +56,11 @@ impl Inputs {
         if input.seq > self.committed {
             // A copy, so that a small payload does not keep a large message alive.
             let payload = Bytes::copy_from_slice(&input.payload);
-            self.pending.push_back(v1::Input { payload, ..input });
+            let sent_millis = match input.sent_millis {
+                0 => (now / 1_000) as u32,
+                stamp => stamp,
+            };
+            self.pending.push_back(v1::Input { payload, sent_millis, ..input });
         }
         Ok(())
     }
@@ -129,6 +138,8 @@ impl Gateway {
                 login: player.login,
                 seq: input.seq,
                 tick: bounded(input.tick, tick.saturating_add(OFFER_TICKS)),
+                kind: input.kind,
+                sent_millis: input.sent_millis,
                 input: Input::new(input.payload.clone(), bounded(input.seen_tick, tick)),
             });
             for zone in mirror.zones.all.values() {

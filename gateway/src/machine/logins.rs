@@ -2,7 +2,7 @@
 
 use gamegrid_contract::{
     Micros,
-    login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
+    login::{Attempt, LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
 };
 use gamegrid_proto::client::{
     VERSION,
@@ -77,7 +77,9 @@ impl Gateway {
             }
             _ => {}
         }
-        let request = self.authenticate(now, credential)?;
+        let attempt = Attempt { client: hello.client_id, number: hello.attempt };
+        let request =
+            self.authenticate(now, credential, (attempt.client != 0).then_some(attempt))?;
         let client = &mut self.clients[slot];
         client.greeted = true;
         if resumes {
@@ -140,6 +142,7 @@ impl Gateway {
         &mut self,
         now: Micros,
         credential: Credential,
+        attempt: Option<Attempt>,
     ) -> Result<LoginRequest, Farewell> {
         let unauthorized = |why| Farewell::fatal(CloseReason::Unauthorized, why);
         let (key, claims) = match credential {
@@ -163,7 +166,10 @@ impl Gateway {
                 (key, json!({ "guest": true, "name": guest.name }).to_string())
             }
         };
-        Ok(LoginRequest::Login { key, claims, secret: self.random() })
+        if let Some(reason) = self.mirror.as_ref().and_then(|it| it.rules.login_refusal(&key)) {
+            return Err(ended(LoginEnd::Refused(reason), false));
+        }
+        Ok(LoginRequest::Login { key, claims, secret: self.random(), attempt })
     }
 
     /// SHA-256 in counter mode: one secret says nothing of the next.
@@ -212,6 +218,7 @@ impl Gateway {
             view_radius: rules.view_radius,
             position_tolerance: rules.position_tolerance,
             max_step: rules.max_step,
+            input_delay_ticks: rules.input_delay_ticks,
         });
         let limits = v1::Limits {
             acknowledge_every: self.acknowledge_every,

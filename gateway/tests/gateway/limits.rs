@@ -160,7 +160,10 @@ fn mutated_messages_never_panic_the_gateway() {
 
 fn guest_hello(version: u32) -> ClientMessage {
     let credential = Some(hello::Credential::Guest(Guest { name: "Ada".into() }));
-    ClientMessage { hello: Some(Hello { version, credential }), ..Default::default() }
+    ClientMessage {
+        hello: Some(Hello { version, credential, ..Default::default() }),
+        ..Default::default()
+    }
 }
 
 fn inputs(seqs: std::ops::Range<u64>, bytes: usize) -> ClientMessage {

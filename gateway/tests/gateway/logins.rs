@@ -71,7 +71,7 @@ fn a_wrong_resume_token_does_not_disturb_the_real_player() {
     let thief = rig.add(1, token("unused"));
     rig.players[thief].session.poll_transmit(rig.now);
     let forged = v1::hello::Credential::ResumeToken([&[0; 16][..], b"ada"].concat().into());
-    let hello = Some(v1::Hello { version: 1, credential: Some(forged) });
+    let hello = Some(v1::Hello { version: 1, credential: Some(forged), ..Default::default() });
     rig.send(thief, v1::ClientMessage { hello, ..Default::default() });
     rig.run(5);
     assert_eq!(rig.players[thief].verdict(), Some((CloseReason::Replaced, false)));

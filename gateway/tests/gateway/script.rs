@@ -184,7 +184,7 @@ impl World {
 
     pub fn answer(&mut self, request: LoginRequest) -> LoginAnswer {
         let (key, connection) = match request {
-            LoginRequest::Login { key, claims, secret } => {
+            LoginRequest::Login { key, claims, secret, .. } => {
                 let login = self.logins.get(&key).map_or(0, |last| last.state.connection) + 1;
                 let state = PlayerState { login, connection: login, joined: true, input_seq: 0 };
                 self.logins.insert(key.clone(), Login { secret, claims, state, end: None });

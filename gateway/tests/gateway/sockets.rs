@@ -295,6 +295,7 @@ impl Cluster {
         let mut client = Client::connect(options).await.unwrap();
         let key = Key::new(client.session().key().unwrap()).unwrap();
         self.world.lock().unwrap().answer(LoginRequest::Login {
+            attempt: None,
             key,
             claims: String::new(),
             secret: [0; 16],

@@ -67,7 +67,7 @@ fn act(rig: &mut Rig, stranger: usize, action: u8, bytes: &[u8]) {
 }
 
 fn greet(rig: &mut Rig, stranger: usize, credential: hello::Credential) {
-    let hello = Some(v1::Hello { version: 1, credential: Some(credential) });
+    let hello = Some(v1::Hello { version: 1, credential: Some(credential), ..Default::default() });
     rig.send(stranger, v1::ClientMessage { hello, ..Default::default() });
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gamegrid_contract::{
     layout::MemberId,
-    login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
+    login::{Attempt, LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
 };
 use gamegrid_world::{Key, journal::Letter};
 use subtle::ConstantTimeEq;
@@ -27,7 +27,9 @@ pub(super) fn answer(
     }
     office.load(requests.iter().map(key_of))?;
     let answer = |request: &LoginRequest| match request {
-        LoginRequest::Login { key, claims, secret } => log_in(office, gateway, key, claims, secret),
+        LoginRequest::Login { key, claims, secret, attempt } => {
+            log_in(office, gateway, key, claims, secret, *attempt)
+        }
         LoginRequest::Resume { key, secret } => resume(office, gateway, key, secret),
         LoginRequest::Logout { key, connection } => {
             if let LoginAnswer::Held { .. } = standing(office.peek(key)?, *connection) {
@@ -71,6 +73,8 @@ pub(super) fn gateways(tx: &mut dyn Tx) -> Result<Vec<MemberId>> {
 
 /// A repeat of a login that is older than this many takes the key over again.
 const MAX_REPLACED_SECRETS: usize = 8;
+/// So does an abandoned attempt, once this many other clients have logged in as the key.
+const MAX_CLIENTS: usize = 8;
 const REPLACED: LoginAnswer = LoginAnswer::Ended(LoginEnd::Replaced);
 
 fn log_in(
@@ -79,8 +83,9 @@ fn log_in(
     key: &Key,
     claims: &str,
     secret: &ResumeSecret,
+    attempt: Option<Attempt>,
 ) -> Result<LoginAnswer> {
-    let (mut login, mut replaced) = (1, Vec::new());
+    let (mut login, mut replaced, mut attempts) = (1, Vec::new(), Vec::from_iter(attempt));
     if let Some(row) = office.peek(key)? {
         if row.status == KeyStatus::SetAside {
             let place = set_aside_place(row.id);
@@ -93,12 +98,21 @@ fn log_in(
             } else if last.replaced.contains(secret) {
                 return Ok(REPLACED);
             }
+            for known in &last.attempts {
+                match attempt.filter(|attempt| attempt.client == known.client) {
+                    Some(attempt) if attempt.number < known.number => return Ok(REPLACED),
+                    Some(_) => {}
+                    None => attempts.push(*known),
+                }
+            }
+            attempts.truncate(MAX_CLIENTS);
             login = last.connection + 1;
             replaced.push(last.secret);
             replaced.extend(last.replaced.iter().take(MAX_REPLACED_SECRETS - 1));
         }
     }
-    let held = Login { login, connection: login, gateway, secret: *secret, replaced, end: None };
+    let held =
+        Login { login, connection: login, gateway, secret: *secret, replaced, attempts, end: None };
     hold(office, key, held, Letter::Joined { login, claims: claims.into() })
 }
 

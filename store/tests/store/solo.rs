@@ -129,7 +129,7 @@ pub fn ask(store: &dyn Store, gateway: u64, request: LoginRequest) -> LoginAnswe
 }
 
 pub fn login(name: &str, secret: u8) -> LoginRequest {
-    LoginRequest::Login { key: key(name), claims: "{}".into(), secret: [secret; 16] }
+    LoginRequest::Login { key: key(name), claims: "{}".into(), secret: [secret; 16], attempt: None }
 }
 
 pub fn check(store: &dyn Store, name: &str, connection: u64) -> LoginAnswer {

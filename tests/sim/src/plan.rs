@@ -82,7 +82,6 @@ impl Plan {
         plan.zone.open_ticks = random.pick(&[0, 1, 3, 3, 5]);
         plan.zone.window_ticks = plan.zone.open_ticks + random.pick(&[4, 10, 37]);
         plan.zone.checkpoint_ticks = random.pick(&[7, 20, 50, 100]);
-        plan.zone.lockstep = random.one_in(12);
         plan.zone.whole_zone_rollback = random.one_in(12);
         // The shortest lead is too short for the promises, so changes race their own tick.
         plan.coordinator.change_lead_ticks = random.pick(&[4, 8, 12, 20]);

@@ -1,7 +1,7 @@
 //! Executing the next tick, exchanging frames, and committing.
 
 use gamegrid_contract::{Micros, layout::ZoneId};
-use gamegrid_world::{Game, LateInput, Tick, output::OutputKind};
+use gamegrid_world::{Borders, Game, Tick, output::OutputKind};
 
 use super::Zone;
 use crate::{Action, frame::Frame, timeline::Stale};
@@ -30,7 +30,7 @@ impl<G: Game> Zone<G> {
     /// A zone whose frame must come before the head, since guessing it would be useless.
     pub(super) fn awaited_frame(&self) -> Option<ZoneId> {
         let tick = self.timeline.head() - 1;
-        let never_guess = self.settings.lockstep || self.is_replaying();
+        let never_guess = self.model.rules().borders == Borders::Lockstep || self.is_replaying();
         let mut missing =
             self.layout.senders(tick).filter(|peer| !self.timeline.has_frame(tick, peer.id));
         missing
@@ -60,12 +60,12 @@ impl<G: Game> Zone<G> {
             journal.skipped
         } else {
             let skipped = self.pace.start(tick, tick - 1 - self.timeline.committed(), now);
-            if self.model.rules().late_input == LateInput::RollBack {
-                self.offers.place_late(&mut self.timeline, self.ledger.sealed);
+            if self.model.rules().rolls_back_inputs() {
+                self.offers.place_late(&self.model, &mut self.timeline, self.ledger.sealed);
             }
             self.timeline.repair(tick - 1);
             if !skipped {
-                self.offers.place(&mut self.timeline);
+                self.offers.place(&self.model, &mut self.timeline);
             }
             skipped
         };

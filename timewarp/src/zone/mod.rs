@@ -75,7 +75,7 @@ impl<G: Game> Zone<G> {
             ledger,
             links: Links::new(span.id, incarnation),
             retry: Retry::default(),
-            offers: Offers::default(),
+            offers: Offers::new(settings.trace_inputs),
             checkpoints: Checkpoints::default(),
             census: Census::new(rules.cell_size),
             publisher: Publisher::new(span.id, incarnation),
@@ -112,7 +112,9 @@ impl<G: Game> Zone<G> {
             }
             FromGateway::Inputs(inputs) => {
                 for input in inputs {
-                    if let Some(committed) = self.offers.hold(from, input, &self.timeline) {
+                    if let Some(committed) =
+                        self.offers.hold(from, input, &self.model, &self.timeline)
+                    {
                         self.publisher.inputs_committed(from, committed);
                     }
                 }
@@ -183,7 +185,9 @@ impl<G: Game> Zone<G> {
     fn append(&mut self, now: Micros, out: &mut Vec<Action>) {
         let executed = self.timeline.head() - 1;
         let furthest = executed.max(self.ledger.sealed);
-        let takes_late_input = !self.has_ended() && !self.pace.is_overloaded();
+        let takes_late_input = self.model.rules().rolls_back_inputs()
+            && !self.has_ended()
+            && !self.pace.is_overloaded();
         let due = Due {
             sealable: executed.saturating_sub(if takes_late_input {
                 self.settings.open_ticks

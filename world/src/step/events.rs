@@ -38,19 +38,21 @@ pub(super) fn gather<G: Game>(
 
     let mut keyed = before.clone();
     for item in inbox.items {
-        if let Item::Input { login, seq, input } = item
+        if let Item::Input { login, seq, .. } | Item::Dropped { login, seq } = item
             && keyed.joined
             && *login == keyed.login
             && *seq == keyed.input_seq + 1
         {
             keyed.input_seq = *seq;
-            events.push(Event::Input(input.clone()));
+            if let Item::Input { input, .. } = item {
+                events.push(Event::Input(input.clone()));
+            }
         }
     }
     let mut outputs = Vec::new();
     let offered = inbox.items.iter().filter_map(|item| match item {
         Item::Mail(mail) => Some(mail),
-        Item::Input { .. } => None,
+        Item::Input { .. } | Item::Dropped { .. } => None,
     });
     for mail in me.backlog.iter().flat_map(|backlog| &backlog.mail).chain(offered) {
         if mail.seq == keyed.mail_seq + 1 {

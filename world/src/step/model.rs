@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::{
-    Assets, EntityId, Error, Game, Key, Pos, Rules, Stored, View, digest,
+    Assets, EntityId, Error, Game, Input, Key, Pos, Ring, Rules, Stored, View, digest,
     entity::{
         Backlog, Entity, EntityRecord, Keyed, MAX_VALUE_BYTES, Message, MessageHead, MessageRecord,
     },
@@ -79,6 +79,16 @@ impl<G: Game> Model<G> {
             Ok(())
         });
         written.inspect_err(|_| view.clear())
+    }
+
+    /// How near another player must be to notice that `input` was late, if any can.
+    pub fn noticed_within(&self, state: &G::State, input: &Input) -> Option<u32> {
+        let influence = guarded(|| Ok(self.game.influence(state, input))).ok()?;
+        let rings = match &self.rules.perception_rings[..] {
+            [] => &[Ring::new(self.rules.reach, 1)],
+            rings => rings,
+        };
+        rings.iter().filter(|ring| ring.min_influence <= influence).map(|ring| ring.within).max()
     }
 
     pub fn entity(&self, record: &EntityRecord) -> Result<Entity<G>, String> {

@@ -1,0 +1,189 @@
+//! One login's inputs in a zone, and the choice of a tick or a tombstone for each.
+
+use gamegrid_contract::{
+    feed::{MAX_HELD_INPUTS, OFFER_TICKS, PlayerInput},
+    layout::MemberId,
+};
+use gamegrid_world::{
+    EntityId, Game, Input, LateInput, Rules, Tick,
+    journal::{Item, Offer},
+    step::Model,
+};
+
+use super::{Fate, InputDecision, bucket::Bucket, keyed_at, owned_keyed, perception};
+use crate::timeline::Timeline;
+
+pub struct Held {
+    player: EntityId,
+    pub login: u64,
+    pub gateway: MemberId,
+    pub expires: Tick,
+    bucket: Bucket,
+    /// In the order of `seq`, which can have gaps.
+    inputs: Vec<Waiting>,
+}
+
+/// What journaling needs.
+pub struct Placing<'a, G: Game> {
+    pub model: &'a Model<G>,
+    pub timeline: &'a mut Timeline<G>,
+    pub decisions: Option<&'a mut Vec<InputDecision>>,
+}
+
+struct Waiting {
+    seq: u64,
+    kind: u32,
+    input: Input,
+    due: Tick,
+    /// It named its tick. No other input can be late.
+    named: bool,
+    /// It came late, and the game drops such inputs. One that the zone itself delays is kept.
+    doomed: bool,
+    /// It has been journaled, or has had its one chance of a rollback.
+    tried: bool,
+    journaled: bool,
+}
+
+impl Held {
+    pub fn new(player: EntityId, login: u64, gateway: MemberId) -> Self {
+        Self { player, login, gateway, expires: 0, bucket: Bucket::default(), inputs: Vec::new() }
+    }
+
+    pub fn insert(&mut self, offered: PlayerInput, head: Tick, rules: &Rules) {
+        let PlayerInput { seq, tick, kind, sent_millis, input, .. } = offered;
+        let Err(index) = self.inputs.binary_search_by_key(&seq, |each| each.seq) else { return };
+        let named = tick != 0;
+        let due = match named {
+            true => tick.min(head + OFFER_TICKS / 2) + Tick::from(rules.input_delay_ticks),
+            false => self.bucket.release(sent_millis, head, rules),
+        };
+        let doomed = due < head && rules.late_input == LateInput::Drop;
+        let (tried, journaled) = (false, false);
+        self.inputs
+            .insert(index, Waiting { seq, kind, input, due, named, doomed, tried, journaled });
+        // A zone that does not own the player hears of no commit, but this offer implies one.
+        self.forget_through(seq.saturating_sub(MAX_HELD_INPUTS as u64));
+        self.inputs.truncate(MAX_HELD_INPUTS);
+    }
+
+    pub fn forget_through(&mut self, seq: u64) {
+        self.inputs.drain(..self.inputs.partition_point(|input| input.seq <= seq));
+    }
+
+    pub fn place_late<G: Game>(&mut self, placing: &mut Placing<'_, G>, sealed: Tick) {
+        let head = placing.timeline.head();
+        let for_all = placing.model.rules().late_input == LateInput::RollBack;
+        // The last that this call placed: it shows in the history only after the repair.
+        let (mut earliest, mut placed_seq) = (sealed + 1, 0);
+        for index in 0..self.inputs.len() {
+            let input = &mut self.inputs[index];
+            if !input.is_late(head) || std::mem::replace(&mut input.tried, true) {
+                continue;
+            }
+            let Waiting { due, seq, .. } = *input;
+            if self.is_superseded(index, head) || !for_all && !self.matters(index, placing) {
+                continue;
+            }
+            let fit = |tick| Some((tick, self.run_to(index, tick, placed_seq, placing.timeline)?));
+            if let Some((tick, first)) = (due.max(earliest)..head).find_map(fit) {
+                (first..=index).for_each(|each| self.journal(each, tick, placing));
+                (earliest, placed_seq) = (tick, seq);
+            }
+        }
+    }
+
+    pub fn place<G: Game>(&mut self, placing: &mut Placing<'_, G>) {
+        let head = placing.timeline.head();
+        if !self.inputs.is_empty()
+            && let Some(keyed) = owned_keyed(placing.timeline, self.player, head)
+            && keyed.joined
+            && keyed.login == self.login
+        {
+            let next = keyed.input_seq + 1;
+            let first = self.inputs.partition_point(|input| input.seq < next);
+            let count = self.due_from(first, next, head).count();
+            (first..first + count).for_each(|index| self.journal(index, head, placing));
+        }
+    }
+
+    /// The inputs from `index` on that count from `seq` without a gap, and are all due by `tick`.
+    fn due_from(&self, index: usize, seq: u64, tick: Tick) -> impl Iterator<Item = &Waiting> {
+        let numbered = self.inputs[index..].iter().zip(0..);
+        numbered.map_while(move |(input, step)| {
+            (input.seq.wrapping_sub(seq) == step && input.due <= tick).then_some(input)
+        })
+    }
+
+    /// If the input at `index` can apply in the executed `tick`, the first of those that must go
+    /// there with it. Inputs keep their order, so it takes along any that were not worth a rollback.
+    fn run_to<G: Game>(
+        &self,
+        index: usize,
+        tick: Tick,
+        placed_seq: u64,
+        timeline: &Timeline<G>,
+    ) -> Option<usize> {
+        owned_keyed(timeline, self.player, tick).filter(|_| !timeline.is_skipped(tick))?;
+        let after = keyed_at(timeline, self.player, tick + 1)?;
+        let next = after.input_seq.max(placed_seq) + 1;
+        let first = self.inputs.partition_point(|input| input.seq < next);
+        let reaches = self.due_from(first, next, tick).nth(index.checked_sub(first)?).is_some();
+        (reaches && after.login == self.login).then_some(first)
+    }
+
+    /// Whether a later input of its kind is due too, with no input of kind 0 between them.
+    fn is_superseded(&self, index: usize, head: Tick) -> bool {
+        let Waiting { seq, kind, .. } = self.inputs[index];
+        let unrelated = self.due_from(index, seq, head).take_while(|input| input.kind != 0);
+        unrelated.skip(1).any(|later| later.kind == kind && !later.doomed)
+    }
+
+    fn matters<G: Game>(&self, index: usize, placing: &Placing<'_, G>) -> bool {
+        perception::matters(placing.model, placing.timeline, self.player, &self.inputs[index].input)
+    }
+
+    fn journal<G: Game>(&mut self, index: usize, tick: Tick, placing: &mut Placing<'_, G>) {
+        let (input, head) = (&self.inputs[index], placing.timeline.head());
+        let fate = if self.is_superseded(index, head) {
+            Fate::Superseded
+        } else if input.doomed {
+            Fate::Dropped
+        } else if tick < head {
+            Fate::RolledBack
+        } else if input.is_late(head) {
+            Fate::AppliedLate
+        } else {
+            Fate::OnTime
+        };
+        let (player, login, seq, due) = (self.player, self.login, input.seq, input.due);
+        let item = match fate {
+            Fate::Superseded | Fate::Dropped => Item::Dropped { login, seq },
+            _ => Item::Input { login, seq, input: input.input.clone() },
+        };
+        placing.timeline.offer(tick, Offer { to: player, item });
+
+        let matters =
+            placing.decisions.is_some() && input.is_late(head) && self.matters(index, placing);
+        if let Some(decisions) = &mut placing.decisions {
+            decisions.push(InputDecision { player, login, seq, due, tick, head, matters, fate });
+        }
+        let input = &mut self.inputs[index];
+        input.tried = true;
+        if !std::mem::replace(&mut input.journaled, true) {
+            let counters = &mut placing.timeline.counters;
+            match fate {
+                Fate::OnTime => {}
+                Fate::AppliedLate => counters.late_inputs_applied += 1,
+                Fate::RolledBack => counters.late_inputs_rolled_back += 1,
+                Fate::Dropped => counters.late_inputs_dropped += 1,
+                Fate::Superseded => counters.superseded_inputs += 1,
+            }
+        }
+    }
+}
+
+impl Waiting {
+    fn is_late(&self, head: Tick) -> bool {
+        self.named && self.due < head
+    }
+}

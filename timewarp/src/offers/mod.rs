@@ -1,0 +1,147 @@
+//! Inputs and mail, held until the zone owns their entity and they are its next.
+//!
+//! What is held is journaled when it seems to apply. If a repair makes it miss, it seems to apply
+//! again in the next tick. Whatever expires here, the gateway or the store offers again.
+//!
+//! The game's policies choose only the tick of an input, or a tombstone in its place. So they may
+//! go by guesses and by the time of arrival, and the journal still replays exactly.
+
+mod bucket;
+mod held;
+mod perception;
+
+use gamegrid_contract::{
+    feed::{InputsCommitted, OFFER_TICKS, PlayerInput},
+    layout::MemberId,
+};
+use gamegrid_world::{
+    EntityId, Game, Tick,
+    collections::Map,
+    entity::Keyed,
+    journal::{Item, Mail, Offer},
+    step::Model,
+};
+
+use self::held::{Held, Placing};
+use crate::timeline::Timeline;
+
+pub struct Offers {
+    players: Map<EntityId, Held>,
+    /// From the store's last answer.
+    pub mail: Vec<(EntityId, Vec<Mail>)>,
+    /// `None` unless they are traced.
+    decisions: Option<Vec<InputDecision>>,
+}
+
+/// How a zone journaled an input. After a repair has made it miss, a zone decides again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InputDecision {
+    pub player: EntityId,
+    pub login: u64,
+    pub seq: u64,
+    /// The tick that it should have had, with the input delay.
+    pub due: Tick,
+    /// The tick that it got.
+    pub tick: Tick,
+    /// The tick that the zone was about to execute.
+    pub head: Tick,
+    /// It is late, and matters by the rings, whatever the policy is.
+    pub matters: bool,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// Also that of an input that names no tick.
+    OnTime,
+    AppliedLate,
+    RolledBack,
+    Dropped,
+    Superseded,
+}
+
+impl Offers {
+    pub fn new(trace: bool) -> Self {
+        Self { players: Map::default(), mail: Vec::new(), decisions: trace.then(Vec::new) }
+    }
+
+    /// Holds an input, or returns how far the player's inputs are committed if it is among them.
+    pub fn hold<G: Game>(
+        &mut self,
+        gateway: MemberId,
+        input: PlayerInput,
+        model: &Model<G>,
+        timeline: &Timeline<G>,
+    ) -> Option<InputsCommitted> {
+        let PlayerInput { player, login, seq, .. } = input;
+        if let Some(keyed) = keyed_at(timeline, player, timeline.committed())
+            && keyed.login == login
+            && keyed.input_seq >= seq
+        {
+            return Some(InputsCommitted { player, login, through: keyed.input_seq });
+        }
+        let held = self.players.entry(player).or_insert_with(|| Held::new(player, login, gateway));
+        if login < held.login {
+            return None;
+        }
+        if login > held.login {
+            *held = Held::new(player, login, gateway);
+        }
+        (held.gateway, held.expires) = (gateway, timeline.head() + OFFER_TICKS);
+        held.insert(input, timeline.head(), model.rules());
+        None
+    }
+
+    /// Lets go of committed inputs, and returns the gateway that offered them.
+    pub fn commit(&mut self, committed: InputsCommitted) -> Option<MemberId> {
+        let held =
+            self.players.get_mut(&committed.player).filter(|held| held.login == committed.login)?;
+        held.forget_through(committed.through);
+        Some(held.gateway)
+    }
+
+    /// Journals the late inputs that are worth a rollback, as near to their ticks as `sealed` allows.
+    pub fn place_late<G: Game>(
+        &mut self,
+        model: &Model<G>,
+        timeline: &mut Timeline<G>,
+        sealed: Tick,
+    ) {
+        let mut placing = Placing { model, timeline, decisions: self.decisions.as_mut() };
+        for held in self.players.values_mut() {
+            held.place_late(&mut placing, sealed);
+        }
+    }
+
+    /// Journals at the repaired head all that applies there.
+    pub fn place<G: Game>(&mut self, model: &Model<G>, timeline: &mut Timeline<G>) {
+        let head = timeline.head();
+        let mut placing = Placing { model, timeline, decisions: self.decisions.as_mut() };
+        self.players.retain(|_, held| {
+            held.place(&mut placing);
+            held.expires > head
+        });
+        for (to, mail) in &self.mail {
+            let Some(read) = owned_keyed(timeline, *to, head).map(|keyed| keyed.mail_seq) else {
+                continue;
+            };
+            for mail in mail.iter().filter(|mail| mail.seq > read) {
+                timeline.offer(head, Offer { to: *to, item: Item::Mail(mail.clone()) });
+            }
+        }
+    }
+
+    pub fn take_decisions(&mut self) -> Vec<InputDecision> {
+        self.decisions.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+}
+
+fn keyed_at<G: Game>(timeline: &Timeline<G>, id: EntityId, tick: Tick) -> Option<&Keyed> {
+    let history = &timeline.history;
+    history.at(history.find(id)?, tick)?.outcome.body.whole()?.keyed.as_deref()
+}
+
+fn owned_keyed<G: Game>(timeline: &Timeline<G>, id: EntityId, tick: Tick) -> Option<&Keyed> {
+    let history = &timeline.history;
+    history.owned(history.find(id)?, tick)?.keyed.as_deref()
+}

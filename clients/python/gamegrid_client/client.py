@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import secrets
 import time
 from collections import deque
 from collections.abc import Callable
@@ -35,6 +36,7 @@ class Client:
         self.connections = 0
         self._url = url
         self._hello = hello
+        self._hello.client_id = secrets.randbits(64)
         self._socket: ClientConnection
         self._pending: deque[wire.Input] = deque()
         self._received = 0
@@ -55,18 +57,25 @@ class Client:
     def me(self) -> Entity | None:
         return self.view.entities.get(self.welcome.entity_id)
 
-    async def send(self, payload: bytes) -> int:
-        """Sends an input, and returns its number. The game gets it exactly once."""
+    async def send(self, payload: bytes, *, kind: int = 0) -> int:
+        """Sends an input, and returns its number. The game gets it exactly once.
+
+        With a `kind` other than 0 it supersedes earlier inputs of that kind: the world drops those
+        that still wait, back to the last input of kind 0.
+        """
         limits = self.welcome.limits
         if len(payload) > limits.max_input_bytes:
             raise ValueError(f"an input may have {limits.max_input_bytes} bytes")
         if len(self._pending) >= limits.max_pending_inputs:
             raise BufferError("too many inputs are not committed: call `receive` first")
         seq = self.committed + len(self._pending) + 1
-        self._pending.append(wire.Input(seq=seq, payload=payload, seen_tick=self.view.tick))
+        new = wire.Input(seq=seq, payload=payload, seen_tick=self.view.tick, kind=kind)
+        if self.welcome.rules.input_delay_ticks:
+            new.sent_millis = int(time.monotonic() * 1000) % 2**32
+        self._pending.append(new)
         # If the connection is broken, `receive` resumes and sends the input again.
         with contextlib.suppress(*_BROKEN):
-            await self._write(wire.ClientMessage(inputs=[self._pending[-1]]))
+            await self._write(wire.ClientMessage(inputs=[new]))
         return seq
 
     async def receive(self) -> wire.ServerMessage:
@@ -109,6 +118,7 @@ class Client:
     async def _greet(self) -> None:
         self._socket = await connect(self._url, ping_interval=None, max_size=None, max_queue=None)
         self._received = self._acknowledged = 0
+        self._hello.attempt += 1
         await self._write(wire.ClientMessage(hello=self._hello))
         earlier = self.connections
         while self.connections == earlier:

@@ -1,8 +1,8 @@
-//! Keeps `clients/vectors.json`, which every client library's decoder is tested against.
+//! Keeps `clients/vectors.json`, which every client library is tested against.
 
 use std::{env, fs};
 
-use gamegrid_client::{Credential, Error, Position, Session};
+use gamegrid_client::{Credential, Error, Position, Session, Timing};
 use gamegrid_proto::client::{
     Correction,
     records::{Kind, PartsWriter, Record},
@@ -18,7 +18,7 @@ fn the_shared_vectors_are_current() {
         .into_iter()
         .map(|(name, entities)| json!({ "name": name, "entities": hex(&entities) }))
         .collect();
-    let text = format!("{:#}\n", json!({ "streams": streams, "malformed": malformed }));
+    let text = format!("{:#}\n", json!({ "streams": streams, "malformed": malformed, "inputs": inputs() }));
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../vectors.json");
     if env::var_os("UPDATE_VECTORS").is_some() {
         fs::write(path, &text).unwrap();
@@ -210,6 +210,20 @@ fn malformed() -> Vec<(&'static str, Vec<u8>)> {
         ("more parts than bytes", after_enter(b"\x00\x20\xff\xff\xff\xff\x0f")),
         ("short reserved bytes", after_enter(b"\x00\x80\x05\x01")),
     ]
+}
+
+fn inputs() -> Value {
+    let cases: [(&[u8], u32); 4] = [(b"fire", 0), (b"aim", 1), (b"", 300), (b"\xff", u32::MAX)];
+    let mut session = session();
+    for (payload, kind) in cases {
+        session.superseding_input(kind, payload, Timing::default()).unwrap();
+    }
+    session.handle_message(0, welcome().encode_to_vec().into()).unwrap();
+    let messages = std::iter::from_fn(|| session.poll_transmit(0));
+    let sent = messages.flat_map(|bytes| v1::ClientMessage::decode(&bytes[..]).unwrap().inputs);
+    Value::from_iter(cases.into_iter().zip(sent).map(|((payload, kind), input)| {
+        json!({ "payload": hex(payload), "kind": kind, "encoded": hex(&input.encode_to_vec()) })
+    }))
 }
 
 fn decoded(name: &str, messages: Vec<v1::ServerMessage>) -> Value {

@@ -146,7 +146,10 @@ export class Client {
     return this.#session.clock.renderTick(nowMs);
   }
 
-  /** The tick, with a fraction, that the world will have reached when an input sent now arrives. */
+  /**
+   * The tick, with a fraction, that the world will have reached when an input sent now has arrived
+   * and waited out the game's input delay.
+   */
   arrivalTick(nowMs = performance.now()): number {
     return this.#session.clock.arrivalTick(nowMs);
   }
@@ -167,13 +170,23 @@ export class Client {
   }
 
   /**
-   * Sends an input, which the player's entity gets exactly once, also through a resume.
-   * Returns its number and the tick that it is meant for, or `undefined` if it is refused: before
+   * Sends an input, which the player's entity gets exactly once, also through a resume, unless the
+   * game drops late inputs.
+   * Returns its number and the tick that it is due in, or `undefined` if it is refused: before
    * the first welcome, after the logout, and while 1,024 inputs are uncommitted.
    * Throws if it is larger than the gateway allows.
    */
   send(payload: Uint8Array, nowMs = performance.now()): { seq: number; tick: number } | undefined {
-    const sent = this.#closed ? undefined : this.#session.send(payload, nowMs);
+    return this.sendSuperseding(0, payload, nowMs);
+  }
+
+  /**
+   * Like `send`, for an input that makes earlier ones of the same `kind` pointless, such as where
+   * the player aims. The world drops those that still wait when this one is due, back to the last
+   * ordinary input. Kind 0 is an ordinary input.
+   */
+  sendSuperseding(kind: number, payload: Uint8Array, nowMs = performance.now()): { seq: number; tick: number } | undefined {
+    const sent = this.#closed ? undefined : this.#session.send(payload, nowMs, kind);
     this.#flush();
     return sent;
   }

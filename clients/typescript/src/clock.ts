@@ -15,6 +15,7 @@ const LEAD_WEIGHT = 0.05;
 /** Follows the world's ticks on the local clock. Its ticks have fractions. */
 export class Clock {
   tickMs = 50;
+  inputDelayTicks = 0;
   #roundTripsMs: number[] = [];
   /** Follows the round trip, a little with each update. */
   #leadMs = 0;
@@ -45,9 +46,10 @@ export class Clock {
     return Math.max(0, this.#newestTick(nowMs) - RENDER_DELAY_TICKS);
   }
 
-  /** Where the world will be when an input sent now gets there. The input is for the next tick. */
+  /** Where the world will be when it releases an input sent now, for the next tick. */
   arrivalTick(nowMs: number): number {
-    return this.#newestTick(nowMs) + this.#leadMs / this.tickMs + INPUT_MARGIN_TICKS;
+    const lead = this.#leadMs / this.tickMs + INPUT_MARGIN_TICKS + this.inputDelayTicks;
+    return this.#newestTick(nowMs) + lead;
   }
 
   /** It stops soon after the updates do. */

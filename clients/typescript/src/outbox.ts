@@ -5,6 +5,7 @@ export interface OutgoingInput {
   readonly payload: Uint8Array;
   readonly tick: bigint;
   readonly seenTick: bigint;
+  readonly kind: number;
 }
 
 export interface InputLimits {
@@ -31,7 +32,7 @@ export class Outbox {
     return this.last - this.#queue.length;
   }
 
-  push(payload: Uint8Array, tick: number, seenTick: number): number | undefined {
+  push(payload: Uint8Array, tick: number, seenTick: number, kind: number): number | undefined {
     if (this.#queue.length >= MAX_QUEUED_INPUTS) return undefined;
     const seq = BigInt(++this.last);
     this.#queue.push({
@@ -39,6 +40,7 @@ export class Outbox {
       payload: new Uint8Array(payload),
       tick: BigInt(tick),
       seenTick: BigInt(seenTick),
+      kind,
     });
     return this.last;
   }

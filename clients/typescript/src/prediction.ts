@@ -14,7 +14,7 @@ export type Movement<Input> = (
 ) => Position;
 
 /** What prediction reads of a client. */
-type Source = Pick<Client, "me" | "tick" | "applied" | "committed" | "arrivalTick" | "send">;
+type Source = Pick<Client, "me" | "tick" | "applied" | "committed" | "arrivalTick" | "sendSuperseding">;
 
 /** Beyond this the round trip is too long to hide. */
 const MAX_PREDICTED_TICKS = 120;
@@ -41,7 +41,12 @@ export class Prediction<Input> {
 
   /** Sends `payload`, the encoding of `input`. Returns whether the client took it. */
   send(input: Input, payload: Uint8Array, nowMs = performance.now()): boolean {
-    const sent = this.#client.send(payload, nowMs);
+    return this.sendSuperseding(0, input, payload, nowMs);
+  }
+
+  /** Like `send`, by `Client.sendSuperseding`. Use it for inputs that are held, not for moves. */
+  sendSuperseding(kind: number, input: Input, payload: Uint8Array, nowMs = performance.now()): boolean {
+    const sent = this.#client.sendSuperseding(kind, payload, nowMs);
     // A rollback can undo any input that is not committed, and then the one before it is held again.
     const settled = Math.min(this.#client.committed, this.#client.applied);
     while ((this.#inputs[1]?.seq ?? Infinity) <= settled) this.#inputs.shift();

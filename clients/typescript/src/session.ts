@@ -19,6 +19,8 @@ export interface Rules {
   readonly viewRadius: number;
   readonly positionTolerance: number;
   readonly maxStep: number;
+  /** How long the world holds each input back, to absorb jitter. */
+  readonly inputDelayTicks: number;
 }
 
 export interface Welcome {
@@ -47,6 +49,7 @@ export type SessionEvent =
   | readonly ["farewell", wire.Close];
 
 const VERSION = 1;
+const MAX_KIND = 2 ** 32 - 1;
 const PING_INTERVAL_MS = 2000;
 /** The first pings come quickly, to have a fair round trip soon. */
 const EARLY_PING_INTERVAL_MS = 400;
@@ -60,6 +63,9 @@ export class Session {
   paused = false;
   leaving = false;
   readonly #credential: Credential;
+  /** With the attempt, it keeps an abandoned login from replacing a later one. */
+  readonly #clientId = crypto.getRandomValues(new BigUint64Array(1))[0];
+  #attempt = 0;
   #resumeToken: Uint8Array | undefined;
   #maxInputBytes = 0;
   #connection = new Connection();
@@ -79,19 +85,24 @@ export class Session {
     const credential = this.#resumeToken
       ? ({ case: "resumeToken", value: this.#resumeToken } as const)
       : first;
-    return encode({ hello: { version: VERSION, credential } });
+    const identity = { clientId: this.#clientId, attempt: ++this.#attempt };
+    return encode({ hello: { version: VERSION, credential, ...identity } });
   }
 
-  /** Queues an input for the first tick that it can reach. */
-  send(payload: Uint8Array, nowMs: number): { seq: number; tick: number } | undefined {
+  /** Queues an input for the first tick that it can reach, and returns the tick that it is due in. */
+  send(payload: Uint8Array, nowMs: number, kind = 0): { seq: number; tick: number } | undefined {
     if (!this.welcome || this.leaving) return undefined;
     if (payload.length > this.#maxInputBytes) {
       throw new RangeError(
         `the input has ${payload.length} bytes, and the limit is ${this.#maxInputBytes}`,
       );
     }
+    if (!Number.isInteger(kind) || kind < 0 || kind > MAX_KIND) {
+      throw new RangeError(`the kind is ${kind}, and must be a whole number from 0 to ${MAX_KIND}`);
+    }
     const tick = this.view.tick && Math.floor(this.clock.arrivalTick(nowMs)) + 1;
-    const seq = this.outbox.push(payload, tick, Math.floor(this.clock.renderTick(nowMs)));
+    const named = tick && tick - this.clock.inputDelayTicks;
+    const seq = this.outbox.push(payload, named, Math.floor(this.clock.renderTick(nowMs)), kind);
     return seq === undefined ? undefined : { seq, tick };
   }
 
@@ -149,6 +160,7 @@ export class Session {
     this.#maxInputBytes = limits.maxInputBytes;
     this.#connection.limits = limits;
     this.clock.tickMs = 1000 / Math.max(1, rules.tickRate);
+    this.clock.inputDelayTicks = rules.inputDelayTicks;
     this.view.restart();
     this.outbox.restart();
     return ["welcome", this.welcome, resumed];

@@ -17,7 +17,9 @@ export const LIMITS = {
   maxPendingInputs: 256,
 };
 /** The entity that `enter(1, …)` makes is the player's own. */
-export const WELCOME: Message = {
+export const WELCOME = welcome(0);
+
+export function welcome(inputDelayTicks: number): Message { return {
   notices: [
     {
       kind: {
@@ -26,13 +28,14 @@ export const WELCOME: Message = {
           entityId: id(1),
           key: "ada",
           resumeToken: Uint8Array.of(7),
-          rules: { tickRate: 20 },
+          rules: { tickRate: 20, inputDelayTicks },
           limits: LIMITS,
         },
       },
     },
   ],
 };
+}
 
 export function encode(message: Message): Uint8Array {
   return toBinary(wire.ServerMessageSchema, create(wire.ServerMessageSchema, message));

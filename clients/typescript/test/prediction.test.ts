@@ -27,7 +27,7 @@ function play(keys: Record<number, number>, pushes: Record<number, number> = {})
       return session.outbox.committed;
     },
     arrivalTick: (nowMs = 0) => session.clock.arrivalTick(nowMs),
-    send: (payload: Uint8Array, nowMs = 0) => session.send(payload, nowMs),
+    sendSuperseding: (kind: number, payload: Uint8Array, nowMs = 0) => session.send(payload, nowMs, kind),
   };
   const prediction = new Prediction<number>(source, (from, held = 0) => ({
     ...from,

@@ -12,6 +12,7 @@ import {
   type Message,
   update,
   WELCOME,
+  welcome,
 } from "./messages.js";
 
 function sessionAfter(...messages: Message[]): Session {
@@ -112,4 +113,29 @@ test("numbers and JSON read back as they were written", () => {
   assert.deepEqual(decodeNumbers(encodeNumbers(numbers)), numbers);
   assert.deepEqual(decodeJson(encodeJson({ name: "é" })), { name: "é" });
   assert.deepEqual([decodeNumbers(undefined), decodeJson(undefined)], [[], undefined]);
+});
+
+test("an input delay moves the tick that is predicted, and not the one that is named", () => {
+  const [plain, delayed] = [0, 3].map((delay) => {
+    const session = sessionAfter(welcome(delay), update(100));
+    const due = session.send(Uint8Array.of(1), 0)?.tick;
+    return [due, drain(session, 0).flatMap((bytes) => decode(bytes).inputs)[0]?.tick];
+  });
+  assert.deepEqual([plain, delayed], [[101, 101n], [104, 101n]]);
+});
+
+test("a kind that the protocol cannot carry is refused before it takes a number", () => {
+  const session = sessionAfter();
+  for (const kind of [-1, 0.5, 2 ** 32, NaN]) {
+    assert.throws(() => session.send(Uint8Array.of(1), 0, kind), RangeError);
+  }
+  assert.equal(session.send(Uint8Array.of(1), 0, 1)?.seq, 1);
+});
+
+test("the hellos of one client share an id and count their attempts", () => {
+  const [one, other] = [new Session({ guest: "" }), new Session({ guest: "" })];
+  const [first, second, stranger] = [one, one, other].map((each) => decode(each.hello()).hello);
+  assert.deepEqual([first?.attempt, second?.attempt], [1, 2]);
+  assert.equal(first?.clientId, second?.clientId);
+  assert.notEqual(first?.clientId, stranger?.clientId);
 });

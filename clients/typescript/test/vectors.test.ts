@@ -1,17 +1,20 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { toBinary } from "@bufbuild/protobuf";
+import { InputSchema } from "../src/generated/gamegrid/client/v1/client_pb.js";
 import { Session } from "../src/session.js";
 import { hex } from "../src/view.js";
-import { encode, update, WELCOME } from "./messages.js";
+import { decode, encode, update, WELCOME } from "./messages.js";
 
 interface Vectors {
   streams: { name: string; steps: { message: string; tick: string; entities: unknown[] }[] }[];
   malformed: { name: string; entities: string }[];
+  inputs: { payload: string; kind: number; encoded: string }[];
 }
 
-const { streams, malformed } = JSON.parse(readFileSync("clients/vectors.json", "utf8")) as Vectors;
-assert.ok(streams.length > 0 && malformed.length > 0);
+const { streams, malformed, inputs } = JSON.parse(readFileSync("clients/vectors.json", "utf8")) as Vectors;
+assert.ok(streams.length > 0 && malformed.length > 0 && inputs.length > 0);
 
 for (const { name, steps } of streams) {
   test(`the view follows the stream: ${name}`, () => {
@@ -41,3 +44,11 @@ for (const { name, entities } of malformed) {
     assert.throws(() => session.receive(encode(update(1, [...Buffer.from(entities, "hex")])), 0));
   });
 }
+
+test("inputs are encoded as the vectors say", () => {
+  const session = new Session({ guest: "" });
+  session.receive(encode(WELCOME), 0);
+  for (const { payload, kind } of inputs) session.send(Buffer.from(payload, "hex"), 0, kind);
+  const sent = decode(session.poll(0) ?? new Uint8Array()).inputs;
+  assert.deepEqual(sent.map((input) => hex(toBinary(InputSchema, input))), inputs.map(({ encoded }) => encoded));
+});

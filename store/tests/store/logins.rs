@@ -1,7 +1,7 @@
 use gamegrid_contract::{
     control::Order,
     layout::MemberId,
-    login::{LoginAnswer, LoginEnd, LoginRequest},
+    login::{Attempt, LoginAnswer, LoginEnd, LoginRequest},
 };
 use gamegrid_store::{Holding, Store};
 use gamegrid_world::journal::Letter;
@@ -14,6 +14,7 @@ use crate::{
 
 contract!(
     a_newer_login_replaces_the_older_and_repeats_change_nothing,
+    an_abandoned_attempt_does_not_replace_a_later_login,
     a_resume_needs_the_secret_and_outdates_the_old_connection,
     a_kick_or_a_dead_gateway_ends_the_login,
 );
@@ -49,6 +50,22 @@ fn a_newer_login_replaces_the_older_and_repeats_change_nothing(store: &dyn Store
     assert_eq!(check(store, "nobody", 1), REPLACED);
     assert_eq!(letters(store), [joined(1), joined(2)]);
     assert_eq!(store.overview().unwrap().gateways, [MemberId(2)]);
+}
+
+fn an_abandoned_attempt_does_not_replace_a_later_login(store: &dyn Store) {
+    let attempt = |client, number, secret| {
+        let (attempt, secret) = (Some(Attempt { client, number }), [secret; 16]);
+        ask(store, 1, LoginRequest::Login { key: key("ann"), claims: "{}".into(), secret, attempt })
+    };
+    assert_eq!(attempt(7, 3, 1), held(1, 1));
+    assert_eq!(attempt(7, 1, 2), REPLACED);
+    assert_eq!(check(store, "ann", 1), held(1, 1));
+    // Another client takes over, and so does one that names no attempt. The first is not forgotten.
+    assert_eq!(attempt(8, 1, 3), held(2, 2));
+    assert_eq!(ask(store, 1, login("ann", 4)), held(3, 3));
+    assert_eq!(attempt(7, 2, 5), REPLACED);
+    assert_eq!(attempt(7, 4, 6), held(4, 4));
+    assert_eq!(letters(store), [1, 2, 3, 4].map(joined));
 }
 
 fn a_resume_needs_the_secret_and_outdates_the_old_connection(store: &dyn Store) {

@@ -6,7 +6,8 @@ pub enum Sample {
     Rollback { cause: Cause, depth_ticks: u64 },
     /// A frame came this long after its tick was due.
     FrameAge { micros: u64 },
-    /// An input came this long after it was made.
+    /// An input came this long after the tick that its player was looking at was due. One that
+    /// does not say what its player saw gives no sample.
     InputAge { micros: u64 },
 }
 

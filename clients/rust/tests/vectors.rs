@@ -18,7 +18,10 @@ fn the_shared_vectors_are_current() {
         .into_iter()
         .map(|(name, entities)| json!({ "name": name, "entities": hex(&entities) }))
         .collect();
-    let text = format!("{:#}\n", json!({ "streams": streams, "malformed": malformed, "inputs": inputs() }));
+    let text = format!(
+        "{:#}\n",
+        json!({ "streams": streams, "malformed": malformed, "inputs": inputs() })
+    );
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../vectors.json");
     if env::var_os("UPDATE_VECTORS").is_some() {
         fs::write(path, &text).unwrap();

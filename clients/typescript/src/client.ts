@@ -185,7 +185,11 @@ export class Client {
    * the player aims. The world drops those that still wait when this one is due, back to the last
    * ordinary input. Kind 0 is an ordinary input.
    */
-  sendSuperseding(kind: number, payload: Uint8Array, nowMs = performance.now()): { seq: number; tick: number } | undefined {
+  sendSuperseding(
+    kind: number,
+    payload: Uint8Array,
+    nowMs = performance.now(),
+  ): { seq: number; tick: number } | undefined {
     const sent = this.#closed ? undefined : this.#session.send(payload, nowMs, kind);
     this.#flush();
     return sent;

@@ -14,7 +14,10 @@ export type Movement<Input> = (
 ) => Position;
 
 /** What prediction reads of a client. */
-type Source = Pick<Client, "me" | "tick" | "applied" | "committed" | "arrivalTick" | "sendSuperseding">;
+type Source = Pick<
+  Client,
+  "me" | "tick" | "applied" | "committed" | "arrivalTick" | "sendSuperseding"
+>;
 
 /** Beyond this the round trip is too long to hide. */
 const MAX_PREDICTED_TICKS = 120;
@@ -45,7 +48,12 @@ export class Prediction<Input> {
   }
 
   /** Like `send`, by `Client.sendSuperseding`. Use it for inputs that are held, not for moves. */
-  sendSuperseding(kind: number, input: Input, payload: Uint8Array, nowMs = performance.now()): boolean {
+  sendSuperseding(
+    kind: number,
+    input: Input,
+    payload: Uint8Array,
+    nowMs = performance.now(),
+  ): boolean {
     const sent = this.#client.sendSuperseding(kind, payload, nowMs);
     // A rollback can undo any input that is not committed, and then the one before it is held again.
     const settled = Math.min(this.#client.committed, this.#client.applied);

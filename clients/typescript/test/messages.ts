@@ -19,22 +19,23 @@ export const LIMITS = {
 /** The entity that `enter(1, …)` makes is the player's own. */
 export const WELCOME = welcome(0);
 
-export function welcome(inputDelayTicks: number): Message { return {
-  notices: [
-    {
-      kind: {
-        case: "welcome",
-        value: {
-          entityId: id(1),
-          key: "ada",
-          resumeToken: Uint8Array.of(7),
-          rules: { tickRate: 20, inputDelayTicks },
-          limits: LIMITS,
+export function welcome(inputDelayTicks: number): Message {
+  return {
+    notices: [
+      {
+        kind: {
+          case: "welcome",
+          value: {
+            entityId: id(1),
+            key: "ada",
+            resumeToken: Uint8Array.of(7),
+            rules: { tickRate: 20, inputDelayTicks },
+            limits: LIMITS,
+          },
         },
       },
-    },
-  ],
-};
+    ],
+  };
 }
 
 export function encode(message: Message): Uint8Array {

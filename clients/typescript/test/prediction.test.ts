@@ -27,7 +27,8 @@ function play(keys: Record<number, number>, pushes: Record<number, number> = {})
       return session.outbox.committed;
     },
     arrivalTick: (nowMs = 0) => session.clock.arrivalTick(nowMs),
-    sendSuperseding: (kind: number, payload: Uint8Array, nowMs = 0) => session.send(payload, nowMs, kind),
+    sendSuperseding: (kind: number, payload: Uint8Array, nowMs = 0) =>
+      session.send(payload, nowMs, kind),
   };
   const prediction = new Prediction<number>(source, (from, held = 0) => ({
     ...from,

@@ -121,7 +121,13 @@ test("an input delay moves the tick that is predicted, and not the one that is n
     const due = session.send(Uint8Array.of(1), 0)?.tick;
     return [due, drain(session, 0).flatMap((bytes) => decode(bytes).inputs)[0]?.tick];
   });
-  assert.deepEqual([plain, delayed], [[101, 101n], [104, 101n]]);
+  assert.deepEqual(
+    [plain, delayed],
+    [
+      [101, 101n],
+      [104, 101n],
+    ],
+  );
 });
 
 test("a kind that the protocol cannot carry is refused before it takes a number", () => {

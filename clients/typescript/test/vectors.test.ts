@@ -13,7 +13,9 @@ interface Vectors {
   inputs: { payload: string; kind: number; encoded: string }[];
 }
 
-const { streams, malformed, inputs } = JSON.parse(readFileSync("clients/vectors.json", "utf8")) as Vectors;
+const { streams, malformed, inputs } = JSON.parse(
+  readFileSync("clients/vectors.json", "utf8"),
+) as Vectors;
 assert.ok(streams.length > 0 && malformed.length > 0 && inputs.length > 0);
 
 for (const { name, steps } of streams) {
@@ -50,5 +52,8 @@ test("inputs are encoded as the vectors say", () => {
   session.receive(encode(WELCOME), 0);
   for (const { payload, kind } of inputs) session.send(Buffer.from(payload, "hex"), 0, kind);
   const sent = decode(session.poll(0) ?? new Uint8Array()).inputs;
-  assert.deepEqual(sent.map((input) => hex(toBinary(InputSchema, input))), inputs.map(({ encoded }) => encoded));
+  assert.deepEqual(
+    sent.map((input) => hex(toBinary(InputSchema, input))),
+    inputs.map(({ encoded }) => encoded),
+  );
 });

@@ -49,9 +49,12 @@ impl Held {
         Self { player, login, gateway, expires: 0, bucket: Bucket::default(), inputs: Vec::new() }
     }
 
-    pub fn insert(&mut self, offered: PlayerInput, head: Tick, rules: &Rules) {
+    /// Returns whether it is new.
+    pub fn insert(&mut self, offered: PlayerInput, head: Tick, rules: &Rules) -> bool {
         let PlayerInput { seq, tick, kind, sent_millis, input, .. } = offered;
-        let Err(index) = self.inputs.binary_search_by_key(&seq, |each| each.seq) else { return };
+        let Err(index) = self.inputs.binary_search_by_key(&seq, |each| each.seq) else {
+            return false;
+        };
         let named = tick != 0;
         let due = match named {
             true => tick.min(head + OFFER_TICKS / 2) + Tick::from(rules.input_delay_ticks),
@@ -64,6 +67,7 @@ impl Held {
         // A zone that does not own the player hears of no commit, but this offer implies one.
         self.forget_through(seq.saturating_sub(MAX_HELD_INPUTS as u64));
         self.inputs.truncate(MAX_HELD_INPUTS);
+        true
     }
 
     pub fn forget_through(&mut self, seq: u64) {

@@ -11,6 +11,7 @@ mod held;
 mod perception;
 
 use gamegrid_contract::{
+    Micros,
     feed::{InputsCommitted, OFFER_TICKS, PlayerInput},
     layout::MemberId,
 };
@@ -23,7 +24,7 @@ use gamegrid_world::{
 };
 
 use self::held::{Held, Placing};
-use crate::timeline::Timeline;
+use crate::{Sample, timeline::Timeline};
 
 pub struct Offers {
     players: Map<EntityId, Held>,
@@ -70,8 +71,9 @@ impl Offers {
         &mut self,
         gateway: MemberId,
         input: PlayerInput,
+        age: Option<Micros>,
         model: &Model<G>,
-        timeline: &Timeline<G>,
+        timeline: &mut Timeline<G>,
     ) -> Option<InputsCommitted> {
         let PlayerInput { player, login, seq, .. } = input;
         if let Some(keyed) = keyed_at(timeline, player, timeline.committed())
@@ -88,7 +90,12 @@ impl Offers {
             *held = Held::new(player, login, gateway);
         }
         (held.gateway, held.expires) = (gateway, timeline.head() + OFFER_TICKS);
-        held.insert(input, timeline.head(), model.rules());
+        if held.insert(input, timeline.head(), model.rules())
+            && let Some(micros) = age
+            && owned_keyed(timeline, player, timeline.head()).is_some()
+        {
+            timeline.samples.push(Sample::InputAge { micros });
+        }
         None
     }
 

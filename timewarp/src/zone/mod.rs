@@ -112,8 +112,12 @@ impl<G: Game> Zone<G> {
             }
             FromGateway::Inputs(inputs) => {
                 for input in inputs {
+                    let seen = Some(input.input.seen_tick()).filter(|&tick| tick != 0);
+                    let age = seen
+                        .and_then(|tick| self.pace.due(tick))
+                        .map(|due| now.saturating_sub(due));
                     if let Some(committed) =
-                        self.offers.hold(from, input, &self.model, &self.timeline)
+                        self.offers.hold(from, input, age, &self.model, &mut self.timeline)
                     {
                         self.publisher.inputs_committed(from, committed);
                     }

@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gamegrid/client/v1/client.proto.
  */
 export const file_gamegrid_client_v1_client: GenFile = /*@__PURE__*/
-  fileDesc("Ch9nYW1lZ3JpZC9jbGllbnQvdjEvY2xpZW50LnByb3RvEhJnYW1lZ3JpZC5jbGllbnQudjEilAEKDUNsaWVudE1lc3NhZ2USKAoFaGVsbG8YASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSGVsbG8SKQoGaW5wdXRzGAIgAygLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLklucHV0EhAKCHJlY2VpdmVkGAMgASgEEgwKBHBpbmcYBCABKA0SDgoGbG9nb3V0GAUgASgIInsKBUhlbGxvEg8KB3ZlcnNpb24YASABKA0SKgoFZ3Vlc3QYAiABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuR3Vlc3RIABIPCgV0b2tlbhgDIAEoCUgAEhYKDHJlc3VtZV90b2tlbhgEIAEoDEgAQgwKCmNyZWRlbnRpYWwiFQoFR3Vlc3QSDAoEbmFtZRgBIAEoCSJGCgVJbnB1dBILCgNzZXEYASABKAQSDwoHcGF5bG9hZBgCIAEoDBIMCgR0aWNrGAMgASgEEhEKCXNlZW5fdGljaxgEIAEoBCKQAQoNU2VydmVyTWVzc2FnZRIqCgZ1cGRhdGUYASABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuVXBkYXRlEisKB25vdGljZXMYAiADKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTm90aWNlEiYKBHBvbmcYAyABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuUG9uZyK2AQoGVXBkYXRlEgwKBHRpY2sYASABKAQSEAoIZW50aXRpZXMYAiABKAwSFAoHYXBwbGllZBgDIAEoBEgAiAEBEhEKCWNvbW1pdHRlZBgEIAEoBBISCgVsYXllchgFIAEoDUgBiAEBEicKBWVtaXRzGAYgAygLMhguZ2FtZWdyaWQuY2xpZW50LnYxLkVtaXQSEAoIY29tcGxldGUYByABKAhCCgoIX2FwcGxpZWRCCAoGX2xheWVyIjgKBEVtaXQSCQoBeBgBIAEoERIJCgF5GAIgASgREgkKAXoYAyABKBESDwoHcGF5bG9hZBgEIAEoDCIpCgRQb25nEgwKBHBpbmcYASABKA0SEwoLaGVsZF9taWNyb3MYAiABKA0i0AEKBk5vdGljZRIuCgd3ZWxjb21lGAEgASgLMhsuZ2FtZWdyaWQuY2xpZW50LnYxLldlbGNvbWVIABI2CgtwdWJsaWNhdGlvbhgCIAEoCzIfLmdhbWVncmlkLmNsaWVudC52MS5QdWJsaWNhdGlvbkgAEioKBXBhdXNlGAMgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLlBhdXNlSAASKgoFY2xvc2UYBCABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuQ2xvc2VIAEIGCgRraW5kIqYBCgdXZWxjb21lEg8KB3ZlcnNpb24YASABKA0SEQoJZW50aXR5X2lkGAIgASgMEgsKA2tleRgDIAEoCRIUCgxyZXN1bWVfdG9rZW4YBCABKAwSKAoFcnVsZXMYBSABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuUnVsZXMSKgoGbGltaXRzGAYgASgLMhouZ2FtZWdyaWQuY2xpZW50LnYxLkxpbWl0cyKbAQoFUnVsZXMSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgNEg0KBXdpZHRoGAMgASgNEg4KBmhlaWdodBgEIAEoDRIRCgl0aWNrX3JhdGUYBSABKA0SEwoLdmlld19yYWRpdXMYBiABKA0SGgoScG9zaXRpb25fdG9sZXJhbmNlGAcgASgNEhAKCG1heF9zdGVwGAggASgNIpIBCgZMaW1pdHMSGQoRYWNrbm93bGVkZ2VfZXZlcnkYASABKA0SGQoRbWF4X21lc3NhZ2VfYnl0ZXMYAiABKA0SFwoPbWF4X2lucHV0X2J5dGVzGAMgASgNEh0KFW1heF9pbnB1dHNfcGVyX3NlY29uZBgEIAEoDRIaChJtYXhfcGVuZGluZ19pbnB1dHMYBSABKA0iLQoLUHVibGljYXRpb24SDQoFdG9waWMYASABKAkSDwoHcGF5bG9hZBgCIAEoDCI4CgVQYXVzZRIvCgZyZWFzb24YASABKA4yHy5nYW1lZ3JpZC5jbGllbnQudjEuUGF1c2VSZWFzb24iigEKBUNsb3NlEi8KBnJlYXNvbhgBIAEoDjIfLmdhbWVncmlkLmNsaWVudC52MS5DbG9zZVJlYXNvbhIPCgdtZXNzYWdlGAIgASgJEg0KBXJldHJ5GAMgASgIEhoKEnJldHJ5X2FmdGVyX21pbGxpcxgEIAEoDRIUCgxyZWRpcmVjdF91cmwYBSABKAkqXwoLUGF1c2VSZWFzb24SHAoYUEFVU0VfUkVBU09OX1VOU1BFQ0lGSUVEEAASGAoUUEFVU0VfUkVBU09OX1dBSVRJTkcQARIYChRQQVVTRV9SRUFTT05fU1RPUFBFRBACKuMCCgtDbG9zZVJlYXNvbhIcChhDTE9TRV9SRUFTT05fVU5TUEVDSUZJRUQQABIbChdDTE9TRV9SRUFTT05fTE9HR0VEX09VVBABEhkKFUNMT1NFX1JFQVNPTl9SRVBMQUNFRBACEhcKE0NMT1NFX1JFQVNPTl9LSUNLRUQQAxIYChRDTE9TRV9SRUFTT05fUkVGVVNFRBAEEh0KGUNMT1NFX1JFQVNPTl9VTkFVVEhPUklaRUQQBRIkCiBDTE9TRV9SRUFTT05fVU5TVVBQT1JURURfVkVSU0lPThAGEhoKFkNMT1NFX1JFQVNPTl9NQUxGT1JNRUQQBxIWChJDTE9TRV9SRUFTT05fTElNSVQQCBIYChRDTE9TRV9SRUFTT05fVElNRU9VVBAJEhwKGENMT1NFX1JFQVNPTl9VTkFWQUlMQUJMRRAKEhoKFkNMT1NFX1JFQVNPTl9SRUNPTk5FQ1QQC2IGcHJvdG8z");
+  fileDesc("Ch9nYW1lZ3JpZC9jbGllbnQvdjEvY2xpZW50LnByb3RvEhJnYW1lZ3JpZC5jbGllbnQudjEilAEKDUNsaWVudE1lc3NhZ2USKAoFaGVsbG8YASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSGVsbG8SKQoGaW5wdXRzGAIgAygLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLklucHV0EhAKCHJlY2VpdmVkGAMgASgEEgwKBHBpbmcYBCABKA0SDgoGbG9nb3V0GAUgASgIIp8BCgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEioKBWd1ZXN0GAIgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkd1ZXN0SAASDwoFdG9rZW4YAyABKAlIABIWCgxyZXN1bWVfdG9rZW4YBCABKAxIABIRCgljbGllbnRfaWQYBSABKAYSDwoHYXR0ZW1wdBgGIAEoDUIMCgpjcmVkZW50aWFsIhUKBUd1ZXN0EgwKBG5hbWUYASABKAkiaQoFSW5wdXQSCwoDc2VxGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDAoEdGljaxgDIAEoBBIRCglzZWVuX3RpY2sYBCABKAQSDAoEa2luZBgFIAEoDRITCgtzZW50X21pbGxpcxgGIAEoDSKQAQoNU2VydmVyTWVzc2FnZRIqCgZ1cGRhdGUYASABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuVXBkYXRlEisKB25vdGljZXMYAiADKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTm90aWNlEiYKBHBvbmcYAyABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuUG9uZyK2AQoGVXBkYXRlEgwKBHRpY2sYASABKAQSEAoIZW50aXRpZXMYAiABKAwSFAoHYXBwbGllZBgDIAEoBEgAiAEBEhEKCWNvbW1pdHRlZBgEIAEoBBISCgVsYXllchgFIAEoDUgBiAEBEicKBWVtaXRzGAYgAygLMhguZ2FtZWdyaWQuY2xpZW50LnYxLkVtaXQSEAoIY29tcGxldGUYByABKAhCCgoIX2FwcGxpZWRCCAoGX2xheWVyIjgKBEVtaXQSCQoBeBgBIAEoERIJCgF5GAIgASgREgkKAXoYAyABKBESDwoHcGF5bG9hZBgEIAEoDCIpCgRQb25nEgwKBHBpbmcYASABKA0SEwoLaGVsZF9taWNyb3MYAiABKA0i0AEKBk5vdGljZRIuCgd3ZWxjb21lGAEgASgLMhsuZ2FtZWdyaWQuY2xpZW50LnYxLldlbGNvbWVIABI2CgtwdWJsaWNhdGlvbhgCIAEoCzIfLmdhbWVncmlkLmNsaWVudC52MS5QdWJsaWNhdGlvbkgAEioKBXBhdXNlGAMgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLlBhdXNlSAASKgoFY2xvc2UYBCABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuQ2xvc2VIAEIGCgRraW5kIqYBCgdXZWxjb21lEg8KB3ZlcnNpb24YASABKA0SEQoJZW50aXR5X2lkGAIgASgMEgsKA2tleRgDIAEoCRIUCgxyZXN1bWVfdG9rZW4YBCABKAwSKAoFcnVsZXMYBSABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuUnVsZXMSKgoGbGltaXRzGAYgASgLMhouZ2FtZWdyaWQuY2xpZW50LnYxLkxpbWl0cyK2AQoFUnVsZXMSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgNEg0KBXdpZHRoGAMgASgNEg4KBmhlaWdodBgEIAEoDRIRCgl0aWNrX3JhdGUYBSABKA0SEwoLdmlld19yYWRpdXMYBiABKA0SGgoScG9zaXRpb25fdG9sZXJhbmNlGAcgASgNEhAKCG1heF9zdGVwGAggASgNEhkKEWlucHV0X2RlbGF5X3RpY2tzGAkgASgNIpIBCgZMaW1pdHMSGQoRYWNrbm93bGVkZ2VfZXZlcnkYASABKA0SGQoRbWF4X21lc3NhZ2VfYnl0ZXMYAiABKA0SFwoPbWF4X2lucHV0X2J5dGVzGAMgASgNEh0KFW1heF9pbnB1dHNfcGVyX3NlY29uZBgEIAEoDRIaChJtYXhfcGVuZGluZ19pbnB1dHMYBSABKA0iLQoLUHVibGljYXRpb24SDQoFdG9waWMYASABKAkSDwoHcGF5bG9hZBgCIAEoDCI4CgVQYXVzZRIvCgZyZWFzb24YASABKA4yHy5nYW1lZ3JpZC5jbGllbnQudjEuUGF1c2VSZWFzb24iigEKBUNsb3NlEi8KBnJlYXNvbhgBIAEoDjIfLmdhbWVncmlkLmNsaWVudC52MS5DbG9zZVJlYXNvbhIPCgdtZXNzYWdlGAIgASgJEg0KBXJldHJ5GAMgASgIEhoKEnJldHJ5X2FmdGVyX21pbGxpcxgEIAEoDRIUCgxyZWRpcmVjdF91cmwYBSABKAkqXwoLUGF1c2VSZWFzb24SHAoYUEFVU0VfUkVBU09OX1VOU1BFQ0lGSUVEEAASGAoUUEFVU0VfUkVBU09OX1dBSVRJTkcQARIYChRQQVVTRV9SRUFTT05fU1RPUFBFRBACKuMCCgtDbG9zZVJlYXNvbhIcChhDTE9TRV9SRUFTT05fVU5TUEVDSUZJRUQQABIbChdDTE9TRV9SRUFTT05fTE9HR0VEX09VVBABEhkKFUNMT1NFX1JFQVNPTl9SRVBMQUNFRBACEhcKE0NMT1NFX1JFQVNPTl9LSUNLRUQQAxIYChRDTE9TRV9SRUFTT05fUkVGVVNFRBAEEh0KGUNMT1NFX1JFQVNPTl9VTkFVVEhPUklaRUQQBRIkCiBDTE9TRV9SRUFTT05fVU5TVVBQT1JURURfVkVSU0lPThAGEhoKFkNMT1NFX1JFQVNPTl9NQUxGT1JNRUQQBxIWChJDTE9TRV9SRUFTT05fTElNSVQQCBIYChRDTE9TRV9SRUFTT05fVElNRU9VVBAJEhwKGENMT1NFX1JFQVNPTl9VTkFWQUlMQUJMRRAKEhoKFkNMT1NFX1JFQVNPTl9SRUNPTk5FQ1QQC2IGcHJvdG8z");
 
 /**
  * From the client. Any of the fields can travel together.
@@ -105,6 +105,20 @@ export type Hello = Message<"gamegrid.client.v1.Hello"> & {
     value: Uint8Array;
     case: "resumeToken";
   } | { case: undefined; value?: undefined };
+
+  /**
+   * Random, and the same in every Hello of one client. 0 is none.
+   *
+   * @generated from field: fixed64 client_id = 5;
+   */
+  clientId: bigint;
+
+  /**
+   * Rises with each Hello of that client. A login never replaces one of a higher attempt.
+   *
+   * @generated from field: uint32 attempt = 6;
+   */
+  attempt: number;
 };
 
 /**
@@ -162,6 +176,21 @@ export type Input = Message<"gamegrid.client.v1.Input"> & {
    * @generated from field: uint64 seen_tick = 4;
    */
   seenTick: bigint;
+
+  /**
+   * If not 0, it supersedes earlier inputs of the same kind, back to the last input of kind 0.
+   *
+   * @generated from field: uint32 kind = 5;
+   */
+  kind: number;
+
+  /**
+   * When it was first sent, on any steady clock of the client's, or 0. It is read only if `tick`
+   * is 0 and Rules.input_delay_ticks is not.
+   *
+   * @generated from field: uint32 sent_millis = 6;
+   */
+  sentMillis: number;
 };
 
 /**
@@ -225,7 +254,8 @@ export type Update = Message<"gamegrid.client.v1.Update"> & {
   entities: Uint8Array;
 
   /**
-   * If it changed: the last input that the player's entity has applied. A rollback can lower it.
+   * If it changed: the last input that the player's entity has applied, or that was dropped. A
+   * rollback can lower it.
    *
    * @generated from field: optional uint64 applied = 3;
    */
@@ -458,6 +488,13 @@ export type Rules = Message<"gamegrid.client.v1.Rules"> & {
    * @generated from field: uint32 max_step = 8;
    */
   maxStep: number;
+
+  /**
+   * An input is applied this many ticks after the one that it names.
+   *
+   * @generated from field: uint32 input_delay_ticks = 9;
+   */
+  inputDelayTicks: number;
 };
 
 /**
@@ -570,7 +607,7 @@ export type Close = Message<"gamegrid.client.v1.Close"> & {
   message: string;
 
   /**
-   * Connect again: with the resume token if there is one, or else with the same Hello.
+   * Connect again: with the resume token if there is one, or else with the same credential.
    *
    * @generated from field: bool retry = 3;
    */

@@ -6,7 +6,7 @@
 use bytes::Bytes;
 use gamegrid_world::{
     EntityId, Game, Pos, Stored, digest,
-    entity::{Entity, EntityRecord, Message, MessageRecord},
+    entity::{Entity, EntityRecord, Message, MessageRecord, mark_player},
     step::Model,
 };
 use serde::{Deserialize, Serialize};
@@ -22,8 +22,9 @@ pub struct WireFrame {
 pub enum Entry {
     /// It left the world, or the band that the receiver mirrors.
     Gone,
-    /// `public` is left out if the receiver has it from the tick before.
-    Mirror { pos: Pos, velocity: (i32, i32), public: Option<Stored> },
+    /// `public` is left out if the receiver has it from the tick before. With it goes whether the
+    /// entity is a player.
+    Mirror { pos: Pos, velocity: (i32, i32), public: Option<(Stored, bool)> },
     /// It is the receiver's from the next tick on.
     Whole(Box<EntityRecord>),
 }
@@ -103,13 +104,15 @@ impl<G: Game> Claim<G> {
         Ok(match entry {
             Entry::Gone => Self::Gone,
             Entry::Mirror { pos, velocity, public } => {
-                let public = public.map(|stored| stored.decode::<G::Public>()).transpose();
-                let public =
-                    public.map_err(|error| format!("the public part does not decode: {error}"))?;
-                let public = public.map(|public| {
-                    let hash = digest::of(&public);
-                    (public, hash)
+                let public = public.map(|(stored, is_player)| {
+                    stored.decode::<G::Public>().map(|public| {
+                        let hash = mark_player(digest::of(&public), is_player);
+                        (public, hash)
+                    })
                 });
+                let public = public
+                    .transpose()
+                    .map_err(|error| format!("the public part does not decode: {error}"))?;
                 Self::Mirror { pos, velocity, public }
             }
             Entry::Whole(record) => Self::Whole(Box::new(model.entity(&record)?)),

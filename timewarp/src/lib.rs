@@ -31,7 +31,6 @@ mod zone;
 
 use gamegrid_contract::{append::Append, peer::Parcel};
 
-pub use offers::{Fate, InputDecision};
 pub use probe::Probe;
 pub use sample::{Cause, HistorySize, Sample};
 pub use zone::Zone;
@@ -45,8 +44,6 @@ pub struct Settings {
     pub window_ticks: u64,
     /// Checkpoints fall on the multiples of this. Every zone of a world must use the same value.
     pub checkpoint_ticks: u64,
-    /// Keep each [`InputDecision`] for [`Zone::take_input_decisions`].
-    pub trace_inputs: bool,
     /// Step every entity again in each repaired tick. It is the oracle for selective rollback.
     pub whole_zone_rollback: bool,
     /// Run each step again when its tick commits, and fail if the result differs.
@@ -61,7 +58,6 @@ impl Default for Settings {
             open_ticks: 3,
             window_ticks: 40,
             checkpoint_ticks: 100,
-            trace_inputs: false,
             whole_zone_rollback: false,
             check: false,
             fault: None,

@@ -23,6 +23,7 @@ pub struct Entity<G: Game> {
     pub keyed: Option<Arc<Keyed>>,
     pub backlog: Option<Box<Backlog<G::Msg>>>,
     pub state_hash: u64,
+    /// See [`mark_player`].
     pub public_hash: u64,
     /// The entity's share of the world hash.
     pub hash: u64,
@@ -49,10 +50,23 @@ impl<G: Game> Entity<G> {
                 backlog.messages.iter().fold(0, |sum, each| digest::words(&[sum, each.hash]));
             rest = digest::of(&(rest, messages, &backlog.mail));
         }
+        self.public_hash = mark_player(self.public_hash, self.is_player());
         let EntityId(high, low) = self.id;
         self.hash = digest::words(&[high, low, place, level, self.state_hash, self.wake, rest]);
         self
     }
+}
+
+/// Sets the lowest bit of a public part's hash to whether the entity is a player. So mirrors know
+/// it at no cost, and a login or logout counts as a change to them.
+#[inline]
+pub fn mark_player(public_hash: u64, is_player: bool) -> u64 {
+    public_hash & !1 | u64::from(is_player)
+}
+
+#[inline]
+pub fn marks_player(public_hash: u64) -> bool {
+    public_hash & 1 == 1
 }
 
 impl<G: Game> Clone for Entity<G> {

@@ -66,6 +66,12 @@ impl Turn<'_> {
         self.client.input(payload.into()).is_ok()
     }
 
+    /// Like [`send`](Self::send), for an input that makes earlier ones of its `kind` pointless: see
+    /// [`Session::superseding_input`](crate::client::Session::superseding_input).
+    pub fn send_superseding(&mut self, kind: u32, payload: impl Into<Vec<u8>>) -> bool {
+        self.client.superseding_input(kind, payload.into(), Default::default()).is_ok()
+    }
+
     /// After this turn, waits for its inputs to commit, logs out, and logs in again. A bot with a
     /// token comes back as the same player, and a guest as a new one.
     pub fn log_out_and_in(&mut self) {

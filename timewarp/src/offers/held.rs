@@ -10,7 +10,7 @@ use gamegrid_world::{
     step::Model,
 };
 
-use super::{Fate, InputDecision, bucket::Bucket, keyed_at, owned_keyed, perception};
+use super::{bucket::Bucket, keyed_at, owned_keyed, perception};
 use crate::timeline::Timeline;
 
 pub struct Held {
@@ -21,13 +21,6 @@ pub struct Held {
     bucket: Bucket,
     /// In the order of `seq`, which can have gaps.
     inputs: Vec<Waiting>,
-}
-
-/// What journaling needs.
-pub struct Placing<'a, G: Game> {
-    pub model: &'a Model<G>,
-    pub timeline: &'a mut Timeline<G>,
-    pub decisions: Option<&'a mut Vec<InputDecision>>,
 }
 
 struct Waiting {
@@ -41,7 +34,7 @@ struct Waiting {
     doomed: bool,
     /// It has been journaled, or has had its one chance of a rollback.
     tried: bool,
-    journaled: bool,
+    counted: bool,
 }
 
 impl Held {
@@ -61,9 +54,8 @@ impl Held {
             false => self.bucket.release(sent_millis, head, rules),
         };
         let doomed = due < head && rules.late_input == LateInput::Drop;
-        let (tried, journaled) = (false, false);
-        self.inputs
-            .insert(index, Waiting { seq, kind, input, due, named, doomed, tried, journaled });
+        let (tried, counted) = (false, false);
+        self.inputs.insert(index, Waiting { seq, kind, input, due, named, doomed, tried, counted });
         // A zone that does not own the player hears of no commit, but this offer implies one.
         self.forget_through(seq.saturating_sub(MAX_HELD_INPUTS as u64));
         self.inputs.truncate(MAX_HELD_INPUTS);
@@ -74,9 +66,14 @@ impl Held {
         self.inputs.drain(..self.inputs.partition_point(|input| input.seq <= seq));
     }
 
-    pub fn place_late<G: Game>(&mut self, placing: &mut Placing<'_, G>, sealed: Tick) {
-        let head = placing.timeline.head();
-        let for_all = placing.model.rules().late_input == LateInput::RollBack;
+    pub fn place_late<G: Game>(
+        &mut self,
+        model: &Model<G>,
+        timeline: &mut Timeline<G>,
+        sealed: Tick,
+    ) {
+        let head = timeline.head();
+        let for_all = model.rules().late_input == LateInput::RollBack;
         // The last that this call placed: it shows in the history only after the repair.
         let (mut earliest, mut placed_seq) = (sealed + 1, 0);
         for index in 0..self.inputs.len() {
@@ -85,28 +82,30 @@ impl Held {
                 continue;
             }
             let Waiting { due, seq, .. } = *input;
-            if self.is_superseded(index, head) || !for_all && !self.matters(index, placing) {
+            let matters =
+                || perception::matters(model, timeline, self.player, &self.inputs[index].input);
+            if self.is_superseded(index, head) || !for_all && !matters() {
                 continue;
             }
-            let fit = |tick| Some((tick, self.run_to(index, tick, placed_seq, placing.timeline)?));
+            let fit = |tick| Some((tick, self.run_to(index, tick, placed_seq, timeline)?));
             if let Some((tick, first)) = (due.max(earliest)..head).find_map(fit) {
-                (first..=index).for_each(|each| self.journal(each, tick, placing));
+                (first..=index).for_each(|each| self.journal(each, tick, timeline));
                 (earliest, placed_seq) = (tick, seq);
             }
         }
     }
 
-    pub fn place<G: Game>(&mut self, placing: &mut Placing<'_, G>) {
-        let head = placing.timeline.head();
+    pub fn place<G: Game>(&mut self, timeline: &mut Timeline<G>) {
+        let head = timeline.head();
         if !self.inputs.is_empty()
-            && let Some(keyed) = owned_keyed(placing.timeline, self.player, head)
+            && let Some(keyed) = owned_keyed(timeline, self.player, head)
             && keyed.joined
             && keyed.login == self.login
         {
             let next = keyed.input_seq + 1;
             let first = self.inputs.partition_point(|input| input.seq < next);
             let count = self.due_from(first, next, head).count();
-            (first..first + count).for_each(|index| self.journal(index, head, placing));
+            (first..first + count).for_each(|index| self.journal(index, head, timeline));
         }
     }
 
@@ -142,46 +141,28 @@ impl Held {
         unrelated.skip(1).any(|later| later.kind == kind && !later.doomed)
     }
 
-    fn matters<G: Game>(&self, index: usize, placing: &Placing<'_, G>) -> bool {
-        perception::matters(placing.model, placing.timeline, self.player, &self.inputs[index].input)
-    }
-
-    fn journal<G: Game>(&mut self, index: usize, tick: Tick, placing: &mut Placing<'_, G>) {
-        let (input, head) = (&self.inputs[index], placing.timeline.head());
-        let fate = if self.is_superseded(index, head) {
-            Fate::Superseded
-        } else if input.doomed {
-            Fate::Dropped
-        } else if tick < head {
-            Fate::RolledBack
-        } else if input.is_late(head) {
-            Fate::AppliedLate
-        } else {
-            Fate::OnTime
+    fn journal<G: Game>(&mut self, index: usize, tick: Tick, timeline: &mut Timeline<G>) {
+        let head = timeline.head();
+        let superseded = self.is_superseded(index, head);
+        let (input, login) = (&mut self.inputs[index], self.login);
+        let item = match superseded || input.doomed {
+            true => Item::Dropped { login, seq: input.seq },
+            false => Item::Input { login, seq: input.seq, input: input.input.clone() },
         };
-        let (player, login, seq, due) = (self.player, self.login, input.seq, input.due);
-        let item = match fate {
-            Fate::Superseded | Fate::Dropped => Item::Dropped { login, seq },
-            _ => Item::Input { login, seq, input: input.input.clone() },
-        };
-        placing.timeline.offer(tick, Offer { to: player, item });
-
-        let matters =
-            placing.decisions.is_some() && input.is_late(head) && self.matters(index, placing);
-        if let Some(decisions) = &mut placing.decisions {
-            decisions.push(InputDecision { player, login, seq, due, tick, head, matters, fate });
-        }
-        let input = &mut self.inputs[index];
+        timeline.offer(tick, Offer { to: self.player, item });
         input.tried = true;
-        if !std::mem::replace(&mut input.journaled, true) {
-            let counters = &mut placing.timeline.counters;
-            match fate {
-                Fate::OnTime => {}
-                Fate::AppliedLate => counters.late_inputs_applied += 1,
-                Fate::RolledBack => counters.late_inputs_rolled_back += 1,
-                Fate::Dropped => counters.late_inputs_dropped += 1,
-                Fate::Superseded => counters.superseded_inputs += 1,
-            }
+        if std::mem::replace(&mut input.counted, true) {
+            return;
+        }
+        let counters = &mut timeline.counters;
+        if superseded {
+            counters.superseded_inputs += 1;
+        } else if input.doomed {
+            counters.late_inputs_dropped += 1;
+        } else if tick < head {
+            counters.late_inputs_rolled_back += 1;
+        } else if input.is_late(head) {
+            counters.late_inputs_applied += 1;
         }
     }
 }

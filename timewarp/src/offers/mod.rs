@@ -23,49 +23,17 @@ use gamegrid_world::{
     step::Model,
 };
 
-use self::held::{Held, Placing};
+use self::held::Held;
 use crate::{Sample, timeline::Timeline};
 
+#[derive(Default)]
 pub struct Offers {
     players: Map<EntityId, Held>,
     /// From the store's last answer.
     pub mail: Vec<(EntityId, Vec<Mail>)>,
-    /// `None` unless they are traced.
-    decisions: Option<Vec<InputDecision>>,
-}
-
-/// How a zone journaled an input. After a repair has made it miss, a zone decides again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct InputDecision {
-    pub player: EntityId,
-    pub login: u64,
-    pub seq: u64,
-    /// The tick that it should have had, with the input delay.
-    pub due: Tick,
-    /// The tick that it got.
-    pub tick: Tick,
-    /// The tick that the zone was about to execute.
-    pub head: Tick,
-    /// It is late, and matters by the rings, whatever the policy is.
-    pub matters: bool,
-    pub fate: Fate,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
-    /// Also that of an input that names no tick.
-    OnTime,
-    AppliedLate,
-    RolledBack,
-    Dropped,
-    Superseded,
 }
 
 impl Offers {
-    pub fn new(trace: bool) -> Self {
-        Self { players: Map::default(), mail: Vec::new(), decisions: trace.then(Vec::new) }
-    }
-
     /// Holds an input, or returns how far the player's inputs are committed if it is among them.
     pub fn hold<G: Game>(
         &mut self,
@@ -114,18 +82,16 @@ impl Offers {
         timeline: &mut Timeline<G>,
         sealed: Tick,
     ) {
-        let mut placing = Placing { model, timeline, decisions: self.decisions.as_mut() };
         for held in self.players.values_mut() {
-            held.place_late(&mut placing, sealed);
+            held.place_late(model, timeline, sealed);
         }
     }
 
     /// Journals at the repaired head all that applies there.
-    pub fn place<G: Game>(&mut self, model: &Model<G>, timeline: &mut Timeline<G>) {
+    pub fn place<G: Game>(&mut self, timeline: &mut Timeline<G>) {
         let head = timeline.head();
-        let mut placing = Placing { model, timeline, decisions: self.decisions.as_mut() };
         self.players.retain(|_, held| {
-            held.place(&mut placing);
+            held.place(timeline);
             held.expires > head
         });
         for (to, mail) in &self.mail {
@@ -136,10 +102,6 @@ impl Offers {
                 timeline.offer(head, Offer { to: *to, item: Item::Mail(mail.clone()) });
             }
         }
-    }
-
-    pub fn take_decisions(&mut self) -> Vec<InputDecision> {
-        self.decisions.as_mut().map(std::mem::take).unwrap_or_default()
     }
 }
 

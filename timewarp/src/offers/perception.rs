@@ -1,10 +1,10 @@
 //! Whether another player could notice that an input was applied late.
 
-use gamegrid_world::{EntityId, Game, Input, step::Model};
+use gamegrid_world::{EntityId, Game, Input, entity::marks_player, step::Model};
 
 use crate::timeline::Timeline;
 
-/// Judges by the world at the head. A mirror does not say whether it is a player, so it counts as one.
+/// Judges by the world at the head.
 pub fn matters<G: Game>(
     model: &Model<G>,
     timeline: &Timeline<G>,
@@ -16,12 +16,11 @@ pub fn matters<G: Game>(
         return false;
     };
     let Some(radius) = model.noticed_within(&me.state, input) else { return false };
+    let is_other_player = |slot| {
+        let seen = history.at(slot, head).and_then(|version| version.outcome.body.seen());
+        seen.is_some_and(|(.., hash)| marks_player(hash)) && history.id(slot) != player
+    };
     let mut noticed = false;
-    history.around(me.pos, radius, head, |slot, _| {
-        noticed = noticed
-            || history
-                .owned(slot, head)
-                .is_none_or(|other| other.id != player && other.is_player());
-    });
+    history.around(me.pos, radius, head, |slot, _| noticed = noticed || is_other_player(slot));
     noticed
 }

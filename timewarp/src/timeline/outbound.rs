@@ -85,7 +85,7 @@ impl<G: Game> Timeline<G> {
         }
         let velocity = before
             .map_or((0, 0), |before| (after.pos.x - before.pos.x, after.pos.y - before.pos.y));
-        let public = known.is_none().then(|| self.model.stored(&after.public));
+        let public = known.is_none().then(|| (self.model.stored(&after.public), after.is_player()));
         Some(Entry::Mirror { pos: after.pos, velocity, public })
     }
 }

@@ -65,7 +65,7 @@ impl<G: Game> Zone<G> {
             }
             self.timeline.repair(tick - 1);
             if !skipped {
-                self.offers.place(&self.model, &mut self.timeline);
+                self.offers.place(&mut self.timeline);
             }
             skipped
         };

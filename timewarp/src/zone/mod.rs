@@ -75,7 +75,7 @@ impl<G: Game> Zone<G> {
             ledger,
             links: Links::new(span.id, incarnation),
             retry: Retry::default(),
-            offers: Offers::new(settings.trace_inputs),
+            offers: Offers::default(),
             checkpoints: Checkpoints::default(),
             census: Census::new(rules.cell_size),
             publisher: Publisher::new(span.id, incarnation),

@@ -8,7 +8,7 @@ use gamegrid_contract::{
 use gamegrid_world::{EntityId, Game, Pos};
 
 use super::Zone;
-use crate::{HistorySize, InputDecision, Sample, history::Body, layout::Standing};
+use crate::{HistorySize, Sample, history::Body, layout::Standing};
 
 const CELLS_MICROS: Micros = 500_000;
 const MAX_DOTS: usize = 2_000;
@@ -68,11 +68,6 @@ impl<G: Game> Zone<G> {
             } as u64;
         }
         size
-    }
-
-    /// Those since the last call, if [`Settings::trace_inputs`](crate::Settings) is on.
-    pub fn take_input_decisions(&mut self) -> Vec<InputDecision> {
-        self.offers.take_decisions()
     }
 
     fn holdup(&self, now: Micros) -> Option<Holdup> {

@@ -12,6 +12,6 @@ pub use admin::{AdminClient, AdminError, Entity, Failures, render_failures, rend
 pub use driver::{Config, Error, Handle, UpgradeCheck, start};
 pub use machine::{
     Action, Coordinator, Dots, ERRAND_MICROS, Event, EventKind, Halt, LookupId, MAX_ANNOUNCEMENTS,
-    MAX_LOOKUPS, Status, WorldState,
+    MAX_LOOKUPS, Measures, Status, WorldState,
 };
 pub use settings::Settings;

@@ -29,12 +29,20 @@ pub use security::{Security, Tls};
 #[error("{0}")]
 pub struct ConfigError(String);
 
-/// Gives this crate's metrics their help texts. Call it once a recorder is installed.
+/// Describes this crate's metrics, and makes its counters. Call it once a recorder is installed.
 pub fn describe_metrics() {
-    use metrics::{describe_counter, describe_gauge};
-    describe_counter!("gamegrid_link_sent_bytes_total", "Bytes of parcels sent to other roles.");
+    use metrics::{counter, describe_counter, describe_gauge};
+    for (name, help) in [
+        ("gamegrid_link_sent_bytes_total", "Bytes of parcels sent to other roles."),
+        ("gamegrid_link_breaks_total", "Streams to other members that ended."),
+        ("gamegrid_link_refusals_total", "Streams from members that do not match."),
+    ] {
+        describe_counter!(name, help);
+        counter!(name).increment(0);
+    }
     describe_counter!("gamegrid_link_dropped_parcels_total", "Parcels that were never sent.");
-    describe_counter!("gamegrid_link_breaks_total", "Streams to other members that ended.");
-    describe_counter!("gamegrid_link_refusals_total", "Streams from members that do not match.");
+    for reason in ["no_route", "overflow", "too_large"] {
+        lane::count_dropped(reason, 0);
+    }
     describe_gauge!("gamegrid_etcd_up", "Whether the last call to etcd succeeded.");
 }

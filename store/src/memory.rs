@@ -190,6 +190,10 @@ impl Tx for Tables {
         Ok(regions.iter().map(scan).collect())
     }
 
+    fn count(&mut self, table: Table, limit: usize) -> Result<u64> {
+        Ok(self.records[table as usize].len().min(limit) as u64)
+    }
+
     fn last_major(&mut self, table: Table, major: u64) -> Result<Option<u64>> {
         let last = self.records[table as usize].range(..=(major, NEVER)).next_back();
         Ok(last.map(|(&(major, _), _)| major))

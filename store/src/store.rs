@@ -57,6 +57,9 @@ pub trait Store: Send + Sync {
     /// becomes undeliverable. One with a key is refused while `verify` would replay its failure.
     fn discard_set_aside(&self, id: EntityId, unix_ms: u64) -> Result<bool, Error>;
 
+    /// How many letters all mailboxes hold. It stops counting at `limit`.
+    fn unread_letters(&self, limit: usize) -> Result<u64, Error>;
+
     /// A page of the undeliverable mail, oldest first. The first page is after 0.
     fn undeliverable(&self, after: u64, limit: usize) -> Result<Vec<Undeliverable>, Error>;
 

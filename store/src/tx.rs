@@ -63,6 +63,8 @@ pub(crate) trait Tx {
 
     /// The first `limit` records of each region, in order.
     fn scan_each(&mut self, regions: &[Region], limit: usize) -> Result<Vec<Vec<Record>>>;
+    /// How many records the table has, up to `limit`.
+    fn count(&mut self, table: Table, limit: usize) -> Result<u64>;
     /// The greatest major number in the table that is at most `major`.
     fn last_major(&mut self, table: Table, major: u64) -> Result<Option<u64>>;
     fn put_record(&mut self, record: Record) -> Result<()>;

@@ -8,7 +8,7 @@ use tokio::{sync::mpsc, task::JoinSet, time::sleep};
 
 use super::{
     Config, Error, Phase, Shared,
-    metrics::Metrics,
+    metrics::{self, Metrics},
     refresh::{Access, End},
 };
 use crate::{Action, Coordinator, EventKind, Halt, Settings, machine::compatibility};
@@ -16,6 +16,7 @@ use crate::{Action, Coordinator, EventKind, Halt, Settings, machine::compatibili
 pub(super) async fn run(config: Config, shared: Arc<Shared>) -> Result<(), Error> {
     let Config { settings, build, store, registry, security, listener, advertise, stop, .. } =
         config;
+    metrics::register(build.rules.tick_micros());
     let mut access =
         Access { store, build, check_upgrade: config.check_upgrade, checked_change: None };
     let first_change = match stop.run_until_cancelled(open(&settings, &mut access)).await {
@@ -118,7 +119,6 @@ impl Office {
                         machine.status()
                     });
                     if let Some(status) = status {
-                        term.metrics.record(&status);
                         let layout = status.zones.iter().map(|zone| {
                             serde_json::json!({ "id": zone.id, "node": zone.node, "rect": zone.rect })
                         });
@@ -146,6 +146,7 @@ impl Office {
         let mut actions = Vec::new();
         let polled = self.shared.with_machine(|machine| {
             let wake = machine.poll(now(), &mut actions);
+            term.metrics.record(now(), machine);
             let news = machine.events().rev().take_while(|event| event.serial > term.logged_event);
             (wake, machine.halt().cloned(), news.cloned().collect::<Vec<_>>())
         });

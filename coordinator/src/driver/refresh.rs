@@ -72,17 +72,21 @@ impl Access {
         }
     }
 
-    /// Counts the set-aside entities and undeliverable letters, for as long as it is polled.
+    /// Counts the set-aside entities and the letters in the store, for as long as it is polled.
     pub async fn keep_counting(&self, shared: &Shared) -> End {
         loop {
             let (store, began) = (self.store.clone(), Instant::now());
             let count = move || {
                 let entities = store.set_aside(None, MAX_PAGE).ok()?.len() as u64;
-                Some((entities, store.undeliverable(0, MAX_PAGE).ok()?.len() as u64))
+                let letters = store.undeliverable(0, MAX_PAGE).ok()?.len() as u64;
+                Some((entities, letters, store.unread_letters(MAX_COUNTED_LETTERS).ok()?))
             };
             match blocking(count).await {
-                Ok(Some((entities, letters))) => {
-                    shared.with_machine(|machine| machine.handle_failures(entities, letters));
+                Ok(Some((entities, letters, unread))) => {
+                    shared.with_machine(|machine| {
+                        machine.handle_failures(entities, letters);
+                        machine.handle_unread_letters(unread);
+                    });
                 }
                 Ok(None) => {}
                 Err(end) => return end,
@@ -120,6 +124,7 @@ impl Access {
     }
 }
 
+const MAX_COUNTED_LETTERS: usize = 1_000_000;
 const COUNT_PAUSE: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_millis(100);
 

@@ -9,6 +9,7 @@ pub(crate) mod compatibility;
 mod errands;
 mod events;
 mod failover;
+mod measures;
 mod members;
 mod pace;
 mod placement;
@@ -34,6 +35,7 @@ use world::World;
 
 pub use errands::{ERRAND_MICROS, LookupId, MAX_ANNOUNCEMENTS, MAX_LOOKUPS};
 pub use events::{Event, EventKind};
+pub use measures::Measures;
 pub use status::{Dots, Status, WorldState};
 
 /// What the driver must do.
@@ -82,6 +84,7 @@ pub struct Coordinator {
     errands: Errands,
     /// The set-aside entities and undeliverable letters, as last counted.
     failures: (u64, u64),
+    counted: Measures,
     refresh: Option<Refresh>,
     directive: Option<Directive>,
     events: Events,
@@ -109,6 +112,7 @@ impl Coordinator {
             dots_until: 0,
             errands: Errands::default(),
             failures: (0, 0),
+            counted: Measures::default(),
             refresh: None,
             directive: None,
             events: Events::default(),
@@ -240,6 +244,9 @@ impl Coordinator {
         if let Some(world) = &mut self.world {
             let decision = world.update(self.now, overview, &mut self.events)?;
             self.backoff.note(self.now, decision, &self.settings);
+            if decision.is_some() {
+                self.count_decision();
+            }
             return Ok(());
         }
         if let Some(warning) = warning {

@@ -103,10 +103,16 @@ async fn only_a_leader_exports_a_wish_for_nodes() {
     let coordinator = rig.coordinator(|_| {}).await;
     rig.node("alpha").await;
     soon(coordinator.handle.running()).await.unwrap();
-    for line in ["gamegrid_nodes_wanted 2", "gamegrid_zones 1", "gamegrid_splits_total 0"] {
+    for line in [
+        "gamegrid_nodes_wanted 2",
+        "gamegrid_zones 1",
+        "gamegrid_coordinator_leader 1",
+        "gamegrid_world_state{state=\"running\"} 1",
+    ] {
         until(async || exports(line)).await;
     }
     coordinator.stop.cancel();
     soon(coordinator.handle.finished()).await.unwrap();
-    assert!(exports("gamegrid_nodes_wanted 0"));
+    assert!(exports("gamegrid_nodes_wanted 0") && exports("gamegrid_coordinator_leader 0"));
+    assert!(exports("gamegrid_world_state{state=\"running\"} 0"));
 }

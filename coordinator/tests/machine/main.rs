@@ -5,5 +5,6 @@ mod cluster;
 mod errands;
 mod failover;
 mod lifecycle;
+mod measures;
 mod pace;
 mod status;

@@ -29,7 +29,7 @@ pub use self::{
 use crate::{
     Call, Holding, KeyInfo, Replayable, SetAside, Store, TickRecord, Undeliverable,
     error::Result,
-    tx::{Access, Backend, Lock},
+    tx::{Access, Backend, Lock, Table},
 };
 
 impl<B: Backend> Store for B {
@@ -113,6 +113,10 @@ impl<B: Backend> Store for B {
 
     fn discard_set_aside(&self, id: EntityId, unix_ms: u64) -> Result<bool> {
         in_office(self, unix_ms, |office| operator::discard_set_aside(office, id))
+    }
+
+    fn unread_letters(&self, limit: usize) -> Result<u64> {
+        self.transact(Access::Read, |tx| tx.count(Table::Mail, limit))
     }
 
     fn undeliverable(&self, after: u64, limit: usize) -> Result<Vec<Undeliverable>> {

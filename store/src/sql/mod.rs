@@ -196,6 +196,17 @@ impl<S: Session> Tx for Sql<S> {
         Ok(found.into_iter().zip(regions).map(records).collect())
     }
 
+    fn count(&mut self, table: Table, limit: usize) -> Result<u64> {
+        // The world's body only fills the place of a row's blob.
+        let sql = format!(
+            "SELECT count(*), count(*), (SELECT body FROM gamegrid_world WHERE id = 0)
+             FROM (SELECT 1 FROM gamegrid_{} LIMIT $1) AS counted",
+            table.name()
+        );
+        let row = self.query(sql, vec![number(limit as u64)])?.pop();
+        Ok(row.map_or(0, |Row(count, ..)| count as u64))
+    }
+
     fn last_major(&mut self, table: Table, major: u64) -> Result<Option<u64>> {
         let sql = format!(
             "SELECT major, minor, body FROM gamegrid_{} WHERE major <= $1

@@ -165,12 +165,14 @@ fn a_refused_key_loses_its_login_and_its_mail_leaves_no_gap(store: &dyn Store) {
     ask(store, 1, login("ann", 1));
     store.send(&key("ann"), "first", NOW).unwrap();
     store.send(&key("ann"), "second", NOW).unwrap();
+    assert_eq!((store.unread_letters(9).unwrap(), store.unread_letters(1).unwrap()), (3, 1));
     let unborn = zone.step(vec![]).unborn;
     assert_eq!(births(&mut zone, &unborn, Err("no room")).unborn, []);
     assert_eq!(check(store, "ann", 1), LoginAnswer::Ended(LoginEnd::Refused("no room".into())));
 
     let [first, second] = &store.undeliverable(0, 9).unwrap()[..] else { panic!() };
     assert_eq!((first.reason.as_str(), holdings(store).len()), ("no room", 2));
+    assert_eq!(store.unread_letters(9).unwrap(), 0);
     assert_eq!(store.undeliverable(first.id, 9).unwrap(), std::slice::from_ref(second));
     assert!(store.discard_undeliverable(second.id).unwrap());
     assert!(store.retry_undeliverable(first.id, NOW).unwrap());

@@ -1,15 +1,19 @@
-// Runs the `*.test.ts` files of the client library and of the games' pages. Node.js 20 cannot
-// read TypeScript, so they are bundled first, in the same way as the pages.
+// Runs the `*.test.ts` files of the client library, the games' pages and the monitoring. Node.js 20
+// cannot read TypeScript, so they are bundled first, in the same way as the pages.
 
 import { spawnSync } from "node:child_process";
 import { build } from "esbuild";
 
 const { metafile } = await build({
-  entryPoints: ["clients/typescript/test/*.test.ts", "games/**/page/test/*.test.ts"],
+  entryPoints: [
+    "clients/typescript/test/*.test.ts",
+    "games/**/page/test/*.test.ts",
+    "k8s/monitoring/test/*.test.ts",
+  ],
   outdir: "node_modules/.cache/gamegrid-tests",
   outExtension: { ".js": ".mjs" },
   bundle: true,
-  external: ["ws"],
+  external: ["@grafana/grafana-foundation-sdk", "typescript", "ws", "yaml"],
   platform: "node",
   format: "esm",
   sourcemap: "inline",

@@ -167,6 +167,7 @@ impl Shared {
             }
             poll_at = zone.poll(now(), &mut actions);
             actions.drain(..).try_for_each(|action| self.perform(action))?;
+            zone.take_samples().for_each(|sample| self.host.meters.observe(sample));
             if now() >= report_at {
                 report_at = now() + HEARTBEAT_MICROS;
                 let mut report = zone.report(now(), self.host.want_dots.load(Relaxed));

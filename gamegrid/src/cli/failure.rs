@@ -33,6 +33,15 @@ impl Failure {
         let _ = writeln!(io::stderr(), "error: {}", self.text);
         ExitCode::from(self.code)
     }
+
+    /// Reports it as an event of the log, unless the log's filter would hide it.
+    pub(crate) fn log(&self) -> ExitCode {
+        if !tracing::event_enabled!(tracing::Level::ERROR) {
+            return self.report();
+        }
+        tracing::error!("{}", self.text);
+        ExitCode::from(self.code)
+    }
 }
 
 /// The errors of the other crates word their own help.

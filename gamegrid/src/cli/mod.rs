@@ -18,7 +18,7 @@ use gamegrid_world::Game;
 use self::{
     commands::{admin, bots, cluster, dev, plan, token, verify},
     failure::Failure,
-    flags::Command,
+    flags::{Command, LogFormat},
 };
 use crate::App;
 
@@ -49,5 +49,8 @@ fn execute<G: Game>(app: App<G>) -> Result<ExitCode, Failure> {
         Ok(ExitCode::SUCCESS)
     });
     runtime.shutdown_timeout(EXIT_PATIENCE);
-    result
+    match flags.log_format {
+        LogFormat::Text => result,
+        LogFormat::Json => result.or_else(|failure: Failure| Ok(failure.log())),
+    }
 }

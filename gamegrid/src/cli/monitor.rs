@@ -13,7 +13,7 @@ use axum::{
     routing::get,
     serve::ListenerExt,
 };
-use metrics_exporter_prometheus::PrometheusBuilder;
+use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
 use tokio::net::TcpListener;
 use tonic::codegen::Service;
 
@@ -25,7 +25,10 @@ pub(crate) struct Monitor(Arc<OnceLock<Role>>);
 impl Monitor {
     /// Call it before any role starts, as a metric that is made earlier records nothing.
     pub(crate) fn serve(listener: TcpListener) -> Result<Self, Failure> {
-        let metrics = PrometheusBuilder::new().set_buckets(&BUCKETS_SECONDS)?.install_recorder();
+        let metrics = PrometheusBuilder::new()
+            .set_buckets(&BUCKETS_SECONDS)?
+            .set_buckets_for_metric(Matcher::Suffix("_ticks".into()), &BUCKETS_TICKS)?
+            .install_recorder();
         let metrics = metrics.map_err(|error| {
             Failure::new(
                 format!("cannot collect metrics: {error}"),
@@ -66,8 +69,10 @@ impl Monitor {
     }
 }
 
-const BUCKETS_SECONDS: [f64; 14] =
-    [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0];
+const BUCKETS_SECONDS: [f64; 15] = [
+    0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0,
+];
+const BUCKETS_TICKS: [f64; 10] = [1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0, 40.0];
 /// Samples pile up until they are sorted into the buckets.
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
 

@@ -1,6 +1,7 @@
 //! What belongs to the process as a whole: output, limits, the runtime and signals.
 
 use std::{
+    backtrace::Backtrace,
     fmt::Display,
     io::{self, IsTerminal, Write},
     thread::available_parallelism,
@@ -39,10 +40,15 @@ pub(crate) fn start_logging(filter: &str, format: LogFormat) {
         .log_internal_errors(false);
     let has_color = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     // This fails only if the game has installed a subscriber, which then stays.
-    let _ = match format {
+    let started = match format {
         LogFormat::Text => log.with_target(false).with_ansi(has_color).try_init(),
         LogFormat::Json => log.json().flatten_event(true).try_init(),
     };
+    if started.is_ok() && matches!(format, LogFormat::Json) {
+        std::panic::set_hook(Box::new(|panic| {
+            tracing::error!(backtrace = %Backtrace::capture(), "{panic}");
+        }));
+    }
 }
 
 /// Each client takes a file descriptor, and the usual soft limit is 1,024.

@@ -40,8 +40,11 @@ const GAUGES: [Series<Gateway, usize>; 3] = [
 const ROUNDS: &str = "gamegrid_gateway_round_seconds";
 const CLOSES: &str = "gamegrid_gateway_closes_total";
 const REFUSALS: &str = "gamegrid_gateway_refusals_total";
+const REFUSAL_REASONS: [&str; 7] =
+    ["address", "full", "malformed", "not_found", "origin", "timeout", "tls"];
 
 pub fn note_refusal(reason: &'static str) {
+    debug_assert!(REFUSAL_REASONS.contains(&reason), "{reason} has no series from the start");
     counter!(REFUSALS, "reason" => reason).increment(1);
 }
 
@@ -50,6 +53,12 @@ impl Metrics {
         describe_histogram!(ROUNDS, "The time to build and write one round of messages.");
         describe_counter!(CLOSES, "WebSockets that the gateway closed.");
         describe_counter!(REFUSALS, "Connections that were refused before they became WebSockets.");
+        for reason in REFUSAL_REASONS {
+            counter!(REFUSALS, "reason" => reason).increment(0);
+        }
+        for reason in (1..).map_while(|number| CloseReason::try_from(number).ok()) {
+            closes(reason).increment(0);
+        }
         Self {
             counters: COUNTERS.map(|(name, help, _)| {
                 describe_counter!(name, help);
@@ -77,7 +86,11 @@ impl Metrics {
     }
 
     pub fn note_close(&self, reason: CloseReason) {
-        let reason = reason.as_str_name().trim_start_matches("CLOSE_REASON_").to_lowercase();
-        counter!(CLOSES, "reason" => reason).increment(1);
+        closes(reason).increment(1);
     }
+}
+
+fn closes(reason: CloseReason) -> Counter {
+    let reason = reason.as_str_name().trim_start_matches("CLOSE_REASON_").to_lowercase();
+    counter!(CLOSES, "reason" => reason)
 }

@@ -38,6 +38,9 @@ pub(crate) async fn run(
     stop: CancellationToken,
 ) {
     metrics::describe_counter!(CALLS, "Calls to services that got their reply, by result.");
+    for result in ["ok", "error"] {
+        counter!(CALLS, "result" => result).increment(0);
+    }
     let uses_tls = services.iter().any(Service::uses_tls);
     let roots = if uses_tls { rustls_native_certs::load_native_certs().certs } else { Vec::new() };
     if uses_tls && roots.is_empty() {

@@ -5,12 +5,17 @@ use std::{fs, process::Command};
 use gamegrid_e2e::{Cluster, Process, Program, Signal, alone, number};
 use gamegrid_servers::Certificates;
 
-use crate::{arena, assert_nothing_lost, scratch, zones};
+use crate::{
+    arena, assert_nothing_lost,
+    monitoring::{assert_exports_the_promised_metrics, assert_is_json},
+    scratch, zones,
+};
 
 #[test]
 fn roles_start_in_any_order_over_tls_and_a_node_drains_on_sigterm() {
     let (_alone, certificates) = (alone(), Certificates::generate());
     let arena = arena()
+        .with("GAMEGRID_LOG_FORMAT", "json")
         .with("GAMEGRID_LINK_CA", certificates.authority().to_str().unwrap())
         .with("GAMEGRID_LINK_CERT", certificates.certificate().to_str().unwrap())
         .with("GAMEGRID_LINK_KEY", certificates.key().to_str().unwrap());
@@ -32,6 +37,11 @@ fn roles_start_in_any_order_over_tls_and_a_node_drains_on_sigterm() {
     bots.wait_for("all were in", |it| it.log().contains("20 bots are in").then_some(()));
     let mut second = cluster.role("zone-node --name second");
     second.wait_until_ready();
+    // The second node has had no zone, so its series are those that exist from the start.
+    assert_exports_the_promised_metrics(&second, "zone-node");
+    assert_exports_the_promised_metrics(&first, "zone-node");
+    assert_exports_the_promised_metrics(&gateway, "gateway");
+    assert_exports_the_promised_metrics(&coordinator, "coordinator");
     assert!(first.process.end_with(Signal::TERM).success().log.contains("is drained"));
     let status = cluster.status_when("a status", |it| zones(it) == 1);
     assert!(status["zones"][0]["node"] == "second" && status["totals"]["failovers"] == 0);
@@ -39,8 +49,11 @@ fn roles_start_in_any_order_over_tls_and_a_node_drains_on_sigterm() {
 
     cluster.program.run(&format!("admin stop --admin {}", cluster.admin())).success();
     for role in [&mut gateway, &mut second, &mut coordinator] {
-        role.process.end_with(Signal::TERM).success();
+        assert_is_json(&role.process.end_with(Signal::TERM).success().log);
     }
+    let failed = cluster.program.run("gateway --listen nowhere");
+    assert!(failed.code == Some(1) && failed.log.contains("help: "), "{failed:?}");
+    assert_is_json(&failed.log);
     cluster.program.verify(&cluster.postgres.url());
 }
 

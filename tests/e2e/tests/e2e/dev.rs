@@ -69,7 +69,7 @@ fn dev_serves_its_pages_and_metrics_and_obeys_admin() {
         (&dev.admin, "/", "<canvas"),
         (&dev.admin, "/healthz", "ok"),
         (&dev.admin, "/readyz", "ready"),
-        (&dev.admin, "/metrics", "gamegrid_node_append_seconds_bucket{node=\"node-"),
+        (&dev.admin, "/metrics", "gamegrid_node_append_seconds_bucket{zone_node=\"node-"),
     ] {
         let (status, body) = http_get(address, path).unwrap();
         assert!(status == 200 && body.contains(expected), "{path}: {status} {body}");

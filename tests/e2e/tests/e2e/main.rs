@@ -2,6 +2,7 @@ mod clients;
 mod cluster;
 mod dev;
 mod mistakes;
+mod monitoring;
 
 use std::{collections::BTreeMap, fs, path::PathBuf};
 

@@ -1,5 +1,7 @@
 // The few kinds of panel that the dashboards use, and the frame around them.
 
+/* eslint-disable @typescript-eslint/no-deprecated -- Older Grafanas read only the classic format. */
+
 import * as common from "@grafana/grafana-foundation-sdk/common";
 import * as grafana from "@grafana/grafana-foundation-sdk/dashboard";
 import * as heatmaps from "@grafana/grafana-foundation-sdk/heatmap";
@@ -61,10 +63,7 @@ export function dashboard(
       }
     }
   }
-  const built = builder.build();
-  // The SDK's default hides links in a menu.
-  for (const link of built.links ?? []) delete link.placement;
-  return built;
+  return withoutStrayDefaults(builder.build());
 }
 
 /** One number, at the end of the time range. With `named`, the legend is shown in its place. */
@@ -146,6 +145,17 @@ const TAG = "gamegrid";
 const GRID_WIDTH = 24;
 const GRAPH_HEIGHT = 8;
 const DATASOURCE = { type: "prometheus", uid: "$datasource" };
+
+/** The SDK hides links in a menu, and gives variables fields that Grafana's schema lacks. */
+function withoutStrayDefaults(built: grafana.Dashboard): grafana.Dashboard {
+  for (const link of built.links ?? []) delete link.placement;
+  for (const each of built.templating.list ?? []) {
+    delete each.auto;
+    delete each.auto_min;
+    delete each.auto_count;
+  }
+  return built;
+}
 
 function variable(name: string, label: string, selector: string) {
   return new grafana.QueryVariableBuilder(name)

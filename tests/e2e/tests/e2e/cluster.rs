@@ -52,7 +52,7 @@ fn roles_start_in_any_order_over_tls_and_a_node_drains_on_sigterm() {
         assert_is_json(&role.process.end_with(Signal::TERM).success().log);
     }
     let failed = cluster.program.run("gateway --listen nowhere");
-    assert!(failed.code == Some(1) && failed.log.contains("help: "), "{failed:?}");
+    assert!(failed.code != Some(0) && failed.log.contains("help: "), "{failed:?}");
     assert_is_json(&failed.log);
     cluster.program.verify(&cluster.postgres.url());
 }

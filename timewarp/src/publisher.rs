@@ -20,7 +20,7 @@ use gamegrid_world::{
 
 use crate::{
     Action,
-    history::{Body, History, Origin, Slot},
+    history::{Body, History, Origin, Slot, VersionId},
     timeline::Timeline,
 };
 
@@ -67,9 +67,11 @@ struct Known {
     player: Option<PlayerState>,
     state_hash: u64,
     view_hash: u64,
+    /// The last tick in which it was looked at.
+    tick: Tick,
 }
 
-/// Writes each view once, however many gateways want it.
+/// Writes views. Entities of a kind often have equal states, so it keeps the last.
 #[derive(Default)]
 struct Viewer {
     view: View,
@@ -136,21 +138,22 @@ impl Publisher {
         ids.append(&mut self.leavers);
         let (tick, history) = (timeline.head() - 1, &timeline.history);
         let scene = Scene { model, history, tick };
-        for version in timeline
-            .made(tick)
-            .iter()
-            .map(|&id| &history[id])
-            .filter(|each| each.outcome.origin.is_own())
-        {
-            let id = history.id(version.slot);
-            if version.near_border && history.owned(version.slot, tick + 1).is_none() {
-                self.leavers.push(id);
-            }
-            for subscriber in self.gateways.values_mut() {
-                subscriber.update(&scene, &mut self.viewer, id, Some(version.slot));
-            }
-        }
+        let own_slots = |versions: &'_ [VersionId]| {
+            let versions = versions.iter().map(|&id| &history[id]);
+            versions.filter(|each| each.outcome.origin.is_own()).map(|each| each.slot).collect()
+        };
+        let near_border: Vec<Slot> = own_slots(timeline.border(tick));
+        let left = near_border.into_iter().filter(|&slot| history.owned(slot, tick + 1).is_none());
+        self.leavers.extend(left.map(|slot| history.id(slot)));
+        let (made, mut stepped) = (timeline.made(tick), None);
         for subscriber in self.gateways.values_mut() {
+            if subscriber.sees_little_of(made.len()) {
+                subscriber.update_cells(&scene, &mut self.viewer);
+            } else {
+                for &slot in stepped.get_or_insert_with(|| own_slots(made)).iter() {
+                    subscriber.update(&scene, &mut self.viewer, history.id(slot), Some(slot));
+                }
+            }
             for &id in &ids {
                 subscriber.update(&scene, &mut self.viewer, id, history.find(id));
             }
@@ -218,6 +221,27 @@ struct Scene<'a, G: Game> {
 }
 
 impl Subscriber {
+    /// Whether going through its cells is less work than going through so many changed entities.
+    fn sees_little_of(&self, changed: usize) -> bool {
+        self.known.len() + self.cells.len() < changed * 2 / 3
+    }
+
+    /// Updates all that is in its cells, and all that was. Entities elsewhere cost nothing.
+    fn update_cells<G: Game>(&mut self, scene: &Scene<'_, G>, viewer: &mut Viewer) {
+        let history = scene.history;
+        let mut slots = Vec::with_capacity(self.known.len());
+        for &cell in &self.cells {
+            history.in_cell(cell, scene.tick + 1, |slot, _| slots.push(slot));
+        }
+        for slot in slots {
+            self.update(scene, viewer, history.id(slot), Some(slot));
+        }
+        let missed = self.known.iter().filter(|(_, known)| known.tick != scene.tick);
+        for id in missed.map(|(&id, _)| id).collect::<Vec<_>>() {
+            self.update(scene, viewer, id, history.find(id));
+        }
+    }
+
     #[inline]
     fn update<G: Game>(
         &mut self,
@@ -256,15 +280,16 @@ impl Subscriber {
             Some(before) if before.state_hash == entity.state_hash => before.view_hash,
             _ => viewer.write(scene.model, entity),
         };
-        let now = Known { pos: entity.pos, player, state_hash: entity.state_hash, view_hash };
+        let (pos, state_hash) = (entity.pos, entity.state_hash);
+        let now = Known { pos, player, state_hash, view_hash, tick: scene.tick };
         match known {
             Some(known) => *known = now,
             None => drop(self.known.insert(id, now)),
         }
-        if before.is_none_or(|before| Known { state_hash: now.state_hash, ..before } != now) {
+        if before.is_none_or(|before| Known { state_hash, tick: now.tick, ..before } != now) {
             let changed = before.is_none_or(|before| before.view_hash != view_hash);
             let view = changed.then(|| Bytes::copy_from_slice(view::encoded(&viewer.view)));
-            self.shown.push(Shown { id, pos: entity.pos, view, player });
+            self.shown.push(Shown { id, pos, view, player });
         }
     }
 }

@@ -20,6 +20,11 @@ impl<G: Game> Timeline<G> {
         std::mem::take(&mut self.log_mut(tick).stale)
     }
 
+    /// The versions that `tick` made and that may concern a neighbor.
+    pub fn border(&self, tick: Tick) -> &[VersionId] {
+        &self.log(tick).border
+    }
+
     /// The frame of a repaired tick for the zone `to`.
     pub fn frame_for(&self, tick: Tick, to: &Span) -> Bytes {
         let rules = self.model.rules();

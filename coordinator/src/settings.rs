@@ -59,6 +59,11 @@ pub struct Settings {
     pub prune_micros: Micros,
     /// Resumes an unstopped world that another executable with the same rules and assets wrote.
     pub allow_other_binary: bool,
+    /// When elected, stops a world that another build runs and starts it with this one. Otherwise
+    /// such a world is refused.
+    pub handover: bool,
+    /// A standby passes admin requests on to the leader. Otherwise it declines them.
+    pub forward_admin: bool,
 }
 
 impl Default for Settings {
@@ -87,6 +92,8 @@ impl Default for Settings {
             retention_micros: 3_600 * SECOND,
             prune_micros: 10 * SECOND,
             allow_other_binary: false,
+            handover: false,
+            forward_admin: false,
         }
     }
 }

@@ -1,17 +1,28 @@
 //! A coordinator's life: it campaigns, leads until it is deposed, and campaigns again.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use gamegrid_contract::{Micros, control::Overview};
-use gamegrid_link::{Hub, HubEvent, Leadership, now};
-use tokio::{sync::mpsc, task::JoinSet, time::sleep};
+use gamegrid_link::{Hub, HubEvent, Leadership, Registry, Security, now};
+use tokio::{
+    net::TcpListener,
+    sync::mpsc,
+    task::JoinSet,
+    time::{sleep, timeout},
+};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{
     Config, Error, Phase, Shared,
+    handover::Handover,
     metrics::{self, Metrics},
     refresh::{Access, End},
 };
-use crate::{Action, Coordinator, EventKind, Halt, Settings, machine::compatibility};
+use crate::{
+    Action, Coordinator, EventKind, Halt, Settings, WorldState,
+    machine::compatibility,
+    notices::{OfficeNotice, mark},
+};
 
 pub(super) async fn run(config: Config, shared: Arc<Shared>) -> Result<(), Error> {
     let Config { settings, build, store, registry, security, listener, advertise, stop, .. } =
@@ -19,25 +30,30 @@ pub(super) async fn run(config: Config, shared: Arc<Shared>) -> Result<(), Error
     metrics::register(build.rules.tick_micros());
     let mut access =
         Access { store, build, check_upgrade: config.check_upgrade, checked_change: None };
-    let first_change = match stop.run_until_cancelled(open(&settings, &mut access)).await {
+    let mut handover = settings.handover.then(|| Handover::new(access.clone(), registry.clone()));
+    let opened = stop.run_until_cancelled(open(&settings, &mut access, handover.as_mut())).await;
+    let first_change = match opened {
         Some(Ok(change)) => change,
         Some(Err(End::Failed(error))) => return Err(error),
         Some(Err(End::Deposed)) | None => return Ok(()),
     };
-    let serving = stop.child_token();
-    let _stop_serving = serving.drop_guard_ref();
-    let (hub, events) = Hub::serve(listener, security, access.build.clone(), serving.clone());
-    let mut office = Office { settings, access, shared, hub, events, first_change };
+    let listener = listener.into_std().map_err(Error::listener)?;
+    let admin = config.admin_advertise;
+    let office =
+        Office { settings, access, shared, registry, security, listener, admin, first_change };
     loop {
         office.shared.step_down(Phase::Standby);
         let mut leadership = tokio::select! {
-            leadership = registry.campaign(&advertise) => leadership,
-            () = discard(&mut office.events) => return Ok(()),
+            leadership = office.registry.campaign(&advertise) => leadership,
+            Some(never) = async { Some(handover.as_mut()?.stand_by().await) } => match never {},
             () = stop.cancelled() => return Ok(()),
         };
-        let end = stop.run_until_cancelled(office.hold(&mut leadership)).await;
+        let end = tokio::select! {
+            Err(end) = office.hold(&mut leadership, handover.as_mut()) => Some(end),
+            () = office.may_leave(&stop) => None,
+        };
         office.shared.step_down(Phase::Standby);
-        office.hub.direct(None);
+        office.shared.is_handing_over.send_replace(false);
         leadership.resign().await;
         match end {
             Some(End::Deposed) => tracing::warn!("another coordinator leads: standing by"),
@@ -52,13 +68,18 @@ pub(super) async fn run(config: Config, shared: Arc<Shared>) -> Result<(), Error
 const CAMPAIGN_PAUSE: Duration = Duration::from_millis(500);
 /// The most hub events that are handled between two polls.
 const MAX_BATCH: usize = 256;
+/// How long a coordinator that is told to exit stays, to start the world that it has stopped.
+const HANDOVER_GRACE: Duration = Duration::from_secs(20);
 
 struct Office {
     settings: Settings,
     access: Access,
     shared: Arc<Shared>,
-    hub: Hub,
-    events: mpsc::Receiver<HubEvent>,
+    registry: Registry,
+    security: Security,
+    /// Only a term accepts from it, once it knows which build its nodes must have.
+    listener: std::net::TcpListener,
+    admin: Option<String>,
     /// The latest change when this process started.
     first_change: u64,
 }
@@ -66,45 +87,97 @@ struct Office {
 /// What is kept beside the machine during one term.
 struct Term {
     number: u64,
+    /// With the build of this term's nodes.
+    access: Access,
+    hub: Hub,
+    events: mpsc::Receiver<HubEvent>,
     /// The refresh in flight.
     refresh: JoinSet<Result<Overview, End>>,
     logged_event: u64,
     metrics: Metrics,
+    /// Closes the members' streams, and takes the notice down.
+    _open: DropGuard,
 }
 
 impl Office {
-    async fn hold(&mut self, leadership: &mut Leadership) -> End {
-        let number = tokio::select! {
-            term = self.access.lead() => match term {
-                Ok(term) => term,
-                Err(end) => return end,
-            },
-            () = leadership.lost() => return End::Deposed,
-            () = discard(&mut self.events) => return End::Failed(Error::Ended),
+    async fn hold(
+        &self,
+        leadership: &mut Leadership,
+        handover: Option<&mut Handover>,
+    ) -> Result<Infallible, End> {
+        let mut number = unless_deposed(leadership, self.access.lead()).await?;
+        let (mut settings, mut access) = (self.settings.clone(), self.access.clone());
+        let mut start_through_change = self.first_change;
+        if let Some(handover) = handover {
+            let overview = unless_deposed(leadership, access.overview()).await?;
+            if let Some(build) = handover.incumbent(&overview) {
+                let caretaker = Access { build, ..access };
+                let term = self.begin(number, caretaker, settings.clone(), start_through_change)?;
+                (access, settings.expected_nodes) = tokio::select! {
+                    Err(end) = self.lead(term, leadership) => return Err(end),
+                    saved = handover.stop_incumbent(&self.shared) => saved?,
+                };
+                // Gateways ignore a new machine's directives unless their term is new too.
+                number = unless_deposed(leadership, access.lead()).await?;
+            }
+            // A world that another build saved is started, whoever stopped it and when.
+            if overview.build.is_some_and(|stored| stored != access.build) {
+                let overview = unless_deposed(leadership, access.overview()).await?;
+                start_through_change = latest_change(&overview);
+            }
+            handover.settle();
+        }
+        let term = self.begin(number, access, settings, start_through_change)?;
+        let note_start = async {
+            self.shared.phase_when(|phase| *phase == Phase::Leading(WorldState::Running)).await;
+            self.shared.is_handing_over.send_replace(false);
+            std::future::pending().await
         };
-        tracing::info!(term = number, "this coordinator leads");
-        let build = self.access.build.clone();
-        let keep_ticks = self.settings.retention_micros / build.rules.tick_micros();
-        let mut machine = Coordinator::new(self.settings.clone(), build, number, now());
-        machine.running_since_change(self.first_change);
-        self.shared.take_office(machine);
-
-        let term =
-            Term { number, refresh: JoinSet::new(), logged_event: 0, metrics: Metrics::new() };
-        let (access, shared) = (self.access.clone(), self.shared.clone());
-        let every = Duration::from_micros(self.settings.prune_micros);
         tokio::select! {
-            Err(end) = self.serve(term, leadership) => end,
-            end = access.keep_pruning(every, keep_ticks) => end,
-            end = access.keep_counting(&shared) => end,
+            ended = self.lead(term, leadership) => ended,
+            never = note_start => never,
         }
     }
 
-    async fn serve(
-        &mut self,
-        mut term: Term,
-        leadership: &mut Leadership,
-    ) -> Result<std::convert::Infallible, End> {
+    async fn may_leave(&self, stop: &CancellationToken) {
+        stop.cancelled().await;
+        let mut is_handing_over = self.shared.is_handing_over.subscribe();
+        let _ = timeout(HANDOVER_GRACE, is_handing_over.wait_for(|is| !is)).await;
+    }
+
+    fn begin(
+        &self,
+        number: u64,
+        access: Access,
+        settings: Settings,
+        start_through_change: u64,
+    ) -> Result<Term, End> {
+        tracing::info!(term = number, "this coordinator leads");
+        let listener = self.listener.try_clone().and_then(TcpListener::from_std);
+        let listener = listener.map_err(|error| End::Failed(Error::listener(error)))?;
+        let (build, open) = (access.build.clone(), CancellationToken::new());
+        let (hub, events) =
+            Hub::serve(listener, self.security.clone(), build.clone(), open.clone());
+        OfficeNotice { build: mark(&build), admin: self.admin.clone() }.post(&self.registry, &open);
+        let mut machine = Coordinator::new(settings, build, number, now());
+        machine.running_since_change(start_through_change);
+        self.shared.take_office(machine);
+        let (refresh, metrics, _open) = (JoinSet::new(), Metrics::new(), open.drop_guard());
+        Ok(Term { number, access, hub, events, refresh, logged_event: 0, metrics, _open })
+    }
+
+    async fn lead(&self, term: Term, leadership: &mut Leadership) -> Result<Infallible, End> {
+        let access = term.access.clone();
+        let keep_ticks = self.settings.retention_micros / access.build.rules.tick_micros();
+        let every = Duration::from_micros(self.settings.prune_micros);
+        Err(tokio::select! {
+            Err(end) = self.serve(term, leadership) => end,
+            end = access.keep_pruning(every, keep_ticks) => end,
+            end = access.keep_counting(&self.shared) => end,
+        })
+    }
+
+    async fn serve(&self, mut term: Term, leadership: &mut Leadership) -> Result<Infallible, End> {
         let mut batch = Vec::new();
         loop {
             let wake = self.poll(&mut term)?;
@@ -125,7 +198,7 @@ impl Office {
                         leadership.publish_layout(serde_json::Value::from_iter(layout).to_string());
                     }
                 }
-                1.. = self.events.recv_many(&mut batch, MAX_BATCH) => {
+                1.. = term.events.recv_many(&mut batch, MAX_BATCH) => {
                     self.shared.with_machine(|machine| {
                         for event in batch.drain(..) {
                             match event {
@@ -153,9 +226,9 @@ impl Office {
         let (wake, halt, news) = polled.ok_or(End::Deposed)?;
         for action in actions {
             match action {
-                Action::Direct(directive) => self.hub.direct(Some(directive)),
+                Action::Direct(directive) => term.hub.direct(Some(directive)),
                 Action::Refresh(orders) => {
-                    term.refresh.spawn(self.access.clone().refresh(term.number, orders));
+                    term.refresh.spawn(term.access.clone().refresh(term.number, orders));
                 }
             }
         }
@@ -175,15 +248,38 @@ impl Office {
 }
 
 /// Refuses a world before anything is written to it. Returns its latest change.
-async fn open(settings: &Settings, access: &mut Access) -> Result<u64, End> {
-    let overview = access.overview().await?;
+async fn open(
+    settings: &Settings,
+    access: &mut Access,
+    mut handover: Option<&mut Handover>,
+) -> Result<u64, End> {
+    let mut overview = access.overview().await?;
+    while let Some(handover) = handover.as_mut().filter(|it| it.incumbent(&overview).is_some()) {
+        if handover.prepare().await?.is_some() {
+            tracing::info!("ready to take the world over, once this coordinator is elected");
+            return Ok(latest_change(&overview));
+        }
+        overview = access.overview().await?;
+    }
     compatibility::check(settings, &access.build, &overview)
         .map_err(|reason| End::Failed(Error::Refused(reason)))?;
     access.check_upgrade(&overview).await?;
-    Ok(overview.latest_change.map_or(0, |change| change.id))
+    if let Some(handover) = handover {
+        handover.settle();
+    }
+    Ok(latest_change(&overview))
 }
 
-/// Drops reports while there is no machine, so that none is stale when there is one.
-async fn discard(events: &mut mpsc::Receiver<HubEvent>) {
-    while events.recv().await.is_some() {}
+fn latest_change(overview: &Overview) -> u64 {
+    overview.latest_change.as_ref().map_or(0, |change| change.id)
+}
+
+async fn unless_deposed<T>(
+    leadership: &mut Leadership,
+    call: impl Future<Output = Result<T, End>>,
+) -> Result<T, End> {
+    tokio::select! {
+        result = call => result,
+        () = leadership.lost() => Err(End::Deposed),
+    }
 }

@@ -1,5 +1,6 @@
 //! Runs the machine on tokio: election, the store, and the members' streams.
 
+mod handover;
 mod leader;
 mod metrics;
 mod refresh;
@@ -18,7 +19,10 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{Coordinator, Settings, WorldState, admin};
+use crate::{
+    Autoscaler, Coordinator, Settings, WorldState,
+    admin::{self, Relay},
+};
 
 /// What a coordinator runs with.
 pub struct Config {
@@ -31,6 +35,8 @@ pub struct Config {
     pub listener: TcpListener,
     /// The address at which members reach `listener`.
     pub advertise: String,
+    /// The address at which other coordinators reach [`Handle::router`].
+    pub admin_advertise: Option<String>,
     /// Guards the admin API and the console's data. Without one they answer whoever can connect,
     /// except another site's page in a browser.
     pub admin_token: Option<String>,
@@ -41,14 +47,15 @@ pub struct Config {
     pub stop: CancellationToken,
 }
 
-/// Runs before this build starts a stopped world that the given other build saved, and can refuse
-/// with a reason. It may block.
+/// Runs before this build takes over a world that the given other build wrote, and can refuse with
+/// a reason. It may block.
 pub type UpgradeCheck = Arc<dyn Fn(&Build) -> Result<(), String> + Send + Sync>;
 
 /// A running coordinator, leader or standby.
 #[derive(Clone)]
 pub struct Handle {
     shared: Arc<Shared>,
+    relay: Arc<Relay>,
     router: axum::Router,
 }
 
@@ -63,6 +70,14 @@ pub enum Error {
     Store(String),
     #[error("the coordinator has ended")]
     Ended,
+    #[error("cannot listen for nodes and gateways: {0}")]
+    Listener(String),
+}
+
+impl Error {
+    fn listener(cause: std::io::Error) -> Self {
+        Self::Listener(cause.to_string())
+    }
 }
 
 /// Starts a coordinator. Call it inside a tokio runtime.
@@ -72,9 +87,12 @@ pub fn start(config: Config) -> Handle {
         wake: Notify::new(),
         phase: watch::Sender::new(Phase::Opening),
         stop_world: AtomicBool::new(false),
+        is_handing_over: watch::Sender::new(false),
     });
-    let router = admin::router(shared.clone(), &config);
-    let handle = Handle { shared: shared.clone(), router };
+    let relay = Relay::new(shared.clone(), config.registry.clone(), config.admin_token.clone());
+    let relay = Arc::new(relay);
+    let router = admin::router(shared.clone(), relay.clone(), &config);
+    let handle = Handle { shared: shared.clone(), relay, router };
     tokio::spawn(async move {
         // A task of its own, so that even a panic ends in a phase that wakes those who wait.
         let result = tokio::spawn(leader::run(config, shared.clone())).await;
@@ -89,7 +107,13 @@ impl Handle {
         self.router.clone()
     }
 
-    /// It has read the store and accepted its world, and leads or stands by.
+    /// Serves Kubernetes' external metrics API from now on. The error is the cause.
+    pub fn serve_autoscaler(&self, autoscaler: Autoscaler) -> Result<(), String> {
+        autoscaler.start(self.relay.clone())
+    }
+
+    /// It has read the store and accepted its world, and leads or stands by. If another build runs
+    /// that world, there are also nodes of this one to take it over.
     pub fn ready(&self) -> bool {
         matches!(*self.shared.phase.borrow(), Phase::Standby | Phase::Leading(_))
     }
@@ -136,6 +160,8 @@ pub(crate) struct Shared {
     phase: watch::Sender<Phase>,
     /// Outlives a term, unlike the machine's own wish to stop.
     stop_world: AtomicBool,
+    /// This coordinator has stopped the world for its own build, and has not started it yet.
+    is_handing_over: watch::Sender<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -48,15 +48,20 @@ impl Access {
     pub async fn check_upgrade(&mut self, overview: &Overview) -> Result<(), End> {
         let change = overview.latest_change.as_ref().map(|change| change.id);
         let other = overview.build.clone().filter(|stored| *stored != self.build);
-        if let (Some(check), Some(other)) = (self.check_upgrade.clone(), other)
+        if let Some(other) = other
             && overview.zones.is_empty()
             && self.checked_change != change
         {
-            let verdict = blocking(move || check(&other)).await?;
-            verdict.map_err(|reason| End::Failed(Error::Refused(reason)))?;
+            self.check_against(other).await?;
             self.checked_change = change;
         }
         Ok(())
+    }
+
+    /// The same for the world's latest checkpoint, whether it is stopped or not.
+    pub async fn check_against(&self, other: Build) -> Result<(), End> {
+        let Some(check) = self.check_upgrade.clone() else { return Ok(()) };
+        blocking(move || check(&other)).await?.map_err(|reason| End::Failed(Error::Refused(reason)))
     }
 
     /// Prunes at intervals, for as long as it is polled.

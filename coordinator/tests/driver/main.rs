@@ -1,6 +1,8 @@
 //! The running coordinator, over loopback sockets and a store in memory.
 
 mod access;
+mod autoscaler;
 mod commands;
+mod handover;
 mod leading;
 mod rig;

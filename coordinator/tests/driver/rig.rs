@@ -7,7 +7,7 @@ use gamegrid_contract::{
     control::{Build, Directive, Placement, Report, RoleReport, ZoneReport},
     layout::{Vote, ZoneId},
 };
-use gamegrid_coordinator::{AdminClient, Config, Handle, Settings};
+use gamegrid_coordinator::{AdminClient, Config, Handle, NodeNotice, Settings};
 use gamegrid_link::{Member, MemberConfig, Registry, Security};
 use gamegrid_store::{MemoryStore, Store};
 use gamegrid_world::Rules;
@@ -17,6 +17,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+#[derive(Clone)]
 pub struct Rig {
     pub store: Arc<dyn Store>,
     pub build: Build,
@@ -42,6 +43,8 @@ impl Rig {
 
     pub async fn coordinator(&self, adjust: impl FnOnce(&mut Config)) -> Running {
         let (listener, stop) = (listen().await, CancellationToken::new());
+        let admin_listener = listen().await;
+        let admin = admin_listener.local_addr().unwrap();
         let mut config = Config {
             // The node below cannot restore a zone, so it must never be thought dead.
             settings: Settings {
@@ -55,31 +58,49 @@ impl Rig {
             security: self.security.clone(),
             advertise: listener.local_addr().unwrap().to_string(),
             listener,
+            admin_advertise: Some(admin.to_string()),
             admin_token: None,
             game_url: None,
             check_upgrade: None,
             stop: stop.clone(),
         };
         adjust(&mut config);
-        let (handle, listener) = (gamegrid_coordinator::start(config), listen().await);
-        let admin = listener.local_addr().unwrap();
-        tokio::spawn(axum::serve(listener, handle.router()).into_future());
+        let handle = gamegrid_coordinator::start(config);
+        tokio::spawn(axum::serve(admin_listener, handle.router()).into_future());
         Running { handle, admin, stop }
     }
 
     pub async fn node(&self, name: &'static str) {
+        tokio::spawn(self.clone().run_node(name));
+    }
+
+    /// A node of another build, which waits its turn whenever it is refused.
+    pub fn patient_node(&self, name: &'static str, binary: u64) {
+        let rig = Self { build: Build { binary, ..self.build.clone() }, ..self.clone() };
+        let notice = NodeNotice::new(&rig.build, 1);
+        notice.post(&rig.registry, &CancellationToken::new());
+        tokio::spawn(async move {
+            loop {
+                rig.clone().run_node(name).await;
+                notice.await_turn(&rig.registry).await;
+            }
+        });
+    }
+
+    /// Runs until it is refused.
+    async fn run_node(self, name: &'static str) {
         let listener = listen().await;
         let config = MemberConfig {
             id: gamegrid_link::random_member(),
-            registry: self.registry.clone(),
-            security: self.security.clone(),
+            registry: self.registry,
+            security: self.security,
             advertise: listener.local_addr().unwrap().to_string(),
             listener,
-            build: Some(self.build.clone()),
+            build: Some(self.build),
         };
         let member = Member::join(config, Arc::new(drop), CancellationToken::new());
-        let store = self.store.clone();
-        tokio::spawn(async move {
+        let store = self.store;
+        let work = async {
             let mut appends = BTreeMap::new();
             loop {
                 let directive = member.directives().borrow().clone();
@@ -98,7 +119,11 @@ impl Rig {
                 });
                 tokio::time::sleep(PAUSE).await;
             }
-        });
+        };
+        tokio::select! {
+            _ = member.refused() => {}
+            () = work => {}
+        }
     }
 }
 
@@ -133,7 +158,7 @@ pub async fn until(holds: impl AsyncFn() -> bool) {
 
 const PAUSE: Duration = Duration::from_millis(20);
 
-async fn listen() -> TcpListener {
+pub async fn listen() -> TcpListener {
     TcpListener::bind("127.0.0.1:0").await.unwrap()
 }
 

@@ -103,6 +103,21 @@ pub(crate) struct Coordinator {
     /// The game's page, for the console to link to
     #[arg(long, value_name = "URL")]
     pub game_url: Option<String>,
+    /// When elected, stop a world that another build runs, and start it with this one
+    #[arg(long)]
+    pub handover: bool,
+    /// While standing by, pass admin requests on to the leader
+    #[arg(long)]
+    pub forward_admin: bool,
+    /// Where Kubernetes' external metrics API is served, for the HorizontalPodAutoscaler
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    pub autoscaler: Option<String>,
+    /// The certificate chain of --autoscaler, in PEM
+    #[arg(long, value_name = "FILE")]
+    pub autoscaler_cert: Option<PathBuf>,
+    /// The private key of --autoscaler-cert
+    #[arg(long, value_name = "FILE")]
+    pub autoscaler_key: Option<PathBuf>,
     #[command(flatten)]
     pub content: Content,
     #[command(flatten)]
@@ -128,6 +143,9 @@ pub(crate) struct ZoneNode {
     /// The longest that it waits, after SIGTERM, for its zones to move
     #[arg(long, value_name = "SECONDS", default_value_t = 25)]
     pub drain_seconds: u32,
+    /// If the leader refuses this node, wait for one that takes it instead of exiting
+    #[arg(long)]
+    pub handover: bool,
     #[command(flatten)]
     pub services: Services,
     #[command(flatten)]

@@ -4,6 +4,7 @@ mod commands;
 mod content;
 mod failure;
 mod flags;
+mod kubernetes;
 mod layers;
 mod monitor;
 mod network;

@@ -1,4 +1,4 @@
-//! Whether this build can take over a stopped world that another one saved.
+//! Whether this build can take over a world that another one wrote.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ pub(crate) fn check<G: Game>(model: Arc<Model<G>>, store: Arc<dyn Store>) -> Upg
                  help: run version {saved} or later, or choose another store or data folder"
             ));
         }
-        tracing::info!("another build saved this world: checking that all its state decodes");
+        tracing::info!("another build wrote this world: checking that all its state decodes");
         let mut tally = Tally::default();
         decode_all(&model, &*store, &mut tally).map_err(|error| error.to_string())?;
         let Some(first) = tally.first else { return Ok(()) };

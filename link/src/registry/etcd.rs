@@ -1,15 +1,14 @@
-//! The connection to etcd, leases, and the list of members.
+//! The connection to etcd, leases, and notices.
 //!
-//! Under the prefix are `leader` (the coordinator's address), `members/ID` (each member's address)
-//! and `layout` (JSON). The first two are under leases.
+//! Under the prefix are `leader` (the coordinator's address), `layout` (JSON) and the notices, such
+//! as `members/ID` (each member's address). All but the layout are under leases.
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use etcd_client::{Client, ConnectOptions, Error, PutOptions};
-use gamegrid_contract::layout::MemberId;
+use etcd_client::{Client, ConnectOptions, Error, GetOptions, PutOptions};
 use tokio_util::sync::CancellationToken;
 use tonic::transport::Endpoint;
 
@@ -101,13 +100,14 @@ impl Etcd {
         result.ok().map(|(value, _)| value)
     }
 
-    pub(super) async fn enlist(
-        self: Arc<Self>,
-        member: MemberId,
-        address: String,
-        stop: CancellationToken,
-    ) {
-        let key = self.key(&format!("members/{:016x}", member.0));
+    pub(super) async fn notices(&self, prefix: &str) -> Option<Vec<String>> {
+        let (key, options) = (self.key(prefix), Some(GetOptions::new().with_prefix()));
+        let found = self.call(|mut etcd| async move { etcd.get(key, options).await }).await?;
+        Some(found.kvs().iter().map(|it| String::from_utf8_lossy(it.value()).into()).collect())
+    }
+
+    pub(super) async fn post(self: Arc<Self>, name: String, text: String, stop: CancellationToken) {
+        let key = self.key(&name);
         let mut lease = Lease::new(MEMBER_LEASE_SECONDS);
         let mut listed_under = None;
         stop.run_until_cancelled(async {
@@ -115,10 +115,10 @@ impl Etcd {
                 if let Some(id) = lease.renew(&self).await
                     && listed_under != Some(id)
                 {
-                    let (key, address) = (key.clone(), address.clone());
+                    let (key, text) = (key.clone(), text.clone());
                     let options = Some(PutOptions::new().with_lease(id));
                     let put =
-                        self.call(|mut etcd| async move { etcd.put(key, address, options).await });
+                        self.call(|mut etcd| async move { etcd.put(key, text, options).await });
                     listed_under = put.await.map(|_| id);
                 }
                 tokio::time::sleep(MEMBER_RENEWAL).await;

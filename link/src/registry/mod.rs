@@ -3,6 +3,7 @@
 //! Winning an election fences nothing: the store's term does that. The registry only keeps
 //! coordinators from taking turns needlessly, and tells members where to connect.
 
+mod board;
 #[cfg(feature = "etcd")]
 mod election;
 #[cfg(feature = "etcd")]
@@ -34,7 +35,10 @@ pub struct Leadership {
 impl Registry {
     /// A registry that only its clones share.
     pub fn memory() -> Self {
-        Self { seat: watch::Sender::new(Seat::Vacant), backend: Backend::Memory }
+        Self {
+            seat: watch::Sender::new(Seat::Vacant),
+            backend: Backend::Memory(board::Board::default()),
+        }
     }
 
     /// A registry in etcd, which need not be up yet. Call it inside a tokio runtime.
@@ -53,7 +57,7 @@ impl Registry {
         let (lost, resigned) = (CancellationToken::new(), CancellationToken::new());
         let layout = watch::Sender::new(None);
         let holder = match &self.backend {
-            Backend::Memory => {
+            Backend::Memory(_) => {
                 while !self.take_seat(address) {
                     let _ = self.seat.subscribe().wait_for(|seat| *seat == Seat::Vacant).await;
                 }
@@ -87,15 +91,8 @@ impl Registry {
     }
 
     /// Lists a member for operators and their tools, until `stop`.
-    #[cfg_attr(not(feature = "etcd"), expect(unused_variables))]
     pub(crate) fn enlist(&self, member: MemberId, address: &str, stop: &CancellationToken) {
-        match &self.backend {
-            Backend::Memory => {}
-            #[cfg(feature = "etcd")]
-            Backend::Etcd { etcd, .. } => {
-                tokio::spawn(etcd.clone().enlist(member, address.to_owned(), stop.clone()));
-            }
-        }
+        self.post(&format!("members/{:016x}", member.0), address.to_owned(), stop);
     }
 
     fn take_seat(&self, address: &str) -> bool {
@@ -150,7 +147,7 @@ enum Seat {
 
 #[derive(Clone)]
 enum Backend {
-    Memory,
+    Memory(board::Board),
     #[cfg(feature = "etcd")]
     Etcd {
         etcd: Arc<etcd::Etcd>,

@@ -9,6 +9,7 @@ use std::{
 };
 
 use axum::Router;
+use gamegrid_coordinator::NodeNotice;
 use gamegrid_gateway::TokenKeys;
 use gamegrid_link::{MemberConfig, Registry, Security};
 use gamegrid_store::{Mode, Store};
@@ -23,6 +24,7 @@ use crate::{
         content,
         failure::Failure,
         flags,
+        kubernetes::autoscaler,
         monitor::Monitor,
         network::{advertised, listen},
         process::{cores, stop_signal},
@@ -35,9 +37,14 @@ pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<()
     let role = Role::prepare(&flags.cluster, ("--listen", &flags.listen), &flags.admin).await?;
     let admin_token = Some(ADMIN_TOKEN.require()?);
     let game = content::load::<G>(&flags.content)?;
+    let autoscaler = autoscaler(&flags).await?;
     let Some(store) = role.wait_for_store(&flags.cluster.store).await? else { return Ok(()) };
+    let mut settings = roles::coordinator_settings(&flags.world);
+    (settings.handover, settings.forward_admin) = (flags.handover, flags.forward_admin);
+    let host = role.advertise.rsplit_once(':').map(|(host, _)| host);
+    let admin_advertise = host.map(|host| format!("{host}:{}", role.admin_port));
     let coordinator = gamegrid_coordinator::start(gamegrid_coordinator::Config {
-        settings: roles::coordinator_settings(&flags.world),
+        settings,
         build: game.build,
         check_upgrade: Some(upgrade::check(game.model, store.clone())),
         store,
@@ -45,10 +52,16 @@ pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<()
         security: role.security,
         listener: role.listener,
         advertise: role.advertise,
+        admin_advertise,
         admin_token,
         game_url: flags.game_url,
         stop: role.stop,
     });
+    if let Some(autoscaler) = autoscaler {
+        let help = "check --autoscaler-cert and --autoscaler-key, and that the pod mounts its \
+                    service account's token";
+        coordinator.serve_autoscaler(autoscaler).map_err(|cause| Failure::new(cause, help))?;
+    }
     let asked = coordinator.clone();
     role.monitor.attach(coordinator.router(), move || asked.ready());
     Ok(coordinator.finished().await?)
@@ -58,24 +71,40 @@ pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Fai
     let role = Role::prepare(&flags.cluster, ("--listen", &flags.listen), &flags.admin).await?;
     let game = content::load::<G>(&flags.content)?;
     let Some(store) = role.wait_for_store(&flags.cluster.store).await? else { return Ok(()) };
-    let config = gamegrid_zone_node::Config {
-        name: flags.name.unwrap_or_else(|| role.advertise.clone()),
-        slots: flags.slots.unwrap_or(cores() as u32),
-        model: game.model,
-        build: game.build,
-        settings: Default::default(),
-        services: flags.services.service,
-        store,
-        ready: role.readiness(),
-        registry: role.registry,
-        security: role.security,
-        listener: role.listener,
-        advertise: role.advertise,
-        drain: role.stop,
-        drain_timeout: Duration::from_secs(flags.drain_seconds.into()),
-        stop: CancellationToken::new(),
-    };
-    Ok(gamegrid_zone_node::run(config).await?)
+    let (slots, ready) = (flags.slots.unwrap_or(cores() as u32), role.readiness());
+    let notice = NodeNotice::new(&game.build, slots);
+    if flags.handover {
+        notice.post(&role.registry, &role.stop);
+    }
+    let listener = role.listener.into_std()?;
+    loop {
+        let config = gamegrid_zone_node::Config {
+            name: flags.name.clone().unwrap_or_else(|| role.advertise.clone()),
+            slots,
+            model: game.model.clone(),
+            build: game.build.clone(),
+            settings: Default::default(),
+            services: flags.services.service.clone(),
+            store: store.clone(),
+            ready: ready.clone(),
+            registry: role.registry.clone(),
+            security: role.security.clone(),
+            listener: TcpListener::from_std(listener.try_clone()?)?,
+            advertise: role.advertise.clone(),
+            drain: role.stop.clone(),
+            drain_timeout: Duration::from_secs(flags.drain_seconds.into()),
+            stop: CancellationToken::new(),
+        };
+        match gamegrid_zone_node::run(config).await {
+            Err(gamegrid_zone_node::Error::Refused(reason)) if flags.handover => {
+                tracing::info!("this node waits for a leader that takes it: it was {reason}");
+            }
+            ended => return Ok(ended?),
+        }
+        if role.stop.run_until_cancelled(notice.await_turn(&role.registry)).await.is_none() {
+            return Ok(());
+        }
+    }
 }
 
 pub(crate) async fn gateway<G>(app: &App<G>, flags: flags::Gateway) -> Result<(), Failure> {
@@ -121,6 +150,7 @@ struct Role {
     /// Takes the streams of other roles.
     listener: TcpListener,
     advertise: String,
+    admin_port: u16,
     monitor: Monitor,
     stop: CancellationToken,
 }
@@ -142,7 +172,8 @@ impl Role {
             "other roles connect to {advertise}, and operators to http://{}",
             admin.local_addr()?
         );
-        Ok(Self { registry, security, listener, advertise, monitor: Monitor::serve(admin)?, stop })
+        let (admin_port, monitor) = (admin.local_addr()?.port(), Monitor::serve(admin)?);
+        Ok(Self { registry, security, listener, advertise, admin_port, monitor, stop })
     }
 
     /// `None` if the process is told to stop first.

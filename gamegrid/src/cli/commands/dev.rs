@@ -144,6 +144,7 @@ impl<G: Game> Wiring<G> {
             security: self.security.clone(),
             listener,
             advertise,
+            admin_advertise: None,
             admin_token,
             game_url,
             check_upgrade: Some(upgrade::check(self.game.model.clone(), self.store.clone())),

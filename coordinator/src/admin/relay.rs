@@ -1,0 +1,81 @@
+//! Lets a coordinator that does not lead answer for the one that does, so that one address can
+//! stand for them all.
+
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use axum::{
+    body::Body,
+    extract::{Request, State},
+    http::{HeaderValue, StatusCode, Version, header},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use gamegrid_link::Registry;
+use tonic::{codegen::Service, transport::Endpoint};
+
+use crate::{AdminClient, Coordinator, Status, driver::Shared, notices::OfficeNotice};
+
+pub(crate) struct Relay {
+    shared: Arc<Shared>,
+    registry: Registry,
+    token: Option<String>,
+    /// The leader's admin address as last read. It serves while etcd is away.
+    known: Mutex<Option<String>>,
+}
+
+impl Relay {
+    pub fn new(shared: Arc<Shared>, registry: Registry, token: Option<String>) -> Self {
+        Self { shared, registry, token, known: Mutex::default() }
+    }
+
+    /// The leader's status, wherever it is.
+    pub async fn status(&self) -> Option<Status> {
+        if let Some(status) = self.shared.with_machine(|machine| Coordinator::status(machine)) {
+            return Some(status);
+        }
+        AdminClient::new(&self.leader().await?, self.token.as_deref()).ok()?.status().await.ok()
+    }
+
+    async fn leader(&self) -> Option<String> {
+        let read = OfficeNotice::read(&self.registry).await;
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(notice) = read {
+            *known = notice.admin;
+        }
+        known.as_ref().map(|address| format!("http://{address}"))
+    }
+}
+
+pub(super) async fn forward(
+    State(relay): State<Arc<Relay>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let is_ours = relay.shared.with_machine(|_| ()).is_some();
+    if is_ours || request.headers().contains_key(FORWARDED) {
+        return next.run(request).await;
+    }
+    let Some(leader) = relay.leader().await else { return next.run(request).await };
+    // gRPC clients read this status as UNAVAILABLE, as they do a standby's own answer.
+    let unreachable = (StatusCode::SERVICE_UNAVAILABLE, "the leading coordinator does not answer");
+    send(leader, request).await.unwrap_or_else(|| unreachable.into_response())
+}
+
+/// Marks a request that has been forwarded once, so that it cannot go round during an election.
+const FORWARDED: &str = "gamegrid-forwarded";
+const PATIENCE: Duration = Duration::from_secs(3);
+
+async fn send(leader: String, request: Request) -> Option<Response> {
+    let endpoint = Endpoint::from_shared(leader).ok()?.connect_timeout(PATIENCE);
+    let endpoint = endpoint.http2_keep_alive_interval(PATIENCE).keep_alive_timeout(PATIENCE);
+    let mut channel = endpoint.connect().await.ok()?;
+    let mut request = request.map(tonic::body::Body::new);
+    *request.version_mut() = Version::HTTP_2;
+    request.headers_mut().remove(header::HOST);
+    request.headers_mut().insert(FORWARDED, HeaderValue::from_static("1"));
+    std::future::poll_fn(|context| channel.poll_ready(context)).await.ok()?;
+    Some(channel.call(request).await.ok()?.map(Body::new))
+}

@@ -1,0 +1,131 @@
+//! Lets in the aggregator, by its client certificate, and nobody else.
+
+use std::{error::Error, io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
+
+use axum::{Router, serve::Listener};
+use rustls::{
+    RootCertStore, ServerConfig,
+    crypto::CryptoProvider,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    server::WebPkiClientVerifier,
+};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::watch,
+    task::JoinSet,
+    time::timeout,
+};
+use tokio_rustls::{TlsAcceptor, server::TlsStream};
+use x509_cert::{
+    Certificate,
+    der::{Decode, oid::db::rfc4519::COMMON_NAME},
+};
+
+use super::kubernetes::Aggregator;
+
+#[derive(Clone)]
+pub(super) struct Gate {
+    acceptor: TlsAcceptor,
+    names: Arc<[String]>,
+}
+
+impl Gate {
+    /// `files` are the certificate chain and its key.
+    pub fn new(files: &(PathBuf, PathBuf), aggregator: Aggregator) -> Result<Self, String> {
+        let (chain, key) = read_identity(files)?;
+        let configure = || -> Result<_, Box<dyn Error>> {
+            let roots = authorities(&aggregator.authority)?.into();
+            let clients = WebPkiClientVerifier::builder_with_provider(roots, provider()).build()?;
+            let builder = ServerConfig::builder_with_provider(provider());
+            let builder = builder.with_safe_default_protocol_versions()?;
+            Ok(builder.with_client_cert_verifier(clients).with_single_cert(chain, key)?)
+        };
+        let config = configure().map_err(|error| format!("cannot set up TLS: {error}"))?;
+        Ok(Self { acceptor: Arc::new(config).into(), names: aggregator.names.into() })
+    }
+
+    async fn admit(self, socket: TcpStream) -> io::Result<TlsStream<TcpStream>> {
+        let stream = timeout(HANDSHAKE_TIMEOUT, self.acceptor.accept(socket)).await??;
+        let name = stream.get_ref().1.peer_certificates().and_then(|it| common_name(it.first()?));
+        if self.names.is_empty() || name.as_ref().is_some_and(|name| self.names.contains(name)) {
+            Ok(stream)
+        } else {
+            Err(io::Error::other(format!("{name:?} is not a name of the aggregator")))
+        }
+    }
+}
+
+/// Until there is a gate, every connection is closed.
+pub(super) async fn serve(tcp: TcpListener, gate: watch::Receiver<Option<Gate>>, router: Router) {
+    let _ = axum::serve(Door { tcp, gate, handshakes: JoinSet::new() }, router).await;
+}
+
+pub(super) fn read_identity(
+    (certificate, key): &(PathBuf, PathBuf),
+) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>), String> {
+    let unusable = |path: &PathBuf, cause| format!("cannot use {}: {cause}", path.display());
+    let chain = CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect);
+    let chain: Vec<_> = chain.map_err(|error| unusable(certificate, error.to_string()))?;
+    if chain.is_empty() {
+        return Err(unusable(certificate, "it holds no certificate".into()));
+    }
+    Ok((chain, PrivateKeyDer::from_pem_file(key).map_err(|it| unusable(key, it.to_string()))?))
+}
+
+pub(super) fn authorities(pem: &str) -> Result<RootCertStore, &'static str> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
+    if roots.is_empty() { Err("an authority's PEM holds no certificate") } else { Ok(roots) }
+}
+
+#[allow(deprecated, reason = "the whole workspace uses ring")]
+pub(super) fn provider() -> Arc<CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
+/// Further connections wait in the kernel's backlog.
+const MAX_HANDSHAKES: usize = 256;
+
+struct Door {
+    tcp: TcpListener,
+    gate: watch::Receiver<Option<Gate>>,
+    handshakes: JoinSet<(io::Result<TlsStream<TcpStream>>, SocketAddr)>,
+}
+
+impl Listener for Door {
+    type Io = TlsStream<TcpStream>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
+        loop {
+            let has_room = self.handshakes.len() < MAX_HANDSHAKES;
+            tokio::select! {
+                (socket, from) = Listener::accept(&mut self.tcp), if has_room => {
+                    if let Some(gate) = self.gate.borrow().clone() {
+                        self.handshakes.spawn(async move { (gate.admit(socket).await, from) });
+                    }
+                }
+                Some(ended) = self.handshakes.join_next() => match ended {
+                    Ok((Ok(stream), from)) => return (stream, from),
+                    Ok((Err(cause), from)) => {
+                        tracing::debug!("the autoscaler's API refused {from}: {cause}");
+                    }
+                    Err(_) => {}
+                },
+            }
+        }
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.tcp.local_addr()
+    }
+}
+
+/// The last one, which is the one that Kubernetes goes by.
+fn common_name(certificate: &CertificateDer<'_>) -> Option<String> {
+    let subject = Certificate::from_der(certificate).ok()?.tbs_certificate.subject;
+    let mut attributes = subject.0.iter().flat_map(|part| part.0.iter());
+    let name = attributes.rfind(|attribute| attribute.oid == COMMON_NAME)?;
+    String::from_utf8(name.value.value().to_vec()).ok()
+}

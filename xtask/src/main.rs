@@ -1,6 +1,7 @@
 //! Developer commands. This crate has no dependencies, so that it starts at once on a cold cache.
 
 mod bench;
+mod k8s;
 mod lab;
 mod python;
 mod release;
@@ -18,6 +19,7 @@ usage: cargo xtask COMMAND
   sim --seeds A..B  run the seeded cluster simulation
   bench [NAME...]   measure a real cluster under faults; --help lists the options
   lab NAME [--json] compare an algorithm with its rivals
+  k8s-test          test the Helm chart on a Kubernetes cluster; alone it lists the options
   release-check     build and run games outside the checkout; --dev builds faster
   cluster           run arena as a cluster on loopback, until Ctrl-C";
 
@@ -27,6 +29,7 @@ fn main() -> ExitCode {
         ["test"] => test(),
         ["sim", rest @ ..] => run(cargo("run --release --package gamegrid-sim --").args(rest)),
         ["bench", rest @ ..] => bench::bench(rest),
+        ["k8s-test", rest @ ..] => k8s::test(rest),
         ["lab", rest @ ..] => lab::lab(rest),
         ["release-check", rest @ ..] => release::check(rest),
         ["cluster"] => cluster(),
@@ -45,6 +48,7 @@ fn main() -> ExitCode {
 /// The workspace's commands share one set of features, so each dependency is compiled only once.
 fn test() -> Outcome {
     tools::install_packages(tools::FOR_TESTS)?;
+    tools::install_helm()?;
     tools::install_rust_components()?;
     tools::install_node_modules()?;
     run(&mut cargo("fmt --all --check"))?;

@@ -8,6 +8,7 @@ use crate::shell::{Outcome, command, output, root, run};
 pub(crate) type Tool = (&'static str, &'static str);
 
 pub(crate) const FOR_CLUSTER: &[Tool] = &[PROTOC, ETCD, POSTGRES];
+pub(crate) const FOR_KUBERNETES: &[Tool] = &[PROTOC, ETCD, POSTGRES, ("buildah", "buildah")];
 pub(crate) const FOR_TESTS: &[Tool] = &[
     PROTOC,
     ETCD,
@@ -17,6 +18,7 @@ pub(crate) const FOR_TESTS: &[Tool] = &[
     ("node", "nodejs"),
     ("npm", "npm"),
     ("python3", "python3"),
+    ("promtool", "prometheus"),
 ];
 
 pub(crate) fn install_packages(tools: &[Tool]) -> Outcome {
@@ -50,6 +52,30 @@ pub(crate) fn install_unless(tools: &[Tool], is_there: impl Fn(&str) -> bool) ->
              help: on Debian, run: sudo apt-get update && sudo apt-get install -y {packages}"
         )),
     }
+}
+
+/// Debian has no Helm.
+pub(crate) fn install_helm() -> Outcome {
+    if is_installed("helm") {
+        return Ok(());
+    }
+    install_from_conda("helm", "kubernetes-helm").map_err(|message| {
+        format!("{message}\nhelp: or install it as helm.sh/docs/intro/install says")
+    })
+}
+
+/// Puts `program` in `target/tools/PROGRAM/bin`, where the tests look for it.
+pub(crate) fn install_from_conda(program: &str, package: &str) -> Outcome {
+    let folder = root().join("target/tools").join(program);
+    if folder.join("bin").join(program).exists() {
+        return Ok(());
+    } else if !is_installed("micromamba") {
+        return Err(format!(
+            "{program} is missing\nhelp: install micromamba, which can fetch it from conda-forge"
+        ));
+    }
+    let create = "micromamba create --quiet --yes --override-channels --channel conda-forge";
+    run(command(&format!("{create} {package} --prefix")).arg(folder))
 }
 
 pub(crate) fn install_rust_components() -> Outcome {

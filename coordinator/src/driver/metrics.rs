@@ -5,7 +5,7 @@ use gamegrid_contract::Micros;
 use gamegrid_proto::admin::v1::Totals;
 use metrics::{counter, describe_counter, describe_gauge, gauge};
 
-use crate::{Coordinator, Measures, Status, WorldState};
+use crate::{Coordinator, Measures, Status, WorldState, autoscaler::nodes_requested};
 
 /// Makes every series, at zero.
 pub(super) fn register(tick_micros: Micros) {
@@ -91,11 +91,14 @@ struct Reading {
 /// A name, its help text, and where its value comes from.
 type Metric = (&'static str, &'static str, fn(&Reading) -> u64);
 
-const GAUGES: [Metric; 12] = [
+const GAUGES: [Metric; 13] = [
     ("gamegrid_nodes", "Live zone nodes.", |it| it.status.nodes.len() as u64),
     ("gamegrid_nodes_in_use", "Zone nodes that hold a zone.", |it| it.measures.nodes_in_use),
     ("gamegrid_nodes_wanted", "Zone nodes that the load calls for.", |it| {
         it.status.nodes_wanted.into()
+    }),
+    ("gamegrid_nodes_requested", "Zone nodes to ask an autoscaler for, or 0 if unknown.", |it| {
+        nodes_requested(&it.status).unwrap_or(0)
     }),
     ("gamegrid_zones", "Zones in the world.", |it| it.status.zones.len() as u64),
     ("gamegrid_players", "Players in the world.", |it| it.status.players),

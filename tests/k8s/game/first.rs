@@ -1,0 +1,17 @@
+mod walk;
+
+impl walk::Letters for u64 {
+    const VERSION: u32 = 1;
+
+    fn count(&mut self) {
+        *self += 1;
+    }
+
+    fn from_first_version(count: u64) -> Self {
+        count
+    }
+}
+
+fn main() -> std::process::ExitCode {
+    gamegrid::main::<walk::Walk<u64>>()
+}

@@ -1,0 +1,5 @@
+pub mod dashboards;
+pub mod pods;
+pub mod scale;
+pub mod upgrade;
+pub mod values;

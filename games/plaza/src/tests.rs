@@ -46,5 +46,5 @@ fn an_npc_turns_away_from_a_neighbor_in_its_own_tick() {
         world.edit(key, |pos, me| (*pos, *me) = (Pos::new(x, 5_000), state));
     }
     world.run_until(10, |world| world.pos("npc").x > 5_100);
-    assert_eq!((world.tick() - 1) % STEER_EVERY_TICKS, 3);
+    assert_eq!(world.tick() % STEER_EVERY_TICKS, 3);
 }

@@ -1,79 +1,101 @@
-//! Runs the fault scenarios at full size, and prints each figure beside its target.
+//! The benchmarks: what a world costs, and what clients see when its parts fail.
 
-mod catalog;
-mod table;
+mod cost;
+mod faults;
 
 use std::{
     env,
     panic::{AssertUnwindSafe, catch_unwind},
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::ExitCode,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
-use catalog::{BENCHMARKS, Benchmark};
 use clap::{Parser, builder::PossibleValuesParser, value_parser};
-use gamegrid_e2e::{
-    Program,
-    faults::scenarios::{Figures, Setup},
-};
+use cost::{report, rows::ROWS};
+use faults::{catalog::BENCHMARKS, table};
+use serde_json::json;
 
-/// Measures what clients see when parts of a cluster on loopback fail.
+/// Measures what a world costs beside other servers, and what clients see when its parts fail.
 ///
-/// It exits 1 if a scenario drops a client, loses an input or fails `verify`. A missed target is
-/// only marked, since times depend on the machine.
+/// It exits 1 if a run drops a client, loses an input or fails `verify`. A missed target is only
+/// marked, since times depend on the machine.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench")]
 struct Flags {
-    /// The benchmarks to run [default: all]
-    #[arg(value_parser = PossibleValuesParser::new(BENCHMARKS.iter().map(|it| it.name)))]
+    /// Rows, or the groups `costs` and `faults`. `floor` and `replicon` are in neither
+    #[arg(value_parser = PossibleValuesParser::new(names()), default_values = [COSTS, FAULTS])]
     names: Vec<String>,
-    /// Print one JSON object in place of the Markdown table
+    /// Print one JSON object in place of the Markdown tables
     #[arg(long)]
     json: bool,
-    /// How many bots play
-    #[arg(long, value_name = "N", default_value_t = 500)]
-    #[arg(value_parser = value_parser!(u32).range(20..=5_000))]
-    bots: u32,
-    /// The folder that holds e2e-arena and e2e-trial [default: that of this program]
+    /// The folder that holds plaza, e2e-arena and e2e-trial [default: that of this program]
     #[arg(long, value_name = "DIR")]
     binaries: Option<PathBuf>,
+    /// How many bots play
+    #[arg(long, value_name = "N", default_value_t = 500, help_heading = "Faults")]
+    #[arg(value_parser = value_parser!(u32).range(20..=5_000))]
+    bots: u32,
+    #[command(flatten)]
+    cost: cost::Flags,
 }
 
 fn main() -> ExitCode {
-    let flags = Flags::parse();
-    let own_folder = || Some(env::current_exe().ok()?.parent()?.to_owned());
-    let folder = flags.binaries.or_else(own_folder).unwrap_or_default();
-    let is_chosen =
-        |it: &&Benchmark| flags.names.is_empty() || flags.names.iter().any(|name| name == it.name);
-    let chosen: Vec<_> = BENCHMARKS.iter().filter(is_chosen).collect();
-    if let Some(missing) = chosen.iter().map(|it| folder.join(it.game)).find(|it| !it.is_file()) {
-        eprintln!(
-            "error: there is no {}\nhelp: run `cargo xtask bench`, or build the package \
-             gamegrid-e2e and give --binaries its folder",
-            missing.display()
-        );
-        return ExitCode::FAILURE;
-    }
-
-    let results: Vec<_> = chosen.into_iter().map(|it| (it, run(it, &folder, flags.bots))).collect();
-    if flags.json {
-        println!("{}", table::json(&results, flags.bots));
-    } else {
-        print!("{}", table::markdown(&results));
-    }
-    ExitCode::from(u8::from(results.iter().any(|(_, figures)| figures.is_none())))
+    run(Flags::parse()).unwrap_or_else(|message| {
+        eprintln!("error: {message}");
+        ExitCode::FAILURE
+    })
 }
 
-const CALM: Duration = Duration::from_secs(2);
+const COSTS: &str = "costs";
+const FAULTS: &str = "faults";
+const PLAZA: &str = "plaza";
 
-/// `None` if one of the scenario's assertions failed, which has then printed why.
-fn run(benchmark: &Benchmark, folder: &Path, bots: u32) -> Option<Figures> {
-    eprintln!("{}: {}", benchmark.name, benchmark.what);
-    let (game, began) = (Program::new(folder.join(benchmark.game)), Instant::now());
-    let fault = Duration::from_secs(benchmark.fault_seconds);
-    let setup = Setup { game, bots, calm: CALM, fault };
-    let figures = catch_unwind(AssertUnwindSafe(|| (benchmark.run)(&setup))).ok();
-    eprintln!("  took {} s", began.elapsed().as_secs());
-    figures
+fn names() -> impl Iterator<Item = &'static str> {
+    let rows = ROWS.iter().map(|row| row.name).chain(BENCHMARKS.iter().map(|it| it.name));
+    [COSTS, FAULTS].into_iter().chain(rows)
+}
+
+fn run(flags: Flags) -> Result<ExitCode, String> {
+    let own_folder = || Some(env::current_exe().ok()?.parent()?.to_owned());
+    let folder = flags.binaries.or_else(own_folder).unwrap_or_default();
+    let is_named = |wanted| flags.names.iter().any(|name| name == wanted);
+    let rows = ROWS.iter().filter(|it| is_named(it.name) || is_named(COSTS) && !it.is_optional);
+    let rows: Vec<_> = rows.collect();
+    let faults = BENCHMARKS.iter().filter(|it| is_named(it.name) || is_named(FAULTS));
+    let games = faults.clone().map(|it| it.game).chain(rows.first().map(|_| PLAZA));
+    if let Some(missing) = games.map(|game| folder.join(game)).find(|it| !it.is_file()) {
+        return Err(format!(
+            "there is no {}\nhelp: run `cargo xtask bench`, or build the packages gamegrid-plaza \
+             and gamegrid-e2e and give --binaries their folder",
+            missing.display()
+        ));
+    }
+
+    let costs = match rows.as_slice() {
+        [] => cost::Results::default(),
+        rows => cost::measure(rows, &flags.cost, folder.join(PLAZA))?,
+    };
+    if !flags.json && !rows.is_empty() {
+        println!("{}", report::markdown(&rows, &costs));
+    }
+    let faults: Vec<_> = faults.map(|it| (it, faults::run(it, &folder, flags.bots))).collect();
+    if flags.json {
+        let rows = [report::json_rows(&rows, &costs), table::json_rows(&faults)].concat();
+        let runs = report::json_runs(&costs);
+        println!("{}", json!({ "bots": flags.bots, "rows": rows, "runs": runs }));
+    } else if !faults.is_empty() {
+        print!("{}", table::markdown(&faults));
+    }
+    let has_failures = costs.has_failures() || faults.iter().any(|(_, figures)| figures.is_none());
+    Ok(ExitCode::from(u8::from(has_failures)))
+}
+
+/// `None` if an assertion failed, which has then printed why.
+fn attempt<T>(what: &str, work: impl FnOnce() -> T) -> Option<T> {
+    eprintln!("{what}");
+    let began = Instant::now();
+    let outcome = catch_unwind(AssertUnwindSafe(work)).ok();
+    eprintln!("  {what}: took {} s", began.elapsed().as_secs());
+    outcome
 }

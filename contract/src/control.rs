@@ -63,6 +63,8 @@ pub struct ZoneReport {
     pub holdup: Option<Holdup>,
     pub players: u64,
     pub entities: u64,
+    /// Both, at each of the last few ticks through `committed`. Only one tick's add up over zones.
+    pub recent: Vec<(u64, u64)>,
     /// The busy time of a tick that is not skipped, as a share of the tick's length.
     pub load: f64,
     /// Sent about twice a second, and `None` in between.

@@ -1,6 +1,6 @@
 //! Where in a zone the players and the work are, as of its committed ticks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use gamegrid_contract::control::CellReport;
 use gamegrid_world::{Cell, Game, Pos, Tick, collections::Map, entity::Entity, step::Reading};
@@ -8,6 +8,8 @@ use gamegrid_world::{Cell, Game, Pos, Tick, collections::Map, entity::Entity, st
 pub struct Census {
     pub entities: u64,
     pub players: u64,
+    /// The players and entities at each of the last committed ticks, oldest first.
+    pub recent: VecDeque<(u64, u64)>,
     cell_size: u32,
     players_by_cell: Map<(i32, i32), u32>,
     /// Counted work, which fades with each report.
@@ -20,12 +22,15 @@ const STEP_WORK: f32 = 10.0;
 const PLAYER_WORK: f32 = 30.0;
 /// A prime, so that sampling does not fall in step with a game's timers.
 const SAMPLE_TICKS: Tick = 7;
+/// More than the reports of healthy zones lie apart.
+const RECENT_TICKS: usize = 16;
 
 impl Census {
     pub fn new(cell_size: u32) -> Self {
         Self {
             entities: 0,
             players: 0,
+            recent: VecDeque::new(),
             cell_size,
             players_by_cell: Map::default(),
             work_by_cell: Map::default(),
@@ -64,6 +69,14 @@ impl Census {
             self.players += 1;
             *self.players_by_cell.entry(cell).or_default() += 1;
         }
+    }
+
+    /// Call it once all changes of a committed tick are noted.
+    pub fn end_tick(&mut self) {
+        if self.recent.len() == RECENT_TICKS {
+            self.recent.pop_front();
+        }
+        self.recent.push_back((self.players, self.entities));
     }
 
     /// Shares the zone's measured `load` among its cells by their counted work.

@@ -244,6 +244,7 @@ fn loading_report(zone: ZoneId, incarnation: u64) -> ZoneReport {
         holdup: Some(Holdup::Restoring),
         players: 0,
         entities: 0,
+        recent: Vec::new(),
         load: 0.0,
         cells: None,
         dots: Vec::new(),

@@ -1,12 +1,12 @@
 //! What operators see of the machine.
 
 use gamegrid_contract::{
-    control::Holdup,
+    control::{Holdup, ZoneReport},
     layout::{Decision, ZoneId},
 };
 use gamegrid_partition::{CellRect, Shape, Tree};
 use gamegrid_proto::admin::v1 as admin;
-use gamegrid_world::{Rect, Rules};
+use gamegrid_world::{Rect, Rules, Tick};
 use serde::Serialize;
 
 use super::{
@@ -98,14 +98,15 @@ impl Coordinator {
         let leaves = tree.into_iter().flat_map(Tree::leaves);
         let zones = leaves.filter_map(|leaf| world.zone(ZoneId(leaf.id.0)));
         let tally = world.tally();
+        let common = reports().map(|report| report.committed).min().unwrap_or(0);
         Status {
             tick: world.furthest_executed(),
             gvt: world.overview.released,
             resumed_from: world.resumed_from,
-            players: reports().map(|report| report.players).sum(),
-            entities: reports().map(|report| report.entities).sum(),
+            players: reports().map(|report| population(report, common).0).sum(),
+            entities: reports().map(|report| population(report, common).1).sum(),
             nodes_wanted: self.nodes_wanted(world).try_into().unwrap_or(u32::MAX),
-            zones: zones.map(|zone| self.zone_status(zone)).collect(),
+            zones: zones.map(|zone| self.zone_status(zone, common)).collect(),
             tree: tree.map(|tree| tree_status(&tree.shape(), tree.bounds(), rules)),
             totals: Some(admin::Totals {
                 splits: world.overview.splits,
@@ -132,13 +133,14 @@ impl Coordinator {
         dots.collect()
     }
 
-    fn zone_status(&self, zone: &Zone) -> admin::Zone {
+    fn zone_status(&self, zone: &Zone, tick: Tick) -> admin::Zone {
+        let (players, entities) = zone.report().map_or((0, 0), |report| population(report, tick));
         admin::Zone {
             id: zone.placement.span.id.0,
             node: self.members.name(zone.placement.node).unwrap_or_default().into(),
             rect: Some(rect_status(zone.placement.span.rect)),
-            players: zone.report().map_or(0, |report| report.players),
-            entities: zone.report().map_or(0, |report| report.entities),
+            players,
+            entities,
             load: zone.load(),
         }
     }
@@ -186,6 +188,13 @@ impl Coordinator {
             None => format!("zone {} {why}", span.id),
         })
     }
+}
+
+/// A zone's players and entities at `tick`, or its latest count if it has none for that tick.
+fn population(report: &ZoneReport, tick: Tick) -> (u64, u64) {
+    let age = report.committed.checked_sub(tick);
+    let recent = age.and_then(|age| report.recent.iter().rev().nth(age as usize));
+    recent.copied().unwrap_or((report.players, report.entities))
 }
 
 /// The latest change is committed, but its zones have not all begun to step.

@@ -211,6 +211,7 @@ fn run_zone(
         entities: 0,
         load: 0.0,
         cells: None,
+        recent: Vec::new(),
         dots: Vec::new(),
         found: Vec::new(),
         counters: Default::default(),

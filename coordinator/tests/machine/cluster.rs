@@ -236,6 +236,7 @@ impl Cluster {
             entities: 2 * players,
             load: players as f64 * self.load_per_player,
             cells: Some(cells),
+            recent: Vec::new(),
             dots: Vec::new(),
             found: Vec::new(),
             counters: self.counters,

@@ -21,6 +21,7 @@ impl<G: Game> Timeline<G> {
     /// final, and it must be repaired.
     pub fn commit(&mut self, census: &mut Census, checkpoints: &mut Checkpoints) -> Commit {
         self.settle(census, checkpoints);
+        census.end_tick();
         let tick = self.committed;
         let mut outputs = std::mem::take(&mut self.log_mut(tick).outputs);
         let mut hash = outputs.iter().map(Output::hash).fold(self.owned_hash, u64::wrapping_add);

@@ -31,6 +31,7 @@ impl<G: Game> Zone<G> {
             holdup: self.holdup(now),
             players,
             entities,
+            recent: self.census.recent.iter().copied().collect(),
             load: self.pace.load,
             cells,
             dots: if want_dots && !self.has_ended() { self.dots() } else { Vec::new() },

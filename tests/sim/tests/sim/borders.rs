@@ -196,3 +196,21 @@ fn sleepers_cost_no_steps_and_no_frame_bytes() {
     assert_eq!((spent("steps"), spent("frame bytes")), (4 * 100, 4 * 3 * 2 * 100));
     assert_eq!(cluster.finish(|_| {}).unwrap().entities().count(), 1_005);
 }
+
+#[test]
+fn the_status_counts_each_entity_once_while_entities_cross() {
+    let start = Pos::new(BORDER - 2, 20);
+    let mut cluster = four_zones(&[("a", start), ("b", start), ("c", start)], |_, _, cx| {
+        let x = if cx.pos().x < BORDER { BORDER + 1 } else { BORDER - 2 };
+        if cx.tick() > SETTLED - 20 && cx.random() % 3 == 0 {
+            cx.move_to(Pos::new(x, 20));
+        }
+    });
+    run_to(&mut cluster, SETTLED);
+    let crossings = cluster.status().unwrap().totals.unwrap().crossings;
+    for _ in 0..100 {
+        cluster.run_ticks(1).unwrap();
+        assert_eq!(cluster.status().unwrap().entities, 7);
+    }
+    assert!(cluster.status().unwrap().totals.unwrap().crossings > crossings + 50);
+}

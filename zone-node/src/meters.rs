@@ -1,7 +1,10 @@
 //! A node's metrics. They are labelled by node, since zone ids never repeat. The label is
 //! `zone_node`, because on Kubernetes `node` is the machine.
 
-use gamegrid_contract::control::{Counters, ZoneReport};
+use gamegrid_contract::{
+    control::{Counters, ZoneReport},
+    layout::Span,
+};
 use gamegrid_timewarp::{Cause, Sample};
 use metrics::{Counter, Gauge, Histogram};
 
@@ -11,7 +14,7 @@ pub(crate) struct Meters {
     pub(crate) store_failures: Counter,
     pub(crate) dropped_parcels: Counter,
     pub(crate) fenced_zones: Counter,
-    totals: [Counter; TOTALS.len()],
+    totals: Vec<(Counter, Field)>,
     /// The count and the depth of rollbacks, for each cause.
     rollbacks: [(Cause, Counter, Histogram); Cause::ALL.len()],
     frame_age: Histogram,
@@ -39,6 +42,12 @@ impl Meters {
         };
         metrics::describe_counter!(ROLLBACKS, "Repairs that ran a step again.");
         metrics::describe_histogram!(DEPTH, "How far behind the head a rollback began.");
+        metrics::describe_counter!(LATE_INPUTS, "Inputs that missed their tick.");
+        let totals = TOTALS.map(|(name, help, field)| (counter(name, help), field));
+        let late_inputs = OUTCOMES.map(|(outcome, field)| {
+            let labels = [labels[0].clone(), ("outcome", outcome.to_owned())];
+            (metrics::counter!(LATE_INPUTS, &labels), field)
+        });
         Self {
             rollbacks: Cause::ALL.map(|cause| {
                 let labels = [labels[0].clone(), ("cause", cause.name().to_owned())];
@@ -50,7 +59,7 @@ impl Meters {
             ),
             input_age: histogram(
                 "gamegrid_node_input_age_seconds",
-                "Time from when an input was made until it reached a zone.",
+                "Time from when the tick that a player saw was due until its input came.",
             ),
             tick_seconds: histogram(
                 "gamegrid_node_tick_seconds",
@@ -72,7 +81,7 @@ impl Meters {
                 "gamegrid_node_fenced_zones_total",
                 "Zones that were dropped because the store refused their writes.",
             ),
-            totals: TOTALS.map(|(name, help, _)| counter(name, help)),
+            totals: totals.into_iter().chain(late_inputs).collect(),
             zones: gauge("gamegrid_node_zones", "Zones on the node, with new and retired ones."),
             load: gauge("gamegrid_node_load_ratio", "The busiest zone's share of a tick's length."),
             players: gauge("gamegrid_node_players", "Players in the node's zones."),
@@ -82,7 +91,7 @@ impl Meters {
 
     /// Adds what one zone has done between two readings.
     pub(crate) fn count(&self, before: &Counters, after: &Counters) {
-        for (total, (_, _, field)) in self.totals.iter().zip(TOTALS) {
+        for (total, field) in &self.totals {
             total.increment(field(after).saturating_sub(field(before)));
         }
     }
@@ -100,20 +109,28 @@ impl Meters {
         }
     }
 
-    pub(crate) fn show(&self, zones: &[ZoneReport]) {
+    pub(crate) fn show(&self, zones: &[ZoneReport], retiring: &[Span]) {
+        // A zone that has ended lingers with its last counts, which are now its heirs'.
+        let has_ended = |zone: &ZoneReport| {
+            retiring.iter().any(|span| span.id == zone.zone && !span.executes(zone.executed + 1))
+        };
+        let running = || zones.iter().filter(|zone| !has_ended(zone));
         self.zones.set(zones.len() as f64);
-        self.load.set(zones.iter().map(|zone| zone.load).fold(0.0, f64::max));
-        self.players.set(zones.iter().map(|zone| zone.players).sum::<u64>() as f64);
-        self.entities.set(zones.iter().map(|zone| zone.entities).sum::<u64>() as f64);
+        self.load.set(running().map(|zone| zone.load).fold(0.0, f64::max));
+        self.players.set(running().map(|zone| zone.players).sum::<u64>() as f64);
+        self.entities.set(running().map(|zone| zone.entities).sum::<u64>() as f64);
     }
 }
 
 const ROLLBACKS: &str = "gamegrid_node_rollbacks_total";
 const DEPTH: &str = "gamegrid_node_rollback_depth_ticks";
 
-type Total = (&'static str, &'static str, fn(&Counters) -> u64);
+type Field = fn(&Counters) -> u64;
 
-const TOTALS: [Total; 7] = [
+const TOTALS: [(&str, &str, Field); 8] = [
+    ("gamegrid_node_superseded_inputs_total", "Inputs that a later one made obsolete.", |it| {
+        it.superseded_inputs
+    }),
     ("gamegrid_node_steps_total", "Steps run for the first time.", |it| it.steps),
     ("gamegrid_node_redone_steps_total", "Steps run again.", |it| it.steps_redone),
     ("gamegrid_node_crossings_total", "Committed moves into another zone.", |it| it.crossings),
@@ -121,4 +138,11 @@ const TOTALS: [Total; 7] = [
     ("gamegrid_node_guessed_frames_total", "Frames that came late.", |it| it.guessed_frames),
     ("gamegrid_node_revised_frames_total", "Frames sent again, changed.", |it| it.revised_frames),
     ("gamegrid_node_border_bytes_total", "Bytes of frames to neighbors.", |it| it.frame_bytes),
+];
+
+const LATE_INPUTS: &str = "gamegrid_node_late_inputs_total";
+const OUTCOMES: [(&str, Field); 3] = [
+    ("applied", |it| it.late_inputs_applied),
+    ("rolled_back", |it| it.late_inputs_rolled_back),
+    ("dropped", |it| it.late_inputs_dropped),
 ];

@@ -11,7 +11,7 @@ use std::{
 
 use gamegrid_contract::{
     control::{Anchor, Build, Directive, HEARTBEAT_MICROS, Report, RoleReport},
-    layout::ZoneId,
+    layout::{Span, ZoneId},
     peer::Parcel,
 };
 use gamegrid_link::{Member, MemberConfig, Registry, Security, now};
@@ -102,6 +102,7 @@ pub async fn run<G: Game>(config: Config<G>) -> Result<(), Error> {
         zones,
         roster,
         anchor: None,
+        retiring: Vec::new(),
         drain: None,
         ready: config.ready,
     };
@@ -127,6 +128,8 @@ struct Node<G: Game> {
     zones: Arc<Zones>,
     roster: Roster,
     anchor: Option<Anchor>,
+    /// The zones that the last directive gave an end.
+    retiring: Vec<Span>,
     drain: Option<Drain>,
     ready: Arc<AtomicBool>,
 }
@@ -180,6 +183,8 @@ impl<G: Game> Node<G> {
     fn obey(&mut self, directive: &Directive) -> Result<(), Error> {
         let mut actions = Vec::new();
         self.roster.handle_directive(now(), directive, &mut actions);
+        let spans = directive.zones.iter().map(|placement| placement.span);
+        self.retiring = spans.filter(|span| span.until.is_some()).collect();
         self.host.want_dots.store(directive.want_dots, Relaxed);
         self.host.lookups.send_replace(directive.lookups.clone());
         self.ready.store(self.drain.is_none(), Relaxed);
@@ -227,7 +232,7 @@ impl<G: Game> Node<G> {
 
     fn report(&self) {
         let zones: Vec<_> = self.zones.lock().values_mut().map(|it| it.report(now())).collect();
-        self.host.meters.show(&zones);
+        self.host.meters.show(&zones, &self.retiring);
         let member = &self.host.member;
         member.report(Report {
             member: member.id(),

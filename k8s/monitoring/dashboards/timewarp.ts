@@ -66,7 +66,7 @@ const ages = [
   }),
   graph({
     title: "Age of inputs",
-    description: "From when an input was made until it reached a zone.",
+    description: "From when the tick that a player saw was due until its input reached the zone.",
     unit: "s",
     queries: percentiles("gamegrid_node_input_age_seconds"),
   }),
@@ -87,9 +87,18 @@ const spreads = [
   }),
   heatmap({
     title: "Inputs by age",
-    description: "Inputs that come after their tick cause rollbacks.",
+    description: "The game's input policy decides what becomes of those that miss their tick.",
     unit: "s",
     histogram: "gamegrid_node_input_age_seconds",
+  }),
+  graph({
+    title: "Late and superseded inputs",
+    description: "A late input is applied in a later tick, rolled back for, or dropped.",
+    unit: "cps",
+    queries: {
+      "{{outcome}}": rate("gamegrid_node_late_inputs_total", "outcome"),
+      superseded: rate("gamegrid_node_superseded_inputs_total"),
+    },
   }),
 ];
 

@@ -51,8 +51,8 @@ fn roles_start_in_any_order_over_tls_and_a_node_drains_on_sigterm() {
     for role in [&mut gateway, &mut second, &mut coordinator] {
         assert_is_json(&role.process.end_with(Signal::TERM).success().log);
     }
-    let failed = cluster.program.run("gateway --listen nowhere");
-    assert!(failed.code != Some(0) && failed.log.contains("help: "), "{failed:?}");
+    let failed = cluster.program.run("zone-node --assets /dev/null/assets");
+    assert!(failed.code == Some(1) && failed.log.contains("help: "), "{failed:?}");
     assert_is_json(&failed.log);
     cluster.program.verify(&cluster.postgres.url());
 }

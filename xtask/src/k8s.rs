@@ -27,6 +27,10 @@ pub(crate) fn test(arguments: &[&str]) -> Outcome {
         let flags = "-C target-feature=+crt-static -C strip=symbols";
         run(&mut cargo(&format!("rustc {package} --bin k8s-game-{version} -- {flags}")))?;
     }
+    if has("--prepare") {
+        return run(&mut cargo(&format!("build {package} --bin k8s-test")));
+    }
+    let arguments = arguments.iter().filter(|&&it| it != "--dev");
     shell::replace_with(cargo(&format!("run {package} --bin k8s-test --")).args(arguments))
 }
 
@@ -34,7 +38,7 @@ const USAGE: &str = "\
 `k8s-test` needs --load CMD or --prepare
 
   --load CMD     test on the cluster in KUBECONFIG; `CMD IMAGE.tar` imports an image into it
-  --prepare      only do what needs a network: install tools, and build the images
-  --only PHASES  some of values,scale,pods,restart,gateways,upgrade,dashboards
+  --prepare      only do what needs a network: install tools, and compile
+  --only PHASES  some of values,scale,pods,restart,tolerance,gateways,upgrade,dashboards
   --dev          build with the dev profile
   --keep         leave the namespace as it is at the end";

@@ -20,6 +20,9 @@ pub(super) fn router(namespace: String, relay: Arc<Relay>) -> Router {
     Router::new()
         .route(&format!("/apis/{VERSION}"), get(async || Json(discovery())))
         .route(&format!("/apis/{VERSION}/namespaces/{{namespace}}/{{metric}}"), get(values))
+        // The API server would log an error every minute without these.
+        .route("/openapi/v2", get(async || Json(no_schemas())))
+        .route("/openapi/v3", get(async || Json(json!({ "paths": {} }))))
         .fallback(async || not_found())
         .with_state((Arc::from(namespace), relay))
 }
@@ -56,6 +59,10 @@ fn discovery() -> Value {
         "groupVersion": VERSION,
         "resources": resources,
     })
+}
+
+fn no_schemas() -> Value {
+    json!({ "swagger": "2.0", "info": { "title": "gamegrid", "version": VERSION }, "paths": {} })
 }
 
 /// The API server has authorised the caller for the namespace in the path, so no other is served.

@@ -86,7 +86,12 @@ spec:
         {{- include "gamegrid.env" $root | nindent 8 }}
         {{- range $variable, $key := .secrets }}
         - name: {{ $variable }}
-          valueFrom: {secretKeyRef: {name: {{ include "gamegrid.secretName" $root | quote }}, key: {{ $key }}}}
+          valueFrom:
+            secretKeyRef:
+              name: {{ include "gamegrid.secretName" $root | quote }}
+              key: {{ $key }}
+              {{- /* Public keys or guests can take its place. A gateway with none of these says so. */}}
+              optional: {{ eq $key "token-secret" }}
         {{- end }}
         {{- with concat $all.env .values.env }}
         {{- toYaml . | nindent 8 }}

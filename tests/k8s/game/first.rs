@@ -13,5 +13,5 @@ impl walk::Letters for u64 {
 }
 
 fn main() -> std::process::ExitCode {
-    gamegrid::main::<walk::Walk<u64>>()
+    walk::main::<u64>()
 }

@@ -19,5 +19,5 @@ impl walk::Letters for Letters {
 }
 
 fn main() -> std::process::ExitCode {
-    gamegrid::main::<walk::Walk<Letters>>()
+    walk::main::<Letters>()
 }

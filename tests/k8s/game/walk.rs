@@ -1,12 +1,17 @@
 //! The game on the test's cluster: players walk and count whom they meet, and any entity counts the
 //! letters that it gets from operators. Its versions store that count in different ways.
 
-use std::marker::PhantomData;
+use std::{env, marker::PhantomData, process::ExitCode};
 
-use gamegrid::{Assets, Audience, Ctx, Data, Error, Event, Game, Key, Pos, Rules, Stored, View};
+use gamegrid::{
+    App, Assets, Audience, Ctx, Data, Error, Event, Game, Key, Pos, Rules, Stored, View,
+    bots::{Bot, Turn},
+};
 use serde::{Deserialize, Serialize};
 
-pub struct Walk<L>(PhantomData<L>);
+pub fn main<L: Letters>() -> ExitCode {
+    App::<Walk<L>>::new().bots::<Walker>().run()
+}
 
 /// How one version of the game counts letters.
 pub trait Letters: Data + Default {
@@ -16,8 +21,10 @@ pub trait Letters: Data + Default {
     fn from_first_version(count: u64) -> Self;
 }
 
+struct Walk<L>(PhantomData<L>);
+
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct State<L> {
+struct State<L> {
     goal: Option<Goal>,
     meetings: u64,
     letters: L,
@@ -69,5 +76,17 @@ impl<L: Letters> Game for Walk<L> {
     fn upgrade_state(&self, old: &Stored) -> Result<State<L>, Error> {
         let State::<u64> { goal, meetings, letters } = old.decode()?;
         Ok(State { goal, meetings, letters: L::from_first_version(letters) })
+    }
+}
+
+/// With WALK_GAIT=still it stays where it is, so that the load does not change.
+#[derive(Default)]
+struct Walker;
+
+impl Bot for Walker {
+    fn play(&mut self, turn: &mut Turn<'_>) {
+        let is_still = env::var("WALK_GAIT").is_ok_and(|gait| gait == "still");
+        let Pos { x, y, .. } = if is_still { turn.pos() } else { turn.goal() };
+        turn.send(serde_json::json!({ "x": x, "y": y }).to_string());
     }
 }

@@ -18,12 +18,24 @@ pub struct Bots<'a>(&'a World<'a>);
 impl<'a> Bots<'a> {
     /// Returns once all are in, and their zones lie on at least four nodes.
     pub fn arrive(world: &'a World<'a>) -> Result<Self> {
+        Self::start(world, "roaming")
+    }
+
+    /// The same, but they never move.
+    pub fn stand(world: &'a World<'a>) -> Result<Self> {
+        Self::start(world, "still")
+    }
+
+    fn start(world: &'a World<'a>, gait: &str) -> Result<Self> {
         let url = format!("ws://{WORLD}-gateway:7777");
         let secret = json!({ "name": format!("{WORLD}-secrets"), "key": "token-secret" });
         let container = json!({
             "image": format!("{}:1", images::GAME),
             "args": ["bots", "--url", url, "--count", COUNT.to_string(), "--json"],
-            "env": [{ "name": "GAMEGRID_TOKEN_SECRET", "valueFrom": { "secretKeyRef": secret } }],
+            "env": [
+                { "name": "GAMEGRID_TOKEN_SECRET", "valueFrom": { "secretKeyRef": secret } },
+                { "name": "WALK_GAIT", "value": gait },
+            ],
         });
         world.cluster.run_pod(POD, container, json!({}))?;
         let status = world.await_status("all bots are in, on four nodes", |status| {

@@ -94,7 +94,9 @@ impl Cluster {
 
     pub fn show_trouble(&self) {
         let logs = "logs --prefix --tail=25 --ignore-errors -l app.kubernetes.io/name=gamegrid";
-        for line in ["get pods,hpa", "get events --field-selector type=Warning", logs] {
+        for line in
+            ["get pods,hpa", "get events --field-selector type=Warning,reason!=Unhealthy", logs]
+        {
             eprintln!(
                 "$ kubectl {line}\n{}",
                 self.kubectl(line).unwrap_or_else(|it| it.to_string())

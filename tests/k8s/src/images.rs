@@ -22,9 +22,7 @@ pub fn build() -> Result<Vec<PathBuf>> {
     let folder = program.with_file_name("k8s-images");
     fs::create_dir_all(&folder)?;
     let mut archives = vec![folder.join("servers.tar")];
-    if !archives[0].exists() {
-        servers(&archives[0])?;
-    }
+    servers(&archives[0])?;
     // The last differs from the second in its assets alone, which also makes it another build.
     for (tag, version, assets) in [("1", 1, ""), ("2", 2, ""), ("2-assets", 2, "assets")] {
         let context = TempDir::new()?;
@@ -110,12 +108,10 @@ fn bake(
     };
     let build = format!("build --isolation chroot --pull-never {arguments} --tag {name} --file");
     output(buildah(&build).arg(dockerfile).arg(context))?;
-    // Renamed last, so that a build that is cut short leaves no archive.
-    let partial = archive.with_extension("partial");
-    let _ = fs::remove_file(&partial);
-    let target = format!("docker-archive:{}:{name}", partial.display());
-    output(buildah(&format!("push {name}")).arg(target))?;
-    Ok(fs::rename(partial, archive)?)
+    // Buildah does not overwrite one.
+    let _ = fs::remove_file(archive);
+    let target = format!("docker-archive:{}:{name}", archive.display());
+    output(buildah(&format!("push {name}")).arg(target)).map(drop)
 }
 
 fn copy(from: &Path, to: &Path) -> Result<()> {

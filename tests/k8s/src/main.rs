@@ -24,14 +24,8 @@ use crate::{cluster::Cluster, prometheus::Prometheus, shell::say, world::World};
 #[command(bin_name = "cargo xtask k8s-test")]
 struct Options {
     /// Imports an image into the cluster, when IMAGE.tar is added. It is split on spaces
-    #[arg(long, value_name = "CMD", required_unless_present = "prepare")]
-    load: Option<String>,
-    /// Only does what needs a network: installs tools, and builds the images
-    #[arg(long)]
-    prepare: bool,
-    /// Builds the game with the dev profile
-    #[arg(long)]
-    dev: bool,
+    #[arg(long, value_name = "CMD")]
+    load: String,
     /// Runs only these phases. `dashboards` needs the data of `scale`
     #[arg(long, value_name = "PHASES", value_delimiter = ',')]
     only: Vec<Phase>,
@@ -46,6 +40,7 @@ enum Phase {
     Scale,
     Pods,
     Restart,
+    Tolerance,
     Gateways,
     Upgrade,
     Dashboards,
@@ -62,12 +57,10 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<()> {
-    let archives = images::build()?;
-    let Some(load) = options.load.as_ref().filter(|_| !options.prepare) else { return Ok(()) };
     let cluster = Cluster::enter(options.keep)?;
-    for archive in archives {
+    for archive in images::build()? {
         say(format!("loading {}", archive.display()));
-        shell::output(shell::command(load).arg(archive))?;
+        shell::output(shell::command(&options.load).arg(archive))?;
     }
     run_phases(&cluster, &options.only).inspect_err(|_| cluster.show_trouble())
 }
@@ -91,6 +84,7 @@ fn run_phases(cluster: &Cluster, only: &[Phase]) -> Result<()> {
             (Phase::Pods, _) => phases::pods::delete(&world),
             (Phase::Restart, _) => phases::pods::restart(&world),
             (Phase::Upgrade, _) => phases::upgrade::run(&world),
+            (Phase::Tolerance, _) => phases::scale::tolerance(&world),
             (Phase::Gateways, _) => phases::scale::gateways(&world),
             (Phase::Dashboards, Some(prometheus)) => phases::dashboards::run(&world, prometheus),
             (Phase::Values | Phase::Dashboards, _) => unreachable!("both are seen to above"),

@@ -15,6 +15,8 @@ pub const ROLES: [&str; 3] = ["coordinator", "zone-node", "gateway"];
 /// The chart's default, for zone nodes and for gateways.
 pub const MIN_REPLICAS: u64 = 2;
 
+pub const SPLIT_AT: u64 = 15;
+
 pub struct World<'a> {
     pub cluster: &'a Cluster,
     /// How many the witness has been sent.
@@ -30,7 +32,7 @@ pub fn chart() -> String {
         });
     format!(
         "{WORLD} k8s/chart --set image.repository={game},image.tag=1 --set {} \
-         --set zoneNode.slots=1,coordinator.splitAt=15 \
+         --set zoneNode.slots=1,coordinator.splitAt={SPLIT_AT} \
          --set trial.enabled=true,trial.postgres.persistent=false \
          --set trial.postgres.image={servers},trial.etcd.image={servers}",
         requests.join(",")

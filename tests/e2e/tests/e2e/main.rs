@@ -1,6 +1,7 @@
 mod clients;
 mod cluster;
 mod dev;
+mod handover;
 mod mistakes;
 mod monitoring;
 

@@ -81,25 +81,29 @@ fn delete_busiest_node(world: &World, options: &str) -> Result<u64> {
 }
 
 fn delete_leader(world: &World) -> Result<()> {
-    let leads = |pod: &String| {
-        let metrics = world.cluster.fetch(pod, 7778, "/metrics").unwrap_or_default();
-        metrics.lines().any(|line| line == "gamegrid_coordinator_leader 1")
-    };
-    let leader =
-        || world.cluster.pod_names("coordinator")?.into_iter().find(leads).context("none leads");
-    let old = until("a coordinator leads", leader)?;
-    world.cluster.kubectl(&format!("delete pod {old} {FORCE}"))?;
-    // An error makes the autoscaler wait. A low answer would make it take nodes away.
-    let requested = until("the autoscaler is answered again", || {
+    let (term, pod) = until("a coordinator leads", || leader(world))?;
+    world.cluster.kubectl(&format!("delete pod {pod} {FORCE}"))?;
+    let requested = until("the heir answers the autoscaler", || {
+        let has_heir = leader(world).is_ok_and(|(latest, _)| latest > term);
+        // An error makes the autoscaler wait, but a low answer would make it take nodes away.
         let answer = world.external_metric("gamegrid_nodes_requested")?;
-        if answer >= 4 {
-            leader()?;
-        }
+        ensure!(has_heir || answer < 4, "there is no heir yet");
         Ok(answer)
     })?;
     ensure!(requested >= 4, "the autoscaler was told to run {requested} nodes");
     say(format!("deleted the leader: its heir asks for {requested} nodes"));
     Ok(())
+}
+
+/// The latest term, and its pod. It goes by the logs, which no network policy stands before.
+fn leader(world: &World) -> Result<(u64, String)> {
+    let mut terms = Vec::new();
+    for pod in world.cluster.pod_names("coordinator")? {
+        let log = world.cluster.kubectl(&format!("logs {pod}")).unwrap_or_default();
+        let entries = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        terms.extend(entries.filter_map(|it| Some((it["term"].as_u64()?, pod.clone()))));
+    }
+    terms.into_iter().max().context("none has led")
 }
 
 fn busiest<'a>(list: &'a Value, load: &str, name: &str) -> Result<&'a str> {

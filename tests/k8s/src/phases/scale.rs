@@ -1,5 +1,7 @@
 //! The HorizontalPodAutoscaler follows the players up and down. Nothing here scales by hand.
 
+use std::{thread::sleep, time::Duration};
+
 use anyhow::{Result, ensure};
 
 use crate::{
@@ -7,7 +9,7 @@ use crate::{
     cluster::{items, number},
     mistakes::{VALID, check_refusal},
     shell::{say, until},
-    world::{MIN_REPLICAS, World, holders},
+    world::{MIN_REPLICAS, SPLIT_AT, World, holders},
 };
 
 pub fn zone_nodes(world: &World) -> Result<()> {
@@ -35,6 +37,39 @@ pub fn zone_nodes(world: &World) -> Result<()> {
     let second_world =
         world.cluster.helm(&format!("install second k8s/chart {VALID} --dry-run=server"));
     check_refusal(second_world, "autoscaling.mode")
+}
+
+/// Holds a steady world one node below its wish, at a size where the autoscaler ignores one more.
+pub fn tolerance(world: &World) -> Result<()> {
+    world.upgrade("coordinator.splitAt=6")?;
+    let bots = Bots::stand(world)?;
+    let wish = || number(&world.await_status("the world runs", |_| true)?["nodes_wanted"]);
+    let wanted = until("the wish for nodes is steady, and met", || {
+        let before = wish()?;
+        // Longer than any of the planner's delays.
+        sleep(Duration::from_secs(10));
+        let (after, replicas) = (wish()?, world.replicas("zone-node")?);
+        ensure!(before == after && after <= replicas, "it went from {before} to {after}");
+        Ok(after)
+    })?;
+    ensure!(wanted > 10, "{wanted} nodes are too few to show anything");
+    let short = wanted - 1;
+    world.upgrade(&format!("zoneNode.maxReplicas={short}"))?;
+    await_replicas(world, "zone-node", short)?;
+    world.await_status("one more node is wanted", |status| {
+        items(&status["nodes"]).len() as u64 == short && status["nodes_wanted"] == wanted
+    })?;
+
+    world.upgrade("zoneNode.maxReplicas=30")?;
+    let replicas = until("the autoscaler adds nodes", || {
+        let replicas = world.replicas("zone-node")?;
+        ensure!(replicas > short, "there are still {replicas}");
+        Ok(replicas)
+    })?;
+    ensure!(wish()? == wanted, "the wish itself changed, which shows nothing");
+    say(format!("on {short} nodes, a wish for {wanted} got {replicas}"));
+    bots.leave()?;
+    world.upgrade(&format!("coordinator.splitAt={SPLIT_AT}"))
 }
 
 pub fn gateways(world: &World) -> Result<()> {

@@ -31,7 +31,7 @@ pub fn build() -> Result<Vec<PathBuf>> {
             copy(&path("LICENSE-MIT"), &context.path().join("assets/licence"))?;
         }
         let archive = folder.join(format!("game-{tag}.tar"));
-        let arguments = format!("--build-arg SOURCE=prebuilt --build-arg ASSETS={assets}");
+        let arguments = format!("--target prebuilt --build-arg ASSETS={assets}");
         let name = format!("{GAME}:{tag}");
         bake(&path("k8s/Dockerfile"), context.path(), &arguments, &name, &archive)?;
         archives.push(archive);

@@ -65,6 +65,18 @@ fn a_lost_offer_is_made_again() {
 }
 
 #[test]
+fn a_reserved_key_is_refused_before_the_store_hears_of_it() {
+    let mut world = World::new(&[]);
+    world.rules.reserved_key_prefixes.push("bank/".into());
+    let mut rig = Rig::with(world, settings());
+    let (vault, banker) = (rig.add(0, token("bank/vault")), rig.add(0, token("banker")));
+    rig.run(5);
+    assert_eq!(rig.players[vault].verdict(), Some((CloseReason::Refused, false)));
+    assert!(rig.players[banker].session.is_connected());
+    assert_eq!(Vec::from_iter(rig.world.logins.keys().map(Key::as_str)), ["banker"]);
+}
+
+#[test]
 fn a_wrong_resume_token_does_not_disturb_the_real_player() {
     let mut rig = Rig::new(&[]);
     rig.join("ada", HERE);

@@ -1,11 +1,11 @@
 //! A game in which every step depends on all that it read, so that any error grows and shows.
 
 use gamegrid_world::{
-    Assets, Audience, Ctx, EntityId, Error, Event, Game, Key, Pos, Rules, View, digest,
+    Assets, Audience, Ctx, EntityId, Error, Event, Game, Input, Key, Pos, Rules, View, digest,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::random::Random;
+use crate::{numbered::Latest, random::Random};
 
 pub struct Chaos {
     rules: Rules,
@@ -21,9 +21,8 @@ pub struct State {
     pub friend: Option<EntityId>,
     /// They move only by post, so their sum never changes.
     pub coins: u64,
-    /// The inputs of this login, whose payloads must count up from 1.
-    pub inputs: u64,
-    pub inputs_out_of_order: bool,
+    inputs: Latest,
+    pub inputs_amiss: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -171,11 +170,10 @@ impl Game for Chaos {
             match event {
                 Event::Message { from, msg, .. } => me.absorb(&(from, msg)),
                 Event::Mail { msg: Msg::Coins(coins), .. } => me.coins += coins,
-                Event::Joined { .. } => (me.inputs, left) = (0, false),
+                Event::Joined { .. } => (me.inputs, left) = (Latest::default(), false),
                 Event::Left => left = true,
                 Event::Input(input) => {
-                    me.inputs += 1;
-                    me.inputs_out_of_order |= input.bytes() != me.inputs.to_le_bytes();
+                    me.inputs_amiss |= !me.inputs.receive(input.bytes());
                     me.absorb(&cx.tick());
                 }
                 _ => me.absorb(&cx.tick()),
@@ -205,8 +203,13 @@ impl Game for Chaos {
 
     fn view(&self, me: &State, out: &mut View) {
         out.bytes(0, Audience::Everyone, &[me.mood]);
-        out.bytes(1, Audience::Owner, &me.inputs.to_le_bytes());
+        out.bytes(1, Audience::Owner, &gamegrid_contract::encode(&me.inputs));
         out.subscribe("news");
+    }
+
+    fn influence(&self, me: &State, _: &Input) -> u32 {
+        assert!(me.mood < 240, "a player is beyond judging");
+        u32::from(me.mood % 4)
     }
 }
 
@@ -219,8 +222,8 @@ impl State {
             heading: (0, 0),
             friend: None,
             coins: 0,
-            inputs: 0,
-            inputs_out_of_order: false,
+            inputs: Latest::default(),
+            inputs_amiss: false,
         }
     }
 

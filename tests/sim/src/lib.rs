@@ -6,6 +6,7 @@
 pub mod chaos;
 pub mod cluster;
 pub mod network;
+mod numbered;
 mod oracle;
 pub mod plan;
 pub mod random;

@@ -2,7 +2,9 @@
 
 use gamegrid_store::{Holding, Store};
 use gamegrid_timewarp::Fault;
-use gamegrid_world::{LateInput, Reference, Stored, journal::Letter, step::Model};
+use gamegrid_world::{
+    Borders, LateInput, Reference, Ring, Rules, Stored, journal::Letter, step::Model,
+};
 
 use crate::{
     chaos::{COINS_PER_NEST, Chaos, Msg, NESTS, State},
@@ -26,10 +28,10 @@ const ROUNDS: usize = 6;
 pub fn run(seed: u64, options: Options) -> Result<Tally, String> {
     let mut cluster = play(seed, options)?;
     let mut disorder = false;
-    let world = cluster
-        .finish(|world| disorder |= world.entities().any(|each| each.state.inputs_out_of_order))?;
+    let world =
+        cluster.finish(|world| disorder |= world.entities().any(|each| each.state.inputs_amiss))?;
     if disorder {
-        return Err("a player got an input twice, or out of order".into());
+        return Err("a player missed an input, or got one twice or out of order".into());
     }
     count_coins(&cluster, &world)?;
     Ok(cluster.tally)
@@ -39,8 +41,7 @@ pub fn run(seed: u64, options: Options) -> Result<Tally, String> {
 pub fn play(seed: u64, options: Options) -> Result<Cluster<Chaos>, String> {
     let mut random = Random::new(seed);
     let (game, mut rules) = Chaos::new(&mut random);
-    rules.late_input =
-        random.pick(&[LateInput::ApplyNow, LateInput::RollBack, LateInput::RollBack]);
+    draw_policies(&mut rules, &mut random);
     let mut plan = Plan::random(&rules, &mut random, options.faults);
     plan.zone.fault = options.planted;
     let model = Model::new(game, rules).map_err(|error| error.to_string())?;
@@ -75,6 +76,18 @@ pub fn play(seed: u64, options: Options) -> Result<Cluster<Chaos>, String> {
     cluster.run_ticks(20)?;
     cluster.settle_clients()?;
     Ok(cluster)
+}
+
+fn draw_policies(rules: &mut Rules, random: &mut Random) {
+    use LateInput::{ApplyNow, Drop, Perceived, RollBack};
+    rules.late_input = random.pick(&[ApplyNow, Drop, RollBack, RollBack, Perceived]);
+    rules.input_delay_ticks = random.pick(&[0, 0, 0, 1, 3, 10]);
+    if random.one_in(12) {
+        rules.borders = Borders::Lockstep;
+    }
+    if random.one_in(2) {
+        rules.perception_rings = vec![Ring::new(rules.reach / 2, 0), Ring::new(rules.reach, 2)];
+    }
 }
 
 /// Coins travel only by post, so a stopped world holds as many as the nests were created with.

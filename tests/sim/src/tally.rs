@@ -16,6 +16,10 @@ pub const EXPECTED: &[&str] = &[
     "splits",
     "merges",
     "inputs",
+    "late inputs applied",
+    "late inputs rolled back",
+    "late inputs dropped",
+    "superseded inputs",
 ];
 
 /// What a batch with faults must have seen as well.

@@ -48,6 +48,17 @@ fn an_input_applies_once_in_order_and_only_in_its_login() {
 }
 
 #[test]
+fn a_tombstone_uses_up_its_number_only_if_that_is_the_next() {
+    let dropped = |login, seq| Offer { to: id("p"), item: Item::Dropped { login, seq } };
+    let mut stage = listener();
+    stage.offer([joined(1, 1)]);
+    stage.offer([dropped(1, 2), dropped(2, 1), input(1, 1), dropped(1, 1)]);
+    stage.offer([input(1, 2), dropped(1, 3)]);
+    stage.offer([input(1, 3), input(1, 4)]);
+    assert_eq!(stage.notes("p"), ["joined", "1.1", "1.2", "1.4"]);
+}
+
+#[test]
 fn an_offer_misses_outside_its_rectangle() {
     let mut stage = listener();
     let elsewhere = gamegrid_world::Rect { x0: 6, ..rules().extent() };

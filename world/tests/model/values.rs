@@ -1,5 +1,5 @@
 use gamegrid_world::{
-    Audience, Key, KeyError, Stored, View, digest,
+    Audience, DistanceTier, Key, KeyError, Ring, Rules, Stored, View, digest,
     view::{self, ViewItem},
 };
 
@@ -44,6 +44,22 @@ fn a_bad_rule_is_named() {
     );
     rules.cell_size = 24;
     assert!(rules.check().unwrap_err().to_string().contains("`cell_size` is 24"));
+}
+
+#[test]
+fn a_bad_policy_is_named() {
+    let refused = |start: &str, change: fn(&mut Rules)| {
+        let mut rules = rules();
+        change(&mut rules);
+        let error = rules.check().unwrap_err().to_string();
+        assert!(error.starts_with(&format!("the rule `{start}")), "{error}");
+    };
+    refused("input_delay_ticks` is 11", |it| it.input_delay_ticks = 11);
+    refused("perception_rings[0].within` is 31", |it| it.perception_rings.push(Ring::new(31, 1)));
+    refused("perception_rings.len()` is 9", |it| it.perception_rings = vec![Ring::new(1, 1); 9]);
+    refused("distance_tiers[1].beyond", |it| it.distance_tiers = vec![DistanceTier::new(9, 2); 2]);
+    refused("distance_tiers[0].every_ticks", |it| it.distance_tiers.push(DistanceTier::new(9, 0)));
+    refused("reserved_key_prefixes", |it| it.reserved_key_prefixes.push(String::new()));
 }
 
 #[test]

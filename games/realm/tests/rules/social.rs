@@ -79,3 +79,9 @@ fn an_inventory_is_seen_only_by_its_owner() {
     assert_eq!(world.sheet("ada").goods, Player::PURSE);
     assert_eq!(world.view("bob")[&id("ada")].parts.keys().collect::<Vec<_>>(), [&part::LOOK]);
 }
+
+#[test]
+fn nobody_logs_in_as_one_of_the_games_own_keys() {
+    let refusal = field(&[]).try_login("realm/escrow/1", "{}").unwrap_err().to_string();
+    assert!(refusal.contains(r#"reserves the keys that start with "realm/""#), "{refusal}");
+}

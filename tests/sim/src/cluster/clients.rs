@@ -1,12 +1,15 @@
 //! Players, each with the real client's session. The player with index N has the key `player:N`.
 
 use bytes::Bytes;
-use gamegrid_client::{CloseReason, Closed, Credential, Event, Session, Timing};
+use gamegrid_client::{Credential, Event, Session, Timing};
 use gamegrid_contract::{Micros, layout::MemberId};
-use gamegrid_world::{Game, Key};
+use gamegrid_world::{Game, Key, LateInput};
 
 use super::{Cluster, gateways::TOKEN_SECRET};
-use crate::plan::{MILLI, SECOND};
+use crate::{
+    numbered::{KINDS, Latest},
+    plan::{MILLI, SECOND},
+};
 
 /// How often a player does what, as one turn in so many. 0 is never.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +34,7 @@ pub struct Player {
     socket: Option<Socket>,
     heard_at: Micros,
     leaving: bool,
-    /// Logins that it asked for on sockets that broke before the answer.
-    abandoned_logins: u32,
+    sent: Latest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +59,7 @@ impl<G: Game> Cluster<G> {
             socket: None,
             heard_at: 0,
             leaving: false,
-            abandoned_logins: 0,
+            sent: Latest::default(),
         });
         let first_turn = self.now + self.random.range(0..TURN);
         self.at(first_turn, move |cluster| cluster.take_turn(client));
@@ -75,6 +77,10 @@ impl<G: Game> Cluster<G> {
         result
     }
 
+    pub fn gateway_of(&self, client: usize) -> Option<MemberId> {
+        self.clients[client].socket.map(|socket| socket.gateway)
+    }
+
     /// Gives the client a round trip of `round_trip`, give or take up to `jitter`.
     pub fn move_away(&mut self, client: usize, round_trip: Micros, jitter: Micros) {
         let each_way = ((round_trip - jitter) / 2, jitter);
@@ -88,9 +94,13 @@ impl<G: Game> Cluster<G> {
         self.transmit(client);
     }
 
-    /// Sends an input whose payload is its number, meant for a tick that may be past.
+    /// Sends a numbered input, meant for a tick that may be past.
     pub fn input(&mut self, client: usize) {
-        let session = &mut self.clients[client].session;
+        self.input_of_kind(client, 0);
+    }
+
+    fn input_of_kind(&mut self, client: usize, kind: usize) {
+        let Player { session, sent, .. } = &mut self.clients[client];
         let mut timing = session.timing(self.now);
         timing = match self.random.range(0..3) {
             0 => Timing::default(),
@@ -100,8 +110,11 @@ impl<G: Game> Cluster<G> {
                 timing
             }
         };
-        let number = session.stats(self.now).inputs_sent + 1;
-        if session.timed_input(number.to_le_bytes().to_vec(), timing).is_ok() {
+        let sure = timing.tick == 0 || self.model.rules().late_input != LateInput::Drop;
+        let mut latest = *sent;
+        let payload = latest.send(session.stats(self.now).inputs_sent + 1, kind, sure);
+        if session.superseding_input(kind as u32, payload, timing).is_ok() {
+            *sent = latest;
             self.tally.add("inputs", 1);
             self.transmit(client);
         }
@@ -110,8 +123,6 @@ impl<G: Game> Cluster<G> {
     /// Breaks the socket. The gateway may or may not notice.
     pub fn disconnect(&mut self, client: usize) {
         let player = &mut self.clients[client];
-        player.abandoned_logins +=
-            u32::from(player.socket.is_some() && player.session.key().is_none());
         player.session.handle_disconnect();
         if let Some(socket) = player.socket.take().filter(|_| self.random.one_in(2)) {
             let arrival = self.network.stream(self.now, player.address, socket.gateway);
@@ -129,6 +140,7 @@ impl<G: Game> Cluster<G> {
         self.disconnect(client);
         (self.clients[client].session, self.clients[client].leaving) =
             (self.new_session(client), false);
+        self.clients[client].sent = Latest::default();
     }
 
     /// Has the players do nothing new, and waits until each has left or has its inputs committed.
@@ -190,7 +202,10 @@ impl<G: Game> Cluster<G> {
         } else if !leaving && session.is_connected() && self.random.one_in(habits.log_out) {
             self.log_out(client);
         } else if !leaving && self.random.one_in(habits.input) {
-            self.input(client);
+            for _ in 0..self.random.pick(&[1, 1, 1, 2, 4]) {
+                let kind = self.random.range(0..KINDS as u64) as usize;
+                self.input_of_kind(client, kind);
+            }
         }
     }
 
@@ -223,24 +238,12 @@ impl<G: Game> Cluster<G> {
                 Event::Closed(closed)
                     if closed.retry_after.is_none() && !self.clients[client].leaving =>
                 {
-                    self.end_login(client, &closed);
+                    self.fail(format!("client {client} was dropped: {closed:?}"));
                 }
                 _ => {}
             }
         }
         self.transmit(client);
-    }
-
-    /// The last login to reach the store wins, even one that its client has given up. Nothing else
-    /// may end a login against its player's will.
-    fn end_login(&mut self, client: usize, closed: &Closed) {
-        let player = &mut self.clients[client];
-        if closed.reason != CloseReason::Replaced || player.abandoned_logins == 0 {
-            return self.fail(format!("client {client} was dropped: {closed:?}"));
-        }
-        player.abandoned_logins -= 1;
-        self.tally.add("logins replaced by an abandoned one", 1);
-        self.log_in(client);
     }
 
     fn transmit(&mut self, client: usize) {

@@ -7,6 +7,7 @@ use gamegrid_contract::{
     control::{Directive, HEARTBEAT_MICROS, Report, RoleReport},
     feed::Feed,
     layout::MemberId,
+    login::{LoginAnswer, LoginEnd, LoginRequest},
 };
 use gamegrid_gateway::{Action, ConnectionId, Gateway, Settings};
 use gamegrid_store::Store;
@@ -106,7 +107,20 @@ impl<G: Game> Cluster<G> {
                 Action::Send(parcel) => self.post(self.now, id, parcel),
                 Action::Logins(requests) => self.call_store(
                     id,
-                    move |cluster| cluster.store.logins(id, &requests, cluster.unix_ms()),
+                    move |cluster| {
+                        let answers = cluster.store.logins(id, &requests, cluster.unix_ms())?;
+                        let outdated = requests.iter().zip(&answers).filter(|pair| {
+                            matches!(
+                                pair,
+                                (
+                                    LoginRequest::Login { .. },
+                                    LoginAnswer::Ended(LoginEnd::Replaced)
+                                )
+                            )
+                        });
+                        cluster.tally.add("outdated logins", outdated.count() as u64);
+                        Ok(answers)
+                    },
                     move |cluster, answers| {
                         let answers = answers.expect("logins are never fenced");
                         cluster.hand_gateway(id, |front, now| {

@@ -251,5 +251,10 @@ impl<G: Game> Cluster<G> {
         self.tally.add("guessed frames", after.guessed_frames - before.guessed_frames);
         self.tally.add("frame bytes", after.frame_bytes - before.frame_bytes);
         self.tally.add("revised frames", after.revised_frames - before.revised_frames);
+        let mut add = |name, of: fn(Counters) -> u64| self.tally.add(name, of(after) - of(before));
+        add("late inputs applied", |it| it.late_inputs_applied);
+        add("late inputs rolled back", |it| it.late_inputs_rolled_back);
+        add("late inputs dropped", |it| it.late_inputs_dropped);
+        add("superseded inputs", |it| it.superseded_inputs);
     }
 }

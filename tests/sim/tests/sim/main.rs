@@ -2,6 +2,7 @@
 
 mod borders;
 mod failures;
+mod inputs;
 mod prediction;
 mod script;
 mod seeds;

@@ -2,10 +2,12 @@
 
 use gamegrid_sim::{cluster::Cluster, plan::Plan, random::Random};
 use gamegrid_world::{
-    Assets, Audience, Ctx, Error, Event, Game, Key, Pos, Reference, Rules, View, step::Model,
+    Assets, Audience, Ctx, Error, Event, Game, Input, Key, Pos, Reference, Rules, View, step::Model,
 };
 
 pub const BORDER: i32 = 64;
+/// An input's influence is its first byte, but for this one.
+pub const PANICS: u8 = 255;
 
 /// What an entity wrote down.
 pub type Notes = Vec<u64>;
@@ -41,6 +43,11 @@ impl Game for Script {
 
     fn view(&self, me: &Notes, out: &mut View) {
         out.numbers(0, Audience::Everyone, &[me.len() as i32]);
+    }
+
+    fn influence(&self, _: &Notes, input: &Input) -> u32 {
+        assert_ne!(input.bytes()[0], PANICS);
+        input.bytes()[0].into()
     }
 }
 
@@ -92,6 +99,14 @@ pub fn four_zones(
     cast: &[(&str, Pos)],
     step: impl Fn(&mut Notes, &[Event<u64>], &mut Ctx<'_, Script>) + Send + Sync + 'static,
 ) -> Cluster<Script> {
+    four_zones_with(cast, |_| {}, step)
+}
+
+pub fn four_zones_with(
+    cast: &[(&str, Pos)],
+    adjust: impl FnOnce(&mut Rules),
+    step: impl Fn(&mut Notes, &[Event<u64>], &mut Ctx<'_, Script>) + Send + Sync + 'static,
+) -> Cluster<Script> {
     let corners = [
         ("ballast:a", 0, 0),
         ("ballast:b", 127, 0),
@@ -100,7 +115,8 @@ pub fn four_zones(
     ];
     let cast: Vec<_> =
         corners.map(|(name, x, y)| (name, Pos::new(x, y))).iter().chain(cast).copied().collect();
-    let adjust = |_: &mut Rules, plan: &mut Plan| {
+    let adjust = |rules: &mut Rules, plan: &mut Plan| {
+        adjust(rules);
         plan.slots = 1;
         // A freeze or a held link must not be cut short by a failover, unless a test wants one.
         plan.coordinator.silence_micros = 3_000_000;

@@ -83,7 +83,7 @@ class Walker {
     this.#direction = setsOff ? -Math.sign(offset) || 1 : 0;
     this.#restUntilMs = nowMs + 200 + 100 * Math.random();
     const controls = { walk: { x: this.#direction, y: 0 }, aim: { x: 1, y: 0 }, fire: false };
-    this.#prediction.send(controls, hold(controls), nowMs);
+    this.#prediction.send(controls, hold(controls), { nowMs });
     return setsOff;
   }
 }

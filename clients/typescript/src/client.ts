@@ -5,7 +5,7 @@ import type { Close } from "./generated/gamegrid/client/v1/client_pb.js";
 import {
   type Closure,
   closureOf,
-  type Credential,
+  type Credential, type SendOptions,
   Session,
   type SessionEvent,
   type Welcome,
@@ -170,27 +170,15 @@ export class Client {
   }
 
   /**
-   * Sends an input, which the player's entity gets exactly once, also through a resume, unless the
-   * game drops late inputs.
+   * Sends an input, which the player's entity gets exactly once, also through a resume, unless it is
+   * superseded, or late in a game that drops such inputs.
    * Returns its number and the tick that it is due in, or `undefined` if it is refused: before
    * the first welcome, after the logout, and while 1,024 inputs are uncommitted.
    * Throws if it is larger than the gateway allows.
    */
-  send(payload: Uint8Array, nowMs = performance.now()): { seq: number; tick: number } | undefined {
-    return this.sendSuperseding(0, payload, nowMs);
-  }
-
-  /**
-   * Like `send`, for an input that makes earlier ones of the same `kind` pointless, such as where
-   * the player aims. The world drops those that still wait when this one is due, back to the last
-   * ordinary input. Kind 0 is an ordinary input.
-   */
-  sendSuperseding(
-    kind: number,
-    payload: Uint8Array,
-    nowMs = performance.now(),
-  ): { seq: number; tick: number } | undefined {
-    const sent = this.#closed ? undefined : this.#session.send(payload, nowMs, kind);
+  send(payload: Uint8Array, options: SendOptions = {}): { seq: number; tick: number } | undefined {
+    const { nowMs = performance.now() } = options;
+    const sent = this.#closed ? undefined : this.#session.send(payload, nowMs, options);
     this.#flush();
     return sent;
   }

@@ -2,5 +2,5 @@ export { Client, type ClientEvents, type ClientOptions, type Socket } from "./cl
 export type { Entity } from "./entity.js";
 export { decodeJson, decodeNumbers, decodeText, encodeJson, encodeNumbers } from "./parts.js";
 export { type Movement, Prediction } from "./prediction.js";
-export type { Closure, Credential, Rules, Welcome } from "./session.js";
+export type { Closure, Credential, Rules, SendOptions, Welcome } from "./session.js";
 export type { Position } from "./track.js";

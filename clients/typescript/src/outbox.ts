@@ -6,6 +6,7 @@ export interface OutgoingInput {
   readonly tick: bigint;
   readonly seenTick: bigint;
   readonly kind: number;
+  readonly sentMillis: number;
 }
 
 export interface InputLimits {
@@ -17,7 +18,7 @@ export interface InputLimits {
 /** More uncommitted inputs than this are refused. */
 export const MAX_QUEUED_INPUTS = 1024;
 /** More than the bytes around an input's payload, and more than those around a message's inputs. */
-const FRAMING_BYTES = 48;
+const FRAMING_BYTES = 64;
 
 export class Outbox {
   /** The number of the last input. */
@@ -32,16 +33,9 @@ export class Outbox {
     return this.last - this.#queue.length;
   }
 
-  push(payload: Uint8Array, tick: number, seenTick: number, kind: number): number | undefined {
+  push(input: Omit<OutgoingInput, "seq">): number | undefined {
     if (this.#queue.length >= MAX_QUEUED_INPUTS) return undefined;
-    const seq = BigInt(++this.last);
-    this.#queue.push({
-      seq,
-      payload: new Uint8Array(payload),
-      tick: BigInt(tick),
-      seenTick: BigInt(seenTick),
-      kind,
-    });
+    this.#queue.push({ ...input, seq: BigInt(++this.last) });
     return this.last;
   }
 

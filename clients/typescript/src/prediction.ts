@@ -1,4 +1,5 @@
 import type { Client } from "./client.js";
+import type { SendOptions } from "./session.js";
 import { between, type Position } from "./track.js";
 
 /**
@@ -16,7 +17,7 @@ export type Movement<Input> = (
 /** What prediction reads of a client. */
 type Source = Pick<
   Client,
-  "me" | "tick" | "applied" | "committed" | "arrivalTick" | "sendSuperseding"
+  "me" | "tick" | "applied" | "committed" | "arrivalTick" | "send"
 >;
 
 /** Beyond this the round trip is too long to hide. */
@@ -43,18 +44,8 @@ export class Prediction<Input> {
   }
 
   /** Sends `payload`, the encoding of `input`. Returns whether the client took it. */
-  send(input: Input, payload: Uint8Array, nowMs = performance.now()): boolean {
-    return this.sendSuperseding(0, input, payload, nowMs);
-  }
-
-  /** Like `send`, by `Client.sendSuperseding`. Use it for inputs that are held, not for moves. */
-  sendSuperseding(
-    kind: number,
-    input: Input,
-    payload: Uint8Array,
-    nowMs = performance.now(),
-  ): boolean {
-    const sent = this.#client.sendSuperseding(kind, payload, nowMs);
+  send(input: Input, payload: Uint8Array, options?: SendOptions): boolean {
+    const sent = this.#client.send(payload, options);
     // A rollback can undo any input that is not committed, and then the one before it is held again.
     const settled = Math.min(this.#client.committed, this.#client.applied);
     while ((this.#inputs[1]?.seq ?? Infinity) <= settled) this.#inputs.shift();

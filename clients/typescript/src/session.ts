@@ -30,6 +30,18 @@ export interface Welcome {
   readonly rules: Rules;
 }
 
+export interface SendOptions {
+  /**
+   * A number from 1 makes earlier inputs of the same kind pointless, as a new aim does. The world
+   * drops those that still wait when this one is due, back to the last input without a kind.
+   */
+  readonly kind?: number;
+  /** If false, the input names no tick. Then it is never late, and causes no rollback. */
+  readonly timed?: boolean;
+  /** The default is `performance.now()`. */
+  readonly nowMs?: number;
+}
+
 /** Why a connection or a login ended. */
 export interface Closure {
   /** A `CloseReason` in lower case, such as `logged_out` or `replaced`, or else `unreachable`. */
@@ -90,7 +102,7 @@ export class Session {
   }
 
   /** Queues an input for the first tick that it can reach, and returns the tick that it is due in. */
-  send(payload: Uint8Array, nowMs: number, kind = 0): { seq: number; tick: number } | undefined {
+  send(payload: Uint8Array, nowMs: number, { kind = 0, timed = true }: SendOptions = {}): { seq: number; tick: number } | undefined {
     if (!this.welcome || this.leaving) return undefined;
     if (payload.length > this.#maxInputBytes) {
       throw new RangeError(
@@ -101,8 +113,14 @@ export class Session {
       throw new RangeError(`the kind is ${kind}, and must be a whole number from 0 to ${MAX_KIND}`);
     }
     const tick = this.view.tick && Math.floor(this.clock.arrivalTick(nowMs)) + 1;
-    const named = tick && tick - this.clock.inputDelayTicks;
-    const seq = this.outbox.push(payload, named, Math.floor(this.clock.renderTick(nowMs)), kind);
+    const delay = this.clock.inputDelayTicks;
+    const seq = this.outbox.push({
+      payload: new Uint8Array(payload),
+      tick: BigInt(timed && tick ? tick - delay : 0),
+      seenTick: BigInt(Math.floor(this.clock.renderTick(nowMs))),
+      kind,
+      sentMillis: !timed && delay ? nowMs >>> 0 : 0,
+    });
     return seq === undefined ? undefined : { seq, tick };
   }
 

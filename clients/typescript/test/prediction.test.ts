@@ -27,8 +27,7 @@ function play(keys: Record<number, number>, pushes: Record<number, number> = {})
       return session.outbox.committed;
     },
     arrivalTick: (nowMs = 0) => session.clock.arrivalTick(nowMs),
-    sendSuperseding: (kind: number, payload: Uint8Array, nowMs = 0) =>
-      session.send(payload, nowMs, kind),
+    send: (payload: Uint8Array, { nowMs = 0 } = {}) => session.send(payload, nowMs),
   };
   const prediction = new Prediction<number>(source, (from, held = 0) => ({
     ...from,
@@ -44,7 +43,7 @@ function play(keys: Record<number, number>, pushes: Record<number, number> = {})
     for (const bytes of down.arrived(nowMs)) session.receive(bytes, nowMs);
     shown.set(nowMs, prediction.position(nowMs)?.x ?? 0);
     const key = keys[nowMs];
-    if (key !== undefined) assert.ok(prediction.send(key, Uint8Array.of(key), nowMs));
+    if (key !== undefined) assert.ok(prediction.send(key, Uint8Array.of(key), { nowMs }));
     for (let bytes; (bytes = session.poll(nowMs));) up.send(bytes, nowMs);
   }
   const at = (nowMs: number) => shown.get(nowMs) ?? NaN;

@@ -130,12 +130,19 @@ test("an input delay moves the tick that is predicted, and not the one that is n
   );
 });
 
+test("an input that is not timed names no tick, and is stamped for the input delay", () => {
+  const session = sessionAfter(welcome(3), update(100));
+  session.send(Uint8Array.of(1), 40.5, { timed: false });
+  const [input] = drain(session, 60).flatMap((bytes) => decode(bytes).inputs);
+  assert.deepEqual([input?.tick, input?.sentMillis], [0n, 40]);
+});
+
 test("a kind that the protocol cannot carry is refused before it takes a number", () => {
   const session = sessionAfter();
   for (const kind of [-1, 0.5, 2 ** 32, NaN]) {
-    assert.throws(() => session.send(Uint8Array.of(1), 0, kind), RangeError);
+    assert.throws(() => session.send(Uint8Array.of(1), 0, { kind }), RangeError);
   }
-  assert.equal(session.send(Uint8Array.of(1), 0, 1)?.seq, 1);
+  assert.equal(session.send(Uint8Array.of(1), 0, { kind: 1 })?.seq, 1);
 });
 
 test("the hellos of one client share an id and count their attempts", () => {

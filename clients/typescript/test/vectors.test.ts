@@ -50,7 +50,7 @@ for (const { name, entities } of malformed) {
 test("inputs are encoded as the vectors say", () => {
   const session = new Session({ guest: "" });
   session.receive(encode(WELCOME), 0);
-  for (const { payload, kind } of inputs) session.send(Buffer.from(payload, "hex"), 0, kind);
+  for (const { payload, kind } of inputs) session.send(Buffer.from(payload, "hex"), 0, { kind });
   const sent = decode(session.poll(0) ?? new Uint8Array()).inputs;
   assert.deepEqual(
     sent.map((input) => hex(toBinary(InputSchema, input))),

@@ -12,7 +12,7 @@ use gamegrid_world::{
 };
 
 #[test]
-fn a_border_or_a_split_causes_no_correction_that_walking_elsewhere_does_not() {
+fn a_border_or_a_split_causes_no_correction() {
     for seed in 0..4 {
         let elsewhere = walk(seed, BORDER / 2, Layout::Settled, JITTER);
         let border = walk(seed, BORDER, Layout::Settled, JITTER);
@@ -20,8 +20,11 @@ fn a_border_or_a_split_causes_no_correction_that_walking_elsewhere_does_not() {
         let walks = format!("seed {seed}: {elsewhere:?} {border:?} {splits:?}");
         assert!(elsewhere.crossings == 0 && border.crossings.min(splits.crossings) > 40, "{walks}");
         assert!(border.splits == 1 && splits.splits > 5, "{walks}");
-        assert!(border.corrections <= elsewhere.corrections, "{walks}");
-        assert!(splits.corrections <= elsewhere.corrections, "{walks}");
+        // Anywhere, jitter makes an input late about once in two or three walks. That is two
+        // corrections: one when it misses its tick, and one when the zone has rolled back.
+        for walk in [&elsewhere, &border, &splits] {
+            assert!(walk.corrections <= 2 * walk.late_inputs && walk.late_inputs <= 4, "{walks}");
+        }
     }
 }
 
@@ -49,6 +52,7 @@ enum Layout {
 struct Walk {
     /// Frames in which a tick that was already predicted came out elsewhere.
     corrections: u32,
+    late_inputs: u32,
     crossings: u32,
     splits: u64,
 }
@@ -84,6 +88,7 @@ fn walk(seed: u64, home: i32, layout: Layout, jitter: Micros) -> Walk {
         walk.corrections += u32::from(predict(cluster.session(client), tick) != promised);
     }
     cluster.finish(|_| {}).unwrap();
+    walk.late_inputs = cluster.tally.of("late inputs rolled back") as u32;
     Walk { splits: cluster.tally.of("splits"), ..walk }
 }
 

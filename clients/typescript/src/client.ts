@@ -5,7 +5,8 @@ import type { Close } from "./generated/gamegrid/client/v1/client_pb.js";
 import {
   type Closure,
   closureOf,
-  type Credential, type SendOptions,
+  type Credential,
+  type SendOptions,
   Session,
   type SessionEvent,
   type Welcome,

@@ -15,10 +15,7 @@ export type Movement<Input> = (
 ) => Position;
 
 /** What prediction reads of a client. */
-type Source = Pick<
-  Client,
-  "me" | "tick" | "applied" | "committed" | "arrivalTick" | "send"
->;
+type Source = Pick<Client, "me" | "tick" | "applied" | "committed" | "arrivalTick" | "send">;
 
 /** Beyond this the round trip is too long to hide. */
 const MAX_PREDICTED_TICKS = 120;

@@ -102,7 +102,11 @@ export class Session {
   }
 
   /** Queues an input for the first tick that it can reach, and returns the tick that it is due in. */
-  send(payload: Uint8Array, nowMs: number, { kind = 0, timed = true }: SendOptions = {}): { seq: number; tick: number } | undefined {
+  send(
+    payload: Uint8Array,
+    nowMs: number,
+    { kind = 0, timed = true }: SendOptions = {},
+  ): { seq: number; tick: number } | undefined {
     if (!this.welcome || this.leaving) return undefined;
     if (payload.length > this.#maxInputBytes) {
       throw new RangeError(

@@ -71,9 +71,10 @@ pub struct Feed {
     pub paused: bool,
     /// The zone will execute no further tick. Its successors show its entities from `tick + 1` on.
     pub ended: bool,
-    /// Entities that are new to the gateway, or changed.
+    /// Entities that are new to the gateway, or changed in more than x and y.
     pub shown: Vec<Shown>,
-    /// None of them is also in `shown`.
+    pub moved: Vec<Move>,
+    /// An entity is in at most one of these three lists.
     pub hidden: Vec<(EntityId, Hidden)>,
     /// Cosmetic effects in the subscribed cells.
     pub emits: Vec<(Pos, Bytes)>,
@@ -86,11 +87,21 @@ pub struct Feed {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shown {
     pub id: EntityId,
+    /// Names it in this stream until it is hidden. Numbers count from 0, and are used again.
+    pub number: u32,
     pub pos: Pos,
     /// If it is new or changed. Read it with `gamegrid_world::view::items`.
     pub view: Option<Bytes>,
     /// Always there for an entity that has ever had a login.
     pub player: Option<PlayerState>,
+}
+
+/// The usual news of an entity, in about four bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Move {
+    pub number: u32,
+    pub dx: i32,
+    pub dy: i32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

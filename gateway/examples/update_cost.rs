@@ -13,7 +13,7 @@ use bytes::Bytes;
 use gamegrid_client::{Credential, Session};
 use gamegrid_contract::{
     control::{Anchor, Directive, Placement},
-    feed::{Feed, FromGateway, PlayerState, Shown},
+    feed::{Feed, FromGateway, Move, PlayerState, Shown},
     layout::{MemberId, Span, ZoneId},
     login::{LoginAnswer, LoginRequest},
     peer::Parcel,
@@ -47,7 +47,10 @@ fn main() {
             bytes_before = gateway.counters().sent_bytes;
         }
         let now = tick * 50_000;
-        let shown = walkers.iter_mut().map(|walker| walker.step(tick, side)).collect();
+        let mut feed = stream.map(|stream| empty_feed(stream, tick));
+        if let Some(feed) = &mut feed {
+            (0..).zip(&mut walkers).for_each(|(number, walker)| walker.step(number, side, feed));
+        }
         let sent = sessions
             .iter_mut()
             .filter_map(|(id, session)| Some((*id, session.poll_transmit(now)?)));
@@ -55,8 +58,8 @@ fn main() {
 
         let started = Instant::now();
         sent.into_iter().for_each(|(id, bytes)| gateway.handle_message(now, id, bytes.into()));
-        if let Some(stream) = stream {
-            gateway.handle_feed(now, feed(stream, tick, shown));
+        if let Some(feed) = feed {
+            gateway.handle_feed(now, feed);
         }
         gateway.poll(now, &mut actions);
         in_gateway += started.elapsed();
@@ -111,7 +114,8 @@ impl Walker {
         Some(Self { id, at: [0, 1].map(|axis| side * chance(id, axis)), velocity: [0.0; 2], view })
     }
 
-    fn step(&mut self, tick: u64, side: f64) -> Shown {
+    fn step(&mut self, number: u32, side: f64, feed: &mut Feed) {
+        let (tick, from) = (feed.tick, self.pos());
         if (tick + u64::from(self.id.to_bytes()[0])).is_multiple_of(20) {
             let heading = TAU * chance(self.id, tick + 2);
             self.velocity = [25.0 * heading.cos(), 25.0 * heading.sin()];
@@ -122,9 +126,16 @@ impl Walker {
             }
             *at += *velocity;
         }
-        let pos = Pos::new(self.at[0].round() as i32, self.at[1].round() as i32);
+        let pos = self.pos();
         let player = Some(PlayerState { login: 1, connection: 1, joined: true, input_seq: 0 });
-        Shown { id: self.id, pos, view: self.view.take(), player }
+        match self.view.take() {
+            None => feed.moved.push(Move { number, dx: pos.x - from.x, dy: pos.y - from.y }),
+            view => feed.shown.push(Shown { id: self.id, number, pos, view, player }),
+        }
+    }
+
+    fn pos(&self) -> Pos {
+        Pos::new(self.at[0].round() as i32, self.at[1].round() as i32)
     }
 }
 
@@ -152,7 +163,7 @@ fn directive(side: u32) -> Directive {
     }
 }
 
-fn feed(stream: u64, tick: u64, shown: Vec<Shown>) -> Feed {
+fn empty_feed(stream: u64, tick: u64) -> Feed {
     Feed {
         zone: ZoneId(1),
         incarnation: 1,
@@ -161,7 +172,8 @@ fn feed(stream: u64, tick: u64, shown: Vec<Shown>) -> Feed {
         tick,
         paused: false,
         ended: false,
-        shown,
+        shown: Vec::new(),
+        moved: Vec::new(),
         hidden: Vec::new(),
         emits: Vec::new(),
         committed: Vec::new(),

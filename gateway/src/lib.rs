@@ -14,5 +14,5 @@ mod token;
 
 pub use driver::{Config, Error, Page, Tls, run};
 pub use machine::{Action, CloseReason, ConnectionId, Counters, Gateway, Violation};
-pub use settings::{Settings, Tier};
+pub use settings::Settings;
 pub use token::{TokenKeyError, TokenKeys, sign_token};

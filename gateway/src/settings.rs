@@ -28,15 +28,6 @@ pub struct Settings {
     pub bytes_per_second: u32,
     /// Of the notices that wait for one client. Beyond it the client is closed.
     pub max_notice_bytes: usize,
-    /// With none, everything in view is updated every tick.
-    pub tiers: Vec<Tier>,
-}
-
-/// Entities beyond a distance are updated less often.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tier {
-    pub beyond: u32,
-    pub every_ticks: u32,
 }
 
 impl Default for Settings {
@@ -57,7 +48,6 @@ impl Default for Settings {
             max_backdate_micros: 1_000_000,
             bytes_per_second: 32 * 1024,
             max_notice_bytes: 256 * 1024,
-            tiers: Vec::new(),
         }
     }
 }

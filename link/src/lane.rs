@@ -40,11 +40,17 @@ impl Lane {
         Self { shared, stop }
     }
 
+    /// Queues a parcel, which may wait for [`wake`](Self::wake).
     pub(crate) fn push(&self, parcel: Bytes) {
         let dropped = self.shared.queue().push(parcel);
-        self.shared.filled.notify_one();
         if dropped > 0 {
             count_dropped("overflow", dropped);
+        }
+    }
+
+    pub(crate) fn wake(&self) {
+        if !self.shared.queue().is_empty() {
+            self.shared.filled.notify_one();
         }
     }
 }

@@ -4,6 +4,7 @@
 //! coordinator, which it finds in the [`Registry`], and sends parcels straight to other members.
 //! Delivery is best effort: what has no route, or overflows a queue, is dropped and counted.
 
+mod anchor;
 mod clock;
 mod handshake;
 mod hub;
@@ -15,6 +16,7 @@ mod routes;
 mod security;
 mod stream;
 
+pub use anchor::LeaderClock;
 pub use clock::{now, random_member, unix_ms};
 pub use hub::{Hub, HubEvent};
 pub use member::{Member, MemberConfig};

@@ -87,15 +87,27 @@ impl Member {
 
     /// Queues a parcel, from any thread. One for this member is delivered before this returns.
     pub fn send(&self, parcel: Parcel) {
-        let routes = self.0.routes.read().unwrap_or_else(PoisonError::into_inner);
-        let to = routes.destination(&parcel);
-        let peer = to.and_then(|to| routes.peer(to));
-        drop(routes);
-        match peer {
-            Some(peer) => peer.send(&parcel),
-            None if to == Some(self.0.id) => (self.0.deliver)(parcel),
-            None => count_dropped("no_route", 1),
+        self.send_all([parcel]);
+    }
+
+    /// Like [`send`](Self::send), but the parcels for one member travel in one message.
+    pub fn send_all(&self, parcels: impl IntoIterator<Item = Parcel>) {
+        let mut peers = Vec::new();
+        for parcel in parcels {
+            let routes = self.0.routes.read().unwrap_or_else(PoisonError::into_inner);
+            let to = routes.destination(&parcel);
+            let peer = to.and_then(|to| routes.peer(to));
+            drop(routes);
+            match peer {
+                Some(peer) => {
+                    peer.push(&parcel);
+                    peers.push(peer);
+                }
+                None if to == Some(self.0.id) => (self.0.deliver)(parcel),
+                None => count_dropped("no_route", 1),
+            }
         }
+        peers.iter().for_each(|peer| peer.wake());
     }
 
     /// The latest directive. Its routes are in force by the time that it shows here.

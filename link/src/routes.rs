@@ -74,7 +74,12 @@ impl Routes {
 }
 
 impl Peer {
-    pub(crate) fn send(&self, parcel: &Parcel) {
+    pub(crate) fn wake(&self) {
+        self.tick.wake();
+        self.bulk.wake();
+    }
+
+    pub(crate) fn push(&self, parcel: &Parcel) {
         let bytes = encode(parcel);
         if bytes.len() > MAX_PARCEL_BYTES {
             let size = bytes.len();

@@ -21,6 +21,8 @@ pub struct Links {
     /// The incarnation, and a count of the frames that it has sent.
     revision: (u64, u64),
     links: BTreeMap<ZoneId, Link>,
+    /// Committed ticks of which the neighbors have not been told.
+    unmarked: Option<Range<Tick>>,
 }
 
 #[derive(Default)]
@@ -54,7 +56,7 @@ const MAX_TICKS_AHEAD: Tick = 1_024;
 
 impl Links {
     pub fn new(me: ZoneId, incarnation: u64) -> Self {
-        Self { me, revision: (incarnation, 0), links: BTreeMap::new() }
+        Self { me, revision: (incarnation, 0), links: BTreeMap::new(), unmarked: None }
     }
 
     /// Takes a message in. The sender may be a zone of which this one has not heard yet.
@@ -129,8 +131,14 @@ impl Links {
         Some(link.sent.insert(tick, sent).is_some())
     }
 
-    /// Tells the neighbors that `ticks` are committed.
-    pub fn mark(&self, ticks: Range<Tick>, out: &mut Vec<Action>) {
+    /// Notes that `ticks` are committed.
+    pub fn mark(&mut self, ticks: Range<Tick>) {
+        self.unmarked.get_or_insert(ticks.clone()).end = ticks.end;
+    }
+
+    /// Tells the neighbors of the ticks that are newly committed.
+    pub fn send_marks(&mut self, out: &mut Vec<Action>) {
+        let Some(ticks) = self.unmarked.take() else { return };
         for (&to, link) in &self.links {
             out.extend(link.marks(ticks.clone()).map(|marks| parcel(self.me, to, marks)));
         }

@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, mem};
 use bytes::Bytes;
 use gamegrid_contract::{
     Micros,
-    feed::{Feed, Hidden, InputsCommitted, PlayerState, SUBSCRIPTION_MICROS, Shown, Subscription},
+    feed::{
+        Feed, Hidden, InputsCommitted, Move, PlayerState, SUBSCRIPTION_MICROS, Shown, Subscription,
+    },
     layout::{MemberId, ZoneId},
     peer::Parcel,
 };
@@ -53,7 +55,10 @@ struct Subscriber {
     new_cells: Vec<Cell>,
     review: bool,
     known: Map<EntityId, Known>,
+    /// Numbers that hidden entities had. With those of `known`, they count from 0 without a gap.
+    free_numbers: Vec<u32>,
     shown: Vec<Shown>,
+    moved: Vec<Move>,
     hidden: Vec<(EntityId, Hidden)>,
     emits: Vec<(Pos, Bytes)>,
     committed: Vec<InputsCommitted>,
@@ -61,8 +66,8 @@ struct Subscriber {
 }
 
 /// What a gateway has of an entity.
-#[derive(Clone, Copy, PartialEq, Eq)]
 struct Known {
+    number: u32,
     pos: Pos,
     player: Option<PlayerState>,
     state_hash: u64,
@@ -192,7 +197,7 @@ impl Publisher {
     pub fn flush(&mut self, now: Micros, status: Status, out: &mut Vec<Action>) {
         self.gateways.retain(|_, subscriber| subscriber.expires > now);
         for (&to, subscriber) in &mut self.gateways {
-            let capacity = subscriber.shown.len();
+            let capacity = subscriber.moved.len();
             let feed = Feed {
                 zone: self.zone,
                 incarnation: self.incarnation,
@@ -201,7 +206,8 @@ impl Publisher {
                 tick: status.tick,
                 paused: status.paused,
                 ended: status.ended,
-                shown: mem::replace(&mut subscriber.shown, Vec::with_capacity(capacity)),
+                shown: mem::take(&mut subscriber.shown),
+                moved: mem::replace(&mut subscriber.moved, Vec::with_capacity(capacity)),
                 hidden: mem::take(&mut subscriber.hidden),
                 emits: mem::take(&mut subscriber.emits),
                 committed: mem::take(&mut subscriber.committed),
@@ -256,7 +262,8 @@ impl Subscriber {
             self.cells.contains(&Cell::of(entity.pos, cell_size)) || self.seek.contains(&id)
         };
         let Some(entity) = result.filter(wanted) else {
-            if self.known.remove(&id).is_some() {
+            if let Some(known) = self.known.remove(&id) {
+                self.free_numbers.push(known.number);
                 let version = slot.and_then(|slot| scene.history.at(slot, scene.tick + 1));
                 let outcome = version.map(|version| &version.outcome);
                 let gone = outcome.is_none_or(|each| {
@@ -274,27 +281,35 @@ impl Subscriber {
                 joined: keyed.joined,
                 input_seq: keyed.input_seq,
             });
-        let known = self.known.get_mut(&id);
-        let before = known.as_deref().copied();
-        let view_hash = match before {
-            Some(before) if before.state_hash == entity.state_hash => before.view_hash,
-            _ => viewer.write(scene.model, entity),
+        let (pos, state_hash, tick) = (entity.pos, entity.state_hash, scene.tick);
+        let Some(known) = self.known.get_mut(&id) else {
+            let number = self.free_numbers.pop().unwrap_or(self.known.len() as u32);
+            let view_hash = viewer.write(scene.model, entity);
+            self.known.insert(id, Known { number, pos, player, state_hash, view_hash, tick });
+            return self.shown.push(Shown { id, number, pos, view: Some(viewer.bytes()), player });
         };
-        let (pos, state_hash) = (entity.pos, entity.state_hash);
-        let now = Known { pos, player, state_hash, view_hash, tick: scene.tick };
-        match known {
-            Some(known) => *known = now,
-            None => drop(self.known.insert(id, now)),
-        }
-        if before.is_none_or(|before| Known { state_hash, tick: now.tick, ..before } != now) {
-            let changed = before.is_none_or(|before| before.view_hash != view_hash);
-            let view = changed.then(|| Bytes::copy_from_slice(view::encoded(&viewer.view)));
-            self.shown.push(Shown { id, pos, view, player });
+        let view_hash = match known.state_hash == state_hash {
+            true => known.view_hash,
+            false => viewer.write(scene.model, entity),
+        };
+        let number = known.number;
+        let before =
+            mem::replace(known, Known { number, pos, player, state_hash, view_hash, tick });
+        let view = (before.view_hash != view_hash).then(|| viewer.bytes());
+        let is_level = (before.pos.layer, before.pos.z) == (pos.layer, pos.z);
+        if view.is_some() || before.player != player || !is_level {
+            self.shown.push(Shown { id, number, pos, view, player });
+        } else if before.pos != pos {
+            self.moved.push(Move { number, dx: pos.x - before.pos.x, dy: pos.y - before.pos.y });
         }
     }
 }
 
 impl Viewer {
+    fn bytes(&self) -> Bytes {
+        Bytes::copy_from_slice(view::encoded(&self.view))
+    }
+
     /// Leaves the entity's view in `view`, and returns its hash.
     fn write<G: Game>(&mut self, model: &Model<G>, entity: &Entity<G>) -> u64 {
         if let Some((_, hash)) =

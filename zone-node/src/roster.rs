@@ -1,19 +1,19 @@
 //! Which zones run on this node, and at what pace.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use gamegrid_contract::{
     Micros,
     control::{Anchor, Directive},
     layout::{MemberId, ZoneId},
 };
+use gamegrid_link::LeaderClock;
 
 /// Turns directives into starts and stops. It starts each incarnation of a zone at most once.
 pub struct Roster {
     me: MemberId,
     serial: Option<(u64, u64)>,
-    /// Arrival time minus `sent`, of this leader's recent directives. The least had the least delay.
-    offsets: VecDeque<i64>,
+    clock: LeaderClock,
     anchor: Option<Anchor>,
     running: BTreeMap<ZoneId, u64>,
     /// The highest incarnation that was started of each recent zone.
@@ -39,7 +39,7 @@ impl Roster {
         Self {
             me,
             serial: None,
-            offsets: VecDeque::new(),
+            clock: LeaderClock::default(),
             anchor: None,
             running: BTreeMap::new(),
             started: BTreeMap::new(),
@@ -56,10 +56,7 @@ impl Roster {
         if self.serial.is_some_and(|serial| directive.serial <= serial) {
             return;
         }
-        if self.serial.replace(directive.serial).is_some_and(|(term, _)| term != directive.serial.0)
-        {
-            self.offsets.clear();
-        }
+        self.serial = Some(directive.serial);
         let here = directive.zones.iter().filter(|placement| placement.node == self.me);
         let wanted: BTreeMap<_, _> = here.map(|each| (each.span.id, each.incarnation)).collect();
         self.running.retain(|&zone, incarnation| {
@@ -68,9 +65,7 @@ impl Roster {
             stays
         });
 
-        let offset = self.least_offset(now, directive.sent);
-        let anchor =
-            Anchor { at: directive.anchor.at.saturating_add_signed(offset), ..directive.anchor };
+        let anchor = self.clock.anchor(now, directive);
         if self.anchor.replace(anchor) != Some(anchor) {
             out.push(RosterAction::Anchor(anchor));
         }
@@ -93,19 +88,7 @@ impl Roster {
             self.running.remove(&zone);
         }
     }
-
-    fn least_offset(&mut self, now: Micros, sent: Micros) -> i64 {
-        let offset = now.wrapping_sub(sent) as i64;
-        if self.offsets.len() == OFFSET_SAMPLES {
-            self.offsets.pop_front();
-        }
-        self.offsets.push_back(offset);
-        self.offsets.iter().copied().fold(offset, i64::min)
-    }
 }
 
-/// About ten seconds of directives: enough to hold a quick one, and few enough to follow drift.
-/// They are counted, not timed, so that a backlog after a freeze cannot displace them all.
-const OFFSET_SAMPLES: usize = 100;
 /// Beyond this, zones that the directive no longer lists are forgotten.
 const MAX_REMEMBERED_ZONES: usize = 1_024;

@@ -166,7 +166,7 @@ impl Shared {
                 }
             }
             poll_at = zone.poll(now(), &mut actions);
-            actions.drain(..).try_for_each(|action| self.perform(action))?;
+            self.perform(&mut actions)?;
             zone.take_samples().for_each(|sample| self.host.meters.observe(sample));
             if now() >= report_at {
                 report_at = now() + HEARTBEAT_MICROS;
@@ -180,15 +180,22 @@ impl Shared {
         }
     }
 
-    fn perform(&self, action: Action) -> Result<(), End> {
-        match action {
-            Action::Send(parcel) => self.host.member.send(parcel),
-            Action::Append(append) => self.appends.send(Some(append)).map_err(|_| End::Stopped)?,
-            Action::Warn(warning) => tracing::warn!("zone {}: {warning}", self.id),
-            Action::Fail(cause) => return Err(End::Failed(cause)),
-            Action::Finished => return Err(End::Finished),
-        }
-        Ok(())
+    fn perform(&self, actions: &mut Vec<Action>) -> Result<(), End> {
+        let mut parcels = Vec::new();
+        let result = actions.drain(..).try_for_each(|action| {
+            match action {
+                Action::Send(parcel) => parcels.push(parcel),
+                Action::Append(append) => {
+                    self.appends.send(Some(append)).map_err(|_| End::Stopped)?
+                }
+                Action::Warn(warning) => tracing::warn!("zone {}: {warning}", self.id),
+                Action::Fail(cause) => return Err(End::Failed(cause)),
+                Action::Finished => return Err(End::Finished),
+            }
+            Ok(())
+        });
+        self.host.member.send_all(parcels);
+        result
     }
 
     fn publish(&self, report: ZoneReport) {

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use gamegrid_gateway::Tier;
 use gamegrid_world::Key;
 use gamegrid_zone_node::Service;
 use tracing_subscriber::EnvFilter;
@@ -358,9 +357,6 @@ pub(crate) struct Limits {
     #[arg(long, value_name = "BYTES", default_value_t = defaults().bytes_per_second)]
     #[arg(value_parser = value_parser!(u32).range(1_024..))]
     pub client_bytes_per_second: u32,
-    /// Update entities beyond a distance only every few ticks, as in 1000:2,1600:4
-    #[arg(long, value_name = "DISTANCE:TICKS", value_delimiter = ',', value_parser = parse_tier)]
-    pub distance_tiers: Vec<Tier>,
     /// How long a login outlives a broken connection
     #[arg(long, value_name = "SECONDS")]
     #[arg(default_value_t = (defaults().grace_micros / 1_000_000) as u32)]
@@ -417,14 +413,6 @@ const ADMIN_ADDRESS: &str = "127.0.0.1:7778";
 const FREE_ADDRESS: &str = "127.0.0.1:0";
 const MAX_BOTS: i64 = 100_000;
 const MAX_NAME_BYTES: usize = 253;
-
-fn parse_tier(text: &str) -> Result<Tier, &'static str> {
-    let numbers = text.split_once(':').map(|(beyond, ticks)| (beyond.parse(), ticks.parse()));
-    match numbers {
-        Some((Ok(beyond), Ok(every_ticks @ 1..=100))) => Ok(Tier { beyond, every_ticks }),
-        _ => Err("give a distance and from 1 to 100 ticks, such as 1000:2"),
-    }
-}
 
 fn defaults() -> gamegrid_gateway::Settings {
     gamegrid_gateway::Settings::default()

@@ -64,7 +64,7 @@ pub(crate) fn cores() -> usize {
 
 /// Zones and gateways have threads of their own, so only bots need a worker on every core.
 pub(crate) fn runtime(needs_every_core: bool) -> io::Result<Runtime> {
-    let workers = if needs_every_core { cores() } else { (cores() / 4).clamp(2, 8) };
+    let workers = if needs_every_core { cores() } else { (cores() / 4).clamp(2, 8).min(cores()) };
     Builder::new_multi_thread()
         .worker_threads(workers)
         .max_blocking_threads(MAX_BLOCKING_THREADS)

@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::BTreeMap, io, net::IpAddr, rc::Rc, time::D
 use bytes::Bytes;
 use gamegrid_link::now;
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
     task::spawn_local,
     time::{Instant, sleep, timeout, timeout_at},
@@ -23,7 +23,11 @@ use tokio_tungstenite::{
     },
 };
 
-use super::{metrics::note_refusal, sockets::Shared, wire::Wire};
+use super::{
+    metrics::note_refusal,
+    sockets::Shared,
+    wire::{Stream, Wire},
+};
 use crate::Settings;
 
 /// The files of a game's page, by their paths without the first slash. `/` is `index.html`.
@@ -37,10 +41,6 @@ pub struct Door {
     pub max_connections_per_address: Option<usize>,
     pub settings: Settings,
 }
-
-pub trait Duplex: AsyncRead + AsyncWrite + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Unpin> Duplex for T {}
-pub type Stream = Box<dyn Duplex>;
 
 /// How long a closing connection gets to take our last bytes, and then to end its side.
 pub const LINGER: Duration = Duration::from_secs(1);
@@ -92,7 +92,7 @@ pub async fn accept(listener: TcpListener, door: Rc<Door>, shared: Rc<Shared>) {
 
 /// Ends our side and reads on for a moment. Closing with bytes unread would reset the connection,
 /// and the client might never see the reason.
-pub async fn linger(mut stream: Stream) {
+pub async fn linger(mut stream: Wire) {
     let mut discarded = vec![0; 4096];
     let draining = async {
         stream.shutdown().await?;
@@ -106,10 +106,10 @@ impl Door {
     async fn open(&self, tcp: TcpStream, crowded: bool) -> Option<WebSocketStream<Wire>> {
         let deadline = Instant::now() + Duration::from_micros(self.settings.login_timeout_micros);
         tcp.set_nodelay(true).ok()?;
-        let mut stream: Stream = match &self.tls {
-            None => Box::new(tcp),
+        let mut stream = match &self.tls {
+            None => Wire::new(Stream::Plain(tcp)),
             Some(tls) => match timeout_at(deadline, tls.accept(tcp)).await {
-                Ok(Ok(stream)) => Box::new(stream),
+                Ok(Ok(stream)) => Wire::new(Stream::Tls(Box::new(stream))),
                 _ => {
                     note_refusal("tls");
                     return None;
@@ -134,9 +134,9 @@ impl Door {
                     .read_buffer_size(READ_BUFFER_BYTES)
                     .max_message_size(limit)
                     .max_frame_size(limit);
-                let (wire, role) = (Wire::new(stream), Role::Server);
+                let role = Role::Server;
                 return Some(
-                    WebSocketStream::from_partially_read(wire, rest, role, Some(config)).await,
+                    WebSocketStream::from_partially_read(stream, rest, role, Some(config)).await,
                 );
             }
             Ok(Answer::File(kind, body)) => (StatusCode::OK, kind, body),
@@ -238,7 +238,7 @@ impl Drop for Ticket {
     }
 }
 
-async fn read_request(stream: &mut Stream) -> Result<(Request, Vec<u8>), Refusal> {
+async fn read_request(stream: &mut Wire) -> Result<(Request, Vec<u8>), Refusal> {
     let mut bytes = Vec::with_capacity(READ_BUFFER_BYTES);
     while bytes.len() < MAX_REQUEST_BYTES {
         let count =
@@ -254,7 +254,7 @@ async fn read_request(stream: &mut Stream) -> Result<(Request, Vec<u8>), Refusal
     Err(MALFORMED)
 }
 
-async fn send(stream: &mut Stream, pieces: &[&[u8]]) -> io::Result<()> {
+async fn send(stream: &mut Wire, pieces: &[&[u8]]) -> io::Result<()> {
     for piece in pieces {
         stream.write_all(piece).await?;
     }

@@ -48,6 +48,8 @@ pub struct Pump {
 
 /// A drain gives up on the store and on unread closes after this long.
 const DRAIN_MICROS: Micros = 5_000_000;
+/// So many sockets are fetched at once.
+const GROUP: usize = 32;
 const STORE_RETRY: Duration = Duration::from_millis(200);
 
 impl Pump {
@@ -86,9 +88,19 @@ impl Pump {
             let wrote = matches!(actions.first(), Some(Action::Write { .. }));
             // Tokio would otherwise report each socket as full after the first 128 writes.
             unconstrained(async {
-                for action in actions.drain(..) {
-                    self.perform(action, &shared, &metrics, &mut store_calls);
+                // Parcels go first, as the writes of a round take a while.
+                let parcels = actions.extract_if(.., |action| matches!(action, Action::Send(_)));
+                self.member.send_all(parcels.filter_map(|action| match action {
+                    Action::Send(parcel) => Some(parcel),
+                    _ => None,
+                }));
+                for group in actions.chunks(GROUP) {
+                    shared.fetch(group);
+                    for action in group {
+                        self.perform(action, &shared, &metrics, &mut store_calls);
+                    }
                 }
+                actions.clear();
             })
             .await;
             if wrote {
@@ -127,20 +139,20 @@ impl Pump {
 
     fn perform(
         &self,
-        action: Action,
+        action: &Action,
         shared: &Shared,
         metrics: &Metrics,
         store_calls: &mut JoinSet<Result<Vec<LoginAnswer>, Error>>,
     ) {
         match action {
-            Action::Write { connection, bytes } => shared.write(connection, bytes),
+            Action::Write { connection, bytes } => shared.write(*connection, bytes),
             Action::Close { connection, reason } => {
-                metrics.note_close(reason);
-                shared.close(connection, reason);
+                metrics.note_close(*reason);
+                shared.close(*connection, *reason);
             }
-            Action::Send(parcel) => self.member.send(parcel),
+            Action::Send(parcel) => self.member.send(parcel.clone()),
             Action::Logins(requests) => {
-                let call = ask_store(self.store.clone(), self.member.id(), requests.into());
+                let call = ask_store(self.store.clone(), self.member.id(), requests[..].into());
                 store_calls.spawn_on(call, &self.blocking);
             }
         }

@@ -2,7 +2,9 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::BTreeMap,
     future::poll_fn,
+    hint::black_box,
     rc::Rc,
     task::{Context, Poll, Waker},
 };
@@ -11,7 +13,6 @@ use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
 use gamegrid_contract::Micros;
 use gamegrid_link::now;
-use gamegrid_world::collections::Map;
 use tokio::{sync::Notify, time::timeout};
 use tokio_tungstenite::{
     WebSocketStream,
@@ -26,15 +27,22 @@ use super::{
     http::{LINGER, linger},
     wire::{self, Wire},
 };
-use crate::{CloseReason, ConnectionId, Gateway, Violation};
+use crate::{Action, CloseReason, ConnectionId, Gateway, Violation};
 
 pub struct Shared {
     pub gateway: RefCell<Gateway>,
     /// Wakes the pump before the time that it went to sleep for.
     pub woken: Notify,
     pump_wakes_at: Cell<Micros>,
-    sockets: RefCell<Map<ConnectionId, Rc<RefCell<Socket>>>>,
+    /// A round writes in this order.
+    sockets: RefCell<BTreeMap<ConnectionId, Entry>>,
     frame: RefCell<Vec<u8>>,
+}
+
+struct Entry {
+    /// `None` once a close frame may have been sent, as no message may follow it.
+    wire: Option<Wire>,
+    socket: Rc<RefCell<Socket>>,
 }
 
 struct Socket {
@@ -43,8 +51,6 @@ struct Socket {
     /// A write is unfinished. The task finishes it, and until then the machine sends nothing more.
     blocked: bool,
     closing: Option<CloseReason>,
-    /// No message may follow a close frame.
-    ended: bool,
 }
 
 /// A WebSocket's close code is this plus the reason.
@@ -71,25 +77,30 @@ impl Shared {
         self.sockets.borrow().is_empty()
     }
 
-    pub fn write(&self, id: ConnectionId, bytes: Bytes) {
+    /// Brings the sockets that `actions` write to into the cache, all at once.
+    pub fn fetch(&self, actions: &[Action]) {
         let sockets = self.sockets.borrow();
-        let Some(mut socket) = sockets.get(&id).map(|socket| socket.borrow_mut()) else { return };
-        if socket.ended {
-            return;
-        }
-        let mut frame = self.frame.borrow_mut();
-        wire::frame(&bytes, &mut frame);
-        if !socket.stream.get_mut().send(&frame) {
+        let wires = actions.iter().filter_map(|action| match action {
+            Action::Write { connection, .. } => sockets.get(connection)?.wire.as_ref(),
+            _ => None,
+        });
+        black_box(wires.collect::<Vec<_>>().into_iter().map(Wire::touch).sum::<usize>());
+    }
+
+    pub fn write(&self, id: ConnectionId, bytes: &[u8]) {
+        let (sockets, mut frame) = (self.sockets.borrow(), self.frame.borrow_mut());
+        let Some(Entry { wire: Some(wire), socket }) = sockets.get(&id) else { return };
+        wire::frame(bytes, &mut frame);
+        if !wire.send(&frame) {
+            let mut socket = socket.borrow_mut();
             socket.blocked = true;
-            self.gateway.borrow_mut().handle_writable(now(), id, false);
-        }
-        if socket.blocked {
             socket.task.wake_by_ref();
+            self.gateway.borrow_mut().handle_writable(now(), id, false);
         }
     }
 
     pub fn close(&self, id: ConnectionId, reason: CloseReason) {
-        if let Some(socket) = self.sockets.borrow().get(&id) {
+        if let Some(Entry { socket, .. }) = self.sockets.borrow().get(&id) {
             let mut socket = socket.borrow_mut();
             socket.closing = Some(reason);
             socket.task.wake_by_ref();
@@ -103,23 +114,18 @@ impl Shared {
         accepted_at: Micros,
     ) -> impl Future<Output = ()> {
         let id = self.tell(|gateway| gateway.handle_open(now(), accepted_at));
-        let socket = Socket {
-            stream,
-            task: Waker::noop().clone(),
-            blocked: false,
-            closing: None,
-            ended: false,
-        };
+        let wire = Some(stream.get_ref().clone());
+        let socket = Socket { stream, task: Waker::noop().clone(), blocked: false, closing: None };
         let socket = Rc::new(RefCell::new(socket));
-        self.sockets.borrow_mut().insert(id, socket.clone());
+        self.sockets.borrow_mut().insert(id, Entry { wire, socket: socket.clone() });
         async move {
             let mut reading = true;
             poll_fn(|cx| self.poll_socket(id, &mut socket.borrow_mut(), &mut reading, cx)).await;
-            socket.borrow_mut().ended = true;
+            self.sockets.borrow_mut().entry(id).and_modify(|entry| entry.wire = None);
             let _ = Box::pin(timeout(LINGER, say_goodbye(&socket))).await;
             self.sockets.borrow_mut().remove(&id);
             if let Some(socket) = Rc::into_inner(socket) {
-                Box::pin(linger(socket.into_inner().stream.into_inner().stream)).await;
+                Box::pin(linger(socket.into_inner().stream.into_inner())).await;
             }
         }
     }

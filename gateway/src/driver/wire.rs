@@ -5,24 +5,32 @@
 //! in each tick. Both take turns frame by frame, since a write is always taken whole.
 
 use std::{
+    cell::RefCell,
     io,
     pin::Pin,
+    rc::Rc,
     task::{Context, Poll, Waker, ready},
 };
 
 use bytes::{Buf, Bytes};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use socket2::SockRef;
+use tokio::{
+    io::{AsyncRead, AsyncWrite, ReadBuf},
+    net::TcpStream,
+};
+use tokio_rustls::server::TlsStream;
 use tokio_tungstenite::tungstenite::protocol::frame::{
     FrameHeader,
     coding::{Data, OpCode},
 };
 
-use super::http::Stream;
+/// Clones share the connection.
+#[derive(Clone)]
+pub struct Wire(Rc<RefCell<Line>>);
 
-pub struct Wire {
-    pub stream: Stream,
-    /// What was taken and is not written. The machine sends a blocked client only its close.
-    backlog: Bytes,
+pub enum Stream {
+    Plain(TcpStream),
+    Tls(Box<TlsStream<TcpStream>>),
 }
 
 /// Replaces the contents of `frame` by a binary message.
@@ -35,23 +43,94 @@ pub fn frame(message: &[u8], frame: &mut Vec<u8>) {
 
 impl Wire {
     pub fn new(stream: Stream) -> Self {
-        Self { stream, backlog: Bytes::new() }
+        Self(Rc::new(RefCell::new(Line { stream, backlog: Bytes::new() })))
     }
 
     /// Takes a frame, and says whether it has gone out. If not, flush to finish it or to get the
     /// error.
-    pub fn send(&mut self, frame: &[u8]) -> bool {
-        let cx = &mut Context::from_waker(Waker::noop());
-        self.take(cx, frame);
-        matches!(Pin::new(self).poll_flush(cx), Poll::Ready(Ok(())))
+    pub fn send(&self, frame: &[u8]) -> bool {
+        let (line, cx) = (&mut *self.0.borrow_mut(), &mut Context::from_waker(Waker::noop()));
+        match &line.stream {
+            // Tokio would first ask its own record of the socket, which is one more cold read.
+            Stream::Plain(tcp) if line.backlog.is_empty() => {
+                let count = SockRef::from(tcp).send(frame).unwrap_or(0);
+                line.keep(&frame[count..]);
+                count == frame.len()
+            }
+            _ => {
+                line.take(cx, frame);
+                matches!(line.poll_flush(cx), Poll::Ready(Ok(())))
+            }
+        }
     }
 
+    /// Brings the connection into the cache.
+    pub fn touch(&self) -> usize {
+        self.0.borrow().backlog.len()
+    }
+}
+
+impl AsyncRead for Wire {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        self.0.borrow_mut().duplex().poll_read(cx, buffer)
+    }
+}
+
+impl AsyncWrite for Wire {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        let mut line = self.0.borrow_mut();
+        ready!(line.poll_backlog(cx))?;
+        line.take(cx, bytes);
+        Poll::Ready(Ok(bytes.len()))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.0.borrow_mut().poll_flush(cx)
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let mut line = self.0.borrow_mut();
+        ready!(line.poll_backlog(cx))?;
+        line.duplex().poll_shutdown(cx)
+    }
+}
+
+struct Line {
+    stream: Stream,
+    /// What was taken and is not written. The machine sends a blocked client only its close.
+    backlog: Bytes,
+}
+
+trait Duplex: AsyncRead + AsyncWrite + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Unpin> Duplex for T {}
+
+impl Line {
+    fn duplex(&mut self) -> Pin<&mut dyn Duplex> {
+        match &mut self.stream {
+            Stream::Plain(tcp) => Pin::new(tcp),
+            Stream::Tls(tls) => Pin::new(tls),
+        }
+    }
+
+    /// An error leaves the bytes in the backlog, and comes again when that is written.
     fn take(&mut self, cx: &mut Context<'_>, mut bytes: &[u8]) {
         if self.backlog.is_empty()
-            && let Poll::Ready(Ok(count)) = Pin::new(&mut self.stream).poll_write(cx, bytes)
+            && let Poll::Ready(Ok(count)) = self.duplex().poll_write(cx, bytes)
         {
             bytes.advance(count);
         }
+        self.keep(bytes);
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
         if !bytes.is_empty() {
             self.backlog = [&self.backlog, bytes].concat().into();
         }
@@ -59,44 +138,18 @@ impl Wire {
 
     fn poll_backlog(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         while !self.backlog.is_empty() {
-            match ready!(Pin::new(&mut self.stream).poll_write(cx, &self.backlog))? {
+            let backlog = self.backlog.clone();
+            match ready!(self.duplex().poll_write(cx, &backlog))? {
                 0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
-                count if count == self.backlog.len() => self.backlog = Bytes::new(),
+                count if count == backlog.len() => self.backlog = Bytes::new(),
                 count => self.backlog.advance(count),
             }
         }
         Poll::Ready(Ok(()))
     }
-}
 
-impl AsyncRead for Wire {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buffer)
-    }
-}
-
-impl AsyncWrite for Wire {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         ready!(self.poll_backlog(cx))?;
-        self.take(cx, bytes);
-        Poll::Ready(Ok(bytes.len()))
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        ready!(self.poll_backlog(cx))?;
-        Pin::new(&mut self.stream).poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        ready!(self.poll_backlog(cx))?;
-        Pin::new(&mut self.stream).poll_shutdown(cx)
+        self.duplex().poll_flush(cx)
     }
 }

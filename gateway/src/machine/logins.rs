@@ -184,7 +184,7 @@ impl Gateway {
         // The store answers in order, so whoever holds the key here came before.
         if let Some(&earlier) = self.players.get(&player.entity) {
             let same_login = |other: &Player| other.login == player.login;
-            let resumed = self.clients[earlier].player.as_deref().is_some_and(same_login);
+            let resumed = self.clients[earlier].player.as_ref().is_some_and(same_login);
             self.end(now, earlier, ended(LoginEnd::Replaced, resumed));
         }
         let welcome = self.welcome(&player, secret);
@@ -194,7 +194,7 @@ impl Gateway {
         self.players.insert(player.entity, slot);
         self.seek(now, player.entity, true);
         let client = &mut self.clients[slot];
-        let player = client.player.insert(Box::new(player));
+        let player = client.player.insert(player);
         match &mut client.socket {
             Some(socket) => {
                 socket.notify(notice::Kind::Welcome(welcome));

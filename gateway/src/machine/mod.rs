@@ -13,12 +13,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytes::Bytes;
 use gamegrid_contract::{
     Micros,
-    control::Directive,
+    control::{Anchor, Directive},
     feed::{Feed, FromGateway},
     layout::MemberId,
     login::LoginRequest,
     peer::Parcel,
 };
+use gamegrid_link::LeaderClock;
 pub use gamegrid_proto::client::v1::CloseReason;
 use gamegrid_world::{EntityId, Rules, collections::Map};
 
@@ -49,6 +50,8 @@ pub struct Gateway {
     draining: bool,
 
     directive_serial: (u64, u64),
+    clock: LeaderClock,
+    anchor: Anchor,
     announced: (u64, u64),
     refuse_logins: Option<String>,
     stopped: bool,
@@ -80,8 +83,8 @@ pub struct Gateway {
 /// Never used twice by one gateway.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ConnectionId {
-    serial: u64,
     slot: u32,
+    serial: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -139,6 +142,8 @@ impl Gateway {
             next_chores_at: 0,
             draining: false,
             directive_serial: (0, 0),
+            clock: LeaderClock::default(),
+            anchor: Anchor { tick: 0, at: 0 },
             announced: (0, 0),
             refuse_logins: None,
             stopped: false,
@@ -172,6 +177,7 @@ impl Gateway {
             return;
         }
         self.directive_serial = directive.serial;
+        self.anchor = self.clock.anchor(now, directive);
         self.refuse_logins.clone_from(&directive.refuse_logins);
         self.stopped = directive.stopped;
         if self.mirror.as_ref().is_none_or(|mirror| mirror.rules != directive.rules) {
@@ -215,6 +221,7 @@ impl Gateway {
         {
             mirror.settle(now);
             self.update_clients(now);
+            self.hold_inputs(now);
         }
         if self.next_chores_at <= now {
             self.do_chores(now);
@@ -222,13 +229,14 @@ impl Gateway {
         }
         if !self.offering.is_empty() && self.next_offer_at <= now {
             self.offer_inputs(now);
+            self.hold_inputs(now);
         }
         self.send_requests();
         self.wake_at = self.subscribe(now).min(self.next_chores_at);
         if !self.offering.is_empty() {
             self.wake_by(self.next_offer_at);
         }
-        out.append(&mut self.out.actions);
+        self.out.drain_into(out);
         self.wake_at
     }
 
@@ -263,6 +271,18 @@ impl Gateway {
 
     fn wake_by(&mut self, time: Micros) {
         self.wake_at = self.wake_at.min(time);
+    }
+
+    /// Zones apply inputs only when they tick, and each message to one has its price. So batches go
+    /// when a half, a quarter, an eighth of a tick is left, which needs no guess of the delay.
+    fn hold_inputs(&mut self, now: Micros) {
+        let Some(mirror) = &self.mirror else { return };
+        let tick_micros = mirror.rules.tick_micros();
+        let due = self.anchor.due(mirror.zones.next_tick(), tick_micros);
+        let mut times = [2, 4, 8].into_iter().map(|part| due.saturating_sub(tick_micros / part));
+        if let Some(time) = times.find(|time| *time > now) {
+            self.next_offer_at = self.next_offer_at.max(time.min(now + tick_micros / 2));
+        }
     }
 
     fn slot_of(&self, id: ConnectionId) -> Option<u32> {
@@ -332,5 +352,6 @@ struct Client {
     request: Option<LoginRequest>,
     /// It has a request in the batch that is under way.
     asking: bool,
-    player: Option<Box<Player>>,
+    /// Not boxed, so that a round reads the clients in the order of memory.
+    player: Option<Player>,
 }

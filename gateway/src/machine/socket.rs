@@ -1,9 +1,12 @@
 //! One open connection: what waits to go out on it, and how fast its client may talk.
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use gamegrid_contract::Micros;
 use gamegrid_proto::client::v1::{self, notice};
-use prost::Message;
+use prost::{
+    Message,
+    encoding::{WireType, encode_key, encode_varint, encoded_len_varint},
+};
 
 use super::{Action, CloseReason, ConnectionId, Counters};
 use crate::rate::Rate;
@@ -24,12 +27,15 @@ pub struct Socket {
     pub input_rate: Rate,
 }
 
-/// Collects actions. Messages are cut from one buffer, so that most cost no allocation.
+/// Collects actions. Messages share one buffer, so that most cost no allocation.
 #[derive(Debug, Default)]
 pub struct Output {
+    /// The writes among them have no bytes yet.
     pub actions: Vec<Action>,
     pub counters: Counters,
-    buffer: BytesMut,
+    buffer: Vec<u8>,
+    /// Of the message of each write.
+    lengths: Vec<usize>,
 }
 
 /// Why a connection is closed.
@@ -38,7 +44,9 @@ pub struct Farewell(pub v1::Close);
 
 /// A client is sent nothing while this many times `acknowledge_every` messages are under way.
 const WINDOW_ACKNOWLEDGEMENTS: u64 = 2;
-const BUFFER_BYTES: usize = 64 * 1024;
+/// The field numbers of `ServerMessage.update` and `Update.entities`.
+const UPDATE: u32 = 1;
+const ENTITIES: u32 = 2;
 
 impl Socket {
     pub fn new(now: Micros) -> Self {
@@ -78,12 +86,12 @@ impl Socket {
         !self.notices.is_empty()
     }
 
-    /// Sends the waiting notices and pong, with `update` if there is one.
+    /// Sends the waiting notices and pong, with an update and its records if there is one.
     pub fn send(
         &mut self,
         now: Micros,
         id: ConnectionId,
-        update: Option<v1::Update>,
+        update: Option<(&v1::Update, &[u8])>,
         out: &mut Output,
     ) {
         let pong = self.ping.take().map(|(ping, at)| v1::Pong {
@@ -91,15 +99,21 @@ impl Socket {
             held_micros: (now - at).try_into().unwrap_or(u32::MAX),
         });
         let message =
-            v1::ServerMessage { update, notices: std::mem::take(&mut self.notices), pong };
+            v1::ServerMessage { update: None, notices: std::mem::take(&mut self.notices), pong };
         if self.sent == self.acknowledged {
             self.progress_at = now;
         }
         (self.sent, self.sent_at, self.notice_bytes) = (self.sent + 1, now, 0);
-        let bytes = out.cut(message.encoded_len(), |buffer| message.encode_raw(buffer));
+        let start = out.buffer.len();
+        if let Some((update, records)) = update {
+            write_update(update, records, &mut out.buffer);
+        }
+        message.encode_raw(&mut out.buffer);
+        let length = out.buffer.len() - start;
         out.counters.sent_messages += 1;
-        out.counters.sent_bytes += bytes.len() as u64;
-        out.actions.push(Action::Write { connection: id, bytes });
+        out.counters.sent_bytes += length as u64;
+        out.lengths.push(length);
+        out.actions.push(Action::Write { connection: id, bytes: Bytes::new() });
     }
 
     pub fn close(
@@ -120,12 +134,36 @@ impl Socket {
 }
 
 impl Output {
-    pub fn cut(&mut self, length: usize, write: impl FnOnce(&mut BytesMut)) -> Bytes {
-        if self.buffer.capacity() < length {
-            self.buffer = BytesMut::with_capacity(length.max(BUFFER_BYTES));
+    pub fn drain_into(&mut self, out: &mut Vec<Action>) {
+        let mut buffer = Bytes::copy_from_slice(&self.buffer);
+        let writes = self.actions.iter_mut().filter_map(|action| match action {
+            Action::Write { bytes, .. } => Some(bytes),
+            _ => None,
+        });
+        for (bytes, length) in writes.zip(self.lengths.drain(..)) {
+            *bytes = buffer.split_to(length);
         }
-        write(&mut self.buffer);
-        self.buffer.split().freeze()
+        self.buffer.clear();
+        out.append(&mut self.actions);
+    }
+}
+
+/// Writes the field `update` of a message, with `records` as its `entities`. The generated code
+/// would need them in a buffer of their own.
+fn write_update(update: &v1::Update, records: &[u8], out: &mut Vec<u8>) {
+    let open = |field, length: usize, out: &mut Vec<u8>| {
+        encode_key(field, WireType::LengthDelimited, out);
+        encode_varint(length as u64, out);
+    };
+    let entities = match records.len() {
+        0 => 0,
+        length => 1 + encoded_len_varint(length as u64) + length,
+    };
+    open(UPDATE, update.encoded_len() + entities, out);
+    update.encode_raw(out);
+    if entities > 0 {
+        open(ENTITIES, records.len(), out);
+        out.extend_from_slice(records);
     }
 }
 

@@ -1,5 +1,7 @@
 //! Follows each player's entity, and sends its client an update for each tick of its zone.
 
+use std::{hint::black_box, ops::Range};
+
 use bytes::Bytes;
 use gamegrid_contract::{Micros, login::LoginEnd};
 use gamegrid_proto::client::v1::{self, notice};
@@ -10,16 +12,34 @@ use super::{
     player::{Leaving, Lost, Whereabouts},
     socket::Farewell,
 };
-use crate::sight::Eye;
+use crate::{mirror::Entity, sight::Eye};
+
+/// So many clients are fetched at once.
+const GROUP: u32 = 16;
 
 impl Gateway {
     pub(super) fn update_clients(&mut self, now: Micros) {
-        for slot in self.clients.slots() {
-            if let Some(applied) = self.follow(now, slot) {
-                self.note_topics(slot);
-                self.send_update(now, slot, applied);
+        let slots = self.clients.slots();
+        for first in slots.clone().step_by(GROUP as usize) {
+            let group = first..slots.end.min(first + GROUP);
+            self.fetch(group.clone());
+            for slot in group {
+                if let Some(applied) = self.follow(now, slot) {
+                    self.note_topics(slot);
+                    self.send_update(now, slot, applied);
+                }
             }
         }
+    }
+
+    /// Reads what the clients' updates start from. It has left the cache since the last tick, and a
+    /// loop with no other work waits for all of it at once.
+    fn fetch(&self, slots: Range<u32>) {
+        let Some(mirror) = &self.mirror else { return };
+        let players = slots.filter_map(|slot| self.clients.get(slot)?.player.as_ref());
+        black_box(players.fold(0, |sum, player| {
+            sum ^ player.sight.touch() ^ mirror.entities.get(player.slot).map_or(0, Entity::touch)
+        }));
     }
 
     pub(super) fn publish(&mut self, now: Micros, topic: String, payload: Bytes) {
@@ -112,9 +132,7 @@ impl Gateway {
         let committed = player.inputs.committed;
         let update = v1::Update {
             tick,
-            entities: self
-                .out
-                .cut(scratch.records.len(), |out| out.extend_from_slice(&scratch.records)),
+            entities: Bytes::new(),
             applied: Some(applied).filter(|applied| told.applied != Some(*applied)),
             committed: if committed > told.committed { committed } else { 0 },
             layer: Some(pos.layer).filter(|layer| told.layer != *layer),
@@ -125,7 +143,7 @@ impl Gateway {
         (told.layer, told.pause) = (pos.layer, None);
         self.out.counters.updates += 1;
         self.out.counters.deferred_records += scratch.deferred as u64;
-        socket.send(now, client.id, Some(update), &mut self.out);
+        socket.send(now, client.id, Some((&update, &scratch.records)), &mut self.out);
     }
 
     fn note_topics(&mut self, slot: u32) {

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use gamegrid_contract::{
     Micros,
-    feed::{PlayerState, Shown},
+    feed::{Move, PlayerState, Shown},
     layout::ZoneId,
 };
 use gamegrid_world::{EntityId, Pos, Tick};
@@ -73,6 +73,14 @@ impl Entity {
         }
     }
 
+    /// Reads the fields that its player's update needs.
+    #[inline]
+    pub fn touch(&self) -> u64 {
+        let player = self.player.map_or(0, |player| player.input_seq);
+        let id = u64::from(self.id.to_bytes()[0]);
+        id ^ player ^ self.pos.x as u64 ^ u64::from(self.parts.version)
+    }
+
     pub(super) fn show(&mut self, zone: ZoneId, Shown { pos, view, player, .. }: Shown) {
         match self.sightings.iter_mut().find(|sighting| sighting.zone == zone) {
             Some(sighting) => {
@@ -87,16 +95,12 @@ impl Entity {
         }
     }
 
-    /// Takes the usual news, which is a move that the only zone to show it reports, and says
-    /// whether `shown` was such.
+    /// Moves a zone's sighting, if there is one, and returns its position.
     #[inline]
-    pub(super) fn show_move(&mut self, zone: ZoneId, shown: &Shown) -> bool {
-        let [sighting] = &mut self.sightings[..] else { return false };
-        let is_move = self.owner == Some(zone) && shown.view.is_none();
-        if is_move {
-            (sighting.pos, sighting.player, self.player) = (shown.pos, shown.player, shown.player);
-        }
-        is_move
+    pub(super) fn shift(&mut self, zone: ZoneId, Move { dx, dy, .. }: Move) -> Option<Pos> {
+        let sighting = self.sightings.iter_mut().find(|sighting| sighting.zone == zone)?;
+        sighting.pos = sighting.pos.offset(dx, dy);
+        Some(sighting.pos)
     }
 
     /// Forgets a zone's sighting, and says whether there was one.

@@ -97,6 +97,7 @@ impl Mirror {
             (zone.advanced_at, zone.lap) = (now, self.odometer.lap);
             zone.gathering_until.get_or_insert(now + self.rules.tick_micros() / 4);
         }
+        let mut slots = std::mem::take(&mut zone.slots);
         let loss = Loss { tick: feed.tick, at: now, gone: false };
         if feed.seq == 0 {
             self.hide_all(feed.zone, loss);
@@ -108,17 +109,31 @@ impl Mirror {
         }
         for shown in feed.shown {
             let slot = self.slot_for(shown.id, feed.tick, shown.pos);
+            let number = shown.number as usize;
+            slots.resize(slots.len().max(number + 1), u32::MAX);
+            slots[number] = slot;
             let entity = &mut self.entities[slot];
             if entity.owner == Some(feed.zone) {
                 entity.motion.stayed_through(previous_tick);
             }
-            if entity.show_move(feed.zone, &shown) {
-                self.put(slot, feed.zone, feed.tick, shown.pos);
+            entity.show(feed.zone, shown);
+            self.resolve(slot);
+        }
+        for moved in feed.moved {
+            let Some(&slot) = slots.get(moved.number as usize) else { continue };
+            let Some(entity) = self.entities.get_mut(slot) else { continue };
+            let Some(pos) = entity.shift(feed.zone, moved) else { continue };
+            let is_owner = entity.owner == Some(feed.zone);
+            if is_owner {
+                entity.motion.stayed_through(previous_tick);
+            }
+            if is_owner && entity.sightings.len() == 1 {
+                self.put(slot, feed.zone, feed.tick, pos);
             } else {
-                entity.show(feed.zone, shown);
                 self.resolve(slot);
             }
         }
+        self.zones.all.entry(feed.zone).and_modify(|zone| zone.slots = slots);
         self.test_tracks(feed.zone, |entity, rules| {
             !entity.motion.has_observed(feed.tick)
                 && entity.motion.observe(feed.tick, entity.pos, rules)

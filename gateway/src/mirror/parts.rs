@@ -1,5 +1,7 @@
 //! An entity's view, read once, so that each client only compares numbers.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use gamegrid_world::{
     Audience,
@@ -11,12 +13,18 @@ pub struct Parts {
     encoded: Bytes,
     /// In order of number, and then as the game gave them.
     parts: Vec<Part>,
+    /// Those of the parts that are for everyone.
+    public: Stamps,
     /// Rises with each change.
     pub version: u32,
     last_stamp: u32,
     /// Some part's audience can change while the view does not.
     pub conditional: bool,
 }
+
+/// The numbers and stamps of some parts, in order. The pointer is thin, as each client keeps one
+/// for each entity in view.
+pub type Stamps = Arc<Vec<(u8, u32)>>;
 
 #[derive(Debug)]
 pub struct Part {
@@ -68,7 +76,22 @@ impl Parts {
         self.parts.sort_by_key(|part| part.number);
         self.conditional = (self.parts.iter())
             .any(|part| matches!(part.readers, Readers::Within(_) | Readers::Topic(_)));
+        let stranger = Viewer { is_owner: false, distance_squared: u64::MAX, topics: &[] };
+        self.public = Arc::new(self.stamps(stranger).collect());
         true
+    }
+
+    /// Most viewers share theirs.
+    pub fn stamps_for(&self, viewer: Viewer<'_>) -> Stamps {
+        let is_stranger = !viewer.is_owner && !self.conditional;
+        if is_stranger || self.stamps(viewer).eq(self.public.iter().copied()) {
+            return self.public.clone();
+        }
+        Arc::new(self.stamps(viewer).collect())
+    }
+
+    pub fn stamps<'a>(&'a self, viewer: Viewer<'a>) -> impl Iterator<Item = (u8, u32)> {
+        self.seen_by(viewer).map(|part| (part.number, part.stamp))
     }
 
     /// The first part of each number that `viewer` may have, in order of number.

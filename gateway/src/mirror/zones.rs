@@ -35,6 +35,8 @@ pub struct Zone {
     /// Set while its clients wait for the feeds of this tick from the zones in `in_sight`.
     pub gathering_until: Option<Micros>,
     in_sight: Vec<ZoneId>,
+    /// The mirror's slot for each number in its stream. That of a hidden entity is stale.
+    pub slots: Vec<u32>,
     /// The entities whose tracks move. Each tick tests them, as a feed is silent about a stop.
     pub moving: Vec<u32>,
 }
@@ -111,6 +113,12 @@ impl Zones {
         ids
     }
 
+    /// The earliest tick that some zone has yet to show.
+    pub fn next_tick(&self) -> Tick {
+        let running = self.all.values().filter(|zone| !zone.ended);
+        running.map(|zone| zone.tick.saturating_add(1).max(zone.span.born)).min().unwrap_or(0)
+    }
+
     /// When the next gathering times out or the next subscription must be sent.
     pub fn next_deadline(&self) -> Micros {
         let due = |zone: &Zone| zone.gathering_until.unwrap_or(Micros::MAX).min(zone.renew_at);
@@ -175,6 +183,7 @@ impl Zone {
             ended: false,
             gathering_until: None,
             in_sight: Vec::new(),
+            slots: Vec::new(),
             moving: Vec::new(),
         }
     }

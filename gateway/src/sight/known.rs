@@ -5,11 +5,15 @@ use gamegrid_proto::client::{
     records::{Kind, PartsWriter, Record},
 };
 use gamegrid_world::Tick;
-use smallvec::SmallVec;
 
-use crate::mirror::{Entity, motion::axes, parts::Viewer};
+use crate::mirror::{
+    Entity,
+    motion::axes,
+    parts::{Stamps, Viewer},
+};
 
 #[derive(Debug, Default)]
+#[repr(align(64))]
 pub struct Known {
     /// That of the slot when the entity came into range.
     pub generation: u32,
@@ -21,8 +25,7 @@ pub struct Known {
     track_version: u32,
     jumps: u8,
     parts_version: u32,
-    /// Numbers and stamps, in order.
-    parts: SmallVec<[(u8, u32); 2]>,
+    parts: Option<Stamps>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,21 +41,20 @@ impl Known {
         Self { generation, sent_in: updates, ..Self::default() }
     }
 
-    /// Reads fields from both of its cache lines.
     #[inline]
     pub fn touch(&self) -> u64 {
-        self.parts.len() as u64 ^ self.track.tick ^ u64::from(self.jumps)
+        self.track.tick
     }
 
     #[inline]
     pub fn need(&mut self, entity: &Entity, viewer: Viewer<'_>, tick: Tick) -> Need {
         if self.handle.is_none() || self.parts_may_differ(entity) {
-            let mut parts = entity.parts.seen_by(viewer).peekable();
+            let mut parts = entity.parts.stamps(viewer).peekable();
             if parts.peek().is_none() && !viewer.is_owner {
                 return Need::Hiding;
             }
-            let told = self.parts.iter().copied();
-            if self.handle.is_none() || !parts.map(|part| (part.number, part.stamp)).eq(told) {
+            let told = self.told_parts().iter().copied();
+            if self.handle.is_none() || !parts.eq(told) {
                 return Need::Record;
             }
             self.parts_version = entity.parts.version;
@@ -104,8 +106,12 @@ impl Known {
         }
     }
 
+    fn told_parts(&self) -> &[(u8, u32)] {
+        self.parts.as_deref().map_or(&[], Vec::as_slice)
+    }
+
     fn write_parts(&mut self, entity: &Entity, viewer: Viewer<'_>, writer: &mut PartsWriter) {
-        let mut told = self.parts.iter().peekable();
+        let mut told = self.told_parts().iter().peekable();
         for part in entity.parts.seen_by(viewer) {
             while let Some((number, _)) = told.next_if(|(number, _)| *number < part.number) {
                 writer.push(*number, None);
@@ -116,8 +122,7 @@ impl Known {
             }
         }
         told.for_each(|(number, _)| writer.push(*number, None));
-        self.parts.clear();
-        self.parts.extend(entity.parts.seen_by(viewer).map(|part| (part.number, part.stamp)));
+        self.parts = Some(entity.parts.stamps_for(viewer));
         self.parts_version = entity.parts.version;
     }
 }

@@ -110,6 +110,14 @@ impl Sight {
         scratch.due = due;
     }
 
+    /// Reads from each cache line that a look at a usual view starts with.
+    #[inline]
+    pub fn touch(&self) -> u64 {
+        let slot = |index: usize| self.watched.get(index).map_or(0, |watched| watched.0);
+        let own = self.known.first().map_or(0, Known::touch);
+        own ^ u64::from(slot(0) ^ slot(16) ^ slot(32) ^ slot(48) ^ self.range.touch())
+    }
+
     /// Returns how far the client sees.
     fn narrow(&mut self, view_radius: u32) -> u32 {
         if self.watched.len() >= MAX_IN_VIEW {
@@ -329,7 +337,7 @@ impl<'a> Eye<'a> {
     }
 
     fn is_tier_due(self, distance_squared: u64, waited: u32) -> bool {
-        (self.settings.tiers.iter()).all(|tier| {
+        (self.mirror.rules.distance_tiers.iter()).all(|tier| {
             distance_squared <= u64::from(tier.beyond).pow(2) || waited >= tier.every_ticks
         })
     }

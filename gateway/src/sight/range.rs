@@ -19,17 +19,24 @@ pub struct Range {
     radius: u32,
 }
 
-/// A set of entity slots that is emptied at no cost.
+/// The buffers of a survey.
 #[derive(Debug, Default)]
 pub struct Marks {
+    /// Equal to `mark` for the entities that the client has listed.
     by_slot: Vec<u64>,
     mark: u64,
+    members: Vec<u32>,
 }
 
 impl Range {
     /// Takes an entity that is no longer watched.
     pub fn keep_in_mind(&mut self, slot: u32) {
         self.nearby.push(slot);
+    }
+
+    #[inline]
+    pub fn touch(&self) -> u32 {
+        self.nearby.first().copied().unwrap_or(0)
     }
 
     pub fn start_over(&mut self) {
@@ -81,9 +88,11 @@ impl Range {
         marks: &mut Marks,
     ) {
         let (mirror, reach) = (eye.mirror, self.radius + eye.mirror.interest_margin());
-        let squares = mirror.grid.watched(eye.interest);
-        let mut squares = squares.filter(|square| square.stirred_in >= since).peekable();
-        if squares.peek().is_none() {
+        marks.members.clear();
+        for square in mirror.grid.watched(eye.interest).filter(|it| it.stirred_in >= since) {
+            marks.members.extend_from_slice(&square.members);
+        }
+        if marks.members.is_empty() {
             return;
         }
         marks.by_slot.resize(mirror.glances.len(), 0);
@@ -91,14 +100,14 @@ impl Range {
         for slot in watched.chain(self.nearby.iter().copied()) {
             marks.by_slot[slot as usize] = marks.mark;
         }
-        for square in squares {
-            for &slot in &square.members {
-                // One branch that is seldom taken costs less than two that are hard to guess.
-                let near = mirror.glances[slot as usize].is_within(reach, eye.centre);
-                if near & (marks.by_slot[slot as usize] != marks.mark) {
-                    self.nearby.push(slot);
-                }
-            }
+        // No branch depends on an entity, as it would be hard to guess.
+        let (members, mut count) = (&mut marks.members[..], 0);
+        for index in 0..members.len() {
+            let slot = members[index] as usize;
+            let near = mirror.glances[slot].is_within(reach, eye.centre);
+            members[count] = slot as u32;
+            count += usize::from(near & (marks.by_slot[slot] != marks.mark));
         }
+        self.nearby.extend_from_slice(&members[..count]);
     }
 }

@@ -3,8 +3,7 @@
 use std::f64::consts::TAU;
 
 use gamegrid_client::Event;
-use gamegrid_gateway::{Settings, Tier};
-use gamegrid_world::{Audience, Pos};
+use gamegrid_world::{Audience, DistanceTier, Pos};
 
 use crate::{
     rig::{Rig, seen_as, settings},
@@ -101,8 +100,9 @@ fn views_larger_than_a_ticks_budget_take_turns() {
 
 #[test]
 fn an_outer_tier_is_updated_less_often() {
-    let tiers = vec![Tier { beyond: 1_000, every_ticks: 4 }];
-    let mut rig = Rig::with(World::new(&[]), Settings { tiers, ..settings() });
+    let mut world = World::new(&[]);
+    world.rules.distance_tiers.push(DistanceTier::new(1_000, 4));
+    let mut rig = Rig::with(world, settings());
     rig.world.put(id(1), HERE.offset(500, 0), plain_view());
     rig.world.put(id(2), HERE.offset(1_500, 0), plain_view());
     rig.join("ada", HERE);

@@ -60,6 +60,8 @@ pub struct Stream {
     pub subscription: Subscription,
     seq: u64,
     shown: BTreeMap<EntityId, Thing>,
+    /// By number.
+    numbered: Vec<Option<EntityId>>,
 }
 
 /// SplitMix64.
@@ -174,9 +176,15 @@ impl World {
                     stream.subscription = subscription;
                 }
                 _ => {
-                    _ = zone
-                        .streams
-                        .insert(from, Stream { subscription, seq: 0, shown: BTreeMap::new() })
+                    _ = zone.streams.insert(
+                        from,
+                        Stream {
+                            subscription,
+                            seq: 0,
+                            shown: BTreeMap::new(),
+                            numbered: Vec::new(),
+                        },
+                    )
                 }
             },
         }
@@ -284,16 +292,29 @@ impl Zone {
                     .then(|| (*id, Thing { pos, from: pos, ..thing.clone() }))
             });
             let before = std::mem::replace(&mut stream.shown, visible.collect());
-            let changed = stream.shown.iter().filter(|(id, thing)| before.get(id) != Some(thing));
-            let shown = changed.map(|(&id, thing)| {
-                let is_new = before.get(&id).is_none_or(|before| before.view != thing.view);
-                Shown {
-                    id,
-                    pos: thing.pos,
-                    view: is_new.then(|| thing.view.clone()),
-                    player: thing.player,
+            for holder in &mut stream.numbered {
+                holder.take_if(|id| !stream.shown.contains_key(id));
+            }
+            let (mut shown, mut moved) = (Vec::new(), Vec::new());
+            for (&id, thing) in &stream.shown {
+                let (before, pos, player) = (before.get(&id), thing.pos, thing.player);
+                if before == Some(thing) {
+                    continue;
                 }
-            });
+                let number = number_of(&mut stream.numbered, id);
+                let is_new = before.is_none_or(|before| before.view != thing.view);
+                let only_walked = |before: &&Thing| {
+                    !is_new
+                        && before.player == player
+                        && Pos { x: pos.x, y: pos.y, ..before.pos } == pos
+                };
+                if let Some(Thing { pos: from, .. }) = before.filter(only_walked) {
+                    moved.push(Move { number, dx: pos.x - from.x, dy: pos.y - from.y });
+                } else {
+                    let view = is_new.then(|| thing.view.clone());
+                    shown.push(Shown { id, number, pos, view, player });
+                }
+            }
             let hidden = before.keys().filter(|id| !stream.shown.contains_key(id)).map(|id| {
                 let exists = things.contains_key(id) && !self.wrong.contains_key(id);
                 (*id, if exists { Hidden::Elsewhere } else { Hidden::Gone })
@@ -306,7 +327,8 @@ impl Zone {
                 tick,
                 paused: false,
                 ended: !span.executes(tick + 1),
-                shown: shown.collect(),
+                shown,
+                moved,
                 hidden: hidden.collect(),
                 emits: emits.clone(),
                 committed: committed
@@ -321,4 +343,13 @@ impl Zone {
         };
         self.streams.iter_mut().map(feed).collect()
     }
+}
+
+/// The entity's number, or else the lowest that is free.
+fn number_of(numbered: &mut Vec<Option<EntityId>>, id: EntityId) -> u32 {
+    let find = |wanted| numbered.iter().position(|holder| *holder == wanted);
+    let number = find(Some(id)).or_else(|| find(None)).unwrap_or(numbered.len());
+    numbered.resize(numbered.len().max(number + 1), None);
+    numbered[number] = Some(id);
+    number as u32
 }

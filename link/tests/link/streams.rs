@@ -31,6 +31,7 @@ fn feed(to: u64, seq: u64, length: usize) -> Parcel {
         paused: false,
         ended: false,
         shown: Vec::new(),
+        moved: Vec::new(),
         hidden: Vec::new(),
         emits: Vec::new(),
         committed: Vec::new(),

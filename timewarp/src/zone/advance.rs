@@ -71,6 +71,7 @@ impl<G: Game> Zone<G> {
         };
         self.timeline.execute(skipped);
         self.repaired_at = now;
+        self.links.send_marks(out);
         self.send_frames(tick, out);
 
         if self.is_replaying() || replaying && self.has_ended() {
@@ -146,8 +147,14 @@ impl<G: Game> Zone<G> {
         }
         let committed = self.timeline.committed();
         if committed >= first {
-            self.links.mark(first..committed + 1, out);
+            self.links.mark(first..committed + 1);
             self.retry.reset(now + self.pace.tick_micros);
+        }
+        // While commit keeps up, a neighbor needs the marks only after its next append. They can
+        // then travel with the next frames, which halves the messages between zones.
+        let ticks_soon = self.next_tick_at().is_some_and(|due| due <= now + self.pace.tick_micros);
+        if committed < last || !ticks_soon {
+            self.links.send_marks(out);
         }
     }
 

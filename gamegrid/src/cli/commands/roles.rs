@@ -55,6 +55,5 @@ pub(super) fn furnish<G>(
     settings.max_input_bytes = limits.max_input_bytes;
     settings.max_message_bytes = settings.max_message_bytes.max(2 * limits.max_input_bytes);
     settings.bytes_per_second = limits.client_bytes_per_second;
-    settings.tiers = limits.distance_tiers;
     settings.grace_micros = Micros::from(limits.grace_seconds) * SECOND;
 }

@@ -33,7 +33,7 @@ fn the_python_client_plays_resumes_and_logs_out() {
     assert!(python.exists(), "there is no {python:?}\nhelp: `cargo xtask test` installs it");
     let (_alone, (_folder, data)) = (alone(), scratch());
     let arena = arena().with("GAMEGRID_TOKEN_SECRET", Cluster::SECRET);
-    let dev = Dev::start(&arena, &data, "--nodes 1 --distance-tiers 500:2,1000:4");
+    let dev = Dev::start(&arena, &data, "--nodes 1");
     let token = |key| arena.run(&format!("token {key}")).success().output.trim().to_owned();
 
     let mut tests = Command::new(python);

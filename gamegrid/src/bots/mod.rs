@@ -10,7 +10,7 @@ mod runner;
 
 use std::ops::Range;
 
-use gamegrid_client::{Client, Session};
+use gamegrid_client::{Client, Session, Timing};
 use gamegrid_world::Pos;
 
 pub(crate) use pattern::Pattern;
@@ -63,19 +63,26 @@ impl Turn<'_> {
     /// Sends an input, and returns whether it was taken. It is not if it is too large, or if too
     /// many wait to be committed.
     pub fn send(&mut self, payload: impl Into<Vec<u8>>) -> bool {
-        self.client.input(payload.into()).is_ok()
+        self.client.timed_input(payload.into(), self.timing()).is_ok()
     }
 
     /// Like [`send`](Self::send), for an input that makes earlier ones of its `kind` pointless: see
     /// [`Session::superseding_input`](crate::client::Session::superseding_input).
     pub fn send_superseding(&mut self, kind: u32, payload: impl Into<Vec<u8>>) -> bool {
-        self.client.superseding_input(kind, payload.into(), Default::default()).is_ok()
+        self.client.superseding_input(kind, payload.into(), self.timing()).is_ok()
     }
 
     /// After this turn, waits for its inputs to commit, logs out, and logs in again. A bot with a
     /// token comes back as the same player, and a guest as a new one.
     pub fn log_out_and_in(&mut self) {
         *self.logging_out = true;
+    }
+
+    /// As soon as possible, and with the tick in view, by which zones measure an input's age.
+    fn timing(&self) -> Timing {
+        let mut timing = self.session().timing(self.client.now_micros());
+        timing.tick = 0;
+        timing
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use gamegrid_e2e::{Cluster, Process, Program, Signal, alone, number};
+use gamegrid_e2e::{Cluster, Process, Program, Signal, alone, faults::metric, number, wait_for};
 use gamegrid_servers::Certificates;
 
 use crate::{
@@ -35,6 +35,8 @@ fn roles_start_in_any_order_over_tls_and_a_node_drains_on_sigterm() {
     let mut bots = cluster.program.start(&line);
     cluster.status_when("the players", |it| number(it, "/players") > 0);
     bots.wait_for("all were in", |it| it.log().contains("20 bots are in").then_some(()));
+    let has_ages = || metric(&first, "gamegrid_node_input_age_seconds_count") > 0.0;
+    wait_for("the age of an input", || has_ages().then_some(()));
     let mut second = cluster.role("zone-node --name second");
     second.wait_until_ready();
     // The second node has had no zone, so its series are those that exist from the start.

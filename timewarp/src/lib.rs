@@ -16,6 +16,7 @@
 
 mod census;
 mod checkpoint;
+mod crew;
 mod frame;
 mod history;
 mod layout;
@@ -31,6 +32,7 @@ mod zone;
 
 use gamegrid_contract::{append::Append, peer::Parcel};
 
+pub use crew::{Crew, MAX_HANDS};
 pub use probe::Probe;
 pub use sample::{Cause, HistorySize, Sample};
 pub use zone::Zone;

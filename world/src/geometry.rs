@@ -17,18 +17,21 @@ pub struct Pos {
 
 impl Pos {
     /// A place on layer 0 at height 0.
+    #[inline]
     pub const fn new(x: i32, y: i32) -> Self {
         Self { layer: 0, x, y, z: 0 }
     }
 
     /// The same place on another layer.
     #[must_use]
+    #[inline]
     pub const fn on_layer(self, layer: u32) -> Self {
         Self { layer, ..self }
     }
 
     /// The place `dx` and `dy` further on.
     #[must_use]
+    #[inline]
     pub const fn offset(self, dx: i32, dy: i32) -> Self {
         Self { x: self.x.saturating_add(dx), y: self.y.saturating_add(dy), ..self }
     }

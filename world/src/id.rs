@@ -18,6 +18,7 @@ impl EntityId {
     }
 
     /// The id as clients get it.
+    #[inline]
     pub fn to_bytes(self) -> [u8; 16] {
         (u128::from(self.0) << 64 | u128::from(self.1)).to_be_bytes()
     }

@@ -38,7 +38,7 @@ impl<G: Game> History<G> {
     /// Adds a version that is in its chain to the cells and the alarms.
     #[inline]
     pub(super) fn enlist(&mut self, id: VersionId) {
-        if let Some(cell) = self.cell_of_no_other(id) {
+        if let Some(cell) = self.cell_of_no_other(id, self[id].older) {
             let slot = self[id].slot;
             self.cells.entry(cell).or_default().push(slot);
         }
@@ -49,13 +49,12 @@ impl<G: Game> History<G> {
 
     /// Undoes `enlist`, while the version is still in its chain.
     #[inline]
-    pub(super) fn delist(&mut self, id: VersionId) {
-        if let Some(cell) = self.cell_of_no_other(id) {
+    pub(super) fn delist(&mut self, id: VersionId, sibling: Option<VersionId>) {
+        if let Some(cell) = self.cell_of_no_other(id, sibling) {
             let slot = self[id].slot;
             let slots = self.cells.get_mut(&cell).expect("a version's cell exists");
-            slots.swap_remove(
-                slots.iter().position(|&each| each == slot).expect("a version is in its cell"),
-            );
+            let index = slots.iter().position(|&each| each == slot);
+            slots.swap_remove(index.expect("a version is in its cell"));
             if slots.is_empty() {
                 self.cells.remove(&cell);
             }
@@ -66,13 +65,16 @@ impl<G: Game> History<G> {
     }
 
     /// The version's cell, unless another version of the entity is there too.
+    /// `sibling` is one that probably is, and is in the cache.
     #[inline]
-    fn cell_of_no_other(&self, id: VersionId) -> Option<Cell> {
+    fn cell_of_no_other(&self, id: VersionId, sibling: Option<VersionId>) -> Option<Cell> {
         let cell_of =
             |id: VersionId| self[id].outcome.body.pos().map(|pos| Cell::of(pos, self.cell_size));
         let cell = cell_of(id)?;
-        let newest = self.chains[self[id].slot.index()].newest;
-        let mut chain = std::iter::successors(newest, |&each| self[each].older);
+        if sibling.and_then(cell_of) == Some(cell) {
+            return None;
+        }
+        let mut chain = std::iter::successors(self.newest(self[id].slot), |&each| self[each].older);
         (!chain.any(|other| other != id && cell_of(other) == Some(cell))).then_some(cell)
     }
 

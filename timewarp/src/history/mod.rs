@@ -4,41 +4,41 @@
 //! touches it, so a sleeper has a single version and costs nothing. Versions are recycled.
 
 mod index;
+mod names;
+mod pool;
 mod version;
 
-use std::{collections::BTreeSet, num::NonZeroU32, ops::Index};
+use std::{collections::BTreeSet, mem::needs_drop, ops::Index};
 
 use gamegrid_world::{Cell, EntityId, Game, Rect, Tick, collections::Map, entity::Entity};
+use smallvec::SmallVec;
 
 pub use index::Moment;
+use names::Names;
+pub use names::Slot;
+use pool::Pool;
+pub use pool::VersionId;
 pub use version::{Body, Origin, Outcome, Summary, Version};
 
 pub struct History<G: Game> {
     rect: Rect,
     cell_size: u32,
+    names: Names,
+    /// By slot.
     chains: Vec<Chain>,
-    free_slots: Vec<Slot>,
-    slots: Map<EntityId, Slot>,
-    versions: Vec<Version<G>>,
-    free_versions: Vec<VersionId>,
+    versions: Pool<Version<G>>,
     /// An entity is in each cell in which it has a version.
-    cells: Map<Cell, Vec<Slot>>,
+    cells: Map<Cell, SmallVec<[Slot; 5]>>,
     /// The versions that sleep until a tick.
     alarms: BTreeSet<(Tick, VersionId)>,
+    pass: u32,
 }
 
-/// An entity's place in the history. It is used again once the entity has no version.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Slot(u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct VersionId(NonZeroU32);
-
+#[derive(Clone, Copy, Default)]
 struct Chain {
-    id: EntityId,
     newest: Option<VersionId>,
     /// The last pass that took the entity.
-    pass: u64,
+    pass: u32,
 }
 
 impl<G: Game> History<G> {
@@ -46,40 +46,35 @@ impl<G: Game> History<G> {
         Self {
             rect,
             cell_size,
+            names: Names::default(),
             chains: Vec::new(),
-            free_slots: Vec::new(),
-            slots: Map::default(),
-            versions: Vec::new(),
-            free_versions: Vec::new(),
+            versions: Pool::new(),
             cells: Map::default(),
             alarms: BTreeSet::new(),
+            pass: 0,
         }
     }
 
     #[inline]
     pub fn find(&self, id: EntityId) -> Option<Slot> {
-        self.slots.get(&id).copied()
+        self.names.find(id)
     }
 
     /// The entity's slot, which is made if need be. See [`release`](Self::release).
     pub fn slot(&mut self, id: EntityId) -> Slot {
-        *self.slots.entry(id).or_insert_with(|| {
-            let chain = Chain { id, newest: None, pass: 0 };
-            if let Some(slot) = self.free_slots.pop() {
-                self.chains[slot.index()] = chain;
-                return slot;
-            }
-            self.chains.push(chain);
-            Slot(self.chains.len() as u32 - 1)
-        })
+        let slot = self.names.find_or_insert(id);
+        if slot.index() == self.chains.len() {
+            self.chains.push(Chain::default());
+        }
+        slot
     }
 
     /// Frees the slot if it has no version.
     pub fn release(&mut self, slot: Slot) {
-        let chain = &self.chains[slot.index()];
-        if chain.newest.is_none() && self.slots.get(&chain.id) == Some(&slot) {
-            self.slots.remove(&chain.id);
-            self.free_slots.push(slot);
+        let chain = &mut self.chains[slot.index()];
+        if chain.newest.is_none() {
+            chain.pass = 0;
+            self.names.release(slot);
         }
     }
 
@@ -90,19 +85,44 @@ impl<G: Game> History<G> {
 
     #[inline]
     pub fn id(&self, slot: Slot) -> EntityId {
-        self.chains[slot.index()].id
+        self.names.id(slot)
+    }
+
+    /// Lets every slot be [taken](Self::take) again.
+    pub fn begin_pass(&mut self) {
+        self.pass = self.pass.checked_add(1).unwrap_or_else(|| {
+            self.chains.iter_mut().for_each(|chain| chain.pass = 0);
+            1
+        });
     }
 
     /// Returns true only the first time that it is asked about a slot in a pass.
     #[inline]
-    pub fn take(&mut self, slot: Slot, pass: u64) -> bool {
-        std::mem::replace(&mut self.chains[slot.index()].pass, pass) != pass
+    pub fn take(&mut self, slot: Slot) -> bool {
+        std::mem::replace(&mut self.chains[slot.index()].pass, self.pass) != self.pass
+    }
+
+    /// Of any tick.
+    #[inline]
+    pub fn newest(&self, slot: Slot) -> Option<VersionId> {
+        self.chains[slot.index()].newest
+    }
+
+    /// The id of the version that holds at the start of `tick`.
+    #[inline]
+    pub fn id_at(&self, slot: Slot, tick: Tick) -> Option<VersionId> {
+        self.locate(slot, tick).1
+    }
+
+    #[inline]
+    pub fn owned_version(&self, id: Option<VersionId>) -> Option<&Entity<G>> {
+        self[id?].outcome.body.owned(self.rect)
     }
 
     /// The version that holds at the start of `tick`.
     #[inline]
     pub fn at(&self, slot: Slot, tick: Tick) -> Option<&Version<G>> {
-        self.locate(slot, tick).1.map(|id| &self[id])
+        self.id_at(slot, tick).map(|id| &self[id])
     }
 
     /// The version that the tick before `from` made.
@@ -143,7 +163,7 @@ impl<G: Game> History<G> {
 
     /// The entities that have a version that sleeps until `tick`.
     pub fn alarms(&self, tick: Tick) -> impl Iterator<Item = Slot> {
-        let all = (tick, VersionId(NonZeroU32::MIN))..=(tick, VersionId(NonZeroU32::MAX));
+        let all = (tick, VersionId::MIN)..=(tick, VersionId::MAX);
         self.alarms.range(all).map(|&(_, id)| self[id].slot)
     }
 
@@ -157,46 +177,53 @@ impl<G: Game> History<G> {
     ) -> (VersionId, Option<Outcome<G>>) {
         let (newer, current) = self.locate(slot, from);
         if let Some(id) = current.filter(|&id| self[id].from == from) {
-            self.delist(id);
-            let old = std::mem::replace(&mut self.version_mut(id).outcome, outcome);
+            self.delist(id, None);
+            let old = std::mem::replace(&mut self.versions[id].outcome, outcome);
             self.enlist(id);
             return (id, Some(old));
         }
         let version = Version { from, slot, older: current, near_border: false, outcome };
-        let id = match self.free_versions.pop() {
-            Some(id) => {
-                *self.version_mut(id) = version;
-                id
-            }
-            None => {
-                self.versions.push(version);
-                VersionId(NonZeroU32::new(self.versions.len() as u32).expect("under 2^32 versions"))
-            }
-        };
+        let id = self.versions.insert(version);
         *self.link(slot, newer) = Some(id);
         self.enlist(id);
         (id, None)
+    }
+
+    /// Adds a version in front of the entity's newest, which is `older`.
+    #[inline]
+    pub fn push(
+        &mut self,
+        slot: Slot,
+        older: Option<VersionId>,
+        from: Tick,
+        outcome: Outcome<G>,
+    ) -> VersionId {
+        debug_assert_eq!(older, self.newest(slot));
+        let id = self.versions.insert(Version { from, slot, older, near_border: false, outcome });
+        self.chains[slot.index()].newest = Some(id);
+        self.enlist(id);
+        id
     }
 
     /// Takes the version `from` out of its chain, if there is one, and leaves it void.
     pub fn void(&mut self, slot: Slot, from: Tick) -> Option<(VersionId, Outcome<G>)> {
         let (newer, current) = self.locate(slot, from);
         let id = current.filter(|&id| self[id].from == from)?;
-        self.delist(id);
-        *self.link(slot, newer) = self.version_mut(id).older.take();
+        self.delist(id, None);
+        *self.link(slot, newer) = self.versions[id].older.take();
         let void = Outcome::new(Origin::Void, Body::Gone);
-        Some((id, std::mem::replace(&mut self.version_mut(id).outcome, void)))
+        Some((id, std::mem::replace(&mut self.versions[id].outcome, void)))
     }
 
     /// Frees what a version makes needless once it is final and no earlier tick can be repaired.
     #[inline]
     pub fn settle(&mut self, id: VersionId) {
         if let Some(older) = self[id].older {
-            self.delist(older);
-            self.version_mut(id).older = None;
+            self.delist(older, Some(id));
+            self.versions[id].older = None;
             self.free(older);
         }
-        let version = self.version_mut(id);
+        let version = &mut self.versions[id];
         version.outcome.effects = None;
         if matches!(version.outcome.body, Body::Gone) {
             let (slot, from) = (version.slot, version.from);
@@ -210,7 +237,7 @@ impl<G: Game> History<G> {
 
     /// Sets the version's `near_border`, and returns what it was.
     pub fn flag_near_border(&mut self, id: VersionId) -> bool {
-        std::mem::replace(&mut self.version_mut(id).near_border, true)
+        std::mem::replace(&mut self.versions[id].near_border, true)
     }
 
     /// The version that holds at `tick`, after the one that links to it.
@@ -226,20 +253,18 @@ impl<G: Game> History<G> {
     #[inline]
     fn link(&mut self, slot: Slot, newer: Option<VersionId>) -> &mut Option<VersionId> {
         match newer {
-            Some(newer) => &mut self.version_mut(newer).older,
+            Some(newer) => &mut self.versions[newer].older,
             None => &mut self.chains[slot.index()].newest,
         }
     }
 
     #[inline]
     fn free(&mut self, id: VersionId) {
-        self.version_mut(id).outcome = Outcome::new(Origin::Void, Body::Gone);
-        self.free_versions.push(id);
-    }
-
-    #[inline]
-    fn version_mut(&mut self, id: VersionId) -> &mut Version<G> {
-        &mut self.versions[id.0.get() as usize - 1]
+        // A body without the game's heap memory can stay, which spares a write to a cold cache line.
+        if needs_drop::<(G::State, G::Public)>() {
+            self.versions[id].outcome.body = Body::Gone;
+        }
+        self.versions.free(id);
     }
 }
 
@@ -248,13 +273,6 @@ impl<G: Game> Index<VersionId> for History<G> {
 
     #[inline]
     fn index(&self, id: VersionId) -> &Version<G> {
-        &self.versions[id.0.get() as usize - 1]
-    }
-}
-
-impl Slot {
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0 as usize
+        &self.versions[id]
     }
 }

@@ -30,9 +30,9 @@ impl<G: Game> Timeline<G> {
             let Some(before) = before.filter(|_| version.outcome.origin == Origin::Step) else {
                 continue;
             };
-            self.probe.enter(before.id);
+            self.probe.hand(0).enter(before.id);
             let checked = self.repeat(&mut stepper, &world, before, &version.outcome);
-            self.probe.leave();
+            self.probe.hand(0).leave();
             checked.map_err(|finding| {
                 let name = match &before.keyed {
                     Some(keyed) => format!("`{}` (id {})", keyed.key, before.id),

@@ -10,6 +10,7 @@ mod commit;
 mod inbound;
 mod outbound;
 mod pass;
+mod stepping;
 
 use std::{collections::VecDeque, sync::Arc};
 
@@ -25,7 +26,7 @@ use gamegrid_world::{
 };
 
 use crate::{
-    Cause, Probe, Settings,
+    Cause, Crew, Probe, Settings,
     frame::Frame,
     history::{Body, History, Origin, Outcome, Slot, Summary, VersionId},
     sample::Samples,
@@ -39,6 +40,7 @@ pub struct Timeline<G: Game> {
     pub emits: Vec<(Pos, Bytes)>,
     /// Entities that repairs changed at the head, since the publisher last took them.
     pub repaired: Vec<EntityId>,
+    pub crew: Option<Arc<dyn Crew>>,
     model: Arc<Model<G>>,
     settings: Settings,
     probe: Arc<Probe>,
@@ -51,9 +53,9 @@ pub struct Timeline<G: Game> {
     logs: VecDeque<TickLog<G>>,
     /// The world hash's share of the entities owned at the start of the committed tick.
     owned_hash: u64,
-    /// Entities that were due in skipped ticks.
-    overdue: Vec<Slot>,
-    pass: pass::Scratch,
+    /// At least the entities that are awake at the head, or were due in skipped ticks before it.
+    due: Vec<Slot>,
+    pass: pass::Scratch<G>,
 }
 
 struct TickLog<G: Game> {
@@ -120,6 +122,7 @@ impl<G: Game> Timeline<G> {
             samples: Samples::default(),
             emits: Vec::new(),
             repaired: Vec::new(),
+            crew: None,
             stepper: Stepper::new(model.clone()),
             model,
             settings,
@@ -129,8 +132,8 @@ impl<G: Game> Timeline<G> {
             committed: head - 1,
             logs: [TickLog::new(), TickLog::new()].into(),
             owned_hash: 0,
-            overdue: Vec::new(),
-            pass: pass::Scratch::default(),
+            due: Vec::new(),
+            pass: pass::Scratch::new(),
         }
     }
 
@@ -152,6 +155,9 @@ impl<G: Game> Timeline<G> {
                 }
             };
             let slot = self.history.slot(record.id);
+            if record.wake <= head {
+                self.due.push(slot);
+            }
             match self.history.put(slot, head, Outcome::new(Origin::Foreign, body)) {
                 (version, None) => self.log_mut(head - 1).made.push(version),
                 (_, Some(_)) => {

@@ -2,34 +2,51 @@
 
 use std::mem;
 
-use gamegrid_world::{
-    Game, Tick,
-    step::{Effects, Inbox},
-};
+use gamegrid_world::{Cell, Game, Tick, step::Effects};
 
-use super::{Stale, TickLog, Timeline};
+use super::{
+    Stale, TickLog, Timeline,
+    stepping::{MIN_SHARED_STEPS, Stage},
+};
 use crate::{
     Cause, Fault, Sample,
-    history::{Body, Moment, Origin, Outcome, Slot, Summary},
+    history::{Origin, Outcome, Slot, Summary, VersionId},
 };
 
 /// Buffers that passes share.
-#[derive(Default)]
-pub struct Scratch {
-    number: u64,
+pub struct Scratch<G: Game> {
     work: Vec<Work>,
     /// Work on entities that the zone does not own. It waits until the tick's spawns are known.
     unowned: Vec<Work>,
     found: Vec<Slot>,
     /// What the tick's steps saw of the entities that have changed since.
     seen_before: Vec<Summary>,
+    /// What a crew made of `work`.
+    outcomes: Vec<Option<Outcome<G>>>,
+    /// When the steps were last put in order of place, and how many there were.
+    sorted: (Tick, usize),
 }
 
 #[derive(Clone, Copy)]
-struct Work {
+pub(super) struct Work {
     slot: Slot,
+    /// The entity's version at the start of the tick, which the pass does not change.
+    pub start: Option<VersionId>,
     /// An index into `seen_before`.
     changed: Option<u32>,
+}
+
+/// The versions of fewer steps than this fit the cache in any order.
+const MIN_SORTED_STEPS: usize = 2_048;
+const SORT_EVERY_TICKS: Tick = 128;
+/// Steps run from west to east in stripes of 2 to the power of this many cells.
+const STRIPE_SHIFT: u32 = 3;
+
+impl<G: Game> Scratch<G> {
+    pub fn new() -> Self {
+        let (work, unowned, found, seen_before, outcomes, sorted) = Default::default();
+        Self { work, unowned, found, seen_before, outcomes, sorted }
+    }
 }
 
 impl<G: Game> Timeline<G> {
@@ -43,26 +60,40 @@ impl<G: Game> Timeline<G> {
         let changed = mem::take(&mut log.changed);
 
         self.begin_pass();
-        let mut due = mem::take(&mut self.overdue);
-        let awake = self.log(tick - 1).made.iter().map(|&id| &self.history[id]);
-        let awake = awake.filter(|version| {
-            version.outcome.body.whole().is_some_and(|entity| entity.wake <= tick)
-        });
-        due.extend(awake.map(|version| version.slot).chain(self.history.alarms(tick)));
+        let mut due = mem::take(&mut self.due);
+        due.extend(self.history.alarms(tick));
         for (id, _) in changed {
             self.repaired.push(id);
             due.extend(self.history.find(id));
         }
-        due.retain(|&slot| self.history.take(slot, self.pass.number));
+        due.retain(|&slot| self.history.newest(slot).is_some() && self.history.take(slot));
         if skipped {
             // A new pass, so that those of them with messages can be taken again.
             self.begin_pass();
             self.counters.skipped_ticks += 1;
         } else {
-            self.pass.work.extend(due.drain(..).map(|slot| Work { slot, changed: None }));
+            let work = |slot| Work { slot, start: self.history.newest(slot), changed: None };
+            self.pass.work.extend(due.drain(..).map(work));
+            self.sort_work(tick);
         }
-        self.overdue = due;
+        self.due = due;
         self.counters.steps += self.finish_pass(tick, true);
+    }
+
+    /// Now and then, orders the steps by place, so that what one reads is in the cache from those
+    /// before it. The ticks that follow inherit the order.
+    fn sort_work(&mut self, tick: Tick) {
+        let Scratch { work, sorted: (at, count), .. } = &mut self.pass;
+        if work.len() < MIN_SORTED_STEPS || tick < *at + SORT_EVERY_TICKS && work.len() < *count * 2
+        {
+            return;
+        }
+        (*at, *count) = (tick, work.len());
+        let cell_size = self.model.rules().cell_size;
+        work.sort_by_cached_key(|each| {
+            let pos = self.history.owned_version(each.start)?.pos;
+            Some((pos.layer, Cell::of(pos, cell_size).y >> STRIPE_SHIFT, pos.x))
+        });
     }
 
     /// Works out again all that has changed in the executed ticks through `last`.
@@ -79,14 +110,11 @@ impl<G: Game> Timeline<G> {
             // An entity that changed twice is listed twice, and the steps saw the first.
             for (id, before) in changed {
                 let slot = self.history.slot(id);
-                if self.history.take(slot, self.pass.number) {
-                    self.pass
-                        .work
-                        .push(Work { slot, changed: Some(self.pass.seen_before.len() as u32) });
+                if self.enqueue(slot, tick, Some(self.pass.seen_before.len() as u32)) {
                     self.pass.seen_before.push(before);
                 }
             }
-            if self.settings.whole_zone_rollback && tick > self.committed {
+            if self.settings.whole_zone_rollback && self.concerns_steps(tick) {
                 let owned =
                     self.history.slots().filter(|&slot| self.history.owned(slot, tick).is_some());
                 self.pass.found.extend(owned);
@@ -94,7 +122,7 @@ impl<G: Game> Timeline<G> {
                 self.find_readers(tick);
             }
             while let Some(slot) = self.pass.found.pop() {
-                self.enqueue(slot);
+                self.enqueue(slot, tick, None);
             }
             steps += self.finish_pass(tick, false);
             if steps > 0 {
@@ -114,21 +142,32 @@ impl<G: Game> Timeline<G> {
         self.logs.iter().rev().skip(2).any(TickLog::needs_pass)
     }
 
+    /// Whether the pass that has begun could change any step of `tick`.
+    fn concerns_steps(&self, tick: Tick) -> bool {
+        let is_owned = |&id| self.history.find(id).and_then(|slot| self.history.owned(slot, tick));
+        tick > self.committed
+            && (!self.pass.seen_before.is_empty()
+                || self.log(tick).dirty.iter().any(|id| is_owned(id).is_some()))
+    }
+
     fn begin_pass(&mut self) {
-        self.pass.number += 1;
+        self.history.begin_pass();
         self.pass.seen_before.clear();
     }
 
-    fn enqueue(&mut self, slot: Slot) {
-        if self.history.take(slot, self.pass.number) {
-            self.pass.work.push(Work { slot, changed: None });
+    /// Returns false if the pass already has the entity.
+    fn enqueue(&mut self, slot: Slot, tick: Tick, changed: Option<u32>) -> bool {
+        let is_new = self.history.take(slot);
+        if is_new {
+            self.pass.work.push(Work { slot, start: self.history.id_at(slot, tick), changed });
         }
+        is_new
     }
 
     fn enqueue_dirty(&mut self, tick: Tick) {
         while let Some(id) = self.log_mut(tick).dirty.pop() {
             let slot = self.history.slot(id);
-            self.enqueue(slot);
+            self.enqueue(slot, tick, None);
         }
     }
 
@@ -161,29 +200,12 @@ impl<G: Game> Timeline<G> {
     /// Works out the queued entities, and returns how many steps that took.
     fn finish_pass(&mut self, tick: Tick, first: bool) -> u64 {
         self.enqueue_dirty(tick);
-        let mut steps = 0;
-        let mut work = mem::take(&mut self.pass.work);
-        for each in work.drain(..) {
-            if self.history.owned(each.slot, tick).is_none() {
-                self.revise_effects(each.slot, tick, None);
-                self.pass.unowned.push(each);
-            } else if tick > self.committed {
-                let outcome = self.step(each.slot, tick);
-                let effects = outcome.as_ref().and_then(|outcome| outcome.effects.as_deref());
-                if effects.is_some() || !first {
-                    self.revise_effects(each.slot, tick, effects);
-                }
-                steps += u64::from(outcome.is_some());
-                self.write(each, tick, outcome, first);
-            }
-        }
-        self.probe.leave();
-        self.pass.work = work;
+        let steps = self.step_owned(tick, first);
 
         self.enqueue_dirty(tick);
         let mut unowned = mem::take(&mut self.pass.unowned);
         let spawned = self.pass.work.drain(..);
-        unowned.extend(spawned.filter(|each| self.history.owned(each.slot, tick).is_none()));
+        unowned.extend(spawned.filter(|each| self.history.owned_version(each.start).is_none()));
         for &each in &unowned {
             let outcome = self.claimed(each.slot, tick);
             self.write(each, tick, outcome, first);
@@ -195,75 +217,85 @@ impl<G: Game> Timeline<G> {
         steps
     }
 
-    #[inline]
-    fn step(&mut self, slot: Slot, tick: Tick) -> Option<Outcome<G>> {
-        let entity = self.history.owned(slot, tick)?;
-        let log = &mut self.logs[(tick - self.committed) as usize];
-        let inbox = Inbox {
-            messages: log.inbox.get(&entity.id).map_or(&[], Vec::as_slice),
-            items: if entity.keyed.is_some() {
-                log.items.get(&entity.id).map_or(&[], Vec::as_slice)
+    /// Steps the queued entities that the zone owns, and sets the others aside.
+    fn step_owned(&mut self, tick: Tick, first: bool) -> u64 {
+        let (mut work, index) = (mem::take(&mut self.pass.work), (tick - self.committed) as usize);
+        let crew = self.crew.as_deref().filter(|crew| crew.hands() > 1);
+        let crew = crew.filter(|_| work.len() >= MIN_SHARED_STEPS && tick > self.committed);
+        let shared = crew.is_some();
+        if let Some(crew) = crew {
+            let outcomes = &mut self.pass.outcomes;
+            outcomes.resize_with(work.len().max(outcomes.len()), || None);
+            let stage = Stage { history: &self.history, log: &self.logs[index], tick };
+            stage.share(crew, (&self.model, &self.probe), &work, outcomes);
+        }
+
+        let (mut steps, mut range, reach) = (0, None, self.model.rules().reach);
+        for (number, each) in work.drain(..).enumerate() {
+            let Some(entity) = self.history.owned_version(each.start) else {
+                self.revise_effects(each.slot, tick, None);
+                self.pass.unowned.push(each);
+                continue;
+            };
+            let outcome = if shared {
+                self.pass.outcomes[number].take()
+            } else if tick > self.committed {
+                let stage = Stage { history: &self.history, log: &self.logs[index], tick };
+                stage.step(&mut self.stepper, self.probe.hand(0), entity)
             } else {
-                &[]
-            },
-            skipped: log.skipped,
-        };
-        self.probe.enter(entity.id);
-        let stepped =
-            self.stepper.step(tick, entity, &inbox, &Moment { history: &self.history, tick })?;
-        log.range = log.range.max(stepped.reading.range(self.model.rules().reach));
-        let body = stepped.after.map_or(Body::Gone, Body::Whole);
-        Some(Outcome {
-            origin: Origin::Step,
-            body,
-            reading: stepped.reading,
-            effects: stepped.effects,
-        })
+                continue;
+            };
+            let effects = outcome.as_ref().and_then(|outcome| outcome.effects.as_deref());
+            if effects.is_some() || !first {
+                self.revise_effects(each.slot, tick, effects);
+            }
+            if let Some(outcome) = &outcome {
+                steps += 1;
+                range = range.max(outcome.reading.range(reach));
+            }
+            self.write(each, tick, outcome, first);
+        }
+        self.probe.hand(0).leave();
+        self.pass.work = work;
+        self.logs[index].range = self.logs[index].range.max(range);
+        steps
     }
 
-    /// Sets what `tick` makes of an entity (`None`: nothing), and passes on what that changes.
-    #[inline]
-    fn write(
-        &mut self,
-        Work { slot, changed }: Work,
-        tick: Tick,
-        outcome: Option<Outcome<G>>,
-        first: bool,
-    ) {
-        let start = self.history.at(slot, tick).map(|version| &version.outcome.body);
-        let (start_pos, start) =
-            (start.and_then(Body::pos), start.map(Body::summary).unwrap_or_default());
-        let after = outcome.as_ref().map_or(start, |outcome| outcome.body.summary());
-        let id = self.history.id(slot);
+    /// Sets what `tick` makes of an entity (`None`: nothing).
+    #[inline(always)]
+    fn write(&mut self, work: Work, tick: Tick, outcome: Option<Outcome<G>>, first: bool) {
+        match outcome {
+            Some(outcome) if first => {
+                let version = self.history.push(work.slot, work.start, tick + 1, outcome);
+                self.log_mut(tick).made.push(version);
+                self.note_version(work, tick, version);
+            }
+            None if first => {}
+            outcome => self.rewrite(work, tick, outcome),
+        }
+    }
 
-        let near_border = outcome.as_ref().is_some_and(|outcome| match outcome.origin {
-            Origin::Step => start_pos.is_some_and(|pos| !self.interior.contains(pos)),
-            Origin::Birth => outcome.body.pos().is_some_and(|pos| !self.interior.contains(pos)),
-            Origin::Foreign | Origin::Void => false,
-        });
+    /// Replaces what `tick` made of an entity, and passes on what that changes.
+    fn rewrite(&mut self, work: Work, tick: Tick, outcome: Option<Outcome<G>>) {
+        let start = work.start.map(|id| self.history[id].outcome.body.summary());
+        let start = start.unwrap_or_default();
+        let after = outcome.as_ref().map_or(start, |outcome| outcome.body.summary());
         let (version, old) = match outcome {
             Some(outcome) => {
-                let (version, old) = self.history.put(slot, tick + 1, outcome);
+                let (version, old) = self.history.put(work.slot, tick + 1, outcome);
                 if old.is_none() {
                     self.log_mut(tick).made.push(version);
                 }
+                self.note_version(work, tick, version);
                 (Some(version), old)
             }
-            None => self.history.void(slot, tick + 1).unzip(),
+            None => self.history.void(work.slot, tick + 1).unzip(),
         };
-        if let Some(version) = version
-            && near_border
-            && !self.history.flag_near_border(version)
-        {
-            self.log_mut(tick).border.push(version);
-        }
-        if first {
-            return;
-        }
 
-        let seen = changed.map_or(start, |index| self.pass.seen_before[index as usize]);
+        let seen = work.changed.map_or(start, |index| self.pass.seen_before[index as usize]);
         let before = old.as_ref().map_or(seen, |old| old.body.summary());
         if before != after {
+            let id = self.history.id(work.slot);
             self.log_mut(tick + 1).changed.push((id, before));
         }
         let stale = if version.is_some_and(|version| self.history[version].near_border) {
@@ -275,6 +307,28 @@ impl<G: Game> Timeline<G> {
         };
         let log = self.log_mut(tick);
         log.stale = log.stale.max(stale);
+    }
+
+    /// Lists a version that was just written if it is awake at the head, and if it may concern a
+    /// neighbor.
+    #[inline(always)]
+    fn note_version(&mut self, work: Work, tick: Tick, version: VersionId) {
+        let outcome = &self.history[version].outcome;
+        if outcome.body.whole().is_some_and(|entity| entity.wake <= tick + 1)
+            && tick + 1 == self.head()
+        {
+            self.due.push(work.slot);
+        }
+        let acted_at = match outcome.origin {
+            Origin::Step => work.start.and_then(|start| self.history[start].outcome.body.pos()),
+            Origin::Birth => outcome.body.pos(),
+            Origin::Foreign | Origin::Void => None,
+        };
+        if acted_at.is_some_and(|pos| !self.interior.contains(pos))
+            && !self.history.flag_near_border(version)
+        {
+            self.log_mut(tick).border.push(version);
+        }
     }
 
     /// Replaces the effects of an entity's step, before its version is replaced.

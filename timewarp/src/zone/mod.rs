@@ -16,7 +16,7 @@ use gamegrid_contract::{
 use gamegrid_world::{Game, Tick, journal::TickJournal, step::Model};
 
 use crate::{
-    Action, Probe, Sample, Settings,
+    Action, Crew, Probe, Sample, Settings,
     census::Census,
     checkpoint::Checkpoints,
     layout::{Layout, Standing},
@@ -94,6 +94,10 @@ impl<G: Game> Zone<G> {
     /// Sets the pace, on the clock that `poll` is given. Until then the zone only replays.
     pub fn set_anchor(&mut self, anchor: Anchor) {
         self.pace.anchor = Some(anchor);
+    }
+
+    pub fn set_crew(&mut self, crew: Arc<dyn Crew>) {
+        self.timeline.crew = Some(crew);
     }
 
     pub fn handle_peer(&mut self, now: Micros, from: ZoneId, message: PeerMessage) {

@@ -1,0 +1,83 @@
+//! Running steps, on one thread or on several.
+//!
+//! A step reads only the versions at the start of its tick, and a pass writes only those after it.
+//! So the steps of a pass can run in any order, or at once.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use gamegrid_world::{
+    Game, Tick,
+    entity::Entity,
+    step::{Inbox, Model, Stepper},
+};
+
+use super::{TickLog, pass::Work};
+use crate::{
+    Crew, Probe,
+    history::{Body, History, Moment, Origin, Outcome},
+    probe::Hand,
+};
+
+/// All that the steps of one tick read.
+pub(super) struct Stage<'a, G: Game> {
+    pub history: &'a History<G>,
+    pub log: &'a TickLog<G>,
+    pub tick: Tick,
+}
+
+/// Fewer steps than this are not worth waking a thread for.
+pub(super) const MIN_SHARED_STEPS: usize = 16;
+/// Threads take their steps in batches, so that one that is slow holds up little.
+const BATCHES_PER_HAND: usize = 16;
+
+impl<G: Game> Stage<'_, G> {
+    #[inline]
+    pub fn step(
+        &self,
+        stepper: &mut Stepper<G>,
+        hand: &Hand,
+        entity: &Entity<G>,
+    ) -> Option<Outcome<G>> {
+        let Self { history, log, tick } = *self;
+        let inbox = Inbox {
+            messages: log.inbox.get(&entity.id).map_or(&[], Vec::as_slice),
+            items: if entity.keyed.is_some() {
+                log.items.get(&entity.id).map_or(&[], Vec::as_slice)
+            } else {
+                &[]
+            },
+            skipped: log.skipped,
+        };
+        hand.enter(entity.id);
+        let stepped = stepper.step(tick, entity, &inbox, &Moment { history, tick })?;
+        Some(Outcome {
+            origin: Origin::Step,
+            body: stepped.after.map_or(Body::Gone, Body::Whole),
+            reading: stepped.reading,
+            effects: stepped.effects,
+        })
+    }
+
+    /// Steps the owned entities of `work`, and leaves each outcome at the same index of `outcomes`.
+    pub fn share(
+        &self,
+        crew: &dyn Crew,
+        (model, probe): (&Arc<Model<G>>, &Probe),
+        work: &[Work],
+        outcomes: &mut [Option<Outcome<G>>],
+    ) {
+        let size = work.len().div_ceil(crew.hands() * BATCHES_PER_HAND);
+        let batches = Mutex::new(work.chunks(size).zip(outcomes.chunks_mut(size)));
+        let next_batch = || batches.lock().unwrap_or_else(PoisonError::into_inner).next();
+        crew.run(&|number| {
+            let (mut stepper, hand) = (Stepper::new(model.clone()), probe.hand(number));
+            while let Some((work, outcomes)) = next_batch() {
+                for (each, outcome) in work.iter().zip(outcomes) {
+                    let entity = self.history.owned_version(each.start);
+                    *outcome = entity.and_then(|entity| self.step(&mut stepper, hand, entity));
+                }
+            }
+            hand.leave();
+        });
+    }
+}

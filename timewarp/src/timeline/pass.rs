@@ -4,10 +4,7 @@ use std::mem;
 
 use gamegrid_world::{Cell, Game, Tick, step::Effects};
 
-use super::{
-    Stale, TickLog, Timeline,
-    stepping::{MIN_SHARED_STEPS, Stage},
-};
+use super::{Stale, TickLog, Timeline, stepping::Stage};
 use crate::{
     Cause, Fault, Sample,
     history::{Origin, Outcome, Slot, Summary, VersionId},
@@ -21,7 +18,7 @@ pub struct Scratch<G: Game> {
     found: Vec<Slot>,
     /// What the tick's steps saw of the entities that have changed since.
     seen_before: Vec<Summary>,
-    /// What a crew made of `work`.
+    /// What came of a batch of `work`.
     outcomes: Vec<Option<Outcome<G>>>,
     /// When the steps were last put in order of place, and how many there were.
     sorted: (Tick, usize),
@@ -36,6 +33,11 @@ pub(super) struct Work {
     changed: Option<u32>,
 }
 
+/// A lone thread runs this many steps, and then writes their versions, so that the cache misses of
+/// those writes overlap.
+const BATCH: usize = 64;
+/// Fewer steps than this are not worth waking a crew for.
+const MIN_SHARED: usize = 16;
 /// The versions of fewer steps than this fit the cache in any order.
 const MIN_SORTED_STEPS: usize = 2_048;
 const SORT_EVERY_TICKS: Tick = 128;
@@ -219,46 +221,51 @@ impl<G: Game> Timeline<G> {
 
     /// Steps the queued entities that the zone owns, and sets the others aside.
     fn step_owned(&mut self, tick: Tick, first: bool) -> u64 {
-        let (mut work, index) = (mem::take(&mut self.pass.work), (tick - self.committed) as usize);
-        let crew = self.crew.as_deref().filter(|crew| crew.hands() > 1);
-        let crew = crew.filter(|_| work.len() >= MIN_SHARED_STEPS && tick > self.committed);
-        let shared = crew.is_some();
-        if let Some(crew) = crew {
-            let outcomes = &mut self.pass.outcomes;
-            outcomes.resize_with(work.len().max(outcomes.len()), || None);
-            let stage = Stage { history: &self.history, log: &self.logs[index], tick };
-            stage.share(crew, (&self.model, &self.probe), &work, outcomes);
+        let (mut work, mut outcomes) =
+            (mem::take(&mut self.pass.work), mem::take(&mut self.pass.outcomes));
+        if tick == self.committed {
+            work.retain(|each| self.history.owned_version(each.start).is_none());
         }
+        let crew = self.crew.clone().filter(|crew| crew.hands() > 1 && work.len() >= MIN_SHARED);
+        let size = if crew.is_some() { work.len() } else { BATCH };
+        outcomes.resize_with(size.max(outcomes.len()), || None);
 
-        let (mut steps, mut range, reach) = (0, None, self.model.rules().reach);
-        for (number, each) in work.drain(..).enumerate() {
-            let Some(entity) = self.history.owned_version(each.start) else {
-                self.revise_effects(each.slot, tick, None);
-                self.pass.unowned.push(each);
-                continue;
-            };
-            let outcome = if shared {
-                self.pass.outcomes[number].take()
-            } else if tick > self.committed {
-                let stage = Stage { history: &self.history, log: &self.logs[index], tick };
-                stage.step(&mut self.stepper, self.probe.hand(0), entity)
-            } else {
-                continue;
-            };
-            let effects = outcome.as_ref().and_then(|outcome| outcome.effects.as_deref());
-            if effects.is_some() || !first {
-                self.revise_effects(each.slot, tick, effects);
+        let mut steps = 0;
+        for batch in work.chunks(size) {
+            let log = &self.logs[(tick - self.committed) as usize];
+            let stage = Stage { history: &self.history, log, tick };
+            match &crew {
+                Some(crew) => {
+                    stage.share(&**crew, (&self.model, &self.probe), batch, &mut outcomes)
+                }
+                None => {
+                    stage.step_each(&mut self.stepper, self.probe.hand(0), batch, &mut outcomes)
+                }
             }
-            if let Some(outcome) = &outcome {
-                steps += 1;
-                range = range.max(outcome.reading.range(reach));
+            for (&each, outcome) in batch.iter().zip(&mut outcomes) {
+                steps += u64::from(outcome.is_some());
+                self.write_step(each, tick, outcome.take(), first);
             }
-            self.write(each, tick, outcome, first);
         }
-        self.probe.hand(0).leave();
-        self.pass.work = work;
-        self.logs[index].range = self.logs[index].range.max(range);
+        work.clear();
+        (self.pass.work, self.pass.outcomes) = (work, outcomes);
         steps
+    }
+
+    #[inline(always)]
+    fn write_step(&mut self, work: Work, tick: Tick, outcome: Option<Outcome<G>>, first: bool) {
+        let effects = outcome.as_ref().and_then(|outcome| outcome.effects.as_deref());
+        if effects.is_some() || !first {
+            self.revise_effects(work.slot, tick, effects);
+        }
+        if let Some(outcome) = &outcome {
+            let range = outcome.reading.range(self.model.rules().reach);
+            let log = self.log_mut(tick);
+            log.range = log.range.max(range);
+        } else if self.history.owned_version(work.start).is_none() {
+            return self.pass.unowned.push(work);
+        }
+        self.write(work, tick, outcome, first);
     }
 
     /// Sets what `tick` makes of an entity (`None`: nothing).

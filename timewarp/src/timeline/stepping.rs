@@ -25,40 +25,28 @@ pub(super) struct Stage<'a, G: Game> {
     pub tick: Tick,
 }
 
-/// Fewer steps than this are not worth waking a thread for.
-pub(super) const MIN_SHARED_STEPS: usize = 16;
 /// Threads take their steps in batches, so that one that is slow holds up little.
 const BATCHES_PER_HAND: usize = 16;
 
 impl<G: Game> Stage<'_, G> {
-    #[inline]
-    pub fn step(
+    /// Steps the owned entities of `work`, and leaves each outcome at the same index of `outcomes`.
+    pub fn step_each(
         &self,
         stepper: &mut Stepper<G>,
         hand: &Hand,
-        entity: &Entity<G>,
-    ) -> Option<Outcome<G>> {
-        let Self { history, log, tick } = *self;
-        let inbox = Inbox {
-            messages: log.inbox.get(&entity.id).map_or(&[], Vec::as_slice),
-            items: if entity.keyed.is_some() {
-                log.items.get(&entity.id).map_or(&[], Vec::as_slice)
-            } else {
-                &[]
-            },
-            skipped: log.skipped,
-        };
-        hand.enter(entity.id);
-        let stepped = stepper.step(tick, entity, &inbox, &Moment { history, tick })?;
-        Some(Outcome {
-            origin: Origin::Step,
-            body: stepped.after.map_or(Body::Gone, Body::Whole),
-            reading: stepped.reading,
-            effects: stepped.effects,
-        })
+        work: &[Work],
+        outcomes: &mut [Option<Outcome<G>>],
+    ) {
+        for (each, outcome) in work.iter().zip(outcomes) {
+            if let Some(entity) = self.history.owned_version(each.start) {
+                hand.enter(entity.id);
+                *outcome = self.step(stepper, entity);
+            }
+        }
+        hand.leave();
     }
 
-    /// Steps the owned entities of `work`, and leaves each outcome at the same index of `outcomes`.
+    /// The same, on all the threads of `crew`.
     pub fn share(
         &self,
         crew: &dyn Crew,
@@ -69,15 +57,32 @@ impl<G: Game> Stage<'_, G> {
         let size = work.len().div_ceil(crew.hands() * BATCHES_PER_HAND);
         let batches = Mutex::new(work.chunks(size).zip(outcomes.chunks_mut(size)));
         let next_batch = || batches.lock().unwrap_or_else(PoisonError::into_inner).next();
-        crew.run(&|number| {
-            let (mut stepper, hand) = (Stepper::new(model.clone()), probe.hand(number));
+        crew.run(&|hand| {
+            let mut stepper = Stepper::new(model.clone());
             while let Some((work, outcomes)) = next_batch() {
-                for (each, outcome) in work.iter().zip(outcomes) {
-                    let entity = self.history.owned_version(each.start);
-                    *outcome = entity.and_then(|entity| self.step(&mut stepper, hand, entity));
-                }
+                self.step_each(&mut stepper, probe.hand(hand), work, outcomes);
             }
-            hand.leave();
         });
+    }
+
+    #[inline]
+    fn step(&self, stepper: &mut Stepper<G>, entity: &Entity<G>) -> Option<Outcome<G>> {
+        let Self { history, log, tick } = *self;
+        let inbox = Inbox {
+            messages: log.inbox.get(&entity.id).map_or(&[], Vec::as_slice),
+            items: if entity.keyed.is_some() {
+                log.items.get(&entity.id).map_or(&[], Vec::as_slice)
+            } else {
+                &[]
+            },
+            skipped: log.skipped,
+        };
+        let stepped = stepper.step(tick, entity, &inbox, &Moment { history, tick })?;
+        Some(Outcome {
+            origin: Origin::Step,
+            body: stepped.after.map_or(Body::Gone, Body::Whole),
+            reading: stepped.reading,
+            effects: stepped.effects,
+        })
     }
 }

@@ -4,7 +4,7 @@
 //! commands that run the world, in one process or as a cluster.
 //!
 //! ```no_run
-//! use gamegrid::{Assets, Ctx, Error, Event, Game, Key, Pos, Ring, Rules, View};
+//! use gamegrid::{Assets, Ctx, Error, Event, Game, Key, Pos, Rules, View};
 //!
 //! /// Each player counts its own inputs.
 //! struct Clicker;
@@ -49,5 +49,5 @@ pub use app::{App, main};
 pub use gamegrid_client as client;
 pub use gamegrid_world::{
     Assets, Audience, Borders, CallId, Ctx, Data, DistanceTier, EntityId, Error, Event, Game,
-    Input, Key, KeyError, LateInput, Near, Neighbor, Pos, Rules, Stored, Tick, View,
+    Input, Key, KeyError, LateInput, Near, Neighbor, Pos, Ring, Rules, Stored, Tick, View,
 };

@@ -5,6 +5,7 @@
 //! the floor, so zones keep the frames that they sent from the floor on, and a retired zone lives
 //! until the floor reaches its end.
 
+use bytes::Bytes;
 use gamegrid_world::{
     EntityId, Key, Pos, Stored, Tick,
     entity::{EntityRecord, MessageRecord, Snapshot},
@@ -13,7 +14,10 @@ use gamegrid_world::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::layout::{Change, Span, Vote, ZoneId};
+use crate::{
+    Malformed,
+    layout::{Change, Span, Vote, ZoneId},
+};
 
 /// One fenced, atomic write. A zone has one in flight, and sends one about every tick.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,10 +65,38 @@ pub struct Checkpoint {
     pub tick: Tick,
     /// If not, `entities` and `removed` are the difference from the zone's previous checkpoint.
     pub full: bool,
-    pub entities: Vec<EntityRecord>,
+    pub entities: Packed,
     pub removed: Vec<EntityId>,
     /// Always all of them.
     pub messages: Vec<MessageRecord>,
+}
+
+/// Any this many checkpoints of a zone in a row hold all of its entities, even if none is full.
+pub const MAX_CHAIN: usize = 32;
+
+/// Entities, encoded one after another. As records they would take five times the memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Packed(Bytes);
+
+impl Packed {
+    pub fn unpack(&self) -> Result<Vec<EntityRecord>, Malformed> {
+        let (mut records, mut rest) = (Vec::new(), &self.0[..]);
+        while !rest.is_empty() {
+            let (record, after) = postcard::take_from_bytes(rest).map_err(Malformed)?;
+            records.push(record);
+            rest = after;
+        }
+        Ok(records)
+    }
+}
+
+impl FromIterator<EntityRecord> for Packed {
+    fn from_iter<I: IntoIterator<Item = EntityRecord>>(records: I) -> Self {
+        let append = |bytes: Vec<u8>, record: EntityRecord| {
+            postcard::to_extend(&record, bytes).expect("the engine's types always serialise")
+        };
+        Self(records.into_iter().fold(Vec::new(), append).into())
+    }
 }
 
 /// A key that is needed and has no state.

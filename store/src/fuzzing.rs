@@ -39,7 +39,7 @@ pub fn read_value(data: &[u8]) -> bool {
 
 const READERS: [fn(&[u8]) -> bool; 16] = [
     read::<TickJournal>,
-    read::<Checkpoint>,
+    read_checkpoint,
     read::<KeyRow>,
     read::<Committed>,
     read::<World>,
@@ -70,6 +70,11 @@ fn read<T: Serialize + DeserializeOwned>(blob: &[u8]) -> bool {
     let stored = pack(&value);
     assert_eq!(pack(&unpack::<T>(&stored, "the copy").expect("what is stored reads")), stored);
     true
+}
+
+fn read_checkpoint(blob: &[u8]) -> bool {
+    read::<Checkpoint>(blob)
+        && unpack::<Checkpoint>(blob, "the input").is_ok_and(|it| it.entities.unpack().is_ok())
 }
 
 #[cfg(test)]

@@ -1,71 +1,67 @@
 //! Full and incremental checkpoints.
 
-use gamegrid_contract::append::Checkpoint;
-use gamegrid_world::{EntityId, Game, collections::Set, step::Model};
+use fixedbitset::FixedBitSet;
+use gamegrid_contract::append::{Checkpoint, MAX_CHAIN};
+use gamegrid_world::{EntityId, Game, step::Model};
 
-use crate::timeline::Timeline;
+use crate::{history::Slot, timeline::Timeline};
 
 /// Remembers what changed since the zone's last checkpoint.
 #[derive(Default)]
 pub struct Checkpoints {
-    /// `None` when the next checkpoint will be a full one: the first, and then whenever the
-    /// differences since the last full one would outweigh it.
-    touched: Option<Set<EntityId>>,
-    /// How many more entities the differences may hold.
-    budget: usize,
+    touched: FixedBitSet,
+    /// Entities that ended or crossed out. Some may have come back.
+    left: Vec<EntityId>,
+    /// How many checkpoints there are from the last full one on.
+    chain: usize,
 }
+
+/// Each difference also holds every `MAX_CHAIN`th run of this many slots, in turn. So a zone of
+/// sleepers never stops to write them all.
+const SWEEP_RUN: usize = 64;
 
 impl Checkpoints {
     #[inline]
-    pub fn touch(&mut self, id: EntityId) {
-        if let Some(touched) = &mut self.touched {
-            touched.insert(id);
-            // A busy zone stops paying for the bookkeeping within a tick or two.
-            if touched.len() * 2 > self.budget {
-                self.touched = None;
-            }
-        }
+    pub fn touch(&mut self, slot: Slot) {
+        self.touched.grow_and_insert(slot.index());
+    }
+
+    pub fn leave(&mut self, id: EntityId) {
+        self.left.push(id);
     }
 
     /// The checkpoint that follows the tick that was just committed.
     pub fn take<G: Game>(&mut self, model: &Model<G>, timeline: &Timeline<G>) -> Checkpoint {
         let (tick, history) = (timeline.committed(), &timeline.history);
-        for version in timeline.made(tick).iter().map(|&id| &history[id]) {
-            if version.outcome.origin.is_own() {
-                self.touch(history.id(version.slot));
+        let made = timeline.made(tick).iter().map(|&id| &history[id]);
+        for version in made.filter(|version| version.outcome.origin.is_own()) {
+            match version.outcome.body.whole() {
+                Some(_) => self.touch(version.slot),
+                None => self.leave(history.id(version.slot)),
             }
         }
+        // A full one is due once the differences that a restore reads would outweigh it.
+        let chain_weight = self.touched.count_ones(..) * (self.chain + 1).min(MAX_CHAIN);
+        let full = self.chain == 0 || chain_weight > history.slots().len();
+        let turn = self.chain % MAX_CHAIN;
+        let wanted = history.slots().filter(|slot| {
+            let index = slot.index();
+            full || self.touched.contains(index) || index / SWEEP_RUN % MAX_CHAIN == turn
+        });
+        let entities = wanted.filter_map(|slot| history.result(slot, tick));
+        let entities = entities.map(|entity| model.entity_record(entity)).collect();
+
+        let mut removed = std::mem::take(&mut self.left);
+        let is_back =
+            |id| history.find(id).is_some_and(|slot| history.result(slot, tick).is_some());
+        removed.retain(|&id| !full && !is_back(id));
+        removed.sort_unstable();
+        removed.dedup();
+
+        self.touched.clear();
+        self.chain = if full { 1 } else { self.chain + 1 };
         let messages = timeline.messages_of(timeline.made(tick));
-        let mut checkpoint = Checkpoint {
-            tick: tick + 1,
-            full: self.touched.is_none(),
-            entities: Vec::new(),
-            removed: Vec::new(),
-            messages: messages.map(|message| model.message_record(message)).collect(),
-        };
-        match self.touched.replace(Set::default()) {
-            Some(touched) => {
-                self.budget =
-                    self.budget.saturating_sub(touched.len().max(self.budget / MAX_CHAIN).max(1));
-                for id in touched {
-                    match history.find(id).and_then(|slot| history.result(slot, tick)) {
-                        Some(entity) => checkpoint.entities.push(model.entity_record(entity)),
-                        None => checkpoint.removed.push(id),
-                    }
-                }
-                if self.budget == 0 {
-                    self.touched = None;
-                }
-            }
-            None => {
-                let entities = history.slots().filter_map(|slot| history.result(slot, tick));
-                checkpoint.entities.extend(entities.map(|entity| model.entity_record(entity)));
-                self.budget = checkpoint.entities.len();
-            }
-        }
-        checkpoint
+        let messages = messages.map(|message| model.message_record(message)).collect();
+        Checkpoint { tick: tick + 1, full, entities, removed, messages }
     }
 }
-
-/// Each difference uses up at least this fraction of the budget, so that a still zone's chain ends too.
-const MAX_CHAIN: usize = 32;

@@ -179,7 +179,7 @@ fn run_zone(
     let last = Checkpoint {
         tick: tick + 1,
         full: true,
-        entities: Vec::new(),
+        entities: Default::default(),
         removed: Vec::new(),
         messages: Vec::new(),
     };

@@ -1,9 +1,12 @@
-//! Builds the world at a checkpoint from each zone's chain: its last full checkpoint, and the
-//! differences since.
+//! Builds the world at a checkpoint from each zone's chain: its last `MAX_CHAIN` checkpoints, or
+//! those from its last full one on.
 
 use std::collections::BTreeMap;
 
-use gamegrid_contract::{append::Checkpoint, layout::Span};
+use gamegrid_contract::{
+    append::{Checkpoint, MAX_CHAIN},
+    layout::Span,
+};
 use gamegrid_world::{Tick, entity::Snapshot};
 
 use crate::{
@@ -36,7 +39,11 @@ impl Chains {
                 for id in &checkpoint.removed {
                     entities.remove(id);
                 }
-                entities.extend(checkpoint.entities.into_iter().map(|entity| (entity.id, entity)));
+                let unpacked = checkpoint.entities.unpack().map_err(|cause| {
+                    let Place { major: tick, minor: zone, .. } = record.place;
+                    Error::Damaged(format!("zone {zone}'s checkpoint of tick {tick} has {cause}"))
+                })?;
+                entities.extend(unpacked.into_iter().map(|entity| (entity.id, entity)));
                 messages = checkpoint.messages;
             }
             world.entities.extend(entities.into_values());
@@ -62,21 +69,19 @@ fn find_places(tx: &mut dyn Tx, tick: Tick, wanted: impl Fn(&Span) -> bool) -> R
     let mut unfinished: Vec<u64> = spans.map(|span| span.id.0).collect();
 
     let (mut places, mut at) = (Vec::new(), tick);
-    while !unfinished.is_empty() {
+    for length in 1..=MAX_CHAIN {
         let links = tx.scan(Table::Links.majors(at..=at), NO_LIMIT)?;
         for zone in std::mem::take(&mut unfinished) {
             let place = Table::Checkpoints.at(at, zone);
             let link = links.iter().find(|link| link.place.minor == zone);
-            if !link.ok_or_else(|| place.missing())?.read::<bool>()? {
+            if !link.ok_or_else(|| place.missing())?.read::<bool>()? && length < MAX_CHAIN {
                 unfinished.push(zone);
             }
             places.push(place);
         }
-        if let Some(zone) = unfinished.first() {
-            let broken =
-                || Error::Damaged(format!("zone {zone} has no full checkpoint before tick {at}"));
-            at = tx.last_major(Table::Links, at - 1)?.ok_or_else(broken)?;
-        }
+        let Some(zone) = unfinished.first() else { break };
+        let broken = || Error::Damaged(format!("zone {zone} lacks a checkpoint before tick {at}"));
+        at = tx.last_major(Table::Links, at - 1)?.ok_or_else(broken)?;
     }
     places.sort_by_key(|place| (place.minor, place.major));
     Ok(places)

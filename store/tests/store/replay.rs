@@ -146,11 +146,17 @@ fn a_changed_checkpoint_fails() {
     let state = State { gold: 1, letters: vec![8], ..State::default() };
     let state = Stored::encode(1, &state).unwrap();
     let found = mismatch(|store| {
-        store.rewrite_checkpoint(ZONE, 5, |each| each.entities[0].state = state).unwrap();
+        let change = |each: &mut gamegrid_contract::append::Checkpoint| {
+            let mut entities = each.entities.unpack().unwrap();
+            entities[0].state = state;
+            each.entities = entities.into_iter().collect();
+        };
+        store.rewrite_checkpoint(ZONE, 5, change).unwrap();
     });
     assert_eq!((found.tick, named(&found)), (5, (entity("ann"), Some("state.letters[0]"))));
-    let found =
-        mismatch(|store| store.rewrite_checkpoint(ZONE, 30, |each| each.entities.clear()).unwrap());
+    let found = mismatch(|store| {
+        store.rewrite_checkpoint(ZONE, 30, |each| each.entities = Default::default()).unwrap()
+    });
     assert_eq!((found.tick, found.field.as_deref()), (30, Some("copies")));
 }
 

@@ -110,7 +110,8 @@ impl<'a> Solo<'a> {
         let ids = before.iter().map(|entity| entity.id);
         let removed = ids.filter(|id| self.reference.entity(*id).is_none()).collect();
         now.entities.retain(|entity| !before.contains(entity));
-        Checkpoint { tick, full, entities: now.entities, removed, messages: now.messages }
+        let entities = now.entities.into_iter().collect();
+        Checkpoint { tick, full, entities, removed, messages: now.messages }
     }
 }
 

@@ -85,8 +85,10 @@ impl<G: Game> Timeline<G> {
             let hashes = [before, after].map(|entity| entity.map_or(0, |entity| entity.hash));
             self.owned_hash = self.owned_hash.wrapping_sub(hashes[0]).wrapping_add(hashes[1]);
             census.replace(before, after);
-            if version.outcome.origin.is_own() || after.is_some() {
-                checkpoints.touch(self.history.id(version.slot));
+            if after.is_some() {
+                checkpoints.touch(version.slot);
+            } else if version.outcome.origin.is_own() {
+                checkpoints.leave(self.history.id(version.slot));
             }
             self.history.settle(id);
         }

@@ -5,6 +5,7 @@
 
 pub mod chaos;
 pub mod cluster;
+mod crew;
 pub mod network;
 mod numbered;
 mod oracle;

@@ -14,6 +14,7 @@ use gamegrid_world::Game;
 use gamegrid_zone_node::{Roster, RosterAction};
 
 use super::Cluster;
+use crate::crew::Threads;
 
 pub struct Node<G: Game> {
     /// It exits once it has no zone.
@@ -156,6 +157,7 @@ impl<G: Game> Cluster<G> {
             Err(reason) => return self.fail(reason),
         };
         anchor.into_iter().for_each(|anchor| zone.set_anchor(anchor));
+        zone.set_crew(Arc::new(Threads(self.plan.hands)));
         if let Some(hosted) = self.hosted(node, span.id, incarnation) {
             hosted.zone = Some(zone);
             self.wake_zone(node, span.id, self.now);
@@ -222,6 +224,10 @@ impl<G: Game> Cluster<G> {
     fn append(&mut self, node: MemberId, append: Append) {
         if let Err(failure) = self.oracle.sent(&append) {
             return self.fail(failure);
+        }
+        for checkpoint in &append.checkpoints {
+            self.tally
+                .add(if checkpoint.full { "full checkpoints" } else { "partial checkpoints" }, 1);
         }
         let (id, incarnation, has_run) =
             (append.zone, append.incarnation, !append.committed.is_empty());

@@ -1,6 +1,7 @@
 //! A quick subset of the seeds, and scenarios that aim at one fault each.
 
 mod borders;
+mod crowds;
 mod failures;
 mod inputs;
 mod prediction;

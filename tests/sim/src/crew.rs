@@ -1,0 +1,19 @@
+//! Real threads for a zone's steps. The seed does not decide which takes which, and must not need to.
+
+use std::thread;
+
+use gamegrid_timewarp::Crew;
+
+/// The zone's own thread starts last, so that the others are sure to take part.
+pub struct Threads(pub usize);
+
+impl Crew for Threads {
+    fn hands(&self) -> usize {
+        self.0
+    }
+
+    fn run(&self, job: &(dyn Fn(usize) + Sync)) {
+        thread::scope(|scope| (1..self.0).for_each(|hand| drop(scope.spawn(move || job(hand)))));
+        job(0);
+    }
+}

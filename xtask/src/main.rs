@@ -6,11 +6,12 @@ mod lab;
 mod python;
 mod release;
 mod shell;
+mod test;
 mod tools;
 
 use std::{env, process::ExitCode};
 
-use shell::{Outcome, cargo, command, run};
+use shell::{Outcome, cargo, run};
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
@@ -26,7 +27,7 @@ usage: cargo xtask COMMAND
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args().skip(1).collect();
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
-        ["test"] => test(),
+        ["test"] => test::test(),
         ["sim", rest @ ..] => run(cargo("run --release --package gamegrid-sim --").args(rest)),
         ["bench", rest @ ..] => bench::bench(rest),
         ["k8s-test", rest @ ..] => k8s::test(rest),
@@ -43,23 +44,6 @@ fn main() -> ExitCode {
         eprintln!("error: {message}");
         ExitCode::FAILURE
     })
-}
-
-/// The workspace's commands share one set of features, so each dependency is compiled only once.
-fn test() -> Outcome {
-    tools::install_packages(tools::FOR_TESTS)?;
-    tools::install_helm()?;
-    tools::install_rust_components()?;
-    tools::install_node_modules()?;
-    run(&mut cargo("fmt --all --check"))?;
-    run(&mut cargo("fmt --manifest-path fuzz/Cargo.toml --check"))?;
-    run(&mut cargo("clippy --locked --workspace --all-targets --features etcd -- -D warnings"))?;
-    // What a newcomer builds, who has no protoc.
-    run(cargo("clippy --locked --bin arena -- -D warnings").env("PROTOC", "/absent"))?;
-    run(&mut command("npm run check"))?;
-    python::install()?;
-    python::check()?;
-    run(&mut cargo("test --locked --workspace --features etcd --no-fail-fast"))
 }
 
 fn cluster() -> Outcome {

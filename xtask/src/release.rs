@@ -80,7 +80,6 @@ impl Place {
             ("CARGO_PROFILE_DEV_OPT_LEVEL", "1"),
             ("CARGO_PROFILE_DEV_DEBUG", "false"),
             ("CARGO_PROFILE_DEV_BUILD_OVERRIDE_OPT_LEVEL", "0"),
-            ("CARGO_PROFILE_RELEASE_LTO", "thin"),
         ]);
         command
     }

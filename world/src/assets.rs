@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use crate::{Error, digest};
+use crate::Error;
 
 /// The files in the `--assets` folder, by their path inside it, with `/` between folders.
 #[derive(Clone, Debug, Default)]
@@ -30,12 +30,5 @@ impl Assets {
     pub fn read(&self, name: &str) -> Result<&[u8], Error> {
         let contents = self.files.get(name).map(Vec::as_slice);
         contents.ok_or_else(|| Error::new(format!("the assets folder has no file named {name:?}")))
-    }
-
-    /// A hash of every name and byte.
-    pub fn fingerprint(&self) -> u64 {
-        self.files.iter().fold(0, |sum, (name, contents)| {
-            digest::words(&[sum, digest::bytes(name.as_bytes()), digest::bytes(contents)])
-        })
     }
 }

@@ -174,10 +174,12 @@ impl Rules {
         a.grown(2 * (self.reach + self.max_step)).overlaps(b)
     }
 
-    /// How far a keyed entity may stray from the position that the store has for it.
+    /// How far a keyed entity may stray from the position that the store has for it. With more,
+    /// it writes its row less often, and more zones are offered its mail.
     #[inline]
     pub fn address_slack(&self) -> u32 {
-        (32 * self.max_step).max(2 * self.reach)
+        let steps = (self.width.max(self.height) / 16 / self.max_step).clamp(32, 128);
+        (steps * self.max_step).max(2 * self.reach)
     }
 }
 

@@ -14,7 +14,7 @@ use gamegrid_client::{Client, Session, Timing};
 use gamegrid_world::Pos;
 
 pub(crate) use pattern::Pattern;
-pub use report::Report;
+pub(crate) use report::Report;
 pub(crate) use runner::{Options, run};
 
 /// How a game's bots play. Each bot starts from [`Default`].

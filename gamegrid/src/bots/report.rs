@@ -1,12 +1,11 @@
 use std::{fmt, time::Duration};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// What a run of bots came to. The gap, the view and the rates cover the time from when all bots
 /// were in until they stopped playing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Report {
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub(crate) struct Report {
     /// Bots that logged in and saw their entity.
     pub connected: u64,
     /// Those of them that lost their connection and could not resume.

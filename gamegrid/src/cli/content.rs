@@ -27,7 +27,7 @@ pub(crate) fn load<G: Game>(flags: &flags::Content) -> Result<Loaded<G>, Failure
         let cause = format!("cannot read this program's file, which names its build: {error}");
         Failure::new(cause, "make the file readable to the user who runs it")
     })?;
-    let build = Build { binary, assets: assets.fingerprint(), rules: model.rules().clone() };
+    let build = Build { binary, assets: fingerprint(&assets), rules: model.rules().clone() };
     Ok(Loaded { model, build })
 }
 
@@ -37,6 +37,12 @@ const MAX_ASSET_ENTRIES: usize = 100_000;
 /// It also ends a loop of symbolic links.
 const MAX_ASSET_DEPTH: usize = 32;
 const CHUNK_BYTES: u64 = 64 << 10;
+
+/// A hash of every name and byte.
+fn fingerprint(assets: &Assets) -> u64 {
+    let texts = assets.names().flat_map(|name| [name.as_bytes(), assets.read(name).unwrap_or(&[])]);
+    texts.fold(0, |sum, text| digest::words(&[sum, digest::bytes(text)]))
+}
 
 /// Names that start with a dot are left out, so that `.git` or a Kubernetes volume's `..data` does
 /// not make two copies of the same assets differ.

@@ -150,8 +150,8 @@ impl Game for Chaos {
     type Public = u8;
     type Msg = Msg;
 
-    fn load(assets: &Assets) -> Result<(Self, Rules), Error> {
-        Ok(Self::new(&mut Random::new(assets.fingerprint())))
+    fn load(_: &Assets) -> Result<(Self, Rules), Error> {
+        Ok(Self::new(&mut Random::new(0)))
     }
 
     fn create(&self, key: &Key) -> Option<(Pos, State)> {

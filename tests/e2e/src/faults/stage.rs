@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, path::PathBuf, thread};
 
-use gamegrid::bots::Report;
+use serde::Deserialize;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -31,6 +31,17 @@ pub struct Audience {
 pub struct Played {
     pub bots: Report,
     pub witnesses: Vec<Seen>,
+}
+
+/// What `bots --json` prints.
+#[derive(Debug, Deserialize)]
+pub struct Report {
+    pub connected: u64,
+    pub dropped: u64,
+    pub inputs_sent: u64,
+    pub inputs_committed: u64,
+    pub longest_gap_ms: u64,
+    pub updates_per_second: f64,
 }
 
 impl Stage {

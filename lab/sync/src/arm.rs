@@ -3,7 +3,10 @@
 use gamegrid_timewarp::Settings;
 use gamegrid_world::{Borders, LateInput, Ring, Rules};
 
-use crate::game::{BLADE, REACH, SWING_INFLUENCE};
+use crate::game::{REACH, SWING_INFLUENCE};
+
+/// Steering matters this near to another player: a little more than a blade.
+const STEERING_RING: u32 = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arm {
@@ -62,8 +65,7 @@ impl Arm {
     pub fn source(self) -> Self {
         match self {
             Self::CopyState => Self::RollBack,
-            Self::DeadReckoning => Self::Drop,
-            Self::TrailingState => Self::ApplyNow,
+            Self::DeadReckoning | Self::TrailingState => Self::ApplyNow,
             _ => self,
         }
     }
@@ -83,7 +85,7 @@ impl Arm {
         };
         if self == Self::Perceived {
             rules.perception_rings =
-                vec![Ring::new(2 * BLADE, 1), Ring::new(REACH, SWING_INFLUENCE)];
+                vec![Ring::new(STEERING_RING, 1), Ring::new(REACH, SWING_INFLUENCE)];
         }
         zone.whole_zone_rollback = self == Self::WholeZone;
     }

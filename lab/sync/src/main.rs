@@ -38,11 +38,11 @@ struct Options {
     #[arg(long, value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(Workload::all().iter().map(|it| it.name)))]
     workload: Vec<String>,
-    /// Run only these arms
+    /// Run these arms, and not each workload's usual ones
     #[arg(long, value_delimiter = ',', value_parser = Arm::ALL.map(Arm::name))]
     arm: Vec<String>,
     /// How many seeds to run
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=1_000))]
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=1_000))]
     seeds: u32,
     /// The first seed. Tune on other seeds than the published ones
     #[arg(long, default_value_t = 0)]
@@ -51,21 +51,21 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    let is_chosen = |names: &[String], name| names.is_empty() || names.iter().any(|it| it == name);
+    let is_named = |names: &[String], name| names.iter().any(|it| it == name);
     let (mut workloads, mut arms) = (Workload::all(), Arm::ALL.to_vec());
-    workloads.retain(|workload| is_chosen(&options.workload, workload.name));
-    arms.retain(|arm| is_chosen(&options.arm, arm.name()));
+    workloads.retain(|it| options.workload.is_empty() || is_named(&options.workload, it.name));
+    arms.retain(|arm| is_named(&options.arm, arm.name()));
     let first_seed = u64::from(options.first_seed);
     let seeds = first_seed..first_seed + u64::from(options.seeds);
 
-    let results = Results::gather(workloads, arms, seeds)?;
+    let results = Results::gather(workloads, &arms, seeds)?;
     if options.docs {
         page::write(&results)?;
     }
     if options.json {
         println!("{}", tables::json(&results));
     } else {
-        print!("{}", tables::measures(&results, &results.workloads, &results.arms, &Measure::ALL));
+        print!("{}", tables::measures(&results, &results.workloads, &Arm::ALL, &Measure::ALL));
         if options.arm.is_empty() {
             print!("\n{}", tables::perceived(&results, &results.workloads));
         }

@@ -26,7 +26,7 @@ pub fn write(results: &Results) -> Result<()> {
             "borders",
             table(
                 &[spikes, Workload::SHAKY],
-                &[RollBack, Drop, Lockstep, DeadReckoning],
+                &[RollBack, ApplyNow, Lockstep, DeadReckoning],
                 &[WorldSpeed, TicksOnTime, InputDelay, Rollbacks, Bytes, Corrections, Diverged],
             ),
         ),
@@ -59,7 +59,7 @@ pub fn write(results: &Results) -> Result<()> {
             table(
                 &[jitter, spikes],
                 &[RollBack, WholeZone, CopyState, TrailingState],
-                &[Rollbacks, StepsRerun, HistoryBytes, LateThatMatter, Corrections, Diverged],
+                &[Rollbacks, StepsRerun, HistoryBytes, Corrections, Diverged],
             ),
         ),
     ];
@@ -76,19 +76,19 @@ fn inputs(results: &Results) -> String {
     let workloads =
         [Workload::CALM, Workload::JITTER, Workload::MOBILE, Workload::CROWD, Workload::DELAYS[1]];
     let groups = workloads.map(|workload| {
-        let bars = INPUT_ARMS.map(|arm| Bars {
+        let bars = results.pairs(&[workload], &INPUT_ARMS).into_iter().map(|(_, arm)| Bars {
             name: arm.name(),
             color: color(arm),
             spreads: MEASURES.map(|it| Spread::of(&results.values(workload, arm, it))).into(),
         });
-        (workload.name, bars.into())
+        (workload.name, bars.collect())
     });
     svg::bar_chart("The input policies on five workloads", &MEASURES.map(Measure::heading), &groups)
 }
 
 fn delay(results: &Results) -> String {
     let panels = [WorldSpeed, TicksOnTime, Rollbacks, Diverged].map(|measure| {
-        let lines = [DeadReckoning, Lockstep, Drop, RollBack].map(|arm| {
+        let lines = [DeadReckoning, Lockstep, ApplyNow].map(|arm| {
             let spread = |workload| Spread::of(&results.values(workload, arm, measure));
             Line {
                 name: arm.name(),
@@ -106,7 +106,6 @@ fn delay(results: &Results) -> String {
 fn color(arm: Arm) -> &'static str {
     match arm {
         ApplyNow => svg::ORANGE,
-        DeadReckoning => svg::RED,
         RollBack => svg::BLUE,
         Perceived | PerceivedPlain => svg::GREEN,
         ShortBucket | LongBucket => svg::SKY,

@@ -19,7 +19,6 @@ use crate::{
 
 pub struct Results {
     pub workloads: Vec<Workload>,
-    pub arms: Vec<Arm>,
     /// In the order of the seeds.
     scores: Vec<Scored>,
 }
@@ -32,8 +31,9 @@ struct Scored {
 }
 
 impl Results {
-    /// Time is simulated, so the figures do not depend on how the runs share the cores.
-    pub fn gather(workloads: Vec<Workload>, arms: Vec<Arm>, seeds: Range<u64>) -> Result<Self> {
+    /// Runs `arms`, or each workload's own if there are none. Time is simulated, so the figures do
+    /// not depend on how the runs share the cores.
+    pub fn gather(workloads: Vec<Workload>, arms: &[Arm], seeds: Range<u64>) -> Result<Self> {
         let jobs: Vec<_> =
             workloads.iter().flat_map(|&it| seeds.clone().map(move |seed| (it, seed))).collect();
         let next = AtomicUsize::new(0);
@@ -43,7 +43,8 @@ impl Results {
                 if seed == seeds.start {
                     eprintln!("running {}", workload.name);
                 }
-                let scored = score_arms(workload, &arms, seed);
+                let arms = if arms.is_empty() { workload.arms } else { arms };
+                let scored = score_arms(workload, arms, seed);
                 scores.extend(scored.inspect_err(|_| next.store(jobs.len(), Relaxed))?);
             }
             Ok(scores)
@@ -55,7 +56,13 @@ impl Results {
         });
         let mut scores: Vec<_> = shares?.into_iter().flatten().collect();
         scores.sort_by_key(|scored| scored.seed);
-        Ok(Self { workloads, arms, scores })
+        Ok(Self { workloads, scores })
+    }
+
+    /// The pairs of these workloads and arms that were run.
+    pub fn pairs(&self, workloads: &[Workload], arms: &[Arm]) -> Vec<(Workload, Arm)> {
+        let all = workloads.iter().flat_map(|&it| arms.iter().map(move |&arm| (it, arm)));
+        all.filter(|&pair| self.scores.iter().any(|it| (it.workload, it.arm) == pair)).collect()
     }
 
     /// One for each seed, or none if the arm does not have the measure.
@@ -72,7 +79,6 @@ impl Results {
 
 fn score_arms(workload: Workload, arms: &[Arm], seed: u64) -> Result<Vec<Scored>> {
     let mut scores = Vec::new();
-    let arms: Vec<_> = arms.iter().copied().filter(|&arm| workload.suits(arm)).collect();
     for source in Arm::ALL.into_iter().filter(|&it| arms.iter().any(|arm| arm.source() == it)) {
         let failed = || format!("{} failed on {}, seed {seed}", source.name(), workload.name);
         let run = run(workload, source, seed).with_context(failed)?;

@@ -18,7 +18,10 @@ pub fn json(results: &Results) -> Value {
         }
         row
     };
-    let rows = pairs(&results.workloads, &results.arms).map(|(workload, arm)| row(workload, arm));
+    let rows = results
+        .pairs(&results.workloads, &Arm::ALL)
+        .into_iter()
+        .map(|(workload, arm)| row(workload, arm));
     json!({ "rows": rows.collect::<Vec<_>>() })
 }
 
@@ -31,18 +34,13 @@ pub fn measures(
 ) -> String {
     let titles = measures.iter().map(|measure| measure.heading());
     let mut table = header(["workload".into(), "arm".into()].into_iter().chain(titles).collect());
-    for (workload, arm) in pairs(workloads, arms) {
+    for (workload, arm) in results.pairs(workloads, arms) {
         let cell =
             |&measure| results.spread(workload, arm, measure).map_or("–".into(), Spread::cell);
         let start = [workload.name.into(), arm.name().into()];
         table += &row(start.into_iter().chain(measures.iter().map(cell)).collect());
     }
     table
-}
-
-fn pairs(workloads: &[Workload], arms: &[Arm]) -> impl Iterator<Item = (Workload, Arm)> {
-    let all = workloads.iter().flat_map(move |&it| arms.iter().map(move |&arm| (it, arm)));
-    all.filter(|&(workload, arm)| workload.suits(arm))
 }
 
 /// The most that perceived may have of each of two measures, as a share of a rival's.
@@ -56,7 +54,7 @@ pub fn perceived(results: &Results, workloads: &[Workload]) -> String {
         .map(|(measure, rival)| format!("{}, against {}", measure.heading(), rival.name()));
     let start = ["workload".into(), Measure::TimeClose.heading()];
     let mut table = header(start.into_iter().chain(titles).collect());
-    for (workload, _) in pairs(workloads, &[Arm::Perceived]) {
+    for (workload, _) in results.pairs(workloads, &[Arm::Perceived]) {
         let cells = PERCEIVED_RIVALS.map(|(measure, rival)| {
             let [ours, theirs] =
                 [Arm::Perceived, rival].map(|arm| results.values(workload, arm, measure));
@@ -84,7 +82,7 @@ pub fn workloads(workloads: &[Workload]) -> String {
         "also",
     ];
     let mut table = header(titles.map(Into::into).into());
-    for &Workload { name, server_ms: (delay, jitter), player_ms, spikes, bout } in workloads {
+    for &Workload { name, server_ms: (delay, jitter), player_ms, spikes, bout, .. } in workloads {
         let also = match (spikes, bout > Workload::CALM.bout) {
             (true, _) => "Every link stands still for 200 ms in each 5 s",
             (_, true) => "The bouts never end",

@@ -34,6 +34,6 @@ fn the_model_that_never_repairs_diverges_only_when_frames_are_late() {
 }
 
 fn run(workload: Workload, arms: &[Arm]) -> impl Fn(Arm, Measure) -> f64 + use<> {
-    let results = Results::gather(vec![workload], arms.to_vec(), 0..1).unwrap();
+    let results = Results::gather(vec![workload], arms, 0..1).unwrap();
     move |arm, measure| results.values(workload, arm, measure)[0]
 }

@@ -2,7 +2,8 @@
 //! and repair nothing.
 //!
 //! Four zones run the production step function on the clock and never wait. They get the inputs
-//! of a run that dropped the late ones, and their frames cross a network in the same weather.
+//! of a production run in the ticks that it gave them, and their frames cross a network in the
+//! same weather.
 
 use std::collections::VecDeque;
 

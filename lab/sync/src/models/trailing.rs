@@ -63,6 +63,8 @@ pub fn score(run: &Run) -> Result<Score> {
     }
 
     let mut score = story.score(&showings, |tick| run.watch.start_of(tick));
+    // The players aimed at what another world showed them, so their hits here mean nothing.
+    score.retain(|measure, _| !matches!(measure, Measure::LateThatMatter | Measure::TimeClose));
     score.extend([
         (Measure::Rollbacks, rollbacks as f64),
         (Measure::StepsRerun, steps_rerun as f64),

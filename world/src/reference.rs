@@ -2,7 +2,7 @@
 //!
 //! It shares the step function with the zones and nothing else.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cell::OnceCell, collections::BTreeMap, iter::successors, sync::Arc};
 
 use bytes::Bytes;
 
@@ -165,26 +165,38 @@ impl<G: Game> Reference<G> {
     }
 }
 
-/// Squares as wide as `reach`, filled anew for each tick.
+/// Squares as wide as `reach`, filled anew in each tick that has a query.
 struct Grid<'a, G: Game> {
     /// In the order of their ids.
     entities: Vec<&'a Entity<G>>,
-    squares: Map<(u32, i64, i64), Vec<u32>>,
+    squares: OnceCell<Squares>,
     side: i64,
+}
+
+/// Each square is a list of entities, by their indices.
+struct Squares {
+    first: Map<(u32, i32, i32), u32>,
+    next: Vec<Option<u32>>,
 }
 
 impl<'a, G: Game> Grid<'a, G> {
     fn new(entities: Vec<&'a Entity<G>>, reach: u32) -> Self {
-        let side = i64::from(reach);
-        let mut squares: Map<_, Vec<u32>> = Map::default();
-        for (index, entity) in entities.iter().enumerate() {
-            let Pos { layer, x, y, .. } = entity.pos;
-            squares
-                .entry((layer, i64::from(x) / side, i64::from(y) / side))
-                .or_default()
-                .push(index as u32);
-        }
-        Self { entities, squares, side }
+        Self { entities, squares: OnceCell::new(), side: i64::from(reach) }
+    }
+
+    fn members(&self, layer: u32, x: i64, y: i64) -> impl Iterator<Item = u32> {
+        let Squares { first, next } = self.squares.get_or_init(|| {
+            let mut first = Map::default();
+            first.reserve(self.entities.len());
+            let square = |at: i32| (i64::from(at) / self.side) as i32;
+            let next = self.entities.iter().zip(0..).map(|(entity, index)| {
+                let Pos { layer, x, y, .. } = entity.pos;
+                first.insert((layer, square(x), square(y)), index)
+            });
+            Squares { next: next.collect(), first }
+        });
+        let start = first.get(&(layer, x as i32, y as i32)).copied();
+        successors(start, |&index| next[index as usize])
     }
 }
 
@@ -196,7 +208,7 @@ impl<G: Game> Surroundings<G> for Grid<'_, G> {
         };
         for y in span(centre.y) {
             for x in span(centre.x) {
-                for &index in self.squares.get(&(centre.layer, x, y)).into_iter().flatten() {
+                for index in self.members(centre.layer, x, y) {
                     let entity = self.entities[index as usize];
                     if centre.within(radius, entity.pos) {
                         found(index, entity.id, entity.pos);

@@ -21,7 +21,7 @@ use std::{path::Path, sync::Arc};
 pub use error::Error;
 pub use gamegrid_world::json::to_json;
 pub use logic::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE, MAX_UNBORN};
-pub use memory::MemoryStore;
+pub use memory::{MemoryStore, RowsTouched};
 pub use records::*;
 pub use sql::FORMAT_VERSION;
 pub use store::{Mode, Store};

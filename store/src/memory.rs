@@ -26,6 +26,12 @@ use crate::{
 /// stores the changed record with a valid checksum.
 pub struct MemoryStore(Mutex<Tables>);
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RowsTouched {
+    pub read: usize,
+    pub written: usize,
+}
+
 impl MemoryStore {
     pub fn new() -> Self {
         Self(Mutex::new(Tables {
@@ -35,7 +41,13 @@ impl MemoryStore {
             keys: BTreeMap::new(),
             queues: BTreeSet::new(),
             records: Default::default(),
+            touched: RowsTouched::default(),
         }))
+    }
+
+    /// What a database would have had to do for all calls so far.
+    pub fn rows_touched(&self) -> RowsTouched {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).touched
     }
 
     /// Changes what entered a zone in a tick, which may have been nothing.
@@ -101,9 +113,15 @@ struct Tables {
     /// Each key with its slot.
     queues: BTreeSet<(Queue, u64, Option<Key>)>,
     records: [BTreeMap<(u64, u64), Bytes>; Table::ALL.len()],
+    touched: RowsTouched,
 }
 
 impl Tables {
+    fn counted<T>(&mut self, rows: Vec<T>) -> Vec<T> {
+        self.touched.read += rows.len();
+        rows
+    }
+
     fn within(&self, region: &Region) -> impl Iterator<Item = (Place, &Bytes)> {
         let Region { table, majors, minors } = region;
         let last = (*majors.end(), *minors.end());
@@ -117,10 +135,12 @@ impl Tables {
 
 impl Tx for Tables {
     fn read_world(&mut self, _: Lock) -> Result<Option<World>> {
+        self.touched.read += 1;
         Ok(Some(self.world.clone()))
     }
 
     fn put_world(&mut self, world: &World) -> Result<()> {
+        self.touched.written += 1;
         self.world.clone_from(world);
         Ok(())
     }
@@ -129,14 +149,16 @@ impl Tx for Tables {
         let ids = self.zones_by_end.range((tick.saturating_add(1), ZoneId(0))..);
         let mut zones: Vec<_> = ids.map(|(_, id)| self.zones[id].clone()).collect();
         zones.sort_by_key(Zone::id);
-        Ok(zones)
+        Ok(self.counted(zones))
     }
 
     fn zone(&mut self, id: ZoneId, _: Lock) -> Result<Option<Zone>> {
+        self.touched.read += 1;
         Ok(self.zones.get(&id).cloned())
     }
 
     fn put_zone(&mut self, zone: &Zone) -> Result<()> {
+        self.touched.written += 1;
         if let Some(old) = self.zones.insert(zone.id(), zone.clone()) {
             self.zones_by_end.remove(&(old.until(), old.id()));
         }
@@ -159,22 +181,25 @@ impl Tx for Tables {
     }
 
     fn keys(&mut self, keys: &[&Key], _: Lock) -> Result<Vec<KeyRow>> {
-        Ok(keys.iter().filter_map(|&key| self.keys.get(key).cloned()).collect())
+        Ok(self.counted(keys.iter().filter_map(|&key| self.keys.get(key).cloned()).collect()))
     }
 
     fn keys_after(&mut self, after: Option<&Key>, limit: usize) -> Result<Vec<KeyRow>> {
         let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
-        Ok(self.keys.range::<Key, _>(range).take(limit).map(|(_, row)| row.clone()).collect())
+        let rows = self.keys.range::<Key, _>(range).take(limit).map(|(_, row)| row.clone());
+        Ok(self.counted(rows.collect()))
     }
 
     fn queued(&mut self, turn: Turn, _: Lock) -> Result<Vec<KeyRow>> {
         let slots = |from, to| self.queues.range((turn.queue, from, None)..(turn.queue, to, None));
         let circle = slots(turn.start, NEVER + 1).chain(slots(0, turn.start));
         let rows = circle.filter_map(|(_, _, key)| self.keys.get(key.as_ref()?));
-        Ok(rows.filter(|row| turn.area.contains(row.pos)).take(turn.limit).cloned().collect())
+        let rows = rows.filter(|row| turn.area.contains(row.pos)).take(turn.limit).cloned();
+        Ok(self.counted(rows.collect()))
     }
 
     fn put_key(&mut self, row: &KeyRow) -> Result<()> {
+        self.touched.written += 1;
         let entry = |queue| (queue, row.slot(), Some(row.key().clone()));
         let old = self.keys.insert(row.key().clone(), row.clone());
         if let Some(queue) = old.and_then(|old| old.queue()) {
@@ -187,7 +212,9 @@ impl Tx for Tables {
     fn scan_each(&mut self, regions: &[Region], limit: usize) -> Result<Vec<Vec<Record>>> {
         let record = |(place, blob): (Place, &Bytes)| Record { place, blob: blob.clone() };
         let scan = |region| self.within(region).take(limit).map(record).collect();
-        Ok(regions.iter().map(scan).collect())
+        let found: Vec<Vec<_>> = regions.iter().map(scan).collect();
+        self.touched.read += found.iter().map(Vec::len).sum::<usize>();
+        Ok(found)
     }
 
     fn count(&mut self, table: Table, limit: usize) -> Result<u64> {
@@ -200,12 +227,14 @@ impl Tx for Tables {
     }
 
     fn put_record(&mut self, Record { place, blob }: Record) -> Result<()> {
+        self.touched.written += 1;
         self.records[place.table as usize].insert((place.major, place.minor), blob);
         Ok(())
     }
 
     fn delete(&mut self, region: Region) -> Result<()> {
         let places: Vec<_> = self.within(&region).map(|(place, _)| place).collect();
+        self.touched.written += places.len();
         for place in places {
             self.records[place.table as usize].remove(&(place.major, place.minor));
         }

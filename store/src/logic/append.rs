@@ -9,7 +9,7 @@ use gamegrid_world::{
 use super::{layout, mailbox, office::Office, release::Settled};
 use crate::{
     error::{Error, Result},
-    rows::Zone,
+    rows::{World, Zone},
     tx::{Lock, Record, Table, Tx},
 };
 
@@ -17,7 +17,12 @@ pub(super) struct Written {
     /// The floor before the append.
     pub floor: Tick,
     arrivals: Vec<Arrival>,
+    /// The world and the zone as the append found and left them, if it leaves settling to others.
+    pub unsettled: Option<Settled>,
 }
+
+/// Settling reads the row of every zone, so only about this many appends a tick do it.
+const SETTLES_PER_TICK: u64 = 8;
 
 /// Compresses the append's records, before any lock is taken.
 pub(super) fn pack(append: &Append) -> Vec<Record> {
@@ -53,7 +58,7 @@ pub(super) fn write(
         // An older append's answer has been had, or the zone would not have sent a later one.
         let took = append.seq == zone.seq && zone.took_arrivals;
         let journal = if took { tx.require(sealed_at)? } else { TickJournal::default() };
-        return Ok(Written { floor, arrivals: journal.arrivals });
+        return Ok(Written { floor, arrivals: journal.arrivals, unsettled: None });
     }
     check(append, &zone).map_err(|what| {
         Error::Invalid(format!("append {} of zone {} {what}", append.seq, append.zone))
@@ -97,13 +102,18 @@ pub(super) fn write(
     }
     tx.put_zone(&zone)?;
 
+    if !locked && !is_turn_to_settle(&world, &zone) {
+        let unsettled = Some(Settled { world, zones: vec![zone], set_aside: Vec::new() });
+        return Ok(Written { floor, arrivals, unsettled });
+    }
+
     // Last, because a decision rewrites or deletes this zone's row too.
     if let Some(vote) = append.vote {
         let mut office = Office::new(tx, world, unix_ms);
         layout::vote(&mut office, &zone, vote)?;
         office.close()?;
     }
-    Ok(Written { floor, arrivals })
+    Ok(Written { floor, arrivals, unsettled: None })
 }
 
 pub(super) fn answer(
@@ -131,6 +141,19 @@ pub(super) fn answer(
         answer.unborn = mailbox::unborn(tx, append.seq)?;
     }
     Ok(answer)
+}
+
+/// Zones tile the world, so turns in proportion to area add up to the same in any layout.
+///
+/// A zone that is not yet decided or has an end takes every turn, so that no change waits for one.
+/// So does the zone at the origin, which needs the others' rows to know whether it creates keys.
+fn is_turn_to_settle(world: &World, zone: &Zone) -> bool {
+    let span = zone.placement.span;
+    let period = world.geometry.bounds.area() / SETTLES_PER_TICK / span.rect.area().max(1);
+    !zone.decided
+        || span.until.is_some()
+        || span.rect.contains(Pos::default())
+        || (zone.seq + span.id.0).is_multiple_of(period.max(1))
 }
 
 fn check(append: &Append, zone: &Zone) -> Result<(), String> {

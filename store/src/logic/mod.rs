@@ -57,10 +57,15 @@ impl<B: Backend> Store for B {
     fn append(&self, append: &Append, unix_ms: u64) -> Result<Answer> {
         let records = append::pack(append);
         let (answer, set_aside) = self.transact(Access::Write, |tx| {
-            let written = append::write(tx, append, records, unix_ms)?;
-            // Of zones that append at once, the last to commit must see the marks of the others.
-            tx.yield_locks()?;
-            let settled = release::settle(tx, written.floor, unix_ms)?;
+            let mut written = append::write(tx, append, records, unix_ms)?;
+            let settled = match written.unsettled.take() {
+                Some(unsettled) => unsettled,
+                None => {
+                    // Of zones that settle at once, the last to commit must see the others' marks.
+                    tx.yield_locks()?;
+                    release::settle(tx, written.floor, unix_ms)?
+                }
+            };
             Ok((append::answer(tx, append, written, &settled)?, settled.set_aside))
         })?;
         log(set_aside);

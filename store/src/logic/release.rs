@@ -1,5 +1,7 @@
 //! Makes committed outputs take effect, and raises the floor.
 
+use std::collections::BTreeSet;
+
 use gamegrid_contract::{append::Committed, login::LoginEnd};
 use gamegrid_world::{
     Key, Tick,
@@ -75,8 +77,8 @@ fn highest_floor(world: &World, zones: &[Zone]) -> Tick {
         let stored = !span.executes(tick - 1) || zone.checkpoints.contains(&tick);
         span.born > tick || (stored && zone.progress >= tick.min(zone.until() - 1))
     };
-    let candidates = zones.iter().flat_map(|zone| &zone.checkpoints);
-    candidates.fold(world.floor, |floor, &tick| {
+    let candidates: BTreeSet<_> = zones.iter().flat_map(|zone| &zone.checkpoints).collect();
+    candidates.into_iter().fold(world.floor, |floor, &tick| {
         if tick > floor && zones.iter().all(|zone| past(zone, tick)) { tick } else { floor }
     })
 }

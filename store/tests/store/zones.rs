@@ -5,8 +5,8 @@ use gamegrid_contract::{
     control::Order,
     layout::{Decision, Vote, ZoneId},
 };
-use gamegrid_store::{Error, Store};
-use gamegrid_world::{entity::Snapshot, journal::TickJournal};
+use gamegrid_store::{Error, MemoryStore, Store};
+use gamegrid_world::{Rect, entity::Snapshot, journal::TickJournal};
 
 use crate::{game::build, puppet::*};
 
@@ -217,4 +217,19 @@ fn changes_are_kept_until_every_zone_knows_them(store: &dyn Store) {
     let ids: Vec<_> = zone.append(7, 7).changes.iter().map(|change| change.id).collect();
     assert_eq!(ids, [2, 3, 4]);
     assert_eq!(store.overview().unwrap().tree, "tree 1");
+}
+
+#[test]
+fn many_zones_take_turns_to_release_and_each_append_reads_few_rows() {
+    let strip = |index| Rect { x0: index as i32 * 256, x1: (index as i32 + 1) * 256, ..WHOLE };
+    let store = MemoryStore::new();
+    let mut zones = start::<128>(&store, std::array::from_fn(strip));
+    let before = store.rows_touched().read;
+    let mut released = 0;
+    for _ in 0..20 {
+        released = zones.iter_mut().map(|zone| zone.step(Vec::new()).released).max().unwrap();
+    }
+    assert!(released >= 18, "{released}");
+    let each = (store.rows_touched().read - before) / (20 * 128);
+    assert!(each < 20, "{each}");
 }

@@ -64,6 +64,7 @@ pub struct Coordinator {
     build: Build,
     term: u64,
     now: Micros,
+    next_round_at: Micros,
     halt: Option<Halt>,
     members: Members,
     /// `None` until the first overview.
@@ -100,6 +101,7 @@ impl Coordinator {
             build,
             term,
             now,
+            next_round_at: 0,
             halt: None,
             world: None,
             early_reports: BTreeMap::new(),
@@ -190,6 +192,11 @@ impl Coordinator {
         if self.halt.is_some() {
             return wake;
         }
+        let is_large = self.world.as_ref().is_some_and(|it| it.overview.zones.len() > FEW_ZONES);
+        if is_large && now < self.next_round_at {
+            return self.next_round_at;
+        }
+        self.next_round_at = now + self.settings.heartbeat_micros / ROUNDS_PER_HEARTBEAT;
         self.members.sweep(now, self.world.as_ref(), &mut self.events);
         if let Some(world) = &self.world {
             let may_set_back = !self.members.is_thawing(now);
@@ -324,6 +331,11 @@ impl Coordinator {
         out.push(Action::Direct(directive));
     }
 }
+
+/// A round of decisions looks at every zone, and every member's report asks for one. In a world of
+/// more than a few zones the rounds are rationed, or their cost would grow with its square.
+const FEW_ZONES: usize = 16;
+const ROUNDS_PER_HEARTBEAT: u64 = 5;
 
 /// The latest exchange with the store.
 struct Refresh {

@@ -14,6 +14,7 @@ use std::{
 use clap::{Parser, builder::PossibleValuesParser, value_parser};
 use cost::{report, rows::ROWS};
 use faults::{catalog::BENCHMARKS, table};
+use gamegrid_lab_report::write_docs;
 use serde_json::json;
 
 /// Measures what a world costs beside other servers, and what clients see when its parts fail.
@@ -29,6 +30,9 @@ struct Flags {
     /// Print one JSON object in place of the Markdown tables
     #[arg(long)]
     json: bool,
+    /// Also replace the tables of costs in docs/performance.md
+    #[arg(long, conflicts_with = "quick")]
+    write_docs: bool,
     /// The folder that holds plaza, e2e-arena and e2e-trial [default: that of this program]
     #[arg(long, value_name = "DIR")]
     binaries: Option<PathBuf>,
@@ -78,6 +82,10 @@ fn run(flags: Flags) -> Result<ExitCode, String> {
     };
     if !flags.json && !rows.is_empty() {
         println!("{}", report::markdown(&rows, &costs));
+    }
+    if flags.write_docs && !rows.is_empty() {
+        let tables = [("costs", report::markdown(&rows, &costs))];
+        write_docs("performance.md", &tables, &[]).map_err(|error| format!("{error:#}"))?;
     }
     let faults: Vec<_> = faults.map(|it| (it, faults::run(it, &folder, flags.bots))).collect();
     if flags.json {

@@ -3,8 +3,10 @@ import WebSocket from "ws";
 globalThis.WebSocket ??= WebSocket;
 const { Client } = await import("@colyseus/sdk");
 
-const N = Number(process.env.N), HOST = `127.0.0.1:${process.env.PORT}`;
-const JOIN_ROOM = 10, ROOM_DATA = 13;
+const N = Number(process.env.N),
+  HOST = `127.0.0.1:${process.env.PORT}`;
+const JOIN_ROOM = 10,
+  ROOM_DATA = 13;
 const totals = { bytes: 0, sees: 0, moves: 0 };
 
 function wander(send) {
@@ -15,11 +17,15 @@ function wander(send) {
 async function drain(roomId) {
   const request = { method: "POST", headers: { "content-type": "application/json" }, body: "{}" };
   const seat = await (await fetch(`http://${HOST}/matchmake/joinById/${roomId}`, request)).json();
-  const socket = new WebSocket(`ws://${HOST}/${seat.processId}/${roomId}?sessionId=${seat.sessionId}`);
-  await new Promise(resolve => socket.once("message", resolve));
+  const socket = new WebSocket(
+    `ws://${HOST}/${seat.processId}/${roomId}?sessionId=${seat.sessionId}`,
+  );
+  await new Promise((resolve) => socket.once("message", resolve));
   socket.send(Uint8Array.of(JOIN_ROOM));
-  socket.on("message", data => { totals.bytes += data.length * N / (N - 1); });
-  wander(heading => {
+  socket.on("message", (data) => {
+    totals.bytes += (data.length * N) / (N - 1);
+  });
+  wander((heading) => {
     const message = Buffer.from([ROOM_DATA, 0, 0xca, 0, 0, 0, 0]); // type 0, a msgpack float32
     message.writeFloatBE(heading, 3);
     socket.send(message);
@@ -27,9 +33,9 @@ async function drain(roomId) {
 }
 
 const room = await new Client(`http://${HOST}`).joinOrCreate("plaza");
-wander(heading => room.send(0, heading));
+wander((heading) => room.send(0, heading));
 let last = new Map();
-room.onStateChange(state => {
+room.onStateChange((state) => {
   const now = new Map();
   state.players?.forEach((player, id) => now.set(id, `${player.x},${player.y}`));
   for (const [id, position] of now) if (last.get(id) !== position) totals.moves++;
@@ -38,10 +44,17 @@ room.onStateChange(state => {
 });
 
 let joined = 1;
-await Promise.all(Array.from({ length: 100 }, async () => { while (joined++ < N) await drain(room.roomId); }));
+await Promise.all(
+  Array.from({ length: 100 }, async () => {
+    while (joined++ < N) await drain(room.roomId);
+  }),
+);
 
 // Nap between polls, so that the server does not pay to wake this process.
 const never = new Int32Array(new SharedArrayBuffer(4));
-(function nap() { Atomics.wait(never, 0, 0, 2); setImmediate(nap); })();
+(function nap() {
+  Atomics.wait(never, 0, 0, 2);
+  setImmediate(nap);
+})();
 setInterval(() => console.log("STAT " + JSON.stringify(totals)), 1000);
 setTimeout(() => process.exit(), 120_000);

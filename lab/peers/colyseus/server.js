@@ -3,11 +3,13 @@ import { Room, Server } from "@colyseus/core";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 import { Encoder, StateView, schema, t } from "@colyseus/schema";
 
-const SIDE = Number(process.env.SIDE), RADIUS = 50, STEP = 5 / 20;
+const SIDE = Number(process.env.SIDE),
+  RADIUS = 50,
+  STEP = 5 / 20;
 const CELLS = Math.ceil(SIDE / RADIUS);
 Encoder.BUFFER_SIZE = 4 << 20; // every client's patch is encoded into this one buffer
 
-const coordinate = () => process.env.QUANTIZE ? t.quantized({ min: 0, max: SIDE }) : t.float32();
+const coordinate = () => (process.env.QUANTIZE ? t.quantized({ min: 0, max: SIDE }) : t.float32());
 const Player = schema({ x: coordinate(), y: coordinate() }, "Player");
 const Plaza = schema({ players: t.map(Player).view() }, "Plaza");
 const totals = { ticks: 0, players: 0, in_view: 0 };
@@ -29,11 +31,22 @@ class PlazaRoom extends Room {
   }
 
   onJoin(client) {
-    const x = Math.random() * SIDE, y = Math.random() * SIDE;
+    const x = Math.random() * SIDE,
+      y = Math.random() * SIDE;
     const player = new Player({ x, y });
     this.state.players.set(client.sessionId, player);
     client.view = new StateView();
-    client.userData = { x, y, dx: STEP, dy: 0, player, view: client.view, seen: [], spare: [], mark: 0 };
+    client.userData = {
+      x,
+      y,
+      dx: STEP,
+      dy: 0,
+      player,
+      view: client.view,
+      seen: [],
+      spare: [],
+      mark: 0,
+    };
     totals.players = this.bodies.push(client.userData);
   }
 
@@ -52,7 +65,7 @@ class PlazaRoom extends Room {
       if (b.y + b.dy < 0 || b.y + b.dy >= SIDE) b.dy = -b.dy;
       b.player.x = b.x += b.dx;
       b.player.y = b.y += b.dy;
-      this.grid[(b.y / RADIUS | 0) * CELLS + (b.x / RADIUS | 0)].push(b);
+      this.grid[((b.y / RADIUS) | 0) * CELLS + ((b.x / RADIUS) | 0)].push(b);
     }
     for (const b of this.bodies) {
       this.updateView(b);
@@ -64,14 +77,18 @@ class PlazaRoom extends Room {
 
   // Calls view.add and view.remove only for those who enter or leave.
   updateView(b) {
-    const before = ++this.stamp, still = ++this.stamp, now = b.spare;
+    const before = ++this.stamp,
+      still = ++this.stamp,
+      now = b.spare;
     for (const other of b.seen) other.mark = before;
     now.length = 0;
-    const cx = b.x / RADIUS | 0, cy = b.y / RADIUS | 0;
+    const cx = (b.x / RADIUS) | 0,
+      cy = (b.y / RADIUS) | 0;
     for (let y = Math.max(0, cy - 1); y <= Math.min(CELLS - 1, cy + 1); y++) {
       for (let x = Math.max(0, cx - 1); x <= Math.min(CELLS - 1, cx + 1); x++) {
         for (const other of this.grid[y * CELLS + x]) {
-          const dx = other.x - b.x, dy = other.y - b.y;
+          const dx = other.x - b.x,
+            dy = other.y - b.y;
           if (dx * dx + dy * dy > RADIUS * RADIUS) continue;
           if (other.mark !== before) b.view.add(other.player);
           other.mark = still;
@@ -85,7 +102,10 @@ class PlazaRoom extends Room {
   }
 }
 
-const server = new Server({ transport: new WebSocketTransport({ perMessageDeflate: false }), greet: false });
+const server = new Server({
+  transport: new WebSocketTransport({ perMessageDeflate: false }),
+  greet: false,
+});
 server.define("plaza", PlazaRoom);
 await server.listen(Number(process.env.PORT), "127.0.0.1");
 report();

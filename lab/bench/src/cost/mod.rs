@@ -100,7 +100,8 @@ pub fn measure(rows: &[&Row], flags: &Flags, plaza: PathBuf) -> Result<Results, 
 
     let (long, short): (Vec<Run>, Vec<Run>) = runs.iter().partition(|run| run.holds_all_trials());
     let (mut results, mut ended) = (Results::default(), Vec::new());
-    for &run in (0..bench.trials).flat_map(|_| &short).chain(&long) {
+    let round = |round| short.iter().filter(move |run| round == 0 || run.is_repeated());
+    for &run in (0..bench.trials).flat_map(round).chain(&long) {
         bench.cores.enter(On::Clients);
         let Some((samples, remains)) = attempt(&run.to_string(), || run.perform(&bench)) else {
             results.failed.insert(run);

@@ -95,8 +95,8 @@ impl Peer {
     }
 }
 
-/// Time for a compiler at run time to settle. Waiting for the next reports adds about a second.
-const WARM_UP: Duration = Duration::from_secs(3);
+/// Time for a compiler at run time to settle. Waiting for the next reports adds one or two seconds.
+const WARM_UP: Duration = Duration::from_secs(2);
 const REPORT_JITTER: Duration = Duration::from_millis(100);
 const LOOK_INTERVAL: Duration = Duration::from_millis(4);
 

@@ -43,6 +43,11 @@ impl Run {
         self >= Self::Npcs
     }
 
+    /// No target rests on a peer's small world, so one trial of it will do.
+    pub fn is_repeated(self) -> bool {
+        !matches!(self, Self::Peer(_, 300))
+    }
+
     pub fn perform(self, bench: &Bench) -> (Vec<Sample>, Option<Remains>) {
         let trials = |world: &mut World| {
             (0..bench.trials).map(|_| world.measure_for(bench.window)).collect::<Vec<_>>()
@@ -138,12 +143,14 @@ fn split(bench: &Bench) -> (Vec<Sample>, Remains) {
     })
 }
 
-/// 200 players send 1,000 inputs a second, so that most ticks have a late one.
+/// 200 players send 1,000 inputs a second, so that most ticks have a late one. Only the zone's time
+/// counts here, so the gateway may use the other core.
 fn rollback(bench: &Bench) -> (Vec<Sample>, Remains) {
     let square = Square::of_npcs(bench.npcs);
-    square.play(bench, ONE_ZONE, Some(&bench.sown(square)), |world| {
+    square.play(bench, (On::Both, "--nodes 1"), Some(&bench.sown(square)), |world| {
         world.crowd.turn_micros = 150_000..250_000;
         world.admit(200);
+        world.crowd.play_for(SETTLING);
         let mut measure = |late_share| {
             world.crowd.late_share = late_share;
             world.measure_for(bench.window)

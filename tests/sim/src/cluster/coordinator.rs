@@ -1,10 +1,11 @@
 //! Coordinators. The newest one is the one that members talk to; an older one may still act.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use gamegrid_contract::{
     Micros,
     control::{Directive, Order, Report},
+    encode,
     layout::{Decision, MemberId},
 };
 use gamegrid_coordinator::{Action, Coordinator, Halt, Status};
@@ -80,15 +81,18 @@ impl<G: Game> Cluster<G> {
     }
 
     fn hand_coordinator(&mut self, id: MemberId, event: impl FnOnce(&mut Coordinator, Micros)) {
-        let now = self.clock(id);
+        let (now, began) = (self.clock(id), Instant::now());
         event(&mut self.coordinators.get_mut(&id).expect("it is alive").machine, now);
+        self.coordinator_time += began.elapsed();
         self.poll_coordinator(id);
     }
 
     fn poll_coordinator(&mut self, id: MemberId) {
         let (now, mut actions) = (self.clock(id), Vec::new());
         let leader = self.coordinators.get_mut(&id).expect("it is alive");
+        let began = Instant::now();
         let (wake, term) = (leader.machine.poll(now, &mut actions), leader.term);
+        self.coordinator_time += began.elapsed();
         match leader.machine.halt().cloned() {
             Some(Halt::Deposed) => return self.kill(id),
             Some(Halt::Refused(reason)) => return self.fail(reason),
@@ -111,6 +115,8 @@ impl<G: Game> Cluster<G> {
     }
 
     fn direct(&mut self, leader: MemberId, directive: Arc<Directive>) {
+        let members = self.nodes.len() + self.gateways.len();
+        self.tally.add("directive bytes", (encode(&*directive).len() * members) as u64);
         for member in self.nodes.keys().chain(self.gateways.keys()).copied().collect::<Vec<_>>() {
             let directive = directive.clone();
             self.send(self.now, leader, member, move |cluster| {

@@ -7,7 +7,7 @@ mod gateways;
 mod nodes;
 mod storage;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use gamegrid_contract::{
     Micros,
@@ -39,6 +39,8 @@ pub struct Cluster<G: Game> {
     pub step_micros: Micros,
     /// Is shown each zone after each poll.
     pub observer: Option<Observer<G>>,
+    /// The real time that coordinators have computed for. Nothing in a run depends on it.
+    pub coordinator_time: Duration,
     plan: Plan,
     network: Network,
     oracle: Oracle,
@@ -81,6 +83,7 @@ impl<G: Game> Cluster<G> {
             model,
             step_micros: 1,
             observer: None,
+            coordinator_time: Duration::ZERO,
             plan,
             oracle: Oracle::default(),
             agenda: BTreeMap::new(),

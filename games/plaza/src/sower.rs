@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::{ELBOW_ROOM, Plaza, STEER_EVERY_TICKS, State, Stride};
 
 pub(crate) const KEY_PREFIX: &str = "sower:";
-/// The side of a plot, in sites of the lattice.
-const PLOT: u32 = 32;
+/// Sowers cross a plot of this side in about eight seconds.
+const PLOT_SIDE: u64 = 40_000;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Crop {
@@ -30,7 +30,7 @@ pub struct Sower {
 impl Sower {
     pub(crate) fn keys(plaza: &Plaza) -> impl Iterator<Item = Result<Key, KeyError>> {
         let corners = |crop| {
-            let starts = (0..columns(plaza.population(crop))).step_by(PLOT as usize);
+            let starts = (0..columns(plaza.population(crop))).step_by(plot(plaza, crop) as usize);
             let rows = starts.clone();
             starts.flat_map(move |column| rows.clone().map(move |row| Self { crop, column, row }))
         };
@@ -68,9 +68,9 @@ impl Sower {
             Crop::Sleepers => State::Sleeper,
         };
         cx.spawn(site, plant);
-        let (column, row) = (self.column + 1, self.row + 1);
-        let east = (!column.is_multiple_of(PLOT)).then_some(Self { column, ..self });
-        let leads_south = self.column.is_multiple_of(PLOT) && !row.is_multiple_of(PLOT);
+        let (column, row, plot) = (self.column + 1, self.row + 1, plot(plaza, self.crop));
+        let east = (!column.is_multiple_of(plot)).then_some(Self { column, ..self });
+        let leads_south = self.column.is_multiple_of(plot) && !row.is_multiple_of(plot);
         for next in [east, leads_south.then_some(Self { row, ..self })].into_iter().flatten() {
             if let Some(site) = next.site(plaza) {
                 cx.spawn(site, State::Sower(next));
@@ -87,6 +87,12 @@ impl Sower {
         let exists = column < columns && row * columns + column < i64::from(population);
         exists.then(|| Pos::new(place(column), place(row)))
     }
+}
+
+/// The side of a plot, in sites of the lattice.
+fn plot(plaza: &Plaza, crop: Crop) -> u32 {
+    let sites = u64::from(columns(plaza.population(crop))) * PLOT_SIDE / plaza.side as u64;
+    sites.clamp(8, 32) as u32
 }
 
 fn columns(population: u32) -> u32 {

@@ -24,6 +24,7 @@ use gamegrid_contract::{
     layout::MemberId,
 };
 use gamegrid_partition::Planner;
+use gamegrid_world::Rules;
 
 use crate::Settings;
 use changes::Backoff;
@@ -62,6 +63,8 @@ pub enum Halt {
 pub struct Coordinator {
     settings: Settings,
     build: Build,
+    /// Without the boot keys, which no member needs and which can be thousands.
+    directed_rules: Rules,
     term: u64,
     now: Micros,
     next_round_at: Micros,
@@ -93,7 +96,10 @@ pub struct Coordinator {
 
 impl Coordinator {
     pub fn new(settings: Settings, build: Build, term: u64, now: Micros) -> Self {
+        let mut directed_rules = build.rules.clone();
+        directed_rules.boot_keys = Vec::new();
         Self {
+            directed_rules,
             members: Members::new(&settings, now),
             pace: Pace::new(&settings, &build.rules, now),
             planner: Planner::new(settings.planner_settings(&build.rules)),
@@ -311,7 +317,7 @@ impl Coordinator {
             serial: last.map_or((self.term, 0), |last| last.serial),
             sent: last.map_or(0, |last| last.sent),
             anchor: last.filter(|_| self.pace.is_held()).map_or(self.pace.anchor(), |it| it.anchor),
-            rules: self.build.rules.clone(),
+            rules: self.directed_rules.clone(),
             zones: world.placements().collect(),
             members: self.members.addresses(world),
             drain: self.members.asked_to_drain(),

@@ -28,9 +28,9 @@ use crate::Column;
 const WRITERS: u32 = 8;
 const DURATION: Duration = Duration::from_secs(4);
 const ZONE_SIDE: i32 = 65_536;
-/// A plaza player sends an input once a second, and strays from its stored address once in five.
+/// A plaza player sends an input once a second, and strays from its stored address once in 45.
 const TICKS_PER_INPUT: u32 = 20;
-const TICKS_PER_MOVE: u32 = 100;
+const TICKS_PER_MOVE: u32 = 900;
 /// The players of a zone take turns at this many rows, so that a run is soon prepared.
 const KEYS_PER_ZONE: u32 = 200;
 /// In these, the keys are parked and arrive.
@@ -99,7 +99,7 @@ fn append(zone: u32, players: u32, tick: Tick) -> Append {
         };
         (0..KEYS_PER_ZONE.min(players)).map(park).collect()
     } else {
-        let count = players / TICKS_PER_MOVE;
+        let count = players.div_ceil(TICKS_PER_MOVE);
         let numbers = (0..count).map(|index| (tick as u32 * count + index) % KEYS_PER_ZONE);
         numbers.map(|it| output(it, OutputKind::Moved { key: key(it), pos: pos(it) })).collect()
     };

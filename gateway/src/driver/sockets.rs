@@ -2,7 +2,6 @@
 
 use std::{
     cell::{Cell, RefCell},
-    collections::BTreeMap,
     future::poll_fn,
     hint::black_box,
     rc::Rc,
@@ -13,6 +12,7 @@ use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
 use gamegrid_contract::Micros;
 use gamegrid_link::now;
+use gamegrid_world::collections::Map;
 use tokio::{sync::Notify, time::timeout};
 use tokio_tungstenite::{
     WebSocketStream,
@@ -34,8 +34,7 @@ pub struct Shared {
     /// Wakes the pump before the time that it went to sleep for.
     pub woken: Notify,
     pump_wakes_at: Cell<Micros>,
-    /// A round writes in this order.
-    sockets: RefCell<BTreeMap<ConnectionId, Entry>>,
+    sockets: RefCell<Map<ConnectionId, Entry>>,
     frame: RefCell<Vec<u8>>,
 }
 
@@ -84,7 +83,7 @@ impl Shared {
             Action::Write { connection, .. } => sockets.get(connection)?.wire.as_ref(),
             _ => None,
         });
-        black_box(wires.collect::<Vec<_>>().into_iter().map(Wire::touch).sum::<usize>());
+        black_box(wires.map(Wire::touch).sum::<usize>());
     }
 
     pub fn write(&self, id: ConnectionId, bytes: &[u8]) {

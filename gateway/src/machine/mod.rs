@@ -83,8 +83,8 @@ pub struct Gateway {
 /// Never used twice by one gateway.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ConnectionId {
-    slot: u32,
     serial: u64,
+    slot: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -73,6 +73,14 @@ impl Entity {
         }
     }
 
+    /// Reads the fields that a move needs.
+    #[inline]
+    pub(super) fn touch_course(&self) -> u64 {
+        let sighting = self.sightings.first().map_or(0, |sighting| sighting.zone.0);
+        let filed = u64::from(self.place.is_some()) + u64::from(self.moving_in == self.owner);
+        sighting ^ filed ^ self.motion.touch() ^ self.pos.x as u64
+    }
+
     /// Reads the fields that its player's update needs.
     #[inline]
     pub fn touch(&self) -> u64 {

@@ -1,6 +1,7 @@
 //! The gateway's one picture of the world, merged from the feeds of all zones.
 
 mod entity;
+mod feeds;
 mod glance;
 pub mod grid;
 pub mod motion;
@@ -8,12 +9,7 @@ pub mod parts;
 pub mod travel;
 pub mod zones;
 
-use gamegrid_contract::{
-    Micros,
-    control::Placement,
-    feed::{Feed, Hidden},
-    layout::ZoneId,
-};
+use gamegrid_contract::{Micros, control::Placement, layout::ZoneId};
 use gamegrid_world::{Cell, EntityId, Pos, Rules, Tick, collections::Map};
 
 pub use self::entity::Entity;
@@ -35,6 +31,9 @@ pub struct Mirror {
     /// before it.
     pub round: u64,
     slots: Map<EntityId, u32>,
+    /// By the slots of `entities`: the last feed in which its owner moved it, counted by `feeds`.
+    moved_in: Vec<u64>,
+    feeds: u64,
     /// The entities that have no owner, or more than one sighting.
     unsettled: Vec<u32>,
 }
@@ -52,6 +51,8 @@ impl Mirror {
             odometer: Odometer::default(),
             round: 0,
             slots: Map::default(),
+            moved_in: Vec::new(),
+            feeds: 0,
             unsettled: Vec::new(),
             rules,
         }
@@ -83,70 +84,6 @@ impl Mirror {
         }
     }
 
-    /// Applies the entities and emits of a feed that is next in its zone's stream.
-    pub fn apply(&mut self, now: Micros, feed: Feed) {
-        let Some(zone) = self.zones.all.get_mut(&feed.zone).filter(|zone| !zone.ended) else {
-            return;
-        };
-        let previous_tick = std::mem::replace(&mut zone.tick, feed.tick);
-        (zone.paused, zone.ended) = (feed.paused, feed.ended);
-        if feed.tick != previous_tick {
-            if zone.lap == self.odometer.lap {
-                self.odometer.start_lap();
-            }
-            (zone.advanced_at, zone.lap) = (now, self.odometer.lap);
-            zone.gathering_until.get_or_insert(now + self.rules.tick_micros() / 4);
-        }
-        let mut slots = std::mem::take(&mut zone.slots);
-        let loss = Loss { tick: feed.tick, at: now, gone: false };
-        if feed.seq == 0 {
-            self.hide_all(feed.zone, loss);
-        }
-        for (id, why) in feed.hidden {
-            if let Some(slot) = self.slot_of(id) {
-                self.hide(slot, feed.zone, Loss { gone: why == Hidden::Gone, ..loss });
-            }
-        }
-        for shown in feed.shown {
-            let slot = self.slot_for(shown.id, feed.tick, shown.pos);
-            let number = shown.number as usize;
-            slots.resize(slots.len().max(number + 1), u32::MAX);
-            slots[number] = slot;
-            let entity = &mut self.entities[slot];
-            if entity.owner == Some(feed.zone) {
-                entity.motion.stayed_through(previous_tick);
-            }
-            entity.show(feed.zone, shown);
-            self.resolve(slot);
-        }
-        for moved in feed.moved {
-            let Some(&slot) = slots.get(moved.number as usize) else { continue };
-            let Some(entity) = self.entities.get_mut(slot) else { continue };
-            let Some(pos) = entity.shift(feed.zone, moved) else { continue };
-            let is_owner = entity.owner == Some(feed.zone);
-            if is_owner {
-                entity.motion.stayed_through(previous_tick);
-            }
-            if is_owner && entity.sightings.len() == 1 {
-                self.put(slot, feed.zone, feed.tick, pos);
-            } else {
-                self.resolve(slot);
-            }
-        }
-        self.zones.all.entry(feed.zone).and_modify(|zone| zone.slots = slots);
-        self.test_tracks(feed.zone, |entity, rules| {
-            !entity.motion.has_observed(feed.tick)
-                && entity.motion.observe(feed.tick, entity.pos, rules)
-        });
-        for (pos, payload) in feed.emits {
-            self.grid.emit(now, pos, payload);
-        }
-        if feed.ended {
-            // Its last tick still goes out to its clients, so it keeps its entities for now.
-            self.mark_unsettled_in(feed.zone);
-        }
-    }
-
     /// Decides on the entities that have no owner or several, and stops what nobody moves. Call it
     /// before writing updates.
     pub fn settle(&mut self, now: Micros) {
@@ -156,6 +93,7 @@ impl Mirror {
         let silent: Vec<_> =
             self.zones.all.values().filter(silent).map(|zone| zone.span.id).collect();
         for id in silent {
+            self.feeds += 1;
             self.test_tracks(id, |entity, _| entity.motion.halt());
         }
         for id in self.zones.end_overtaken() {
@@ -178,14 +116,6 @@ impl Mirror {
             self.note_if_unsettled(slot);
         }
         self.round += 1;
-    }
-
-    fn slot_for(&mut self, id: EntityId, tick: Tick, pos: Pos) -> u32 {
-        *self.slots.entry(id).or_insert_with(|| {
-            let slot = self.entities.insert_with(|_| Entity::new(id, tick, pos));
-            self.glances.resize(self.entities.slots().len(), Glance::default());
-            slot
-        })
     }
 
     fn hide(&mut self, slot: u32, zone: ZoneId, loss: Loss) {
@@ -280,10 +210,14 @@ impl Mirror {
         self.entities[slot].place = Some(self.grid.insert(slot, pos, arrived_in));
     }
 
-    /// Runs `test`, which says whether it changed the track, on a zone's moving entities.
+    /// Runs `test`, which says whether it changed the track, on a zone's moving entities, but for
+    /// those that the present feed has moved.
     fn test_tracks(&mut self, id: ZoneId, test: impl Fn(&mut Entity, &Rules) -> bool) {
         let Some(zone) = self.zones.all.get_mut(&id) else { return };
         zone.moving.retain(|slot| {
+            if self.moved_in[*slot as usize] == self.feeds {
+                return true;
+            }
             let listed = |entity: &&mut Entity| entity.moving_in == Some(id);
             let Some(entity) = self.entities.get_mut(*slot).filter(listed) else { return false };
             let owned = entity.owner == Some(id);

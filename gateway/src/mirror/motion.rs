@@ -26,10 +26,9 @@ impl Motion {
         self.last.tick = self.last.tick.max(tick);
     }
 
-    /// Whether the last position that it took was that of `tick`.
     #[inline]
-    pub fn has_observed(&self, tick: Tick) -> bool {
-        self.last.tick == tick
+    pub fn touch(&self) -> u64 {
+        self.track.tick ^ self.last.tick
     }
 
     /// Takes the true position at `tick`, and says whether the track had to change.

@@ -3,8 +3,8 @@
 use std::{
     path::Path,
     sync::{
-        Mutex, PoisonError,
-        atomic::{AtomicU64, Ordering},
+        Arc, Mutex, OnceLock, PoisonError,
+        atomic::{AtomicU64, AtomicUsize, Ordering},
     },
     time::Duration,
 };
@@ -22,8 +22,18 @@ use crate::{
 
 pub(crate) struct Sqlite {
     /// Dropped before the folder, so that it is closed while the lock is still held.
-    connection: Mutex<Connection>,
+    connection: Mutex<(Connection, Option<Group>)>,
+    /// How many writers wait for the connection.
+    writers: AtomicUsize,
     folder: Folder,
+}
+
+/// Writers that share one open transaction, and so one sync of the disk. None of them returns
+/// before it has committed.
+#[derive(Default)]
+struct Group {
+    size: usize,
+    outcome: Arc<OnceLock<Result<()>>>,
 }
 
 impl Sqlite {
@@ -46,7 +56,11 @@ impl Sqlite {
             Mode::ReadOnly => folder.unreadable(error),
             _ => folder.unwritable(error),
         })?;
-        Ok(Self { connection: Mutex::new(connection), folder })
+        Ok(Self {
+            connection: Mutex::new((connection, None)),
+            writers: AtomicUsize::new(0),
+            folder,
+        })
     }
 }
 
@@ -56,16 +70,61 @@ impl Backend for Sqlite {
         access: Access,
         body: impl FnOnce(&mut dyn Tx) -> Result<T>,
     ) -> Result<T> {
-        let connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut tx = Sql(Transaction { connection: &connection, folder: &self.folder });
-        let begin = if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" };
-        tx.0.execute(begin, Vec::new())?;
-        let result = body(&mut tx)?;
-        tx.0.execute("COMMIT", Vec::new())?;
-        Ok(result)
+        let writers = usize::from(access == Access::Write);
+        self.writers.fetch_add(writers, Ordering::SeqCst);
+        let mut held = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        self.writers.fetch_sub(writers, Ordering::SeqCst);
+        let (connection, open) = &mut *held;
+        let connection = &*connection;
+        let begin = || Sql(Transaction { connection, folder: &self.folder });
+        // A reader must see only what is durable.
+        if let Some(group) = open.take_if(|_| access != Access::Write) {
+            group.commit(begin().0).ok();
+        }
+        let (mut tx, joined) = (begin(), open.take());
+        let result = if joined.is_some() {
+            tx.0.execute("SAVEPOINT writer", Vec::new())?;
+            let result = body(&mut tx);
+            // After some failures SQLite has rolled back the whole group, savepoint and all.
+            if let Err(error) = &result {
+                tx.0.execute("ROLLBACK TO writer", Vec::new()).map_err(|_| error.clone())?;
+            }
+            tx.0.execute("RELEASE writer", Vec::new())?;
+            result
+        } else {
+            let begin = if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" };
+            tx.0.execute(begin, Vec::new())?;
+            Ok(body(&mut tx)?)
+        };
+        let mut group = joined.unwrap_or_default();
+        group.size += 1;
+        let is_followed = access == Access::Write && self.writers.load(Ordering::SeqCst) > 0;
+        if !is_followed || group.size == MAX_GROUP {
+            return group.commit(tx.0).and(result);
+        }
+        // The transaction stays open for whoever takes the connection next.
+        std::mem::forget(tx);
+        let outcome = open.insert(group).outcome.clone();
+        drop(held);
+        outcome.wait().clone().and(result)
     }
 }
 
+impl Group {
+    fn commit(self, mut tx: Transaction<'_>) -> Result<()> {
+        self.outcome.get_or_init(|| tx.execute("COMMIT", Vec::new())).clone()
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let cause = "a write that shared the transaction failed";
+        self.outcome.get_or_init(|| Err(Error::Unavailable(cause.into())));
+    }
+}
+
+/// The most writers that share a commit.
+const MAX_GROUP: usize = 16;
 /// "ggrd".
 const APPLICATION_ID: i32 = 0x6767_7264;
 const PAGE_BYTES: u64 = 4_096;

@@ -8,11 +8,14 @@ use std::{
 };
 
 use gamegrid_contract::{
+    Micros,
     append::Answer,
     control::Anchor,
     feed::FromGateway,
     peer::{Parcel, PeerMessage},
 };
+use gamegrid_link::now;
+use gamegrid_world::Tick;
 
 #[derive(Default)]
 pub(crate) struct Inbox {
@@ -23,28 +26,34 @@ pub(crate) struct Inbox {
 
 #[derive(Default)]
 pub(crate) struct Contents {
-    pub(crate) parcels: VecDeque<Parcel>,
+    /// Each with the time when it came.
+    pub(crate) parcels: VecDeque<(Micros, Parcel)>,
     pub(crate) answer: Option<Answer>,
     pub(crate) anchor: Option<Anchor>,
     size_bytes: usize,
     is_closed: bool,
+    /// What the waiting thread has said of its zone.
+    rests_after: Option<Tick>,
 }
 
 impl Inbox {
     /// Returns how many older parcels were dropped to make room.
     pub(crate) fn put_parcel(&self, parcel: Parcel) -> u64 {
-        self.fill(|contents| {
-            let mut dropped = 0;
-            contents.size_bytes += size_bytes(&parcel);
-            while contents.size_bytes > MAX_INBOX_BYTES
-                && let Some(oldest) = contents.parcels.pop_front()
-            {
-                contents.size_bytes -= size_bytes(&oldest);
-                dropped += 1;
-            }
-            contents.parcels.push_back(parcel);
-            dropped
-        })
+        let (mut contents, mut dropped) = (self.lock(), 0);
+        contents.size_bytes += size_bytes(&parcel);
+        while contents.size_bytes > MAX_INBOX_BYTES
+            && let Some((_, oldest)) = contents.parcels.pop_front()
+        {
+            contents.size_bytes -= size_bytes(&oldest);
+            dropped += 1;
+        }
+        let wakes = contents.is_urgent(&parcel);
+        contents.parcels.push_back((now(), parcel));
+        drop(contents);
+        if wakes {
+            self.filled.notify_one();
+        }
+        dropped
     }
 
     pub(crate) fn put_answer(&self, answer: Answer) {
@@ -60,11 +69,15 @@ impl Inbox {
         self.closed.notify_all();
     }
 
-    /// Takes everything, after waiting up to `patience` for anything. `None` once it is closed.
-    pub(crate) fn take(&self, patience: Duration) -> Option<Contents> {
-        let waited = self.filled.wait_timeout_while(self.lock(), patience, |contents| {
-            let Contents { parcels, answer, anchor, is_closed, .. } = contents;
-            parcels.is_empty() && answer.is_none() && anchor.is_none() && !*is_closed
+    /// Takes everything, after waiting up to `patience` for anything that a zone needs which
+    /// [rests](gamegrid_timewarp::Zone::rests_after) as given. `None` once it is closed.
+    pub(crate) fn take(&self, patience: Duration, rests_after: Option<Tick>) -> Option<Contents> {
+        let mut contents = self.lock();
+        contents.rests_after = rests_after;
+        let waited = self.filled.wait_timeout_while(contents, patience, |contents| {
+            let Contents { parcels, answer, anchor, is_closed, .. } = &*contents;
+            let has_news = parcels.iter().any(|(_, parcel)| contents.is_urgent(parcel));
+            !has_news && answer.is_none() && anchor.is_none() && !*is_closed
         });
         let (mut contents, _) = waited.unwrap_or_else(PoisonError::into_inner);
         (!contents.is_closed).then(|| mem::take(&mut *contents))
@@ -76,10 +89,9 @@ impl Inbox {
         !waited.unwrap_or_else(PoisonError::into_inner).0.is_closed
     }
 
-    fn fill<T>(&self, put: impl FnOnce(&mut Contents) -> T) -> T {
-        let result = put(&mut self.lock());
+    fn fill(&self, put: impl FnOnce(&mut Contents)) {
+        put(&mut self.lock());
         self.filled.notify_one();
-        result
     }
 
     fn lock(&self) -> MutexGuard<'_, Contents> {
@@ -87,6 +99,20 @@ impl Inbox {
     }
 }
 
+impl Contents {
+    fn is_urgent(&self, parcel: &Parcel) -> bool {
+        let Some(executed) = self.rests_after else { return true };
+        self.size_bytes > MAX_RESTING_BYTES
+            || match parcel {
+                Parcel::Peer { message: PeerMessage::Frame { tick, .. }, .. } => *tick < executed,
+                Parcel::Peer { message: PeerMessage::Resend { .. }, .. } => true,
+                _ => false,
+            }
+    }
+}
+
+/// More is read at once, so that reading it does not delay the next tick.
+const MAX_RESTING_BYTES: usize = 64 << 10;
 /// Beyond this the oldest parcels are dropped. The newest stays, whatever its size.
 const MAX_INBOX_BYTES: usize = 64 << 20;
 
@@ -126,16 +152,35 @@ mod tests {
         let inbox = Inbox::default();
         inbox.put_answer(Answer::default());
         assert_eq!([1, 2, 3].map(|tick| inbox.put_parcel(frame(tick))), [0, 0, 1]);
-        let contents = inbox.take(Duration::ZERO).unwrap();
-        assert!(contents.parcels == [frame(2), frame(3)] && contents.answer.is_some());
+        let contents = inbox.take(Duration::ZERO, None).unwrap();
+        assert!(contents.answer.is_some());
+        assert!(contents.parcels.into_iter().map(|(_, parcel)| parcel).eq([frame(2), frame(3)]));
         assert_eq!(inbox.put_parcel(frame(4)), 0);
+    }
+
+    #[test]
+    fn a_resting_zone_wakes_for_a_straggler_and_not_for_a_frame_on_time() {
+        let frame = |tick| {
+            let message = PeerMessage::Frame { tick, revision: (1, 0), bytes: Bytes::new() };
+            Parcel::Peer { from: ZoneId(1), to: ZoneId(2), message }
+        };
+        let (inbox, hour) = (Inbox::default(), Duration::from_secs(3_600));
+        inbox.put_parcel(frame(7));
+        std::thread::scope(|scope| {
+            let taken = scope.spawn(|| inbox.take(hour, Some(7)).unwrap().parcels.len());
+            while inbox.lock().rests_after.is_none() && !taken.is_finished() {
+                std::thread::yield_now();
+            }
+            inbox.put_parcel(frame(6));
+            assert_eq!(taken.join().unwrap(), 2);
+        });
     }
 
     #[test]
     fn closing_ends_every_wait() {
         let (inbox, hour) = (Inbox::default(), Duration::from_secs(3_600));
         std::thread::scope(|scope| {
-            let taken = scope.spawn(|| inbox.take(hour).is_some());
+            let taken = scope.spawn(|| inbox.take(hour, None).is_some());
             let slept = scope.spawn(|| inbox.stays_open_for(hour));
             inbox.close();
             assert!(!taken.join().unwrap() && !slept.join().unwrap());

@@ -148,15 +148,15 @@ impl Shared {
         let (mut poll_at, mut report_at): (Micros, Micros) = (0, 0);
         loop {
             let patience = Duration::from_micros(poll_at.min(report_at).saturating_sub(now()));
-            let contents = self.inbox.take(patience).ok_or(End::Stopped)?;
+            let contents =
+                self.inbox.take(patience, zone.rests_after(now())).ok_or(End::Stopped)?;
             if let Some(anchor) = contents.anchor {
                 zone.set_anchor(anchor);
             }
             if let Some(answer) = contents.answer {
                 zone.handle_answer(answer);
             }
-            let arrived = now();
-            for parcel in contents.parcels {
+            for (arrived, parcel) in contents.parcels {
                 match parcel {
                     Parcel::Peer { from, message, .. } => zone.handle_peer(arrived, from, message),
                     Parcel::Gateway { from, message, .. } => {

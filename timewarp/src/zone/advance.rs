@@ -27,6 +27,17 @@ impl<G: Game> Zone<G> {
         self.pace.due(head).filter(|_| head <= self.ledger.released + RELEASE_WINDOWS * window)
     }
 
+    /// The last executed tick, if the zone waits only for the time of the next, which is near.
+    ///
+    /// Until that tick or an answer of the store, it then has no use for inputs, subscriptions,
+    /// commit marks, and frames of the tick that this returns or later.
+    pub fn rests_after(&self, now: Micros) -> Option<Tick> {
+        let executed = self.timeline.head() - 1;
+        let keeps_up = self.timeline.committed() >= self.ledger.durable.min(executed);
+        let ticks_soon = self.next_tick_at().is_some_and(|due| due <= now + self.pace.tick_micros);
+        (keeps_up && ticks_soon).then_some(executed)
+    }
+
     /// A zone whose frame must come before the head, since guessing it would be useless.
     pub(super) fn awaited_frame(&self) -> Option<ZoneId> {
         let tick = self.timeline.head() - 1;
@@ -152,8 +163,7 @@ impl<G: Game> Zone<G> {
         }
         // While commit keeps up, a neighbor needs the marks only after its next append. They can
         // then travel with the next frames, which halves the messages between zones.
-        let ticks_soon = self.next_tick_at().is_some_and(|due| due <= now + self.pace.tick_micros);
-        if committed < last || !ticks_soon {
+        if self.rests_after(now).is_none() {
             self.links.send_marks(out);
         }
     }

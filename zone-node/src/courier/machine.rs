@@ -17,6 +17,8 @@ const PAUSES_MICROS: [Micros; 5] = [250_000, 500_000, 1_000_000, 2_000_000, 4_00
 /// A call that has lost this many couriers is answered with an error.
 const MAX_LEASES: u32 = 5;
 const TAKE_MICROS: Micros = 100_000;
+/// A node with no services takes calls only to refuse them.
+const REFUSE_MICROS: Micros = 500_000;
 
 pub struct Courier {
     services: BTreeSet<String>,
@@ -59,7 +61,8 @@ impl Courier {
 
     /// Ends the take that is in flight. One that failed brings no calls.
     pub fn handle_calls(&mut self, now: Micros, calls: Vec<Call>) {
-        self.take_at = Some(if calls.is_empty() { now + TAKE_MICROS } else { now });
+        let pause = if self.services.is_empty() { REFUSE_MICROS } else { TAKE_MICROS };
+        self.take_at = Some(if calls.is_empty() { now + pause } else { now });
         for call in calls {
             let action = if !self.services.contains(&call.service) {
                 failure(&call, "is not configured: start the server with --service NAME=URL")

@@ -74,7 +74,7 @@ const NODES: &str = "nodes/";
 const OFFICE: &str = "office";
 const REFUSAL_PAUSE: Duration = Duration::from_secs(1);
 /// It adds to the pause of an update.
-const READ_INTERVAL: Duration = Duration::from_millis(100);
+const READ_INTERVAL: Duration = Duration::from_millis(200);
 /// In case the leader's notice is lost.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 

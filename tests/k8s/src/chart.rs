@@ -9,8 +9,8 @@ use crate::{
 
 /// Lints the chart too.
 fn render(values: &str) -> String {
-    output(&mut helm(&format!("lint --strict k8s/chart {VALID} {values}"))).unwrap();
-    output(&mut helm(&format!("template w k8s/chart -n games {VALID} {values}"))).unwrap()
+    output(&mut helm(&format!("lint --strict k8s/chart {values}"))).unwrap();
+    output(&mut helm(&format!("template w k8s/chart -n games {values}"))).unwrap()
 }
 
 fn count(manifest: &str, kind: &str) -> usize {
@@ -25,7 +25,7 @@ fn each_mode_makes_its_own_scalers_and_leaves_the_replicas_to_them() {
         ("prometheus-adapter", [2, 0, 0, 0], 1),
         ("none", [0, 0, 0, 0], 3),
     ] {
-        let manifest = render(&format!("{EXTRAS} --set autoscaling.mode={mode}"));
+        let manifest = render(&format!("{VALID} {EXTRAS} --set autoscaling.mode={mode}"));
         let kinds = ["HorizontalPodAutoscaler", "ScaledObject", "APIService", "RoleBinding"];
         assert_eq!(kinds.map(|kind| count(&manifest, kind)), expected, "{mode}");
         assert_eq!(manifest.matches("\n  replicas:").count(), fixed_deployments, "{mode}");
@@ -38,9 +38,9 @@ fn each_mode_makes_its_own_scalers_and_leaves_the_replicas_to_them() {
 #[test]
 fn a_trial_starts_only_the_databases_that_are_not_given() {
     let trial = "-f k8s/laptop.yaml --set autoscaling.mode=none";
-    let given = render(trial);
+    let given = render(&format!("{VALID} {trial}"));
     assert_eq!((count(&given, "StatefulSet"), count(&given, "Deployment")), (0, 3));
-    let started = render(&format!("{trial} --set store.url= --set-json etcd.urls=[]"));
+    let started = render(&format!("{trial} --set image.repository=game,image.tag=1"));
     assert_eq!((count(&started, "StatefulSet"), count(&started, "Deployment")), (1, 4));
     assert_eq!(count(&started, "NetworkPolicy"), 5);
 }
@@ -50,17 +50,18 @@ fn with_existing_secrets_it_makes_none_and_renders_the_same_each_time() {
     let values = "--set secrets.existingSecret=ours,store.url=,store.existingSecret=db \
          --set autoscaling.coordinator.tlsSecret=tls \
          --set autoscaling.coordinator.apiServiceAnnotations.inject=tls";
-    let manifest = render(values);
+    let values = format!("{VALID} {values}");
+    let manifest = render(&values);
     assert_eq!(count(&manifest, "Secret"), 0);
-    assert_eq!(manifest, render(values));
+    assert_eq!(manifest, render(&values));
 }
 
 #[test]
 fn every_dashboard_and_alert_is_provisioned_as_it_is() {
-    let manifest = render(
-        "--set monitoring.podMonitor.enabled=true,monitoring.prometheusRule.enabled=true \
+    let manifest = render(&format!(
+        "{VALID} --set monitoring.podMonitor.enabled=true,monitoring.prometheusRule.enabled=true \
          --set autoscaling.mode=none",
-    );
+    ));
     assert_eq!((count(&manifest, "PodMonitor"), count(&manifest, "PrometheusRule")), (1, 1));
     let dashboards: Vec<_> =
         fs::read_dir(path("k8s/chart/dashboards")).unwrap().flatten().collect();

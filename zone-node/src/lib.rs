@@ -5,6 +5,7 @@
 //! on when a zone is slow or hung.
 
 mod courier;
+mod crew;
 mod drain;
 mod inbox;
 mod meters;

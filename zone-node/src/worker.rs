@@ -25,7 +25,7 @@ use gamegrid_timewarp::{Action, Probe, Settings, Zone};
 use gamegrid_world::{EntityId, Game, step::Model};
 use tokio::sync::{mpsc, watch};
 
-use crate::{inbox::Inbox, meters::Meters, writer};
+use crate::{crew::SpareCores, inbox::Inbox, meters::Meters, writer};
 
 /// What the zones of a node share.
 pub(crate) struct Host {
@@ -143,6 +143,8 @@ impl Shared {
         let settings = self.host.settings.clone();
         let mut zone =
             Zone::restore(model, settings, restore, self.probe.clone()).map_err(End::Failed)?;
+        let crew = Arc::new(SpareCores::default());
+        zone.set_crew(crew.clone());
         let mut actions = Vec::new();
         let mut meter = BusyMeter::new();
         let (mut poll_at, mut report_at): (Micros, Micros) = (0, 0);
@@ -174,9 +176,10 @@ impl Shared {
                 report
                     .found
                     .extend(self.host.lookups.borrow().iter().flat_map(|&id| zone.find(id)));
+                crew.set_load(report.load);
                 self.publish(report);
             }
-            zone.note_busy(meter.lap(zone.counters(), &self.host.meters));
+            zone.note_busy(meter.lap(crew.take_time(), zone.counters(), &self.host.meters));
         }
     }
 
@@ -212,7 +215,7 @@ impl Shared {
 
 const HUNG_STEP_MICROS: Micros = 500_000;
 /// As much as a main thread has, so that a game that passes `verify` also runs in a zone.
-const STACK_BYTES: usize = 8 << 20;
+pub(crate) const STACK_BYTES: usize = 8 << 20;
 const PANICKED: &str = "the engine panicked\nhelp: report this bug, with the log above";
 
 /// Measures in processor time, so that waiting for a core does not look like load.
@@ -226,10 +229,10 @@ impl BusyMeter {
         Self { lap_began: thread_time(), steps: 0 }
     }
 
-    /// The microseconds since the last lap. A lap with new steps was a tick.
-    fn lap(&mut self, counters: Counters, meters: &Meters) -> u64 {
+    /// The microseconds since the last lap, with those that other threads `helped`. A lap with new steps was a tick.
+    fn lap(&mut self, helped: Duration, counters: Counters, meters: &Meters) -> u64 {
         let time = thread_time();
-        let busy = time - std::mem::replace(&mut self.lap_began, time);
+        let busy = time - std::mem::replace(&mut self.lap_began, time) + helped;
         if std::mem::replace(&mut self.steps, counters.steps) != counters.steps {
             meters.tick_seconds.record(busy);
         }
@@ -237,7 +240,7 @@ impl BusyMeter {
     }
 }
 
-fn thread_time() -> Duration {
+pub(crate) fn thread_time() -> Duration {
     let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }

@@ -1,0 +1,111 @@
+//! Lends a hot zone the cores that the other zones of the process leave idle.
+
+use std::{
+    num::NonZero,
+    sync::{
+        LazyLock,
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    },
+    thread,
+    time::Duration,
+};
+
+use gamegrid_timewarp::{Crew, MAX_HANDS};
+
+use crate::worker::{STACK_BYTES, thread_time};
+
+/// One zone's crew. Its threads live for one pass: a hot zone's tick is a thousand times longer
+/// than the start of a thread.
+#[derive(Default)]
+pub(crate) struct SpareCores {
+    /// This zone's part of `LOAD_MILLICORES`.
+    millicores: AtomicU64,
+    helpers: AtomicUsize,
+    helped_nanos: AtomicU64,
+}
+
+/// It honours the process's affinity and its container's CPU limit.
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
+/// Of all the zones in this process, which in `dev` holds several nodes.
+static LOAD_MILLICORES: AtomicU64 = AtomicU64::new(0);
+/// A zone gets one more thread for each time that its load holds this. It lies above the load at
+/// which a zone splits by default, so splitting comes first.
+const LOAD_PER_HAND: f64 = 0.7;
+
+impl SpareCores {
+    /// `load` is the processor time of a tick on all threads, as a share of its length.
+    pub(crate) fn set_load(&self, load: f64) {
+        let mine = (load * 1_000.0) as u64;
+        let before = self.millicores.swap(mine, Relaxed);
+        let others = LOAD_MILLICORES.fetch_add(mine.wrapping_sub(before), Relaxed) - before;
+        self.helpers.store(helpers(load, others as f64 / 1_000.0, *CORES), Relaxed);
+    }
+
+    /// The processor time of the other threads since the last call.
+    pub(crate) fn take_time(&self) -> Duration {
+        Duration::from_nanos(self.helped_nanos.swap(0, Relaxed))
+    }
+}
+
+impl Crew for SpareCores {
+    fn hands(&self) -> usize {
+        1 + self.helpers.load(Relaxed)
+    }
+
+    fn run(&self, job: &(dyn Fn(usize) + Sync)) {
+        thread::scope(|scope| {
+            for hand in 1..self.hands() {
+                let builder = thread::Builder::new().name("zone-hand".into());
+                // A thread that cannot start takes no batch, so the others do its share.
+                let _ = builder.stack_size(STACK_BYTES).spawn_scoped(scope, move || {
+                    job(hand);
+                    self.helped_nanos.fetch_add(thread_time().as_nanos() as u64, Relaxed);
+                });
+            }
+            job(0);
+        });
+    }
+}
+
+impl Drop for SpareCores {
+    fn drop(&mut self) {
+        self.set_load(0.0);
+    }
+}
+
+fn helpers(load: f64, others_load: f64, cores: usize) -> usize {
+    let idle = cores.saturating_sub(1 + others_load.round() as usize);
+    ((load / LOAD_PER_HAND) as usize).min(idle).min(MAX_HANDS - 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn only_a_hot_zone_gets_help_and_only_from_idle_cores() {
+        assert_eq!(helpers(0.6, 0.0, 8), 0);
+        assert_eq!(helpers(0.8, 0.0, 8), 1);
+        assert_eq!(helpers(3.0, 0.2, 8), 4);
+        assert_eq!(helpers(3.0, 4.8, 8), 2);
+        assert_eq!(helpers(3.0, 0.0, 1), 0);
+        assert_eq!(helpers(90.0, 0.0, 256), MAX_HANDS - 1);
+    }
+
+    #[test]
+    fn all_hands_run_at_once_and_their_time_is_counted() {
+        let crew = SpareCores::default();
+        crew.helpers.store(2, Relaxed);
+        let (all, seen) = (Barrier::new(3), AtomicUsize::new(0));
+        crew.run(&|hand| {
+            all.wait();
+            seen.fetch_or(1 << hand, Relaxed);
+        });
+        assert_eq!(seen.load(Relaxed), 0b111);
+        assert!(crew.take_time() > Duration::ZERO);
+        assert_eq!(crew.take_time(), Duration::ZERO);
+    }
+}

@@ -131,8 +131,8 @@ impl Stage {
         audience.witnesses.wait_for_progress();
         let report = audience.bots.end_with(Signal::TERM).json();
         let bots: Report = serde_json::from_value(report).expect("bots print a report");
-        assert_eq!((bots.connected, bots.dropped), (audience.count.into(), 0), "{bots}");
-        assert!(bots.inputs_sent > 0 && bots.inputs_committed == bots.inputs_sent, "{bots}");
+        assert_eq!((bots.connected, bots.dropped), (audience.count.into(), 0), "{bots:?}");
+        assert!(bots.inputs_sent > 0 && bots.inputs_committed == bots.inputs_sent, "{bots:?}");
         let witnesses = audience.witnesses.leave();
         self.verify();
         Played { bots, witnesses }

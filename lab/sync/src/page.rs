@@ -91,7 +91,7 @@ fn delay(results: &Results) -> String {
         let lines = [DeadReckoning, Lockstep, ApplyNow].map(|arm| {
             let spread = |workload| Spread::of(&results.values(workload, arm, measure));
             Line {
-                name: arm.name(),
+                name: if arm == ApplyNow { "time warp" } else { arm.name() },
                 color: color(arm),
                 spreads: Workload::DELAYS.map(spread).into(),
             }

@@ -51,13 +51,12 @@ struct Sent {
 pub fn run(workload: Workload, arm: Arm, seed: u64) -> Result<Run> {
     let mut random = Random::new(seed);
     let mut bots = Bot::cast(workload.bout, &mut random);
-    let mut cluster = start(workload, arm, seed, &bots, random)?;
+    let watch = Rc::new(RefCell::new(Watch::default()));
+    let mut cluster = start(workload, arm, seed, &bots, random, watch.clone())?;
 
     let first_tick = commit_the_present(&mut cluster)?;
     let measured = cluster.now + LEAD_IN..cluster.now + LEAD_IN + MEASURED;
-    let watch = Rc::new(RefCell::new(Watch::new(measured.clone())));
-    let observer = watch.clone();
-    cluster.observer = Some(Box::new(move |polled| observer.borrow_mut().see(polled)));
+    watch.borrow_mut().measured = measured.clone();
     let sent = play(&mut cluster, &mut bots, arm)?;
     cluster.settle_clients().map_err(Error::msg)?;
     let end_tick = commit_the_present(&mut cluster)?;
@@ -111,6 +110,7 @@ fn start(
     seed: u64,
     bots: &[Bot],
     random: Random,
+    watch: Rc<RefCell<Watch>>,
 ) -> Result<Cluster<Meadow>> {
     let mut rules = game::rules(seed);
     let mut plan = Plan::new(&rules);
@@ -125,6 +125,7 @@ fn start(
     let meadow = Meadow { starts: bots.iter().map(Bot::start).collect(), seed };
     let mut cluster = Cluster::new(Model::new(meadow, rules)?, plan, random);
     cluster.step_micros = 10;
+    cluster.observer = Some(Box::new(move |polled| watch.borrow_mut().see(polled)));
     cluster.run_until("four zones", |it| has_quarters(it)).map_err(Error::msg)?;
     for _ in bots {
         let client = cluster.add_client(Habits::STILL);

@@ -11,6 +11,7 @@ use crate::{
 #[test]
 fn perceived_halves_both_the_rollbacks_and_the_late_inputs_that_matter() {
     let of = run(Workload::JITTER, &[Arm::ApplyNow, Arm::RollBack, Arm::Perceived]);
+    assert!(of(Arm::RollBack, Measure::Corrections) > 100.0, "rollbacks must show in the feeds");
     for (measure, rival) in PERCEIVED_RIVALS {
         let (ours, theirs) = (of(Arm::Perceived, measure), of(rival, measure));
         assert!(theirs >= 10.0 && ours <= PERCEIVED_GOAL * theirs, "{measure:?}: {ours}, {theirs}");

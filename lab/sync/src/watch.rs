@@ -6,13 +6,14 @@ use gamegrid_contract::{
     Micros,
     control::Counters,
     encode,
+    feed::Feed,
     layout::ZoneId,
     peer::{Parcel, PeerMessage},
 };
 use gamegrid_lab_report::mean;
 use gamegrid_sim::{cluster::Polled, plan::MILLI};
 use gamegrid_timewarp::Action;
-use gamegrid_world::{EntityId, Tick, collections::Map, journal::Item};
+use gamegrid_world::{EntityId, Pos, Tick, collections::Map, journal::Item};
 
 use crate::{
     game::{Meadow, TICK_MICROS},
@@ -28,7 +29,7 @@ const HISTORY_EVERY_TICKS: Tick = 7;
 #[derive(Default)]
 pub struct Watch {
     /// The time in which things count.
-    measured: Range<Micros>,
+    pub measured: Range<Micros>,
     /// By player, number and tick, whether an input was journaled as dropped.
     pub journaled: Map<(EntityId, u64, Tick), bool>,
     pub showings: Vec<Showing>,
@@ -43,6 +44,8 @@ struct Progress {
     executed: Tick,
     committed: Tick,
     counters: Counters,
+    /// What the zone has shown the gateway, by the number that its feeds use.
+    shown: Map<u32, (EntityId, Pos)>,
 }
 
 #[derive(Default)]
@@ -58,10 +61,6 @@ struct Totals {
 }
 
 impl Watch {
-    pub fn new(measured: Range<Micros>) -> Self {
-        Self { measured, ..Self::default() }
-    }
-
     pub fn see(&mut self, Polled { now, id, zone, actions, anchor, .. }: Polled<'_, Meadow>) {
         let progress = self.zones.entry(id).or_default();
         let (counts, executed) = (self.measured.contains(&now), progress.executed);
@@ -73,8 +72,9 @@ impl Watch {
                     totals.border_bytes += encode(message).len();
                     progress.follow(message);
                 }
-                Action::Send(Parcel::Feed { feed, .. }) if counts => {
-                    self.showings.extend(feed.shown.iter().map(|it| (feed.tick, it.id, it.pos)));
+                Action::Send(Parcel::Feed { feed, .. }) => {
+                    let showings = progress.read(feed);
+                    self.showings.extend(showings.into_iter().filter(|_| counts));
                 }
                 Action::Append(append) => {
                     totals.journal_bytes += encode(&append.journal).len();
@@ -144,6 +144,20 @@ impl Watch {
 const ZONES: f64 = 4.0;
 
 impl Progress {
+    fn read(&mut self, feed: &Feed) -> Vec<Showing> {
+        let mut showings = Vec::new();
+        for shown in &feed.shown {
+            self.shown.insert(shown.number, (shown.id, shown.pos));
+            showings.push((feed.tick, shown.id, shown.pos));
+        }
+        for moved in &feed.moved {
+            let (id, pos) = self.shown.get_mut(&moved.number).expect("it was shown before");
+            *pos = pos.offset(moved.dx, moved.dy);
+            showings.push((feed.tick, *id, *pos));
+        }
+        showings
+    }
+
     /// A zone sends a frame for each tick that it runs, and a mark for each that it commits.
     fn follow(&mut self, message: &PeerMessage) {
         match message {

@@ -22,7 +22,7 @@ use tokio::{
     net::TcpListener,
     runtime::Handle,
     sync::mpsc,
-    task::{JoinSet, coop::unconstrained, spawn_local, yield_now},
+    task::{JoinSet, coop::unconstrained, spawn_local},
     time::sleep,
 };
 use tokio_util::sync::CancellationToken;
@@ -111,7 +111,7 @@ impl Pump {
                 return Ok(());
             }
             if wrote {
-                yield_now().await;
+                shared.let_sockets_read().await;
             }
             let wake_at = shared.sleep_until(next_report_at);
             tokio::select! {

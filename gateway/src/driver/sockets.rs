@@ -13,7 +13,7 @@ use futures_util::{SinkExt, StreamExt};
 use gamegrid_contract::Micros;
 use gamegrid_link::now;
 use gamegrid_world::collections::Map;
-use tokio::{sync::Notify, time::timeout};
+use tokio::{sync::Notify, task::yield_now, time::timeout};
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
@@ -36,6 +36,8 @@ pub struct Shared {
     pump_wakes_at: Cell<Micros>,
     sockets: RefCell<Map<ConnectionId, Entry>>,
     frame: RefCell<Vec<u8>>,
+    /// How often the sockets' tasks have run.
+    turns: Cell<u64>,
 }
 
 struct Entry {
@@ -63,6 +65,7 @@ impl Shared {
             pump_wakes_at: Cell::new(0),
             sockets: RefCell::default(),
             frame: RefCell::default(),
+            turns: Cell::new(0),
         }
     }
 
@@ -70,6 +73,20 @@ impl Shared {
     pub fn sleep_until(&self, latest: Micros) -> Micros {
         self.pump_wakes_at.set(latest.min(self.gateway.borrow().wake_at()));
         self.pump_wakes_at.get()
+    }
+
+    /// Returns when the sockets have read what has come, or have had their time.
+    ///
+    /// One yield runs only a few dozen tasks. A gateway with a round always due would then miss
+    /// acknowledgements, and stop writing to clients that keep up.
+    pub async fn let_sockets_read(&self) {
+        let (deadline, mut idle_yields) = (now() + MAX_READING_MICROS, 0);
+        // The first yield may only find out which sockets are readable.
+        while idle_yields < 2 && now() < deadline {
+            let before = self.turns.get();
+            yield_now().await;
+            idle_yields = if self.turns.get() == before { idle_yields + 1 } else { 0 };
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -138,6 +155,7 @@ impl Shared {
         cx: &mut Context<'_>,
     ) -> Poll<()> {
         socket.task.clone_from(cx.waker());
+        self.turns.set(self.turns.get() + 1);
         if socket.closing.is_some() {
             return Poll::Ready(());
         }
@@ -196,6 +214,8 @@ impl Shared {
     }
 }
 
+/// The longest that reading puts off the next round.
+const MAX_READING_MICROS: Micros = 10_000;
 /// After so many, the other sockets get their turn.
 const MAX_MESSAGES_PER_TURN: usize = 32;
 

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs,
-    path::Path,
+    path::{Path, PathBuf},
     process::{self, Command},
     time::Instant,
 };
@@ -28,8 +28,8 @@ pub enum On {
 pub struct Usage {
     pub at: Instant,
     pub cpu_seconds: f64,
-    /// By thread name, without its number.
-    pub threads: BTreeMap<String, f64>,
+    /// The name and the time of each thread, by its folder.
+    threads: BTreeMap<PathBuf, (String, f64)>,
     pub resident_mib: f64,
 }
 
@@ -74,15 +74,17 @@ impl Usage {
         let folder = format!("/proc/{pid}");
         let (_, cpu_seconds) = stat(folder.as_ref()).expect("the process is running");
         let at = Instant::now();
-        let mut threads = BTreeMap::new();
         let tasks = fs::read_dir(format!("{folder}/task")).into_iter().flatten().flatten();
-        for (name, seconds) in tasks.filter_map(|task| stat(&task.path())) {
-            let kind = name.split('-').next().unwrap_or_default();
-            *threads.entry(kind.to_owned()).or_default() += seconds;
-        }
+        let threads = tasks.filter_map(|task| Some((task.path(), stat(&task.path())?))).collect();
         let resident = field(&format!("{folder}/status"), "VmRSS");
         let kib = resident.and_then(|text| text.strip_suffix(" kB")?.parse::<f64>().ok());
         Self { at, cpu_seconds, threads, resident_mib: kib.expect("it has memory") / 1_024.0 }
+    }
+
+    /// The time since `earlier` of the threads that still run and whose name is `wanted`.
+    pub fn threads_since(&self, earlier: &Self, wanted: fn(&str) -> bool) -> f64 {
+        let threads = self.threads.iter().filter(|(_, (name, _))| wanted(name));
+        threads.map(|(id, now)| now.1 - earlier.threads.get(id).map_or(0.0, |then| then.1)).sum()
     }
 }
 

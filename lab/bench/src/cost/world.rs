@@ -134,18 +134,20 @@ impl World {
         let status = self.status_when("a status", |_| true);
 
         let seconds = (own_after.at - own_before.at).as_secs_f64();
-        let spent = |time: &dyn Fn(&Usage) -> f64| {
-            after.iter().map(time).sum::<f64>() - before.iter().map(time).sum::<f64>()
+        let pairs = || after.iter().zip(&before);
+        let cpu: f64 = pairs().map(|(now, then)| now.cpu_seconds - then.cpu_seconds).sum();
+        let threads = |wanted: fn(&str) -> bool| -> f64 {
+            pairs().map(|(now, then)| now.threads_since(then, wanted)).sum()
         };
-        let cpu = spent(&|usage| usage.cpu_seconds);
-        let threads = |kind| spent(&|usage| usage.threads.get(kind).copied().unwrap_or(0.0));
+        // A hot zone's helpers end with each tick, so the zones' time is what the others leave.
+        let zone_cpu = cpu - threads(|name| !name.starts_with("zone"));
         let total = |path| number(&status, path) as f64 - number(&earlier, path) as f64;
         let updates = watch.arrivals.len().max(1) as f64;
         Sample::from([
             ("cpu_micros_per_player_tick", cpu * 1e6 / updates),
             ("core_percent", cpu / seconds * 100.0),
-            ("zone_core_percent", threads("zone") / seconds * 100.0),
-            ("writer_core_percent", threads("write") / seconds * 100.0),
+            ("zone_core_percent", zone_cpu / seconds * 100.0),
+            ("writer_core_percent", threads(|name| name.starts_with("write")) / seconds * 100.0),
             ("memory_mib", after.iter().map(|usage| usage.resident_mib).sum()),
             ("payload_bytes_per_second", watch.payload_bytes as f64 / updates * 20.0),
             ("updates_per_second", updates / self.crowd.players() as f64 / seconds),

@@ -1,13 +1,11 @@
 //! Builds the world at a checkpoint from each zone's chain: its last `MAX_CHAIN` checkpoints, or
 //! those from its last full one on.
 
-use std::collections::BTreeMap;
-
 use gamegrid_contract::{
     append::{Checkpoint, MAX_CHAIN},
     layout::Span,
 };
-use gamegrid_world::{Tick, entity::Snapshot};
+use gamegrid_world::{Tick, collections::Set, entity::Snapshot};
 
 use crate::{
     error::{Error, Result},
@@ -33,23 +31,24 @@ impl Chains {
     pub fn unpack(self) -> Result<Snapshot> {
         let mut world = Snapshot::default();
         for chain in self.0.chunk_by(|a, b| a.place.minor == b.place.minor) {
-            let (mut entities, mut messages) = (BTreeMap::new(), Vec::new());
-            for record in chain {
+            // Newest first, so that an entity's first mention is the one that counts.
+            let mut mentioned = Set::default();
+            for (age, record) in chain.iter().rev().enumerate() {
                 let checkpoint: Checkpoint = record.read()?;
-                for id in &checkpoint.removed {
-                    entities.remove(id);
-                }
-                let unpacked = checkpoint.entities.unpack().map_err(|cause| {
+                let entities = checkpoint.entities.unpack().map_err(|cause| {
                     let Place { major: tick, minor: zone, .. } = record.place;
                     Error::Damaged(format!("zone {zone}'s checkpoint of tick {tick} has {cause}"))
                 })?;
-                entities.extend(unpacked.into_iter().map(|entity| (entity.id, entity)));
-                messages = checkpoint.messages;
+                mentioned.reserve(entities.len());
+                world.entities.reserve(entities.len());
+                world.entities.extend(entities.into_iter().filter(|it| mentioned.insert(it.id)));
+                mentioned.extend(checkpoint.removed);
+                if age == 0 {
+                    world.messages.extend(checkpoint.messages);
+                }
             }
-            world.entities.extend(entities.into_values());
-            world.messages.extend(messages);
         }
-        world.entities.sort_by_key(|entity| entity.id);
+        world.entities.sort_unstable_by_key(|entity| entity.id);
         world.messages.sort_by_key(|message| (message.head.from, message.head.n));
         Ok(world)
     }

@@ -55,6 +55,13 @@ impl<G: Game> History<G> {
         }
     }
 
+    /// Makes room at once, since tables that grow by steps leave holes in the heap.
+    pub fn reserve(&mut self, entities: usize) {
+        self.names.reserve(entities);
+        self.chains.reserve(entities);
+        self.versions.reserve(entities);
+    }
+
     #[inline]
     pub fn find(&self, id: EntityId) -> Option<Slot> {
         self.names.find(id)

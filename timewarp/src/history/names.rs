@@ -26,6 +26,11 @@ pub(super) struct Names {
 }
 
 impl Names {
+    pub fn reserve(&mut self, more: usize) {
+        self.ids.reserve(more);
+        self.slots.reserve(more, |slot| hash(self.ids[slot.index()]));
+    }
+
     #[inline]
     pub fn id(&self, slot: Slot) -> EntityId {
         self.ids[slot.index()]

@@ -35,6 +35,10 @@ impl<T> Pool<T> {
         Self { items: Vec::new(), free: FixedBitSet::new(), free_count: 0, cursor: 0 }
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.items.reserve(more);
+    }
+
     #[inline]
     pub fn insert(&mut self, item: T) -> VersionId {
         let index = if self.free_count == 0 {

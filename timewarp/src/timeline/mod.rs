@@ -140,6 +140,7 @@ impl<G: Game> Timeline<G> {
     /// Fills a new timeline with the world at the start of its first tick.
     pub fn load(&mut self, snapshot: Snapshot) -> Result<(), String> {
         let head = self.head();
+        self.history.reserve(snapshot.entities.len());
         for record in snapshot.entities {
             let entity = self
                 .model

@@ -34,21 +34,27 @@ impl Checkpoints {
     pub fn take<G: Game>(&mut self, model: &Model<G>, timeline: &Timeline<G>) -> Checkpoint {
         let (tick, history) = (timeline.committed(), &timeline.history);
         let made = timeline.made(tick).iter().map(|&id| &history[id]);
-        for version in made.filter(|version| version.outcome.origin.is_own()) {
-            match version.outcome.body.whole() {
-                Some(_) => self.touch(version.slot),
-                None => self.leave(history.id(version.slot)),
+        let made = made.filter(|version| version.outcome.origin.is_own());
+        let mut stepped = FixedBitSet::with_capacity(history.slots().len());
+        for version in made.clone() {
+            stepped.insert(version.slot.index());
+            if version.outcome.body.whole().is_none() {
+                self.leave(history.id(version.slot));
             }
         }
+        self.touched.union_with(&stepped);
         // A full one is due once the differences that a restore reads would outweigh it.
         let chain_weight = self.touched.count_ones(..) * (self.chain + 1).min(MAX_CHAIN);
         let full = self.chain == 0 || chain_weight > history.slots().len();
         let turn = self.chain % MAX_CHAIN;
         let wanted = history.slots().filter(|slot| {
             let index = slot.index();
-            full || self.touched.contains(index) || index / SWEEP_RUN % MAX_CHAIN == turn
+            !stepped.contains(index)
+                && (full || self.touched.contains(index) || index / SWEEP_RUN % MAX_CHAIN == turn)
         });
-        let entities = wanted.filter_map(|slot| history.result(slot, tick));
+        // What the tick made lies in order in memory, and is much quicker to reach than by slot.
+        let entities = made.filter_map(|version| version.outcome.body.whole());
+        let entities = entities.chain(wanted.filter_map(|slot| history.result(slot, tick)));
         let entities = entities.map(|entity| model.entity_record(entity)).collect();
 
         let mut removed = std::mem::take(&mut self.left);

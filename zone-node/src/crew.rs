@@ -29,9 +29,9 @@ static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
 /// Of all the zones in this process, which in `dev` holds several nodes.
 static LOAD_MILLICORES: AtomicU64 = AtomicU64::new(0);
-/// A zone gets one more thread for each time that its load holds this. It lies above the load at
-/// which a zone splits by default, so splitting comes first.
-const LOAD_PER_HAND: f64 = 0.7;
+/// A zone gets one more thread for each time that its load holds this. Sharing costs time in
+/// all, so it begins only when one thread is about to fall behind, long after a zone would split.
+const LOAD_PER_HAND: f64 = 0.85;
 
 impl SpareCores {
     /// `load` is the processor time of a tick on all threads, as a share of its length.
@@ -87,9 +87,9 @@ mod tests {
 
     #[test]
     fn only_a_hot_zone_gets_help_and_only_from_idle_cores() {
-        assert_eq!(helpers(0.6, 0.0, 8), 0);
-        assert_eq!(helpers(0.8, 0.0, 8), 1);
-        assert_eq!(helpers(3.0, 0.2, 8), 4);
+        assert_eq!(helpers(0.8, 0.0, 8), 0);
+        assert_eq!(helpers(0.9, 0.0, 8), 1);
+        assert_eq!(helpers(3.0, 0.2, 8), 3);
         assert_eq!(helpers(3.0, 4.8, 8), 2);
         assert_eq!(helpers(3.0, 0.0, 1), 0);
         assert_eq!(helpers(90.0, 0.0, 256), MAX_HANDS - 1);

@@ -242,6 +242,24 @@ impl<G: Game> History<G> {
         }
     }
 
+    /// Whether nothing needs the version before a step once the step has committed: it is not a
+    /// keyed entity's, and no index lists it apart from the version after.
+    #[inline]
+    pub fn is_plain_step(&self, before: &Entity<G>, after: &Entity<G>, step: &Outcome<G>) -> bool {
+        before.keyed.is_none()
+            && before.wake == 0
+            && step.effects.is_none()
+            && Cell::of(before.pos, self.cell_size) == Cell::of(after.pos, self.cell_size)
+    }
+
+    /// Takes the place of `settle`, a tick sooner.
+    #[inline]
+    pub fn settle_plain_step(&mut self, id: VersionId) {
+        if let Some(older) = self.versions[id].older.take() {
+            self.free(older);
+        }
+    }
+
     /// Sets the version's `near_border`, and returns what it was.
     pub fn flag_near_border(&mut self, id: VersionId) -> bool {
         std::mem::replace(&mut self.versions[id].near_border, true)

@@ -28,7 +28,9 @@ impl<G: Game> Timeline<G> {
         let mut inputs = Vec::new();
         let sampled = Census::samples(tick) && !self.is_skipped(tick);
 
-        for &id in &self.logs[0].made {
+        let log = &mut self.logs[0];
+        for index in 0..log.made.len() {
+            let id = log.made[index];
             let version = &self.history[id];
             let outcome = &version.outcome;
             if !outcome.origin.is_own() {
@@ -61,6 +63,17 @@ impl<G: Game> Timeline<G> {
             if sampled {
                 census.add_step(before, outcome.reading);
             }
+            // Most steps settle here, while both versions are in the cache. The check needs both.
+            if let Some(after) = after.filter(|_| !self.settings.check)
+                && self.history.is_plain_step(before, after, outcome)
+            {
+                self.owned_hash =
+                    self.owned_hash.wrapping_add(after.hash.wrapping_sub(before.hash));
+                checkpoints.touch(version.slot);
+                self.history.settle_plain_step(id);
+                log.made.swap(log.settled, index);
+                log.settled += 1;
+            }
         }
         outputs.sort_by_key(|output| (output.from, output.n));
         for output in &outputs {
@@ -77,7 +90,7 @@ impl<G: Game> Timeline<G> {
     fn settle(&mut self, census: &mut Census, checkpoints: &mut Checkpoints) {
         let log = self.logs.pop_front().expect("the head has a log");
         self.committed += 1;
-        for id in log.made {
+        for &id in &log.made[log.settled..] {
             let version = &self.history[id];
             let older = self.history.older(version).map(|older| &older.outcome.body);
             let before = older.and_then(|older| older.owned(self.rect));

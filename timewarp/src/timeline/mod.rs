@@ -80,6 +80,8 @@ struct TickLog<G: Game> {
 
     /// Every version that the tick made, each once.
     made: Vec<VersionId>,
+    /// How many of `made`, from the first, were settled when the tick committed.
+    settled: usize,
     /// Those of `made` that may concern a neighbor.
     border: Vec<VersionId>,
     /// The furthest that any step of the tick read.
@@ -246,6 +248,7 @@ impl<G: Game> TickLog<G> {
             changed: Vec::new(),
             cause: None,
             made: Vec::new(),
+            settled: 0,
             border: Vec::new(),
             range: None,
             stale: Stale::Nothing,

@@ -224,7 +224,12 @@ impl<G: Game> Timeline<G> {
         let (mut work, mut outcomes) =
             (mem::take(&mut self.pass.work), mem::take(&mut self.pass.outcomes));
         if tick == self.committed {
-            work.retain(|each| self.history.owned_version(each.start).is_none());
+            // Its steps are final, and some have let go of the version that they started from.
+            work.retain(|each| {
+                let made = self.history.exactly(each.slot, tick + 1);
+                self.history.owned_version(each.start).is_none()
+                    && made.is_none_or(|version| version.outcome.origin != Origin::Step)
+            });
         }
         let crew = self.crew.clone().filter(|crew| crew.hands() > 1 && work.len() >= MIN_SHARED);
         let size = if crew.is_some() { work.len() } else { BATCH };

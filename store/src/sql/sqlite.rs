@@ -283,3 +283,6 @@ impl ToSql for Value {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -34,6 +34,7 @@ fn execute<G: Game>(app: App<G>) -> Result<ExitCode, Failure> {
     let flags = layers::parse(std::env::args_os().collect(), &|name| std::env::var_os(name))?;
     process::start_logging(&flags.log, flags.log_format);
     process::raise_open_file_limit();
+    process::give_back_large_buffers();
     let runtime = process::runtime(matches!(flags.command, Command::Bots(_)))?;
     let result = runtime.block_on(async {
         match flags.command {

@@ -58,6 +58,19 @@ pub(crate) fn raise_open_file_limit() {
     }
 }
 
+/// Once glibc has seen a large buffer freed, it keeps up to 64 MiB of such memory for each thread.
+/// After a large zone's restore or checkpoint that is half as much again as the zone itself.
+pub(crate) fn give_back_large_buffers() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (setting, bytes) in [(libc::M_MMAP_THRESHOLD, 1 << 20), (libc::M_TRIM_THRESHOLD, 2 << 20)] {
+        #[expect(unsafe_code, reason = "no safe binding offers it")]
+        // SAFETY: it takes two integers, and the threads of the roles have not started yet.
+        unsafe {
+            libc::mallopt(setting, bytes)
+        };
+    }
+}
+
 pub(crate) fn cores() -> usize {
     available_parallelism().map_or(1, usize::from)
 }

@@ -2,10 +2,7 @@
 
 use std::{
     net::SocketAddr,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::{Arc, atomic::Ordering::Relaxed},
     time::Duration,
 };
 
@@ -64,12 +61,11 @@ pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), 
     roles::furnish(&mut gateway, app, flags.limits);
     gateway.settings.token_keys = token_keys;
     let (ready, close_gateway) = (gateway.ready.clone(), gateway.stop.clone());
-    let gateway = tokio::spawn(gamegrid_gateway::run(gateway));
-    let (asked, open) = (coordinator.clone(), ready.clone());
+    let (asked, open) = (coordinator.clone(), ready);
     monitor.attach(coordinator.router(), move || asked.ready() && open.load(Relaxed));
-    let mut world = World { coordinator, nodes, gateway: Some(gateway), close_gateway };
+    let mut world = World { coordinator, nodes, gateway: None, close_gateway };
 
-    if let Some(started) = stop.run_until_cancelled(world.started(&ready)).await {
+    if let Some(started) = stop.run_until_cancelled(world.started(gateway)).await {
         started?;
         let play = game_url.unwrap_or_else(|| format!("ws://{play_address}"));
         let (name, data) = (&wiring.game.build.rules.name, &flags.data);
@@ -190,16 +186,18 @@ impl<G: Game> Wiring<G> {
 }
 
 impl World {
-    async fn started(&mut self, gateway_ready: &AtomicBool) -> Result<(), Failure> {
-        let coordinator = self.coordinator.clone();
-        let start = async {
-            coordinator.running().await?;
-            while !gateway_ready.load(Relaxed) {
+    /// The gateway starts last. Its thread would keep the store open past the exit of a process
+    /// that refuses the world, which must leave the folder as it was.
+    async fn started(&mut self, gateway: gamegrid_gateway::Config) -> Result<(), Failure> {
+        let (coordinator, ready) = (self.coordinator.clone(), gateway.ready.clone());
+        self.unless_failed(coordinator.running()).await??;
+        self.gateway = Some(tokio::spawn(gamegrid_gateway::run(gateway)));
+        let opening = async {
+            while !ready.load(Relaxed) {
                 sleep(READY_POLL).await;
             }
-            Ok(())
         };
-        self.unless_failed(start).await?
+        self.unless_failed(opening).await
     }
 
     /// Logs the players out, and stops the world into a checkpoint.

@@ -19,7 +19,7 @@ pub(crate) fn test() -> Outcome {
     tools::install_rust_components()?;
     tools::install_node_modules()?;
     run(&mut cargo("fmt --all --check"))?;
-    run(&mut cargo("fmt --manifest-path fuzz/Cargo.toml --check"))?;
+    run(&mut cargo("fmt --manifest-path tests/fuzz/Cargo.toml --check"))?;
     run(&mut command("npm run check"))?;
     python::install()?;
     python::check()?;

@@ -6,7 +6,7 @@ use std::{
     thread,
 };
 
-use gamegrid_e2e::{Program, Signal, faults::Stage, number, wait_for};
+use gamegrid_cluster::{Program, Signal, faults::Stage, number, wait_for};
 use gamegrid_realm::{Audit, Deed, audit};
 use gamegrid_store::{Holding, Mode, Store};
 use gamegrid_world::journal::Letter;

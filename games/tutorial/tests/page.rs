@@ -1,6 +1,6 @@
 //! The tutorial's page says what its code and its commands do.
 
-use gamegrid_e2e::{Dev, Program, Signal, number, wait_for};
+use gamegrid_cluster::{Dev, Program, Signal, number, wait_for};
 
 const PAGE: &str = include_str!("../../../docs/tutorial.md");
 const CODE: &str = include_str!("../src/main.rs");

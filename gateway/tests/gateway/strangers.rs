@@ -1,4 +1,4 @@
-//! Clients that send anything at all, beside an honest one. `fuzz/` runs [`play`] too.
+//! Clients that send anything at all, beside an honest one. `tests/fuzz/` runs [`play`] too.
 
 use gamegrid_client::Credential;
 use gamegrid_gateway::Counters;

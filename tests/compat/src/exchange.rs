@@ -11,7 +11,7 @@
 use std::{net::TcpStream, time::Instant};
 
 use gamegrid::client::{CloseReason, Credential, Event, Session};
-use gamegrid_e2e::{Dev, PATIENCE, Program};
+use gamegrid_cluster::{Dev, PATIENCE, Program};
 use tempfile::TempDir;
 use tokio_tungstenite::tungstenite::{self, Message, WebSocket};
 

@@ -2,8 +2,8 @@
 
 use std::{env, fs, process::ExitCode};
 
+use gamegrid_cluster::Program;
 use gamegrid_compat::{api, exchange, frozen::Frozen, golden, protos, recorded, repository, world};
-use gamegrid_e2e::Program;
 
 const GUARDS: [&str; 5] = ["api", "exchange", "golden", "protos", "world"];
 

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use gamegrid_e2e::{Dev, Program, Signal, number, wait_for};
+use gamegrid_cluster::{Dev, Program, Signal, number, wait_for};
 use gamegrid_store::{Holding, Mode};
 use gamegrid_world::journal::{Letter, Mail};
 use serde_json::{Value, json};

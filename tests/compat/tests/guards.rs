@@ -2,8 +2,8 @@
 
 use std::{fs, panic};
 
+use gamegrid_cluster::{Program, alone};
 use gamegrid_compat::{api, exchange, golden, protos, recorded, repository, world};
-use gamegrid_e2e::{Program, alone};
 use gamegrid_store::Mode;
 use tempfile::TempDir;
 
@@ -65,17 +65,17 @@ fn a_change_to_the_rust_api_fails_unless_it_is_private() {
             |path: &str, text: String| if path == file { replaced(&text, old, new) } else { text };
         api::check(&baseline, &|path| api::read_source(path).map(|text| edit(path, text)));
     };
-    check("world/src/ctx.rs", "radius: u32", "distance: u32");
-    check("world/src/ctx.rs", "draws: u64", "draws: u32");
+    check("engine/world/src/ctx.rs", "radius: u32", "distance: u32");
+    check("engine/world/src/ctx.rs", "draws: u64", "draws: u32");
     for (file, old, new, words) in [
-        ("world/src/ctx.rs", "radius: u32", "radius: u64", BREAKS),
-        ("world/src/ctx.rs", "pub fn park", "pub(crate) fn park", BREAKS),
-        ("world/src/game.rs", "type Msg: Data;", "type Msg: Data; fn more();", BREAKS),
-        ("world/src/geometry.rs", "pub z: i32,", "pub z: i32, pub w: i32,", BREAKS),
-        ("world/src/event.rs", "#[derive(Clone, Debug)]", "#[derive(Debug)]", BREAKS),
+        ("engine/world/src/ctx.rs", "radius: u32", "radius: u64", BREAKS),
+        ("engine/world/src/ctx.rs", "pub fn park", "pub(crate) fn park", BREAKS),
+        ("engine/world/src/game.rs", "type Msg: Data;", "type Msg: Data; fn more();", BREAKS),
+        ("engine/world/src/geometry.rs", "pub z: i32,", "pub z: i32, pub w: i32,", BREAKS),
+        ("engine/world/src/event.rs", "#[derive(Clone, Debug)]", "#[derive(Debug)]", BREAKS),
         ("gamegrid/src/lib.rs", "pub mod testing", "mod testing", BREAKS),
         ("clients/rust/src/session.rs", "pub fn logout", "pub fn leave", BREAKS),
-        ("world/src/event.rs", "    Left,", "Left, Fell,", ADDS),
+        ("engine/world/src/event.rs", "    Left,", "Left, Fell,", ADDS),
     ] {
         assert_fails(words, || check(file, old, new));
     }

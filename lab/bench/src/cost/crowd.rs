@@ -13,7 +13,7 @@ use std::{
 };
 
 use gamegrid_client::{Credential, Event, Session, Timing};
-use gamegrid_e2e::PATIENCE;
+use gamegrid_cluster::PATIENCE;
 use gamegrid_plaza::Stroller;
 use mio::{Events, Poll, Token};
 

@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gamegrid_e2e::{PATIENCE, Process, free_port};
+use gamegrid_cluster::{PATIENCE, Process, free_port};
 use serde_json::Value;
 
 use super::{

@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use gamegrid_e2e::{Cluster, number};
+use gamegrid_cluster::{Cluster, number};
 
 use super::{
     Bench,
@@ -134,7 +134,7 @@ fn split(bench: &Bench) -> (Vec<Sample>, Remains) {
         let sample = world.measure(|crowd| {
             crowd.grow_to(50);
             let is_split = || program.status(&admin).filter(|status| zones(status) == 2);
-            crowd.during(|| gamegrid_e2e::wait_for("the split", is_split));
+            crowd.during(|| gamegrid_cluster::wait_for("the split", is_split));
             // Long enough to hold a checkpoint, at which the clients' views are compared.
             crowd.play_for(Duration::from_secs(4));
         });

@@ -2,7 +2,7 @@
 
 use std::{f64::consts::PI, fs, path::Path, process, time::Duration};
 
-use gamegrid_e2e::{Dev, Program, Signal, number, wait_for};
+use gamegrid_cluster::{Dev, Program, Signal, number, wait_for};
 use gamegrid_plaza::Plaza;
 use serde_json::Value;
 use tempfile::TempDir;

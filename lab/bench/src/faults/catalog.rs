@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gamegrid_e2e::faults::scenarios::{self, Figures, Outage, Setup};
+use gamegrid_cluster::faults::scenarios::{self, Figures, Outage, Setup};
 
 pub struct Benchmark {
     pub name: &'static str,

@@ -5,7 +5,7 @@ pub mod table;
 
 use std::{path::Path, time::Duration};
 
-use gamegrid_e2e::{
+use gamegrid_cluster::{
     Program,
     faults::scenarios::{Figures, Setup},
 };

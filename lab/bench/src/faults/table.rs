@@ -1,6 +1,6 @@
 //! The results, as Markdown or JSON.
 
-use gamegrid_e2e::faults::scenarios::Figures;
+use gamegrid_cluster::faults::scenarios::Figures;
 use serde_json::{Map, Value, json};
 
 use crate::faults::catalog::Benchmark;

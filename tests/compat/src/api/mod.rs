@@ -29,8 +29,11 @@ pub fn check(recorded: &str, source: Source) {
 
 const PUBLIC_CRATES: [&str; 2] = ["gamegrid", "gamegrid_client"];
 /// With those that they re-export from.
-const CRATES: [(&str, &str); 3] =
-    [("gamegrid", "gamegrid"), ("gamegrid_client", "clients/rust"), ("gamegrid_world", "world")];
+const CRATES: [(&str, &str); 3] = [
+    ("gamegrid", "gamegrid"),
+    ("gamegrid_client", "clients/rust"),
+    ("gamegrid_world", "engine/world"),
+];
 
 fn promises(source: Source) -> BTreeSet<String> {
     let (modules, mut lines) = (Modules::read(&CRATES, source), BTreeSet::new());

@@ -2,7 +2,7 @@
 
 use std::{env, io, time::Duration};
 
-use gamegrid_e2e::{Cluster, Process, Program, Role};
+use gamegrid_cluster::{Cluster, Process, Program, Role};
 use tokio::signal::unix::{SignalKind, signal};
 
 #[tokio::main(flavor = "current_thread")]

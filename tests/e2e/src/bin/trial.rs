@@ -3,5 +3,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    gamegrid::main::<gamegrid_e2e::faults::trial::Trial>()
+    gamegrid::main::<gamegrid_cluster::faults::trial::Trial>()
 }

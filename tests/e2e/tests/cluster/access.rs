@@ -1,7 +1,7 @@
 use std::{fs, path::Path};
 
 use etcd_client::{Certificate, Client, ConnectOptions, TlsOptions};
-use gamegrid_e2e::{
+use gamegrid_cluster::{
     Process,
     faults::{Stage, list, runtime},
 };

@@ -1,7 +1,7 @@
 use std::fs;
 
 use gamegrid::{Pos, client::PauseReason};
-use gamegrid_e2e::{
+use gamegrid_cluster::{
     faults::{Stage, Witnesses, list, trial::Strain},
     number, wait_for,
 };

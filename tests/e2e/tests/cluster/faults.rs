@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gamegrid_e2e::faults::scenarios::{self, Outage, Setup};
+use gamegrid_cluster::faults::scenarios::{self, Outage, Setup};
 
 fn small() -> Setup {
     Setup { game: crate::trial(), bots: 20, calm: Duration::ZERO, fault: Duration::ZERO }

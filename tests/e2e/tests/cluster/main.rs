@@ -5,7 +5,7 @@ mod capacity;
 mod faults;
 mod operations;
 
-use gamegrid_e2e::Program;
+use gamegrid_cluster::Program;
 
 fn trial() -> Program {
     Program::new(env!("CARGO_BIN_EXE_e2e-trial"))

@@ -1,7 +1,7 @@
 use std::{process::Command, thread, time::Duration};
 
 use gamegrid::client::PauseReason;
-use gamegrid_e2e::{
+use gamegrid_cluster::{
     Process, Signal,
     faults::{Stage, list},
     http_get, number,

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
-use gamegrid_e2e::{Cluster, Dev, Process, Signal, alone};
+use gamegrid_cluster::{Cluster, Dev, Process, Signal, alone};
 
 use crate::{arena, scratch};
 

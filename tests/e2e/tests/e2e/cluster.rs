@@ -2,7 +2,9 @@
 
 use std::{fs, process::Command};
 
-use gamegrid_e2e::{Cluster, Process, Program, Signal, alone, faults::metric, number, wait_for};
+use gamegrid_cluster::{
+    Cluster, Process, Program, Signal, alone, faults::metric, number, wait_for,
+};
 use gamegrid_servers::Certificates;
 
 use crate::{

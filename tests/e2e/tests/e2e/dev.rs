@@ -1,6 +1,6 @@
 use std::fs;
 
-use gamegrid_e2e::{Dev, Program, Signal, alone, http_get, number};
+use gamegrid_cluster::{Dev, Program, Signal, alone, http_get, number};
 
 use crate::{arena, assert_nothing_lost, files, scratch, zones};
 

@@ -1,6 +1,6 @@
 use std::fs;
 
-use gamegrid_e2e::{Cluster, Signal, alone, http_get, number};
+use gamegrid_cluster::{Cluster, Signal, alone, http_get, number};
 
 use crate::{arena, assert_nothing_lost, scratch};
 
@@ -49,7 +49,7 @@ fn the_autoscaler_needs_a_certificate_and_a_pod() {
     let line = format!(
         "coordinator --store {data} --etcd http://127.0.0.1:{} --admin 127.0.0.1:0 \
          --autoscaler 127.0.0.1:0",
-        gamegrid_e2e::free_port()
+        gamegrid_cluster::free_port()
     );
     arena.run(&line).failure("--autoscaler-cert");
     arena.run(&format!("{line} --autoscaler-cert a --autoscaler-key b")).failure("Kubernetes pod");

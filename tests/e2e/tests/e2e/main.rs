@@ -7,7 +7,7 @@ mod monitoring;
 
 use std::{collections::BTreeMap, fs, path::PathBuf};
 
-use gamegrid_e2e::{Program, number};
+use gamegrid_cluster::{Program, number};
 use serde_json::Value;
 use tempfile::TempDir;
 

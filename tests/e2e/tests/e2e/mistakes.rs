@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use gamegrid_e2e::{Dev, Process, Program, Signal, alone, free_port, number};
+use gamegrid_cluster::{Dev, Process, Program, Signal, alone, free_port, number};
 
 use crate::{arena, files, scratch};
 

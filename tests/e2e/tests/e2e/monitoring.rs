@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gamegrid_e2e::{Role, http_get};
+use gamegrid_cluster::{Role, http_get};
 use serde_json::Value;
 
 const PROMISED: &str = include_str!("../../../../k8s/monitoring/metrics.txt");

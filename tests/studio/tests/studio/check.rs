@@ -1,5 +1,5 @@
 use gamegrid::Key;
-use gamegrid_e2e::alone;
+use gamegrid_cluster::alone;
 use tempfile::TempDir;
 
 use crate::rig::{build, finish, start};

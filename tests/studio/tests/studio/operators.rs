@@ -1,4 +1,4 @@
-use gamegrid_e2e::{alone, number};
+use gamegrid_cluster::{alone, number};
 use serde_json::json;
 use tempfile::TempDir;
 

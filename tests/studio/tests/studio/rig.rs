@@ -1,7 +1,7 @@
 use std::sync::mpsc;
 
 use gamegrid::client::{Client, Credential, Event, Options};
-use gamegrid_e2e::{Cluster, Dev, Ended, PATIENCE, Program, Signal, wait_for};
+use gamegrid_cluster::{Cluster, Dev, Ended, PATIENCE, Program, Signal, wait_for};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;

@@ -6,7 +6,7 @@ use axum::{
     response::Redirect,
     routing::post,
 };
-use gamegrid_e2e::alone;
+use gamegrid_cluster::alone;
 use tempfile::TempDir;
 use tokio::{net::TcpListener, runtime::Runtime};
 

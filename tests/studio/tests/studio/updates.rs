@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, fs};
 
-use gamegrid_e2e::{Cluster, Dev, Signal, alone, number};
+use gamegrid_cluster::{Cluster, Dev, Signal, alone, number};
 use serde_json::json;
 use tempfile::TempDir;
 

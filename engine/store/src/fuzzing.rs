@@ -1,4 +1,4 @@
-//! The readers of the stored format, for `fuzz/`. Each function returns whether its input decoded,
+//! The readers of the stored format, for `tests/fuzz/`. Each function returns whether its input decoded,
 //! and panics only on a bug.
 
 use std::collections::BTreeMap;

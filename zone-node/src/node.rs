@@ -15,7 +15,7 @@ use gamegrid_contract::{
     peer::Parcel,
 };
 use gamegrid_link::{Member, MemberConfig, Registry, Security, now};
-use gamegrid_store::Store;
+use gamegrid_store::NodeStore;
 use gamegrid_timewarp::Settings;
 use gamegrid_world::{Game, step::Model};
 use tokio::{
@@ -43,7 +43,7 @@ pub struct Config<G: Game> {
     pub settings: Settings,
     /// What the game can call.
     pub services: Vec<Service>,
-    pub store: Arc<dyn Store>,
+    pub store: Arc<dyn NodeStore>,
     pub registry: Registry,
     pub security: Security,
     /// Takes parcels from other members.

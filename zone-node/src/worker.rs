@@ -20,7 +20,7 @@ use gamegrid_contract::{
     peer::Parcel,
 };
 use gamegrid_link::{Member, now};
-use gamegrid_store::Store;
+use gamegrid_store::ZoneStore;
 use gamegrid_timewarp::{Action, Probe, Settings, Zone};
 use gamegrid_world::{EntityId, Game, step::Model};
 use tokio::sync::{mpsc, watch};
@@ -29,7 +29,7 @@ use crate::{crew::SpareCores, inbox::Inbox, meters::Meters, writer};
 
 /// What the zones of a node share.
 pub(crate) struct Host {
-    pub(crate) store: Arc<dyn Store>,
+    pub(crate) store: Arc<dyn ZoneStore>,
     pub(crate) member: Member,
     pub(crate) settings: Settings,
     pub(crate) meters: Meters,

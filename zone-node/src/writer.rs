@@ -6,7 +6,7 @@ use std::{
 };
 
 use gamegrid_contract::append::Append;
-use gamegrid_store::{Error, Store};
+use gamegrid_store::{Error, ZoneStore};
 
 use crate::worker::{End, Shared};
 
@@ -24,7 +24,7 @@ pub(crate) fn write(zone: &Shared, appends: Receiver<Option<Append>>) -> Result<
 /// Repeats a call while the store is unavailable and the zone is wanted.
 pub(crate) fn persist<T>(
     zone: &Shared,
-    call: impl Fn(&dyn Store) -> Result<T, Error>,
+    call: impl Fn(&dyn ZoneStore) -> Result<T, Error>,
 ) -> Result<T, End> {
     let mut pause = FIRST_PAUSE;
     loop {

@@ -10,7 +10,7 @@ use gamegrid_contract::{
     layout::{Change, MemberId, Proposal, Span, ZoneId},
 };
 use gamegrid_link::{Hub, HubEvent, Leadership, Registry, Security, now};
-use gamegrid_store::{MemoryStore, Store};
+use gamegrid_store::{CoordinatorStore, MemoryStore, ReadStore};
 use gamegrid_world::{Assets, Ctx, Error, Event, Game, Key, Pos, Rules, View, step::Model};
 use gamegrid_zone_node::Config;
 use tokio::{net::TcpListener, sync::mpsc, task::JoinHandle, time::timeout};

@@ -2,7 +2,7 @@
 
 use gamegrid_link::unix_ms;
 use gamegrid_proto::admin::v1::{ListFailuresResponse, SetAsideEntity, UndeliverableLetter};
-use gamegrid_store::{Error, SetAside, Store, Undeliverable};
+use gamegrid_store::{Error, OperatorStore, SetAside, Undeliverable};
 use gamegrid_world::{EntityId, Key, difference::stored_json, journal::Letter};
 use serde_json::json;
 use tonic::Status;
@@ -26,14 +26,14 @@ impl FailureId {
         })
     }
 
-    pub fn retry(self, store: &dyn Store) -> Result<bool, Error> {
+    pub fn retry(self, store: &dyn OperatorStore) -> Result<bool, Error> {
         match self {
             Self::Entity(id) => store.retry_set_aside(id),
             Self::Letter(id) => store.retry_undeliverable(id, unix_ms()),
         }
     }
 
-    pub fn discard(self, store: &dyn Store) -> Result<bool, Error> {
+    pub fn discard(self, store: &dyn OperatorStore) -> Result<bool, Error> {
         match self {
             Self::Entity(id) => store.discard_set_aside(id, unix_ms()),
             Self::Letter(id) => store.discard_undeliverable(id),
@@ -42,7 +42,7 @@ impl FailureId {
 }
 
 pub(super) fn list(
-    store: &dyn Store,
+    store: &dyn OperatorStore,
     after: Option<FailureId>,
 ) -> Result<ListFailuresResponse, Error> {
     let (entities, after_letter) = match after {

@@ -10,7 +10,7 @@ use gamegrid_proto::admin::v1::{
     StartRequest, StartResponse, StatusRequest, StatusResponse, StopRequest, StopResponse,
     admin_service_server::AdminService,
 };
-use gamegrid_store::{Error, Store};
+use gamegrid_store::{Error, OperatorStore};
 use gamegrid_world::{EntityId, Key, entity::MAX_VALUE_BYTES, view::MAX_NAME_BYTES};
 use tokio::sync::Semaphore;
 use tonic::{Request, Response, Status};
@@ -26,7 +26,7 @@ use crate::{
 
 pub(super) struct Service {
     pub shared: Arc<Shared>,
-    store: Arc<dyn Store>,
+    store: Arc<dyn OperatorStore>,
     store_turns: Arc<Semaphore>,
 }
 
@@ -138,7 +138,7 @@ impl AdminService for Service {
 }
 
 impl Service {
-    pub fn new(shared: Arc<Shared>, store: Arc<dyn Store>) -> Self {
+    pub fn new(shared: Arc<Shared>, store: Arc<dyn OperatorStore>) -> Self {
         Self { shared, store, store_turns: Arc::new(Semaphore::new(MAX_STORE_CALLS)) }
     }
 
@@ -149,7 +149,7 @@ impl Service {
     /// A call is made once, as a repeat could mail a text twice.
     pub async fn store<T: Send + 'static>(
         &self,
-        call: impl FnOnce(&dyn Store) -> Result<T, Error> + Send + 'static,
+        call: impl FnOnce(&dyn OperatorStore) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Status> {
         let (store, turn) = (self.store.clone(), self.store_turns.clone().acquire_owned().await);
         let result = tokio::task::spawn_blocking(move || (call(&*store), turn)).await;
@@ -166,7 +166,7 @@ impl Service {
         &self,
         verb: &str,
         name: &str,
-        act: fn(FailureId, &dyn Store) -> Result<bool, Error>,
+        act: fn(FailureId, &dyn OperatorStore) -> Result<bool, Error>,
     ) -> Result<(), Status> {
         let id = FailureId::parse(name)?;
         self.log(&format!("{verb} {name}"))?;

@@ -12,7 +12,7 @@ use std::sync::{
 
 use gamegrid_contract::control::Build;
 use gamegrid_link::{Registry, Security};
-use gamegrid_store::Store;
+use gamegrid_store::CoordinatorStore;
 use tokio::{
     net::TcpListener,
     sync::{Notify, watch},
@@ -28,7 +28,7 @@ use crate::{
 pub struct Config {
     pub settings: Settings,
     pub build: Build,
-    pub store: Arc<dyn Store>,
+    pub store: Arc<dyn CoordinatorStore>,
     pub registry: Registry,
     pub security: Security,
     /// Takes the members' streams.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use gamegrid_contract::control::{Build, Order, Overview};
-use gamegrid_store::{self as store, MAX_PAGE, Store};
+use gamegrid_store::{self as store, CoordinatorStore, MAX_PAGE};
 
 use super::{Error, Shared, UpgradeCheck};
 
@@ -18,7 +18,7 @@ pub(super) enum End {
 
 #[derive(Clone)]
 pub(super) struct Access {
-    pub store: Arc<dyn Store>,
+    pub store: Arc<dyn CoordinatorStore>,
     pub build: Build,
     pub check_upgrade: Option<UpgradeCheck>,
     /// The change that stopped the world which the upgrade check has passed.
@@ -103,7 +103,7 @@ impl Access {
 
     async fn call<T: Send + 'static>(
         &self,
-        call: impl Fn(&dyn Store) -> Result<T, store::Error> + Send + Sync + 'static,
+        call: impl Fn(&dyn CoordinatorStore) -> Result<T, store::Error> + Send + Sync + 'static,
     ) -> Result<T, End> {
         let call = Arc::new(call);
         let mut was_away = false;

@@ -5,6 +5,8 @@
 
 mod blob;
 mod error;
+#[cfg(feature = "faults")]
+mod faults;
 #[doc(hidden)]
 pub mod fuzzing;
 mod logic;
@@ -24,7 +26,7 @@ pub use logic::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE, MAX_UNBORN};
 pub use memory::{MemoryStore, RowsTouched};
 pub use records::*;
 pub use sql::FORMAT_VERSION;
-pub use store::{Mode, Store};
+pub use store::*;
 
 /// Opens the world at a `postgres://` URL or in a folder.
 ///

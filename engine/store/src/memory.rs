@@ -7,23 +7,16 @@ use std::{
 };
 
 use bytes::Bytes;
-use gamegrid_contract::{
-    append::{Checkpoint, Committed},
-    layout::ZoneId,
-};
-use gamegrid_world::{Key, Tick, journal::TickJournal};
-use serde::{Serialize, de::DeserializeOwned};
+use gamegrid_contract::layout::ZoneId;
+use gamegrid_world::{Key, Tick};
 
 use crate::{
-    error::{Error, Result},
+    error::Result,
     rows::{KeyRow, NEVER, Queue, World, Zone},
     tx::{Access, Backend, Lock, Place, Record, Region, Table, Turn, Tx},
 };
 
 /// A deterministic [`Store`](crate::Store) that keeps nothing, for simulations and tests.
-///
-/// The `rewrite` methods plant faults, to show that [`verify`](crate::verify) finds them. Each
-/// stores the changed record with a valid checksum.
 pub struct MemoryStore(Mutex<Tables>);
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,48 +41,6 @@ impl MemoryStore {
     /// What a database would have had to do for all calls so far.
     pub fn rows_touched(&self) -> RowsTouched {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).touched
-    }
-
-    /// Changes what entered a zone in a tick, which may have been nothing.
-    pub fn rewrite_journal(
-        &self,
-        zone: ZoneId,
-        tick: Tick,
-        change: impl FnOnce(&mut TickJournal),
-    ) -> Result<(), Error> {
-        self.rewrite(Table::Journal.at(tick, zone.0), Some(TickJournal::default()), change)
-    }
-
-    /// Changes the hash or the outputs of a tick that the zone has written.
-    pub fn rewrite_committed(
-        &self,
-        zone: ZoneId,
-        tick: Tick,
-        change: impl FnOnce(&mut Committed),
-    ) -> Result<(), Error> {
-        self.rewrite(Table::Commits.at(tick, zone.0), None, change)
-    }
-
-    /// Changes a checkpoint that the zone has stored.
-    pub fn rewrite_checkpoint(
-        &self,
-        zone: ZoneId,
-        tick: Tick,
-        change: impl FnOnce(&mut Checkpoint),
-    ) -> Result<(), Error> {
-        self.rewrite(Table::Checkpoints.at(tick, zone.0), None, change)
-    }
-
-    fn rewrite<T: Serialize + DeserializeOwned>(
-        &self,
-        place: Place,
-        absent: Option<T>,
-        change: impl FnOnce(&mut T),
-    ) -> Result<()> {
-        let found = self.transact(Access::Read, |tx| tx.find(place))?;
-        let mut value = found.or(absent).ok_or_else(|| place.missing())?;
-        change(&mut value);
-        self.transact(Access::Write, |tx| tx.put(place, &value))
     }
 }
 

@@ -65,7 +65,7 @@ pub struct Undeliverable {
 /// A request to a service that has no reply yet.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
-    /// Names the call to [`Store::reply`](crate::Store::reply).
+    /// Names the call to [`reply`](crate::CourierStore::reply).
     pub ticket: u64,
     pub call: CallId,
     pub key: Key,

@@ -1,3 +1,8 @@
+//! The store as each of its callers sees it.
+//!
+//! Every call blocks, so make it off the async workers. One that returns `Ok` is durable. `unix_ms`
+//! is the caller's wall clock.
+
 use std::ops::RangeInclusive;
 
 use gamegrid_contract::{
@@ -10,22 +15,40 @@ use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot};
 
 use crate::{Call, Error, Holding, KeyInfo, Replayable, SetAside, TickRecord, Undeliverable};
 
-/// One world's durable state. Every call blocks, so make it off the async workers.
-///
-/// A call that returns `Ok` is durable. `unix_ms` is the caller's wall clock.
-pub trait Store: Send + Sync {
-    /// Raises the term, which fences every earlier leader, and returns it.
-    fn lead(&self) -> Result<u64, Error>;
+/// All of one world's durable state, for whoever opens it and hands each role its part.
+pub trait Store: NodeStore + GatewayStore + CoordinatorStore {}
 
-    fn overview(&self) -> Result<Overview, Error>;
+impl<S: NodeStore + GatewayStore + CoordinatorStore> Store for S {}
 
-    fn order(&self, term: u64, order: &Order, unix_ms: u64) -> Result<(), Error>;
+/// What a zone node needs.
+pub trait NodeStore: ZoneStore + CourierStore {}
 
+impl<S: ZoneStore + CourierStore> NodeStore for S {}
+
+/// What a zone needs.
+pub trait ZoneStore: Send + Sync {
     fn restore(&self, zone: ZoneId, incarnation: u64) -> Result<Restore, Error>;
 
     /// Writes the append, then releases outputs and raises the floor as far as it can.
     fn append(&self, append: &Append, unix_ms: u64) -> Result<Answer, Error>;
+}
 
+/// What a node's courier needs, which carries calls to services.
+pub trait CourierStore: Send + Sync {
+    /// Leases up to `limit` calls. One that gets no reply within `lease_ms` is handed out again.
+    fn take_calls(&self, limit: usize, lease_ms: u64, unix_ms: u64) -> Result<Vec<Call>, Error>;
+
+    /// Mails the reply to a call, or returns `false` if it already has one.
+    fn reply(
+        &self,
+        ticket: u64,
+        result: &Result<Vec<u8>, String>,
+        unix_ms: u64,
+    ) -> Result<bool, Error>;
+}
+
+/// What a gateway needs.
+pub trait GatewayStore: Send + Sync {
     /// Answers the requests in order.
     fn logins(
         &self,
@@ -33,11 +56,22 @@ pub trait Store: Send + Sync {
         requests: &[LoginRequest],
         unix_ms: u64,
     ) -> Result<Vec<LoginAnswer>, Error>;
+}
+
+/// What a coordinator needs. It also serves operators.
+pub trait CoordinatorStore: OperatorStore {
+    /// Raises the term, which fences every earlier leader, and returns it.
+    fn lead(&self) -> Result<u64, Error>;
+
+    fn order(&self, term: u64, order: &Order, unix_ms: u64) -> Result<(), Error>;
 
     /// Deletes a bounded amount of the history that neither the floor nor a replay of the last
     /// `keep_ticks` needs.
     fn prune(&self, keep_ticks: u64) -> Result<(), Error>;
+}
 
+/// What the admin API needs.
+pub trait OperatorStore: ReadStore {
     /// Ends the key's login, and returns whether it had one.
     fn kick(&self, key: &Key, reason: &str, unix_ms: u64) -> Result<bool, Error>;
 
@@ -68,17 +102,11 @@ pub trait Store: Send + Sync {
 
     /// Deletes an undeliverable letter, or returns `false` if there is no such letter.
     fn discard_undeliverable(&self, id: u64) -> Result<bool, Error>;
+}
 
-    /// Leases up to `limit` calls. One that gets no reply within `lease_ms` is handed out again.
-    fn take_calls(&self, limit: usize, lease_ms: u64, unix_ms: u64) -> Result<Vec<Call>, Error>;
-
-    /// Mails the reply to a call, or returns `false` if it already has one.
-    fn reply(
-        &self,
-        ticket: u64,
-        result: &Result<Vec<u8>, String>,
-        unix_ms: u64,
-    ) -> Result<bool, Error>;
+/// What `verify` and the checks before a start need. None of it writes.
+pub trait ReadStore: Send + Sync {
+    fn overview(&self) -> Result<Overview, Error>;
 
     /// Visits every parked state and all mail in flight, a page at a time. With the world at the
     /// floor, that is all that a stopped world holds. On a running one, things move between pages.

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use gamegrid_contract::control::Build;
 use gamegrid_coordinator::UpgradeCheck;
-use gamegrid_store::{Error, Holding, Store};
+use gamegrid_store::{Error, Holding, ReadStore};
 use gamegrid_world::{
     Game,
     journal::{Letter, Mail},
     step::Model,
 };
 
-pub(crate) fn check<G: Game>(model: Arc<Model<G>>, store: Arc<dyn Store>) -> UpgradeCheck {
+pub(crate) fn check<G: Game>(model: Arc<Model<G>>, store: Arc<dyn ReadStore>) -> UpgradeCheck {
     Arc::new(move |saved_by: &Build| {
         let (saved, ours) = (saved_by.rules.version, model.rules().version);
         if saved > ours {
@@ -51,7 +51,7 @@ impl Tally {
 /// What is set aside or undeliverable is left out: it has failed before, and holds nothing up.
 fn decode_all<G: Game>(
     model: &Model<G>,
-    store: &dyn Store,
+    store: &dyn ReadStore,
     tally: &mut Tally,
 ) -> Result<(), Error> {
     let world = store.world_at(store.overview()?.floor)?;

@@ -1,6 +1,6 @@
 //! Reading entities and mail, in the world and in the store.
 
-use gamegrid_store::{Holding, KeyStatus, Store};
+use gamegrid_store::{Holding, KeyStatus, OperatorStore, ReadStore};
 use gamegrid_world::{EntityId, Game, Key, Pos, Stored, entity, journal::Letter};
 
 use super::{Entity, Failure, TestWorld, key_of, stored};

@@ -47,7 +47,7 @@ use std::{
     time::Duration,
 };
 
-use gamegrid_store::{MAX_PAGE, Store};
+use gamegrid_store::{CourierStore, MAX_PAGE, OperatorStore};
 use gamegrid_world::{
     Assets, Error, Game, Key, Pos, Rules, Tick,
     output::{Output, OutputKind},

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use gamegrid_contract::login::{LoginAnswer, LoginEnd, LoginRequest};
-use gamegrid_store::Store;
+use gamegrid_store::{GatewayStore, OperatorStore};
 use gamegrid_world::{
     Audience, EntityId, Error, Game, Input, Key, Tick, View,
     entity::Entity,

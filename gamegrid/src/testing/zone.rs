@@ -7,7 +7,7 @@ use gamegrid_contract::{
     control::{Build, Order},
     layout::{Change, MemberId, Proposal, Span, ZoneId},
 };
-use gamegrid_store::{MemoryStore, Store};
+use gamegrid_store::{CoordinatorStore, MemoryStore, ReadStore, ZoneStore};
 use gamegrid_world::{
     EntityId, Game, Pos, Reference, Tick,
     entity::Snapshot,

@@ -16,7 +16,7 @@ use std::{
 
 use gamegrid_contract::peer::Parcel;
 use gamegrid_link::{Member, MemberConfig};
-use gamegrid_store::Store;
+use gamegrid_store::GatewayStore;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio::{
     net::TcpListener,
@@ -37,7 +37,7 @@ pub struct Config {
     /// What operators call this gateway.
     pub name: String,
     pub member: MemberConfig,
-    pub store: Arc<dyn Store>,
+    pub store: Arc<dyn GatewayStore>,
     pub settings: Settings,
     /// Served to plain GETs on `listener`.
     pub page: Page,
@@ -79,7 +79,7 @@ impl Config {
     pub fn new(
         listener: TcpListener,
         member: MemberConfig,
-        store: Arc<dyn Store>,
+        store: Arc<dyn GatewayStore>,
         stop: CancellationToken,
     ) -> Self {
         Self {

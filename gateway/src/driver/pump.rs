@@ -17,7 +17,7 @@ use gamegrid_contract::{
     login::{LoginAnswer, LoginRequest},
 };
 use gamegrid_link::{Member, now, unix_ms};
-use gamegrid_store::Store;
+use gamegrid_store::GatewayStore;
 use tokio::{
     net::TcpListener,
     runtime::Handle,
@@ -39,7 +39,7 @@ pub struct Pump {
     pub name: String,
     pub member: Member,
     pub feeds: mpsc::Receiver<Feed>,
-    pub store: Arc<dyn Store>,
+    pub store: Arc<dyn GatewayStore>,
     /// Makes the store's calls, so that one that hangs cannot keep this thread from ending.
     pub blocking: Handle,
     pub ready: Arc<AtomicBool>,
@@ -171,7 +171,7 @@ impl Pump {
 }
 
 async fn ask_store(
-    store: Arc<dyn Store>,
+    store: Arc<dyn GatewayStore>,
     gateway: MemberId,
     requests: Arc<[LoginRequest]>,
 ) -> Result<Vec<LoginAnswer>, Error> {

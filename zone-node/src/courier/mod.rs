@@ -15,7 +15,7 @@ use std::{
 };
 
 use gamegrid_link::{now, unix_ms};
-use gamegrid_store::{Call, Error, Store};
+use gamegrid_store::{Call, CourierStore, Error};
 use metrics::counter;
 use tokio::{
     sync::Semaphore,
@@ -32,7 +32,7 @@ pub use self::service::Service;
 ///
 /// Of several services with one name, the last counts.
 pub(crate) async fn run(
-    store: Arc<dyn Store>,
+    store: Arc<dyn CourierStore>,
     services: Vec<Service>,
     ready: Arc<AtomicBool>,
     stop: CancellationToken,
@@ -79,7 +79,7 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 const CALLS: &str = "gamegrid_node_calls_total";
 
 struct Hands {
-    store: Arc<dyn Store>,
+    store: Arc<dyn CourierStore>,
     services: BTreeMap<String, Service>,
     tls: TlsConnector,
     /// Replies take turns at the world's lock anyway, and must not hold every blocking thread.
@@ -122,7 +122,7 @@ impl Hands {
     /// A failure needs no retry: the lease ends, and the call is taken again.
     async fn store<T: Send + 'static>(
         &self,
-        call: impl FnOnce(&dyn Store) -> Result<T, Error> + Send + 'static,
+        call: impl FnOnce(&dyn CourierStore) -> Result<T, Error> + Send + 'static,
     ) -> Option<T> {
         let (_turn, store) = (self.store_turn.acquire().await, self.store.clone());
         let result = spawn_blocking(move || call(&*store)).await.ok()?;

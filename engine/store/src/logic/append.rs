@@ -6,7 +6,7 @@ use gamegrid_world::{
     journal::{Arrival, TickJournal},
 };
 
-use super::{layout, mailbox, office::Office, release::Settled};
+use super::{layout, mailbox, release::Settled, writer::WorldWriter};
 use crate::{
     error::{Error, Result},
     rows::{World, Zone},
@@ -81,13 +81,13 @@ pub(super) fn write(
     let mut arrivals = Vec::new();
     let (rect, geometry) = (zone.placement.span.rect, world.geometry);
     if locked {
-        let mut office = Office::new(tx, world, unix_ms);
-        office.load(append.births.iter().map(|birth| &birth.unborn.key))?;
-        append.births.iter().try_for_each(|birth| office.give_birth(birth))?;
+        let mut writer = WorldWriter::new(tx, world, unix_ms);
+        writer.load(append.births.iter().map(|birth| &birth.unborn.key))?;
+        append.births.iter().try_for_each(|birth| writer.give_birth(birth))?;
         if admits {
-            arrivals = mailbox::take_retried(&mut office, rect)?;
+            arrivals = mailbox::take_retried(&mut writer, rect)?;
         }
-        world = office.close()?;
+        world = writer.close()?;
     }
     if admits {
         arrivals.extend(mailbox::take_due(tx, geometry, rect, append.seq)?);
@@ -109,9 +109,9 @@ pub(super) fn write(
 
     // Last, because a decision rewrites or deletes this zone's row too.
     if let Some(vote) = append.vote {
-        let mut office = Office::new(tx, world, unix_ms);
-        layout::vote(&mut office, &zone, vote)?;
-        office.close()?;
+        let mut writer = WorldWriter::new(tx, world, unix_ms);
+        layout::vote(&mut writer, &zone, vote)?;
+        writer.close()?;
     }
     Ok(Written { floor, arrivals, unsettled: None })
 }

@@ -68,13 +68,13 @@ impl Restoring {
 }
 
 /// The history of some ticks, still packed.
-pub(super) struct Stretch {
+pub(super) struct PackedHistory {
     ticks: RangeInclusive<Tick>,
     spans: Vec<Span>,
     records: Vec<Record>,
 }
 
-impl Stretch {
+impl PackedHistory {
     pub fn read(tx: &mut dyn Tx, ticks: RangeInclusive<Tick>) -> Result<Self> {
         let (first, last) = (*ticks.start(), *ticks.end());
         check_kept(&tx.world(Lock::None)?, first)?;

@@ -6,7 +6,7 @@ use gamegrid_contract::{
 };
 use gamegrid_world::journal::Letter;
 
-use super::{logins, office::Office};
+use super::{logins, writer::WorldWriter};
 use crate::{
     error::{Error, Result},
     rows::{ChangeRow, Geometry, NEVER, World, Zone},
@@ -32,36 +32,36 @@ pub(super) fn overview(tx: &mut dyn Tx) -> Result<Overview> {
     })
 }
 
-pub(super) fn order(office: &mut Office<'_>, term: u64, order: &Order) -> Result<()> {
-    if term != office.world.term {
+pub(super) fn order(writer: &mut WorldWriter<'_>, term: u64, order: &Order) -> Result<()> {
+    if term != writer.world.term {
         return Err(Error::Fenced);
     }
     match order {
-        Order::Start { proposal, build } => start(office, proposal, build),
-        Order::Propose(proposal) => propose(office, proposal),
-        Order::Abort { change } => match open_change(office.tx, &office.world)? {
-            Some(row) if row.proposal.change.id == *change => abort(office, row),
+        Order::Start { proposal, build } => start(writer, proposal, build),
+        Order::Propose(proposal) => propose(writer, proposal),
+        Order::Abort { change } => match open_change(writer.tx, &writer.world)? {
+            Some(row) if row.proposal.change.id == *change => abort(writer, row),
             _ => Ok(()),
         },
         Order::Assign { zone, incarnation, node } => {
-            let floor = office.world.floor;
+            let floor = writer.world.floor;
             let current =
                 |zone: &Zone| zone.placement.incarnation == *incarnation && zone.until() > floor;
-            let Some(mut zone) = office.tx.zone(*zone, Lock::Wait)?.filter(current) else {
+            let Some(mut zone) = writer.tx.zone(*zone, Lock::Wait)?.filter(current) else {
                 return Ok(());
             };
             (zone.placement.incarnation, zone.placement.node) = (incarnation + 1, *node);
             (zone.seq, zone.took_arrivals) = (0, false);
             zone.progress = floor.max(zone.placement.span.born) - 1;
-            office.tx.put_zone(&zone)
+            writer.tx.put_zone(&zone)
         }
-        Order::Reap { gateway } => logins::reap(office, *gateway),
+        Order::Reap { gateway } => logins::reap(writer, *gateway),
     }
 }
 
-pub(super) fn vote(office: &mut Office<'_>, voter: &Zone, vote: Vote) -> Result<()> {
+pub(super) fn vote(writer: &mut WorldWriter<'_>, voter: &Zone, vote: Vote) -> Result<()> {
     let (Vote::Promise { change: id } | Vote::Abort { change: id }) = vote;
-    let Some(mut row) = open_change(office.tx, &office.world)? else { return Ok(()) };
+    let Some(mut row) = open_change(writer.tx, &writer.world)? else { return Ok(()) };
     let change = &row.proposal.change;
     if change.id != id || !change.participants.contains(&voter.id()) {
         return Ok(());
@@ -69,15 +69,15 @@ pub(super) fn vote(office: &mut Office<'_>, voter: &Zone, vote: Vote) -> Result<
     // Its successors would execute a tick that it has already sealed.
     let too_late = change.retired.contains(&voter.id()) && voter.sealed >= change.tick;
     if too_late || matches!(vote, Vote::Abort { .. }) {
-        return abort(office, row);
+        return abort(writer, row);
     }
     if !row.promised.contains(&voter.id()) {
         row.promised.push(voter.id());
     }
     if change.participants.iter().all(|zone| row.promised.contains(zone)) {
-        return commit(office, row);
+        return commit(writer, row);
     }
-    office.tx.put(Table::Changes.at(id, 0), &row)
+    writer.tx.put(Table::Changes.at(id, 0), &row)
 }
 
 pub(super) fn changes_after(tx: &mut dyn Tx, world: &World, known: u64) -> Result<Vec<Change>> {
@@ -96,12 +96,12 @@ fn change_row(tx: &mut dyn Tx, id: u64) -> Result<Option<ChangeRow>> {
     (id > 0).then(|| tx.require(Table::Changes.at(id, 0))).transpose()
 }
 
-fn start(office: &mut Office<'_>, proposal: &Proposal, build: &Build) -> Result<()> {
-    let (floor, rules) = (office.world.floor, &build.rules);
-    if proposal.change.id != office.world.latest_change + 1 || !office.tx.zones(floor)?.is_empty() {
+fn start(writer: &mut WorldWriter<'_>, proposal: &Proposal, build: &Build) -> Result<()> {
+    let (floor, rules) = (writer.world.floor, &build.rules);
+    if proposal.change.id != writer.world.latest_change + 1 || !writer.tx.zones(floor)?.is_empty() {
         return Ok(());
     }
-    let before: Option<Build> = office.tx.find(Table::Build.at(0, 0))?;
+    let before: Option<Build> = writer.tx.find(Table::Build.at(0, 0))?;
     if let Some(name) = before.map(|build| build.rules.name).filter(|name| *name != rules.name) {
         return Err(Error::refused(
             format!("the store holds a world of {name:?}, and this game is {:?}", rules.name),
@@ -111,44 +111,48 @@ fn start(office: &mut Office<'_>, proposal: &Proposal, build: &Build) -> Result<
     let mut proposal = proposal.clone();
     proposal.change.tick = floor;
     proposal.change.created.iter_mut().for_each(|span| span.born = floor);
-    let row = create(office, proposal, &[])?;
-    commit(office, row)?;
+    let row = create(writer, proposal, &[])?;
+    commit(writer, row)?;
 
-    office.tx.put(Table::Build.at(0, 0), build)?;
-    office.world.started = floor;
-    office.world.geometry = Geometry {
+    writer.tx.put(Table::Build.at(0, 0), build)?;
+    writer.world.started = floor;
+    writer.world.geometry = Geometry {
         bounds: rules.bounds(),
         reach: rules.reach,
         max_step: rules.max_step,
         // A sleeper keeps the address that it had under earlier rules, and must still get its mail.
-        address_slack: rules.address_slack().max(office.world.geometry.address_slack),
+        address_slack: rules.address_slack().max(writer.world.geometry.address_slack),
     };
-    office.load(&rules.boot_keys)?;
+    writer.load(&rules.boot_keys)?;
     for key in &rules.boot_keys {
-        if office.peek(key)?.is_none() {
-            office.post(key, Letter::Boot, None)?;
+        if writer.peek(key)?.is_none() {
+            writer.post(key, Letter::Boot, None)?;
         }
     }
     Ok(())
 }
 
-fn propose(office: &mut Office<'_>, proposal: &Proposal) -> Result<()> {
+fn propose(writer: &mut WorldWriter<'_>, proposal: &Proposal) -> Result<()> {
     let id = proposal.change.id;
-    if id != office.world.latest_change + 1 || open_change(office.tx, &office.world)?.is_some() {
+    if id != writer.world.latest_change + 1 || open_change(writer.tx, &writer.world)?.is_some() {
         return Ok(());
     }
-    let running = office.tx.zones(NEVER - 1)?;
-    let row = create(office, proposal.clone(), &running)?;
-    office.tx.put(Table::Changes.at(id, 0), &row)
+    let running = writer.tx.zones(NEVER - 1)?;
+    let row = create(writer, proposal.clone(), &running)?;
+    writer.tx.put(Table::Changes.at(id, 0), &row)
 }
 
 /// Checks the proposal against the zones that are not retired, and adds those that it creates.
-fn create(office: &mut Office<'_>, mut proposal: Proposal, running: &[Zone]) -> Result<ChangeRow> {
+fn create(
+    writer: &mut WorldWriter<'_>,
+    mut proposal: Proposal,
+    running: &[Zone],
+) -> Result<ChangeRow> {
     let Proposal { change, nodes, .. } = &mut proposal;
     let invalid = |what: &str| Err(Error::Invalid(format!("change {} {what}", change.id)));
     if nodes.len() != change.created.len() {
         return invalid("does not name one node for each zone that it creates");
-    } else if change.created.iter().any(|span| span.id < office.world.next_zone) {
+    } else if change.created.iter().any(|span| span.id < writer.world.next_zone) {
         return invalid("uses a zone's id again");
     } else if change.tick == 0 || change.created.iter().any(|span| span.born != change.tick) {
         return invalid("creates a zone that is not born at its tick");
@@ -156,7 +160,7 @@ fn create(office: &mut Office<'_>, mut proposal: Proposal, running: &[Zone]) -> 
         return invalid("retires a zone that is unknown or already retired");
     }
     for (&span, &node) in change.created.iter().zip(&*nodes) {
-        office.tx.put_zone(&Zone {
+        writer.tx.put_zone(&Zone {
             placement: Placement { span, node, incarnation: 1 },
             decided: false,
             seq: 0,
@@ -167,32 +171,32 @@ fn create(office: &mut Office<'_>, mut proposal: Proposal, running: &[Zone]) -> 
             known_change: change.id - 1,
             checkpoints: Vec::new(),
         })?;
-        office.world.next_zone = office.world.next_zone.max(ZoneId(span.id.0 + 1));
+        writer.world.next_zone = writer.world.next_zone.max(ZoneId(span.id.0 + 1));
     }
     change.decision = None;
-    office.world.latest_change = change.id;
+    writer.world.latest_change = change.id;
     Ok(ChangeRow { proposal, promised: Vec::new() })
 }
 
-fn commit(office: &mut Office<'_>, mut row: ChangeRow) -> Result<()> {
+fn commit(writer: &mut WorldWriter<'_>, mut row: ChangeRow) -> Result<()> {
     let Proposal { change, splits, merges, .. } = &mut row.proposal;
     for id in change.retired.iter().copied().chain(change.created.iter().map(|span| span.id)) {
         let missing = || Error::Damaged(format!("the row of zone {id} is missing"));
-        let mut zone = office.tx.zone(id, Lock::Wait)?.ok_or_else(missing)?;
+        let mut zone = writer.tx.zone(id, Lock::Wait)?.ok_or_else(missing)?;
         zone.placement.span.until = change.retired.contains(&id).then_some(change.tick);
         zone.decided = true;
-        office.tx.put_zone(&zone)?;
+        writer.tx.put_zone(&zone)?;
     }
     change.decision = Some(Decision::Commit);
-    office.world.committed_change = change.id;
-    office.world.splits += *splits;
-    office.world.merges += *merges;
-    office.tx.put(Table::Changes.at(change.id, 0), &row)
+    writer.world.committed_change = change.id;
+    writer.world.splits += *splits;
+    writer.world.merges += *merges;
+    writer.tx.put(Table::Changes.at(change.id, 0), &row)
 }
 
-fn abort(office: &mut Office<'_>, mut row: ChangeRow) -> Result<()> {
+fn abort(writer: &mut WorldWriter<'_>, mut row: ChangeRow) -> Result<()> {
     let change = &mut row.proposal.change;
-    change.created.iter().try_for_each(|span| office.tx.delete_zone(span.id))?;
+    change.created.iter().try_for_each(|span| writer.tx.delete_zone(span.id))?;
     change.decision = Some(Decision::Abort);
-    office.tx.put(Table::Changes.at(change.id, 0), &row)
+    writer.tx.put(Table::Changes.at(change.id, 0), &row)
 }

@@ -9,7 +9,7 @@ use gamegrid_contract::{
 use gamegrid_world::{Key, journal::Letter};
 use subtle::ConstantTimeEq;
 
-use super::office::{Office, set_aside_place};
+use super::writer::{WorldWriter, set_aside_place};
 use crate::{
     KeyStatus, SetAside,
     error::{Error, Result},
@@ -18,26 +18,26 @@ use crate::{
 };
 
 pub(super) fn answer(
-    office: &mut Office<'_>,
+    writer: &mut WorldWriter<'_>,
     gateway: MemberId,
     requests: &[LoginRequest],
 ) -> Result<Vec<LoginAnswer>> {
     if gateway.0 > NEVER {
         return Err(Error::Invalid(format!("the gateway's id {} is not below 2^63", gateway.0)));
     }
-    office.load(requests.iter().map(key_of))?;
+    writer.load(requests.iter().map(key_of))?;
     let answer = |request: &LoginRequest| match request {
         LoginRequest::Login { key, claims, secret, attempt } => {
-            log_in(office, gateway, key, claims, secret, *attempt)
+            log_in(writer, gateway, key, claims, secret, *attempt)
         }
-        LoginRequest::Resume { key, secret } => resume(office, gateway, key, secret),
+        LoginRequest::Resume { key, secret } => resume(writer, gateway, key, secret),
         LoginRequest::Logout { key, connection } => {
-            if let LoginAnswer::Held { .. } = standing(office.peek(key)?, *connection) {
-                office.end_login(key, LoginEnd::Left)?;
+            if let LoginAnswer::Held { .. } = standing(writer.peek(key)?, *connection) {
+                writer.end_login(key, LoginEnd::Left)?;
             }
-            Ok(standing(office.peek(key)?, *connection))
+            Ok(standing(writer.peek(key)?, *connection))
         }
-        LoginRequest::Check { key, connection } => Ok(standing(office.peek(key)?, *connection)),
+        LoginRequest::Check { key, connection } => Ok(standing(writer.peek(key)?, *connection)),
     };
     requests.iter().map(answer).collect()
 }
@@ -55,10 +55,10 @@ pub(super) fn check(tx: &mut dyn Tx, requests: &[LoginRequest]) -> Result<Vec<Lo
     Ok(requests.iter().filter_map(answer).collect())
 }
 
-pub(super) fn reap(office: &mut Office<'_>, gateway: MemberId) -> Result<()> {
-    let keys: Vec<Key> = office.tx.read_all(Table::Logins.majors(gateway.0..=gateway.0))?;
-    office.load(&keys)?;
-    keys.iter().try_for_each(|key| office.end_login(key, LoginEnd::Left).map(drop))
+pub(super) fn reap(writer: &mut WorldWriter<'_>, gateway: MemberId) -> Result<()> {
+    let keys: Vec<Key> = writer.tx.read_all(Table::Logins.majors(gateway.0..=gateway.0))?;
+    writer.load(&keys)?;
+    keys.iter().try_for_each(|key| writer.end_login(key, LoginEnd::Left).map(drop))
 }
 
 /// The gateways that hold a login, in order.
@@ -78,7 +78,7 @@ const MAX_CLIENTS: usize = 8;
 const REPLACED: LoginAnswer = LoginAnswer::Ended(LoginEnd::Replaced);
 
 fn log_in(
-    office: &mut Office<'_>,
+    writer: &mut WorldWriter<'_>,
     gateway: MemberId,
     key: &Key,
     claims: &str,
@@ -86,10 +86,10 @@ fn log_in(
     attempt: Option<Attempt>,
 ) -> Result<LoginAnswer> {
     let (mut login, mut replaced, mut attempts) = (1, Vec::new(), Vec::from_iter(attempt));
-    if let Some(row) = office.peek(key)? {
+    if let Some(row) = writer.peek(key)? {
         if row.status == KeyStatus::SetAside {
             let place = set_aside_place(row.id);
-            let SetAside { reason, .. } = office.tx.require(place)?;
+            let SetAside { reason, .. } = writer.tx.require(place)?;
             return Ok(LoginAnswer::Ended(LoginEnd::Refused(reason)));
         }
         if let Some(last) = &row.login {
@@ -113,16 +113,16 @@ fn log_in(
     }
     let held =
         Login { login, connection: login, gateway, secret: *secret, replaced, attempts, end: None };
-    hold(office, key, held, Letter::Joined { login, claims: claims.into() })
+    hold(writer, key, held, Letter::Joined { login, claims: claims.into() })
 }
 
 fn resume(
-    office: &mut Office<'_>,
+    writer: &mut WorldWriter<'_>,
     gateway: MemberId,
     key: &Key,
     secret: &ResumeSecret,
 ) -> Result<LoginAnswer> {
-    let last = office.peek(key)?.and_then(|row| row.login.clone());
+    let last = writer.peek(key)?.and_then(|row| row.login.clone());
     let Some(last) = last.filter(|last| last.secret[..].ct_eq(secret).into()) else {
         return Ok(REPLACED);
     };
@@ -130,19 +130,24 @@ fn resume(
         return Ok(LoginAnswer::Ended(end));
     }
     let (login, connection) = (last.login, last.connection + 1);
-    hold(office, key, Login { connection, gateway, ..last }, Letter::Resumed { login, connection })
+    hold(writer, key, Login { connection, gateway, ..last }, Letter::Resumed { login, connection })
 }
 
-fn hold(office: &mut Office<'_>, key: &Key, held: Login, letter: Letter) -> Result<LoginAnswer> {
+fn hold(
+    writer: &mut WorldWriter<'_>,
+    key: &Key,
+    held: Login,
+    letter: Letter,
+) -> Result<LoginAnswer> {
     let answer = LoginAnswer::Held { login: held.login, connection: held.connection };
-    let row = office.row(key)?;
+    let row = writer.row(key)?;
     let (number, before, gateway) = (row.number, row.gateway(), held.gateway);
     row.login = Some(held);
     if let Some(before) = before {
-        office.tx.delete(Table::Logins.at(before.0, number).region())?;
+        writer.tx.delete(Table::Logins.at(before.0, number).region())?;
     }
-    office.tx.put(Table::Logins.at(gateway.0, number), key)?;
-    office.post(key, letter, None)?;
+    writer.tx.put(Table::Logins.at(gateway.0, number), key)?;
+    writer.post(key, letter, None)?;
     Ok(answer)
 }
 

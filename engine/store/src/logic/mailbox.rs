@@ -9,7 +9,7 @@ use gamegrid_world::{
     journal::{Arrival, Mail},
 };
 
-use super::office::{Office, set_aside_place};
+use super::writer::{WorldWriter, set_aside_place};
 use crate::{
     KeyStatus, SetAside,
     error::Result,
@@ -54,14 +54,14 @@ pub(super) fn take_due(
 }
 
 /// Takes the retried entities in `rect` that have no key.
-pub(super) fn take_retried(office: &mut Office<'_>, rect: Rect) -> Result<Vec<Arrival>> {
-    let bounds = office.world.geometry.bounds;
+pub(super) fn take_retried(writer: &mut WorldWriter<'_>, rect: Rect) -> Result<Vec<Arrival>> {
+    let bounds = writer.world.geometry.bounds;
     let mut arrivals = Vec::new();
     for (id, pos) in
-        office.world.retried.extract_if(.., |(_, pos)| rect.contains(bounds.clamp(*pos)))
+        writer.world.retried.extract_if(.., |(_, pos)| rect.contains(bounds.clamp(*pos)))
     {
-        let SetAside { state, .. } = office.tx.require(set_aside_place(id))?;
-        office.tx.delete(set_aside_place(id).region())?;
+        let SetAside { state, .. } = writer.tx.require(set_aside_place(id))?;
+        writer.tx.delete(set_aside_place(id).region())?;
         arrivals.push(Arrival { id, pos: bounds.clamp(pos), state, keyed: None, mail: Vec::new() });
     }
     Ok(arrivals)

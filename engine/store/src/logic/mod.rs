@@ -6,10 +6,10 @@ mod history;
 mod layout;
 mod logins;
 mod mailbox;
-mod office;
 mod operator;
 mod prune;
 mod release;
+mod writer;
 
 use std::ops::RangeInclusive;
 
@@ -21,35 +21,19 @@ use gamegrid_contract::{
 };
 use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot, journal::Letter};
 
-use self::{checkpoints::Chains, office::Office};
+use self::{checkpoints::Chains, writer::WorldWriter};
 pub use self::{
     mailbox::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_UNBORN},
     operator::MAX_PAGE,
 };
 use crate::{
-    Call, Holding, KeyInfo, Replayable, SetAside, Store, TickRecord, Undeliverable,
+    Call, CoordinatorStore, CourierStore, GatewayStore, Holding, KeyInfo, OperatorStore, ReadStore,
+    Replayable, SetAside, TickRecord, Undeliverable, ZoneStore,
     error::Result,
     tx::{Access, Backend, Lock, Table},
 };
 
-impl<B: Backend> Store for B {
-    fn lead(&self) -> Result<u64> {
-        self.transact(Access::Write, |tx| {
-            let mut world = tx.world(Lock::Wait)?;
-            world.term += 1;
-            tx.put_world(&world)?;
-            Ok(world.term)
-        })
-    }
-
-    fn overview(&self) -> Result<Overview> {
-        self.transact(Access::Read, layout::overview)
-    }
-
-    fn order(&self, term: u64, order: &Order, unix_ms: u64) -> Result<()> {
-        in_office(self, unix_ms, |office| layout::order(office, term, order))
-    }
-
+impl<B: Backend> ZoneStore for B {
     fn restore(&self, zone: ZoneId, incarnation: u64) -> Result<Restore> {
         self.transact(Access::Read, |tx| history::Restoring::read(tx, zone, incarnation))?.unpack()
     }
@@ -71,7 +55,23 @@ impl<B: Backend> Store for B {
         log(set_aside);
         Ok(answer)
     }
+}
 
+impl<B: Backend> CourierStore for B {
+    fn take_calls(&self, limit: usize, lease_ms: u64, unix_ms: u64) -> Result<Vec<Call>> {
+        // Couriers poll, and mostly find nothing.
+        if !self.transact(Access::Read, |tx| operator::any_call_due(tx, unix_ms))? {
+            return Ok(Vec::new());
+        }
+        under_world_lock(self, unix_ms, |writer| operator::take_calls(writer, limit, lease_ms))
+    }
+
+    fn reply(&self, ticket: u64, result: &Result<Vec<u8>, String>, unix_ms: u64) -> Result<bool> {
+        under_world_lock(self, unix_ms, |writer| operator::reply(writer, ticket, result))
+    }
+}
+
+impl<B: Backend> GatewayStore for B {
     fn logins(
         &self,
         gateway: MemberId,
@@ -81,26 +81,45 @@ impl<B: Backend> Store for B {
         if requests.iter().all(|request| matches!(request, LoginRequest::Check { .. })) {
             return self.transact(Access::Read, |tx| logins::check(tx, requests));
         }
-        let (answers, (_, set_aside)) = in_office(self, unix_ms, |office| {
+        let (answers, (_, set_aside)) = under_world_lock(self, unix_ms, |writer| {
             // In a rush of logins, appends would always find the world held and never release.
-            Ok((logins::answer(office, gateway, requests)?, release::catch_up(office)?))
+            Ok((logins::answer(writer, gateway, requests)?, release::catch_up(writer)?))
         })?;
         log(set_aside);
         Ok(answers)
+    }
+}
+
+impl<B: Backend> CoordinatorStore for B {
+    fn lead(&self) -> Result<u64> {
+        self.transact(Access::Write, |tx| {
+            let mut world = tx.world(Lock::Wait)?;
+            world.term += 1;
+            tx.put_world(&world)?;
+            Ok(world.term)
+        })
+    }
+
+    fn order(&self, term: u64, order: &Order, unix_ms: u64) -> Result<()> {
+        under_world_lock(self, unix_ms, |writer| layout::order(writer, term, order))
     }
 
     fn prune(&self, keep_ticks: u64) -> Result<()> {
         prune::prune(self, keep_ticks)
     }
+}
 
+impl<B: Backend> OperatorStore for B {
     fn kick(&self, key: &Key, reason: &str, unix_ms: u64) -> Result<bool> {
-        in_office(self, unix_ms, |office| office.end_login(key, LoginEnd::Kicked(reason.into())))
+        under_world_lock(self, unix_ms, |writer| {
+            writer.end_login(key, LoginEnd::Kicked(reason.into()))
+        })
     }
 
     fn send(&self, key: &Key, text: &str, unix_ms: u64) -> Result<()> {
         operator::check_size("text", text.len())?;
-        in_office(self, unix_ms, |office| {
-            office.post(key, Letter::Admin { text: text.into() }, None)
+        under_world_lock(self, unix_ms, |writer| {
+            writer.post(key, Letter::Admin { text: text.into() }, None)
         })
     }
 
@@ -113,11 +132,11 @@ impl<B: Backend> Store for B {
     }
 
     fn retry_set_aside(&self, id: EntityId) -> Result<bool> {
-        in_office(self, 0, |office| operator::retry_set_aside(office, id))
+        under_world_lock(self, 0, |writer| operator::retry_set_aside(writer, id))
     }
 
     fn discard_set_aside(&self, id: EntityId, unix_ms: u64) -> Result<bool> {
-        in_office(self, unix_ms, |office| operator::discard_set_aside(office, id))
+        under_world_lock(self, unix_ms, |writer| operator::discard_set_aside(writer, id))
     }
 
     fn unread_letters(&self, limit: usize) -> Result<u64> {
@@ -129,26 +148,20 @@ impl<B: Backend> Store for B {
     }
 
     fn retry_undeliverable(&self, id: u64, unix_ms: u64) -> Result<bool> {
-        in_office(self, unix_ms, |office| match operator::take_undeliverable(office, id)? {
-            Some(taken) => office.post(&taken.key, taken.mail.letter, None).map(|()| true),
+        under_world_lock(self, unix_ms, |writer| match operator::take_undeliverable(writer, id)? {
+            Some(taken) => writer.post(&taken.key, taken.mail.letter, None).map(|()| true),
             None => Ok(false),
         })
     }
 
     fn discard_undeliverable(&self, id: u64) -> Result<bool> {
-        in_office(self, 0, |office| Ok(operator::take_undeliverable(office, id)?.is_some()))
+        under_world_lock(self, 0, |writer| Ok(operator::take_undeliverable(writer, id)?.is_some()))
     }
+}
 
-    fn take_calls(&self, limit: usize, lease_ms: u64, unix_ms: u64) -> Result<Vec<Call>> {
-        // Couriers poll, and mostly find nothing.
-        if !self.transact(Access::Read, |tx| operator::any_call_due(tx, unix_ms))? {
-            return Ok(Vec::new());
-        }
-        in_office(self, unix_ms, |office| operator::take_calls(office, limit, lease_ms))
-    }
-
-    fn reply(&self, ticket: u64, result: &Result<Vec<u8>, String>, unix_ms: u64) -> Result<bool> {
-        in_office(self, unix_ms, |office| operator::reply(office, ticket, result))
+impl<B: Backend> ReadStore for B {
+    fn overview(&self) -> Result<Overview> {
+        self.transact(Access::Read, layout::overview)
     }
 
     fn holdings(&self, visit: &mut dyn FnMut(Holding)) -> Result<()> {
@@ -168,21 +181,21 @@ impl<B: Backend> Store for B {
     }
 
     fn history(&self, ticks: RangeInclusive<Tick>) -> Result<Vec<TickRecord>> {
-        self.transact(Access::Read, |tx| history::Stretch::read(tx, ticks))?.unpack()
+        self.transact(Access::Read, |tx| history::PackedHistory::read(tx, ticks))?.unpack()
     }
 }
 
 /// Runs `body` in a transaction that holds the world's lock.
-fn in_office<T>(
+fn under_world_lock<T>(
     backend: &impl Backend,
     unix_ms: u64,
-    body: impl FnOnce(&mut Office<'_>) -> Result<T>,
+    body: impl FnOnce(&mut WorldWriter<'_>) -> Result<T>,
 ) -> Result<T> {
     backend.transact(Access::Write, |tx| {
         let world = tx.world(Lock::Wait)?;
-        let mut office = Office::new(tx, world, unix_ms);
-        let result = body(&mut office)?;
-        office.close()?;
+        let mut writer = WorldWriter::new(tx, world, unix_ms);
+        let result = body(&mut writer)?;
+        writer.close()?;
         Ok(result)
     })
 }

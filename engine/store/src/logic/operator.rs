@@ -2,7 +2,7 @@
 
 use gamegrid_world::{EntityId, Key, entity::MAX_VALUE_BYTES, journal::Letter};
 
-use super::office::{Office, set_aside_place};
+use super::writer::{WorldWriter, set_aside_place};
 use crate::{
     Call, Holding, KeyInfo, KeyStatus, SetAside, Undeliverable,
     error::{Error, Result},
@@ -33,31 +33,31 @@ pub(super) fn set_aside(
     tx.page_after(after, limit.min(MAX_PAGE))?.iter().map(Record::read).collect()
 }
 
-pub(super) fn retry_set_aside(office: &mut Office<'_>, id: EntityId) -> Result<bool> {
+pub(super) fn retry_set_aside(writer: &mut WorldWriter<'_>, id: EntityId) -> Result<bool> {
     let place = set_aside_place(id);
-    let found = office.tx.find::<SetAside>(place)?.filter(|record| record.id == id);
+    let found = writer.tx.find::<SetAside>(place)?.filter(|record| record.id == id);
     let Some(SetAside { key, pos, state, .. }) = found else { return Ok(false) };
     if let Some(key) = key {
-        let row = office.row(&key)?;
+        let row = writer.row(&key)?;
         row.status = KeyStatus::Teleporting;
         let number = row.number;
-        office.tx.put(Table::States.at(number, 0), &state)?;
-        office.tx.delete(place.region())?;
-    } else if office.world.retried.len() >= MAX_RETRIED {
+        writer.tx.put(Table::States.at(number, 0), &state)?;
+        writer.tx.delete(place.region())?;
+    } else if writer.world.retried.len() >= MAX_RETRIED {
         return Err(Error::Unavailable(format!("{MAX_RETRIED} retried entities wait for a zone")));
-    } else if !office.world.retried.contains(&(id, pos)) {
-        office.world.retried.push((id, pos));
+    } else if !writer.world.retried.contains(&(id, pos)) {
+        writer.world.retried.push((id, pos));
     }
     Ok(true)
 }
 
-pub(super) fn discard_set_aside(office: &mut Office<'_>, id: EntityId) -> Result<bool> {
+pub(super) fn discard_set_aside(writer: &mut WorldWriter<'_>, id: EntityId) -> Result<bool> {
     let place = set_aside_place(id);
-    let found = office.tx.find::<SetAside>(place)?.filter(|record| record.id == id);
+    let found = writer.tx.find::<SetAside>(place)?.filter(|record| record.id == id);
     let Some(SetAside { key, tick, .. }) = found else { return Ok(false) };
     if let Some(key) = key {
         // The audit would take the key's next entity for one that the store made up.
-        if tick >= office.world.kept_from.max(office.world.started) {
+        if tick >= writer.world.kept_from.max(writer.world.started) {
             return Err(Error::refused(
                 format!(
                     "the journal still holds the failure of `{key}`, and `verify` expects it back"
@@ -65,13 +65,13 @@ pub(super) fn discard_set_aside(office: &mut Office<'_>, id: EntityId) -> Result
                 "discard it after the next `admin stop` and start, or once that tick is pruned",
             ));
         }
-        let row = office.row(&key)?;
+        let row = writer.row(&key)?;
         row.status = KeyStatus::Stateless;
         row.generation += 1;
-        office.refuse(&key, "an operator discarded its entity")?;
+        writer.refuse(&key, "an operator discarded its entity")?;
     }
-    office.world.retried.retain(|(retried, _)| *retried != id);
-    office.tx.delete(place.region())?;
+    writer.world.retried.retain(|(retried, _)| *retried != id);
+    writer.tx.delete(place.region())?;
     Ok(true)
 }
 
@@ -85,12 +85,12 @@ pub(super) fn undeliverable(
 }
 
 pub(super) fn take_undeliverable(
-    office: &mut Office<'_>,
+    writer: &mut WorldWriter<'_>,
     id: u64,
 ) -> Result<Option<Undeliverable>> {
     let place = Table::Undeliverable.at(id, 0);
-    let found = office.tx.find(place)?;
-    office.tx.delete(place.region())?;
+    let found = writer.tx.find(place)?;
+    writer.tx.delete(place.region())?;
     Ok(found)
 }
 
@@ -99,11 +99,11 @@ pub(super) fn any_call_due(tx: &mut dyn Tx, unix_ms: u64) -> Result<bool> {
 }
 
 pub(super) fn take_calls(
-    office: &mut Office<'_>,
+    writer: &mut WorldWriter<'_>,
     limit: usize,
     lease_ms: u64,
 ) -> Result<Vec<Call>> {
-    let (tx, now) = (&mut *office.tx, office.unix_ms);
+    let (tx, now) = (&mut *writer.tx, writer.unix_ms);
     let leases = tx.scan(Table::Leases.majors(0..=now), MAX_PAGE)?;
     let mut calls = Vec::new();
     for lease in leases {
@@ -124,16 +124,16 @@ pub(super) fn take_calls(
 
 /// An answer over the size limit reaches the game as an error.
 pub(super) fn reply(
-    office: &mut Office<'_>,
+    writer: &mut WorldWriter<'_>,
     ticket: u64,
     result: &Result<Vec<u8>, String>,
 ) -> Result<bool> {
     let place = Table::Calls.at(ticket, 0);
-    let Some(Call { call, key, .. }) = office.tx.find(place)? else { return Ok(false) };
+    let Some(Call { call, key, .. }) = writer.tx.find(place)? else { return Ok(false) };
     let size_bytes = result.as_ref().map_or_else(String::len, Vec::len);
     let result = oversize("reply", size_bytes).map_or_else(|| result.clone(), Err);
-    office.tx.delete(place.region())?;
-    office.post(&key, Letter::Reply { call, result }, None)?;
+    writer.tx.delete(place.region())?;
+    writer.post(&key, Letter::Reply { call, result }, None)?;
     Ok(true)
 }
 

@@ -9,7 +9,7 @@ use gamegrid_world::{
     output::{Output, OutputKind},
 };
 
-use super::office::{Office, set_aside_place};
+use super::writer::{WorldWriter, set_aside_place};
 use crate::{
     Call, KeyStatus, Origin, SetAside,
     error::Result,
@@ -34,23 +34,23 @@ pub(super) fn settle(tx: &mut dyn Tx, floor: Tick, unix_ms: u64) -> Result<Settl
     let locked = if idle { None } else { tx.read_world(Lock::Skip)? };
     let Some(world) = locked else { return Ok(Settled { world, zones, set_aside: Vec::new() }) };
 
-    let mut office = Office::new(tx, world, unix_ms);
-    let (zones, set_aside) = catch_up(&mut office)?;
-    Ok(Settled { world: office.close()?, zones, set_aside })
+    let mut writer = WorldWriter::new(tx, world, unix_ms);
+    let (zones, set_aside) = catch_up(&mut writer)?;
+    Ok(Settled { world: writer.close()?, zones, set_aside })
 }
 
 /// Settles under the world's lock. Returns the zones, and the entities that were set aside.
-pub(super) fn catch_up(office: &mut Office<'_>) -> Result<(Vec<Zone>, Vec<SetAside>)> {
+pub(super) fn catch_up(writer: &mut WorldWriter<'_>) -> Result<(Vec<Zone>, Vec<SetAside>)> {
     // Read under the lock, since an assignment may have set a zone's progress back.
-    let zones = decided_zones(office.tx, office.world.floor)?;
-    let through = least_written(&office.world, &zones);
+    let zones = decided_zones(writer.tx, writer.world.floor)?;
+    let through = least_written(&writer.world, &zones);
     let mut set_aside = Vec::new();
-    while office.world.released < through {
-        let last = through.min(office.world.released + TICKS_PER_READ);
-        release(office, last, &mut set_aside)?;
+    while writer.world.released < through {
+        let last = through.min(writer.world.released + TICKS_PER_READ);
+        release(writer, last, &mut set_aside)?;
     }
-    deliver_timed(office)?;
-    office.world.floor = highest_floor(&office.world, &zones);
+    deliver_timed(writer)?;
+    writer.world.floor = highest_floor(&writer.world, &zones);
     Ok((zones, set_aside))
 }
 
@@ -83,94 +83,94 @@ fn highest_floor(world: &World, zones: &[Zone]) -> Tick {
     })
 }
 
-fn release(office: &mut Office<'_>, last: Tick, set_aside: &mut Vec<SetAside>) -> Result<()> {
-    let ticks = Table::Commits.majors(office.world.released + 1..=last);
+fn release(writer: &mut WorldWriter<'_>, last: Tick, set_aside: &mut Vec<SetAside>) -> Result<()> {
+    let ticks = Table::Commits.majors(writer.world.released + 1..=last);
     let mut outputs = Vec::new();
-    for Committed { tick, outputs: each, .. } in office.tx.read_all(ticks)? {
+    for Committed { tick, outputs: each, .. } in writer.tx.read_all(ticks)? {
         let named = |Output { from, n, kind }| (Origin { tick, from, n }, kind);
         outputs.extend(each.into_iter().map(named));
     }
     outputs.sort_by_key(|(origin, _)| *origin);
-    office.load(outputs.iter().filter_map(|(_, kind)| key_of(kind)))?;
+    writer.load(outputs.iter().filter_map(|(_, kind)| key_of(kind)))?;
     for (origin, kind) in outputs {
-        if origin.tick != office.world.released {
-            office.file_deliveries()?;
-            office.world.released = origin.tick;
+        if origin.tick != writer.world.released {
+            writer.file_deliveries()?;
+            writer.world.released = origin.tick;
         }
-        apply(office, origin, kind, set_aside)?;
+        apply(writer, origin, kind, set_aside)?;
     }
-    office.file_deliveries()?;
-    office.world.released = last;
+    writer.file_deliveries()?;
+    writer.world.released = last;
     Ok(())
 }
 
 fn apply(
-    office: &mut Office<'_>,
+    writer: &mut WorldWriter<'_>,
     origin: Origin,
     kind: OutputKind,
     set_aside: &mut Vec<SetAside>,
 ) -> Result<()> {
     match kind {
         OutputKind::Post { to, from, msg, at_unix_ms: None } => {
-            office.post(&to, Letter::Post { from, msg }, Some(origin))?;
+            writer.post(&to, Letter::Post { from, msg }, Some(origin))?;
         }
         OutputKind::Post { to, from, msg, at_unix_ms: Some(at_unix_ms) } => {
-            let (due, world) = (at_unix_ms.min(NEVER), &mut office.world);
+            let (due, world) = (at_unix_ms.min(NEVER), &mut writer.world);
             world.next_timed_ms = Some(world.next_timed_ms.map_or(due, |next| next.min(due)));
             let post = TimedPost { to, from, msg, at_unix_ms, origin };
-            office.tx.put(Table::Timed.at(due, world.next_serial()), &post)?;
+            writer.tx.put(Table::Timed.at(due, world.next_serial()), &post)?;
         }
         OutputKind::Call { key, call, service, payload } => {
-            let ticket = office.world.next_serial();
+            let ticket = writer.world.next_serial();
             let call = Call { ticket, call, key, service, payload, attempts: 0 };
-            office.tx.put(Table::Calls.at(ticket, 0), &call)?;
-            office.tx.put(Table::Leases.at(0, ticket), &())?;
+            writer.tx.put(Table::Calls.at(ticket, 0), &call)?;
+            writer.tx.put(Table::Leases.at(0, ticket), &())?;
         }
         OutputKind::Publish { .. } => {}
-        OutputKind::Read { key, through } => office.mark_read(&key, through)?,
-        OutputKind::Moved { key, pos } => office.row(&key)?.pos = pos,
+        OutputKind::Read { key, through } => writer.mark_read(&key, through)?,
+        OutputKind::Moved { key, pos } => writer.row(&key)?.pos = pos,
         OutputKind::Parked { keyed, pos, state, teleport } => {
             let status = if teleport { KeyStatus::Teleporting } else { KeyStatus::Parked };
-            let row = office.row(&keyed.key)?;
+            let row = writer.row(&keyed.key)?;
             (row.status, row.pos, row.keyed) = (status, pos, keyed);
             let place = Table::States.at(row.number, 0);
-            office.tx.put(place, &state)?;
+            writer.tx.put(place, &state)?;
         }
         OutputKind::Despawned { keyed } => {
-            let row = office.row(&keyed.key)?;
+            let row = writer.row(&keyed.key)?;
             (row.status, row.keyed) = (KeyStatus::Stateless, keyed);
             row.generation += 1;
         }
         OutputKind::SetAside { keyed, pos, state, reason } => {
             let key = keyed.as_ref().map(|keyed| keyed.key.clone());
             if let Some((key, keyed)) = key.as_ref().zip(keyed) {
-                let row = office.row(key)?;
+                let row = writer.row(key)?;
                 (row.status, row.pos, row.keyed) = (KeyStatus::SetAside, pos, keyed);
-                office.end_login(key, LoginEnd::Refused(reason.clone()))?;
+                writer.end_login(key, LoginEnd::Refused(reason.clone()))?;
             }
             let record = SetAside { id: origin.from, key, tick: origin.tick, pos, state, reason };
-            office.tx.put(set_aside_place(record.id), &record)?;
+            writer.tx.put(set_aside_place(record.id), &record)?;
             set_aside.push(record);
         }
         OutputKind::Undeliverable { key, mail, reason } => {
-            office.file_undeliverable(&key, mail, &reason)?;
+            writer.file_undeliverable(&key, mail, &reason)?;
         }
     }
     Ok(())
 }
 
-fn deliver_timed(office: &mut Office<'_>) -> Result<()> {
-    let now = office.unix_ms;
-    let Some(first) = office.world.next_timed_ms.filter(|due| *due <= now) else { return Ok(()) };
-    let records = office.tx.scan(Table::Timed.majors(first..=now), MAX_TIMED_POSTS)?;
+fn deliver_timed(writer: &mut WorldWriter<'_>) -> Result<()> {
+    let now = writer.unix_ms;
+    let Some(first) = writer.world.next_timed_ms.filter(|due| *due <= now) else { return Ok(()) };
+    let records = writer.tx.scan(Table::Timed.majors(first..=now), MAX_TIMED_POSTS)?;
     let posts = records.iter().map(|record| record.read()).collect::<Result<Vec<TimedPost>>>()?;
-    office.load(posts.iter().map(|post| &post.to))?;
+    writer.load(posts.iter().map(|post| &post.to))?;
     for (record, TimedPost { to, from, msg, origin, .. }) in records.iter().zip(posts) {
-        office.post(&to, Letter::Post { from, msg }, Some(origin))?;
-        office.tx.delete(record.place.region())?;
+        writer.post(&to, Letter::Post { from, msg }, Some(origin))?;
+        writer.tx.delete(record.place.region())?;
     }
-    let next = office.tx.scan(Table::Timed.majors(first..=NEVER), 1)?.pop();
-    office.world.next_timed_ms = next.map(|record| record.place.major);
+    let next = writer.tx.scan(Table::Timed.majors(first..=NEVER), 1)?.pop();
+    writer.world.next_timed_ms = next.map(|record| record.place.major);
     Ok(())
 }
 

@@ -16,14 +16,14 @@ use gamegrid_world::{
 
 use self::audit::Audit;
 pub use self::verdict::{Mismatch, Verdict};
-use crate::{Error, Replayable, Store, TickRecord};
+use crate::{Error, ReadStore, Replayable, TickRecord};
 
 /// Replays the journal from the oldest kept checkpoint since the last start, through the tick that
 /// is released now, and compares every hash, output and checkpoint.
 ///
 /// The world may be running. `progress` gets the ticks that are done, and their total.
 pub fn verify<G: Game>(
-    store: &dyn Store,
+    store: &dyn ReadStore,
     model: Arc<Model<G>>,
     progress: &mut dyn FnMut(u64, u64),
 ) -> Result<Verdict, Error> {
@@ -44,7 +44,7 @@ const MAX_ATTEMPTS: usize = 4;
 const TICKS_PER_READ: u64 = 64;
 
 fn attempt<G: Game>(
-    store: &dyn Store,
+    store: &dyn ReadStore,
     model: &Arc<Model<G>>,
     progress: &mut dyn FnMut(u64, u64),
 ) -> Result<Verdict, Error> {
@@ -67,7 +67,7 @@ fn attempt<G: Game>(
 }
 
 struct Replay<'a, G: Game> {
-    store: &'a dyn Store,
+    store: &'a dyn ReadStore,
     rules: &'a Rules,
     reference: Reference<G>,
     audit: Audit<G>,

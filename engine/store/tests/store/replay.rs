@@ -2,7 +2,7 @@
 
 use gamegrid_contract::{append::Answer, layout::ZoneId};
 use gamegrid_store::{
-    Error, MemoryStore, Store,
+    CoordinatorStore, Error, MemoryStore, ReadStore, Store,
     verify::{Mismatch, verify},
 };
 use gamegrid_world::{

@@ -1,6 +1,6 @@
 //! One seed: the chaotic game, in weather and under faults that the seed chooses.
 
-use gamegrid_store::{Holding, Store};
+use gamegrid_store::{Holding, ReadStore};
 use gamegrid_timewarp::Fault;
 use gamegrid_world::{
     Borders, LateInput, Reference, Ring, Rules, Stored, journal::Letter, step::Model,

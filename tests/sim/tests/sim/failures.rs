@@ -2,7 +2,7 @@ use gamegrid_sim::{
     cluster::Habits,
     plan::{MILLI, SECOND},
 };
-use gamegrid_store::{KeyStatus, Store};
+use gamegrid_store::{KeyStatus, OperatorStore};
 use gamegrid_world::{Event, Pos};
 
 use crate::script::{BORDER, Notes, SETTLED, four_zones, key, name, node_at, notes, run_to};

@@ -1,5 +1,5 @@
 use gamegrid_sim::{Options, play, run, tally::Tally};
-use gamegrid_store::Store;
+use gamegrid_store::ReadStore;
 use gamegrid_timewarp::Fault;
 use gamegrid_world::journal::Item;
 

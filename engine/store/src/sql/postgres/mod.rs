@@ -64,7 +64,7 @@ impl Postgres {
 
     /// Rolls back if `body` fails.
     fn with_connection<T>(&self, body: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
-        let (_seat, idle) = self.take_seat()?;
+        let (_permit, idle) = self.take_permit()?;
         let open = || Connection::open(self.settings.clone(), self.read_only);
         let mut connection = idle.map_or_else(open, Ok)?;
         let result = body(&mut connection).inspect_err(|_| connection.roll_back());
@@ -77,7 +77,7 @@ impl Postgres {
         result
     }
 
-    fn take_seat(&self) -> Result<(Seat<'_>, Option<Connection>)> {
+    fn take_permit(&self) -> Result<(Permit<'_>, Option<Connection>)> {
         let full = |pool: &mut Pool| pool.in_use >= MAX_CONNECTIONS;
         let waited =
             self.returned.wait_timeout_while(self.pool(), self.settings.connect_timeout, full);
@@ -87,7 +87,7 @@ impl Postgres {
             return Err(unavailable(&self.settings, cause));
         }
         pool.in_use += 1;
-        Ok((Seat(self), pool.idle.pop()))
+        Ok((Permit(self), pool.idle.pop()))
     }
 
     fn pool(&self) -> MutexGuard<'_, Pool> {
@@ -126,9 +126,9 @@ struct Pool {
 }
 
 /// The right to use one connection.
-struct Seat<'a>(&'a Postgres);
+struct Permit<'a>(&'a Postgres);
 
-impl Drop for Seat<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
         self.0.pool().in_use -= 1;
         self.0.returned.notify_one();

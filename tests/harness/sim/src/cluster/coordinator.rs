@@ -9,7 +9,7 @@ use gamegrid_contract::{
     layout::{Decision, MemberId},
 };
 use gamegrid_coordinator::{Action, Coordinator, Halt, Status};
-use gamegrid_store::Store;
+use gamegrid_store::{CoordinatorStore, ReadStore};
 use gamegrid_world::Game;
 
 use super::Cluster;

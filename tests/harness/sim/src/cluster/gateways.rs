@@ -10,7 +10,7 @@ use gamegrid_contract::{
     login::{LoginAnswer, LoginEnd, LoginRequest},
 };
 use gamegrid_gateway::{Action, ConnectionId, Gateway, Settings};
-use gamegrid_store::Store;
+use gamegrid_store::GatewayStore;
 use gamegrid_world::Game;
 
 use super::{Cluster, clients::Socket};

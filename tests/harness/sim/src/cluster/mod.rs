@@ -15,7 +15,7 @@ use gamegrid_contract::{
     layout::MemberId,
     peer::Parcel,
 };
-use gamegrid_store::{MemoryStore, Store, verify};
+use gamegrid_store::{MemoryStore, ReadStore, verify};
 use gamegrid_world::{Game, Reference, step::Model};
 
 pub use clients::Habits;

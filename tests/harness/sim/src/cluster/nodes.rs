@@ -8,7 +8,7 @@ use gamegrid_contract::{
     control::{Anchor, Counters, Directive, HEARTBEAT_MICROS, Report, RoleReport},
     layout::{MemberId, ZoneId},
 };
-use gamegrid_store::Store;
+use gamegrid_store::ZoneStore;
 use gamegrid_timewarp::{Action, Zone};
 use gamegrid_world::Game;
 use gamegrid_zone_node::{Roster, RosterAction};

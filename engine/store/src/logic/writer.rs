@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Reads each key once and writes it once, however often it changes.
-pub(super) struct Office<'a> {
+pub(super) struct WorldWriter<'a> {
     pub tx: &'a mut dyn Tx,
     pub world: World,
     pub unix_ms: u64,
@@ -27,7 +27,7 @@ pub(super) struct Office<'a> {
     deliveries: Vec<Delivery>,
 }
 
-impl<'a> Office<'a> {
+impl<'a> WorldWriter<'a> {
     /// `tx` holds the lock of `world`.
     pub fn new(tx: &'a mut dyn Tx, world: World, unix_ms: u64) -> Self {
         let (rows, changed, deliveries) = Default::default();

@@ -18,7 +18,7 @@ import {
   signToken,
   until,
   WEST_BYSTANDER,
-} from "./cast.js";
+} from "../harness/web/cast.js";
 
 const [gateway = "", admin = "", secret = ""] = process.argv.slice(2);
 const HTML_NAME = "<img src=x>Ada";

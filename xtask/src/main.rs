@@ -1,6 +1,5 @@
 //! Developer commands. This crate has no dependencies, so that it starts at once on a cold cache.
 
-mod bench;
 mod k8s;
 mod lab;
 mod python;
@@ -18,8 +17,8 @@ usage: cargo xtask COMMAND
 
   test              check formatting and lints, and run every test
   sim --seeds A..B  run the seeded cluster simulation
-  bench [NAME...]   measure a real cluster under faults; --help lists the options
-  lab NAME [--json] compare an algorithm with its rivals
+  lab NAME          run a measurement; alone it lists them
+  bench [NAME...]   short for `lab bench`; --help lists the options
   k8s-test          test the Helm chart on a Kubernetes cluster; alone it lists the options
   release-check     build and run games outside the checkout; --dev builds faster
   cluster           run arena as a cluster on loopback, until Ctrl-C";
@@ -29,7 +28,7 @@ fn main() -> ExitCode {
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["test"] => test::test(),
         ["sim", rest @ ..] => run(cargo("run --release --package gamegrid-sim --").args(rest)),
-        ["bench", rest @ ..] => bench::bench(rest),
+        all @ ["bench", ..] => lab::lab(all),
         ["k8s-test", rest @ ..] => k8s::test(rest),
         ["lab", rest @ ..] => lab::lab(rest),
         ["release-check", rest @ ..] => release::check(rest),

@@ -24,7 +24,7 @@ use serde_json::json;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench")]
 struct Flags {
-    /// Rows, or the groups `costs` and `faults`. `floor` and `replicon` are in neither
+    /// Rows, or the groups `costs` and `faults`. `floor` is in neither
     #[arg(value_parser = PossibleValuesParser::new(names()), default_values = [COSTS, FAULTS])]
     names: Vec<String>,
     /// Print one JSON object in place of the Markdown tables

@@ -26,7 +26,6 @@ pub enum Peer {
     /// With positions in 16 bits.
     Colyseus16,
     Floor,
-    Replicon,
 }
 
 impl Peer {
@@ -35,7 +34,6 @@ impl Peer {
         folder().join(match self {
             Self::Colyseus | Self::Colyseus16 => "colyseus/node_modules",
             Self::Floor => "floor/target/release/floor",
-            Self::Replicon => "replicon/target/release/plaza-replicon",
         })
     }
 
@@ -82,7 +80,7 @@ impl Peer {
     }
 
     fn command(self, role: &str) -> Command {
-        if matches!(self, Self::Floor | Self::Replicon) {
+        if self == Self::Floor {
             let mut command = Command::new(self.needs());
             command.arg(role);
             return command;

@@ -12,7 +12,7 @@ pub struct Row {
     pub what: &'static str,
     pub target: &'static str,
     pub runs: &'static [Run],
-    /// It runs only if it is named, since its peer takes long to compile.
+    /// It runs only if it is named, since its peer must be compiled first.
     pub is_optional: bool,
     pub judge: fn(&Results) -> Finding,
 }
@@ -30,7 +30,6 @@ const COLYSEUS: Run = Run::Peer(Peer::Colyseus, 1_000);
 const COLYSEUS_16: Run = Run::Peer(Peer::Colyseus16, 1_000);
 const COLYSEUS_FEW: Run = Run::Peer(Peer::Colyseus, 300);
 const FLOOR: Run = Run::Peer(Peer::Floor, 1_000);
-const REPLICON: Run = Run::Peer(Peer::Replicon, 500);
 const BESIDE_COLYSEUS: &[Run] = &[THOUSAND, COLYSEUS, COLYSEUS_16];
 
 const CPU: &str = "cpu_micros_per_player_tick";
@@ -161,13 +160,6 @@ pub const ROWS: &[Row] = &[
                 all.series(FLOOR, CPU),
                 "µs",
             )
-        })
-    },
-    Row {
-        is_optional: true,
-        ..row("replicon", "CPU, 500 players", "", &[Run::Players(500), REPLICON], |all| {
-            let ours = all.series(Run::Players(500), CPU);
-            beside(ours, "bevy_replicon", all.series(REPLICON, CPU), "µs")
         })
     },
 ];

@@ -101,7 +101,6 @@ impl fmt::Display for Run {
                 write!(f, "Colyseus 16-bit, {players} players")
             }
             Self::Peer(Peer::Floor, players) => write!(f, "Bare writes, {players} sockets"),
-            Self::Peer(Peer::Replicon, players) => write!(f, "bevy_replicon, {players} players"),
             Self::Split => f.write_str("A split among NPCs"),
             Self::Npcs => f.write_str("NPCs on one core"),
             Self::Rollback => f.write_str("NPCs, with and without late inputs"),

@@ -40,7 +40,7 @@ fn the_python_client_plays_resumes_and_logs_out() {
     tests.args(["-B", "-m", "unittest", "discover", "-v", "-s", "clients/python/tests"]);
     tests.current_dir(root()).env("PYTHONPATH", "clients/python:target/python/generated");
     tests.env("ARENA_URL", format!("ws://{}", dev.listen));
-    // tests/browser/cast.ts says where these two start.
+    // tests/harness/web/cast.ts says where these two start.
     tests.env("ADA_TOKEN", token("ada:4516")).env("BOB_TOKEN", token("bob:8662"));
     let log = Process::start(&mut tests).wait().success().log;
     assert!(log.contains("test_two_players_meet"), "{log}");
@@ -50,7 +50,7 @@ fn the_python_client_plays_resumes_and_logs_out() {
 fn every_abuse_is_closed_with_its_reason_while_bots_play_on() {
     let _alone = alone();
     let arguments = [env!("CARGO_BIN_EXE_e2e-arena"), "20", "1"];
-    script("lab/clients/abuse.ts", &arguments).wait().success();
+    script("tests/clients/abuse.ts", &arguments).wait().success();
 }
 
 #[test]

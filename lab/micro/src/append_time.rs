@@ -1,6 +1,4 @@
 //! Times the appends of an idle zone beside 20,000 resting keys.
-//!
-//! `cargo run --release -p gamegrid-store --example append_time`
 
 use std::time::Instant;
 
@@ -20,7 +18,7 @@ use gamegrid_world::{
 const APPENDS: u64 = 2_000;
 const KEYS: u32 = 20_000;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+pub fn run() -> Result<(), Box<dyn std::error::Error>> {
     measure("memory", &MemoryStore::new())?;
     let folder = tempfile::tempdir()?;
     measure("SQLite", &*open(&folder.path().to_string_lossy(), Mode::Exclusive)?)?;

@@ -18,8 +18,8 @@ import {
   CloseReason,
   ServerMessageSchema,
 } from "../../clients/typescript/src/generated/gamegrid/client/v1/client_pb.js";
-import { signToken, until } from "../../tests/browser/cast.js";
-import { SECRET, start, startDev } from "./dev.js";
+import { signToken, until } from "../harness/web/cast.js";
+import { SECRET, start, startDev } from "../harness/web/dev.js";
 
 const [program = "target/release/arena", bots = "200", rounds = "6"] = process.argv.slice(2);
 /** How many of each kind come at once in a round. */

@@ -1,7 +1,6 @@
 //! Measures what the gateway's machine spends on a client in a tick, without sockets.
 //!
 //! Each player walks at 25 units a tick, turns once a second and sees about 50 others.
-//! Run `cargo run --release -p gamegrid-gateway --example update_cost -- PLAYERS`.
 
 use std::{
     collections::BTreeMap,
@@ -25,9 +24,7 @@ const VIEW_RADIUS: f64 = 5_000.0;
 const WARM_UP_TICKS: u64 = 100;
 const TICKS: u64 = 400;
 
-fn main() {
-    let players: u32 =
-        std::env::args().nth(1).map_or(3_000, |count| count.parse().expect("a count"));
+pub fn run(players: u32) {
     let side = (f64::from(players) / 50.0 * PI).sqrt() * VIEW_RADIUS;
     let settings = Settings { allow_guests: true, ..Settings::default() };
     let mut gateway = Gateway::new(MemberId(0), settings, [0; 32]);

@@ -2,15 +2,15 @@
  * Walks to and fro in arena through a slow proxy, with the page's prediction, and prints the
  * corrections of each kind of walk.
  *
- * usage: latency.ts ARENA [WORLDS]
+ * usage: main.ts ARENA [WORLDS]
  */
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, Prediction } from "@gamegrid/client";
 import { walk } from "../../games/arena/page/src/map.js";
 import { type Controls, hold } from "../../games/arena/page/src/wire.js";
-import * as cast from "../../tests/browser/cast.js";
-import { SECRET, startDev } from "./dev.js";
+import * as cast from "../../tests/harness/web/cast.js";
+import { SECRET, startDev } from "../../tests/harness/web/dev.js";
 import { startProxy } from "./proxy.js";
 
 const [program = "target/release/arena", worlds = "5"] = process.argv.slice(2);

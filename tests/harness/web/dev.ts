@@ -6,7 +6,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { until } from "../../tests/browser/cast.js";
+import { until } from "./cast.js";
 
 export const SECRET = "only-for-a-world-on-loopback-that-is-thrown-away";
 

@@ -1,6 +1,4 @@
 //! Times one call of the planner on 1,024 leaves and a million players, each in a cell of its own.
-//!
-//! Run it with `cargo run --release -p gamegrid-partition --example planning_time`.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -11,7 +9,7 @@ const SIDE_CELLS: i32 = 1_024;
 const LEAVES: usize = 1_024;
 const RUNS: usize = 9;
 
-fn main() {
+pub fn run() {
     let bounds = CellRect { x0: 0, y0: 0, x1: SIDE_CELLS, y1: SIDE_CELLS };
     let settings = Settings {
         split_after_ms: 0,

@@ -64,7 +64,7 @@ const STANDSTILL_MICROS: Micros = 8_000_000;
 mod tests {
     use gamegrid_contract::{
         control::Anchor,
-        layout::{Span, ZoneId},
+        layout::{Span, ZoneGeometry, ZoneId},
     };
     use gamegrid_world::Rules;
 

@@ -7,7 +7,7 @@ use std::{
 
 use gamegrid_contract::{
     control::{Anchor, Build, Directive, Holdup, Order, RoleReport, ZoneReport},
-    layout::{Change, MemberId, Proposal, Span, ZoneId},
+    layout::{Change, MemberId, Proposal, Span, ZoneGeometry, ZoneId},
 };
 use gamegrid_link::{Hub, HubEvent, Leadership, Registry, Security, now};
 use gamegrid_store::{CoordinatorStore, MemoryStore, ReadStore};

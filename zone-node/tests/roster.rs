@@ -1,6 +1,6 @@
 use gamegrid_contract::{
     control::{Anchor, Directive, Placement},
-    layout::{MemberId, Span, ZoneId},
+    layout::{MemberId, Span, ZoneGeometry, ZoneId},
 };
 use gamegrid_world::Rules;
 use gamegrid_zone_node::{Roster, RosterAction};

@@ -4,6 +4,7 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use gamegrid_contract::{Micros, control::Overview};
 use gamegrid_link::{Hub, HubEvent, Leadership, Registry, Security, now};
+use gamegrid_world::RulesExt;
 use tokio::{
     net::TcpListener,
     sync::mpsc,

@@ -4,7 +4,7 @@ use gamegrid_contract::{
     Micros,
     control::{Holdup, Order},
     encode,
-    layout::{Change, Decision, Proposal, Span, ZoneId},
+    layout::{Change, Decision, Proposal, Span, ZoneGeometry, ZoneId},
 };
 use gamegrid_partition::{Leaf, LeafId, Plan, Tree};
 use gamegrid_world::Tick;

@@ -4,7 +4,7 @@ use gamegrid_contract::{
     Micros,
     control::{Anchor, Holdup},
 };
-use gamegrid_world::{Rules, Tick};
+use gamegrid_world::{Rules, RulesExt, Tick};
 
 use super::{members::Members, world::World};
 use crate::Settings;

@@ -6,7 +6,7 @@ use gamegrid_contract::{
     Micros,
     control::{CellReport, Counters, Holdup, Overview, Placement, ZoneReport},
     decode,
-    layout::{Change, Decision, MemberId, ZoneId},
+    layout::{Change, Decision, MemberId, ZoneGeometry, ZoneId},
 };
 use gamegrid_partition::{CellRect, Shape, Tree};
 use gamegrid_world::{Rect, Rules, Tick};

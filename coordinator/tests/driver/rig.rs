@@ -10,7 +10,7 @@ use gamegrid_contract::{
 use gamegrid_coordinator::{AdminClient, Config, Handle, NodeNotice, Settings};
 use gamegrid_link::{Member, MemberConfig, Registry, Security};
 use gamegrid_store::{MemoryStore, Store};
-use gamegrid_world::Rules;
+use gamegrid_world::{Rules, RulesExt};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},

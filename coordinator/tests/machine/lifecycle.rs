@@ -1,4 +1,7 @@
-use gamegrid_contract::{control::Order, layout::MemberId};
+use gamegrid_contract::{
+    control::Order,
+    layout::{MemberId, ZoneGeometry},
+};
 use gamegrid_coordinator::{EventKind, Halt, Settings, WorldState};
 
 use crate::cluster::{Cluster, SECOND, row};

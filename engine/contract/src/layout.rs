@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bytes::Bytes;
-use gamegrid_world::{Rect, Tick};
+use gamegrid_world::{Rect, Rules, Tick};
 use serde::{Deserialize, Serialize};
 
 /// Never used twice in one world.
@@ -17,6 +17,26 @@ pub struct MemberId(pub u64);
 impl fmt::Display for ZoneId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+/// What the [`Rules`] mean for zones.
+pub trait ZoneGeometry {
+    /// What zones cover: the world, rounded up to whole cells.
+    fn extent(&self) -> Rect;
+
+    /// Whether the zones of two rectangles exchange frames.
+    fn are_neighbors(&self, a: Rect, b: Rect) -> bool;
+}
+
+impl ZoneGeometry for Rules {
+    fn extent(&self) -> Rect {
+        let side = |length: u32| length.next_multiple_of(self.cell_size) as i32;
+        Rect { x0: 0, y0: 0, x1: side(self.width), y1: side(self.height) }
+    }
+
+    fn are_neighbors(&self, a: Rect, b: Rect) -> bool {
+        a.grown(2 * (self.reach + self.max_step)).overlaps(b)
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gamegrid_contract::{
     append::Restore,
-    layout::{Change, Decision, Span, Vote},
+    layout::{Change, Decision, Span, Vote, ZoneGeometry},
 };
 use gamegrid_world::{Rules, Tick};
 

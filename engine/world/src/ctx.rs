@@ -3,7 +3,7 @@ use std::{cell::Cell, ops::Range};
 use bytes::Bytes;
 
 use crate::{
-    CallId, EntityId, Game, Key, Near, Neighbor, Pos, Surroundings, Tick, digest,
+    CallId, EntityId, Game, Key, Near, Neighbor, Pos, RulesExt, Surroundings, Tick, digest,
     entity::{Entity, MAX_VALUE_BYTES, MessageHead},
     output::OutputKind,
     step::{Effects, Model, Reading},

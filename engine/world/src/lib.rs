@@ -1,11 +1,13 @@
 //! The gamegrid world model: the [`Game`] trait, the one step function, and the [`Reference`]
 //! simulator against which every cluster is checked.
 //!
-//! This crate does no IO and knows nothing of zones. Games use it through the `gamegrid` crate.
+//! This crate does no IO. Of zones it knows only that each journal covers one rectangle. Games use
+//! it through the `gamegrid` crate.
 
 mod assets;
 pub mod collections;
 mod ctx;
+mod derived;
 pub mod difference;
 pub mod digest;
 pub mod entity;
@@ -27,6 +29,7 @@ pub mod view;
 
 pub use assets::Assets;
 pub use ctx::Ctx;
+pub use derived::RulesExt;
 pub use event::{Event, Input};
 pub use game::{Data, Error, Game};
 pub use geometry::{Cell, Pos, Rect};

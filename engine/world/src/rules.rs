@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Borders, DistanceTier, Error, Key, LateInput, Rect, Ring};
+use crate::{Borders, DistanceTier, Error, Key, LateInput, Ring};
 
 /// The fixed facts of a world. Start from [`Rules::new`] and set the fields that you need.
 ///
@@ -135,51 +135,6 @@ impl Rules {
             ));
         }
         Ok(())
-    }
-}
-
-/// What the engine derives from the rules. None of it is part of a game's interface.
-#[doc(hidden)]
-impl Rules {
-    /// Where entities can be.
-    #[inline]
-    pub fn bounds(&self) -> Rect {
-        Rect { x0: 0, y0: 0, x1: self.width as i32, y1: self.height as i32 }
-    }
-
-    /// What zones cover: the bounds, rounded up to whole cells.
-    pub fn extent(&self) -> Rect {
-        let side = |length: u32| length.next_multiple_of(self.cell_size) as i32;
-        Rect { x0: 0, y0: 0, x1: side(self.width), y1: side(self.height) }
-    }
-
-    pub fn tick_micros(&self) -> u64 {
-        1_000_000 / u64::from(self.tick_rate)
-    }
-
-    /// Whether a late input can go into an executed tick.
-    pub fn rolls_back_inputs(&self) -> bool {
-        matches!(self.late_input, LateInput::RollBack | LateInput::Perceived)
-    }
-
-    /// Why no client can log in as `key`, if none can.
-    pub fn login_refusal(&self, key: &Key) -> Option<String> {
-        let reserves = |prefix: &&String| key.as_str().starts_with(prefix.as_str());
-        let prefix = self.reserved_key_prefixes.iter().find(reserves)?;
-        Some(format!("the game reserves the keys that start with {prefix:?}"))
-    }
-
-    /// Whether the zones of two rectangles exchange frames.
-    pub fn are_neighbors(&self, a: Rect, b: Rect) -> bool {
-        a.grown(2 * (self.reach + self.max_step)).overlaps(b)
-    }
-
-    /// How far a keyed entity may stray from the position that the store has for it. With more,
-    /// it writes its row less often, and more zones are offered its mail.
-    #[inline]
-    pub fn address_slack(&self) -> u32 {
-        let steps = (self.width.max(self.height) / 16 / self.max_step).clamp(32, 128);
-        (steps * self.max_step).max(2 * self.reach)
     }
 }
 

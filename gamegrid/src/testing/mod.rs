@@ -49,7 +49,7 @@ use std::{
 
 use gamegrid_store::{CourierStore, MAX_PAGE, OperatorStore};
 use gamegrid_world::{
-    Assets, Error, Game, Key, Pos, Rules, Tick,
+    Assets, Error, Game, Key, Pos, Rules, RulesExt, Tick,
     output::{Output, OutputKind},
     step::Model,
 };

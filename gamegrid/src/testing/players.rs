@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use gamegrid_contract::login::{LoginAnswer, LoginEnd, LoginRequest};
 use gamegrid_store::{GatewayStore, OperatorStore};
 use gamegrid_world::{
-    Audience, EntityId, Error, Game, Input, Key, Tick, View,
+    Audience, EntityId, Error, Game, Input, Key, RulesExt, Tick, View,
     entity::Entity,
     journal::{Item, Offer},
     view::{self, ViewItem},

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use gamegrid_contract::{
     append::{Answer, Append, Birth, Committed, Unborn},
     control::{Build, Order},
-    layout::{Change, MemberId, Proposal, Span, ZoneId},
+    layout::{Change, MemberId, Proposal, Span, ZoneGeometry, ZoneId},
 };
 use gamegrid_store::{CoordinatorStore, MemoryStore, ReadStore, ZoneStore};
 use gamegrid_world::{
-    EntityId, Game, Pos, Reference, Tick,
+    EntityId, Game, Pos, Reference, RulesExt, Tick,
     entity::Snapshot,
     journal::{Item, Offer, TickJournal},
     output::{Output, OutputKind},
@@ -71,7 +71,7 @@ impl<G: Game> Zone<G> {
             births.extend(answer.unborn.into_iter().map(birth));
         }
 
-        let result = self.world.step(&[(self.model.rules().extent(), &journal)]);
+        let result = self.world.step(&[(self.model.rules().bounds(), &journal)]);
         let result = result.expect("the store makes a key live at most once");
         let (published, outputs): (Vec<_>, Vec<_>) = (result.outputs.into_iter())
             .partition(|output| matches!(output.kind, OutputKind::Publish { .. }));

@@ -2,6 +2,7 @@
 
 use gamegrid_contract::{Micros, login::LoginRequest};
 use gamegrid_proto::client::v1::{self, PauseReason, notice};
+use gamegrid_world::RulesExt;
 
 use super::{
     CloseReason, Gateway,

@@ -9,7 +9,7 @@ use gamegrid_contract::{
     peer::Parcel,
 };
 use gamegrid_proto::client::v1;
-use gamegrid_world::{Input, Tick};
+use gamegrid_world::{Input, RulesExt, Tick};
 
 use super::{Action, Gateway, socket::Farewell};
 use crate::Settings;

@@ -8,7 +8,7 @@ use gamegrid_proto::client::{
     VERSION,
     v1::{self, hello::Credential, notice},
 };
-use gamegrid_world::Key;
+use gamegrid_world::{Key, RulesExt};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 

@@ -21,7 +21,7 @@ use gamegrid_contract::{
 };
 use gamegrid_link::LeaderClock;
 pub use gamegrid_proto::client::v1::CloseReason;
-use gamegrid_world::{EntityId, Rules, collections::Map};
+use gamegrid_world::{EntityId, Rules, RulesExt, collections::Map};
 
 use self::{
     chores::CHORES_MICROS,

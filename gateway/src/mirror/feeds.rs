@@ -7,7 +7,7 @@ use gamegrid_contract::{
     feed::{Feed, Hidden, Move},
     layout::ZoneId,
 };
-use gamegrid_world::{EntityId, Pos, Tick};
+use gamegrid_world::{EntityId, Pos, RulesExt, Tick};
 
 use super::{Entity, Glance, Loss, Mirror};
 

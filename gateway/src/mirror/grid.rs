@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use gamegrid_contract::Micros;
-use gamegrid_world::{Cell, Pos, Rect, Rules, collections::Map};
+use gamegrid_world::{Cell, Pos, Rect, Rules, RulesExt, collections::Map};
 
 use crate::slab::Slab;
 

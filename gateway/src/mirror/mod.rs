@@ -10,7 +10,7 @@ pub mod travel;
 pub mod zones;
 
 use gamegrid_contract::{Micros, control::Placement, layout::ZoneId};
-use gamegrid_world::{Cell, EntityId, Pos, Rules, Tick, collections::Map};
+use gamegrid_world::{Cell, EntityId, Pos, Rules, RulesExt, Tick, collections::Map};
 
 pub use self::entity::Entity;
 use self::{

@@ -9,7 +9,7 @@ use gamegrid_contract::{
     layout::{MemberId, Span, ZoneId},
     login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
 };
-use gamegrid_world::{Audience, Cell, EntityId, Key, Pos, Rect, Rules, Tick, View, view};
+use gamegrid_world::{Audience, Cell, EntityId, Key, Pos, Rect, Rules, RulesExt, Tick, View, view};
 
 pub const SIDE: i32 = 40_960;
 pub const TICK_MICROS: u64 = 50_000;

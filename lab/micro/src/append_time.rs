@@ -5,7 +5,7 @@ use std::time::Instant;
 use gamegrid_contract::{
     append::{Append, Committed},
     control::{Build, Order},
-    layout::{Change, MemberId, Proposal, Span, ZoneId},
+    layout::{Change, MemberId, Proposal, Span, ZoneGeometry, ZoneId},
 };
 use gamegrid_servers::Postgres;
 use gamegrid_store::{Error, MemoryStore, Mode, Store, open};

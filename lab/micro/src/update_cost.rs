@@ -13,7 +13,7 @@ use gamegrid_client::{Credential, Session};
 use gamegrid_contract::{
     control::{Anchor, Directive, Placement},
     feed::{Feed, FromGateway, Move, PlayerState, Shown},
-    layout::{MemberId, Span, ZoneId},
+    layout::{MemberId, Span, ZoneGeometry, ZoneId},
     login::{LoginAnswer, LoginRequest},
     peer::Parcel,
 };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gamegrid::{Assets, Ctx, Error, Event, Game, Input, Key, Pos, Rules, Stored, View};
 use gamegrid_world::{
-    Reference,
+    Reference, RulesExt,
     entity::{Keyed, Snapshot},
     journal::{Arrival, Item, Letter, Mail, Offer, TickJournal},
     step::Model,
@@ -16,7 +16,7 @@ pub const SEED: u64 = 2_009;
 pub fn record(seed: u64) -> String {
     let (game, mut rules) = Golden::load(&Assets::new()).unwrap();
     rules.seed = seed;
-    let (extent, model) = (rules.extent(), Model::new(game, rules).unwrap());
+    let (extent, model) = (rules.bounds(), Model::new(game, rules).unwrap());
     let keys = ["ada", "bob", "cy", "déa"].map(|name| Key::new(name).unwrap());
     let mut world = Reference::new(model.clone(), 1, &Snapshot::default()).unwrap();
     let mut text: String = keys.iter().map(|key| format!("key {key} {}\n", key.id())).collect();

@@ -2,7 +2,7 @@ use std::{sync::Arc, time::Duration};
 
 use gamegrid_contract::{
     control::{Anchor, Build, Directive, MemberAddress, Placement, Report, RoleReport},
-    layout::{MemberId, Span, ZoneId},
+    layout::{MemberId, Span, ZoneGeometry, ZoneId},
     peer::Parcel,
 };
 use gamegrid_link::{Hub, HubEvent, Member, MemberConfig, Registry, Security};

@@ -4,7 +4,7 @@ use gamegrid_contract::{
     control::{Build, Order, Overview, Placement, ZoneRow},
     layout::{Change, Decision, Proposal, Vote, ZoneId},
 };
-use gamegrid_world::journal::Letter;
+use gamegrid_world::{RulesExt, journal::Letter};
 
 use super::{logins, writer::WorldWriter};
 use crate::{

@@ -10,7 +10,7 @@ use std::{
 };
 
 use gamegrid_world::{
-    EntityId, Game, Key, Pos, Reference, Stored, Tick, digest,
+    EntityId, Game, Key, Pos, Reference, RulesExt, Stored, Tick, digest,
     entity::Keyed,
     journal::{Arrival, Item, Letter, Mail},
     output::{Output, OutputKind},

@@ -6,6 +6,7 @@ mod verdict;
 
 use std::sync::Arc;
 
+use gamegrid_contract::layout::ZoneGeometry;
 use gamegrid_world::{
     Game, Rect, Reference, Rules, Tick,
     difference::of_values,

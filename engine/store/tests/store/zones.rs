@@ -3,7 +3,7 @@
 use gamegrid_contract::{
     append::Append,
     control::Order,
-    layout::{Decision, Vote, ZoneId},
+    layout::{Decision, Vote, ZoneGeometry, ZoneId},
 };
 use gamegrid_store::{Error, MemoryStore, Store};
 use gamegrid_world::{Rect, entity::Snapshot, journal::TickJournal};

@@ -1,6 +1,6 @@
 //! The fixed time bucket, for inputs that name no tick.
 
-use gamegrid_world::{Rules, Tick};
+use gamegrid_world::{Rules, RulesExt, Tick};
 
 /// Maps one client's clock onto ticks.
 ///

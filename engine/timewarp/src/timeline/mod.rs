@@ -15,7 +15,10 @@ mod stepping;
 use std::{collections::VecDeque, sync::Arc};
 
 use bytes::Bytes;
-use gamegrid_contract::{control::Counters, layout::ZoneId};
+use gamegrid_contract::{
+    control::Counters,
+    layout::{ZoneGeometry, ZoneId},
+};
 use gamegrid_world::{
     EntityId, Game, Pos, Rect, Tick,
     collections::Map,

@@ -1,7 +1,7 @@
 //! Executing the next tick, exchanging frames, and committing.
 
 use gamegrid_contract::{Micros, layout::ZoneId};
-use gamegrid_world::{Borders, Game, Tick, output::OutputKind};
+use gamegrid_world::{Borders, Game, RulesExt, Tick, output::OutputKind};
 
 use super::Zone;
 use crate::{Action, frame::Frame, timeline::Stale};

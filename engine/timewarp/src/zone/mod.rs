@@ -13,7 +13,7 @@ use gamegrid_contract::{
     layout::{MemberId, ZoneId},
     peer::PeerMessage,
 };
-use gamegrid_world::{Game, Tick, journal::TickJournal, step::Model};
+use gamegrid_world::{Game, RulesExt, Tick, journal::TickJournal, step::Model};
 
 use crate::{
     Action, Crew, Probe, Sample, Settings,

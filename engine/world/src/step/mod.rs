@@ -11,7 +11,7 @@ pub use model::Model;
 pub(crate) use model::measure;
 
 use crate::{
-    Ctx, EntityId, Event, Game, Pos, Surroundings, Tick,
+    Ctx, EntityId, Event, Game, Pos, RulesExt, Surroundings, Tick,
     ctx::Fate,
     entity::{Backlog, Entity, Keyed, Message},
     guard::guarded,

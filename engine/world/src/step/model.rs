@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::{
-    Assets, EntityId, Error, Game, Input, Key, Pos, Ring, Rules, Stored, View, digest,
+    Assets, EntityId, Error, Game, Input, Key, Pos, Ring, Rules, RulesExt, Stored, View, digest,
     entity::{
         Backlog, Entity, EntityRecord, Keyed, MAX_VALUE_BYTES, Message, MessageHead, MessageRecord,
     },

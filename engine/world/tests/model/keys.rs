@@ -1,5 +1,5 @@
 use gamegrid_world::{
-    Event, Input, Pos, Stored,
+    Event, Input, Pos, RulesExt, Stored,
     journal::{Item, Letter, Offer, TickJournal},
     output::OutputKind,
     reference::ReferenceError,
@@ -61,7 +61,7 @@ fn a_tombstone_uses_up_its_number_only_if_that_is_the_next() {
 #[test]
 fn an_offer_misses_outside_its_rectangle() {
     let mut stage = listener();
-    let elsewhere = gamegrid_world::Rect { x0: 6, ..rules().extent() };
+    let elsewhere = gamegrid_world::Rect { x0: 6, ..rules().bounds() };
     stage
         .0
         .step(&[(elsewhere, &TickJournal { offers: vec![post(1, 7)], ..TickJournal::default() })])
@@ -95,7 +95,7 @@ fn a_teleport_leaves_the_world_with_the_state_after_the_step() {
 fn the_arrival_of_a_live_key_is_an_error() {
     let journal =
         TickJournal { arrivals: vec![arrival("p", Pos::new(90, 90))], ..TickJournal::default() };
-    let result = listener().0.step(&[(rules().extent(), &journal)]);
+    let result = listener().0.step(&[(rules().bounds(), &journal)]);
     assert_eq!(result, Err(ReferenceError::Doubled { id: id("p"), tick: 2 }));
 }
 

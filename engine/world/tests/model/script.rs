@@ -1,7 +1,7 @@
 //! A game whose step is given by each test.
 
 use gamegrid_world::{
-    Assets, Ctx, EntityId, Error, Event, Game, Key, Pos, Reference, Rules, Stored, View,
+    Assets, Ctx, EntityId, Error, Event, Game, Key, Pos, Reference, Rules, RulesExt, Stored, View,
     entity::{Entity, Keyed, Snapshot},
     journal::{Arrival, Item, Letter, Mail, Offer, TickJournal},
     output::OutputKind,
@@ -84,7 +84,7 @@ impl Stage {
     }
 
     pub fn play(&mut self, journal: TickJournal) -> Vec<OutputKind> {
-        let result = self.0.step(&[(rules().extent(), &journal)]).unwrap();
+        let result = self.0.step(&[(rules().bounds(), &journal)]).unwrap();
         result.outputs.into_iter().map(|output| output.kind).collect()
     }
 

@@ -7,7 +7,7 @@ use gamegrid_arena::{
     wire::{Command, Controls},
 };
 use gamegrid_world::{
-    Assets, Input, Key, Pos, Reference,
+    Assets, Input, Key, Pos, Reference, RulesExt,
     entity::{Entity, Keyed, Snapshot},
     journal::{Arrival, Item, Letter, Mail, Offer, TickJournal},
     output::OutputKind,
@@ -72,7 +72,7 @@ impl World {
     pub fn run(&mut self, ticks: u64) {
         for _ in 0..ticks {
             let journal = std::mem::take(&mut self.journal);
-            let result = self.reference.step(&[(self.model.rules().extent(), &journal)]).unwrap();
+            let result = self.reference.step(&[(self.model.rules().bounds(), &journal)]).unwrap();
             for output in result.outputs {
                 self.apply(output.kind);
             }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use anyhow::Result;
 use gamegrid_world::{
-    Reference, Tick,
+    Reference, RulesExt, Tick,
     collections::Map,
     entity::Snapshot,
     journal::{Offer, TickJournal},
@@ -104,7 +104,7 @@ fn on_reference(story: &Story) -> Result<World> {
             items(entity, &commands).into_iter().map(|item| Offer { to: entity.id, item })
         });
         let journal = TickJournal { offers: offers.collect(), ..TickJournal::default() };
-        reference.step(&[(model.rules().extent(), &journal)])?;
+        reference.step(&[(model.rules().bounds(), &journal)])?;
     }
     World::new(model, reference.tick(), &reference.snapshot())
 }

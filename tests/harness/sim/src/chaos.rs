@@ -1,7 +1,8 @@
 //! A game in which every step depends on all that it read, so that any error grows and shows.
 
 use gamegrid_world::{
-    Assets, Audience, Ctx, EntityId, Error, Event, Game, Input, Key, Pos, Rules, View, digest,
+    Assets, Audience, Ctx, EntityId, Error, Event, Game, Input, Key, Pos, Rules, RulesExt, View,
+    digest,
 };
 use serde::{Deserialize, Serialize};
 

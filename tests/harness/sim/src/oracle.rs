@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use gamegrid_contract::{
     append::{Answer, Append},
-    layout::ZoneId,
+    layout::{ZoneGeometry, ZoneId},
 };
 use gamegrid_world::{
     Game, Rect, Reference, Tick, entity::Snapshot, journal::TickJournal, step::Model,

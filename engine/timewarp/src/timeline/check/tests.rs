@@ -4,6 +4,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use gamegrid_contract::layout::ZoneGeometry;
 use gamegrid_world::{
     Assets, Ctx, Error, Event, Game, Key, Pos, Rules, View, entity::Keyed, journal::Arrival,
     step::Model,

@@ -1,11 +1,6 @@
-//! What waits for a zone's thread.
+//! What waits for a zone's next poll, and whether it is worth waking the zone for.
 
-use std::{
-    collections::VecDeque,
-    mem,
-    sync::{Condvar, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::collections::VecDeque;
 
 use gamegrid_contract::{
     Micros,
@@ -14,92 +9,74 @@ use gamegrid_contract::{
     feed::FromGateway,
     peer::{Parcel, PeerMessage},
 };
-use gamegrid_link::now;
-use gamegrid_world::Tick;
+use gamegrid_timewarp::Zone;
+use gamegrid_world::{Game, Tick};
 
 #[derive(Default)]
-pub(crate) struct Inbox {
-    contents: Mutex<Contents>,
-    filled: Condvar,
-    closed: Condvar,
-}
-
-#[derive(Default)]
-pub(crate) struct Contents {
+pub struct Inbox {
     /// Each with the time when it came.
-    pub(crate) parcels: VecDeque<(Micros, Parcel)>,
-    pub(crate) answer: Option<Answer>,
-    pub(crate) anchor: Option<Anchor>,
+    parcels: VecDeque<(Micros, Parcel)>,
     size_bytes: usize,
-    is_closed: bool,
-    /// What the waiting thread has said of its zone.
+    answer: Option<Answer>,
+    anchor: Option<Anchor>,
     rests_after: Option<Tick>,
+    has_urgent_parcel: bool,
 }
 
 impl Inbox {
     /// Returns how many older parcels were dropped to make room.
-    pub(crate) fn put_parcel(&self, parcel: Parcel) -> u64 {
-        let (mut contents, mut dropped) = (self.lock(), 0);
-        contents.size_bytes += size_bytes(&parcel);
-        while contents.size_bytes > MAX_INBOX_BYTES
-            && let Some((_, oldest)) = contents.parcels.pop_front()
+    pub fn put_parcel(&mut self, now: Micros, parcel: Parcel) -> u64 {
+        let mut dropped = 0;
+        self.size_bytes += size_bytes(&parcel);
+        while self.size_bytes > MAX_INBOX_BYTES
+            && let Some((_, oldest)) = self.parcels.pop_front()
         {
-            contents.size_bytes -= size_bytes(&oldest);
+            self.size_bytes -= size_bytes(&oldest);
             dropped += 1;
         }
-        let wakes = contents.is_urgent(&parcel);
-        contents.parcels.push_back((now(), parcel));
-        drop(contents);
-        if wakes {
-            self.filled.notify_one();
-        }
+        self.has_urgent_parcel |= self.is_urgent(&parcel);
+        self.parcels.push_back((now, parcel));
         dropped
     }
 
-    pub(crate) fn put_answer(&self, answer: Answer) {
-        self.fill(|contents| contents.answer = Some(answer));
+    pub fn put_answer(&mut self, answer: Answer) {
+        self.answer = Some(answer);
     }
 
-    pub(crate) fn put_anchor(&self, anchor: Anchor) {
-        self.fill(|contents| contents.anchor = Some(anchor));
+    pub fn put_anchor(&mut self, anchor: Anchor) {
+        self.anchor = Some(anchor);
     }
 
-    pub(crate) fn close(&self) {
-        self.fill(|contents| *contents = Contents { is_closed: true, ..Contents::default() });
-        self.closed.notify_all();
+    /// Takes what [`Zone::rests_after`] says after a poll.
+    pub fn rest(&mut self, rests_after: Option<Tick>) {
+        self.rests_after = rests_after;
+        self.has_urgent_parcel = self.parcels.iter().any(|(_, parcel)| self.is_urgent(parcel));
     }
 
-    /// Takes everything, after waiting up to `patience` for anything that a zone needs which
-    /// [rests](gamegrid_timewarp::Zone::rests_after) as given. `None` once it is closed.
-    pub(crate) fn take(&self, patience: Duration, rests_after: Option<Tick>) -> Option<Contents> {
-        let mut contents = self.lock();
-        contents.rests_after = rests_after;
-        let waited = self.filled.wait_timeout_while(contents, patience, |contents| {
-            let Contents { parcels, answer, anchor, is_closed, .. } = &*contents;
-            let has_news = parcels.iter().any(|(_, parcel)| contents.is_urgent(parcel));
-            !has_news && answer.is_none() && anchor.is_none() && !*is_closed
-        });
-        let (mut contents, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        (!contents.is_closed).then(|| mem::take(&mut *contents))
+    /// Whether the zone needs the contents before the time that its last poll gave.
+    pub fn wakes_zone(&self) -> bool {
+        self.has_urgent_parcel || self.answer.is_some() || self.anchor.is_some()
     }
 
-    /// Sleeps for `pause`, and returns whether the inbox is still open.
-    pub(crate) fn stays_open_for(&self, pause: Duration) -> bool {
-        let waited = self.closed.wait_timeout_while(self.lock(), pause, |it| !it.is_closed);
-        !waited.unwrap_or_else(PoisonError::into_inner).0.is_closed
+    /// Hands the zone everything, just before a poll.
+    pub fn deliver<G: Game>(self, zone: &mut Zone<G>) {
+        if let Some(anchor) = self.anchor {
+            zone.set_anchor(anchor);
+        }
+        if let Some(answer) = self.answer {
+            zone.handle_answer(answer);
+        }
+        for (arrived, parcel) in self.parcels {
+            match parcel {
+                Parcel::Peer { from, message, .. } => zone.handle_peer(arrived, from, message),
+                Parcel::Gateway { from, message, .. } => {
+                    zone.handle_gateway(arrived, from, message)
+                }
+                Parcel::Feed { .. } => {}
+            }
+        }
     }
 
-    fn fill(&self, put: impl FnOnce(&mut Contents)) {
-        put(&mut self.lock());
-        self.filled.notify_one();
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Contents> {
-        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Contents {
     fn is_urgent(&self, parcel: &Parcel) -> bool {
         let Some(executed) = self.rests_after else { return true };
         self.size_bytes > MAX_RESTING_BYTES
@@ -137,53 +114,37 @@ fn size_bytes(parcel: &Parcel) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use bytes::Bytes;
     use gamegrid_contract::layout::ZoneId;
 
     use super::*;
 
+    fn frame(tick: Tick, size_bytes: usize) -> Parcel {
+        let message =
+            PeerMessage::Frame { tick, revision: (1, 0), bytes: vec![0; size_bytes].into() };
+        Parcel::Peer { from: ZoneId(1), to: ZoneId(2), message }
+    }
+
     #[test]
     fn a_full_inbox_drops_its_oldest_parcels_and_nothing_else() {
-        let bytes = Bytes::from(vec![0; MAX_INBOX_BYTES * 2 / 5]);
-        let frame = |tick| {
-            let message = PeerMessage::Frame { tick, revision: (1, 0), bytes: bytes.clone() };
-            Parcel::Peer { from: ZoneId(1), to: ZoneId(2), message }
-        };
-        let inbox = Inbox::default();
+        let large = |tick| frame(tick, MAX_INBOX_BYTES * 2 / 5);
+        let mut inbox = Inbox::default();
         inbox.put_answer(Answer::default());
-        assert_eq!([1, 2, 3].map(|tick| inbox.put_parcel(frame(tick))), [0, 0, 1]);
-        let contents = inbox.take(Duration::ZERO, None).unwrap();
-        assert!(contents.answer.is_some());
-        assert!(contents.parcels.into_iter().map(|(_, parcel)| parcel).eq([frame(2), frame(3)]));
-        assert_eq!(inbox.put_parcel(frame(4)), 0);
+        assert_eq!([1, 2, 3].map(|tick| inbox.put_parcel(0, large(tick))), [0, 0, 1]);
+        assert!(inbox.answer.is_some());
+        assert!(inbox.parcels.into_iter().map(|(_, parcel)| parcel).eq([large(2), large(3)]));
     }
 
     #[test]
-    fn a_resting_zone_wakes_for_a_straggler_and_not_for_a_frame_on_time() {
-        let frame = |tick| {
-            let message = PeerMessage::Frame { tick, revision: (1, 0), bytes: Bytes::new() };
-            Parcel::Peer { from: ZoneId(1), to: ZoneId(2), message }
-        };
-        let (inbox, hour) = (Inbox::default(), Duration::from_secs(3_600));
-        inbox.put_parcel(frame(7));
-        std::thread::scope(|scope| {
-            let taken = scope.spawn(|| inbox.take(hour, Some(7)).unwrap().parcels.len());
-            while inbox.lock().rests_after.is_none() && !taken.is_finished() {
-                std::thread::yield_now();
-            }
-            inbox.put_parcel(frame(6));
-            assert_eq!(taken.join().unwrap(), 2);
-        });
-    }
-
-    #[test]
-    fn closing_ends_every_wait() {
-        let (inbox, hour) = (Inbox::default(), Duration::from_secs(3_600));
-        std::thread::scope(|scope| {
-            let taken = scope.spawn(|| inbox.take(hour, None).is_some());
-            let slept = scope.spawn(|| inbox.stays_open_for(hour));
-            inbox.close();
-            assert!(!taken.join().unwrap() && !slept.join().unwrap());
-        });
+    fn a_resting_zone_wakes_for_a_straggler_or_a_backlog_and_not_for_a_frame_on_time() {
+        for urgent in [frame(6, 0), frame(7, MAX_RESTING_BYTES)] {
+            let mut inbox = Inbox::default();
+            inbox.put_parcel(0, frame(7, 0));
+            assert!(inbox.wakes_zone());
+            inbox.rest(Some(7));
+            inbox.put_parcel(0, frame(8, 0));
+            assert!(!inbox.wakes_zone());
+            inbox.put_parcel(0, urgent);
+            assert!(inbox.wakes_zone());
+        }
     }
 }

@@ -14,6 +14,7 @@ pub(crate) struct Meters {
     pub(crate) store_failures: Counter,
     pub(crate) dropped_parcels: Counter,
     pub(crate) fenced_zones: Counter,
+    pub(crate) nondeterministic_steps: Counter,
     totals: Vec<(Counter, Field)>,
     /// The count and the depth of rollbacks, for each cause.
     rollbacks: [(Cause, Counter, Histogram); Cause::ALL.len()],
@@ -81,6 +82,10 @@ impl Meters {
                 "gamegrid_node_fenced_zones_total",
                 "Zones that were dropped because the store refused their writes.",
             ),
+            nondeterministic_steps: counter(
+                "gamegrid_node_nondeterministic_steps_total",
+                "Checked steps that gave another result.",
+            ),
             totals: totals.into_iter().chain(late_inputs).collect(),
             zones: gauge("gamegrid_node_zones", "Zones on the node, with new and retired ones."),
             load: gauge("gamegrid_node_load_ratio", "The busiest zone's share of a tick's length."),
@@ -127,12 +132,15 @@ const DEPTH: &str = "gamegrid_node_rollback_depth_ticks";
 
 type Field = fn(&Counters) -> u64;
 
-const TOTALS: [(&str, &str, Field); 8] = [
+const TOTALS: [(&str, &str, Field); 9] = [
     ("gamegrid_node_superseded_inputs_total", "Inputs that a later one made obsolete.", |it| {
         it.superseded_inputs
     }),
     ("gamegrid_node_steps_total", "Steps run for the first time.", |it| it.steps),
     ("gamegrid_node_redone_steps_total", "Steps run again.", |it| it.steps_redone),
+    ("gamegrid_node_checked_steps_total", "Steps run twice, to check the game.", |it| {
+        it.steps_checked
+    }),
     ("gamegrid_node_crossings_total", "Committed moves into another zone.", |it| it.crossings),
     ("gamegrid_node_skipped_ticks_total", "Ticks skipped under overload.", |it| it.skipped_ticks),
     ("gamegrid_node_guessed_frames_total", "Frames that came late.", |it| it.guessed_frames),

@@ -26,7 +26,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Roster, RosterAction, Service, courier,
+    Inbox, Roster, RosterAction, Service, courier,
     drain::{Drain, Outcome},
     meters::Meters,
     worker::{End, Host, Worker},
@@ -41,6 +41,8 @@ pub struct Config<G: Game> {
     pub model: Arc<Model<G>>,
     pub build: Build,
     pub settings: Settings,
+    /// Is told when the game turns out not to be deterministic. Without it, that is logged.
+    pub on_nondeterminism: Option<mpsc::Sender<String>>,
     /// What the game can call.
     pub services: Vec<Service>,
     pub store: Arc<dyn NodeStore>,
@@ -90,8 +92,18 @@ pub async fn run<G: Game>(config: Config<G>) -> Result<(), Error> {
     let (ready, unlinked) = (config.ready.clone(), unlink.token().clone());
     let courier = tokio::spawn(courier::run(store.clone(), config.services, ready, unlinked));
     let lookups = watch::Sender::default();
-    let host =
-        Arc::new(Host { store, member, settings, meters, want_dots, lookups, ends, writers });
+    let on_nondeterminism = config.on_nondeterminism;
+    let host = Arc::new(Host {
+        on_nondeterminism,
+        store,
+        member,
+        settings,
+        meters,
+        want_dots,
+        lookups,
+        ends,
+        writers,
+    });
 
     let roster = Roster::new(id);
     let mut node = Node {
@@ -196,7 +208,7 @@ impl<G: Game> Node<G> {
                 RosterAction::Stop { zone } => drop(self.zones.lock().remove(&zone)),
                 RosterAction::Anchor(anchor) => {
                     self.anchor = Some(anchor);
-                    self.zones.lock().values().for_each(|it| it.shared.inbox.put_anchor(anchor));
+                    self.zones.lock().values().for_each(|worker| worker.set_anchor(anchor));
                 }
                 RosterAction::Start { zone, incarnation } => self.start(zone, incarnation)?,
             }
@@ -209,7 +221,7 @@ impl<G: Game> Node<G> {
         let worker = Worker::start(self.host.clone(), self.model.clone(), zone, incarnation)
             .map_err(|error| Error::Zone { zone, cause: format!("it gets no thread: {error}") })?;
         if let Some(anchor) = self.anchor {
-            worker.shared.inbox.put_anchor(anchor);
+            worker.set_anchor(anchor);
         }
         self.zones.lock().insert(zone, worker);
         Ok(())
@@ -249,7 +261,8 @@ impl Zones {
     fn deliver(&self, parcel: Parcel) -> u64 {
         let (Parcel::Peer { to, .. } | Parcel::Gateway { to, .. }) = parcel else { return 0 };
         let zones = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        zones.get(&to).map_or(0, |worker| worker.shared.inbox.put_parcel(parcel))
+        let put = |inbox: &mut Inbox| inbox.put_parcel(now(), parcel);
+        zones.get(&to).map_or(0, |worker| worker.shared.inbox.put(put))
     }
 
     fn lock(&self) -> RwLockWriteGuard<'_, BTreeMap<ZoneId, Worker>> {

@@ -15,17 +15,16 @@ use std::{
 use gamegrid_contract::{
     Micros,
     append::Append,
-    control::{Counters, HEARTBEAT_MICROS, Holdup, ZoneReport},
+    control::{Anchor, Counters, HEARTBEAT_MICROS, Holdup, ZoneReport},
     layout::ZoneId,
-    peer::Parcel,
 };
 use gamegrid_link::{Member, now};
 use gamegrid_store::ZoneStore;
-use gamegrid_timewarp::{Action, Probe, Settings, Zone};
+use gamegrid_timewarp::{Action, Probe, Running, Settings, Zone};
 use gamegrid_world::{EntityId, Game, step::Model};
 use tokio::sync::{mpsc, watch};
 
-use crate::{crew::SpareCores, inbox::Inbox, meters::Meters, writer};
+use crate::{meters::Meters, shared_inbox::SharedInbox, spare_cores::SpareCores, writer};
 
 /// What the zones of a node share.
 pub(crate) struct Host {
@@ -33,6 +32,7 @@ pub(crate) struct Host {
     pub(crate) member: Member,
     pub(crate) settings: Settings,
     pub(crate) meters: Meters,
+    pub(crate) on_nondeterminism: Option<mpsc::Sender<String>>,
     pub(crate) want_dots: AtomicBool,
     pub(crate) lookups: watch::Sender<Vec<EntityId>>,
     pub(crate) ends: mpsc::Sender<(ZoneId, u64, End)>,
@@ -51,7 +51,7 @@ pub(crate) struct Worker {
 pub(crate) struct Shared {
     pub(crate) id: ZoneId,
     pub(crate) incarnation: u64,
-    pub(crate) inbox: Inbox,
+    pub(crate) inbox: SharedInbox,
     pub(crate) host: Arc<Host>,
     appends: SyncSender<Option<Append>>,
     probe: Arc<Probe>,
@@ -77,7 +77,7 @@ impl Worker {
         let (appends, to_write) = sync_channel(2);
         let writing = host.writers.subscribe();
         let report = Mutex::new(loading_report(id, incarnation));
-        let (inbox, probe) = Default::default();
+        let (inbox, probe) = (SharedInbox::new(), Arc::default());
         let shared = Arc::new(Shared { id, incarnation, inbox, host, appends, probe, report });
         let worker = Self { shared, step_seen: None, has_named_step: false };
         worker.spawn("write", move |zone| {
@@ -86,6 +86,10 @@ impl Worker {
         })?;
         worker.spawn("zone", move |zone| zone.run(model))?;
         Ok(worker)
+    }
+
+    pub(crate) fn set_anchor(&self, anchor: Anchor) {
+        self.shared.inbox.put(|inbox| inbox.put_anchor(anchor));
     }
 
     /// The zone's latest report. Its cells are handed out once.
@@ -98,7 +102,7 @@ impl Worker {
     }
 
     fn hung_step(&mut self, now: Micros) -> Option<Holdup> {
-        let (entity, steps) = self.shared.probe.stepping()?;
+        let Running { entity, call: steps, .. } = self.shared.probe.running()?;
         if self.step_seen.is_none_or(|(seen, _)| seen != steps) {
             (self.step_seen, self.has_named_step) = (Some((steps, now)), false);
         }
@@ -130,6 +134,17 @@ impl Worker {
     }
 }
 
+impl Host {
+    /// The zones' budgets for checks bound how often this logs.
+    fn report_nondeterminism(&self, finding: String) {
+        self.meters.nondeterministic_steps.increment(1);
+        match &self.on_nondeterminism {
+            Some(listener) => drop(listener.try_send(finding)),
+            None => tracing::error!("{finding}"),
+        }
+    }
+}
+
 impl Drop for Worker {
     fn drop(&mut self) {
         self.shared.inbox.close();
@@ -143,30 +158,15 @@ impl Shared {
         let settings = self.host.settings.clone();
         let mut zone =
             Zone::restore(model, settings, restore, self.probe.clone()).map_err(End::Failed)?;
-        let crew = Arc::new(SpareCores::default());
-        zone.set_crew(crew.clone());
+        let threads = Arc::new(SpareCores::default());
+        zone.set_threads(threads.clone());
         let mut actions = Vec::new();
         let mut meter = BusyMeter::new();
         let (mut poll_at, mut report_at): (Micros, Micros) = (0, 0);
         loop {
             let patience = Duration::from_micros(poll_at.min(report_at).saturating_sub(now()));
-            let contents =
-                self.inbox.take(patience, zone.rests_after(now())).ok_or(End::Stopped)?;
-            if let Some(anchor) = contents.anchor {
-                zone.set_anchor(anchor);
-            }
-            if let Some(answer) = contents.answer {
-                zone.handle_answer(answer);
-            }
-            for (arrived, parcel) in contents.parcels {
-                match parcel {
-                    Parcel::Peer { from, message, .. } => zone.handle_peer(arrived, from, message),
-                    Parcel::Gateway { from, message, .. } => {
-                        zone.handle_gateway(arrived, from, message);
-                    }
-                    Parcel::Feed { .. } => {}
-                }
-            }
+            let inbox = self.inbox.take(patience, zone.rests_after(now())).ok_or(End::Stopped)?;
+            inbox.deliver(&mut zone);
             poll_at = zone.poll(now(), &mut actions);
             self.perform(&mut actions)?;
             zone.take_samples().for_each(|sample| self.host.meters.observe(sample));
@@ -176,10 +176,10 @@ impl Shared {
                 report
                     .found
                     .extend(self.host.lookups.borrow().iter().flat_map(|&id| zone.find(id)));
-                crew.set_load(report.load);
+                threads.set_load(report.load);
                 self.publish(report);
             }
-            zone.note_busy(meter.lap(crew.take_time(), zone.counters(), &self.host.meters));
+            zone.note_busy(meter.lap(threads.take_time(), zone.counters(), &self.host.meters));
         }
     }
 
@@ -192,7 +192,7 @@ impl Shared {
                     self.appends.send(Some(append)).map_err(|_| End::Stopped)?
                 }
                 Action::Warn(warning) => tracing::warn!("zone {}: {warning}", self.id),
-                Action::Fail(cause) => return Err(End::Failed(cause)),
+                Action::NotDeterministic(finding) => self.host.report_nondeterminism(finding),
                 Action::Finished => return Err(End::Finished),
             }
             Ok(())

@@ -116,6 +116,8 @@ pub struct Counters {
     pub steps: u64,
     /// Steps run again.
     pub steps_redone: u64,
+    /// Steps run again to check that the game is deterministic.
+    pub steps_checked: u64,
     /// Repairs that ran at least one step again.
     pub rollbacks: u64,
     /// Committed moves of an entity into another zone.

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use gamegrid_contract::control::CellReport;
-use gamegrid_world::{Cell, Game, Pos, Tick, collections::Map, entity::Entity, step::Reading};
+use gamegrid_world::{Cell, Pos, Tick, collections::Map};
+
+use crate::timeline::{Occupant, OwnedChanges};
 
 pub struct Census {
     pub entities: u64,
@@ -42,18 +44,24 @@ impl Census {
         tick.is_multiple_of(SAMPLE_TICKS)
     }
 
-    pub fn add_step<G: Game>(&mut self, entity: &Entity<G>, reading: Reading) {
-        let player = if entity.is_player() { PLAYER_WORK } else { 0.0 };
-        *self.work_by_cell.entry(self.cell(entity.pos)).or_default() +=
-            STEP_WORK + player + f32::from(reading.neighbors);
+    /// Takes in a committed tick.
+    pub fn note(&mut self, changes: &OwnedChanges) {
+        changes.replaced.iter().for_each(|&[before, after]| self.replace(before, after));
+        if self.recent.len() == RECENT_TICKS {
+            self.recent.pop_front();
+        }
+        self.recent.push_back((self.players, self.entities));
+        for &(Occupant { pos, is_player }, neighbors) in &changes.steps {
+            let player = if is_player { PLAYER_WORK } else { 0.0 };
+            *self.work_by_cell.entry(self.cell(pos)).or_default() +=
+                STEP_WORK + player + f32::from(neighbors);
+        }
     }
 
-    /// Notes that an owned entity came, changed or went.
-    #[inline]
-    pub fn replace<G: Game>(&mut self, before: Option<&Entity<G>>, after: Option<&Entity<G>>) {
+    fn replace(&mut self, before: Option<Occupant>, after: Option<Occupant>) {
         self.entities = self.entities + u64::from(after.is_some()) - u64::from(before.is_some());
         let [before, after] = [before, after]
-            .map(|entity| entity.filter(|each| each.is_player()).map(|each| self.cell(each.pos)));
+            .map(|entity| entity.filter(|each| each.is_player).map(|each| self.cell(each.pos)));
         if before == after {
             return;
         }
@@ -69,14 +77,6 @@ impl Census {
             self.players += 1;
             *self.players_by_cell.entry(cell).or_default() += 1;
         }
-    }
-
-    /// Call it once all changes of a committed tick are noted.
-    pub fn end_tick(&mut self) {
-        if self.recent.len() == RECENT_TICKS {
-            self.recent.pop_front();
-        }
-        self.recent.push_back((self.players, self.entities));
     }
 
     /// Shares the zone's measured `load` among its cells by their counted work.

@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 use gamegrid_contract::append::{Checkpoint, MAX_CHAIN};
 use gamegrid_world::{EntityId, Game, step::Model};
 
-use crate::{history::Slot, timeline::Timeline};
+use crate::timeline::{OwnedChanges, Timeline};
 
 /// Remembers what changed since the zone's last checkpoint.
 #[derive(Default)]
@@ -21,25 +21,22 @@ pub struct Checkpoints {
 const SWEEP_RUN: usize = 64;
 
 impl Checkpoints {
-    #[inline]
-    pub fn touch(&mut self, slot: Slot) {
-        self.touched.grow_and_insert(slot.index());
-    }
-
-    pub fn leave(&mut self, id: EntityId) {
-        self.left.push(id);
+    /// Takes in a committed tick.
+    pub fn note(&mut self, changes: &OwnedChanges) {
+        changes.touched.iter().for_each(|slot| self.touched.grow_and_insert(slot.index()));
+        self.left.extend(&changes.left);
     }
 
     /// The checkpoint that follows the tick that was just committed.
     pub fn take<G: Game>(&mut self, model: &Model<G>, timeline: &Timeline<G>) -> Checkpoint {
-        let (tick, history) = (timeline.committed(), &timeline.history);
+        let (tick, history) = (timeline.committed(), timeline.history());
         let made = timeline.made(tick).iter().map(|&id| &history[id]);
         let made = made.filter(|version| version.outcome.origin.is_own());
         let mut stepped = FixedBitSet::with_capacity(history.slots().len());
         for version in made.clone() {
             stepped.insert(version.slot.index());
             if version.outcome.body.whole().is_none() {
-                self.leave(history.id(version.slot));
+                self.left.push(history.id(version.slot));
             }
         }
         self.touched.union_with(&stepped);

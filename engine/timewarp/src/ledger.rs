@@ -58,8 +58,10 @@ impl Ledger {
         }
     }
 
-    /// Queues a committed tick, which must be the one after `written`.
+    /// Queues a committed tick.
     pub fn write(&mut self, committed: Committed) {
+        assert_eq!(committed.tick, self.written + 1, "ticks are written in order");
+        assert!(committed.tick <= self.durable, "a tick commits after its journal is durable");
         self.written = committed.tick;
         self.committed.push(committed);
     }
@@ -98,6 +100,7 @@ impl Ledger {
     }
 
     pub fn answered(&mut self, floor: Tick, released: Tick) {
+        assert!(self.in_flight, "each append is answered once");
         (self.in_flight, self.durable, self.released) = (false, self.sealed, released);
         self.floor = self.floor.max(floor);
     }

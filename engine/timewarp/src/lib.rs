@@ -12,11 +12,13 @@
 //! | `offers`, `ledger`, `checkpoint` | Inputs and mail on their way in, and appends on their way out |
 //! | `publisher` | Feeds for gateways |
 //! | `pace`, `census` | When a tick runs or is skipped, and where the load is |
+//! | `check_budget` | When steps run again, to find a game that is not deterministic |
+//! | `probe` | Whose game code is running |
 //! | `sample` | Observations for metrics |
 
 mod census;
+mod check_budget;
 mod checkpoint;
-mod crew;
 mod frame;
 mod history;
 mod layout;
@@ -27,14 +29,15 @@ mod pace;
 mod probe;
 mod publisher;
 mod sample;
+mod threads;
 mod timeline;
 mod zone;
 
 use gamegrid_contract::{append::Append, peer::Parcel};
 
-pub use crew::{Crew, MAX_HANDS};
-pub use probe::Probe;
+pub use probe::{Probe, Running};
 pub use sample::{Cause, HistorySize, Sample};
+pub use threads::{MAX_STEP_THREADS, StepThreads};
 pub use zone::Zone;
 
 #[derive(Clone, Debug)]
@@ -48,9 +51,10 @@ pub struct Settings {
     pub checkpoint_ticks: u64,
     /// Step every entity again in each repaired tick. It is the oracle for selective rollback.
     pub whole_zone_rollback: bool,
-    /// Run each step again when its tick commits, and fail if the result differs.
+    /// Run every step again before its tick commits, and not only a sample.
     pub check: bool,
     /// A bug to run with, so that the simulation can prove that it would notice.
+    #[cfg(feature = "planted-faults")]
     pub fault: Option<Fault>,
 }
 
@@ -62,11 +66,13 @@ impl Default for Settings {
             checkpoint_ticks: 100,
             whole_zone_rollback: false,
             check: false,
+            #[cfg(feature = "planted-faults")]
             fault: None,
         }
     }
 }
 
+#[cfg(feature = "planted-faults")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     /// Mirror a band that is one unit too narrow.
@@ -84,8 +90,8 @@ pub enum Action {
     Append(Append),
     /// For the log.
     Warn(String),
-    /// The check found the game not deterministic. The driver ends the zone, and shows this.
-    Fail(String),
+    /// A step that ran again gave another result. The text is for the game's author.
+    NotDeterministic(String),
     /// Nobody needs the zone any more.
     Finished,
 }

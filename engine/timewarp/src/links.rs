@@ -133,7 +133,9 @@ impl Links {
 
     /// Notes that `ticks` are committed.
     pub fn mark(&mut self, ticks: Range<Tick>) {
-        self.unmarked.get_or_insert(ticks.clone()).end = ticks.end;
+        let unmarked = self.unmarked.get_or_insert(ticks.start..ticks.start);
+        assert_eq!(unmarked.end, ticks.start, "ticks commit in order");
+        unmarked.end = ticks.end;
     }
 
     /// Tells the neighbors of the ticks that are newly committed.

@@ -1,48 +1,75 @@
+//! Lets other threads, and a signal handler, see whose game code a zone is running.
+
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use gamegrid_world::EntityId;
+use gamegrid_world::{EntityId, Tick};
 
-use crate::MAX_HANDS;
+use crate::MAX_STEP_THREADS;
 
-/// Lets another thread see which entity a zone is stepping, to name a step that hangs.
 #[derive(Debug, Default)]
 pub struct Probe {
-    hands: [Hand; MAX_HANDS],
+    threads: [ThreadProbe; MAX_STEP_THREADS],
 }
 
-/// One stepping thread. Each has cache lines of its own, since it writes at every step.
+/// A call of game code that has not returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Running {
+    pub entity: EntityId,
+    /// The tick that cannot commit until it does.
+    pub tick: Tick,
+    /// Tells it from the thread's other calls. Another thread can trust the entity and the tick
+    /// only if two readings are equal.
+    pub call: u64,
+}
+
+/// Each has cache lines of its own, since its thread writes at every step.
 #[derive(Debug, Default)]
 #[repr(align(128))]
-pub(crate) struct Hand {
+pub(crate) struct ThreadProbe {
     active: AtomicBool,
     id: [AtomicU64; 2],
-    steps: AtomicU64,
+    tick: AtomicU64,
+    calls: AtomicU64,
 }
 
 impl Probe {
-    /// The entity, and the count of steps so far. The id is reliable only if the count is the
-    /// same in two readings.
-    pub fn stepping(&self) -> Option<(EntityId, u64)> {
-        let [high, low] = &self.hands.iter().find(|hand| hand.active.load(Relaxed))?.id;
-        let bits = u128::from(high.load(Relaxed)) << 64 | u128::from(low.load(Relaxed));
-        let steps = self.hands.iter().map(|hand| hand.steps.load(Relaxed)).sum();
-        Some((EntityId::from_bytes(bits.to_be_bytes()), steps))
+    /// What the first thread that is in game code is running.
+    pub fn running(&self) -> Option<Running> {
+        (0..MAX_STEP_THREADS).find_map(|number| self.running_on(number))
     }
 
-    /// The zone's own thread is hand 0.
+    /// The zone's own thread has the number 0.
+    pub fn running_on(&self, number: usize) -> Option<Running> {
+        let ThreadProbe { active, id: [high, low], tick, calls } = self.threads.get(number)?;
+        let bits = u128::from(high.load(Relaxed)) << 64 | u128::from(low.load(Relaxed));
+        let entity = EntityId::from_bytes(bits.to_be_bytes());
+        let running = Running { entity, tick: tick.load(Relaxed), call: calls.load(Relaxed) };
+        active.load(Relaxed).then_some(running)
+    }
+
     #[inline]
-    pub(crate) fn hand(&self, number: usize) -> &Hand {
-        &self.hands[number]
+    pub(crate) fn thread(&self, number: usize) -> &ThreadProbe {
+        &self.threads[number]
+    }
+
+    /// Runs game code on the zone's own thread.
+    #[inline]
+    pub(crate) fn watch<T>(&self, entity: EntityId, tick: Tick, code: impl FnOnce() -> T) -> T {
+        self.thread(0).enter(entity, tick);
+        let result = code();
+        self.thread(0).leave();
+        result
     }
 }
 
-impl Hand {
+impl ThreadProbe {
     #[inline]
-    pub(crate) fn enter(&self, id: EntityId) {
-        let bits = u128::from_be_bytes(id.to_bytes());
+    pub(crate) fn enter(&self, entity: EntityId, tick: Tick) {
+        let bits = u128::from_be_bytes(entity.to_bytes());
         self.id[0].store((bits >> 64) as u64, Relaxed);
         self.id[1].store(bits as u64, Relaxed);
-        self.steps.store(self.steps.load(Relaxed) + 1, Relaxed);
+        self.tick.store(tick, Relaxed);
+        self.calls.store(self.calls.load(Relaxed) + 1, Relaxed);
         self.active.store(true, Relaxed);
     }
 

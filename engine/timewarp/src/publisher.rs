@@ -21,9 +21,9 @@ use gamegrid_world::{
 };
 
 use crate::{
-    Action,
+    Action, Probe,
     history::{Body, History, Origin, Slot, VersionId},
-    timeline::Timeline,
+    timeline::{HeadChanges, Timeline},
 };
 
 pub struct Publisher {
@@ -138,11 +138,16 @@ impl Publisher {
 
     /// Takes in what the tick that was just executed, and the repairs before it, changed.
     /// Every tick after the first feed must be taken in.
-    pub fn take_tick<G: Game>(&mut self, model: &Model<G>, timeline: &mut Timeline<G>) {
-        let (mut ids, emits) = (mem::take(&mut timeline.repaired), mem::take(&mut timeline.emits));
+    pub fn take_tick<G: Game>(
+        &mut self,
+        model: &Model<G>,
+        timeline: &Timeline<G>,
+        changes: HeadChanges,
+    ) {
+        let HeadChanges { repaired: mut ids, emits } = changes;
         ids.append(&mut self.leavers);
-        let (tick, history) = (timeline.head() - 1, &timeline.history);
-        let scene = Scene { model, history, tick };
+        let (tick, history) = (timeline.head() - 1, timeline.history());
+        let scene = Scene { model, history, probe: timeline.probe(), tick };
         let own_slots = |versions: &'_ [VersionId]| {
             let versions = versions.iter().map(|&id| &history[id]);
             versions.filter(|each| each.outcome.origin.is_own()).map(|each| each.slot).collect()
@@ -172,8 +177,8 @@ impl Publisher {
 
     /// Shows what the gateways have newly asked for, and hides what they have given up.
     pub fn take_subscriptions<G: Game>(&mut self, model: &Model<G>, timeline: &Timeline<G>) {
-        let (tick, history) = (timeline.head() - 1, &timeline.history);
-        let scene = Scene { model, history, tick };
+        let (tick, history) = (timeline.head() - 1, timeline.history());
+        let scene = Scene { model, history, probe: timeline.probe(), tick };
         for subscriber in self.gateways.values_mut() {
             let mut ids: Vec<EntityId> = subscriber.seek.iter().copied().collect();
             for cell in subscriber.new_cells.drain(..) {
@@ -223,6 +228,7 @@ impl Publisher {
 struct Scene<'a, G: Game> {
     model: &'a Model<G>,
     history: &'a History<G>,
+    probe: &'a Probe,
     tick: Tick,
 }
 
@@ -284,13 +290,13 @@ impl Subscriber {
         let (pos, state_hash, tick) = (entity.pos, entity.state_hash, scene.tick);
         let Some(known) = self.known.get_mut(&id) else {
             let number = self.free_numbers.pop().unwrap_or(self.known.len() as u32);
-            let view_hash = viewer.write(scene.model, entity);
+            let view_hash = viewer.write(scene, entity);
             self.known.insert(id, Known { number, pos, player, state_hash, view_hash, tick });
             return self.shown.push(Shown { id, number, pos, view: Some(viewer.bytes()), player });
         };
         let view_hash = match known.state_hash == state_hash {
             true => known.view_hash,
-            false => viewer.write(scene.model, entity),
+            false => viewer.write(scene, entity),
         };
         let number = known.number;
         let before =
@@ -311,13 +317,14 @@ impl Viewer {
     }
 
     /// Leaves the entity's view in `view`, and returns its hash.
-    fn write<G: Game>(&mut self, model: &Model<G>, entity: &Entity<G>) -> u64 {
+    fn write<G: Game>(&mut self, scene: &Scene<'_, G>, entity: &Entity<G>) -> u64 {
         if let Some((_, hash)) =
             self.holds.filter(|&(state_hash, _)| state_hash == entity.state_hash)
         {
             return hash;
         }
-        if let Err(reason) = model.view(&entity.state, &mut self.view)
+        let write = || scene.model.view(&entity.state, &mut self.view);
+        if let Err(reason) = scene.probe.watch(entity.id, scene.tick + 1, write)
             && !mem::replace(&mut self.has_warned, true)
         {
             let id = entity.id;

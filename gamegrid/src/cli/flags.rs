@@ -78,7 +78,7 @@ pub(crate) struct Dev {
     /// Where the bots go: roam, crowd or march
     #[arg(long, default_value = "march")]
     pub pattern: Pattern,
-    /// Run each step twice, and stop at the first that is not deterministic
+    /// Run every step twice, and not only a sample, to find one that is not deterministic
     #[arg(long)]
     pub check: bool,
     #[command(flatten)]

@@ -79,7 +79,7 @@ impl<G: Game> History<G> {
     }
 
     #[inline]
-    fn alarm(&self, id: VersionId) -> Option<Tick> {
+    pub(super) fn alarm(&self, id: VersionId) -> Option<Tick> {
         let version = &self[id];
         let wake = version.outcome.body.whole()?.wake;
         (wake > version.from && wake != Tick::MAX).then_some(wake)

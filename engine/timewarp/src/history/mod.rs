@@ -3,6 +3,7 @@
 //! Each entity has a chain of versions, newest first, and gets a new one only in a tick that
 //! touches it, so a sleeper has a single version and costs nothing. Versions are recycled.
 
+mod audit;
 mod index;
 mod names;
 mod pool;
@@ -205,7 +206,8 @@ impl<G: Game> History<G> {
         from: Tick,
         outcome: Outcome<G>,
     ) -> VersionId {
-        debug_assert_eq!(older, self.newest(slot));
+        assert_eq!(older, self.newest(slot), "a first execution builds on the newest version");
+        debug_assert!(older.is_none_or(|id| self[id].from < from), "a chain runs back in time");
         let id = self.versions.insert(Version { from, slot, older, near_border: false, outcome });
         self.chains[slot.index()].newest = Some(id);
         self.enlist(id);
@@ -226,6 +228,7 @@ impl<G: Game> History<G> {
     #[inline]
     pub fn settle(&mut self, id: VersionId) {
         if let Some(older) = self[id].older {
+            assert!(self[older].older.is_none(), "ticks settle in order");
             self.delist(older, Some(id));
             self.versions[id].older = None;
             self.free(older);
@@ -256,6 +259,7 @@ impl<G: Game> History<G> {
     #[inline]
     pub fn settle_plain_step(&mut self, id: VersionId) {
         if let Some(older) = self.versions[id].older.take() {
+            debug_assert!(self[older].older.is_none(), "ticks settle in order");
             self.free(older);
         }
     }

@@ -55,8 +55,14 @@ impl<T> Pool<T> {
     /// The item stays until its place is used again.
     #[inline]
     pub fn free(&mut self, id: VersionId) {
+        assert!(!self.is_free(id), "a version is freed once");
         self.free.grow_and_insert(id.index());
         self.free_count += 1;
+    }
+
+    #[inline]
+    pub fn is_free(&self, id: VersionId) -> bool {
+        self.free.contains(id.index())
     }
 
     #[inline]

@@ -106,11 +106,11 @@ impl Offers {
 }
 
 fn keyed_at<G: Game>(timeline: &Timeline<G>, id: EntityId, tick: Tick) -> Option<&Keyed> {
-    let history = &timeline.history;
+    let history = timeline.history();
     history.at(history.find(id)?, tick)?.outcome.body.whole()?.keyed.as_deref()
 }
 
 fn owned_keyed<G: Game>(timeline: &Timeline<G>, id: EntityId, tick: Tick) -> Option<&Keyed> {
-    let history = &timeline.history;
+    let history = timeline.history();
     history.owned(history.find(id)?, tick)?.keyed.as_deref()
 }

@@ -11,11 +11,12 @@ pub fn matters<G: Game>(
     player: EntityId,
     input: &Input,
 ) -> bool {
-    let (history, head) = (&timeline.history, timeline.head());
+    let (history, head) = (timeline.history(), timeline.head());
     let Some(me) = history.find(player).and_then(|slot| history.owned(slot, head)) else {
         return false;
     };
-    let Some(radius) = model.noticed_within(&me.state, input) else { return false };
+    let radius = timeline.probe().watch(player, head, || model.noticed_within(&me.state, input));
+    let Some(radius) = radius else { return false };
     let is_other_player = |slot| {
         let seen = history.at(slot, head).and_then(|version| version.outcome.body.seen());
         seen.is_some_and(|(.., hash)| marks_player(hash)) && history.id(slot) != player

@@ -1,14 +1,13 @@
-//! The determinism check: each step of a committed tick runs again, from serialised copies.
+//! The determinism check: steps of a tick that is about to commit run again, from serialised copies.
 //!
 //! The copies are what another machine would hold, and they expose hash orders and skipped fields.
-//! The commit comes a few ticks after the first run, and that exposes clocks.
-
-use std::cell::OnceCell;
+//! The commit comes some time after the first run, and that exposes clocks.
 
 use gamegrid_world::{
     EntityId, Game, Neighbor, Pos, Surroundings,
     collections::Map,
     difference::{self, entity_json, message_json, stored_json},
+    digest,
     entity::Entity,
     output::OutputKind,
     step::{Effects, Inbox, Model, Stepper},
@@ -16,24 +15,41 @@ use gamegrid_world::{
 use serde_json::{Value, json};
 
 use super::Timeline;
-use crate::history::{Moment, Origin, Outcome};
+use crate::history::{Moment, Origin, Outcome, Slot};
+
+/// Which steps of a tick to check.
+#[derive(Clone, Copy)]
+pub enum Steps {
+    All,
+    /// A few of any kind, as many that had input or mail, and as many that had messages.
+    Sample,
+}
+
+/// A sample grows by one of each kind for this many steps.
+const STEPS_PER_SAMPLED: usize = 512;
 
 impl<G: Game> Timeline<G> {
-    /// Checks the tick that was just committed. The error is for the game's author.
-    pub fn check(&self) -> Result<(), String> {
-        let (tick, history, model) = (self.committed, &self.history, &*self.model);
-        let publics = history.slots().map(|slot| (history.id(slot), OnceCell::new())).collect();
-        let world = Copies { model, moment: Moment { history, tick }, publics };
+    /// Whether the next tick to commit has inputs, mail or messages.
+    pub fn next_has_events(&self) -> bool {
+        !self.logs[1].items.is_empty() || !self.logs[1].inbox.is_empty()
+    }
+
+    /// Checks the next tick to commit, which must be repaired. The error is for the game's author.
+    pub fn check(&mut self, steps: Steps) -> Result<(), String> {
+        let slots = self.choose(steps);
+        let (tick, history, model) = (self.committed + 1, &self.history, &*self.model);
+        let mut world = Copies { model, moment: Moment { history, tick }, publics: Map::default() };
         let mut stepper = Stepper::new(self.model.clone());
-        for version in self.logs[0].made.iter().map(|&id| &history[id]) {
-            let before = history.older(version).and_then(|older| older.outcome.body.whole());
-            let Some(before) = before.filter(|_| version.outcome.origin == Origin::Step) else {
-                continue;
-            };
-            self.probe.hand(0).enter(before.id);
-            let checked = self.repeat(&mut stepper, &world, before, &version.outcome);
-            self.probe.hand(0).leave();
-            checked.map_err(|finding| {
+        for slot in slots {
+            let made = history.exactly(slot, tick + 1).map(|version| &version.outcome);
+            let first = made.filter(|outcome| outcome.origin == Origin::Step);
+            let Some((before, first)) = history.owned(slot, tick).zip(first) else { continue };
+            self.counters.steps_checked += 1;
+            if let Some(range) = first.reading.range(model.rules().reach) {
+                world.copy_around(before.pos, range);
+            }
+            let repeat = || self.repeat(&mut stepper, &world, before, first);
+            self.probe.watch(before.id, tick, repeat).map_err(|finding| {
                 let name = match &before.keyed {
                     Some(keyed) => format!("`{}` (id {})", keyed.key, before.id),
                     None => before.id.to_string(),
@@ -44,6 +60,21 @@ impl<G: Game> Timeline<G> {
         Ok(())
     }
 
+    fn choose(&self, steps: Steps) -> Vec<Slot> {
+        let (history, log) = (&self.history, &self.logs[1]);
+        let Steps::Sample = steps else {
+            return log.made.iter().map(|&id| history[id].slot).collect();
+        };
+        let (count, draw) =
+            (1 + log.made.len() / STEPS_PER_SAMPLED, digest::words(&[self.committed]));
+        let with_events =
+            pick(log.items.keys(), count, draw).chain(pick(log.inbox.keys(), count, draw));
+        let any = pick(log.made.iter(), count, draw).map(|&id| history[id].slot);
+        let mut slots: Vec<_> = with_events.filter_map(|&id| history.find(id)).chain(any).collect();
+        slots.dedup();
+        slots
+    }
+
     fn repeat(
         &self,
         stepper: &mut Stepper<G>,
@@ -51,7 +82,7 @@ impl<G: Game> Timeline<G> {
         before: &Entity<G>,
         first: &Outcome<G>,
     ) -> Result<(), String> {
-        let (model, log) = (&*self.model, &self.logs[0]);
+        let (model, log) = (&*self.model, &self.logs[1]);
         let copy = copy_of(model, before)?;
         // These may sleep for ever, and take no step that would copy them.
         let spawns = first.effects.iter().flat_map(|effects| &effects.spawns);
@@ -69,7 +100,7 @@ impl<G: Game> Timeline<G> {
         let messages = messages.collect::<Result<Vec<_>, _>>()?;
         let items = log.items.get(&before.id).map_or(&[][..], Vec::as_slice);
         let inbox = Inbox { messages: &messages, items, skipped: log.skipped };
-        let second = stepper.step(self.committed, &copy, &inbox, world);
+        let second = stepper.step(self.committed + 1, &copy, &inbox, world);
         let second = second.expect("the engine alone decides whether an entity steps");
 
         let none = Effects::default();
@@ -81,6 +112,16 @@ impl<G: Game> Timeline<G> {
         let what = describe(&first.json(model), &second.json(model));
         Err(format!("when its step runs again, {what}\nhelp: {STEP_CAUSES}"))
     }
+}
+
+/// About `count` items, evenly spread from a place that `draw` chooses.
+fn pick<T>(
+    items: impl ExactSizeIterator<Item = T>,
+    count: usize,
+    draw: u64,
+) -> impl Iterator<Item = T> {
+    let stride = items.len().div_ceil(count).max(1);
+    items.skip((draw % stride as u64) as usize).step_by(stride)
 }
 
 const STEP_CAUSES: &str = "look for game code that iterates a HashMap or HashSet, reads the clock, \
@@ -158,13 +199,20 @@ fn describe(first: &Value, second: &Value) -> String {
 struct Copies<'a, G: Game> {
     model: &'a Model<G>,
     moment: Moment<'a, G>,
-    publics: Map<EntityId, OnceCell<Option<G::Public>>>,
+    publics: Map<EntityId, Option<G::Public>>,
 }
 
 impl<G: Game> Copies<'_, G> {
+    fn copy_around(&mut self, centre: Pos, radius: u32) {
+        let Self { model, moment, publics } = self;
+        moment.scan(centre, radius, &mut |handle, id, _| {
+            let copy = || model.stored(moment.resolve(handle).public).decode().ok();
+            publics.entry(id).or_insert_with(copy);
+        });
+    }
+
     fn copied<'a>(&'a self, Neighbor { id, pos, public, .. }: Neighbor<'a, G>) -> Neighbor<'a, G> {
-        let copy = self.publics[&id].get_or_init(|| self.model.stored(public).decode().ok());
-        Neighbor::new(id, pos, copy.as_ref().unwrap_or(public))
+        Neighbor::new(id, pos, self.publics.get(&id).and_then(Option::as_ref).unwrap_or(public))
     }
 }
 

@@ -2,31 +2,53 @@
 
 use gamegrid_contract::{append::Committed, feed::InputsCommitted};
 use gamegrid_world::{
-    Game,
-    entity::Keyed,
+    EntityId, Game, Pos,
+    entity::{Entity, Keyed},
     output::{Output, OutputKind},
 };
 
 use super::Timeline;
-use crate::{census::Census, checkpoint::Checkpoints, history::Origin};
+use crate::history::{Origin, Slot};
 
 /// A tick that can no longer change.
 pub struct Commit {
     pub committed: Committed,
     pub inputs: Vec<InputsCommitted>,
+    pub changes: OwnedChanges,
+}
+
+/// What a commit made final of the entities that the zone owns.
+#[derive(Default)]
+pub struct OwnedChanges {
+    /// They have a new version.
+    pub touched: Vec<Slot>,
+    /// They ended or crossed out.
+    pub left: Vec<EntityId>,
+    /// Before and after, of each that came or went, and of each player that moved.
+    pub replaced: Vec<[Option<Occupant>; 2]>,
+    /// If they were asked for: who stepped, and how many neighbors it read.
+    pub steps: Vec<(Occupant, u16)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Occupant {
+    pub pos: Pos,
+    pub is_player: bool,
 }
 
 impl<G: Game> Timeline<G> {
     /// Commits the next tick. Its journal must be durable, the frames of the tick before must be
     /// final, and it must be repaired.
-    pub fn commit(&mut self, census: &mut Census, checkpoints: &mut Checkpoints) -> Commit {
-        self.settle(census, checkpoints);
-        census.end_tick();
+    pub fn commit(&mut self, lists_steps: bool) -> Commit {
+        self.assert_can_commit();
+        let touched = Vec::with_capacity(self.logs[1].made.len());
+        let mut changes = OwnedChanges { touched, ..OwnedChanges::default() };
+        self.settle(&mut changes);
         let tick = self.committed;
         let mut outputs = std::mem::take(&mut self.log_mut(tick).outputs);
         let mut hash = outputs.iter().map(Output::hash).fold(self.owned_hash, u64::wrapping_add);
         let mut inputs = Vec::new();
-        let sampled = Census::samples(tick) && !self.is_skipped(tick);
+        let lists_steps = lists_steps && !self.is_skipped(tick);
 
         let log = &mut self.logs[0];
         for index in 0..log.made.len() {
@@ -60,16 +82,16 @@ impl<G: Game> Timeline<G> {
                     });
                 }
             }
-            if sampled {
-                census.add_step(before, outcome.reading);
+            if lists_steps {
+                changes.steps.push((Occupant::of(before), outcome.reading.neighbors));
             }
-            // Most steps settle here, while both versions are in the cache. The check needs both.
-            if let Some(after) = after.filter(|_| !self.settings.check)
+            // Most steps settle here, while both versions are in the cache.
+            if let Some(after) = after
                 && self.history.is_plain_step(before, after, outcome)
             {
                 self.owned_hash =
                     self.owned_hash.wrapping_add(after.hash.wrapping_sub(before.hash));
-                checkpoints.touch(version.slot);
+                changes.touched.push(version.slot);
                 self.history.settle_plain_step(id);
                 log.made.swap(log.settled, index);
                 log.settled += 1;
@@ -83,11 +105,11 @@ impl<G: Game> Timeline<G> {
                 inputs.push(InputsCommitted { player: output.from, login, through: input_seq });
             }
         }
-        Commit { committed: Committed { tick, hash, outputs }, inputs }
+        Commit { committed: Committed { tick, hash, outputs }, inputs, changes }
     }
 
     /// Drops the log of the committed tick, whose versions have become final with its frames.
-    fn settle(&mut self, census: &mut Census, checkpoints: &mut Checkpoints) {
+    fn settle(&mut self, changes: &mut OwnedChanges) {
         let log = self.logs.pop_front().expect("the head has a log");
         self.committed += 1;
         for &id in &log.made[log.settled..] {
@@ -97,13 +119,54 @@ impl<G: Game> Timeline<G> {
             let after = version.outcome.body.owned(self.rect);
             let hashes = [before, after].map(|entity| entity.map_or(0, |entity| entity.hash));
             self.owned_hash = self.owned_hash.wrapping_sub(hashes[0]).wrapping_add(hashes[1]);
-            census.replace(before, after);
+            let occupants = [before, after].map(|entity| entity.map(Occupant::of));
+            let is_news = match occupants {
+                [Some(old), Some(new)] => old != new && (old.is_player || new.is_player),
+                [old, new] => old != new,
+            };
+            if is_news {
+                changes.replaced.push(occupants);
+            }
             if after.is_some() {
-                checkpoints.touch(version.slot);
+                changes.touched.push(version.slot);
             } else if version.outcome.origin.is_own() {
-                checkpoints.leave(self.history.id(version.slot));
+                changes.left.push(self.history.id(version.slot));
             }
             self.history.settle(id);
         }
+        if cfg!(debug_assertions) && self.committed.is_multiple_of(AUDIT_TICKS) {
+            self.audit();
+        }
+    }
+
+    fn assert_can_commit(&self) {
+        assert!(self.committed + 1 < self.head(), "only an executed tick commits");
+        let (before, log) = (&self.logs[0], &self.logs[1]);
+        assert!(!before.needs_pass() && !log.needs_pass(), "only a repaired tick commits");
+        assert!(
+            before.frames.iter().all(|(_, frame)| !frame.guessed),
+            "no commit rests on a guess"
+        );
+        assert_eq!(log.settled, 0, "an uncommitted tick keeps what its steps started from");
+    }
+
+    /// Checks what is kept up by differences against the whole. Call it between `settle` and the
+    /// steps of the committed tick.
+    fn audit(&self) {
+        self.history.audit(self.committed);
+        let owned =
+            self.history.slots().filter_map(|slot| self.history.owned(slot, self.committed));
+        let hash = owned.fold(0_u64, |sum, entity| sum.wrapping_add(entity.hash));
+        assert_eq!(self.owned_hash, hash, "the zone's hash is the sum over what it owns");
+    }
+}
+
+/// How often a build with debug assertions walks the whole history.
+const AUDIT_TICKS: u64 = 16;
+
+impl Occupant {
+    #[inline]
+    fn of<G: Game>(entity: &Entity<G>) -> Self {
+        Self { pos: entity.pos, is_player: entity.is_player() }
     }
 }

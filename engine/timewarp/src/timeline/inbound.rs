@@ -22,6 +22,8 @@ impl<G: Game> Timeline<G> {
         let known = frames.iter().position(|&(each, _)| each == zone);
         let old = known.map_or_else(Frame::still, |index| frames.swap_remove(index).1);
 
+        assert!(known.is_none() || !frame.guessed, "a guess replaces no frame");
+
         let area = self.rect.grown(self.model.rules().max_step);
         self.log_mut(tick + 1).revise(&old.messages, &frame.messages, area);
         self.log_mut(tick + 1).blame(Cause::Frame);

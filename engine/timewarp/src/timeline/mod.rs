@@ -28,22 +28,24 @@ use gamegrid_world::{
     step::{Model, Stepper},
 };
 
+pub use self::{
+    check::Steps,
+    commit::{Occupant, OwnedChanges},
+};
 use crate::{
-    Cause, Crew, Probe, Settings,
+    Cause, Probe, Settings, StepThreads,
     frame::Frame,
     history::{Body, History, Origin, Outcome, Slot, Summary, VersionId},
     sample::Samples,
 };
 
 pub struct Timeline<G: Game> {
-    pub history: History<G>,
     pub counters: Counters,
     pub samples: Samples,
-    /// The emits of the steps since the publisher last took them.
-    pub emits: Vec<(Pos, Bytes)>,
-    /// Entities that repairs changed at the head, since the publisher last took them.
-    pub repaired: Vec<EntityId>,
-    pub crew: Option<Arc<dyn Crew>>,
+    history: History<G>,
+    /// Since the last tick was executed.
+    head_changes: HeadChanges,
+    threads: Option<Arc<dyn StepThreads>>,
     model: Arc<Model<G>>,
     settings: Settings,
     probe: Arc<Probe>,
@@ -59,6 +61,15 @@ pub struct Timeline<G: Game> {
     /// At least the entities that are awake at the head, or were due in skipped ticks before it.
     due: Vec<Slot>,
     pass: pass::Scratch<G>,
+}
+
+/// What clients must be shown besides the versions that the last executed tick made.
+#[derive(Default)]
+pub struct HeadChanges {
+    /// The entities that repairs changed at the start of that tick.
+    pub repaired: Vec<EntityId>,
+    /// Of that tick's steps, and the new ones of repaired steps.
+    pub emits: Vec<(Pos, Bytes)>,
 }
 
 struct TickLog<G: Game> {
@@ -125,9 +136,8 @@ impl<G: Game> Timeline<G> {
             history: History::new(rect, rules.cell_size),
             counters: Counters::default(),
             samples: Samples::default(),
-            emits: Vec::new(),
-            repaired: Vec::new(),
-            crew: None,
+            head_changes: HeadChanges::default(),
+            threads: None,
             stepper: Stepper::new(model.clone()),
             model,
             settings,
@@ -178,6 +188,19 @@ impl<G: Game> Timeline<G> {
         Ok(())
     }
 
+    pub fn set_threads(&mut self, threads: Arc<dyn StepThreads>) {
+        self.threads = Some(threads);
+    }
+
+    #[inline]
+    pub fn history(&self) -> &History<G> {
+        &self.history
+    }
+
+    pub fn probe(&self) -> &Probe {
+        &self.probe
+    }
+
     pub fn committed(&self) -> Tick {
         self.committed
     }
@@ -204,6 +227,7 @@ impl<G: Game> Timeline<G> {
 
     /// Adds to the journal of the head, or of a tick that is not sealed.
     pub fn offer(&mut self, tick: Tick, offer: Offer) {
+        assert!(tick > self.committed, "the journal of a committed tick is final");
         let log = self.log_mut(tick);
         log.items.entry(offer.to).or_default().push(offer.item.clone());
         log.dirty.push(offer.to);
@@ -212,7 +236,8 @@ impl<G: Game> Timeline<G> {
     }
 
     pub fn admit(&mut self, tick: Tick, arrival: &Arrival) {
-        let admitted = self.model.admit(arrival);
+        assert!(tick > self.committed, "the journal of a committed tick is final");
+        let admitted = self.probe.watch(arrival.id, tick, || self.model.admit(arrival));
         let log = self.log_mut(tick);
         match admitted {
             Ok(entity) => {

@@ -9,7 +9,6 @@ use gamegrid_world::{
 
 use super::{Stale, Timeline};
 use crate::{
-    Fault,
     frame::{Entry, WireFrame},
     history::{Origin, VersionId},
 };
@@ -28,9 +27,12 @@ impl<G: Game> Timeline<G> {
     /// The frame of a repaired tick for the zone `to`.
     pub fn frame_for(&self, tick: Tick, to: &Span) -> Bytes {
         let rules = self.model.rules();
-        let band =
-            to.rect.grown(rules.reach - u32::from(self.settings.fault == Some(Fault::ShortBand)));
+        let reach = rules.reach;
+        #[cfg(feature = "planted-faults")]
+        let reach = reach - u32::from(self.settings.fault == Some(crate::Fault::ShortBand));
+        let band = to.rect.grown(reach);
         let log = self.log(tick);
+        assert!(tick > self.committed && !log.needs_pass(), "frames come of open, repaired ticks");
         let mut frame = WireFrame::default();
 
         let newborn = to.born == tick + 1;

@@ -4,9 +4,9 @@ use std::mem;
 
 use gamegrid_world::{Cell, Game, Tick, step::Effects};
 
-use super::{Stale, TickLog, Timeline, stepping::Stage};
+use super::{HeadChanges, Stale, TickLog, Timeline, stepping::Stage};
 use crate::{
-    Cause, Fault, Sample,
+    Cause, Sample,
     history::{Origin, Outcome, Slot, Summary, VersionId},
 };
 
@@ -36,7 +36,7 @@ pub(super) struct Work {
 /// A lone thread runs this many steps, and then writes their versions, so that the cache misses of
 /// those writes overlap.
 const BATCH: usize = 64;
-/// Fewer steps than this are not worth waking a crew for.
+/// Fewer steps than this are not worth waking other threads for.
 const MIN_SHARED: usize = 16;
 /// The versions of fewer steps than this fit the cache in any order.
 const MIN_SORTED_STEPS: usize = 2_048;
@@ -53,7 +53,8 @@ impl<G: Game> Scratch<G> {
 
 impl<G: Game> Timeline<G> {
     /// Executes the head, which must be repaired.
-    pub fn execute(&mut self, skipped: bool) {
+    pub fn execute(&mut self, skipped: bool) -> HeadChanges {
+        assert!(!self.logs.iter().rev().skip(1).any(TickLog::needs_pass), "the past is repaired");
         let tick = self.head();
         self.logs.push_back(TickLog::new());
         let made = Vec::with_capacity(self.log(tick - 1).made.len());
@@ -65,7 +66,7 @@ impl<G: Game> Timeline<G> {
         let mut due = mem::take(&mut self.due);
         due.extend(self.history.alarms(tick));
         for (id, _) in changed {
-            self.repaired.push(id);
+            self.head_changes.repaired.push(id);
             due.extend(self.history.find(id));
         }
         due.retain(|&slot| self.history.newest(slot).is_some() && self.history.take(slot));
@@ -80,6 +81,7 @@ impl<G: Game> Timeline<G> {
         }
         self.due = due;
         self.counters.steps += self.finish_pass(tick, true);
+        mem::take(&mut self.head_changes)
     }
 
     /// Now and then, orders the steps by place, so that what one reads is in the cache from those
@@ -100,6 +102,7 @@ impl<G: Game> Timeline<G> {
 
     /// Works out again all that has changed in the executed ticks through `last`.
     pub fn repair(&mut self, last: Tick) {
+        assert!(last < self.head(), "only executed ticks are repaired");
         let (mut steps, mut rollback) = (0, None);
         for tick in self.committed..=last {
             let log = self.log_mut(tick);
@@ -120,7 +123,7 @@ impl<G: Game> Timeline<G> {
                 let owned =
                     self.history.slots().filter(|&slot| self.history.owned(slot, tick).is_some());
                 self.pass.found.extend(owned);
-            } else if self.settings.fault != Some(Fault::SkippedRollback) {
+            } else {
                 self.find_readers(tick);
             }
             while let Some(slot) = self.pass.found.pop() {
@@ -178,6 +181,10 @@ impl<G: Game> Timeline<G> {
     /// Both positions count: an entity that left a scanned region alters the answer as much as
     /// one that entered it.
     fn find_readers(&mut self, tick: Tick) {
+        #[cfg(feature = "planted-faults")]
+        if self.settings.fault == Some(crate::Fault::SkippedRollback) {
+            return;
+        }
         let Some(range) = self.log(tick).range else { return };
         let (history, reach) = (&self.history, self.model.rules().reach);
         let Scratch { work, found, seen_before, .. } = &mut self.pass;
@@ -231,20 +238,20 @@ impl<G: Game> Timeline<G> {
                     && made.is_none_or(|version| version.outcome.origin != Origin::Step)
             });
         }
-        let crew = self.crew.clone().filter(|crew| crew.hands() > 1 && work.len() >= MIN_SHARED);
-        let size = if crew.is_some() { work.len() } else { BATCH };
+        let threads = self.threads.clone().filter(|it| it.count() > 1 && work.len() >= MIN_SHARED);
+        let size = if threads.is_some() { work.len() } else { BATCH };
         outcomes.resize_with(size.max(outcomes.len()), || None);
 
         let mut steps = 0;
         for batch in work.chunks(size) {
             let log = &self.logs[(tick - self.committed) as usize];
             let stage = Stage { history: &self.history, log, tick };
-            match &crew {
-                Some(crew) => {
-                    stage.share(&**crew, (&self.model, &self.probe), batch, &mut outcomes)
+            match &threads {
+                Some(threads) => {
+                    stage.share(&**threads, (&self.model, &self.probe), batch, &mut outcomes)
                 }
                 None => {
-                    stage.step_each(&mut self.stepper, self.probe.hand(0), batch, &mut outcomes)
+                    stage.step_each(&mut self.stepper, self.probe.thread(0), batch, &mut outcomes)
                 }
             }
             for (&each, outcome) in batch.iter().zip(&mut outcomes) {
@@ -253,6 +260,7 @@ impl<G: Game> Timeline<G> {
             }
         }
         work.clear();
+        assert!(steps == 0 || tick > self.committed, "a committed step never runs again");
         (self.pass.work, self.pass.outcomes) = (work, outcomes);
         steps
     }
@@ -372,7 +380,7 @@ impl<G: Game> Timeline<G> {
         }
         if let Some(entity) = self.history.owned(slot, tick) {
             let unseen = new.emits.iter().filter(|emit| !old.emits.contains(emit));
-            self.emits.extend(unseen.map(|emit| (entity.pos, emit.clone())));
+            self.head_changes.emits.extend(unseen.map(|emit| (entity.pos, emit.clone())));
         }
     }
 }

@@ -13,9 +13,9 @@ use gamegrid_world::{
 
 use super::{TickLog, pass::Work};
 use crate::{
-    Crew, Probe,
+    Probe, StepThreads,
     history::{Body, History, Moment, Origin, Outcome},
-    probe::Hand,
+    probe::ThreadProbe,
 };
 
 /// All that the steps of one tick read.
@@ -26,41 +26,41 @@ pub(super) struct Stage<'a, G: Game> {
 }
 
 /// Threads take their steps in batches, so that one that is slow holds up little.
-const BATCHES_PER_HAND: usize = 16;
+const BATCHES_PER_THREAD: usize = 16;
 
 impl<G: Game> Stage<'_, G> {
     /// Steps the owned entities of `work`, and leaves each outcome at the same index of `outcomes`.
     pub fn step_each(
         &self,
         stepper: &mut Stepper<G>,
-        hand: &Hand,
+        probe: &ThreadProbe,
         work: &[Work],
         outcomes: &mut [Option<Outcome<G>>],
     ) {
         for (each, outcome) in work.iter().zip(outcomes) {
             if let Some(entity) = self.history.owned_version(each.start) {
-                hand.enter(entity.id);
+                probe.enter(entity.id, self.tick);
                 *outcome = self.step(stepper, entity);
             }
         }
-        hand.leave();
+        probe.leave();
     }
 
-    /// The same, on all the threads of `crew`.
+    /// The same, on all of `threads`.
     pub fn share(
         &self,
-        crew: &dyn Crew,
+        threads: &dyn StepThreads,
         (model, probe): (&Arc<Model<G>>, &Probe),
         work: &[Work],
         outcomes: &mut [Option<Outcome<G>>],
     ) {
-        let size = work.len().div_ceil(crew.hands() * BATCHES_PER_HAND);
+        let size = work.len().div_ceil(threads.count() * BATCHES_PER_THREAD);
         let batches = Mutex::new(work.chunks(size).zip(outcomes.chunks_mut(size)));
         let next_batch = || batches.lock().unwrap_or_else(PoisonError::into_inner).next();
-        crew.run(&|hand| {
+        threads.run(&|number| {
             let mut stepper = Stepper::new(model.clone());
             while let Some((work, outcomes)) = next_batch() {
-                self.step_each(&mut stepper, probe.hand(hand), work, outcomes);
+                self.step_each(&mut stepper, probe.thread(number), work, outcomes);
             }
         });
     }

@@ -4,7 +4,12 @@ use gamegrid_contract::{Micros, layout::ZoneId};
 use gamegrid_world::{Borders, Game, RulesExt, Tick, output::OutputKind};
 
 use super::Zone;
-use crate::{Action, frame::Frame, timeline::Stale};
+use crate::{
+    Action,
+    census::Census,
+    frame::Frame,
+    timeline::{Stale, Steps},
+};
 
 /// How many windows a zone may run past the released tick. It bounds the store's outbox.
 const RELEASE_WINDOWS: u64 = 10;
@@ -80,17 +85,15 @@ impl<G: Game> Zone<G> {
             }
             skipped
         };
-        self.timeline.execute(skipped);
+        let changes = self.timeline.execute(skipped);
         self.repaired_at = now;
         self.links.send_marks(out);
         self.send_frames(tick, out);
 
         if self.is_replaying() || replaying && self.has_ended() {
-            self.timeline.emits.clear();
-            self.timeline.repaired.clear();
             self.idle_feed_at = self.has_ended().then_some(now);
         } else {
-            self.publisher.take_tick(&self.model, &mut self.timeline);
+            self.publisher.take_tick(&self.model, &self.timeline, changes);
             self.feed(now, true, out);
         }
     }
@@ -151,10 +154,8 @@ impl<G: Game> Zone<G> {
             // Only this far: a run of commits must not repair the later ticks again and again.
             self.timeline.repair(tick);
             self.send_frames(tick, out);
+            self.check_next(out);
             self.commit_next(tick);
-            if self.settings.check {
-                out.extend(self.timeline.check().err().map(Action::Fail));
-            }
         }
         let committed = self.timeline.committed();
         if committed >= first {
@@ -182,8 +183,26 @@ impl<G: Game> Zone<G> {
         }
     }
 
+    /// Runs steps of the next tick to commit again, if it is their turn.
+    fn check_next(&mut self, out: &mut Vec<Action>) {
+        let steps = if self.settings.check {
+            Steps::All
+        } else if self.check_budget.allows(self.timeline.next_has_events()) {
+            Steps::Sample
+        } else {
+            return;
+        };
+        let checked = self.timeline.counters.steps_checked;
+        out.extend(self.timeline.check(steps).err().map(Action::NotDeterministic));
+        if self.timeline.counters.steps_checked > checked {
+            self.check_budget.note_check();
+        }
+    }
+
     fn commit_next(&mut self, tick: Tick) {
-        let mut commit = self.timeline.commit(&mut self.census, &mut self.checkpoints);
+        let mut commit = self.timeline.commit(Census::samples(tick));
+        self.census.note(&commit.changes);
+        self.checkpoints.note(&commit.changes);
         for inputs in commit.inputs {
             if let Some(gateway) = self.offers.commit(inputs) {
                 self.publisher.inputs_committed(gateway, inputs);

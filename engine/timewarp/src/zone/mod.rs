@@ -16,8 +16,9 @@ use gamegrid_contract::{
 use gamegrid_world::{Game, RulesExt, Tick, journal::TickJournal, step::Model};
 
 use crate::{
-    Action, Crew, Probe, Sample, Settings,
+    Action, Probe, Sample, Settings, StepThreads,
     census::Census,
+    check_budget::CheckBudget,
     checkpoint::Checkpoints,
     layout::{Layout, Standing},
     ledger::{Due, Ledger},
@@ -40,6 +41,7 @@ pub struct Zone<G: Game> {
     offers: Offers,
     checkpoints: Checkpoints,
     census: Census,
+    check_budget: CheckBudget,
     publisher: Publisher,
     pace: Pace,
     /// The journal that earlier incarnations sealed, through `replay_through`.
@@ -78,6 +80,7 @@ impl<G: Game> Zone<G> {
             offers: Offers::default(),
             checkpoints: Checkpoints::default(),
             census: Census::new(rules.cell_size),
+            check_budget: CheckBudget::new(),
             publisher: Publisher::new(span.id, incarnation),
             pace: Pace::new(rules.tick_micros()),
             replay: restore.journal.into_iter().collect(),
@@ -96,8 +99,8 @@ impl<G: Game> Zone<G> {
         self.pace.anchor = Some(anchor);
     }
 
-    pub fn set_crew(&mut self, crew: Arc<dyn Crew>) {
-        self.timeline.crew = Some(crew);
+    pub fn set_threads(&mut self, threads: Arc<dyn StepThreads>) {
+        self.timeline.set_threads(threads);
     }
 
     pub fn handle_peer(&mut self, now: Micros, from: ZoneId, message: PeerMessage) {
@@ -150,6 +153,7 @@ impl<G: Game> Zone<G> {
     /// Says how long the zone was busy with the last events and `poll`.
     pub fn note_busy(&mut self, micros: u64) {
         self.pace.note_busy(micros);
+        self.check_budget.note_busy(micros);
     }
 
     /// Does what is due, with at most one new tick, and returns when to call again.

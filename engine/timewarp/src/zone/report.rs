@@ -42,7 +42,7 @@ impl<G: Game> Zone<G> {
 
     /// The entity, if it came of this zone's committed tick.
     pub fn find(&self, id: EntityId) -> Option<Found> {
-        let (history, tick) = (&self.timeline.history, self.timeline.committed());
+        let (history, tick) = (self.timeline.history(), self.timeline.committed());
         let entity = history.result(history.find(id)?, tick)?;
         Some(Found { tick, entity: self.model.entity_record(entity) })
     }
@@ -57,7 +57,7 @@ impl<G: Game> Zone<G> {
 
     /// Encodes every version, so it is too slow to call in production.
     pub fn history_size(&self) -> HistorySize {
-        let history = &self.timeline.history;
+        let history = self.timeline.history();
         let mut size = HistorySize::default();
         for version in history.slots().flat_map(|slot| history.versions(slot)) {
             size.entities += u64::from(history.older(version).is_none());
@@ -99,13 +99,13 @@ impl<G: Game> Zone<G> {
         if self.census.entities > 0 {
             return (self.census.players, self.census.entities);
         }
-        let (history, head) = (&self.timeline.history, self.timeline.head());
+        let (history, head) = (self.timeline.history(), self.timeline.head());
         let owned = history.slots().filter_map(|slot| history.owned(slot, head));
         owned.fold((0, 0), |(players, all), each| (players + u64::from(each.is_player()), all + 1))
     }
 
     fn dots(&self) -> Vec<(Pos, bool)> {
-        let (history, head) = (&self.timeline.history, self.timeline.head());
+        let (history, head) = (self.timeline.history(), self.timeline.head());
         let slots = history.slots().step_by(history.slots().len().div_ceil(MAX_DOTS).max(1));
         slots
             .filter_map(|slot| history.owned(slot, head))

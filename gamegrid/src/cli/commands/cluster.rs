@@ -84,6 +84,7 @@ pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Fai
             model: game.model.clone(),
             build: game.build.clone(),
             settings: Default::default(),
+            on_nondeterminism: None,
             services: flags.services.service.clone(),
             store: store.clone(),
             ready: ready.clone(),

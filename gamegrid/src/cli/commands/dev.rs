@@ -13,6 +13,7 @@ use gamegrid_store::{Mode, Store};
 use gamegrid_world::Game;
 use tokio::{
     net::TcpListener,
+    sync::mpsc,
     task::{JoinHandle, JoinSet},
     time::{sleep, timeout},
 };
@@ -50,7 +51,15 @@ pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), 
     })?;
 
     let (registry, security) = (Registry::memory(), Security::random());
-    let wiring = Wiring { game, store, registry, security, end: CancellationToken::new() };
+    let (on_nondeterminism, mut findings) = mpsc::channel(1);
+    let wiring = Wiring {
+        on_nondeterminism,
+        game,
+        store,
+        registry,
+        security,
+        end: CancellationToken::new(),
+    };
     let game_url = (!app.page.is_empty()).then(|| format!("http://{play_address}"));
     let coordinator = wiring.coordinator(&flags, admin_token, game_url.clone()).await?;
     let mut nodes = JoinSet::new();
@@ -65,6 +74,7 @@ pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), 
     monitor.attach(coordinator.router(), move || asked.ready() && open.load(Relaxed));
     let mut world = World { coordinator, nodes, gateway: None, close_gateway };
 
+    let mut finding = None;
     if let Some(started) = stop.run_until_cancelled(world.started(gateway)).await {
         started?;
         let play = game_url.unwrap_or_else(|| format!("ws://{play_address}"));
@@ -76,13 +86,16 @@ pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), 
         let mut bots = Options::new(vec![format!("ws://{play_address}")], flags.bots as usize);
         bots.pattern = flags.pattern;
         let bots = start_bots(app.run_bots, bots, stop.clone());
-        world.unless_failed(stop.cancelled()).await?;
+        // Such a game could not replay its journal, so it gets a checkpoint to go on from.
+        finding = world.unless_failed(stop.run_until_cancelled(findings.recv())).await?.flatten();
+        stop.cancel();
         tracing::info!("saving the world; a second Ctrl-C exits at once");
         let _ = world.unless_failed(timeout(LOGOUT_PATIENCE, bots)).await?;
     }
     world.save(wiring.store.clone()).await?;
     wiring.end.cancel();
-    world.join().await
+    world.join().await?;
+    finding.map_or(Ok(()), |finding| Err(Failure::or_help(finding, "see docs/determinism.md")))
 }
 
 /// With fewer players than this in a zone, a split shows nothing.
@@ -97,6 +110,7 @@ struct Wiring<G: Game> {
     store: Arc<dyn Store>,
     registry: Registry,
     security: Security,
+    on_nondeterminism: mpsc::Sender<String>,
     /// Ends the coordinator and the nodes.
     end: CancellationToken,
 }
@@ -160,6 +174,7 @@ impl<G: Game> Wiring<G> {
             model: self.game.model.clone(),
             build: self.game.build.clone(),
             settings: gamegrid_zone_node::Settings { check: flags.check, ..Default::default() },
+            on_nondeterminism: Some(self.on_nondeterminism.clone()),
             services: flags.services.service.clone(),
             store: self.store.clone(),
             registry: self.registry.clone(),

@@ -5,7 +5,7 @@
 
 pub mod chaos;
 pub mod cluster;
-mod crew;
+
 pub mod network;
 mod numbered;
 mod oracle;
@@ -13,5 +13,6 @@ pub mod plan;
 pub mod random;
 mod run;
 pub mod tally;
+mod threads;
 
 pub use run::{Options, play, run};

@@ -14,7 +14,7 @@ pub struct Plan {
     pub slots: u32,
     pub gateways: usize,
     /// The threads that share each zone's steps.
-    pub hands: usize,
+    pub step_threads: usize,
     pub zone: gamegrid_timewarp::Settings,
     pub coordinator: gamegrid_coordinator::Settings,
     pub weather: Weather,
@@ -70,7 +70,7 @@ impl Plan {
             nodes: 4,
             slots: 2,
             gateways: 2,
-            hands: 1,
+            step_threads: 1,
             zone: Default::default(),
             coordinator,
             weather: Weather::CALM,
@@ -87,7 +87,7 @@ impl Plan {
         plan.zone.checkpoint_ticks = random.pick(&[7, 20, 50, 100]);
         plan.zone.whole_zone_rollback = random.one_in(12);
         // The shortest lead is too short for the promises, so changes race their own tick.
-        plan.hands = if random.one_in(12) { 3 } else { 1 };
+        plan.step_threads = if random.one_in(12) { 3 } else { 1 };
         plan.coordinator.change_lead_ticks = random.pick(&[4, 8, 12, 20]);
         plan.weather = Weather {
             delay: random.pick(&[200, 2 * MILLI, 10 * MILLI, 30 * MILLI]),

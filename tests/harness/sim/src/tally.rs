@@ -10,6 +10,8 @@ pub const EXPECTED: &[&str] = &[
     "ticks",
     "rollbacks",
     "revised frames",
+    "steps checked",
+    "parcels that let a zone sleep",
     "crossings",
     "corner crossings",
     "thin zones",

@@ -57,7 +57,7 @@ fn steps_and_repairs_that_threads_share_commit_what_one_thread_computes() {
     let mut cluster = cluster(
         &[("mother", Pos::new(BORDER, BORDER))],
         |_, plan| {
-            plan.hands = 3;
+            plan.step_threads = 3;
             (plan.weather.spike_one_in, plan.weather.spike) = (20, 120 * MILLI);
         },
         move |me, events, cx| {

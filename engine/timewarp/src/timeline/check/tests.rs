@@ -11,11 +11,15 @@ use gamegrid_world::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Settings, census::Census, checkpoint::Checkpoints, timeline::Timeline};
+use crate::{
+    Settings,
+    timeline::{Steps, Timeline},
+};
 
 #[test]
 fn an_honest_game_passes() {
-    assert_eq!(run(Flaw::None), Ok(()));
+    assert_eq!(run(Flaw::None, Steps::All), Ok(()));
+    assert_eq!(run(Flaw::None, Steps::Sample), Ok(()));
 }
 
 #[test]
@@ -50,17 +54,19 @@ fn relying_on_a_skipped_field_of_a_neighbor_is_caught() {
 
 #[track_caller]
 fn assert_caught(flaw: Flaw, words: &[&str]) {
-    let error = run(flaw).unwrap_err();
-    let names = |key: &Key| error.contains(&format!("`{key}` (id {})", key.id()));
-    assert!(keys().iter().any(names), "{error}");
-    words.iter().for_each(|word| assert!(error.contains(word), "{word:?} is not in: {error}"));
+    for steps in [Steps::All, Steps::Sample] {
+        let error = run(flaw, steps).unwrap_err();
+        let names = |key: &Key| error.contains(&format!("`{key}` (id {})", key.id()));
+        assert!(keys().iter().any(names), "{error}");
+        words.iter().for_each(|word| assert!(error.contains(word), "{word:?} is not in: {error}"));
+    }
 }
 
 fn keys() -> [Key; 2] {
     ["ada", "bob"].map(|name| Key::new(name).unwrap())
 }
 
-fn run(flaw: Flaw) -> Result<(), String> {
+fn run(flaw: Flaw, steps: Steps) -> Result<(), String> {
     const TICKS: u64 = 8;
     let model = Model::new(flaw, Rules::new("flawed", 1_000, 1_000)).unwrap();
     let extent = model.rules().extent();
@@ -70,14 +76,15 @@ fn run(flaw: Flaw) -> Result<(), String> {
         let (id, keyed) = (key.id(), Some(Keyed::new(key)));
         timeline.admit(1, &Arrival { id, pos, state, keyed, mail: Vec::new() });
     }
-    (0..TICKS).for_each(|_| timeline.execute(false));
+    (0..TICKS).for_each(|_| drop(timeline.execute(false)));
     assert!(timeline.counters.steps >= 2 * (TICKS - 1));
     std::thread::sleep(Duration::from_millis(2));
-    let (mut census, mut checkpoints) = (Census::new(1_024), Checkpoints::default());
-    (0..TICKS).try_for_each(|_| {
-        timeline.commit(&mut census, &mut checkpoints);
-        timeline.check()
-    })
+    for _ in 0..TICKS {
+        timeline.check(steps)?;
+        timeline.commit(false);
+    }
+    assert!(timeline.counters.steps_checked >= TICKS - 2);
+    Ok(())
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -249,12 +249,8 @@ impl<G: Game> Cluster<G> {
         };
         self.send(time, from, to, move |cluster| match parcel {
             Parcel::Feed { feed, .. } => cluster.feed_gateway(to, feed),
-            Parcel::Peer { from, to: zone, message } => {
-                cluster.hand_zone(to, zone, move |zone, now| zone.handle_peer(now, from, message));
-            }
-            Parcel::Gateway { from, to: zone, message } => {
-                cluster
-                    .hand_zone(to, zone, move |zone, now| zone.handle_gateway(now, from, message));
+            Parcel::Peer { to: zone, .. } | Parcel::Gateway { to: zone, .. } => {
+                cluster.hand_zone(to, zone, |inbox, now| _ = inbox.put_parcel(now, parcel));
             }
         });
     }

@@ -11,10 +11,10 @@ use gamegrid_contract::{
 use gamegrid_store::ZoneStore;
 use gamegrid_timewarp::{Action, Zone};
 use gamegrid_world::Game;
-use gamegrid_zone_node::{Roster, RosterAction};
+use gamegrid_zone_node::{Inbox, Roster, RosterAction};
 
 use super::Cluster;
-use crate::crew::Threads;
+use crate::threads::Threads;
 
 pub struct Node<G: Game> {
     /// It exits once it has no zone.
@@ -41,6 +41,7 @@ struct Hosted<G: Game> {
     incarnation: u64,
     /// `None` while it loads.
     zone: Option<Zone<G>>,
+    inbox: Inbox,
     /// When its thread is next awake, and until when it is busy.
     wake: Micros,
     busy_until: Micros,
@@ -77,24 +78,29 @@ impl<G: Game> Cluster<G> {
                 RosterAction::Anchor(anchor) => {
                     self.node(id).anchor = Some(anchor);
                     for zone in self.node(id).zones.keys().copied().collect::<Vec<_>>() {
-                        self.hand_zone(id, zone, |zone, _| zone.set_anchor(anchor));
+                        self.hand_zone(id, zone, |inbox, _| inbox.put_anchor(anchor));
                     }
                 }
             }
         }
     }
 
-    /// Gives a zone an event, if the node has it, and has it polled.
+    /// Puts something in a zone's inbox, if the node has the zone, and wakes it if need be.
     pub(super) fn hand_zone(
         &mut self,
         node: MemberId,
         id: ZoneId,
-        event: impl FnOnce(&mut Zone<G>, Micros),
+        put: impl FnOnce(&mut Inbox, Micros),
     ) {
         let now = self.clock(node);
-        let hosted = self.nodes.get_mut(&node).and_then(|node| node.zones.get_mut(&id));
-        if let Some(zone) = hosted.and_then(|hosted| hosted.zone.as_mut()) {
-            event(zone, now);
+        let Some(hosted) = self.nodes.get_mut(&node).and_then(|node| node.zones.get_mut(&id))
+        else {
+            return;
+        };
+        put(&mut hosted.inbox, now);
+        if !hosted.inbox.wakes_zone() {
+            self.tally.add("parcels that let a zone sleep", 1);
+        } else if hosted.zone.is_some() {
             self.wake_zone(node, id, self.now);
         }
     }
@@ -130,6 +136,7 @@ impl<G: Game> Cluster<G> {
         let hosted = Hosted {
             incarnation,
             zone: None,
+            inbox: Inbox::default(),
             wake: Micros::MAX,
             busy_until: 0,
             counted: Counters::default(),
@@ -157,7 +164,7 @@ impl<G: Game> Cluster<G> {
             Err(reason) => return self.fail(reason),
         };
         anchor.into_iter().for_each(|anchor| zone.set_anchor(anchor));
-        zone.set_crew(Arc::new(Threads(self.plan.hands)));
+        zone.set_threads(Arc::new(Threads(self.plan.step_threads)));
         if let Some(hosted) = self.hosted(node, span.id, incarnation) {
             hosted.zone = Some(zone);
             self.wake_zone(node, span.id, self.now);
@@ -191,6 +198,7 @@ impl<G: Game> Cluster<G> {
         let Node { zones, anchor, .. } = self.nodes.get_mut(&node).expect("it is alive");
         let hosted = zones.get_mut(&id).expect("it was woken");
         let zone = hosted.zone.as_mut().expect("it has loaded");
+        std::mem::take(&mut hosted.inbox).deliver(zone);
         let wake = zone.poll(reading, &mut actions);
         if let Some(observer) = &mut self.observer {
             let anchor =
@@ -204,6 +212,7 @@ impl<G: Game> Cluster<G> {
             + step_micros * (counters.steps - before.steps)
             + (counters.steps_redone - before.steps_redone);
         zone.note_busy(busy);
+        hosted.inbox.rest(zone.rests_after(reading + busy));
         (hosted.wake, hosted.busy_until) = (Micros::MAX, start + busy);
         self.wake_zone(node, id, self.when(node, wake));
         if counters != before {
@@ -215,7 +224,7 @@ impl<G: Game> Cluster<G> {
                 Action::Append(append) => {
                     self.on(node, start + busy, move |cluster| cluster.append(node, append))
                 }
-                Action::Warn(warning) | Action::Fail(warning) => self.fail(warning),
+                Action::Warn(warning) | Action::NotDeterministic(warning) => self.fail(warning),
                 Action::Finished => self.end_zone(node, id, incarnation),
             }
         }
@@ -238,7 +247,7 @@ impl<G: Game> Cluster<G> {
         };
         self.call_store(node, call, move |cluster, answer| match answer {
             Some(answer) if cluster.hosted(node, id, incarnation).is_some() => {
-                cluster.hand_zone(node, id, |zone, _| zone.handle_answer(answer));
+                cluster.hand_zone(node, id, |inbox, _| inbox.put_answer(answer));
             }
             Some(_) => {}
             None => {
@@ -261,6 +270,7 @@ impl<G: Game> Cluster<G> {
         add("late inputs applied", |it| it.late_inputs_applied);
         add("late inputs rolled back", |it| it.late_inputs_rolled_back);
         add("late inputs dropped", |it| it.late_inputs_dropped);
+        add("steps checked", |it| it.steps_checked);
         add("superseded inputs", |it| it.superseded_inputs);
     }
 }

@@ -10,11 +10,11 @@ use std::{
     time::Duration,
 };
 
-use gamegrid_timewarp::{Crew, MAX_HANDS};
+use gamegrid_timewarp::{MAX_STEP_THREADS, StepThreads};
 
 use crate::worker::{STACK_BYTES, thread_time};
 
-/// One zone's crew. Its threads live for one pass: a hot zone's tick is a thousand times longer
+/// One zone's extra threads. They live for one pass: a hot zone's tick is a thousand times longer
 /// than the start of a thread.
 #[derive(Default)]
 pub(crate) struct SpareCores {
@@ -31,7 +31,7 @@ static CORES: LazyLock<usize> =
 static LOAD_MILLICORES: AtomicU64 = AtomicU64::new(0);
 /// A zone gets one more thread for each time that its load holds this. Sharing costs time in
 /// all, so it begins only when one thread is about to fall behind, long after a zone would split.
-const LOAD_PER_HAND: f64 = 0.85;
+const LOAD_PER_THREAD: f64 = 0.85;
 
 impl SpareCores {
     /// `load` is the processor time of a tick on all threads, as a share of its length.
@@ -48,18 +48,18 @@ impl SpareCores {
     }
 }
 
-impl Crew for SpareCores {
-    fn hands(&self) -> usize {
+impl StepThreads for SpareCores {
+    fn count(&self) -> usize {
         1 + self.helpers.load(Relaxed)
     }
 
     fn run(&self, job: &(dyn Fn(usize) + Sync)) {
         thread::scope(|scope| {
-            for hand in 1..self.hands() {
-                let builder = thread::Builder::new().name("zone-hand".into());
+            for number in 1..self.count() {
+                let builder = thread::Builder::new().name("zone-steps".into());
                 // A thread that cannot start takes no batch, so the others do its share.
                 let _ = builder.stack_size(STACK_BYTES).spawn_scoped(scope, move || {
-                    job(hand);
+                    job(number);
                     self.helped_nanos.fetch_add(thread_time().as_nanos() as u64, Relaxed);
                 });
             }
@@ -76,7 +76,7 @@ impl Drop for SpareCores {
 
 fn helpers(load: f64, others_load: f64, cores: usize) -> usize {
     let idle = cores.saturating_sub(1 + others_load.round() as usize);
-    ((load / LOAD_PER_HAND) as usize).min(idle).min(MAX_HANDS - 1)
+    ((load / LOAD_PER_THREAD) as usize).min(idle).min(MAX_STEP_THREADS - 1)
 }
 
 #[cfg(test)]
@@ -92,20 +92,20 @@ mod tests {
         assert_eq!(helpers(3.0, 0.2, 8), 3);
         assert_eq!(helpers(3.0, 4.8, 8), 2);
         assert_eq!(helpers(3.0, 0.0, 1), 0);
-        assert_eq!(helpers(90.0, 0.0, 256), MAX_HANDS - 1);
+        assert_eq!(helpers(90.0, 0.0, 256), MAX_STEP_THREADS - 1);
     }
 
     #[test]
-    fn all_hands_run_at_once_and_their_time_is_counted() {
-        let crew = SpareCores::default();
-        crew.helpers.store(2, Relaxed);
+    fn all_threads_run_at_once_and_their_time_is_counted() {
+        let threads = SpareCores::default();
+        threads.helpers.store(2, Relaxed);
         let (all, seen) = (Barrier::new(3), AtomicUsize::new(0));
-        crew.run(&|hand| {
+        threads.run(&|number| {
             all.wait();
-            seen.fetch_or(1 << hand, Relaxed);
+            seen.fetch_or(1 << number, Relaxed);
         });
         assert_eq!(seen.load(Relaxed), 0b111);
-        assert!(crew.take_time() > Duration::ZERO);
-        assert_eq!(crew.take_time(), Duration::ZERO);
+        assert!(threads.take_time() > Duration::ZERO);
+        assert_eq!(threads.take_time(), Duration::ZERO);
     }
 }

@@ -9,7 +9,6 @@ mod mirror;
 mod rate;
 mod settings;
 mod sight;
-mod slab;
 mod token;
 
 pub use driver::{Config, Error, Page, Tls, run};

@@ -1,81 +1,103 @@
-//! What happens on a connection, from its opening to its end.
+//! A client's life: from its connection's opening, through its hello and its login, to the end of
+//! both.
 
 use bytes::Bytes;
-use gamegrid_contract::Micros;
-use gamegrid_proto::client::v1;
-use prost::Message;
+use gamegrid_contract::{
+    Micros,
+    login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
+};
+use gamegrid_proto::client::v1::{self, notice};
 
 use super::{
-    Client, CloseReason, ConnectionId, Gateway, Violation,
-    player::Leaving,
-    socket::{Farewell, Socket},
+    CloseReason, ConnectionId, Gateway, Violation,
+    clients::{Client, Slot},
+    close::Close,
+    credentials::welcome,
+    logins::LoginState,
+    player::{Leaving, Player},
 };
 
 impl Gateway {
     /// A WebSocket is open. Its TCP connection was accepted at `accepted_at`.
     pub fn handle_open(&mut self, now: Micros, accepted_at: Micros) -> ConnectionId {
-        self.last_serial += 1;
-        self.open_sockets += 1;
-        let slot = self.clients.insert_with(|slot| Client {
-            id: ConnectionId { serial: self.last_serial, slot },
-            socket: Some(Socket::new(now)),
-            login_deadline: accepted_at + self.settings.login_timeout_micros,
-            greeted: false,
-            request: None,
-            asking: false,
-            player: None,
-        });
-        let (id, limit) = (self.clients[slot].id, self.settings.max_connections);
+        let login = LoginState::new(accepted_at + self.settings.login_timeout_micros);
+        let (slot, id) = self.clients.open(now, login);
+        let limit = self.settings.max_connections;
         // Logins that wait for their players to come back count too, but only for half.
-        if self.open_sockets > limit || self.clients.len() > limit.saturating_mul(2) {
-            self.close(now, slot, Farewell::retry(CloseReason::Unavailable, "the gateway is full"));
+        if self.clients.open_channels() > limit || self.clients.len() > limit.saturating_mul(2) {
+            self.close(now, slot, Close::retry(CloseReason::Unavailable, "the gateway is full"));
         } else if self.draining {
-            self.close(now, slot, self.redirect());
+            self.close(now, slot, Close::redirect(&self.settings));
         }
         id
     }
 
     /// A binary message came.
     pub fn handle_message(&mut self, now: Micros, connection: ConnectionId, bytes: Bytes) {
-        let Some(slot) = self.slot_of(connection) else { return };
+        let Some(slot) = self.clients.slot_of(connection) else { return };
         self.out.counters.received_bytes += bytes.len() as u64;
-        if let Err(farewell) = self.read(now, slot, bytes) {
-            self.close(now, slot, farewell);
+        if let Err(close) = self.read(now, slot, bytes) {
+            self.close(now, slot, close);
         }
     }
 
     /// The client sent what no binary message can hold.
     pub fn handle_violation(&mut self, now: Micros, connection: ConnectionId, what: Violation) {
-        let Some(slot) = self.slot_of(connection) else { return };
-        let farewell = match what {
-            Violation::TooLarge => self.too_large(),
-            Violation::NotBinary => Farewell::malformed("only binary WebSocket messages are read"),
+        let Some(slot) = self.clients.slot_of(connection) else { return };
+        let close = match what {
+            Violation::TooLarge => Close::too_large(&self.settings),
+            Violation::NotBinary => Close::malformed("only binary WebSocket messages are read"),
         };
-        self.close(now, slot, farewell);
+        self.close(now, slot, close);
     }
 
     /// The connection has stopped or started taking writes. One that is stopped gets only its close.
     pub fn handle_writable(&mut self, now: Micros, connection: ConnectionId, writable: bool) {
-        if let Some(socket) =
-            self.slot_of(connection).and_then(|slot| self.clients[slot].socket.as_mut())
+        if let Some(slot) = self.clients.slot_of(connection)
+            && let Some(channel) = &mut self.clients[slot].channel
         {
-            socket.set_writable(now, writable);
+            channel.set_writable(now, writable);
         }
     }
 
     /// The connection ended. If the client meant it (`clean`), its login ends too.
     pub fn handle_closed(&mut self, now: Micros, connection: ConnectionId, clean: bool) {
-        let Some(slot) = self.slot_of(connection) else { return };
-        if self.clients[slot].socket.take().is_some() {
+        let Some(slot) = self.clients.slot_of(connection) else { return };
+        if self.clients.take_channel(slot).is_some() {
             self.detach(now, slot, clean);
         }
+    }
+
+    /// Takes the store's answers to the last [`Action::Logins`](super::Action::Logins), in the same
+    /// order.
+    pub fn handle_login_answers(&mut self, now: Micros, answers: Vec<LoginAnswer>) {
+        use {LoginAnswer::*, LoginRequest::*};
+        let batch = self.logins.finish_batch(&mut self.clients);
+        for ((id, request), answer) in batch.into_iter().zip(answers) {
+            let Some(slot) = self.clients.slot_of(id) else { continue };
+            match (request, answer) {
+                (Logout { .. }, _) => self.end(now, slot, Close::ended(LoginEnd::Left)),
+                (Check { .. }, Held { .. }) => {}
+                (Check { .. }, Ended(LoginEnd::Replaced)) => {
+                    self.end(now, slot, Close::taken_over())
+                }
+                (_, Ended(end)) => self.end(now, slot, Close::ended(end)),
+                (Login { key, secret, .. }, Held { login, connection }) => {
+                    self.admit(now, slot, Player::new(now, key, login, connection, false), secret);
+                }
+                (Resume { key, secret }, Held { login, connection }) => {
+                    self.admit(now, slot, Player::new(now, key, login, connection, true), secret);
+                }
+            }
+        }
+        self.out.wake_by(now);
     }
 
     /// Sends every client away to resume elsewhere, and takes no more. Their logins stand.
     pub fn drain(&mut self, now: Micros) {
         self.draining = true;
         for slot in self.clients.slots() {
-            self.close(now, slot, self.redirect());
+            self.close(now, slot, Close::redirect(&self.settings));
         }
     }
 
@@ -83,99 +105,113 @@ impl Gateway {
     pub fn is_drained(&self) -> bool {
         let busy = |client: &Client| {
             let leaving = client.player.as_ref().map(|player| player.leaving);
-            client.asking || matches!(leaving, Some(Leaving::By(_) | Leaving::Asked))
+            client.login.is_asking() || matches!(leaving, Some(Leaving::By(_) | Leaving::Asked))
         };
-        self.draining && !self.clients.values().any(busy)
+        self.draining && !self.clients.iter().any(busy)
     }
 
-    /// Closes the socket. The login stands for a while if the client is told to come back.
-    pub(super) fn close(&mut self, now: Micros, slot: u32, farewell: Farewell) {
-        let Some(client) = self.clients.get_mut(slot) else { return };
-        let Some(socket) = client.socket.take() else { return };
-        let for_good = !farewell.0.retry;
-        socket.close(now, client.id, farewell, &mut self.out);
+    /// Closes the connection. The login stands for a while if the client is told to come back.
+    pub(super) fn close(&mut self, now: Micros, slot: Slot, close: Close) {
+        let Some(channel) = self.clients.take_channel(slot) else { return };
+        let for_good = !close.0.retry;
+        channel.close(now, close, &mut self.out);
         self.detach(now, slot, for_good);
-        self.wake_by(now);
+        self.out.wake_by(now);
     }
 
-    /// Closes the socket and forgets a login that is no longer this connection's.
-    pub(super) fn end(&mut self, now: Micros, slot: u32, farewell: Farewell) {
+    /// Closes the connection and forgets a login that is no longer its own.
+    pub(super) fn end(&mut self, now: Micros, slot: Slot, close: Close) {
         self.stop_following(slot);
-        let Some(client) = self.clients.remove(slot) else { return };
-        if let Some(socket) = client.socket {
-            self.open_sockets -= 1;
-            socket.close(now, client.id, farewell, &mut self.out);
+        let client = self.clients.remove(slot);
+        if let Some(channel) = client.channel {
+            channel.close(now, close, &mut self.out);
         }
         if let Some(player) = client.player {
-            self.players.remove(&player.entity);
-            self.seek(now, player.entity, false);
+            self.interest.seek(now, player.entity, false, &mut self.out);
         }
     }
 
-    fn detach(&mut self, now: Micros, slot: u32, log_out: bool) {
-        self.open_sockets -= 1;
+    /// Gives up a player's cells and topics.
+    pub(super) fn stop_following(&mut self, slot: Slot) {
+        if let (Some(player), Some(mirror)) = (self.clients.player_mut(slot), &mut self.mirror) {
+            self.topics.unsubscribe(slot, player);
+            mirror.grid.unwatch(&mut player.cells);
+        }
+    }
+
+    fn detach(&mut self, now: Micros, slot: Slot, log_out: bool) {
         let client = &mut self.clients[slot];
-        let Some(player) = &mut client.player else {
-            // An answer that is under way may bring a login, which must then be ended.
-            if !client.asking {
-                self.clients.remove(slot);
+        if let Some(player) = &mut client.player {
+            player.detach(now + self.settings.grace_micros);
+            if log_out {
+                self.leave(now, slot);
             }
-            return;
-        };
-        player.sight = Default::default();
-        if log_out {
-            self.leave(now, slot);
-        } else if player.leaving == Leaving::No {
-            player.leaving = Leaving::UnlessResumedBy(now + self.settings.grace_micros);
+        } else if !client.login.is_asking() {
+            // Otherwise the answer that is under way may bring a login, which must then be ended.
+            self.clients.remove(slot);
         }
     }
 
-    fn read(&mut self, now: Micros, slot: u32, bytes: Bytes) -> Result<(), Farewell> {
-        if bytes.len() > self.settings.max_message_bytes as usize {
-            return Err(self.too_large());
-        }
+    fn leave(&mut self, now: Micros, slot: Slot) {
+        let client = &mut self.clients[slot];
+        client.player.iter_mut().for_each(|player| player.leave(now));
+        self.logins.log_out_if_ready(now, client, self.draining, &mut self.out);
+    }
+
+    fn read(&mut self, now: Micros, slot: Slot, bytes: Bytes) -> Result<(), Close> {
         let (client, settings) = (&mut self.clients[slot], &self.settings);
-        let Some(socket) = &mut client.socket else { return Ok(()) };
-        let (rate, burst) = (settings.inputs_per_second, settings.max_pending_inputs * 2);
-        if !socket.message_rate.allow(now, rate * 2, burst * 2) {
-            return Err(Farewell::limit("messages a second", rate * 2));
-        }
-        let message = v1::ClientMessage::decode(bytes)
-            .map_err(|_| Farewell::malformed("the message is no ClientMessage"))?;
-        socket.acknowledge(now, message.received)?;
-        if message.ping != 0 {
-            socket.ping = Some((message.ping, now));
-        }
-        if message.hello.is_some() && client.greeted {
-            return Err(Farewell::malformed("a connection has one hello"));
+        let Some(channel) = &mut client.channel else { return Ok(()) };
+        let message = channel.receive(now, bytes, settings)?;
+        if message.hello.is_some() && client.login.is_greeted() {
+            return Err(Close::malformed("a connection has one hello"));
         }
         let Some(player) = &mut client.player else {
             if !message.inputs.is_empty() || message.logout {
-                return Err(Farewell::malformed("inputs and logout must wait for the welcome"));
+                return Err(Close::malformed("inputs and logout must wait for the welcome"));
             }
-            return message.hello.map_or(Ok(()), |hello| self.handle_hello(now, slot, hello));
+            return message.hello.map_or(Ok(()), |hello| self.read_hello(now, slot, hello));
         };
         for input in message.inputs {
-            if !socket.input_rate.allow(now, rate, burst) {
-                return Err(Farewell::limit("inputs a second", rate));
-            }
+            channel.count_input(now, settings)?;
             player.inputs.push(now, input, settings)?;
             self.out.counters.inputs += 1;
         }
-        self.schedule_offer(slot);
+        self.offers.schedule(slot, player, &mut self.out);
         if message.logout {
             self.leave(now, slot);
         }
         Ok(())
     }
 
-    fn too_large(&self) -> Farewell {
-        Farewell::limit("the bytes of a message", self.settings.max_message_bytes)
+    fn read_hello(&mut self, now: Micros, slot: Slot, hello: v1::Hello) -> Result<(), Close> {
+        let rules = self.mirror.as_ref().map(|mirror| &mirror.rules);
+        let refusal = self.directives.refuse_logins.as_deref();
+        let request = self.authenticator.read_hello(now, hello, rules, refusal, &self.settings)?;
+        self.logins.begin(now, &mut self.clients[slot].login, request, &mut self.out);
+        Ok(())
     }
 
-    fn redirect(&self) -> Farewell {
-        let mut farewell = Farewell::retry(CloseReason::Reconnect, "the gateway is shutting down");
-        farewell.0.redirect_url = self.settings.redirect_url.clone().unwrap_or_default();
-        farewell
+    fn admit(&mut self, now: Micros, slot: Slot, player: Player, secret: ResumeSecret) {
+        // The store answers in order, so whoever holds the key here came before.
+        if let Some(earlier) = self.clients.slot_of_player(player.entity) {
+            let resumed =
+                self.clients.player_mut(earlier).is_some_and(|it| it.login == player.login);
+            self.end(now, earlier, if resumed { Close::taken_over() } else { Close::replaced() });
+        }
+        let rules = &self.mirror.as_ref().expect("a hello needs a directive").rules;
+        let welcome = welcome(&player.key, secret, rules, &self.settings);
+        let is_new = player.login == player.connection;
+        self.out.counters.logins += u64::from(is_new);
+        self.out.counters.resumes += u64::from(!is_new);
+        self.interest.seek(now, player.entity, true, &mut self.out);
+        self.clients.set_player(slot, player);
+        // Without a connection, nobody has the resume token of a new login.
+        let Some(channel) = &mut self.clients[slot].channel else {
+            return self.detach(now, slot, is_new);
+        };
+        channel.notify(notice::Kind::Welcome(welcome));
+        if channel.can_send(rules) {
+            channel.send(now, None, &mut self.out);
+        }
     }
 }

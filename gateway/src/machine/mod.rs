@@ -1,90 +1,70 @@
 //! The gateway's state machine. It has no IO, no clock and no randomness but its seed.
+//!
+//! [`Gateway`] only passes events between its parts, each of which owns its state:
+//!
+//! | Part | Job |
+//! |---|---|
+//! | `clients` | The table of clients, each with a `channel` (its connection) and a `player` (its login) |
+//! | `credentials`, `logins` | From a hello to a request, and from requests to the store |
+//! | `directives` | What the coordinator has said |
+//! | `interest` | What zones are asked to show |
+//! | `offers` | Inputs on their way to zones |
+//! | `topics` | Publications on their way to subscribers |
 
-mod chores;
+mod channel;
+mod clients;
+mod close;
 mod connections;
+mod credentials;
+mod directives;
 mod inputs;
+mod interest;
 mod logins;
+mod offers;
+mod output;
 mod player;
-mod socket;
-mod updates;
-
-use std::collections::{BTreeMap, BTreeSet};
+mod rounds;
+mod topics;
 
 use bytes::Bytes;
 use gamegrid_contract::{
     Micros,
-    control::{Anchor, Directive},
-    feed::{Feed, FromGateway},
+    control::Directive,
+    feed::{Feed, InputsCommitted},
     layout::MemberId,
     login::LoginRequest,
     peer::Parcel,
 };
-use gamegrid_link::LeaderClock;
 pub use gamegrid_proto::client::v1::CloseReason;
-use gamegrid_world::{EntityId, Rules, RulesExt, collections::Map};
+use gamegrid_world::Rules;
 
 use self::{
-    chores::CHORES_MICROS,
-    player::Player,
-    socket::{Farewell, Output, Socket},
+    clients::Clients, close::Close, credentials::Authenticator, directives::Directives,
+    interest::Interest, logins::Logins, offers::Offers, output::Output, topics::Topics,
 };
+pub use self::{clients::ConnectionId, output::Counters};
 use crate::{
     Settings,
     mirror::{Mirror, zones::Usable},
-    rate::Rate,
     sight::Scratch,
-    slab::Slab,
 };
 
 /// Call [`poll`](Self::poll) after each batch of `handle_*` calls, and at the time that it returns.
 pub struct Gateway {
-    id: MemberId,
     settings: Settings,
-    seed: [u8; 32],
-    draws: u64,
-    /// The wall clock less the monotonic one, wrapping.
-    unix_offset_ms: u64,
-    out: Output,
-    wake_at: Micros,
-    next_chores_at: Micros,
-    draining: bool,
-
-    directive_serial: (u64, u64),
-    clock: LeaderClock,
-    anchor: Anchor,
-    announced: (u64, u64),
-    refuse_logins: Option<String>,
-    stopped: bool,
+    directives: Directives,
     /// `None` before the first directive.
     mirror: Option<Mirror>,
+    clients: Clients,
+    authenticator: Authenticator,
+    logins: Logins,
+    interest: Interest,
+    offers: Offers,
+    topics: Topics,
     scratch: Scratch,
-    /// The players that are lost. Zones show them wherever they are.
-    sought: BTreeSet<EntityId>,
-    sought_changed: bool,
-    next_interest_at: Micros,
-    next_trim_at: Micros,
-
-    clients: Slab<Client>,
-    last_serial: u64,
-    open_sockets: usize,
-    acknowledge_every: u32,
-    /// These three hold slots of `clients`.
-    players: Map<EntityId, u32>,
-    topics: BTreeMap<String, BTreeSet<u32>>,
-    offering: Vec<u32>,
-    next_offer_at: Micros,
-
-    login_rate: Rate,
-    has_requests: bool,
-    /// The batch that the store has not answered.
-    asked: Vec<(ConnectionId, LoginRequest)>,
-}
-
-/// Never used twice by one gateway.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ConnectionId {
-    serial: u64,
-    slot: u32,
+    out: Output,
+    next_timers_at: Micros,
+    draining: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,74 +92,37 @@ pub enum Violation {
     NotBinary,
 }
 
-/// Since the gateway started.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counters {
-    pub logins: u64,
-    pub resumes: u64,
-    pub inputs: u64,
-    pub updates: u64,
-    pub sent_messages: u64,
-    pub sent_bytes: u64,
-    pub received_bytes: u64,
-    /// Times that a byte budget put a record off to a later update.
-    pub deferred_records: u64,
-    /// Feeds that came out of order.
-    pub missed_feeds: u64,
-}
+const TIMERS_MICROS: Micros = 100_000;
 
 impl Gateway {
     /// `seed` must be secret, as resume tokens and guests' keys are drawn from it.
     pub fn new(id: MemberId, settings: Settings, seed: [u8; 32]) -> Self {
         Self {
-            id,
             settings,
-            seed,
-            draws: 0,
-            unix_offset_ms: 0,
-            out: Output::default(),
-            wake_at: 0,
-            next_chores_at: 0,
-            draining: false,
-            directive_serial: (0, 0),
-            clock: LeaderClock::default(),
-            anchor: Anchor { tick: 0, at: 0 },
-            announced: (0, 0),
-            refuse_logins: None,
-            stopped: false,
+            directives: Directives::new(),
             mirror: None,
+            clients: Clients::default(),
+            authenticator: Authenticator::new(seed),
+            logins: Logins::default(),
+            interest: Interest::default(),
+            offers: Offers::default(),
+            topics: Topics::default(),
             scratch: Scratch::default(),
-            sought: BTreeSet::new(),
-            sought_changed: false,
-            next_interest_at: 0,
-            next_trim_at: 0,
-            clients: Slab::default(),
-            last_serial: 0,
-            open_sockets: 0,
-            acknowledge_every: 1,
-            players: Map::default(),
-            topics: BTreeMap::new(),
-            offering: Vec::new(),
-            next_offer_at: 0,
-            login_rate: Rate::default(),
-            has_requests: false,
-            asked: Vec::new(),
+            out: Output::new(id),
+            next_timers_at: 0,
+            draining: false,
         }
     }
 
     /// Says what the wall clock reads at `now`. Only the expiry of tokens depends on it.
     pub fn set_wall_clock(&mut self, now: Micros, unix_ms: u64) {
-        self.unix_offset_ms = unix_ms.wrapping_sub(now / 1000);
+        self.authenticator.set_wall_clock(now, unix_ms);
     }
 
     pub fn handle_directive(&mut self, now: Micros, directive: &Directive) {
-        if directive.serial < self.directive_serial {
+        if !self.directives.accept(now, directive) {
             return;
         }
-        self.directive_serial = directive.serial;
-        self.anchor = self.clock.anchor(now, directive);
-        self.refuse_logins.clone_from(&directive.refuse_logins);
-        self.stopped = directive.stopped;
         if self.mirror.as_ref().is_none_or(|mirror| mirror.rules != directive.rules) {
             self.adopt_rules(now, &directive.rules);
         }
@@ -187,12 +130,11 @@ impl Gateway {
             mirror.place_zones(now, &directive.zones);
         }
         for announcement in &directive.announcements {
-            if self.announced < announcement.serial {
-                self.announced = announcement.serial;
-                self.publish(now, announcement.topic.clone(), announcement.payload.clone());
+            if self.directives.is_news(announcement) {
+                self.publish(now, &announcement.topic, &announcement.payload);
             }
         }
-        self.wake_by(now);
+        self.out.wake_by(now);
     }
 
     pub fn handle_feed(&mut self, now: Micros, mut feed: Feed) {
@@ -209,9 +151,9 @@ impl Gateway {
             self.handle_committed(now, committed);
         }
         for (topic, payload) in news.1.into_iter().filter(|_| usable != Usable::Nothing) {
-            self.publish(now, topic, payload);
+            self.publish(now, &topic, &payload);
         }
-        self.wake_by(now);
+        self.out.wake_by(now);
     }
 
     /// Adds what there is to do to `out`, and returns when to call again.
@@ -220,29 +162,30 @@ impl Gateway {
             && mirror.zones.release(now)
         {
             mirror.settle(now);
+            self.offers.hold(now, mirror, self.directives.anchor);
             self.update_clients(now);
-            self.hold_inputs(now);
         }
-        if self.next_chores_at <= now {
-            self.do_chores(now);
-            self.next_chores_at = now + CHORES_MICROS;
+        if self.next_timers_at <= now {
+            self.run_timers(now);
+            self.next_timers_at = now + TIMERS_MICROS;
         }
-        if !self.offering.is_empty() && self.next_offer_at <= now {
-            self.offer_inputs(now);
-            self.hold_inputs(now);
+        if let Some(mirror) = self.mirror.as_ref().filter(|_| self.offers.due_at() <= now) {
+            self.offers.send_batch(now, &mut self.clients, mirror, &self.settings, &mut self.out);
+            self.offers.hold(now, mirror, self.directives.anchor);
         }
-        self.send_requests();
-        self.wake_at = self.subscribe(now).min(self.next_chores_at);
-        if !self.offering.is_empty() {
-            self.wake_by(self.next_offer_at);
-        }
+        self.logins.send_batch(&mut self.clients, &mut self.out);
+        let zones_due_at = match &mut self.mirror {
+            Some(mirror) => self.interest.subscribe(now, mirror, &mut self.out),
+            None => Micros::MAX,
+        };
+        self.out.wake_at = zones_due_at.min(self.next_timers_at).min(self.offers.due_at());
         self.out.drain_into(out);
-        self.wake_at
+        self.out.wake_at
     }
 
     /// When `poll` is next due, after the `handle_*` calls since the last one.
     pub fn wake_at(&self) -> Micros {
-        self.wake_at
+        self.out.wake_at
     }
 
     /// Whether it can take logins: it knows a world, and is not draining.
@@ -252,12 +195,12 @@ impl Gateway {
 
     /// How many WebSockets are open.
     pub fn connections(&self) -> usize {
-        self.open_sockets
+        self.clients.open_channels()
     }
 
     /// How many logins it holds, with those that wait for a resume.
     pub fn players(&self) -> usize {
-        self.players.len()
+        self.clients.players()
     }
 
     /// How many entities it mirrors.
@@ -269,89 +212,35 @@ impl Gateway {
         self.out.counters
     }
 
-    fn wake_by(&mut self, time: Micros) {
-        self.wake_at = self.wake_at.min(time);
-    }
-
-    /// Zones apply inputs only when they tick, and each message to one has its price. So batches go
-    /// when a half, a quarter, an eighth of a tick is left, which needs no guess of the delay.
-    fn hold_inputs(&mut self, now: Micros) {
-        let Some(mirror) = &self.mirror else { return };
-        let tick_micros = mirror.rules.tick_micros();
-        let due = self.anchor.due(mirror.zones.next_tick(), tick_micros);
-        let mut times = [2, 4, 8].into_iter().map(|part| due.saturating_sub(tick_micros / part));
-        if let Some(time) = times.find(|time| *time > now) {
-            self.next_offer_at = self.next_offer_at.max(time.min(now + tick_micros / 2));
-        }
-    }
-
-    fn slot_of(&self, id: ConnectionId) -> Option<u32> {
-        self.clients.get(id.slot).filter(|client| client.id == id).map(|_| id.slot)
-    }
-
     /// Clients were welcomed with the old rules, so they must resume to hear the new.
     fn adopt_rules(&mut self, now: Micros, rules: &Rules) {
-        for slot in self.clients.slots().filter(|_| self.mirror.is_some()).collect::<Vec<_>>() {
-            self.stop_following(slot);
-            self.close(
-                now,
-                slot,
-                Farewell::retry(CloseReason::Reconnect, "the rules have changed"),
-            );
+        if self.mirror.is_some() {
+            for slot in self.clients.slots() {
+                self.stop_following(slot);
+                self.close(
+                    now,
+                    slot,
+                    Close::retry(CloseReason::Reconnect, "the rules have changed"),
+                );
+            }
         }
         self.mirror = Some(Mirror::new(rules.clone()));
-        self.acknowledge_every = rules.tick_rate.max(4);
     }
 
-    fn seek(&mut self, now: Micros, entity: EntityId, wanted: bool) {
-        self.sought_changed |=
-            if wanted { self.sought.insert(entity) } else { self.sought.remove(&entity) };
-        self.wake_by(now);
-    }
-
-    /// Sends the subscriptions that are due, and returns the zones' next deadline.
-    fn subscribe(&mut self, now: Micros) -> Micros {
-        let Some(mirror) = &mut self.mirror else { return Micros::MAX };
-        let changed = mirror.grid.changed || self.sought_changed;
-        let renews = mirror.zones.all.values().any(|zone| zone.is_renewal_due(now));
-        if renews || changed && self.next_interest_at <= now {
-            let cells: Vec<_> = mirror.grid.subscribed().collect();
-            let seek: Vec<_> = self.sought.iter().copied().collect();
-            for (&to, zone) in &mut mirror.zones.all {
-                if changed || zone.is_renewal_due(now) {
-                    zone.want(now, &cells, &seek, &mirror.rules);
-                }
-                if zone.is_renewal_due(now) {
-                    let message = FromGateway::Subscribe(zone.renew(now));
-                    self.out.actions.push(Action::Send(Parcel::Gateway {
-                        from: self.id,
-                        to,
-                        message,
-                    }));
-                }
-            }
-            if changed {
-                self.next_interest_at = now + mirror.rules.tick_micros() / 2;
-            }
-            (mirror.grid.changed, self.sought_changed) = (false, false);
-        } else if changed {
-            return mirror.zones.next_deadline().min(self.next_interest_at);
+    fn handle_committed(&mut self, now: Micros, committed: InputsCommitted) {
+        let Some(slot) = self.clients.slot_of_player(committed.player) else { return };
+        let client = &mut self.clients[slot];
+        if let Some(player) = client.player.as_mut().filter(|it| it.login == committed.login) {
+            player.inputs.commit(now, committed.through);
+            self.offers.schedule(slot, player, &mut self.out);
+            self.logins.log_out_if_ready(now, client, self.draining, &mut self.out);
         }
-        mirror.zones.next_deadline()
     }
-}
 
-/// A connection, and after it the login that it leaves behind.
-struct Client {
-    id: ConnectionId,
-    socket: Option<Socket>,
-    login_deadline: Micros,
-    /// Its hello was accepted.
-    greeted: bool,
-    /// For the next batch.
-    request: Option<LoginRequest>,
-    /// It has a request in the batch that is under way.
-    asking: bool,
-    /// Not boxed, so that a round reads the clients in the order of memory.
-    player: Option<Player>,
+    fn publish(&mut self, now: Micros, topic: &str, payload: &Bytes) {
+        for slot in self.topics.publish(topic, payload, &mut self.clients, &self.settings) {
+            let why = "the client reads its topics too slowly";
+            self.close(now, slot, Close::retry(CloseReason::Timeout, why));
+        }
+    }
 }

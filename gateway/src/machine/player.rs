@@ -1,13 +1,15 @@
-//! A login that this gateway holds.
+//! A login that this gateway holds: where its entity is, and what its client has been told.
 
+use bytes::Bytes;
 use gamegrid_contract::Micros;
-use gamegrid_proto::client::v1::PauseReason;
-use gamegrid_world::{EntityId, Key, Pos, Tick};
+use gamegrid_proto::client::v1::{self, PauseReason, notice};
+use gamegrid_world::{EntityId, Key, Pos, RulesExt, Tick};
 
-use super::inputs::Inputs;
+use super::{channel::Channel, close::Close, inputs::Inputs, interest::Interest, output::Output};
 use crate::{
-    mirror::{Mirror, grid::Interest, zones::Zone},
-    sight::Sight,
+    Settings,
+    mirror::{Entity, Mirror, grid::WatchedCells, zones::Zone},
+    sight::{Eye, Scratch, Sight},
 };
 
 #[derive(Debug)]
@@ -25,12 +27,12 @@ pub struct Player {
     pub last_seen: Option<(Pos, Tick)>,
     /// Set while no zone shows its entity with this login.
     pub lost: Option<Lost>,
-    pub interest: Interest,
+    pub cells: WatchedCells,
     pub topics: Vec<String>,
     /// The mirror's slot, generation and version of the view that `topics` came from.
     pub topics_from: Option<(u32, u32, u32)>,
-    pub sight: Sight,
-    pub told: Told,
+    sight: Sight,
+    told: Told,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,23 +48,23 @@ pub enum Leaving {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lost {
-    pub since: Micros,
+    since: Micros,
     /// When to ask the store whether the login still stands.
     pub check_at: Micros,
 }
 
 /// What the client has of the fields that are sent only when they change.
 #[derive(Debug, Default)]
-pub struct Told {
-    pub tick: Tick,
-    pub applied: Option<u64>,
-    pub committed: u64,
-    pub layer: u32,
-    pub pause: Option<PauseReason>,
+struct Told {
+    tick: Tick,
+    applied: Option<u64>,
+    committed: u64,
+    layer: u32,
+    pause: Option<PauseReason>,
 }
 
 /// What the mirror says of a player.
-pub enum Whereabouts<'a> {
+enum Whereabouts<'a> {
     /// In this zone, with its inputs applied through this one.
     Found(&'a Zone, u64),
     Lost,
@@ -73,9 +75,15 @@ pub enum Whereabouts<'a> {
 }
 
 const FIRST_CHECK_MICROS: Micros = 1_000_000;
+/// How long a logout waits for the player's last inputs to commit.
+const LOGOUT_WAIT_MICROS: Micros = 2_000_000;
+/// So many missed ticks are a pause if the cause is known.
+const PAUSE_TICKS: u64 = 3;
+/// So much longer a silence is a pause without one.
+const SILENCE_MICROS: Micros = 350_000;
 
 impl Lost {
-    pub fn new(now: Micros) -> Self {
+    fn new(now: Micros) -> Self {
         Self { since: now, check_at: now + FIRST_CHECK_MICROS }
     }
 }
@@ -93,7 +101,7 @@ impl Player {
             slot: 0,
             last_seen: None,
             lost: Some(Lost::new(now)),
-            interest: Interest::default(),
+            cells: WatchedCells::default(),
             topics: Vec::new(),
             topics_from: None,
             sight: Sight::default(),
@@ -101,13 +109,121 @@ impl Player {
         }
     }
 
+    /// Reads what its update starts from, to bring that into the cache.
+    #[inline]
+    pub fn touch(&self, mirror: &Mirror) -> u64 {
+        self.sight.touch() ^ mirror.entities.get(self.slot as usize).map_or(0, Entity::touch)
+    }
+
+    /// Moves its cells along with its entity. If its zone has a new tick ready, this returns the
+    /// last input that the entity has applied. It fails if the entity is another connection's now.
+    #[inline]
+    pub fn follow(
+        &mut self,
+        now: Micros,
+        mirror: &mut Mirror,
+        interest: &mut Interest,
+        out: &mut Output,
+    ) -> Result<Option<u64>, Close> {
+        let (tick, applied) = match self.locate(mirror) {
+            Whereabouts::Found(zone, _) if zone.gathering_until.is_some() => return Ok(None),
+            Whereabouts::Found(zone, applied) => (zone.tick, applied),
+            Whereabouts::NewerLogin => return Err(Close::replaced()),
+            Whereabouts::NewerConnection => return Err(Close::taken_over()),
+            missing @ (Whereabouts::Lost | Whereabouts::Left) => {
+                if self.lost.is_none() && self.leaving != Leaving::Asked {
+                    let lost = self.lost.insert(Lost::new(now));
+                    if matches!(missing, Whereabouts::Left) {
+                        lost.check_at = now;
+                    }
+                    interest.seek(now, self.entity, true, out);
+                }
+                return Ok(None);
+            }
+        };
+        let (pos, radius) = (mirror.entities[self.slot as usize].pos, mirror.interest_radius());
+        mirror.grid.watch(&mut self.cells, pos, radius);
+        self.last_seen = Some((pos, tick));
+        if self.lost.take().is_some() {
+            interest.seek(now, self.entity, false, out);
+        }
+        Ok((tick > self.told.tick).then_some(applied))
+    }
+
+    /// Returns the update for the tick in which it was last seen. Its records are left in `scratch`.
+    #[inline]
+    pub fn update(
+        &mut self,
+        applied: u64,
+        mirror: &Mirror,
+        settings: &Settings,
+        scratch: &mut Scratch,
+    ) -> v1::Update {
+        let (pos, tick) = self.last_seen.expect("an update follows a sighting");
+        let eye = Eye {
+            mirror,
+            settings,
+            own_slot: self.slot,
+            centre: pos,
+            since: self.sight.round,
+            cells: &self.cells,
+            topics: &self.topics,
+            tick,
+        };
+        self.sight.look(eye, scratch);
+        let (told, committed) = (&self.told, self.inputs.committed);
+        let update = v1::Update {
+            tick,
+            entities: Bytes::new(),
+            applied: Some(applied).filter(|applied| told.applied != Some(*applied)),
+            committed: if committed > told.committed { committed } else { 0 },
+            layer: Some(pos.layer).filter(|layer| told.layer != *layer),
+            emits: std::mem::take(&mut scratch.emits),
+            complete: scratch.complete,
+        };
+        self.told = Told { tick, applied: Some(applied), committed, layer: pos.layer, pause: None };
+        update
+    }
+
+    /// Whether its part of the world stands still.
+    pub fn is_paused(&mut self, now: Micros, mirror: &Mirror, stopped: bool) -> bool {
+        let (since, explained) = match self.locate(mirror) {
+            Whereabouts::Found(zone, _) => (zone.advanced_at, zone.paused),
+            _ => (self.lost.map_or(now, |lost| lost.since), false),
+        };
+        let patience = if explained || stopped { 0 } else { SILENCE_MICROS };
+        now >= since + PAUSE_TICKS * mirror.rules.tick_micros() + patience
+    }
+
+    pub fn tell_pause(&mut self, channel: &mut Channel, stopped: bool) {
+        let reason = if stopped { PauseReason::Stopped } else { PauseReason::Waiting };
+        if self.told.pause.replace(reason) != Some(reason) {
+            channel.notify(notice::Kind::Pause(v1::Pause { reason: reason.into() }));
+        }
+    }
+
+    /// Starts a logout, unless one is under way.
+    pub fn leave(&mut self, now: Micros) {
+        if matches!(self.leaving, Leaving::No | Leaving::UnlessResumedBy(_)) {
+            self.leaving = Leaving::By(now + LOGOUT_WAIT_MICROS);
+        }
+    }
+
+    /// It has no connection. Unless it is leaving, its login waits for a resume until `deadline`.
+    pub fn detach(&mut self, deadline: Micros) {
+        self.sight = Sight::default();
+        if self.leaving == Leaving::No {
+            self.leaving = Leaving::UnlessResumedBy(deadline);
+        }
+    }
+
     /// Looks for the entity, and leaves `slot` at it if it is found.
-    pub fn locate<'a>(&mut self, mirror: &'a Mirror) -> Whereabouts<'a> {
-        if mirror.entities.get(self.slot).is_none_or(|entity| entity.id != self.entity) {
+    fn locate<'a>(&mut self, mirror: &'a Mirror) -> Whereabouts<'a> {
+        if mirror.entities.get(self.slot as usize).is_none_or(|entity| entity.id != self.entity) {
             let Some(slot) = mirror.slot_of(self.entity) else { return Whereabouts::Lost };
             self.slot = slot;
         }
-        let entity = &mirror.entities[self.slot];
+        let entity = &mirror.entities[self.slot as usize];
         let zone = entity.owner.and_then(|zone| mirror.zones.all.get(&zone));
         match (entity.player, zone) {
             (Some(state), _) if state.login > self.login => Whereabouts::NewerLogin,

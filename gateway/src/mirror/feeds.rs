@@ -44,7 +44,7 @@ impl Mirror {
             let number = shown.number as usize;
             slots.resize(slots.len().max(number + 1), u32::MAX);
             slots[number] = slot;
-            let entity = &mut self.entities[slot];
+            let entity = &mut self.entities[slot as usize];
             if entity.owner == Some(feed.zone) {
                 entity.motion.stayed_through(previous_tick);
             }
@@ -78,11 +78,11 @@ impl Mirror {
     ) {
         let slot_of = |moved: &Move| slots.get(moved.number as usize).copied();
         // They have left the cache. A loop with no other work waits for all of them at once.
-        let entities = moves.iter().filter_map(|moved| self.entities.get(slot_of(moved)?));
+        let entities = moves.iter().filter_map(|moved| self.entities.get(slot_of(moved)? as usize));
         black_box(entities.fold(0, |sum, entity| sum ^ entity.touch_course()));
         for moved in moves {
             let Some(slot) = slot_of(moved) else { continue };
-            let Some(entity) = self.entities.get_mut(slot) else { continue };
+            let Some(entity) = self.entities.get_mut(slot as usize) else { continue };
             let Some(pos) = entity.shift(zone, *moved) else { continue };
             let is_owner = entity.owner == Some(zone);
             if is_owner {
@@ -99,10 +99,10 @@ impl Mirror {
 
     fn slot_for(&mut self, id: EntityId, tick: Tick, pos: Pos) -> u32 {
         *self.slots.entry(id).or_insert_with(|| {
-            let slot = self.entities.insert_with(|_| Entity::new(id, tick, pos));
-            self.glances.resize(self.entities.slots().len(), Glance::default());
+            let slot = self.entities.insert(Entity::new(id, tick, pos));
+            self.glances.resize(self.glances.len().max(slot + 1), Glance::default());
             self.moved_in.resize(self.glances.len(), 0);
-            slot
+            slot as u32
         })
     }
 }

@@ -3,8 +3,7 @@
 use bytes::Bytes;
 use gamegrid_contract::Micros;
 use gamegrid_world::{Cell, Pos, Rect, Rules, RulesExt, collections::Map};
-
-use crate::slab::Slab;
+use slab::Slab;
 
 #[derive(Debug)]
 pub struct Grid {
@@ -52,7 +51,7 @@ pub struct Place {
 
 /// The cells of one client. Give it back with [`Grid::unwatch`].
 #[derive(Debug, Default)]
-pub struct Interest {
+pub struct WatchedCells {
     corners: Option<(Cell, Cell)>,
     squares: Vec<u32>,
 }
@@ -74,65 +73,65 @@ impl Grid {
         }
     }
 
-    /// Moves `interest` to the cells within `radius` of `centre`.
+    /// Moves `cells` to the cells within `radius` of `centre`.
     #[inline]
-    pub fn watch(&mut self, interest: &mut Interest, centre: Pos, radius: u32) {
+    pub fn watch(&mut self, cells: &mut WatchedCells, centre: Pos, radius: u32) {
         let corner = |by| Cell::of(self.bounds.clamp(centre.offset(by, by)), self.cell_size);
         let (low, high) = (corner(-(radius as i32)), corner(radius as i32));
-        if interest.corners != Some((low, high)) {
-            self.watch_between(interest, low, high);
+        if cells.corners != Some((low, high)) {
+            self.watch_between(cells, low, high);
         }
     }
 
-    fn watch_between(&mut self, interest: &mut Interest, low: Cell, high: Cell) {
-        self.unwatch(interest);
-        interest.corners = Some((low, high));
+    fn watch_between(&mut self, cells: &mut WatchedCells, low: Cell, high: Cell) {
+        self.unwatch(cells);
+        cells.corners = Some((low, high));
         for y in low.y..=high.y {
             for x in low.x..=high.x {
                 let slot = self.slot(Cell { layer: low.layer, x, y });
-                let square = &mut self.squares[slot];
+                let square = &mut self.squares[slot as usize];
                 self.changed |= !square.subscribed;
                 (square.subscribed, square.idle) = (true, false);
                 square.watchers += 1;
-                interest.squares.push(slot);
+                cells.squares.push(slot);
             }
         }
     }
 
-    pub fn unwatch(&mut self, interest: &mut Interest) {
-        interest.corners = None;
-        for slot in interest.squares.drain(..) {
-            self.squares[slot].watchers -= 1;
+    pub fn unwatch(&mut self, cells: &mut WatchedCells) {
+        cells.corners = None;
+        for slot in cells.squares.drain(..) {
+            self.squares[slot as usize].watchers -= 1;
         }
     }
 
     #[inline]
-    pub fn watched<'a>(&'a self, interest: &'a Interest) -> impl Iterator<Item = &'a Square> {
-        interest.squares.iter().map(|slot| &self.squares[*slot])
+    pub fn watched<'a>(&'a self, cells: &'a WatchedCells) -> impl Iterator<Item = &'a Square> {
+        cells.squares.iter().map(|slot| &self.squares[*slot as usize])
     }
 
     pub fn subscribed(&self) -> impl Iterator<Item = Cell> {
-        self.squares.values().filter(|square| square.subscribed).map(|square| square.cell)
+        self.squares.iter().filter(|(_, square)| square.subscribed).map(|(_, square)| square.cell)
     }
 
     /// Gives up the cells that nobody has watched since the previous call. The delay keeps a client
     /// that walks along a cell's edge from changing the subscription all the time.
     pub fn trim(&mut self) {
         self.slots.retain(|_, slot| {
-            let square = &mut self.squares[*slot];
+            let square = &mut self.squares[*slot as usize];
             if square.idle {
                 self.changed |= std::mem::take(&mut square.subscribed);
             }
             square.idle = square.watchers == 0;
             let keep = square.subscribed || !square.members.is_empty() || !square.emits.is_empty();
-            keep || self.squares.remove(*slot).is_none()
+            keep || self.squares.try_remove(*slot as usize).is_none()
         });
     }
 
     /// Files an entity that has only walked since the round `arrived_in`.
     pub fn insert(&mut self, entity: u32, pos: Pos, arrived_in: u64) -> Place {
         let slot = self.slot(Cell::of(pos, self.cell_size));
-        let square = &mut self.squares[slot];
+        let square = &mut self.squares[slot as usize];
         square.stirred_in = square.stirred_in.max(arrived_in);
         self.stirred_in = self.stirred_in.max(arrived_in);
         square.members.push(entity);
@@ -141,14 +140,14 @@ impl Grid {
 
     /// Returns the entity, if any, that is filed at `place` from now on.
     pub fn remove(&mut self, place: Place) -> Option<u32> {
-        let members = &mut self.squares[place.square].members;
+        let members = &mut self.squares[place.square as usize].members;
         members.swap_remove(place.index as usize);
         members.get(place.index as usize).copied()
     }
 
     pub fn emit(&mut self, now: Micros, pos: Pos, payload: Bytes) {
         let Some(&slot) = self.slots.get(&Cell::of(pos, self.cell_size)) else { return };
-        let emits = &mut self.squares[slot].emits;
+        let emits = &mut self.squares[slot as usize].emits;
         if emits.is_empty() {
             self.emitting.push(slot);
         }
@@ -160,7 +159,7 @@ impl Grid {
 
     pub fn expire_emits(&mut self, before: Micros) {
         self.emitting.retain(|slot| {
-            let emits = &mut self.squares[*slot].emits;
+            let emits = &mut self.squares[*slot as usize].emits;
             emits.retain(|emit| emit.at >= before);
             !emits.is_empty()
         });
@@ -168,7 +167,7 @@ impl Grid {
 
     fn slot(&mut self, cell: Cell) -> u32 {
         *self.slots.entry(cell).or_insert_with(|| {
-            self.squares.insert_with(|_| Square {
+            self.squares.insert(Square {
                 cell,
                 watchers: 0,
                 subscribed: false,
@@ -176,7 +175,7 @@ impl Grid {
                 stirred_in: 0,
                 members: Vec::new(),
                 emits: Vec::new(),
-            })
+            }) as u32
         })
     }
 }

@@ -11,12 +11,12 @@ pub mod zones;
 
 use gamegrid_contract::{Micros, control::Placement, layout::ZoneId};
 use gamegrid_world::{Cell, EntityId, Pos, Rules, RulesExt, Tick, collections::Map};
+use slab::Slab;
 
 pub use self::entity::Entity;
 use self::{
     entity::Loss, glance::Glance, grid::Grid, motion::Motion, travel::Odometer, zones::Zones,
 };
-use crate::slab::Slab;
 
 #[derive(Debug)]
 pub struct Mirror {
@@ -100,10 +100,10 @@ impl Mirror {
             self.mark_unsettled_in(id);
         }
         for slot in std::mem::take(&mut self.unsettled) {
-            self.entities[slot].unsettled = false;
+            self.entities[slot as usize].unsettled = false;
             self.let_go_of_ended_owner(now, slot);
             self.resolve_sightings(slot);
-            let entity = &mut self.entities[slot];
+            let entity = &mut self.entities[slot as usize];
             if entity.owner.is_none() {
                 let stands = entity.loss.is_some_and(|loss| loss.gone || loss.at < stale);
                 if stands && entity.motion.halt() {
@@ -119,20 +119,20 @@ impl Mirror {
     }
 
     fn hide(&mut self, slot: u32, zone: ZoneId, loss: Loss) {
-        if self.entities.get_mut(slot).is_some_and(|entity| entity.hide(zone, loss)) {
+        if self.entities.get_mut(slot as usize).is_some_and(|entity| entity.hide(zone, loss)) {
             self.resolve(slot);
         }
     }
 
     fn hide_all(&mut self, zone: ZoneId, loss: Loss) {
-        for slot in self.entities.slots() {
+        for slot in 0..self.glances.len() as u32 {
             self.hide(slot, zone, loss);
         }
     }
 
     fn mark_unsettled_in(&mut self, zone: ZoneId) {
-        for slot in self.entities.slots() {
-            if self.entities.get(slot).is_some_and(|entity| entity.owner == Some(zone)) {
+        for slot in 0..self.glances.len() as u32 {
+            if self.entities.get(slot as usize).is_some_and(|entity| entity.owner == Some(zone)) {
                 self.note_if_unsettled(slot);
             }
         }
@@ -140,7 +140,7 @@ impl Mirror {
 
     /// An ended zone's word counts until a later tick has been shown where the entity is.
     fn let_go_of_ended_owner(&mut self, now: Micros, slot: u32) {
-        let entity = &mut self.entities[slot];
+        let entity = &mut self.entities[slot as usize];
         let ended = entity.sightings.iter().find_map(|sighting| {
             let zone = self.zones.all.get(&sighting.zone).filter(|zone| zone.ended)?;
             let replaces = |next: &zones::Zone| {
@@ -161,7 +161,8 @@ impl Mirror {
     }
 
     fn note_if_unsettled(&mut self, slot: u32) {
-        let Some(entity) = self.entities.get_mut(slot).filter(|entity| !entity.unsettled) else {
+        let Some(entity) = self.entities.get_mut(slot as usize).filter(|entity| !entity.unsettled)
+        else {
             return;
         };
         let owner = entity.owner.and_then(|id| self.zones.all.get(&id));
@@ -173,7 +174,7 @@ impl Mirror {
 
     /// Makes the entity what its best sighting says.
     fn resolve_sightings(&mut self, slot: u32) {
-        let entity = &mut self.entities[slot];
+        let entity = &mut self.entities[slot as usize];
         let Some((index, tick)) = entity.choose(&self.zones) else { return };
         let sighting = &entity.sightings[index];
         let (zone, pos) = (sighting.zone, sighting.pos);
@@ -188,7 +189,8 @@ impl Mirror {
     /// Moves the entity to where its owner, `zone`, has it after `tick`.
     #[inline]
     fn put(&mut self, slot: u32, zone: ZoneId, tick: Tick, pos: Pos) {
-        let (entity, glance) = (&mut self.entities[slot], &mut self.glances[slot as usize]);
+        let (entity, glance) =
+            (&mut self.entities[slot as usize], &mut self.glances[slot as usize]);
         let from = std::mem::replace(&mut entity.pos, pos);
         (glance.pos, glance.present) = (pos, true);
         if entity.place.is_none() {
@@ -207,7 +209,7 @@ impl Mirror {
         }
         let arrived_in = entity.arrived_in;
         self.unfile(slot);
-        self.entities[slot].place = Some(self.grid.insert(slot, pos, arrived_in));
+        self.entities[slot as usize].place = Some(self.grid.insert(slot, pos, arrived_in));
     }
 
     /// Runs `test`, which says whether it changed the track, on a zone's moving entities, but for
@@ -219,7 +221,9 @@ impl Mirror {
                 return true;
             }
             let listed = |entity: &&mut Entity| entity.moving_in == Some(id);
-            let Some(entity) = self.entities.get_mut(*slot).filter(listed) else { return false };
+            let Some(entity) = self.entities.get_mut(*slot as usize).filter(listed) else {
+                return false;
+            };
             let owned = entity.owner == Some(id);
             if owned && test(entity, &self.rules) {
                 note_new_track(entity, &mut self.glances[*slot as usize], self.round);
@@ -229,7 +233,7 @@ impl Mirror {
     }
 
     fn vanish(&mut self, slot: u32) {
-        let entity = &self.entities[slot];
+        let entity = &self.entities[slot as usize];
         if entity.place.is_some() {
             let glance = &mut self.glances[slot as usize];
             glance.generation = glance.generation.wrapping_add(1);
@@ -237,17 +241,17 @@ impl Mirror {
             glance.previous_is_gone = entity.loss.is_some_and(|loss| loss.gone);
             self.unfile(slot);
         }
-        if self.entities[slot].sightings.is_empty() {
-            self.slots.remove(&self.entities[slot].id);
-            self.entities.remove(slot);
+        if self.entities[slot as usize].sightings.is_empty() {
+            self.slots.remove(&self.entities[slot as usize].id);
+            self.entities.remove(slot as usize);
         }
     }
 
     fn unfile(&mut self, slot: u32) {
-        if let Some(place) = self.entities[slot].place.take()
+        if let Some(place) = self.entities[slot as usize].place.take()
             && let Some(moved) = self.grid.remove(place)
         {
-            self.entities[moved].place = Some(place);
+            self.entities[moved as usize].place = Some(place);
         }
     }
 }

@@ -20,7 +20,7 @@ use self::{
 };
 use crate::{
     Settings,
-    mirror::{Mirror, grid::Interest, parts::Viewer},
+    mirror::{Mirror, grid::WatchedCells, parts::Viewer},
 };
 
 #[derive(Debug, Default)]
@@ -51,7 +51,7 @@ pub struct Eye<'a> {
     pub centre: Pos,
     /// The first round whose changes the client has not been looked at for.
     pub since: u64,
-    pub interest: &'a Interest,
+    pub cells: &'a WatchedCells,
     pub topics: &'a [String],
     pub tick: Tick,
 }
@@ -195,7 +195,7 @@ impl Sight {
         let grid = &eye.mirror.grid;
         let last_emit = self.last_emit.replace(grid.last_emit);
         let Some(last_emit) = last_emit.filter(|last| *last < grid.last_emit) else { return };
-        for square in grid.watched(eye.interest) {
+        for square in grid.watched(eye.cells) {
             for emit in square.emits.iter().rev().take_while(|emit| emit.serial > last_emit) {
                 if self.near_credit > reserved_credit && eye.centre.within(radius, emit.pos) {
                     self.near_credit -= emit.payload.len() as i64 + EMIT_OVERHEAD_BYTES;
@@ -213,7 +213,7 @@ impl Sight {
         for &index in &changed {
             let slot = self.watched[index].slot();
             let (viewer, known) = (eye.viewer(slot), &mut self.known[index]);
-            let need = known.need(&eye.mirror.entities[slot], viewer, eye.tick);
+            let need = known.need(&eye.mirror.entities[slot as usize], viewer, eye.tick);
             self.watched[index].flag(need == Need::Record || viewer.is_owner);
             match need {
                 Need::Record if viewer.is_owner => _ = self.write(eye, index, scratch),
@@ -267,7 +267,7 @@ impl Sight {
         let (watched, known) = (&mut self.watched[index], &mut self.known[index]);
         let (slot, start) = (watched.slot(), scratch.records.len());
         let (entity, buffers) =
-            (&eye.mirror.entities[slot], (&mut scratch.parts, &mut scratch.records));
+            (&eye.mirror.entities[slot as usize], (&mut scratch.parts, &mut scratch.records));
         known.write(entity, eye.viewer(slot), eye.tick, || self.handles.take(), buffers);
         known.sent_in = self.updates;
         watched.flag(slot == eye.own_slot);

@@ -89,7 +89,7 @@ impl Range {
     ) {
         let (mirror, reach) = (eye.mirror, self.radius + eye.mirror.interest_margin());
         marks.members.clear();
-        for square in mirror.grid.watched(eye.interest).filter(|it| it.stirred_in >= since) {
+        for square in mirror.grid.watched(eye.cells).filter(|it| it.stirred_in >= since) {
             marks.members.extend_from_slice(&square.members);
         }
         if marks.members.is_empty() {

@@ -1,0 +1,188 @@
+//! One open connection: what waits to go out on it, and how fast its client may talk.
+
+use bytes::Bytes;
+use gamegrid_contract::Micros;
+use gamegrid_proto::client::v1::{self, notice};
+use gamegrid_world::Rules;
+use prost::{
+    Message,
+    encoding::{WireType, encode_key, encode_varint, encoded_len_varint},
+};
+
+use super::{Action, CloseReason, ConnectionId, close::Close, output::Output};
+use crate::{Settings, rate::Rate};
+
+#[derive(Debug)]
+pub struct Channel {
+    id: ConnectionId,
+    sent: u64,
+    acknowledged: u64,
+    /// When the oldest unacknowledged message was sent, or the last acknowledgement came.
+    progress_at: Micros,
+    blocked_since: Option<Micros>,
+    sent_at: Micros,
+    notices: Vec<v1::Notice>,
+    notice_bytes: usize,
+    /// The ping to answer, and when it came.
+    ping: Option<(u32, Micros)>,
+    message_rate: Rate,
+    input_rate: Rate,
+}
+
+/// A client is sent nothing while this many times `acknowledge_every` messages are under way.
+const WINDOW_ACKNOWLEDGEMENTS: u64 = 2;
+/// A client gets a message at least this often, so that it can tell a pause from a dead socket.
+const HEARTBEAT_MICROS: Micros = 900_000;
+/// The field numbers of `ServerMessage.update` and `Update.entities`.
+const UPDATE: u32 = 1;
+const ENTITIES: u32 = 2;
+
+/// After how many messages a client must acknowledge.
+#[inline]
+pub fn acknowledge_every(rules: &Rules) -> u32 {
+    rules.tick_rate.max(4)
+}
+
+impl Channel {
+    pub fn new(now: Micros, id: ConnectionId) -> Self {
+        Self {
+            id,
+            sent: 0,
+            acknowledged: 0,
+            progress_at: 0,
+            blocked_since: None,
+            sent_at: now,
+            notices: Vec::new(),
+            notice_bytes: 0,
+            ping: None,
+            message_rate: Rate::default(),
+            input_rate: Rate::default(),
+        }
+    }
+
+    /// Decodes a message within the limits, and takes its acknowledgement and its ping.
+    pub fn receive(
+        &mut self,
+        now: Micros,
+        bytes: Bytes,
+        settings: &Settings,
+    ) -> Result<v1::ClientMessage, Close> {
+        if bytes.len() > settings.max_message_bytes as usize {
+            return Err(Close::too_large(settings));
+        }
+        let (rate, burst) = input_rate(settings);
+        if !self.message_rate.allow(now, rate * 2, burst * 2) {
+            return Err(Close::limit("messages a second", rate * 2));
+        }
+        let message = v1::ClientMessage::decode(bytes)
+            .map_err(|_| Close::malformed("the message is no ClientMessage"))?;
+        self.acknowledge(now, message.received)?;
+        if message.ping != 0 {
+            self.ping = Some((message.ping, now));
+        }
+        Ok(message)
+    }
+
+    pub fn count_input(&mut self, now: Micros, settings: &Settings) -> Result<(), Close> {
+        let (rate, burst) = input_rate(settings);
+        match self.input_rate.allow(now, rate, burst) {
+            true => Ok(()),
+            false => Err(Close::limit("inputs a second", rate)),
+        }
+    }
+
+    pub fn set_writable(&mut self, now: Micros, writable: bool) {
+        self.blocked_since = if writable { None } else { self.blocked_since.or(Some(now)) };
+    }
+
+    pub fn can_send(&self, rules: &Rules) -> bool {
+        let window = WINDOW_ACKNOWLEDGEMENTS * u64::from(acknowledge_every(rules));
+        self.blocked_since.is_none() && self.sent - self.acknowledged < window
+    }
+
+    /// Since when the client has failed to read or to acknowledge.
+    pub fn stalled_since(&self) -> Option<Micros> {
+        self.blocked_since.or((self.sent > self.acknowledged).then_some(self.progress_at))
+    }
+
+    fn acknowledge(&mut self, now: Micros, received: u64) -> Result<(), Close> {
+        if received > self.sent {
+            return Err(Close::malformed("`received` counts messages that were never sent"));
+        }
+        if received > self.acknowledged {
+            (self.acknowledged, self.progress_at) = (received, now);
+        }
+        Ok(())
+    }
+
+    pub fn notify(&mut self, kind: notice::Kind) {
+        self.notice_bytes += kind.encoded_len() + size_of::<v1::Notice>();
+        self.notices.push(v1::Notice { kind: Some(kind) });
+    }
+
+    /// Whether the notices that wait are within their limit.
+    pub fn has_room(&self, settings: &Settings) -> bool {
+        self.notice_bytes <= settings.max_notice_bytes
+    }
+
+    /// Whether a message must go out although there is no update. Notices ride on updates for as
+    /// long as those come.
+    pub fn is_heartbeat_due(&self, now: Micros, tick_micros: u64) -> bool {
+        let wait = if self.notices.is_empty() { HEARTBEAT_MICROS } else { 2 * tick_micros };
+        self.sent_at + wait.min(HEARTBEAT_MICROS) <= now
+    }
+
+    /// Sends the waiting notices and pong, with an update and its records if there is one.
+    pub fn send(&mut self, now: Micros, update: Option<(&v1::Update, &[u8])>, out: &mut Output) {
+        let pong = self.ping.take().map(|(ping, at)| v1::Pong {
+            ping,
+            held_micros: (now - at).try_into().unwrap_or(u32::MAX),
+        });
+        let message =
+            v1::ServerMessage { update: None, notices: std::mem::take(&mut self.notices), pong };
+        if self.sent == self.acknowledged {
+            self.progress_at = now;
+        }
+        (self.sent, self.sent_at, self.notice_bytes) = (self.sent + 1, now, 0);
+        out.write(self.id, |buffer| {
+            if let Some((update, records)) = update {
+                write_update(update, records, buffer);
+            }
+            message.encode_raw(buffer);
+        });
+    }
+
+    pub fn close(mut self, now: Micros, Close(close): Close, out: &mut Output) {
+        let reason = close.reason();
+        if reason == CloseReason::Timeout {
+            self.notices.clear();
+        }
+        self.notify(notice::Kind::Close(close));
+        self.send(now, None, out);
+        out.push(Action::Close { connection: self.id, reason });
+    }
+}
+
+/// Inputs a second, and in a burst.
+fn input_rate(settings: &Settings) -> (u32, u32) {
+    (settings.inputs_per_second, settings.max_pending_inputs * 2)
+}
+
+/// Writes the field `update` of a message, with `records` as its `entities`. The generated code
+/// would need them in a buffer of their own.
+fn write_update(update: &v1::Update, records: &[u8], out: &mut Vec<u8>) {
+    let open = |field, length: usize, out: &mut Vec<u8>| {
+        encode_key(field, WireType::LengthDelimited, out);
+        encode_varint(length as u64, out);
+    };
+    let entities = match records.len() {
+        0 => 0,
+        length => 1 + encoded_len_varint(length as u64) + length,
+    };
+    open(UPDATE, update.encoded_len() + entities, out);
+    update.encode_raw(out);
+    if entities > 0 {
+        open(ENTITIES, records.len(), out);
+        out.extend_from_slice(records);
+    }
+}

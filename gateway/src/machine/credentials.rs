@@ -1,0 +1,130 @@
+//! Turns a hello into a request to the store, and a login into a welcome.
+
+use gamegrid_contract::{
+    Micros,
+    login::{Attempt, LoginRequest, ResumeSecret},
+};
+use gamegrid_proto::client::{
+    VERSION,
+    v1::{self, hello::Credential},
+};
+use gamegrid_world::{Key, Rules, RulesExt};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::{CloseReason, channel::acknowledge_every, close::Close};
+use crate::{Settings, rate::Rate};
+
+pub struct Authenticator {
+    seed: [u8; 32],
+    draws: u64,
+    /// The wall clock less the monotonic one, wrapping.
+    unix_offset_ms: u64,
+    rate: Rate,
+}
+
+const MAX_GUEST_NAME_BYTES: u32 = 64;
+
+impl Authenticator {
+    pub fn new(seed: [u8; 32]) -> Self {
+        Self { seed, draws: 0, unix_offset_ms: 0, rate: Rate::default() }
+    }
+
+    pub fn set_wall_clock(&mut self, now: Micros, unix_ms: u64) {
+        self.unix_offset_ms = unix_ms.wrapping_sub(now / 1000);
+    }
+
+    /// `rules` is `None` before the first directive. A `refusal` holds for all but resumes.
+    pub fn read_hello(
+        &mut self,
+        now: Micros,
+        hello: v1::Hello,
+        rules: Option<&Rules>,
+        refusal: Option<&str>,
+        settings: &Settings,
+    ) -> Result<LoginRequest, Close> {
+        if hello.version != VERSION {
+            let message = format!("this gateway speaks version {VERSION}, not {}", hello.version);
+            return Err(Close::fatal(CloseReason::UnsupportedVersion, message));
+        }
+        let credential = hello.credential.ok_or(Close::malformed("the hello has no credential"))?;
+        let unavailable = |why: &str| Err(Close::retry(CloseReason::Unavailable, why));
+        let Some(rules) = rules else { return unavailable("the world is not running yet") };
+        if let Some(why) = refusal.filter(|_| !matches!(credential, Credential::ResumeToken(_))) {
+            return unavailable(why);
+        }
+        let rate = settings.logins_per_second;
+        if !self.rate.allow(now, rate, rate.saturating_mul(4)) {
+            return unavailable("too many players are logging in");
+        }
+
+        let unauthorized = |why| Close::fatal(CloseReason::Unauthorized, why);
+        let (key, claims) = match credential {
+            Credential::ResumeToken(token) => {
+                return read_resume_token(&token)
+                    .ok_or(unauthorized("the resume token is malformed"));
+            }
+            Credential::Token(token) => {
+                let unix_ms = (now / 1000).wrapping_add(self.unix_offset_ms);
+                settings.token_keys.verify(&token, unix_ms).map_err(unauthorized)?
+            }
+            Credential::Guest(_) if !settings.allow_guests => {
+                return Err(unauthorized("this gateway takes no guests: log in with a token"));
+            }
+            Credential::Guest(guest) if guest.name.len() > MAX_GUEST_NAME_BYTES as usize => {
+                return Err(Close::limit("the bytes of a name", MAX_GUEST_NAME_BYTES));
+            }
+            Credential::Guest(guest) => {
+                let key = format!("guest:{:016x}", u128::from_le_bytes(self.random()) as u64);
+                let key = Key::new(key).expect("it is short and printable");
+                (key, json!({ "guest": true, "name": guest.name }).to_string())
+            }
+        };
+        if let Some(reason) = rules.login_refusal(&key) {
+            return Err(Close::fatal(CloseReason::Refused, reason));
+        }
+        let attempt = Attempt { client: hello.client_id, number: hello.attempt };
+        let attempt = (attempt.client != 0).then_some(attempt);
+        Ok(LoginRequest::Login { key, claims, secret: self.random(), attempt })
+    }
+
+    /// SHA-256 in counter mode: one secret says nothing of the next.
+    fn random(&mut self) -> ResumeSecret {
+        self.draws += 1;
+        let hash =
+            Sha256::new_with_prefix(self.seed).chain_update(self.draws.to_le_bytes()).finalize();
+        std::array::from_fn(|index| hash[index])
+    }
+}
+
+pub fn welcome(key: &Key, secret: ResumeSecret, rules: &Rules, settings: &Settings) -> v1::Welcome {
+    v1::Welcome {
+        version: VERSION,
+        entity_id: key.id().to_bytes().to_vec().into(),
+        key: key.to_string(),
+        resume_token: [&secret[..], key.as_str().as_bytes()].concat().into(),
+        rules: Some(v1::Rules {
+            name: rules.name.clone(),
+            version: rules.version,
+            width: rules.width,
+            height: rules.height,
+            tick_rate: rules.tick_rate,
+            view_radius: rules.view_radius,
+            position_tolerance: rules.position_tolerance,
+            max_step: rules.max_step,
+            input_delay_ticks: rules.input_delay_ticks,
+        }),
+        limits: Some(v1::Limits {
+            acknowledge_every: acknowledge_every(rules),
+            max_message_bytes: settings.max_message_bytes,
+            max_input_bytes: settings.max_input_bytes,
+            max_inputs_per_second: settings.inputs_per_second,
+            max_pending_inputs: settings.max_pending_inputs,
+        }),
+    }
+}
+
+fn read_resume_token(token: &[u8]) -> Option<LoginRequest> {
+    let (secret, key) = token.split_first_chunk()?;
+    Some(LoginRequest::Resume { key: Key::new(str::from_utf8(key).ok()?).ok()?, secret: *secret })
+}

@@ -1,0 +1,49 @@
+//! What the coordinator has last said.
+
+use gamegrid_contract::{
+    Micros,
+    control::{Anchor, Announcement, Directive},
+};
+use gamegrid_link::LeaderClock;
+
+pub struct Directives {
+    /// On the gateway's clock.
+    pub anchor: Anchor,
+    pub refuse_logins: Option<String>,
+    pub stopped: bool,
+    serial: (u64, u64),
+    clock: LeaderClock,
+    announced: (u64, u64),
+}
+
+impl Directives {
+    pub fn new() -> Self {
+        Self {
+            anchor: Anchor { tick: 0, at: 0 },
+            refuse_logins: None,
+            stopped: false,
+            serial: (0, 0),
+            clock: LeaderClock::default(),
+            announced: (0, 0),
+        }
+    }
+
+    /// Takes a directive, unless a newer one has come.
+    pub fn accept(&mut self, now: Micros, directive: &Directive) -> bool {
+        if directive.serial < self.serial {
+            return false;
+        }
+        self.serial = directive.serial;
+        self.anchor = self.clock.anchor(now, directive);
+        self.refuse_logins.clone_from(&directive.refuse_logins);
+        self.stopped = directive.stopped;
+        true
+    }
+
+    /// True the first time that it is shown an announcement.
+    pub fn is_news(&mut self, announcement: &Announcement) -> bool {
+        let is_news = self.announced < announcement.serial;
+        self.announced = self.announced.max(announcement.serial);
+        is_news
+    }
+}

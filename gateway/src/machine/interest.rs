@@ -1,0 +1,62 @@
+//! What the gateway wants zones to show: the cells around its players, and the players that it has
+//! lost.
+
+use std::collections::BTreeSet;
+
+use gamegrid_contract::{Micros, feed::FromGateway};
+use gamegrid_world::{EntityId, RulesExt};
+
+use super::output::Output;
+use crate::mirror::Mirror;
+
+#[derive(Default)]
+pub struct Interest {
+    /// Zones show these wherever they are.
+    sought: BTreeSet<EntityId>,
+    sought_changed: bool,
+    next_change_at: Micros,
+    next_trim_at: Micros,
+}
+
+const TRIM_MICROS: Micros = 1_000_000;
+
+impl Interest {
+    pub fn seek(&mut self, now: Micros, entity: EntityId, wanted: bool, out: &mut Output) {
+        self.sought_changed |=
+            if wanted { self.sought.insert(entity) } else { self.sought.remove(&entity) };
+        out.wake_by(now);
+    }
+
+    /// Gives up, now and then, the cells that nobody watches.
+    pub fn trim(&mut self, now: Micros, mirror: &mut Mirror) {
+        if self.next_trim_at <= now {
+            mirror.grid.trim();
+            self.next_trim_at = now + TRIM_MICROS;
+        }
+    }
+
+    /// Sends the subscriptions that are due, and returns the zones' next deadline.
+    pub fn subscribe(&mut self, now: Micros, mirror: &mut Mirror, out: &mut Output) -> Micros {
+        let changed = mirror.grid.changed || self.sought_changed;
+        let renews = mirror.zones.all.values().any(|zone| zone.is_renewal_due(now));
+        if renews || changed && self.next_change_at <= now {
+            let cells: Vec<_> = mirror.grid.subscribed().collect();
+            let seek: Vec<_> = self.sought.iter().copied().collect();
+            for (&to, zone) in &mut mirror.zones.all {
+                if changed || zone.is_renewal_due(now) {
+                    zone.want(now, &cells, &seek, &mirror.rules);
+                }
+                if zone.is_renewal_due(now) {
+                    out.send(to, FromGateway::Subscribe(zone.renew(now)));
+                }
+            }
+            if changed {
+                self.next_change_at = now + mirror.rules.tick_micros() / 2;
+            }
+            (mirror.grid.changed, self.sought_changed) = (false, false);
+        } else if changed {
+            return mirror.zones.next_deadline().min(self.next_change_at);
+        }
+        mirror.zones.next_deadline()
+    }
+}

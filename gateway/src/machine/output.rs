@@ -1,0 +1,92 @@
+//! What the machine has decided since the last poll.
+
+use bytes::Bytes;
+use gamegrid_contract::{
+    Micros,
+    feed::FromGateway,
+    layout::{MemberId, ZoneId},
+    peer::Parcel,
+};
+
+use super::{Action, ConnectionId};
+
+/// Collects actions. Messages share one buffer, so that most cost no allocation.
+#[derive(Debug)]
+pub struct Output {
+    pub counters: Counters,
+    pub wake_at: Micros,
+    gateway: MemberId,
+    /// The writes among them have no bytes yet.
+    actions: Vec<Action>,
+    buffer: Vec<u8>,
+    /// Of the message of each write.
+    lengths: Vec<usize>,
+}
+
+/// Since the gateway started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    pub logins: u64,
+    pub resumes: u64,
+    pub inputs: u64,
+    pub updates: u64,
+    pub sent_messages: u64,
+    pub sent_bytes: u64,
+    pub received_bytes: u64,
+    /// Times that a byte budget put a record off to a later update.
+    pub deferred_records: u64,
+    /// Feeds that came out of order.
+    pub missed_feeds: u64,
+}
+
+impl Output {
+    pub fn new(gateway: MemberId) -> Self {
+        Self {
+            counters: Counters::default(),
+            wake_at: 0,
+            gateway,
+            actions: Vec::new(),
+            buffer: Vec::new(),
+            lengths: Vec::new(),
+        }
+    }
+
+    pub fn wake_by(&mut self, time: Micros) {
+        self.wake_at = self.wake_at.min(time);
+    }
+
+    /// For every action but a [write](Self::write).
+    pub fn push(&mut self, action: Action) {
+        debug_assert!(!matches!(action, Action::Write { .. }));
+        self.actions.push(action);
+    }
+
+    pub fn send(&mut self, to: ZoneId, message: FromGateway) {
+        self.push(Action::Send(Parcel::Gateway { from: self.gateway, to, message }));
+    }
+
+    /// Sends a client the message that `encode` appends.
+    #[inline]
+    pub fn write(&mut self, connection: ConnectionId, encode: impl FnOnce(&mut Vec<u8>)) {
+        let start = self.buffer.len();
+        encode(&mut self.buffer);
+        let length = self.buffer.len() - start;
+        self.counters.sent_messages += 1;
+        self.counters.sent_bytes += length as u64;
+        self.lengths.push(length);
+        self.actions.push(Action::Write { connection, bytes: Bytes::new() });
+    }
+
+    pub fn drain_into(&mut self, out: &mut Vec<Action>) {
+        let mut buffer = Bytes::copy_from_slice(&self.buffer);
+        let writes = self.actions.iter_mut().filter_map(|action| match action {
+            Action::Write { bytes, .. } => Some(bytes),
+            _ => None,
+        });
+        for (bytes, length) in writes.zip(self.lengths.drain(..)) {
+            *bytes = buffer.split_to(length);
+        }
+        self.buffer.clear();
+        out.append(&mut self.actions);
+    }
+}

@@ -1,98 +1,73 @@
-//! From a TCP connection to a WebSocket, a file of the game's page, or a refusal.
+//! From a TCP connection to a WebSocket, a file of the game's page, a health check or a refusal.
+//!
+//! A connection serves one request. hyper reads and answers it, and then gives the transport back,
+//! so nothing of it stays under a WebSocket.
 
-use std::{cell::RefCell, collections::BTreeMap, io, net::IpAddr, rc::Rc, time::Duration};
+use std::{
+    cell::Cell,
+    convert::Infallible,
+    future::{poll_fn, ready},
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use bytes::Bytes;
-use gamegrid_link::now;
+use http_body_util::Full;
+use hyper::{
+    Method, StatusCode,
+    body::Incoming,
+    header::{self, HeaderValue},
+    server::conn::http1,
+    service::service_fn,
+};
+use hyper_util::rt::TokioIo;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpListener, TcpStream},
-    task::spawn_local,
-    time::{Instant, sleep, timeout, timeout_at},
+    net::TcpStream,
+    time::{Instant, timeout, timeout_at},
 };
 use tokio_rustls::TlsAcceptor;
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
-        handshake::{
-            machine::TryParse,
-            server::{Request, create_response, write_response},
-        },
-        http::{StatusCode, header},
+        handshake::server::create_response,
         protocol::{Role, WebSocketConfig},
     },
 };
 
 use super::{
+    Page,
     metrics::note_refusal,
-    sockets::Shared,
-    wire::{Stream, Wire},
+    transport::{Stream, Transport},
 };
 use crate::Settings;
 
-/// The files of a game's page, by their paths without the first slash. `/` is `index.html`.
-#[derive(Clone, Debug, Default)]
-pub struct Page(BTreeMap<String, Bytes>);
-
-pub struct Door {
+pub struct HttpServer {
     pub tls: Option<TlsAcceptor>,
     pub page: Page,
     pub allowed_origins: Vec<String>,
     pub max_connections_per_address: Option<usize>,
     pub settings: Settings,
+    /// Whether the gateway can take logins.
+    pub ready: Arc<AtomicBool>,
 }
 
 /// How long a closing connection gets to take our last bytes, and then to end its side.
 pub const LINGER: Duration = Duration::from_secs(1);
 const MAX_REQUEST_BYTES: usize = 16 * 1024;
 const READ_BUFFER_BYTES: usize = 512;
-/// Connections beyond the limit that are still given a reason. Further ones are just closed.
-const SPARE_CONNECTIONS: usize = 1024;
 const MAX_DOWNLOAD: Duration = Duration::from_secs(60);
-const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
-impl<P: Into<String>, B: Into<Bytes>> FromIterator<(P, B)> for Page {
-    fn from_iter<I: IntoIterator<Item = (P, B)>>(files: I) -> Self {
-        Self(files.into_iter().map(|(path, bytes)| (path.into(), bytes.into())).collect())
-    }
-}
-
-pub async fn accept(listener: TcpListener, door: Rc<Door>, shared: Rc<Shared>) {
-    let census = Rc::new(RefCell::new(Census::default()));
-    loop {
-        let (tcp, peer) = match listener.accept().await {
-            Ok(accepted) => accepted,
-            Err(error) => {
-                tracing::warn!(%error, "cannot accept a client: check the limit on open files");
-                sleep(ACCEPT_RETRY).await;
-                continue;
-            }
-        };
-        let (accepted_at, ticket) = (now(), Ticket::new(&census, peer.ip()));
-        if census.borrow().total > door.settings.max_connections.saturating_add(SPARE_CONNECTIONS) {
-            note_refusal("full");
-            continue;
-        }
-        let limit = door.max_connections_per_address.filter(|_| !ticket.address.is_loopback());
-        let crowded =
-            limit.is_some_and(|limit| census.borrow().by_address[&ticket.address] > limit);
-        let (door, shared) = (door.clone(), shared.clone());
-        spawn_local(async move {
-            // The boxes free what a handshake needs as soon as it is over.
-            let opening = Box::pin(async {
-                door.open(tcp, crowded).await.map(|stream| shared.adopt(stream, accepted_at))
-            });
-            if let Some(serving) = opening.await {
-                serving.await;
-            }
-            drop(ticket);
-        });
-    }
-}
+type Request = hyper::Request<()>;
+type Response = hyper::Response<Full<Bytes>>;
 
 /// Ends our side and reads on for a moment. Closing with bytes unread would reset the connection,
 /// and the client might never see the reason.
-pub async fn linger(mut stream: Wire) {
+pub async fn linger(mut stream: Transport) {
     let mut discarded = vec![0; 4096];
     let draining = async {
         stream.shutdown().await?;
@@ -102,60 +77,98 @@ pub async fn linger(mut stream: Wire) {
     let _ = timeout(LINGER, draining).await;
 }
 
-impl Door {
-    async fn open(&self, tcp: TcpStream, crowded: bool) -> Option<WebSocketStream<Wire>> {
+impl HttpServer {
+    /// Serves the connection's request, and returns the WebSocket if it asked for one. `crowded`
+    /// says that its address has too many connections.
+    pub async fn open(&self, tcp: TcpStream, crowded: bool) -> Option<WebSocketStream<Transport>> {
         let deadline = Instant::now() + Duration::from_micros(self.settings.login_timeout_micros);
         tcp.set_nodelay(true).ok()?;
-        let mut stream = match &self.tls {
-            None => Wire::new(Stream::Plain(tcp)),
+        let stream = Transport::new(match &self.tls {
+            None => Stream::Plain(tcp),
             Some(tls) => match timeout_at(deadline, tls.accept(tcp)).await {
-                Ok(Ok(stream)) => Wire::new(Stream::Tls(Box::new(stream))),
+                Ok(Ok(stream)) => Stream::Tls(Box::new(stream)),
                 _ => {
                     note_refusal("tls");
                     return None;
                 }
             },
-        };
-        let request = match crowded {
-            true => Ok(Err(CROWDED)),
-            false => timeout_at(deadline, read_request(&mut stream)).await,
-        };
-        let answer = request.unwrap_or(Err(TOO_SLOW)).and_then(|(request, rest)| {
-            match request.headers().contains_key(header::UPGRADE) {
-                true => self.upgrade(&request).map(|response| Answer::Upgrade(response, rest)),
-                false => self.file(request.uri().path()),
-            }
         });
-        let (status, kind, body) = match answer {
-            Ok(Answer::Upgrade(response, rest)) => {
-                timeout_at(deadline, send(&mut stream, &[&response])).await.ok()?.ok()?;
+        if crowded {
+            return CROWDED.send_unasked(stream).await;
+        }
+
+        let answered = Cell::new(None);
+        let service = service_fn(|request: hyper::Request<Incoming>| {
+            let response = self.respond(&request.map(drop)).unwrap_or_else(Refusal::response);
+            answered.set(Some(response.status()));
+            ready(Ok::<_, Infallible>(response))
+        });
+        let mut connection = http1::Builder::new()
+            .max_buf_size(MAX_REQUEST_BYTES)
+            .half_close(true)
+            .writev(true)
+            .serve_connection(TokioIo::new(stream), service);
+        let mut serving = poll_fn(|cx| connection.poll_without_shutdown(cx));
+        let served = match (timeout_at(deadline, &mut serving).await, answered.get()) {
+            (Ok(served), _) => served,
+            (Err(_), None) => {
+                return TOO_SLOW.send_unasked(connection.into_parts().io.into_inner()).await;
+            }
+            (Err(_), Some(StatusCode::SWITCHING_PROTOCOLS)) => return None,
+            (Err(_), Some(_)) => timeout(MAX_DOWNLOAD, serving).await.ok()?,
+        };
+        let (stream, rest) = {
+            let parts = connection.into_parts();
+            (parts.io.into_inner(), parts.read_buf.to_vec())
+        };
+        match (served.is_ok(), answered.get()) {
+            (true, Some(StatusCode::SWITCHING_PROTOCOLS)) => {
                 let limit = Some(self.settings.max_message_bytes as usize);
                 let config = WebSocketConfig::default()
                     .read_buffer_size(READ_BUFFER_BYTES)
                     .max_message_size(limit)
                     .max_frame_size(limit);
-                let role = Role::Server;
-                return Some(
-                    WebSocketStream::from_partially_read(stream, rest, role, Some(config)).await,
-                );
+                let socket =
+                    WebSocketStream::from_partially_read(stream, rest, Role::Server, Some(config));
+                return Some(socket.await);
             }
-            Ok(Answer::File(kind, body)) => (StatusCode::OK, kind, body),
-            Err(Refusal(status, label, text)) => {
-                note_refusal(label);
-                (status, TEXT, Bytes::from_static(text.as_bytes()))
-            }
-        };
-        let head = format!(
-            "HTTP/1.1 {status}\r\ncontent-type: {kind}\r\ncontent-length: {}\r\n\
-             cache-control: no-cache\r\nx-content-type-options: nosniff\r\nconnection: close\r\n\r\n",
-            body.len()
-        );
-        timeout(MAX_DOWNLOAD, send(&mut stream, &[head.as_bytes(), &body])).await.ok()?.ok()?;
+            // hyper has answered by itself, with 400 or 431.
+            (false, None) => note_refusal("malformed"),
+            _ => {}
+        }
         linger(stream).await;
         None
     }
 
-    fn upgrade(&self, request: &Request) -> Result<Vec<u8>, Refusal> {
+    fn respond(&self, request: &Request) -> Result<Response, Refusal> {
+        let text = |status, text: &'static str| Ok(response(status, TEXT, text.into()));
+        // An offer of any other protocol, such as `h2c`, is declined by ignoring it.
+        let upgrade = request.headers().get(header::UPGRADE);
+        if upgrade.is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
+            return self.upgrade(request);
+        }
+        match (request.method(), request.uri().path()) {
+            (&Method::GET | &Method::HEAD | &Method::OPTIONS, "/healthz") => {
+                match self.ready.load(Ordering::Relaxed) {
+                    true => text(StatusCode::OK, "ok\n"),
+                    false => {
+                        text(StatusCode::SERVICE_UNAVAILABLE, "This gateway takes no logins now.\n")
+                    }
+                }
+            }
+            (&Method::GET | &Method::HEAD, path) => match self.page.file(path) {
+                Some((kind, body)) => Ok(response(StatusCode::OK, kind, body)),
+                None if path == "/" => {
+                    text(StatusCode::OK, "This game has no page. Its WebSocket is here.\n")
+                }
+                None => Err(NOT_FOUND),
+            },
+            (&Method::OPTIONS, _) => text(StatusCode::OK, ""),
+            _ => Err(WRONG_METHOD),
+        }
+    }
+
+    fn upgrade(&self, request: &Request) -> Result<Response, Refusal> {
         if request.uri().path() != "/" {
             return Err(NOT_FOUND);
         }
@@ -167,31 +180,20 @@ impl Door {
                 return Err(FOREIGN);
             }
         }
-        let mut bytes = Vec::new();
-        let written =
-            create_response(request).and_then(|response| write_response(&mut bytes, &response));
-        written.map(|()| bytes).map_err(|_| MALFORMED)
+        Ok(create_response(request).map_err(|_| MALFORMED)?.map(|()| Full::default()))
     }
-
-    fn file(&self, path: &str) -> Result<Answer, Refusal> {
-        let name = Some(path.trim_start_matches('/')).filter(|name| !name.is_empty());
-        let name = name.unwrap_or("index.html");
-        let body = self.page.0.get(name).ok_or(NOT_FOUND)?;
-        Ok(Answer::File(content_type(name), body.clone()))
-    }
-}
-
-enum Answer {
-    /// The response, and the bytes that came after the request.
-    Upgrade(Vec<u8>, Vec<u8>),
-    File(&'static str, Bytes),
 }
 
 /// A status, a label for the metric, and a text for the client.
 struct Refusal(StatusCode, &'static str, &'static str);
 
 const MALFORMED: Refusal =
-    Refusal(StatusCode::BAD_REQUEST, "malformed", "This port takes GET and WebSocket requests.\n");
+    Refusal(StatusCode::BAD_REQUEST, "malformed", "This is no valid WebSocket request.\n");
+const WRONG_METHOD: Refusal = Refusal(
+    StatusCode::METHOD_NOT_ALLOWED,
+    "malformed",
+    "This port takes GET and WebSocket requests.\n",
+);
 const NOT_FOUND: Refusal =
     Refusal(StatusCode::NOT_FOUND, "not_found", "There is no such file. The WebSocket is at /.\n");
 const FOREIGN: Refusal =
@@ -202,79 +204,40 @@ const CROWDED: Refusal =
     Refusal(StatusCode::TOO_MANY_REQUESTS, "address", "This address has too many connections.\n");
 const TEXT: &str = "text/plain; charset=utf-8";
 
-#[derive(Default)]
-struct Census {
-    total: usize,
-    by_address: BTreeMap<IpAddr, usize>,
-}
+impl Refusal {
+    fn response(self) -> Response {
+        let Self(status, label, text) = self;
+        note_refusal(label);
+        response(status, TEXT, text.into())
+    }
 
-/// Counts a connection for as long as it lives.
-struct Ticket {
-    census: Rc<RefCell<Census>>,
-    address: IpAddr,
-}
-
-impl Ticket {
-    fn new(census: &Rc<RefCell<Census>>, address: IpAddr) -> Self {
-        let address = match address.to_canonical() {
-            // One host has a whole /64.
-            IpAddr::V6(v6) if !v6.is_loopback() => IpAddr::V6((v6.to_bits() >> 64 << 64).into()),
-            address => address,
-        };
-        let mut counts = census.borrow_mut();
-        counts.total += 1;
-        *counts.by_address.entry(address).or_default() += 1;
-        Self { census: census.clone(), address }
+    /// Ends a connection whose request has not been read, which hyper cannot answer.
+    async fn send_unasked<T>(self, mut stream: Transport) -> Option<T> {
+        let Self(status, label, text) = self;
+        note_refusal(label);
+        let length = text.len();
+        let response = format!(
+            "HTTP/1.1 {status}\r\ncontent-type: {TEXT}\r\ncontent-length: {length}\r\n\
+             connection: close\r\n\r\n{text}"
+        );
+        timeout(LINGER, stream.write_all(response.as_bytes())).await.ok()?.ok()?;
+        linger(stream).await;
+        None
     }
 }
 
-impl Drop for Ticket {
-    fn drop(&mut self) {
-        let mut counts = self.census.borrow_mut();
-        counts.total -= 1;
-        if let Some(count @ 2..) = counts.by_address.remove(&self.address) {
-            counts.by_address.insert(self.address, count - 1);
-        }
-    }
-}
-
-async fn read_request(stream: &mut Wire) -> Result<(Request, Vec<u8>), Refusal> {
-    let mut bytes = Vec::with_capacity(READ_BUFFER_BYTES);
-    while bytes.len() < MAX_REQUEST_BYTES {
-        let count =
-            stream.read_buf(&mut bytes).await.ok().filter(|count| *count > 0).ok_or(MALFORMED)?;
-        // Parsing again for each byte of a trickle would cost the square of its length.
-        let worth_parsing = count == bytes.len() || bytes[bytes.len() - count..].contains(&b'\n');
-        if worth_parsing
-            && let Some((length, request)) = Request::try_parse(&bytes).map_err(|_| MALFORMED)?
-        {
-            return Ok((request, bytes.split_off(length)));
-        }
-    }
-    Err(MALFORMED)
-}
-
-async fn send(stream: &mut Wire, pieces: &[&[u8]]) -> io::Result<()> {
-    for piece in pieces {
-        stream.write_all(piece).await?;
-    }
-    stream.flush().await
-}
-
-fn content_type(name: &str) -> &'static str {
-    match name.rsplit('.').next().unwrap_or_default() {
-        "html" => "text/html; charset=utf-8",
-        "js" | "mjs" => "text/javascript; charset=utf-8",
-        "css" => "text/css; charset=utf-8",
-        "json" | "map" => "application/json",
-        "wasm" => "application/wasm",
-        "svg" => "image/svg+xml",
-        "png" => "image/png",
-        "jpg" | "jpeg" => "image/jpeg",
-        "webp" => "image/webp",
-        "ico" => "image/x-icon",
-        "woff2" => "font/woff2",
-        "txt" => TEXT,
-        _ => "application/octet-stream",
-    }
+fn response(status: StatusCode, content_type: &'static str, body: Bytes) -> Response {
+    let mut response = Response::new(Full::new(body));
+    *response.status_mut() = status;
+    let headers = [
+        (header::CONTENT_TYPE, content_type),
+        (header::ALLOW, "GET, HEAD, OPTIONS"),
+        (header::CACHE_CONTROL, "no-cache"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CONNECTION, "close"),
+    ];
+    response
+        .headers_mut()
+        .extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
 }

@@ -3,11 +3,14 @@
 //! The machine and all of its sockets live on one thread. So a tick's writes go straight into the
 //! sockets, with no lock, queue or wake-up for each client. More cores take more gateways.
 
+mod accept;
+mod event_loop;
 mod http;
 mod metrics;
-mod pump;
+mod page;
+
 mod sockets;
-mod wire;
+mod transport;
 
 use std::{
     io,
@@ -27,8 +30,8 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-pub use self::http::Page;
-use self::{http::Door, pump::Pump};
+pub use self::page::Page;
+use self::{event_loop::EventLoop, http::HttpServer};
 use crate::{Gateway, Settings};
 
 pub struct Config {
@@ -135,15 +138,16 @@ pub async fn run(config: Config) -> Result<(), Error> {
     let member = Member::join(config.member, deliver, link_stop);
     let stop = config.stop.child_token();
     let _drain_if_dropped = stop.clone().drop_guard();
-    let door = Door {
+    let http = HttpServer {
         tls: config.tls.map(|tls| tls.0),
         page: config.page,
         allowed_origins: config.allowed_origins,
         max_connections_per_address: config.max_connections_per_address,
         settings: config.settings.clone(),
+        ready: config.ready.clone(),
     };
     let gateway = Gateway::new(member.id(), config.settings, seed);
-    let pump = Pump {
+    let event_loop = EventLoop {
         name: config.name,
         member,
         feeds,
@@ -157,7 +161,7 @@ pub async fn run(config: Config) -> Result<(), Error> {
         let serve = || {
             let runtime = Builder::new_current_thread().enable_all().build()?;
             LocalSet::new().block_on(&runtime, async {
-                pump.run(gateway, TcpListener::from_std(listener)?, door).await
+                event_loop.run(gateway, TcpListener::from_std(listener)?, http).await
             })
         };
         let _ = finish.send(serve());

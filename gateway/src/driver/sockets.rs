@@ -1,4 +1,4 @@
-//! The open WebSockets. Each has a task that reads it, while the pump writes to all of them.
+//! The open WebSockets. Each has a task that reads it, while the event loop writes to all of them.
 
 use std::{
     cell::{Cell, RefCell},
@@ -25,15 +25,15 @@ use tokio_tungstenite::{
 
 use super::{
     http::{LINGER, linger},
-    wire::{self, Wire},
+    transport::{self, Transport},
 };
 use crate::{Action, CloseReason, ConnectionId, Gateway, Violation};
 
 pub struct Shared {
     pub gateway: RefCell<Gateway>,
-    /// Wakes the pump before the time that it went to sleep for.
+    /// Wakes the event loop before the time that it went to sleep for.
     pub woken: Notify,
-    pump_wakes_at: Cell<Micros>,
+    loop_wakes_at: Cell<Micros>,
     sockets: RefCell<Map<ConnectionId, Entry>>,
     frame: RefCell<Vec<u8>>,
     /// How often the sockets' tasks have run.
@@ -42,12 +42,12 @@ pub struct Shared {
 
 struct Entry {
     /// `None` once a close frame may have been sent, as no message may follow it.
-    wire: Option<Wire>,
+    transport: Option<Transport>,
     socket: Rc<RefCell<Socket>>,
 }
 
 struct Socket {
-    stream: WebSocketStream<Wire>,
+    stream: WebSocketStream<Transport>,
     task: Waker,
     /// A write is unfinished. The task finishes it, and until then the machine sends nothing more.
     blocked: bool,
@@ -62,17 +62,17 @@ impl Shared {
         Self {
             gateway: RefCell::new(gateway),
             woken: Notify::new(),
-            pump_wakes_at: Cell::new(0),
+            loop_wakes_at: Cell::new(0),
             sockets: RefCell::default(),
             frame: RefCell::default(),
             turns: Cell::new(0),
         }
     }
 
-    /// When the pump must wake: at `latest`, or when the machine is due.
+    /// When the event loop must wake: at `latest`, or when the machine is due.
     pub fn sleep_until(&self, latest: Micros) -> Micros {
-        self.pump_wakes_at.set(latest.min(self.gateway.borrow().wake_at()));
-        self.pump_wakes_at.get()
+        self.loop_wakes_at.set(latest.min(self.gateway.borrow().wake_at()));
+        self.loop_wakes_at.get()
     }
 
     /// Returns when the sockets have read what has come, or have had their time.
@@ -96,18 +96,18 @@ impl Shared {
     /// Brings the sockets that `actions` write to into the cache, all at once.
     pub fn fetch(&self, actions: &[Action]) {
         let sockets = self.sockets.borrow();
-        let wires = actions.iter().filter_map(|action| match action {
-            Action::Write { connection, .. } => sockets.get(connection)?.wire.as_ref(),
+        let transports = actions.iter().filter_map(|action| match action {
+            Action::Write { connection, .. } => sockets.get(connection)?.transport.as_ref(),
             _ => None,
         });
-        black_box(wires.map(Wire::touch).sum::<usize>());
+        black_box(transports.map(Transport::touch).sum::<usize>());
     }
 
     pub fn write(&self, id: ConnectionId, bytes: &[u8]) {
         let (sockets, mut frame) = (self.sockets.borrow(), self.frame.borrow_mut());
-        let Some(Entry { wire: Some(wire), socket }) = sockets.get(&id) else { return };
-        wire::frame(bytes, &mut frame);
-        if !wire.send(&frame) {
+        let Some(Entry { transport: Some(transport), socket }) = sockets.get(&id) else { return };
+        transport::frame(bytes, &mut frame);
+        if !transport.send(&frame) {
             let mut socket = socket.borrow_mut();
             socket.blocked = true;
             socket.task.wake_by_ref();
@@ -126,19 +126,19 @@ impl Shared {
     /// Hands a WebSocket to the machine, and reads it until it ends.
     pub fn adopt(
         self: Rc<Self>,
-        stream: WebSocketStream<Wire>,
+        stream: WebSocketStream<Transport>,
         accepted_at: Micros,
     ) -> impl Future<Output = ()> {
         let id = self.tell(|gateway| gateway.handle_open(now(), accepted_at));
-        let wire = Some(stream.get_ref().clone());
+        let transport = Some(stream.get_ref().clone());
         let socket = Socket { stream, task: Waker::noop().clone(), blocked: false, closing: None };
         let socket = Rc::new(RefCell::new(socket));
-        self.sockets.borrow_mut().insert(id, Entry { wire, socket: socket.clone() });
+        self.sockets.borrow_mut().insert(id, Entry { transport, socket: socket.clone() });
         async move {
             let mut reading = true;
             poll_fn(|cx| self.poll_socket(id, &mut socket.borrow_mut(), &mut reading, cx)).await;
-            self.sockets.borrow_mut().entry(id).and_modify(|entry| entry.wire = None);
-            let _ = Box::pin(timeout(LINGER, say_goodbye(&socket))).await;
+            self.sockets.borrow_mut().entry(id).and_modify(|entry| entry.transport = None);
+            let _ = Box::pin(timeout(LINGER, send_close_frame(&socket))).await;
             self.sockets.borrow_mut().remove(&id);
             if let Some(socket) = Rc::into_inner(socket) {
                 Box::pin(linger(socket.into_inner().stream.into_inner())).await;
@@ -206,8 +206,8 @@ impl Shared {
     fn tell<T>(&self, handle: impl FnOnce(&mut Gateway) -> T) -> T {
         let mut gateway = self.gateway.borrow_mut();
         let result = handle(&mut gateway);
-        if gateway.wake_at() < self.pump_wakes_at.get() {
-            self.pump_wakes_at.set(gateway.wake_at());
+        if gateway.wake_at() < self.loop_wakes_at.get() {
+            self.loop_wakes_at.set(gateway.wake_at());
             self.woken.notify_one();
         }
         result
@@ -220,7 +220,7 @@ const MAX_READING_MICROS: Micros = 10_000;
 const MAX_MESSAGES_PER_TURN: usize = 32;
 
 /// Sends our close frame, or the answer to the client's.
-async fn say_goodbye(socket: &RefCell<Socket>) {
+async fn send_close_frame(socket: &RefCell<Socket>) {
     let frame = socket.borrow().closing.map(|reason| CloseFrame {
         code: (FIRST_CLOSE_CODE + reason as u16).into(),
         reason: reason.as_str_name().trim_start_matches("CLOSE_REASON_").into(),

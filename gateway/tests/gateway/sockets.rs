@@ -163,19 +163,56 @@ async fn the_port_serves_the_page_and_checks_origins() {
         ("GET /?name=ada HTTP/1.1".into(), 200, "<p>hi"),
         ("GET /game.js HTTP/1.1".into(), 200, "text/javascript"),
         ("GET /../Cargo.toml HTTP/1.1".into(), 404, "no such file"),
-        ("POST / HTTP/1.1".into(), 400, "GET"),
+        ("POST / HTTP/1.1".into(), 405, "GET"),
+        ("\x01 nonsense".into(), 400, ""),
+        (format!("GET / HTTP/1.1\r\nCookie: {}", "x".repeat(40_000)), 431, ""),
+        ("GET / HTTP/1.1\r\nUpgrade: websocket".into(), 400, "WebSocket"),
         (format!("{upgrade} https://other.test"), 403, "origin"),
         (format!("{upgrade} https://play.test"), 101, "websocket"),
     ] {
-        let mut stream = TcpStream::connect(gateway.address).await.unwrap();
-        stream.write_all(format!("{request}\r\n\r\n").as_bytes()).await.unwrap();
-        stream.shutdown().await.unwrap();
-        let response = read_all(stream).await;
+        let response = ask(gateway.address, &request).await;
         assert!(
             response.starts_with(&format!("HTTP/1.1 {status}")) && response.contains(content),
             "{response}"
         );
     }
+}
+
+#[tokio::test]
+async fn the_port_answers_the_checks_of_load_balancers() {
+    let cluster = Cluster::start().await;
+    let page = |config: &mut Config| config.page = [("index.html", "<p>hi")].into_iter().collect();
+    let (with_page, without) = (cluster.gateway(page).await, cluster.gateway(|_| {}).await);
+    let h2c = "GET / HTTP/1.1\r\nConnection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c";
+    for (gateway, request, length, body) in [
+        (&with_page, "HEAD / HTTP/1.1", 5, ""),
+        (&with_page, "GET / HTTP/1.0", 5, "<p>hi"),
+        (&with_page, h2c, 5, "<p>hi"),
+        (&with_page, "OPTIONS / HTTP/1.0", 0, ""),
+        (&with_page, "OPTIONS * HTTP/1.1", 0, ""),
+        (&with_page, "GET /healthz HTTP/1.1", 3, "ok\n"),
+        (&without, "HEAD /healthz HTTP/1.0", 3, ""),
+        (&without, "HEAD / HTTP/1.1", 46, ""),
+    ] {
+        // The gateway ends the connection, although the client leaves it open.
+        let mut stream = TcpStream::connect(gateway.address).await.unwrap();
+        stream.write_all(format!("{request}\r\n\r\n").as_bytes()).await.unwrap();
+        let response = read_all(stream).await;
+        let (head, rest) = response.split_once("\r\n\r\n").unwrap();
+        assert_eq!((&head[9..12], rest), ("200", body), "{request}");
+        assert!(head.contains(&format!("content-length: {length}")), "{request}: {head}");
+    }
+}
+
+#[tokio::test]
+async fn a_gateway_that_knows_no_world_is_not_healthy() {
+    let cluster = Cluster::start().await;
+    let (listener, stop) = (listen().await, CancellationToken::new());
+    let address = listener.local_addr().unwrap();
+    let member = cluster.member(random_member(), None).await;
+    let member = MemberConfig { registry: Registry::memory(), ..member };
+    tokio::spawn(gamegrid_gateway::run(Config::new(listener, member, cluster.store, stop)));
+    assert!(ask(address, "GET /healthz HTTP/1.1").await.starts_with("HTTP/1.1 503"));
 }
 
 #[tokio::test]
@@ -353,6 +390,13 @@ async fn close_of(mut socket: WebSocketStream<TcpStream>) -> CloseReason {
             _ => {}
         }
     }
+}
+
+async fn ask(address: SocketAddr, request: &str) -> String {
+    let mut stream = TcpStream::connect(address).await.unwrap();
+    stream.write_all(format!("{request}\r\n\r\n").as_bytes()).await.unwrap();
+    stream.shutdown().await.unwrap();
+    read_all(stream).await
 }
 
 async fn read_all(mut stream: TcpStream) -> String {

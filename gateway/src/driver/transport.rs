@@ -26,7 +26,7 @@ use tokio_tungstenite::tungstenite::protocol::frame::{
 
 /// Clones share the connection.
 #[derive(Clone)]
-pub struct Wire(Rc<RefCell<Line>>);
+pub struct Transport(Rc<RefCell<Buffered>>);
 
 pub enum Stream {
     Plain(TcpStream),
@@ -41,25 +41,25 @@ pub fn frame(message: &[u8], frame: &mut Vec<u8>) {
     frame.extend_from_slice(message);
 }
 
-impl Wire {
+impl Transport {
     pub fn new(stream: Stream) -> Self {
-        Self(Rc::new(RefCell::new(Line { stream, backlog: Bytes::new() })))
+        Self(Rc::new(RefCell::new(Buffered { stream, backlog: Bytes::new() })))
     }
 
     /// Takes a frame, and says whether it has gone out. If not, flush to finish it or to get the
     /// error.
     pub fn send(&self, frame: &[u8]) -> bool {
-        let (line, cx) = (&mut *self.0.borrow_mut(), &mut Context::from_waker(Waker::noop()));
-        match &line.stream {
+        let (inner, cx) = (&mut *self.0.borrow_mut(), &mut Context::from_waker(Waker::noop()));
+        match &inner.stream {
             // Tokio would first ask its own record of the socket, which is one more cold read.
-            Stream::Plain(tcp) if line.backlog.is_empty() => {
+            Stream::Plain(tcp) if inner.backlog.is_empty() => {
                 let count = SockRef::from(tcp).send(frame).unwrap_or(0);
-                line.keep(&frame[count..]);
+                inner.keep(&frame[count..]);
                 count == frame.len()
             }
             _ => {
-                line.take(cx, frame);
-                matches!(line.poll_flush(cx), Poll::Ready(Ok(())))
+                inner.take(cx, frame);
+                matches!(inner.poll_flush(cx), Poll::Ready(Ok(())))
             }
         }
     }
@@ -70,7 +70,7 @@ impl Wire {
     }
 }
 
-impl AsyncRead for Wire {
+impl AsyncRead for Transport {
     fn poll_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -80,15 +80,15 @@ impl AsyncRead for Wire {
     }
 }
 
-impl AsyncWrite for Wire {
+impl AsyncWrite for Transport {
     fn poll_write(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let mut line = self.0.borrow_mut();
-        ready!(line.poll_backlog(cx))?;
-        line.take(cx, bytes);
+        let mut inner = self.0.borrow_mut();
+        ready!(inner.poll_backlog(cx))?;
+        inner.take(cx, bytes);
         Poll::Ready(Ok(bytes.len()))
     }
 
@@ -97,13 +97,13 @@ impl AsyncWrite for Wire {
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let mut line = self.0.borrow_mut();
-        ready!(line.poll_backlog(cx))?;
-        line.duplex().poll_shutdown(cx)
+        let mut inner = self.0.borrow_mut();
+        ready!(inner.poll_backlog(cx))?;
+        inner.duplex().poll_shutdown(cx)
     }
 }
 
-struct Line {
+struct Buffered {
     stream: Stream,
     /// What was taken and is not written. The machine sends a blocked client only its close.
     backlog: Bytes,
@@ -112,7 +112,7 @@ struct Line {
 trait Duplex: AsyncRead + AsyncWrite + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Unpin> Duplex for T {}
 
-impl Line {
+impl Buffered {
     fn duplex(&mut self) -> Pin<&mut dyn Duplex> {
         match &mut self.stream {
             Stream::Plain(tcp) => Pin::new(tcp),

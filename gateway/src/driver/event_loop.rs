@@ -27,15 +27,10 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Error,
-    http::{Door, accept},
-    metrics::Metrics,
-    sockets::Shared,
-};
+use super::{Error, accept::accept, http::HttpServer, metrics::Metrics, sockets::Shared};
 use crate::{Action, Gateway};
 
-pub struct Pump {
+pub struct EventLoop {
     pub name: String,
     pub member: Member,
     pub feeds: mpsc::Receiver<Feed>,
@@ -52,15 +47,15 @@ const DRAIN_MICROS: Micros = 5_000_000;
 const GROUP: usize = 32;
 const STORE_RETRY: Duration = Duration::from_millis(200);
 
-impl Pump {
+impl EventLoop {
     pub async fn run(
         mut self,
         gateway: Gateway,
         listener: TcpListener,
-        door: Door,
+        http: HttpServer,
     ) -> Result<(), Error> {
         let shared = Rc::new(Shared::new(gateway));
-        let accepting = accept(listener, Rc::new(door), shared.clone());
+        let accepting = accept(listener, Rc::new(http), shared.clone());
         spawn_local(self.stop.clone().run_until_cancelled_owned(accepting));
         let metrics = Metrics::new();
         let mut directives = self.member.directives();

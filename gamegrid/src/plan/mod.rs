@@ -1,5 +1,6 @@
 //! `GAME plan`: how many servers recorded movement would need.
 
+mod columns;
 mod drawing;
 mod number;
 mod replay;
@@ -10,13 +11,15 @@ mod trace;
 
 use std::{
     fs::{self, File},
-    io::{self, Read},
+    io::{self, Read, Write},
     path::{Path, PathBuf},
 };
 
 use clap::{Args, value_parser};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use self::{
+    columns::Choice,
     drawing::Drawing,
     replay::Summary,
     trace::{Trace, TraceError},
@@ -27,6 +30,9 @@ pub(crate) struct Options {
     /// A table of time, id, x and y
     #[arg(long, value_name = "FILE")]
     trace: PathBuf,
+    /// Its columns, each by title or by number from 1 [default: as the header says]
+    #[arg(long, value_name = "TIME,ID,X,Y")]
+    columns: Option<Choice>,
     /// Split a zone that has more players than this
     #[arg(long, value_name = "PLAYERS", value_parser = value_parser!(u32).range(1..))]
     split_at: u32,
@@ -37,8 +43,9 @@ pub(crate) struct Options {
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
     /// What 1 in the time column is: 0.001 for milliseconds, 0.04 for frames at 25 a second
-    #[arg(long, value_name = "SECONDS", default_value_t = 1.0, value_parser = parse_seconds)]
-    time_unit: f64,
+    /// [default: the unit in its title, or 1]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    time_unit: Option<f64>,
     /// A longer gap between a player's rows is a logout [default: ten times the median gap]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     absent_after: Option<f64>,
@@ -67,8 +74,16 @@ pub(crate) enum Error {
 }
 
 pub(crate) fn run(options: &Options) -> Result<Summary, Error> {
-    let trace = read(&options.trace)?;
-    let replayed = replay::replay(&trace, options);
+    let unusable = |error| Error::Trace(options.trace.clone(), error);
+    let trace = Trace::parse(&read(&options.trace)?, options.columns.as_ref()).map_err(unusable)?;
+    let time_unit = options.time_unit.map_or_else(|| trace.time_unit(), Ok).map_err(unusable)?;
+    // Not on standard output, where the same movement gives the same result from any table.
+    let _ = writeln!(io::stderr(), "{}; 1 in time is {time_unit} s", trace.columns);
+    if let Some([one, other]) = trace.similar_ids() {
+        let _ =
+            writeln!(io::stderr(), "warning: the ids {one:?} and {other:?} count as two players");
+    }
+    let replayed = replay::replay(&trace, options, time_unit);
     if let Some(path) = &options.svg {
         if path.canonicalize().is_ok_and(|it| Some(it) == options.trace.canonicalize().ok()) {
             return Err(Error::SameFile(path.clone()));
@@ -81,15 +96,16 @@ pub(crate) fn run(options: &Options) -> Result<Summary, Error> {
 
 const MAX_TRACE_MIB: u64 = 512;
 
-fn read(path: &Path) -> Result<Trace, Error> {
+fn read(path: &Path) -> Result<Vec<u8>, Error> {
     let (mut bytes, limit) = (Vec::new(), MAX_TRACE_MIB << 20);
     let length = File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map(|file| DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file))
+        .and_then(|text| text.take(limit + 1).read_to_end(&mut bytes))
         .map_err(|error| Error::Read(path.into(), error))?;
     if length as u64 > limit {
         return Err(Error::TooLarge(path.into()));
     }
-    Trace::parse(&bytes).map_err(|error| Error::Trace(path.into(), error))
+    Ok(bytes)
 }
 
 fn parse_seconds(text: &str) -> Result<f64, &'static str> {

@@ -49,20 +49,20 @@ pub type Crowd = BTreeMap<(i32, i32), u32>;
 
 pub const SNAPSHOTS: usize = 12;
 
-pub fn replay(trace: &Trace, options: &Options) -> Replay {
+pub fn replay(trace: &Trace, options: &Options, time_unit: f64) -> Replay {
     let fit = Fit::new(&trace.samples, options.cells);
     let start = trace.samples[0].time;
-    let second_of = |time: f64| ((time - start) * options.time_unit).min(MAX_SECONDS);
+    let second_of = |time: f64| ((time - start) * time_unit).min(MAX_SECONDS);
     let seconds = second_of(trace.samples[trace.samples.len() - 1].time);
     let defaults =
         gamegrid_coordinator::Settings { split_at: Some(options.split_at), ..Default::default() };
     let settings = defaults.planner_settings(&gamegrid_world::Rules::new("trace", 1, 1));
     let mut playback = Playback::new(fit.bounds, settings, seconds);
     (playback.replay.summary.rows, playback.replay.summary.players) =
-        (trace.samples.len(), trace.players);
+        (trace.samples.len(), trace.ids.len());
 
-    let stays = continues(trace, options.absent_after.map(|seconds| seconds / options.time_unit));
-    let mut cells = vec![None; trace.players];
+    let stays = continues(trace, options.absent_after.map(|seconds| seconds / time_unit));
+    let mut cells = vec![None; trace.ids.len()];
     let mut crowd = Crowd::new();
     let (mut present, mut done) = (0, 0);
     for moment in trace.samples.chunk_by(|a, b| a.time == b.time) {
@@ -182,7 +182,7 @@ impl Fit {
 
 /// For each sample, whether its player stays until its next one.
 fn continues(trace: &Trace, longest_gap: Option<f64>) -> Vec<bool> {
-    let mut next_time = vec![None; trace.players];
+    let mut next_time = vec![None; trace.ids.len()];
     let gap = |sample: &Sample| Some(next_time[sample.player].replace(sample.time)? - sample.time);
     let gaps: Vec<Option<f64>> = trace.samples.iter().rev().map(gap).collect();
     let longest_gap = longest_gap.unwrap_or_else(|| {

@@ -1,8 +1,13 @@
 //! The ground: a Tiled map on layer 0, and the dungeon on every other.
 
+mod marking;
 mod screen;
+mod shape;
 mod sites;
+mod sprite;
 mod tmx;
+
+use std::collections::BTreeSet;
 
 use gamegrid::{Assets, Error, Pos};
 
@@ -22,7 +27,10 @@ pub struct Map {
     grid: Grid,
     /// By [`Site`]. None is empty.
     sites: [Vec<Pos>; Site::ALL.len()],
+    warnings: Warnings,
 }
+
+type Warnings = BTreeSet<String>;
 
 pub fn tile_of(pos: Pos) -> Tile {
     (pos.x.div_euclid(TILE), pos.y.div_euclid(TILE))
@@ -42,8 +50,16 @@ impl Map {
         }
         let name = choose(&names)?;
         let named = |cause| Error::new(format!("the map {name:?} cannot be used: {cause}"));
-        let (grid, marks) = tmx::read(assets, name).map_err(named)?;
-        Ok(Self { sites: sites::place(&grid, &marks).map_err(named)?, grid })
+        let mut warnings = Warnings::new();
+        let (grid, marks) = tmx::read(assets, name, &mut warnings).map_err(named)?;
+        let sites = sites::place(&grid, &marks, &mut warnings).map_err(named)?;
+        warnings.iter().for_each(|warning| tracing::warn!("in the map {name:?}, {warning}"));
+        Ok(Self { grid, sites, warnings })
+    }
+
+    /// Where the map may play otherwise than its author meant. Loading has logged them.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.warnings.iter().map(String::as_str)
     }
 
     /// The width and height in units. A tiny map's world is larger, to hold the dungeon.
@@ -166,10 +182,13 @@ impl Grid {
         Self { width, height, columns, strips }
     }
 
-    fn mark(&mut self, (x, y): Tile, flag: u32) {
-        if (0..self.width).contains(&x) && (0..self.height).contains(&y) {
+    /// Returns whether the tile is on the map.
+    fn mark(&mut self, (x, y): Tile, flag: u32) -> bool {
+        let is_inside = (0..self.width).contains(&x) && (0..self.height).contains(&y);
+        if is_inside {
             self.strips[(y * self.columns + x / CHUNK_TILES) as usize] |= flag << (x % 16 * 2);
         }
+        is_inside
     }
 
     fn is_open(&self, (x, y): Tile) -> bool {

@@ -2,7 +2,7 @@
 
 use gamegrid::Pos;
 
-use super::{Grid, Tile, centre_of};
+use super::{Grid, Tile, Warnings, centre_of};
 
 /// What an object of the map stands for, by its class or else its name, in any letter case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,14 +39,18 @@ impl Site {
     }
 }
 
-pub(super) fn place(grid: &Grid, marks: &[(Site, Tile)]) -> Result<[Vec<Pos>; 7], String> {
+pub(super) fn place(
+    grid: &Grid,
+    marks: &[(Site, Tile)],
+    warnings: &mut Warnings,
+) -> Result<[Vec<Pos>; 7], String> {
     if marks.len() > MAX_MARKS {
         let count = marks.len();
         return Err(format!("it is too large: it has {count} sites, and the limit is {MAX_MARKS}"));
     }
     let region = largest_region(grid);
     let Some(&first) = region.first() else {
-        return Err("its collision layer blocks every tile: clear some".into());
+        return Err("it blocks every tile: clear some".into());
     };
     let stride = region.len().div_ceil(MAX_CANDIDATES);
     let candidates: Vec<_> = region.into_iter().step_by(stride).collect();
@@ -63,7 +67,14 @@ pub(super) fn place(grid: &Grid, marks: &[(Site, Tile)]) -> Result<[Vec<Pos>; 7]
 
     let mut placed: [Vec<Tile>; 7] = Default::default();
     for &(site, tile) in marks {
-        placed[site as usize].push(if grid.is_open(tile) { tile } else { nearest(tile, &[]) });
+        let open = if grid.is_open(tile) { tile } else { nearest(tile, &[]) };
+        if open != tile {
+            let name = site.name();
+            warnings.insert(format!(
+                "the {name} at {tile:?} is in a wall or off the map, and moves to {open:?}"
+            ));
+        }
+        placed[site as usize].push(open);
     }
     for site in Site::ALL {
         let least = if site == Site::Portal { 2 } else { 1 };

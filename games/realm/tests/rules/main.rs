@@ -1,6 +1,7 @@
 //! The game's rules, on a `TestWorld`.
 
 mod combat;
+mod drawing;
 mod economy;
 mod manual;
 mod maps;

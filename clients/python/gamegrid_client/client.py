@@ -39,6 +39,8 @@ class Client:
         self._hello.client_id = secrets.randbits(64)
         self._socket: ClientConnection
         self._pending: deque[wire.Input] = deque()
+        # The last input that this connection has sent, or None until it is welcomed.
+        self._sent: int | None = None
         self._received = 0
         self._acknowledged = 0
         self._sent_at = 0.0
@@ -75,7 +77,7 @@ class Client:
         self._pending.append(new)
         # If the connection is broken, `receive` resumes and sends the input again.
         with contextlib.suppress(*_BROKEN):
-            await self._write(wire.ClientMessage(inputs=[new]))
+            await self._send_pending()
         return seq
 
     async def receive(self) -> wire.ServerMessage:
@@ -97,10 +99,13 @@ class Client:
 
     async def log_out(self) -> None:
         await self.until(lambda: not self._pending)
-        await self._write(wire.ClientMessage(logout=True))
         try:
             while True:
-                await self._read()
+                connection = self.connections
+                with contextlib.suppress(*_BROKEN):
+                    await self._write(wire.ClientMessage(logout=True))
+                while self.connections == connection:
+                    await self.receive()
         except ClosedError as error:
             if error.close.reason != wire.CLOSE_REASON_LOGGED_OUT:
                 raise
@@ -116,6 +121,7 @@ class Client:
                 await self._wait_to_retry(error)
 
     async def _greet(self) -> None:
+        self._sent = None
         self._socket = await connect(self._url, ping_interval=None, max_size=None, max_queue=None)
         self._received = self._acknowledged = 0
         self._hello.attempt += 1
@@ -123,8 +129,17 @@ class Client:
         earlier = self.connections
         while self.connections == earlier:
             await self._read()
-        for unconfirmed in list(self._pending):
-            await self._write(wire.ClientMessage(inputs=[unconfirmed]))
+        self._sent = self.committed
+        await self._send_pending()
+
+    async def _send_pending(self) -> None:
+        """Keeps the inputs in order, although one task may send while another resumes."""
+        while self._sent is not None:
+            index = max(self._sent - self.committed, 0)
+            if index >= len(self._pending):
+                return
+            self._sent = self._pending[index].seq
+            await self._write(wire.ClientMessage(inputs=[self._pending[index]]))
 
     async def _wait_to_retry(self, error: BaseException) -> None:
         seconds = _RETRY_AFTER_SECONDS

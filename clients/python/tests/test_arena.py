@@ -58,6 +58,21 @@ class Arena(unittest.IsolatedAsyncioTestCase):
             await bob.until(lambda: ada.welcome.entity_id not in bob.view.entities)
             await bob.log_out()
 
+    async def test_inputs_sent_while_another_task_resumes_all_commit(self):
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            eve = await Client.log_in(self.url, guest="Eve")
+            await eve.disconnect()
+            listening = asyncio.create_task(eve.until(lambda: eve.committed == 100))
+            abandoned = eve._socket
+            while eve._socket is abandoned:
+                await asyncio.sleep(0)
+            for _ in range(100):
+                await eve.send(walk(0, 0))
+                await asyncio.sleep(0.001)
+            await listening
+            self.assertEqual(eve.connections, 2)
+            await eve.log_out()
+
     async def test_a_guest_gets_a_key(self):
         guest = await Client.log_in(self.url, guest="Eve")
         self.assertRegex(guest.welcome.key, "^guest:")

@@ -184,13 +184,17 @@ export class Client {
     return sent;
   }
 
-  /** Sends the last inputs and ends the login. With no connection, the login is left to expire. */
+  /**
+   * Sends the last inputs and ends the login. With no connection it resumes first if any input is
+   * not committed, and otherwise leaves the login to expire.
+   */
   async logout(): Promise<void> {
     if (this.#closed) return;
     const closed = new Promise((resolve) => this.on("close", resolve));
     this.#session.leaving = true;
     if (this.#connected) this.#flush();
-    else this.#close({ reason: "logged_out", message: "logged out" });
+    else if (this.#session.outbox.isEmpty)
+      this.#close({ reason: "logged_out", message: "logged out" });
     await closed;
   }
 
@@ -261,7 +265,8 @@ export class Client {
   #retry(why: Closure, advice?: Close): void {
     if (this.#connected) this.#offlineSinceMs = performance.now();
     const patienceMs = this.#options.giveUpAfterMs ?? DEFAULT_GIVE_UP_MS;
-    if (this.#session.leaving || performance.now() - this.#offlineSinceMs >= patienceMs) {
+    const isDone = this.#session.leaving && this.#session.outbox.isEmpty;
+    if (isDone || performance.now() - this.#offlineSinceMs >= patienceMs) {
       this.#close(why);
       return;
     }

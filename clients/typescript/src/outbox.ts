@@ -49,6 +49,10 @@ export class Outbox {
     this.#sent = 0;
   }
 
+  get isEmpty(): boolean {
+    return this.#queue.length === 0;
+  }
+
   get hasUnsent(): boolean {
     return this.#sent < this.#queue.length;
   }

@@ -96,6 +96,27 @@ test("a broken connection resumes on another gateway, with its entities and unco
   );
   assert.deepEqual(log, ["joined", "enter 01", "enter 02", "resumed", "leave 02"]);
   assert.ok(client.me === me && me?.position.x === 150);
+  after.send(update(50, [], { committed: 3n }));
+  await event(client, "tick");
+});
+
+test("a logout without a connection resumes to deliver the last inputs", async (context) => {
+  const gateway = await listen(context);
+  const client = connect(context, [gateway.url]);
+  const before = await gateway.accept();
+  before.send(WELCOME);
+  await event(client, "welcome");
+  before.socket.terminate();
+  await event(client, "reconnecting");
+  client.send(Uint8Array.of(7));
+  const leaving = client.logout();
+
+  const after = await gateway.accept();
+  after.send(WELCOME);
+  const { inputs } = await after.until((message) => message.logout);
+  assert.equal(inputs[0]?.payload[0], 7);
+  after.send(farewell(CloseReason.LOGGED_OUT));
+  await leaving;
 });
 
 test("a redirect is followed, and a close without retry is final", async (context) => {

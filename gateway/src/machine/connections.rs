@@ -26,7 +26,7 @@ impl Gateway {
         // Logins that wait for their players to come back count too, but only for half.
         if self.clients.open_channels() > limit || self.clients.len() > limit.saturating_mul(2) {
             self.close(now, slot, Close::retry(CloseReason::Unavailable, "the gateway is full"));
-        } else if self.draining {
+        } else if self.logins.draining {
             self.close(now, slot, Close::redirect(&self.settings));
         }
         id
@@ -95,7 +95,7 @@ impl Gateway {
 
     /// Sends every client away to resume elsewhere, and takes no more. Their logins stand.
     pub fn drain(&mut self, now: Micros) {
-        self.draining = true;
+        self.logins.draining = true;
         for slot in self.clients.slots() {
             self.close(now, slot, Close::redirect(&self.settings));
         }
@@ -105,9 +105,9 @@ impl Gateway {
     pub fn is_drained(&self) -> bool {
         let busy = |client: &Client| {
             let leaving = client.player.as_ref().map(|player| player.leaving);
-            client.login.is_asking() || matches!(leaving, Some(Leaving::By(_) | Leaving::Asked))
+            client.login.is_asking() || matches!(leaving, Some(Leaving::Since(_) | Leaving::Asked))
         };
-        self.draining && !self.clients.iter().any(busy)
+        self.logins.draining && !self.clients.iter().any(busy)
     }
 
     /// Closes the connection. The login stands for a while if the client is told to come back.
@@ -155,7 +155,7 @@ impl Gateway {
     fn leave(&mut self, now: Micros, slot: Slot) {
         let client = &mut self.clients[slot];
         client.player.iter_mut().for_each(|player| player.leave(now));
-        self.logins.log_out_if_ready(now, client, self.draining, &mut self.out);
+        self.logins.log_out_if_ready(now, client, &mut self.out);
     }
 
     fn read(&mut self, now: Micros, slot: Slot, bytes: Bytes) -> Result<(), Close> {

@@ -9,7 +9,7 @@ use gamegrid_contract::{
 };
 use gamegrid_proto::client::v1;
 
-use super::close::Close;
+use super::{CloseReason, close::Close};
 use crate::Settings;
 
 /// One player's inputs that are not committed.
@@ -36,8 +36,15 @@ impl Inputs {
         input: v1::Input,
         settings: &Settings,
     ) -> Result<(), Close> {
-        if input.seq == 0 || self.last.is_some_and(|last| last != input.seq - 1) {
-            return Err(Close::malformed("inputs must count from 1 without gaps"));
+        if input.seq == 0 {
+            return Err(Close::malformed("inputs count from 1"));
+        }
+        // A client that hears of a commit while it sends its backlog again leaves those inputs out.
+        let follows = |last: u64| (last..=last.max(self.committed)).contains(&(input.seq - 1));
+        if !self.last.is_none_or(follows) {
+            // The client keeps what is not committed, so a resume mends any disorder.
+            let why = "inputs must count from 1 without gaps";
+            return Err(Close::retry(CloseReason::Malformed, why));
         }
         if input.payload.len() > settings.max_input_bytes as usize {
             return Err(Close::limit("the bytes of an input", settings.max_input_bytes));

@@ -13,6 +13,10 @@ use super::{
 
 #[derive(Default)]
 pub struct Logins {
+    /// The gateway is shutting down, and leaves the logins of broken connections standing.
+    pub draining: bool,
+    /// The world is stopped, so no input commits and no entity turns up.
+    pub stopped: bool,
     has_requests: bool,
     /// The batch that the store has not answered.
     asked: Vec<(ConnectionId, LoginRequest)>,
@@ -34,6 +38,10 @@ pub struct LoginState {
 const MAX_BATCH: usize = 512;
 /// A resume waits for the store much longer than a login, as its player has more to lose.
 const RESUME_TIMEOUT_MICROS: Micros = 60_000_000;
+/// How long a logout waits for the player's last inputs to commit. It outlasts a failover.
+const LOGOUT_WAIT_MICROS: Micros = 30_000_000;
+/// The same, when the gateway must exit or the world is stopped.
+const SHORT_LOGOUT_WAIT_MICROS: Micros = 2_000_000;
 const CHECK_MICROS: Micros = 3_000_000;
 
 impl Logins {
@@ -56,7 +64,8 @@ impl Logins {
     pub fn check_if_lost(&mut self, now: Micros, client: &mut Client, out: &mut Output) {
         if let Some(player) = &mut client.player
             && let Some(lost) = player.lost.as_mut().filter(|lost| lost.check_at <= now)
-            && player.leaving == Leaving::No
+            && matches!(player.leaving, Leaving::No | Leaving::Since(_))
+            && !self.stopped
             && !client.login.asking
         {
             lost.check_at = now + CHECK_MICROS;
@@ -65,18 +74,15 @@ impl Logins {
         }
     }
 
-    /// A gateway that is `draining` leaves the logins of broken connections standing.
-    pub fn log_out_if_ready(
-        &mut self,
-        now: Micros,
-        client: &mut Client,
-        draining: bool,
-        out: &mut Output,
-    ) {
+    pub fn log_out_if_ready(&mut self, now: Micros, client: &mut Client, out: &mut Output) {
         let Some(player) = &mut client.player else { return };
         let ready = match player.leaving {
-            Leaving::UnlessResumedBy(deadline) => deadline <= now && !draining,
-            Leaving::By(deadline) => deadline <= now || player.inputs.is_empty(),
+            Leaving::UnlessResumedBy(deadline) => deadline <= now && !self.draining,
+            Leaving::Since(since) => {
+                let short = self.draining || self.stopped;
+                let wait = if short { SHORT_LOGOUT_WAIT_MICROS } else { LOGOUT_WAIT_MICROS };
+                since + wait <= now || player.inputs.is_empty()
+            }
             Leaving::No | Leaving::Asked => false,
         };
         if ready {

@@ -64,7 +64,6 @@ pub struct Gateway {
     scratch: Scratch,
     out: Output,
     next_timers_at: Micros,
-    draining: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -110,7 +109,6 @@ impl Gateway {
             scratch: Scratch::default(),
             out: Output::new(id),
             next_timers_at: 0,
-            draining: false,
         }
     }
 
@@ -123,6 +121,7 @@ impl Gateway {
         if !self.directives.accept(now, directive) {
             return;
         }
+        self.logins.stopped = directive.stopped;
         if self.mirror.as_ref().is_none_or(|mirror| mirror.rules != directive.rules) {
             self.adopt_rules(now, &directive.rules);
         }
@@ -190,7 +189,7 @@ impl Gateway {
 
     /// Whether it can take logins: it knows a world, and is not draining.
     pub fn is_ready(&self) -> bool {
-        self.mirror.is_some() && !self.draining
+        self.mirror.is_some() && !self.logins.draining
     }
 
     /// How many WebSockets are open.
@@ -233,7 +232,7 @@ impl Gateway {
         if let Some(player) = client.player.as_mut().filter(|it| it.login == committed.login) {
             player.inputs.commit(now, committed.through);
             self.offers.schedule(slot, player, &mut self.out);
-            self.logins.log_out_if_ready(now, client, self.draining, &mut self.out);
+            self.logins.log_out_if_ready(now, client, &mut self.out);
         }
     }
 

@@ -40,8 +40,8 @@ pub enum Leaving {
     No,
     /// The connection broke, and the login stands until then.
     UnlessResumedBy(Micros),
-    /// As soon as its inputs are committed, or else then.
-    By(Micros),
+    /// It asked then, and leaves as soon as its inputs are committed.
+    Since(Micros),
     /// The store has been asked.
     Asked,
 }
@@ -75,8 +75,6 @@ enum Whereabouts<'a> {
 }
 
 const FIRST_CHECK_MICROS: Micros = 1_000_000;
-/// How long a logout waits for the player's last inputs to commit.
-const LOGOUT_WAIT_MICROS: Micros = 2_000_000;
 /// So many missed ticks are a pause if the cause is known.
 const PAUSE_TICKS: u64 = 3;
 /// So much longer a silence is a pause without one.
@@ -205,7 +203,7 @@ impl Player {
     /// Starts a logout, unless one is under way.
     pub fn leave(&mut self, now: Micros) {
         if matches!(self.leaving, Leaving::No | Leaving::UnlessResumedBy(_)) {
-            self.leaving = Leaving::By(now + LOGOUT_WAIT_MICROS);
+            self.leaving = Leaving::Since(now);
         }
     }
 

@@ -84,10 +84,8 @@ impl Gateway {
             player.tell_pause(channel, stopped);
         }
         self.offers.schedule(slot, player, &mut self.out);
-        if !stopped {
-            self.logins.check_if_lost(now, client, &mut self.out);
-        }
-        self.logins.log_out_if_ready(now, client, self.draining, &mut self.out);
+        self.logins.check_if_lost(now, client, &mut self.out);
+        self.logins.log_out_if_ready(now, client, &mut self.out);
     }
 
     fn run_channel_timers(&mut self, now: Micros, slot: Slot) {

@@ -19,7 +19,7 @@ fn each_breach_of_the_protocol_has_its_reason() {
     let cases = [
         ("garbage", vec![vec![0xff; 9]], CloseReason::Malformed),
         ("a second hello", encoded(guest_hello(1)), CloseReason::Malformed),
-        ("a gap", encoded(inputs(2..3, 1)), CloseReason::Malformed),
+        ("input 0", encoded(inputs(0..1, 1)), CloseReason::Malformed),
         (
             "a false count",
             encoded(ClientMessage { received: 999, ..Default::default() }),

@@ -49,6 +49,54 @@ fn resuming_applies_each_input_once_and_keeps_the_view() {
 }
 
 #[test]
+fn a_client_whose_inputs_come_out_of_order_resumes_and_loses_none() {
+    for order in [[0, 2, 1], [2, 1, 0], [0, 0, 1]] {
+        let mut rig = Rig::new(&[]);
+        rig.join("ada", HERE);
+        let messages = [0, 1, 2].map(|number| {
+            rig.players[0].session.input(vec![number]).unwrap();
+            rig.players[0].session.poll_transmit(rig.now).unwrap()
+        });
+        order.into_iter().for_each(|index| rig.send_bytes(0, messages[index].clone()));
+        rig.tick();
+        assert_eq!(rig.players[0].verdict(), Some((CloseReason::Malformed, true)));
+        rig.connect(0, 1);
+        rig.run(5);
+        assert!(rig.world.applied.iter().map(|input| input.input.bytes()[0]).eq(0..3));
+    }
+}
+
+#[test]
+fn a_resumed_client_may_leave_out_inputs_that_it_hears_are_committed() {
+    let mut rig = Rig::new(&[]);
+    rig.join("ada", HERE);
+    let send = |rig: &mut Rig, seq| {
+        let inputs = vec![v1::Input { seq, ..Default::default() }];
+        rig.send(0, v1::ClientMessage { inputs, ..Default::default() });
+        rig.run(3);
+    };
+    (1..=5).for_each(|seq| send(&mut rig, seq));
+    rig.connect(0, 1);
+    rig.run(3);
+    [1, 6].into_iter().for_each(|seq| send(&mut rig, seq));
+    assert_eq!((rig.players[0].verdict(), rig.world.applied.len()), (None, 6));
+}
+
+#[test]
+fn a_logout_waits_out_a_failover_for_its_last_input() {
+    let mut rig = Rig::new(&[]);
+    rig.join("ada", HERE);
+    rig.world.zones[0].dead = true;
+    rig.players[0].session.input(b"drop the item".to_vec()).unwrap();
+    rig.players[0].session.logout();
+    rig.run(100);
+    assert_eq!(end_of(&rig), None);
+    rig.world.zones[0].fail_over();
+    rig.run(20);
+    assert_eq!((rig.world.applied.len(), end_of(&rig)), (1, Some(LoginEnd::Left)));
+}
+
+#[test]
 fn a_lost_offer_is_made_again() {
     let mut rig = Rig::new(&[]);
     rig.join("ada", HERE);

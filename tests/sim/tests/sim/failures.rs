@@ -177,3 +177,23 @@ fn the_world_waits_for_the_store_within_its_window_and_then_goes_on_at_its_pace(
     assert!(cluster.session(client).pause().is_none());
     assert_eq!(notes(&cluster.finish(|_| {}).unwrap(), "player:0").len(), 1);
 }
+
+#[test]
+fn a_gateway_that_is_frozen_again_before_it_thaws_reads_each_socket_in_order() {
+    let mut cluster = four_zones(&[("player:0", Pos::new(9, 9))], |me, events, _| {
+        me.resize(me.len() + inputs(events), 0)
+    });
+    let client = cluster.add_client(Habits::STILL);
+    cluster.run_until("the login", |it| it.session(client).me().is_some()).unwrap();
+    let gateway = cluster.gateway_of(client).unwrap();
+    for _ in 0..4 {
+        cluster.freeze(gateway, 500 * MILLI);
+        cluster.input(client);
+        cluster.run_for(300 * MILLI).unwrap();
+    }
+    assert_eq!(cluster.session(client).pending_inputs(), 4);
+    cluster.settle_clients().unwrap();
+
+    assert_eq!(cluster.tally.of("resumes"), 0);
+    assert_eq!(notes(&cluster.finish(|_| {}).unwrap(), "player:0").len(), 4);
+}

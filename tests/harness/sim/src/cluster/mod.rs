@@ -7,7 +7,11 @@ mod gateways;
 mod nodes;
 mod storage;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
 
 use gamegrid_contract::{
     Micros,
@@ -48,7 +52,7 @@ pub struct Cluster<G: Game> {
     /// Numbers tasks, processes and connections.
     serial: u64,
     /// The processes that are alive.
-    hosts: BTreeMap<MemberId, Host>,
+    hosts: BTreeMap<MemberId, Host<G>>,
     coordinators: BTreeMap<MemberId, coordinator::Leader>,
     nodes: BTreeMap<MemberId, nodes::Node<G>>,
     gateways: BTreeMap<MemberId, gateways::Front>,
@@ -61,10 +65,12 @@ pub struct Cluster<G: Game> {
 type Observer<G> = Box<dyn FnMut(Polled<'_, G>)>;
 type Task<G> = Box<dyn FnOnce(&mut Cluster<G>)>;
 
-struct Host {
+struct Host<G: Game> {
     /// What its own clock reads more than the cluster's.
     clock_offset: Micros,
     frozen_until: Micros,
+    /// What came while it was frozen. It keeps its order, as the bytes of a socket do.
+    backlog: VecDeque<Task<G>>,
     /// The latest directive that it has.
     directive: Option<Arc<Directive>>,
 }
@@ -182,7 +188,10 @@ impl<G: Game> Cluster<G> {
     fn boot(&mut self) -> MemberId {
         let id = MemberId(self.next_serial());
         let clock_offset = self.random.range(1_000 * SECOND..2_000 * SECOND);
-        self.hosts.insert(id, Host { clock_offset, frozen_until: 0, directive: None });
+        self.hosts.insert(
+            id,
+            Host { clock_offset, frozen_until: 0, backlog: VecDeque::new(), directive: None },
+        );
         id
     }
 
@@ -211,12 +220,22 @@ impl<G: Game> Cluster<G> {
 
     fn enter_for(&mut self, host: MemberId, time: Micros, task: Task<G>) {
         self.at(time, move |cluster| {
-            match cluster.hosts.get(&host).map(|host| host.frozen_until) {
-                Some(thaw) if thaw >= cluster.now => cluster.enter_for(host, thaw + 1, task),
-                Some(_) => task(cluster),
-                None => {}
+            let Some(Host { backlog, .. }) = cluster.hosts.get_mut(&host) else { return };
+            backlog.push_back(task);
+            if backlog.len() == 1 {
+                cluster.run_backlog(host);
             }
         });
+    }
+
+    fn run_backlog(&mut self, id: MemberId) {
+        while let Some(host) = self.hosts.get_mut(&id).filter(|host| !host.backlog.is_empty()) {
+            if host.frozen_until >= self.now {
+                let thaw = host.frozen_until + 1;
+                return self.at(thaw, move |cluster| cluster.run_backlog(id));
+            }
+            host.backlog.pop_front().into_iter().for_each(|task| task(self));
+        }
     }
 
     /// Has `to` run `task` when a message that `from` sends at `time` arrives, if it does.

@@ -14,10 +14,7 @@ use gamegrid_world::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Malformed,
-    layout::{Change, Span, Vote, ZoneId},
-};
+use crate::layout::{Change, Span, Vote, ZoneId};
 
 /// One fenced, atomic write. A zone has one in flight, and sends one about every tick.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,26 +73,37 @@ pub const MAX_CHAIN: usize = 32;
 
 /// Entities, encoded one after another. As records they would take five times the memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Packed(Bytes);
+pub struct Packed {
+    count: usize,
+    /// Each record without its state's bytes, and then those.
+    bytes: Bytes,
+}
 
 impl Packed {
-    pub fn unpack(&self) -> Result<Vec<EntityRecord>, Malformed> {
-        let (mut records, mut rest) = (Vec::new(), &self.0[..]);
-        while !rest.is_empty() {
-            let (record, after) = postcard::take_from_bytes(rest).map_err(Malformed)?;
-            records.push(record);
+    /// Their states share the packed bytes.
+    pub fn records(&self) -> impl ExactSizeIterator<Item = EntityRecord> {
+        let mut rest = &self.bytes[..];
+        (0..self.count).map(move |_| {
+            let ((record, state), after): ((EntityRecord, &[u8]), _) =
+                postcard::take_from_bytes(rest).expect("this process packed them");
             rest = after;
-        }
-        Ok(records)
+            let state = Stored::from_bytes(record.state.version(), self.bytes.slice_ref(state));
+            EntityRecord { state, ..record }
+        })
     }
 }
 
 impl FromIterator<EntityRecord> for Packed {
     fn from_iter<I: IntoIterator<Item = EntityRecord>>(records: I) -> Self {
-        let append = |bytes: Vec<u8>, record: EntityRecord| {
-            postcard::to_extend(&record, bytes).expect("the engine's types always serialise")
-        };
-        Self(records.into_iter().fold(Vec::new(), append).into())
+        let (mut count, mut bytes) = (0, Vec::new());
+        for mut record in records {
+            let empty = Stored::from_bytes(record.state.version(), Bytes::new());
+            let state = std::mem::replace(&mut record.state, empty);
+            postcard::to_io(&(record, state.bytes()), &mut bytes)
+                .expect("the engine's types always serialise");
+            count += 1;
+        }
+        Self { count, bytes: bytes.into() }
     }
 }
 

@@ -10,6 +10,13 @@ pub enum Error {
     /// The store cannot be used in this way.
     #[error("{cause}\nhelp: {help}")]
     Refused { cause: String, help: String },
+    /// An earlier release left the world running, or still runs it. Nothing was written.
+    #[error(
+        "the world has format {format} and is not stopped, and only the release that wrote its \
+         journal can replay it\nhelp: run the old build, stop the world with `admin stop` (or end \
+         `dev` with Ctrl-C), then start this build, which migrates it"
+    )]
+    NotStopped { format: u32 },
     /// Stored data is missing or is not what was written.
     #[error("{0}\nhelp: restore the world from a backup, or start a new one in another place")]
     Damaged(String),
@@ -24,6 +31,11 @@ pub enum Error {
 impl Error {
     pub(crate) fn refused(cause: impl Into<String>, help: impl Into<String>) -> Self {
         Self::Refused { cause: cause.into(), help: help.into() }
+    }
+
+    /// Turns what is wrong with a row's blob into an error that names the row.
+    pub(crate) fn damaged(row: impl std::fmt::Display) -> impl FnOnce(String) -> Self {
+        move |cause| Self::Damaged(format!("{row} is damaged: {cause}"))
     }
 }
 

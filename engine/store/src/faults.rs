@@ -5,12 +5,14 @@ use gamegrid_contract::{
     layout::ZoneId,
 };
 use gamegrid_world::{Tick, journal::TickJournal};
-use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     MemoryStore,
     error::{Error, Result},
-    tx::{Access, Backend, Place, Table},
+    format::{Decode, Encode},
+    rows::CheckpointRow,
+    table::{Place, Table},
+    tx::{Access, Backend},
 };
 
 /// Each stores the changed record with a valid checksum.
@@ -42,10 +44,16 @@ impl MemoryStore {
         tick: Tick,
         change: impl FnOnce(&mut Checkpoint),
     ) -> Result<(), Error> {
-        self.rewrite(Table::Checkpoints.at(tick, zone.0), None, change)
+        let place = Table::Checkpoints.at(tick, zone.0);
+        let CheckpointRow { tick, full, entities, removed, messages } =
+            self.transact(Access::Read, |tx| tx.require(place))?;
+        let entities = entities.0.into_iter().collect();
+        let mut checkpoint = Checkpoint { tick, full, entities, removed, messages };
+        change(&mut checkpoint);
+        self.transact(Access::Write, |tx| tx.put(place, &checkpoint))
     }
 
-    fn rewrite<T: Serialize + DeserializeOwned>(
+    fn rewrite<T: Encode + Decode>(
         &self,
         place: Place,
         absent: Option<T>,

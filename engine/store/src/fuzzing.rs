@@ -4,22 +4,21 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use gamegrid_contract::{
-    append::{Checkpoint, Committed},
-    control::Build,
-    decode, encode,
-};
+use gamegrid_contract::{append::Committed, control::Build, decode, encode};
 use gamegrid_world::{
     EntityId, Key, Pos, Stored,
     journal::{Mail, TickJournal},
 };
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     Call, Delivery, SetAside, Undeliverable,
-    blob::{pack, unpack},
-    rows::{ChangeRow, KeyRow, TimedPost, World, Zone},
+    format::{
+        Decode, Encode,
+        blob::{pack, unpack},
+    },
+    rows::{ChangeRow, CheckpointRow, KeyRow, TimedPost, World, Zone},
     to_json,
 };
 
@@ -39,7 +38,7 @@ pub fn read_value(data: &[u8]) -> bool {
 
 const READERS: [fn(&[u8]) -> bool; 16] = [
     read::<TickJournal>,
-    read_checkpoint,
+    read::<CheckpointRow>,
     read::<KeyRow>,
     read::<Committed>,
     read::<World>,
@@ -65,16 +64,11 @@ enum State {
 }
 
 /// What was read must survive being stored again.
-fn read<T: Serialize + DeserializeOwned>(blob: &[u8]) -> bool {
-    let Ok(value) = unpack::<T>(blob, "the input") else { return false };
-    let stored = pack(&value);
-    assert_eq!(pack(&unpack::<T>(&stored, "the copy").expect("what is stored reads")), stored);
+fn read<T: Encode + Decode>(blob: &[u8]) -> bool {
+    let Ok(value) = unpack::<T>(blob, 0) else { return false };
+    let stored = pack(&value, 0);
+    assert_eq!(pack(&unpack::<T>(&stored, 0).expect("what is stored reads"), 0), stored);
     true
-}
-
-fn read_checkpoint(blob: &[u8]) -> bool {
-    read::<Checkpoint>(blob)
-        && unpack::<Checkpoint>(blob, "the input").is_ok_and(|it| it.entities.unpack().is_ok())
 }
 
 #[cfg(test)]
@@ -100,10 +94,10 @@ mod tests {
     #[test]
     fn only_a_size_that_lz4_cannot_reach_is_refused() {
         let zeros = Bytes::from(vec![0; 4_000_000]);
-        assert_eq!(unpack::<Bytes>(&pack(&zeros), "zeros").unwrap(), zeros);
+        assert_eq!(unpack::<Bytes>(&pack(&zeros, 0), 0).unwrap(), zeros);
         let claim = [1, 0xff, 0xff, 0xff, 0xff, 0];
         let blob = [&xxh3_64(&claim).to_le_bytes()[..], &claim].concat();
-        let error = unpack::<Bytes>(&blob, "the claim").unwrap_err().to_string();
+        let error = unpack::<Bytes>(&blob, 0).unwrap_err();
         assert!(error.contains("impossible size"), "{error}");
     }
 

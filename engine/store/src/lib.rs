@@ -3,10 +3,10 @@
 //! The rules are written once, over a small transaction interface that memory and SQL implement,
 //! so a simulation on [`MemoryStore`] runs the production logic.
 
-mod blob;
 mod error;
 #[cfg(feature = "faults")]
 mod faults;
+mod format;
 #[doc(hidden)]
 pub mod fuzzing;
 mod logic;
@@ -15,17 +15,18 @@ mod records;
 mod rows;
 mod sql;
 mod store;
+mod table;
 mod tx;
 pub mod verify;
 
 use std::{path::Path, sync::Arc};
 
 pub use error::Error;
+pub use format::FORMAT_VERSION;
 pub use gamegrid_world::json::to_json;
 pub use logic::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE, MAX_UNBORN};
 pub use memory::{MemoryStore, RowsTouched};
 pub use records::*;
-pub use sql::FORMAT_VERSION;
 pub use store::*;
 
 /// Opens the world at a `postgres://` URL or in a folder.

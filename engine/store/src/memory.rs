@@ -11,9 +11,11 @@ use gamegrid_contract::layout::ZoneId;
 use gamegrid_world::{Key, Tick};
 
 use crate::{
+    FORMAT_VERSION,
     error::Result,
     rows::{KeyRow, NEVER, Queue, World, Zone},
-    tx::{Access, Backend, Lock, Place, Record, Region, Table, Turn, Tx},
+    table::{Place, Record, Region, Table},
+    tx::{Access, Backend, Lock, Turn, Tx},
 };
 
 /// A deterministic [`Store`](crate::Store) that keeps nothing, for simulations and tests.
@@ -85,6 +87,14 @@ impl Tables {
 }
 
 impl Tx for Tables {
+    fn format(&self) -> u32 {
+        FORMAT_VERSION
+    }
+
+    fn raise_format(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     fn read_world(&mut self, _: Lock) -> Result<Option<World>> {
         self.touched.read += 1;
         Ok(Some(self.world.clone()))

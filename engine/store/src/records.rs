@@ -11,7 +11,6 @@ use gamegrid_world::{
     entity::Keyed,
     journal::{Mail, TickJournal},
 };
-use serde::{Deserialize, Serialize};
 
 /// A key as of the released tick.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,7 +26,7 @@ pub struct KeyInfo {
     pub gateway: Option<MemberId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyStatus {
     /// Its entity is in the world.
     Live,
@@ -42,7 +41,7 @@ pub enum KeyStatus {
 }
 
 /// An entity on which game code failed, as it was before that step.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SetAside {
     pub id: EntityId,
     pub key: Option<Key>,
@@ -53,7 +52,7 @@ pub struct SetAside {
 }
 
 /// A letter that the game could not decode, or whose key it refused to create.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Undeliverable {
     /// Above 0, and higher for later ones.
     pub id: u64,
@@ -63,7 +62,7 @@ pub struct Undeliverable {
 }
 
 /// A request to a service that has no reply yet.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Call {
     /// Names the call to [`reply`](crate::CourierStore::reply).
     pub ticket: u64,
@@ -134,7 +133,7 @@ pub struct ZoneTick {
 }
 
 /// The receipt for a post that entered a mailbox. It ties a journaled letter to its output.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Delivery {
     pub to: EntityId,
     pub seq: u64,
@@ -144,7 +143,7 @@ pub struct Delivery {
 }
 
 /// Names an output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Origin {
     pub tick: Tick,
     pub from: EntityId,

@@ -1,17 +1,19 @@
-//! The rows that the rules read and write. Any change here is a change of the stored format.
+//! The rows that the rules read and write. `format/layouts.rs` says how each is stored.
 
 use gamegrid_contract::{
     control::Placement,
     layout::{MemberId, Proposal, ZoneId},
     login::{Attempt, LoginEnd, ResumeSecret},
 };
-use gamegrid_world::{EntityId, Key, Pos, Rect, Stored, Tick, entity::Keyed};
-use serde::{Deserialize, Serialize};
+use gamegrid_world::{
+    EntityId, Key, Pos, Rect, Stored, Tick,
+    entity::{EntityRecord, Keyed, MessageRecord},
+};
 
 use crate::{KeyStatus, Origin};
 
 /// The one row of the whole world. Every append reads it, so it stays small.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct World {
     pub term: u64,
     pub floor: Tick,
@@ -62,7 +64,7 @@ impl World {
 }
 
 /// What the store needs of the rules.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Geometry {
     pub bounds: Rect,
     pub reach: u32,
@@ -80,7 +82,7 @@ impl Geometry {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Zone {
     pub placement: Placement,
     /// The change that creates it is committed.
@@ -110,13 +112,26 @@ impl Zone {
 /// Later than any tick, and still a SQL integer.
 pub(crate) const NEVER: u64 = i64::MAX as u64;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct ChangeRow {
     pub proposal: Proposal,
     pub promised: Vec<ZoneId>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// A [`Checkpoint`](gamegrid_contract::append::Checkpoint) as it is read back.
+#[derive(Clone, Debug)]
+pub(crate) struct CheckpointRow {
+    pub tick: Tick,
+    pub full: bool,
+    pub entities: Entities,
+    pub removed: Vec<EntityId>,
+    pub messages: Vec<MessageRecord>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Entities(pub Vec<EntityRecord>);
+
+#[derive(Clone, Debug)]
 pub(crate) struct KeyRow {
     /// As of the released tick: `mail_seq` is the last letter that was read and deleted.
     pub keyed: Keyed,
@@ -173,7 +188,7 @@ pub(crate) enum Queue {
     LiveWithoutMail = 4,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Login {
     pub login: u64,
     /// The highest number that the key has given out.
@@ -187,7 +202,7 @@ pub(crate) struct Login {
     pub end: Option<LoginEnd>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct TimedPost {
     pub to: Key,
     pub from: Option<Key>,

@@ -61,6 +61,9 @@ pub trait GatewayStore: Send + Sync {
 /// What a coordinator needs. It also serves operators.
 pub trait CoordinatorStore: OperatorStore {
     /// Raises the term, which fences every earlier leader, and returns it.
+    ///
+    /// It also migrates a world of an earlier format, which until then can only be read. So call it
+    /// only once the world is accepted.
     fn lead(&self) -> Result<u64, Error>;
 
     fn order(&self, term: u64, order: &Order, unix_ms: u64) -> Result<(), Error>;
@@ -127,7 +130,7 @@ pub trait ReadStore: Send + Sync {
 pub enum Mode {
     /// For all roles in one process. It creates the world, and locks its folder.
     Exclusive,
-    /// For one role of a cluster. It creates the world, or migrates it.
+    /// For one role of a cluster. It creates the world.
     Shared,
     /// For reading a world, even one that is running.
     ReadOnly,

@@ -7,17 +7,14 @@
 //! - a plain append locks its own zone, and then only the due keys that nobody else holds;
 //! - every other write to a key or to another zone is made under the world's lock.
 
-use std::{fmt, ops::RangeInclusive};
-
-use bytes::Bytes;
 use gamegrid_contract::layout::ZoneId;
 use gamegrid_world::{Key, Rect, Tick};
-use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    blob,
     error::{Error, Result},
+    format::{Decode, Encode},
     rows::{KeyRow, NEVER, Queue, World, Zone},
+    table::{Place, Record, Region, Table},
 };
 
 pub(crate) trait Backend: Send + Sync {
@@ -32,7 +29,10 @@ pub(crate) trait Backend: Send + Sync {
 pub(crate) enum Access {
     /// Sees one instant.
     Read,
+    /// A world of an earlier format is unavailable for it.
     Write,
+    /// A write that may find a world of an earlier format, and must then migrate it.
+    Migrate,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +44,11 @@ pub(crate) enum Lock {
 }
 
 pub(crate) trait Tx {
+    /// The format that the world has.
+    fn format(&self) -> u32;
+    /// Adds the tables that the world's format lacks, and marks it as one of today's format.
+    fn raise_format(&mut self) -> Result<()>;
+
     /// `None` if it was skipped.
     fn read_world(&mut self, lock: Lock) -> Result<Option<World>>;
     fn put_world(&mut self, world: &World) -> Result<()>;
@@ -85,149 +90,7 @@ pub(crate) struct Turn {
 
 pub(crate) const EVERYWHERE: Rect = Rect { x0: i32::MIN, y0: i32::MIN, x1: i32::MAX, y1: i32::MAX };
 pub(crate) const NO_LIMIT: usize = i32::MAX as usize;
-
-/// The tables that map a major and a minor number, both below 2^63, to a blob.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Table {
-    /// (0, 0): the `Build` of the last start.
-    Build,
-    /// (id, 0): `ChangeRow`.
-    Changes,
-    /// (tick, zone): `TickJournal`.
-    Journal,
-    /// (tick, zone): `Committed`.
-    Commits,
-    /// (tick, zone): `Checkpoint`.
-    Checkpoints,
-    /// (tick, zone): whether that checkpoint is full, so that chains are found without reading it.
-    Links,
-    /// (released tick, serial): `Vec<Delivery>`.
-    Deliveries,
-    /// (key's number, 0): the `Stored` state of a parked entity.
-    States,
-    /// (key's number, seq): `Mail`.
-    Mail,
-    /// (gateway, key's number): the `Key` of a held login.
-    Logins,
-    /// (due time, serial): `TimedPost`.
-    Timed,
-    /// (ticket, 0): `Call`.
-    Calls,
-    /// (end of the lease, ticket): nothing. It outlives the reply, until it is next taken.
-    Leases,
-    /// The halves of the entity's id: `SetAside`.
-    SetAside,
-    /// (id, 0): `Undeliverable`.
-    Undeliverable,
-}
-
-impl Table {
-    pub const ALL: [Self; 15] = [
-        Self::Build,
-        Self::Changes,
-        Self::Journal,
-        Self::Commits,
-        Self::Checkpoints,
-        Self::Links,
-        Self::Deliveries,
-        Self::States,
-        Self::Mail,
-        Self::Logins,
-        Self::Timed,
-        Self::Calls,
-        Self::Leases,
-        Self::SetAside,
-        Self::Undeliverable,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Build => "build",
-            Self::Changes => "changes",
-            Self::Journal => "journal",
-            Self::Commits => "commits",
-            Self::Checkpoints => "checkpoints",
-            Self::Links => "links",
-            Self::Deliveries => "deliveries",
-            Self::States => "states",
-            Self::Mail => "mail",
-            Self::Logins => "logins",
-            Self::Timed => "timed",
-            Self::Calls => "calls",
-            Self::Leases => "leases",
-            Self::SetAside => "set_aside",
-            Self::Undeliverable => "undeliverable",
-        }
-    }
-
-    pub fn at(self, major: u64, minor: u64) -> Place {
-        Place { table: self, major, minor }
-    }
-
-    pub fn majors(self, majors: RangeInclusive<u64>) -> Region {
-        Region { table: self, majors, minors: 0..=NEVER }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
-    pub table: Table,
-    pub major: u64,
-    pub minor: u64,
-}
-
-impl Place {
-    pub fn region(self) -> Region {
-        self.table.majors(self.major..=self.major).minors(self.minor..=self.minor)
-    }
-
-    pub fn holding<T: Serialize + ?Sized>(self, value: &T) -> Record {
-        Record { place: self, blob: blob::pack(value) }
-    }
-
-    pub fn missing(self) -> Error {
-        Error::Damaged(format!("{self} is missing"))
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { table, major, minor } = self;
-        let name = table.name();
-        match table {
-            Table::Journal | Table::Commits | Table::Checkpoints | Table::Links => {
-                write!(f, "the record of zone {minor} at tick {major} in gamegrid_{name}")
-            }
-            _ => write!(f, "the record ({major}, {minor}) in gamegrid_{name}"),
-        }
-    }
-}
-
-/// The records whose numbers are both in range. A range may be empty.
-#[derive(Clone, Debug)]
-pub(crate) struct Region {
-    pub table: Table,
-    pub majors: RangeInclusive<u64>,
-    pub minors: RangeInclusive<u64>,
-}
-
-impl Region {
-    pub fn minors(self, minors: RangeInclusive<u64>) -> Self {
-        Self { minors, ..self }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Record {
-    pub place: Place,
-    pub blob: Bytes,
-}
-
-impl Record {
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
-        blob::unpack(&self.blob, self.place)
-    }
-}
+const RECORDS_PER_READ: usize = 256;
 
 impl dyn Tx + '_ {
     pub fn world(&mut self, lock: Lock) -> Result<World> {
@@ -238,7 +101,7 @@ impl dyn Tx + '_ {
         Ok(self.scan_each(&[region], limit)?.pop().unwrap_or_default())
     }
 
-    pub fn read_all<T: DeserializeOwned>(&mut self, region: Region) -> Result<Vec<T>> {
+    pub fn read_all<T: Decode>(&mut self, region: Region) -> Result<Vec<T>> {
         self.scan(region, NO_LIMIT)?.iter().map(Record::read).collect()
     }
 
@@ -251,11 +114,26 @@ impl dyn Tx + '_ {
         Ok(self.scan_each(&regions, limit)?.into_iter().flatten().take(limit).collect())
     }
 
-    pub fn find<T: DeserializeOwned>(&mut self, place: Place) -> Result<Option<T>> {
+    /// Visits a whole table in order, with only a page of it in memory.
+    pub fn each_record(
+        &mut self,
+        table: Table,
+        mut visit: impl FnMut(&mut Self, Record) -> Result<()>,
+    ) -> Result<()> {
+        let limit = if table == Table::Checkpoints { 1 } else { RECORDS_PER_READ };
+        let mut page = self.scan(table.majors(0..=NEVER), limit)?;
+        while let Some(last) = page.last().map(|record| record.place) {
+            page.into_iter().try_for_each(|record| visit(self, record))?;
+            page = self.page_after(last, limit)?;
+        }
+        Ok(())
+    }
+
+    pub fn find<T: Decode>(&mut self, place: Place) -> Result<Option<T>> {
         self.scan(place.region(), 1)?.first().map(Record::read).transpose()
     }
 
-    pub fn require<T: DeserializeOwned>(&mut self, place: Place) -> Result<T> {
+    pub fn require<T: Decode>(&mut self, place: Place) -> Result<T> {
         self.find(place)?.ok_or_else(|| place.missing())
     }
 
@@ -266,7 +144,7 @@ impl dyn Tx + '_ {
         found.map(|(mut records, place)| records.pop().ok_or_else(|| place.missing())).collect()
     }
 
-    pub fn put<T: Serialize + ?Sized>(&mut self, place: Place, value: &T) -> Result<()> {
+    pub fn put<T: Encode>(&mut self, place: Place, value: &T) -> Result<()> {
         self.put_record(place.holding(value))
     }
 }

@@ -22,6 +22,16 @@ impl Stored {
         self.version
     }
 
+    #[doc(hidden)]
+    pub fn from_bytes(version: u32, bytes: Bytes) -> Self {
+        Self { version, bytes }
+    }
+
+    #[doc(hidden)]
+    pub fn bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+
     /// Reads the value as a `T`.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
         let mut reader = rmp_serde::Deserializer::from_read_ref(&self.bytes);

@@ -10,7 +10,8 @@ use super::{layout, mailbox, release::Settled, writer::WorldWriter};
 use crate::{
     error::{Error, Result},
     rows::{World, Zone},
-    tx::{Lock, Record, Table, Tx},
+    table::{Record, Table},
+    tx::{Lock, Tx},
 };
 
 pub(super) struct Written {

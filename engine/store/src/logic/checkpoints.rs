@@ -1,20 +1,19 @@
 //! Builds the world at a checkpoint from each zone's chain: its last `MAX_CHAIN` checkpoints, or
 //! those from its last full one on.
 
-use gamegrid_contract::{
-    append::{Checkpoint, MAX_CHAIN},
-    layout::Span,
-};
+use gamegrid_contract::{append::MAX_CHAIN, layout::Span};
 use gamegrid_world::{Tick, collections::Set, entity::Snapshot};
 
 use crate::{
     error::{Error, Result},
-    tx::{NO_LIMIT, Place, Record, Table, Tx},
+    rows::CheckpointRow,
+    table::{Place, Record, Table},
+    tx::{NO_LIMIT, Tx},
 };
 
 /// Read in a transaction and unpacked after it, which takes much longer.
 #[derive(Default)]
-pub(super) struct Chains(Vec<Record>);
+pub(crate) struct Chains(Vec<Record>);
 
 impl Chains {
     /// The chains of the wanted zones among those that executed the tick before `tick`.
@@ -34,11 +33,8 @@ impl Chains {
             // Newest first, so that an entity's first mention is the one that counts.
             let mut mentioned = Set::default();
             for (age, record) in chain.iter().rev().enumerate() {
-                let checkpoint: Checkpoint = record.read()?;
-                let entities = checkpoint.entities.unpack().map_err(|cause| {
-                    let Place { major: tick, minor: zone, .. } = record.place;
-                    Error::Damaged(format!("zone {zone}'s checkpoint of tick {tick} has {cause}"))
-                })?;
+                let checkpoint: CheckpointRow = record.read()?;
+                let entities = checkpoint.entities.0;
                 mentioned.reserve(entities.len());
                 world.entities.reserve(entities.len());
                 world.entities.extend(entities.into_iter().filter(|it| mentioned.insert(it.id)));

@@ -10,10 +10,11 @@ use gamegrid_world::{Tick, entity::Snapshot, journal::TickJournal};
 
 use super::{checkpoints::Chains, layout};
 use crate::{
-    Delivery, Replayable, TickRecord, ZoneTick,
+    Delivery, FORMAT_VERSION, Replayable, TickRecord, ZoneTick,
     error::{Error, Result},
     rows::{Geometry, NEVER, Queue, World, Zone},
-    tx::{EVERYWHERE, Lock, NO_LIMIT, Record, Table, Turn, Tx},
+    table::{Record, Table},
+    tx::{EVERYWHERE, Lock, NO_LIMIT, Turn, Tx},
 };
 
 /// A restore whose large parts are still packed.
@@ -122,11 +123,14 @@ pub(super) fn replayable(tx: &mut dyn Tx) -> Result<Replayable> {
         let all = Turn { queue, area: EVERYWHERE, start: 0, limit: NO_LIMIT };
         live.extend(tx.queued(all, Lock::None)?.into_iter().map(|row| row.keyed.key));
     }
-    let ahead = tx.read_all::<TickJournal>(Table::Journal.majors(world.released + 1..=NEVER))?;
+    // The journal of an earlier format cannot be replayed, and its migration deletes it.
+    let is_current = tx.format() == FORMAT_VERSION;
+    let ahead = Table::Journal.majors(world.released + 1..=NEVER);
+    let ahead: Vec<TickJournal> = if is_current { tx.read_all(ahead)? } else { Vec::new() };
     let arrivals = ahead.iter().flat_map(|journal| &journal.arrivals);
     Ok(Replayable {
         build: tx.find(Table::Build.at(0, 0))?,
-        first: world.kept_from.max(world.started),
+        first: if is_current { world.kept_from.max(world.started) } else { world.floor },
         released: world.released,
         live,
         arriving: arrivals.filter(|each| each.keyed.is_some()).map(|each| each.id).collect(),

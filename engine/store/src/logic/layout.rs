@@ -10,7 +10,8 @@ use super::{logins, writer::WorldWriter};
 use crate::{
     error::{Error, Result},
     rows::{ChangeRow, Geometry, NEVER, World, Zone},
-    tx::{Lock, Table, Tx},
+    table::Table,
+    tx::{Lock, Tx},
 };
 
 pub(super) fn overview(tx: &mut dyn Tx) -> Result<Overview> {

@@ -14,7 +14,8 @@ use crate::{
     KeyStatus, SetAside,
     error::{Error, Result},
     rows::{KeyRow, Login, NEVER},
-    tx::{Lock, Table, Tx},
+    table::Table,
+    tx::{Lock, Tx},
 };
 
 pub(super) fn answer(

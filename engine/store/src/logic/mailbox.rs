@@ -14,7 +14,8 @@ use crate::{
     KeyStatus, SetAside,
     error::Result,
     rows::{Geometry, KeyRow, NEVER, Queue},
-    tx::{EVERYWHERE, Lock, Record, Table, Turn, Tx},
+    table::{Record, Table},
+    tx::{EVERYWHERE, Lock, Turn, Tx},
 };
 
 /// The most arrivals of keys in one answer.

@@ -21,7 +21,8 @@ use gamegrid_contract::{
 };
 use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot, journal::Letter};
 
-use self::{checkpoints::Chains, writer::WorldWriter};
+use self::writer::WorldWriter;
+pub(crate) use self::{checkpoints::Chains, prune::delete_batch};
 pub use self::{
     mailbox::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_UNBORN},
     operator::MAX_PAGE,
@@ -30,7 +31,9 @@ use crate::{
     Call, CoordinatorStore, CourierStore, GatewayStore, Holding, KeyInfo, OperatorStore, ReadStore,
     Replayable, SetAside, TickRecord, Undeliverable, ZoneStore,
     error::Result,
-    tx::{Access, Backend, Lock, Table},
+    format::{FORMAT_VERSION, migration},
+    table::Table,
+    tx::{Access, Backend, Lock},
 };
 
 impl<B: Backend> ZoneStore for B {
@@ -92,8 +95,11 @@ impl<B: Backend> GatewayStore for B {
 
 impl<B: Backend> CoordinatorStore for B {
     fn lead(&self) -> Result<u64> {
-        self.transact(Access::Write, |tx| {
+        self.transact(Access::Migrate, |tx| {
             let mut world = tx.world(Lock::Wait)?;
+            if tx.format() < FORMAT_VERSION {
+                migration::migrate(tx, &mut world)?;
+            }
             world.term += 1;
             tx.put_world(&world)?;
             Ok(world.term)

@@ -7,7 +7,8 @@ use crate::{
     Call, Holding, KeyInfo, KeyStatus, SetAside, Undeliverable,
     error::{Error, Result},
     rows::{KeyRow, NEVER, TimedPost},
-    tx::{Access, Backend, Lock, Record, Table, Tx},
+    table::{Record, Table},
+    tx::{Access, Backend, Lock, Tx},
 };
 
 /// The most records in a page of a list, and the most calls that are taken at once.

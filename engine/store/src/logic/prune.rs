@@ -5,7 +5,8 @@ use gamegrid_world::Tick;
 use super::checkpoints::Chains;
 use crate::{
     error::Result,
-    tx::{Access, Backend, Lock, Table, Tx},
+    table::Table,
+    tx::{Access, Backend, Lock, Tx},
 };
 
 pub(super) fn prune(backend: &impl Backend, keep_ticks: u64) -> Result<()> {
@@ -52,7 +53,7 @@ fn raise_horizon(tx: &mut dyn Tx, keep_ticks: u64) -> Result<Tick> {
 }
 
 /// Returns whether more may be left.
-fn delete_batch(tx: &mut dyn Tx, table: Table, keep_from: u64) -> Result<bool> {
+pub(crate) fn delete_batch(tx: &mut dyn Tx, table: Table, keep_from: u64) -> Result<bool> {
     let Some(last) = keep_from.checked_sub(1) else { return Ok(false) };
     let Some(oldest) = tx.scan(table.majors(0..=last), 1)?.pop() else { return Ok(false) };
     let through = last.min(oldest.place.major + TICKS_PER_BATCH - 1);

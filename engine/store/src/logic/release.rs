@@ -14,7 +14,8 @@ use crate::{
     Call, KeyStatus, Origin, SetAside,
     error::Result,
     rows::{NEVER, TimedPost, World, Zone},
-    tx::{Lock, Table, Tx},
+    table::Table,
+    tx::{Lock, Tx},
 };
 
 pub(super) struct Settled {

@@ -13,7 +13,8 @@ use crate::{
     Delivery, KeyStatus, Origin, Undeliverable,
     error::Result,
     rows::{KeyRow, NEVER, World},
-    tx::{Lock, Place, Table, Tx},
+    table::{Place, Table},
+    tx::{Lock, Tx},
 };
 
 /// Reads each key once and writes it once, however often it changes.

@@ -6,19 +6,22 @@ mod folder;
 pub(crate) mod postgres;
 pub(crate) mod sqlite;
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use bytes::Bytes;
 use gamegrid_contract::layout::ZoneId;
 use gamegrid_world::{Key, Tick};
 
 use crate::{
-    blob::{pack, unpack},
     error::{Error, Result},
+    format::{
+        FORMAT_VERSION,
+        blob::{pack, unpack},
+    },
     rows::{KeyRow, NEVER, World, Zone},
-    tx::{Lock, Record, Region, Table, Turn, Tx},
+    table::{Record, Region, Table},
+    tx::{Access, Lock, Turn, Tx},
 };
-
-/// The version of the tables and of all that is stored in them.
-pub const FORMAT_VERSION: u32 = 1;
 
 /// An open transaction.
 ///
@@ -26,6 +29,14 @@ pub const FORMAT_VERSION: u32 = 1;
 trait Session {
     /// Whether transactions run side by side.
     const LOCKS_ROWS: bool;
+    /// The type of a column of bytes.
+    const BLOB: &str;
+    const SELECT_FORMAT: &str;
+    /// Sets the format to the number that follows it.
+    const SET_FORMAT: &str;
+
+    /// Runs statements without parameters.
+    fn script(&mut self, sql: &str) -> Result<()>;
 
     /// May only queue the statement, in which case a later call reports its failure.
     fn execute(&mut self, sql: &str, values: Vec<Value>) -> Result<()>;
@@ -43,44 +54,74 @@ enum Value {
 /// Every query gives two integers and a blob.
 struct Row(i64, i64, Bytes);
 
-/// The statements that make an empty world, but for its row.
-fn schema(blob: &str) -> String {
-    let body = format!("body {blob} NOT NULL");
-    let mut sql = format!(
-        "CREATE TABLE gamegrid_world (id BIGINT PRIMARY KEY, {body});
-         CREATE TABLE gamegrid_zones (id BIGINT PRIMARY KEY, until BIGINT NOT NULL, {body});
-         CREATE INDEX gamegrid_zones_until ON gamegrid_zones (until);
-         CREATE TABLE gamegrid_keys (name {blob} PRIMARY KEY, queue BIGINT NOT NULL,
-             slot BIGINT NOT NULL, x BIGINT NOT NULL, y BIGINT NOT NULL, {body});
-         CREATE INDEX gamegrid_keys_queue ON gamegrid_keys (queue, x) WHERE queue > 0;"
-    );
-    for name in Table::ALL.map(Table::name) {
-        sql += &format!(
-            "CREATE TABLE gamegrid_{name} (major BIGINT NOT NULL, minor BIGINT NOT NULL, {body},
-                 PRIMARY KEY (major, minor));"
-        );
+/// The format that a store was last seen to have. Another process may migrate it at any time.
+#[derive(Default)]
+struct KnownFormat(AtomicU32);
+
+impl KnownFormat {
+    /// Takes a transaction that has just begun. `place` names the world in errors.
+    fn enter<S: Session>(&self, session: S, access: Access, place: &str) -> Result<Sql<S>> {
+        let mut sql = Sql::new(session);
+        if self.0.load(Ordering::Relaxed) == FORMAT_VERSION {
+            return Ok(sql);
+        } else if access == Access::Migrate {
+            // Whoever held the lock may have migrated the world.
+            sql.query(Sql::<S>::locking(SELECT_WORLD, Lock::Wait), Vec::new())?;
+        }
+        let missing = || Error::Damaged(format!("the format of the world in {place} is missing"));
+        let Row(format, ..) =
+            sql.query(S::SELECT_FORMAT.into(), Vec::new())?.pop().ok_or_else(missing)?;
+        sql.format = check_format(place, format)?;
+        self.0.store(sql.format, Ordering::Relaxed);
+        if sql.format < FORMAT_VERSION && access == Access::Write {
+            let cause = format!("the world has format {format}, until a coordinator migrates it");
+            return Err(Error::Unavailable(cause));
+        }
+        Ok(sql)
     }
-    sql
 }
 
-fn check_format(place: &str, version: i64) -> Result<()> {
-    if version == i64::from(FORMAT_VERSION) {
-        return Ok(());
+fn check_format(place: &str, format: i64) -> Result<u32> {
+    if (1..=FORMAT_VERSION.into()).contains(&format) {
+        return Ok(format as u32);
     }
     Err(Error::refused(
         format!(
-            "the world in {place} has format {version}, and this binary reads format \
+            "the world in {place} has format {format}, and this binary reads formats 1 to \
              {FORMAT_VERSION}"
         ),
         "run the newer build that wrote it, or choose another folder or database",
     ))
 }
 
-struct Sql<S>(S);
+struct Sql<S> {
+    session: S,
+    format: u32,
+}
 
 impl<S: Session> Sql<S> {
+    fn new(session: S) -> Self {
+        Self { session, format: FORMAT_VERSION }
+    }
+
+    /// Makes an empty world.
+    fn create(session: S) -> Result<()> {
+        let (mut sql, blob) = (Self { session, format: 0 }, S::BLOB);
+        sql.session.script(&format!(
+            "CREATE TABLE gamegrid_world (id BIGINT PRIMARY KEY, body {blob} NOT NULL);
+             CREATE TABLE gamegrid_zones (id BIGINT PRIMARY KEY, until BIGINT NOT NULL,
+                 body {blob} NOT NULL);
+             CREATE INDEX gamegrid_zones_until ON gamegrid_zones (until);
+             CREATE TABLE gamegrid_keys (name {blob} PRIMARY KEY, queue BIGINT NOT NULL,
+                 slot BIGINT NOT NULL, x BIGINT NOT NULL, y BIGINT NOT NULL, body {blob} NOT NULL);
+             CREATE INDEX gamegrid_keys_queue ON gamegrid_keys (queue, x) WHERE queue > 0;"
+        ))?;
+        sql.raise_format()?;
+        sql.put_world(&World::new())
+    }
+
     fn query(&mut self, sql: String, values: Vec<Value>) -> Result<Vec<Row>> {
-        Ok(self.0.query_each(vec![(sql, values)])?.pop().unwrap_or_default())
+        Ok(self.session.query_each(vec![(sql, values)])?.pop().unwrap_or_default())
     }
 
     fn locking(sql: &str, lock: Lock) -> String {
@@ -90,22 +131,45 @@ impl<S: Session> Sql<S> {
             _ => sql.into(),
         }
     }
+
+    fn lacks(&self, table: Table) -> bool {
+        table.since() > self.format
+    }
 }
 
+const SELECT_WORLD: &str = "SELECT id, id, body FROM gamegrid_world WHERE id = 0";
 const SELECT_ZONES: &str = "SELECT id, until, body FROM gamegrid_zones";
 const SELECT_KEYS: &str = "SELECT slot, queue, body FROM gamegrid_keys";
 
 impl<S: Session> Tx for Sql<S> {
+    fn format(&self) -> u32 {
+        self.format
+    }
+
+    fn raise_format(&mut self) -> Result<()> {
+        let mut sql = format!("{} {FORMAT_VERSION};", S::SET_FORMAT);
+        for table in Table::ALL.iter().filter(|table| self.lacks(**table)) {
+            sql += &format!(
+                "CREATE TABLE gamegrid_{} (major BIGINT NOT NULL, minor BIGINT NOT NULL,
+                     body {} NOT NULL, PRIMARY KEY (major, minor));",
+                table.name(),
+                S::BLOB
+            );
+        }
+        self.format = FORMAT_VERSION;
+        self.session.script(&sql)
+    }
+
     fn read_world(&mut self, lock: Lock) -> Result<Option<World>> {
-        let sql = Self::locking("SELECT id, id, body FROM gamegrid_world WHERE id = 0", lock);
-        let row = self.query(sql, Vec::new())?.pop();
-        row.map(|Row(_, _, body)| unpack(&body, "the row in gamegrid_world")).transpose()
+        let row = self.query(Self::locking(SELECT_WORLD, lock), Vec::new())?.pop();
+        let world = row.map(|Row(_, _, body)| unpack(&body, 0)).transpose();
+        world.map_err(Error::damaged("the row in gamegrid_world"))
     }
 
     fn put_world(&mut self, world: &World) -> Result<()> {
         let sql = "INSERT INTO gamegrid_world VALUES (0, $1)
                    ON CONFLICT (id) DO UPDATE SET body = excluded.body";
-        self.0.execute(sql, vec![Value::Blob(pack(world))])
+        self.session.execute(sql, vec![Value::Blob(pack(world, 0))])
     }
 
     fn zones(&mut self, tick: Tick) -> Result<Vec<Zone>> {
@@ -123,16 +187,18 @@ impl<S: Session> Tx for Sql<S> {
     fn put_zone(&mut self, zone: &Zone) -> Result<()> {
         let sql = "INSERT INTO gamegrid_zones VALUES ($1, $2, $3)
                    ON CONFLICT (id) DO UPDATE SET until = excluded.until, body = excluded.body";
-        self.0
-            .execute(sql, vec![number(zone.id().0), number(zone.until()), Value::Blob(pack(zone))])
+        self.session.execute(
+            sql,
+            vec![number(zone.id().0), number(zone.until()), Value::Blob(pack(zone, zone.id().0))],
+        )
     }
 
     fn delete_zone(&mut self, id: ZoneId) -> Result<()> {
-        self.0.execute("DELETE FROM gamegrid_zones WHERE id = $1", vec![number(id.0)])
+        self.session.execute("DELETE FROM gamegrid_zones WHERE id = $1", vec![number(id.0)])
     }
 
     fn delete_zones_ended_before(&mut self, tick: Tick) -> Result<()> {
-        self.0.execute("DELETE FROM gamegrid_zones WHERE until < $1", vec![number(tick)])
+        self.session.execute("DELETE FROM gamegrid_zones WHERE until < $1", vec![number(tick)])
     }
 
     fn keys(&mut self, keys: &[&Key], lock: Lock) -> Result<Vec<KeyRow>> {
@@ -141,7 +207,7 @@ impl<S: Session> Tx for Sql<S> {
         }
         let sql = Self::locking(&format!("{SELECT_KEYS} WHERE name = $1"), lock);
         let queries = keys.iter().map(|key| (sql.clone(), vec![name(key.as_str())])).collect();
-        self.0.query_each(queries)?.into_iter().flatten().map(key_of).collect()
+        self.session.query_each(queries)?.into_iter().flatten().map(key_of).collect()
     }
 
     fn keys_after(&mut self, after: Option<&Key>, limit: usize) -> Result<Vec<KeyRow>> {
@@ -172,9 +238,9 @@ impl<S: Session> Tx for Sql<S> {
             number(row.slot()),
             Value::Integer(row.pos.x.into()),
             Value::Integer(row.pos.y.into()),
-            Value::Blob(pack(row)),
+            Value::Blob(pack(row, row.slot())),
         ];
-        self.0.execute(sql, values)
+        self.session.execute(sql, values)
     }
 
     fn scan_each(&mut self, regions: &[Region], limit: usize) -> Result<Vec<Vec<Record>>> {
@@ -187,16 +253,22 @@ impl<S: Session> Tx for Sql<S> {
                 values,
             )
         };
-        let found = self.0.query_each(regions.iter().map(query).collect())?;
-        let records = |(rows, region): (Vec<Row>, &Region)| {
+        let queries =
+            regions.iter().filter(|region| !self.lacks(region.table)).map(query).collect();
+        let mut found = self.session.query_each(queries)?.into_iter();
+        let records = |region: &Region| {
+            let rows = if self.lacks(region.table) { None } else { found.next() };
             let place = |major: i64, minor: i64| region.table.at(major as u64, minor as u64);
             let record = |Row(major, minor, blob)| Record { place: place(major, minor), blob };
-            rows.into_iter().map(record).collect()
+            rows.into_iter().flatten().map(record).collect()
         };
-        Ok(found.into_iter().zip(regions).map(records).collect())
+        Ok(regions.iter().map(records).collect())
     }
 
     fn count(&mut self, table: Table, limit: usize) -> Result<u64> {
+        if self.lacks(table) {
+            return Ok(0);
+        }
         // The world's body only fills the place of a row's blob.
         let sql = format!(
             "SELECT count(*), count(*), (SELECT body FROM gamegrid_world WHERE id = 0)
@@ -208,6 +280,9 @@ impl<S: Session> Tx for Sql<S> {
     }
 
     fn last_major(&mut self, table: Table, major: u64) -> Result<Option<u64>> {
+        if self.lacks(table) {
+            return Ok(None);
+        }
         let sql = format!(
             "SELECT major, minor, body FROM gamegrid_{} WHERE major <= $1
              ORDER BY major DESC LIMIT 1",
@@ -222,16 +297,17 @@ impl<S: Session> Tx for Sql<S> {
              ON CONFLICT (major, minor) DO UPDATE SET body = excluded.body",
             place.table.name()
         );
-        self.0.execute(&sql, vec![number(place.major), number(place.minor), Value::Blob(blob)])
+        self.session
+            .execute(&sql, vec![number(place.major), number(place.minor), Value::Blob(blob)])
     }
 
     fn delete(&mut self, region: Region) -> Result<()> {
         let (from, values) = within(&region);
-        self.0.execute(&format!("DELETE {from}"), values)
+        self.session.execute(&format!("DELETE {from}"), values)
     }
 
     fn yield_locks(&mut self) -> Result<()> {
-        self.0.yield_locks()
+        self.session.yield_locks()
     }
 }
 
@@ -260,9 +336,11 @@ fn name(key: &str) -> Value {
 }
 
 fn zone_of(Row(id, _, body): Row) -> Result<Zone> {
-    unpack(&body, format_args!("the row of zone {id} in gamegrid_zones"))
+    unpack(&body, id as u64)
+        .map_err(Error::damaged(format_args!("the row of zone {id} in gamegrid_zones")))
 }
 
 fn key_of(Row(slot, _, body): Row) -> Result<KeyRow> {
-    unpack(&body, format_args!("the row with slot {slot} in gamegrid_keys"))
+    unpack(&body, slot as u64)
+        .map_err(Error::damaged(format_args!("the row with slot {slot} in gamegrid_keys")))
 }

@@ -12,11 +12,11 @@ use std::{
 use bytes::Bytes;
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter, types::Assign};
 
-use super::{FORMAT_VERSION, Row, Session, Sql, Value, check_format, folder::Folder, schema};
+use super::{KnownFormat, Row, Session, Sql, Value, folder::Folder};
 use crate::{
     Mode,
     error::{Error, Result},
-    rows::World,
+    format::migration,
     tx::{Access, Backend, Tx},
 };
 
@@ -25,6 +25,7 @@ pub(crate) struct Sqlite {
     connection: Mutex<(Connection, Option<Group>)>,
     /// How many writers wait for the connection.
     writers: AtomicUsize,
+    format: KnownFormat,
     folder: Folder,
 }
 
@@ -59,6 +60,7 @@ impl Sqlite {
         Ok(Self {
             connection: Mutex::new((connection, None)),
             writers: AtomicUsize::new(0),
+            format: KnownFormat::default(),
             folder,
         })
     }
@@ -76,31 +78,34 @@ impl Backend for Sqlite {
         self.writers.fetch_sub(writers, Ordering::SeqCst);
         let (connection, open) = &mut *held;
         let connection = &*connection;
-        let begin = || Sql(Transaction { connection, folder: &self.folder });
-        // A reader must see only what is durable.
+        let begin = || Transaction { connection, folder: &self.folder };
+        let run = |tx: &mut Transaction<'_>| {
+            body(&mut self.format.enter(tx, access, &self.folder.name())?)
+        };
+        // A reader must see only what is durable, and a migration commits alone.
         if let Some(group) = open.take_if(|_| access != Access::Write) {
-            group.commit(begin().0).ok();
+            group.commit(begin()).ok();
         }
         let (mut tx, joined) = (begin(), open.take());
         let result = if joined.is_some() {
-            tx.0.execute("SAVEPOINT writer", Vec::new())?;
-            let result = body(&mut tx);
+            tx.execute("SAVEPOINT writer", Vec::new())?;
+            let result = run(&mut tx);
             // After some failures SQLite has rolled back the whole group, savepoint and all.
             if let Err(error) = &result {
-                tx.0.execute("ROLLBACK TO writer", Vec::new()).map_err(|_| error.clone())?;
+                tx.execute("ROLLBACK TO writer", Vec::new()).map_err(|_| error.clone())?;
             }
-            tx.0.execute("RELEASE writer", Vec::new())?;
+            tx.execute("RELEASE writer", Vec::new())?;
             result
         } else {
-            let begin = if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" };
-            tx.0.execute(begin, Vec::new())?;
-            Ok(body(&mut tx)?)
+            let begin = if access == Access::Read { "BEGIN" } else { "BEGIN IMMEDIATE" };
+            tx.execute(begin, Vec::new())?;
+            Ok(run(&mut tx)?)
         };
         let mut group = joined.unwrap_or_default();
         group.size += 1;
         let is_followed = access == Access::Write && self.writers.load(Ordering::SeqCst) > 0;
         if !is_followed || group.size == MAX_GROUP {
-            return group.commit(tx.0).and(result);
+            return group.commit(tx).and(result);
         }
         // The transaction stays open for whoever takes the connection next.
         std::mem::forget(tx);
@@ -153,7 +158,8 @@ fn inspect(folder: &Folder, size_bytes: u64, mode: Mode) -> Result<()> {
     if pragma("application_id").map_err(failed)? != i64::from(APPLICATION_ID) {
         return Err(folder.damaged("world.db is not a gamegrid world"));
     }
-    check_format(&folder.name(), pragma("user_version").map_err(failed)?)?;
+    let mut tx = Transaction { connection: &connection, folder };
+    let mut sql = KnownFormat::default().enter(&mut tx, Access::Read, &folder.name())?;
     // A reader finds damage as it goes, but a writer could make it worse.
     let check = if mode == Mode::ReadOnly {
         "SELECT 'ok' FROM gamegrid_world"
@@ -161,7 +167,7 @@ fn inspect(folder: &Folder, size_bytes: u64, mode: Mode) -> Result<()> {
         "PRAGMA quick_check(1)"
     };
     match connection.query_row(check, [], |row| row.get::<_, String>(0)).map_err(failed)? {
-        verdict if verdict == "ok" => Ok(()),
+        verdict if verdict == "ok" => migration::check_stopped(&mut sql),
         verdict => Err(folder.damaged(verdict.replace('\n', " "))),
     }
 }
@@ -176,12 +182,12 @@ fn create(folder: &Folder) -> Result<()> {
     let connection = Connection::open(&draft).map_err(|error| folder.unwritable(error))?;
     let run = |sql: &str| connection.execute_batch(sql).map_err(|error| folder.unwritable(error));
     run(&format!(
-        "PRAGMA page_size = {PAGE_BYTES}; BEGIN; PRAGMA application_id = {APPLICATION_ID};
-         PRAGMA user_version = {FORMAT_VERSION}; {} COMMIT",
-        schema("BLOB")
+        "PRAGMA page_size = {PAGE_BYTES}; BEGIN; PRAGMA application_id = {APPLICATION_ID}"
     ))?;
-    Sql(Transaction { connection: &connection, folder }).put_world(&World::new())?;
-    run("PRAGMA journal_mode = WAL")?;
+    let mut tx = Transaction { connection: &connection, folder };
+    Sql::create(&mut tx)?;
+    run("COMMIT; PRAGMA journal_mode = WAL")?;
+    drop(tx);
     drop(connection);
     folder.install(&draft).map_err(|error| folder.unwritable(error))
 }
@@ -241,12 +247,25 @@ struct Transaction<'a> {
     folder: &'a Folder,
 }
 
-impl Session for Transaction<'_> {
-    const LOCKS_ROWS: bool = false;
-
+impl Transaction<'_> {
     fn execute(&mut self, sql: &str, values: Vec<Value>) -> Result<()> {
         let run = || self.connection.prepare_cached(sql)?.execute(params_from_iter(values));
         run().map(drop).map_err(|error| classify(self.folder, error))
+    }
+}
+
+impl Session for &mut Transaction<'_> {
+    const LOCKS_ROWS: bool = false;
+    const BLOB: &'static str = "BLOB";
+    const SELECT_FORMAT: &'static str = "SELECT user_version, 0, x'' FROM pragma_user_version";
+    const SET_FORMAT: &'static str = "PRAGMA user_version =";
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        self.connection.execute_batch(sql).map_err(|error| classify(self.folder, error))
+    }
+
+    fn execute(&mut self, sql: &str, values: Vec<Value>) -> Result<()> {
+        Transaction::execute(self, sql, values)
     }
 
     fn query_each(&mut self, queries: Vec<(String, Vec<Value>)>) -> Result<Vec<Vec<Row>>> {

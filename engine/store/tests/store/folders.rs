@@ -118,8 +118,8 @@ fn a_damaged_database_with_a_log_is_refused_untouched() {
 #[test]
 fn a_newer_format_is_refused_untouched() {
     let (folder, file) = saved();
-    edit(&file, |bytes| bytes[60..64].copy_from_slice(&2u32.to_be_bytes()));
-    assert_refused(folder.path(), &MODES, "has format 2, and this binary reads format 1");
+    edit(&file, |bytes| bytes[60..64].copy_from_slice(&3u32.to_be_bytes()));
+    assert_refused(folder.path(), &MODES, "has format 3, and this binary reads formats 1 to 2");
 }
 
 #[test]

@@ -147,7 +147,7 @@ fn a_changed_checkpoint_fails() {
     let state = Stored::encode(1, &state).unwrap();
     let found = mismatch(|store| {
         let change = |each: &mut gamegrid_contract::append::Checkpoint| {
-            let mut entities = each.entities.unpack().unwrap();
+            let mut entities = each.entities.records().collect::<Vec<_>>();
             entities[0].state = state;
             each.entities = entities.into_iter().collect();
         };

@@ -60,8 +60,8 @@ fn wrong_settings_are_fatal_and_never_show_the_password() {
         assert_fatal(&url, Mode::Shared, cause);
     }
     open(&url, Mode::Shared).unwrap();
-    server.sql("UPDATE gamegrid_format SET version = 2");
-    assert_fatal(&url, Mode::Shared, "has format 2");
+    server.sql("UPDATE gamegrid_format SET version = 3");
+    assert_fatal(&url, Mode::Shared, "has format 3");
 }
 
 #[test]

@@ -124,6 +124,15 @@ impl Connection {
 
 impl Session for &mut Connection {
     const LOCKS_ROWS: bool = true;
+    const BLOB: &'static str = "BYTEA";
+    const SELECT_FORMAT: &'static str = "SELECT version, version, ''::BYTEA FROM gamegrid_format";
+    /// A migration may work on one large checkpoint for longer than a zone may be silent.
+    const SET_FORMAT: &'static str = "SET LOCAL idle_in_transaction_session_timeout = '30s';
+                                      UPDATE gamegrid_format SET version =";
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        Connection::script(self, sql)
+    }
 
     fn execute(&mut self, sql: &str, values: Vec<Value>) -> Result<()> {
         self.queue.push((sql.into(), values));

@@ -13,17 +13,18 @@ use self::{
     connection::{BEGIN_READ, BEGIN_WRITE, Connection, unavailable},
     settings::Settings,
 };
-use super::{FORMAT_VERSION, Row, Session, Sql, check_format, schema};
+use super::{KnownFormat, Session, Sql};
 use crate::{
     Mode,
     error::{Error, Result},
-    rows::World,
+    format::migration,
     tx::{Access, Backend, Tx},
 };
 
 pub(crate) struct Postgres {
     settings: Arc<Settings>,
     read_only: bool,
+    format: KnownFormat,
     pool: Mutex<Pool>,
     returned: Condvar,
 }
@@ -31,32 +32,33 @@ pub(crate) struct Postgres {
 impl Postgres {
     pub fn open(url: &str, mode: Mode) -> Result<Self> {
         let (settings, read_only) = (Arc::new(Settings::parse(url)?), mode == Mode::ReadOnly);
-        let store = Self { settings, read_only, pool: Mutex::default(), returned: Condvar::new() };
+        let (pool, returned, format) = Default::default();
+        let store = Self { settings, read_only, format, pool, returned };
         // On a thread of its own, so that a role may open its store from async code.
-        let migrated = thread::scope(|scope| scope.spawn(|| store.migrate()).join());
-        migrated.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let open = || {
+            store.create_if_absent()?;
+            store.transact(Access::Read, migration::check_stopped)
+        };
+        let opened = thread::scope(|scope| scope.spawn(open).join());
+        opened.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         Ok(store)
     }
 
-    fn migrate(&self) -> Result<()> {
+    fn create_if_absent(&self) -> Result<()> {
         self.with_connection(|connection| {
             let lock = format!("{BEGIN_WRITE}; SELECT pg_advisory_xact_lock({SCHEMA_LOCK})");
             connection.script(&lock)?;
-            let name = &self.settings.name;
-            match stored_format(connection)? {
-                Some(version) => check_format(name, version)?,
-                None if self.read_only => {
+            if Sql::new(&mut *connection).query(SELECT_TABLE.into(), Vec::new())?.is_empty() {
+                if self.read_only {
+                    let cause = format!("there is no world in {}", self.settings.name);
                     let help = "name the database that the cluster's roles were given";
-                    return Err(Error::refused(format!("there is no world in {name}"), help));
+                    return Err(Error::refused(cause, help));
                 }
-                None => {
-                    connection.script(&format!(
-                        "CREATE TABLE gamegrid_format (version BIGINT NOT NULL);
-                         INSERT INTO gamegrid_format VALUES ({FORMAT_VERSION}); {}",
-                        schema("BYTEA")
-                    ))?;
-                    Sql(&mut *connection).put_world(&World::new())?;
-                }
+                connection.script(
+                    "CREATE TABLE gamegrid_format (version BIGINT NOT NULL);
+                     INSERT INTO gamegrid_format VALUES (0)",
+                )?;
+                Sql::create(&mut *connection)?;
             }
             connection.commit()
         })
@@ -101,14 +103,15 @@ impl Backend for Postgres {
         access: Access,
         body: impl FnOnce(&mut dyn Tx) -> Result<T>,
     ) -> Result<T> {
-        if self.read_only && access == Access::Write {
+        if self.read_only && access != Access::Read {
             let cause = format!("{} is open for reading only", self.settings.name);
             return Err(Error::refused(cause, "open it in another mode"));
         }
         self.with_connection(|mut connection| {
-            let begin = if access == Access::Write { BEGIN_WRITE } else { BEGIN_READ };
+            let begin = if access == Access::Read { BEGIN_READ } else { BEGIN_WRITE };
             connection.execute(begin, Vec::new())?;
-            let result = body(&mut Sql(&mut *connection))?;
+            let result =
+                body(&mut self.format.enter(&mut *connection, access, &self.settings.name)?)?;
             connection.commit().map(|()| result)
         })
     }
@@ -118,6 +121,9 @@ impl Backend for Postgres {
 const MAX_CONNECTIONS: usize = 8;
 /// "gamegrid".
 const SCHEMA_LOCK: i64 = 0x6761_6d65_6772_6964;
+/// Unlike a look-up by name, this sees a table that was made while the lock was awaited.
+const SELECT_TABLE: &str = "SELECT 0::BIGINT, 0::BIGINT, ''::BYTEA FROM pg_tables
+    WHERE tablename = 'gamegrid_format' AND schemaname = ANY (current_schemas(false))";
 
 #[derive(Default)]
 struct Pool {
@@ -133,18 +139,4 @@ impl Drop for Permit<'_> {
         self.0.pool().in_use -= 1;
         self.0.returned.notify_one();
     }
-}
-
-fn stored_format(connection: &mut Connection) -> Result<Option<i64>> {
-    let mut sql = Sql(connection);
-    // Unlike a look-up by name, this sees a table that was made while the lock was awaited.
-    let exists = "SELECT 0::BIGINT, 0::BIGINT, ''::BYTEA FROM pg_tables
-                  WHERE tablename = 'gamegrid_format' AND schemaname = ANY (current_schemas(false))";
-    if sql.query(exists.into(), Vec::new())?.is_empty() {
-        return Ok(None);
-    }
-    let version =
-        sql.query("SELECT version, version, ''::BYTEA FROM gamegrid_format".into(), Vec::new());
-    let missing = || Error::Damaged("the row in gamegrid_format is missing".into());
-    version?.pop().map(|Row(version, ..)| Some(version)).ok_or_else(missing)
 }

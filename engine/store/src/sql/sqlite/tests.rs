@@ -1,7 +1,7 @@
 use std::thread;
 
 use super::*;
-use crate::tx::Table;
+use crate::table::Table;
 
 #[test]
 fn a_writer_that_fails_in_a_shared_commit_leaves_nothing_and_spoils_nothing() {

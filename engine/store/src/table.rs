@@ -1,0 +1,142 @@
+//! The tables that map a major and a minor number, both below 2^63, to a blob.
+
+use std::{fmt, ops::RangeInclusive};
+
+use bytes::Bytes;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::{
+    error::{Error, Result},
+    format::{Decode, Encode, blob},
+    rows::NEVER,
+};
+
+macro_rules! tables {
+    ($($(#[$doc:meta])* $table:ident = $name:literal since $format:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Table {
+            $($(#[$doc])* $table,)*
+        }
+
+        impl Table {
+            pub const ALL: &[Self] = &[$(Self::$table),*];
+
+            pub fn name(self) -> &'static str {
+                [$($name),*][self as usize]
+            }
+
+            /// The first format that has it. In a world of an earlier one it reads as empty.
+            pub fn since(self) -> u32 {
+                [$($format),*][self as usize]
+            }
+        }
+    };
+}
+
+tables! {
+    /// (0, 0): the `Build` of the last start.
+    Build = "build" since 1,
+    /// (id, 0): `ChangeRow`.
+    Changes = "changes" since 1,
+    /// (tick, zone): `TickJournal`.
+    Journal = "journal" since 1,
+    /// (tick, zone): `Committed`.
+    Commits = "commits" since 1,
+    /// (tick, zone): `CheckpointRow`.
+    Checkpoints = "checkpoints" since 1,
+    /// (tick, zone): whether that checkpoint is full, so that chains are found without reading it.
+    Links = "links" since 1,
+    /// (released tick, serial): `Vec<Delivery>`.
+    Deliveries = "deliveries" since 1,
+    /// (key's number, 0): the `Stored` state of a parked entity.
+    States = "states" since 1,
+    /// (key's number, seq): `Mail`.
+    Mail = "mail" since 1,
+    /// (gateway, key's number): the `Key` of a held login.
+    Logins = "logins" since 1,
+    /// (due time, serial): `TimedPost`.
+    Timed = "timed" since 1,
+    /// (ticket, 0): `Call`.
+    Calls = "calls" since 1,
+    /// (end of the lease, ticket): nothing. It outlives the reply, until it is next taken.
+    Leases = "leases" since 1,
+    /// The halves of the entity's id: `SetAside`.
+    SetAside = "set_aside" since 1,
+    /// (id, 0): `Undeliverable`.
+    Undeliverable = "undeliverable" since 1,
+}
+
+impl Table {
+    pub fn at(self, major: u64, minor: u64) -> Place {
+        Place { table: self, major, minor }
+    }
+
+    pub fn majors(self, majors: RangeInclusive<u64>) -> Region {
+        Region { table: self, majors, minors: 0..=NEVER }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub table: Table,
+    pub major: u64,
+    pub minor: u64,
+}
+
+impl Place {
+    pub fn region(self) -> Region {
+        self.table.majors(self.major..=self.major).minors(self.minor..=self.minor)
+    }
+
+    pub fn holding<T: Encode>(self, value: &T) -> Record {
+        Record { place: self, blob: blob::pack(value, self.seed()) }
+    }
+
+    pub fn missing(self) -> Error {
+        Error::Damaged(format!("{self} is missing"))
+    }
+
+    fn seed(self) -> u64 {
+        let numbers = u128::from(self.major) << 64 | u128::from(self.minor);
+        xxh3_64_with_seed(&numbers.to_le_bytes(), xxh3_64(self.table.name().as_bytes()))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { table, major, minor } = self;
+        let name = table.name();
+        match table {
+            Table::Journal | Table::Commits | Table::Checkpoints | Table::Links => {
+                write!(f, "the record of zone {minor} at tick {major} in gamegrid_{name}")
+            }
+            _ => write!(f, "the record ({major}, {minor}) in gamegrid_{name}"),
+        }
+    }
+}
+
+/// The records whose numbers are both in range. A range may be empty.
+#[derive(Clone, Debug)]
+pub(crate) struct Region {
+    pub table: Table,
+    pub majors: RangeInclusive<u64>,
+    pub minors: RangeInclusive<u64>,
+}
+
+impl Region {
+    pub fn minors(self, minors: RangeInclusive<u64>) -> Self {
+        Self { minors, ..self }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Record {
+    pub place: Place,
+    pub blob: Bytes,
+}
+
+impl Record {
+    pub fn read<T: Decode>(&self) -> Result<T> {
+        blob::unpack(&self.blob, self.place.seed()).map_err(Error::damaged(self.place))
+    }
+}

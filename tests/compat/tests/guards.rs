@@ -1,26 +1,63 @@
 //! Each guard passes on this build, and fails when what it guards is broken.
 
-use std::{fs, panic};
+use std::{collections::BTreeMap, ffi::OsString, fs, panic, path::Path};
 
-use gamegrid_cluster::{Program, alone};
-use gamegrid_compat::{api, exchange, golden, protos, recorded, repository, world};
+use gamegrid_cluster::{Dev, Program, alone, http_get};
+use gamegrid_compat::{
+    api, exchange, golden, protos, recorded, repository,
+    world::{self, Home},
+};
 use gamegrid_store::Mode;
 use tempfile::TempDir;
 
 #[test]
-fn the_recorded_world_opens_and_goes_on() {
+fn the_recorded_folder_opens_and_goes_on() {
     let _alone = alone();
-    world::check(&program(), copy_of_the_world().path());
+    world::check(&program(), &mut Home::folder(&recorded("format-1/stopped")));
+}
+
+#[test]
+fn the_recorded_database_opens_and_goes_on() {
+    let _alone = alone();
+    world::check(&program(), &mut Home::cluster(&program(), &recorded("format-1/stopped")));
 }
 
 #[test]
 #[should_panic(expected = "the undeliverable letter is lost")]
 fn a_world_that_lost_a_letter_fails() {
-    let (_alone, data) = (alone(), copy_of_the_world());
-    let store = gamegrid_store::open(data.path().to_str().unwrap(), Mode::Exclusive).unwrap();
+    let (_alone, mut home) = (alone(), Home::folder(&recorded("format-1/stopped")));
+    let store = gamegrid_store::open(&home.store(), Mode::Exclusive).unwrap();
+    store.lead().unwrap();
     assert!(store.discard_undeliverable(store.undeliverable(0, 1).unwrap()[0].id).unwrap());
     drop(store);
-    world::check(&program(), data.path());
+    world::check(&program(), &mut home);
+}
+
+#[test]
+fn a_refused_start_leaves_a_recorded_world_as_it_was() {
+    let (_alone, assets) = (alone(), TempDir::new().unwrap());
+    fs::write(assets.path().join("older"), "").unwrap();
+    let older = program().with("GAMEGRID_ASSETS", assets.path().to_str().unwrap());
+    for (name, program, words) in
+        [("stopped", older, "saved by game version 1"), ("crashed", program(), "is not stopped")]
+    {
+        let recording = recorded("format-1").join(name);
+        let home = Home::folder(&recording);
+        program.run(&Dev::line(&home.store(), "")).failure(words);
+        assert!(files(Path::new(&home.store())) == files(&recording), "{name} has changed");
+
+        let Home::Cluster(mut cluster) = Home::cluster(&program, &recording) else { panic!() };
+        let before = cluster.postgres.dump();
+        let mut node = cluster.role("zone-node --handover");
+        cluster.role("coordinator").process.wait().failure(words);
+        if name == "crashed" {
+            // In a rolling update it waits, unready, for the old release to stop the world.
+            node.process.wait_for("it said so", |it| it.log().contains(words).then_some(()));
+            assert_eq!(http_get(&node.admin, "/readyz").unwrap().0, 503);
+        }
+        assert!(node.process.is_running());
+        assert!(cluster.postgres.dump() == before, "the {name} database has changed");
+    }
 }
 
 #[test]
@@ -120,10 +157,9 @@ fn text(name: &str) -> String {
     fs::read_to_string(recorded(name)).unwrap()
 }
 
-fn copy_of_the_world() -> TempDir {
-    let data = TempDir::new().unwrap();
-    fs::copy(recorded(world::FILE), data.path().join(world::FILE)).unwrap();
-    data
+fn files(folder: &Path) -> BTreeMap<OsString, Vec<u8>> {
+    let files = fs::read_dir(folder).unwrap().map(Result::unwrap);
+    files.map(|file| (file.file_name(), fs::read(file.path()).unwrap())).collect()
 }
 
 fn replaced(text: &str, old: &str, new: &str) -> String {

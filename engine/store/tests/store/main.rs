@@ -17,11 +17,28 @@ macro_rules! contract {
     };
 }
 
+/// Runs each function, which takes a new `Database`, on both that have SQL.
+macro_rules! databases {
+    ($($test:ident),* $(,)?) => {
+        databases!(@on sqlite: $($test),*);
+        databases!(@on postgres: $($test),*);
+    };
+    (@on $backend:ident: $($test:ident),*) => {
+        mod $backend {$(
+            #[test]
+            fn $test() {
+                super::$test(&crate::backends::Database::$backend());
+            }
+        )*}
+    };
+}
+
 mod backends;
 mod folders;
 mod game;
 mod keys;
 mod logins;
+mod migration;
 mod puppet;
 mod races;
 mod replay;

@@ -38,7 +38,9 @@ pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<()
     let admin_token = Some(ADMIN_TOKEN.require()?);
     let game = content::load::<G>(&flags.content)?;
     let autoscaler = autoscaler(&flags).await?;
-    let Some(store) = role.wait_for_store(&flags.cluster.store).await? else { return Ok(()) };
+    let Some(store) = role.wait_for_store(&flags.cluster.store, flags.handover).await? else {
+        return Ok(());
+    };
     let mut settings = roles::coordinator_settings(&flags.world);
     (settings.handover, settings.forward_admin) = (flags.handover, flags.forward_admin);
     let host = role.advertise.rsplit_once(':').map(|(host, _)| host);
@@ -70,7 +72,9 @@ pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<()
 pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Failure> {
     let role = Role::prepare(&flags.cluster, ("--listen", &flags.listen), &flags.admin).await?;
     let game = content::load::<G>(&flags.content)?;
-    let Some(store) = role.wait_for_store(&flags.cluster.store).await? else { return Ok(()) };
+    let Some(store) = role.wait_for_store(&flags.cluster.store, flags.handover).await? else {
+        return Ok(());
+    };
     let (slots, ready) = (flags.slots.unwrap_or(cores() as u32), role.readiness());
     let notice = NodeNotice::new(&game.build, slots);
     if flags.handover {
@@ -121,7 +125,7 @@ pub(crate) async fn gateway<G>(app: &App<G>, flags: flags::Gateway) -> Result<()
         .map_err(|error| Failure::new(error, "check --tls-cert and --tls-key"))?;
     let scheme = if tls.is_some() { "wss" } else { "ws" };
     tracing::info!("clients connect to {scheme}://{}", clients.local_addr()?);
-    let Some(store) = role.wait_for_store(&flags.cluster.store).await? else { return Ok(()) };
+    let Some(store) = role.wait_for_store(&flags.cluster.store, true).await? else { return Ok(()) };
 
     let (name, ready) = (flags.name.unwrap_or_else(|| role.advertise.clone()), role.readiness());
     let Role { registry, security, listener, advertise, stop, .. } = role;
@@ -177,20 +181,27 @@ impl Role {
         Ok(Self { registry, security, listener, advertise, admin_port, monitor, stop })
     }
 
-    /// `None` if the process is told to stop first.
-    async fn wait_for_store(&self, location: &str) -> Result<Option<Arc<dyn Store>>, Failure> {
+    /// `None` if the process is told to stop first. With `awaits_stop` it also waits while an
+    /// earlier release runs the world, and is not ready meanwhile, so a rollout stands still.
+    async fn wait_for_store(
+        &self,
+        location: &str,
+        awaits_stop: bool,
+    ) -> Result<Option<Arc<dyn Store>>, Failure> {
         let mut last_cause = None;
         let wait = async {
             loop {
-                match roles::open_store(location, Mode::Shared).await {
-                    Err(gamegrid_store::Error::Unavailable(cause)) => {
-                        if last_cause.replace(cause.clone()).as_ref() != Some(&cause) {
-                            tracing::warn!("waiting for the store: {cause}");
-                        }
-                        tokio::time::sleep(STORE_RETRY_PAUSE).await;
+                let cause = match roles::open_store(location, Mode::Shared).await {
+                    Err(gamegrid_store::Error::Unavailable(cause)) => cause,
+                    Err(error @ gamegrid_store::Error::NotStopped { .. }) if awaits_stop => {
+                        error.to_string()
                     }
                     result => return result,
+                };
+                if last_cause.replace(cause.clone()).as_ref() != Some(&cause) {
+                    tracing::warn!("waiting for the store: {cause}");
                 }
+                tokio::time::sleep(STORE_RETRY_PAUSE).await;
             }
         };
         Ok(self.stop.run_until_cancelled(wait).await.transpose()?)

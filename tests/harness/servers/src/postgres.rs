@@ -4,7 +4,7 @@ use std::{
         fs::{PermissionsExt, chown},
         process::CommandExt,
     },
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Command,
 };
 
@@ -40,12 +40,35 @@ impl Postgres {
     }
 
     pub fn url(&self) -> String {
-        format!("postgres://gamegrid:{}@127.0.0.1:{}/postgres", Self::PASSWORD, self.port)
+        self.url_of("postgres")
     }
 
     /// Runs SQL, and returns the rows as lines.
     pub fn sql(&self, sql: &str) -> String {
-        run(self.command("psql").args(["-XAtq", "-d", &self.url(), "-c", sql]), PACKAGE)
+        self.sql_in("postgres", sql)
+    }
+
+    /// The same in another database of the server.
+    pub fn sql_in(&self, database: &str, sql: &str) -> String {
+        run(self.command("psql").args(["-XAtq", "-d", &self.url_of(database), "-c", sql]), PACKAGE)
+    }
+
+    /// What `pg_dump` makes of the database, without its comments, settings and commands to `psql`,
+    /// which differ between versions.
+    pub fn dump(&self) -> String {
+        let flags = ["--no-owner", "--no-privileges", "--inserts", "-d", &self.url()];
+        let dump = run(self.command("pg_dump").args(flags), PACKAGE);
+        let is_noise = |line: &str| {
+            line.is_empty() || ["--", "\\", "SET ", "SELECT "].iter().any(|it| line.starts_with(it))
+        };
+        dump.lines().filter(|line| !is_noise(line)).flat_map(|line| [line, "\n"]).collect()
+    }
+
+    /// Loads a [`dump`](Self::dump) into a database of the server.
+    pub fn restore(&self, database: &str, dump: &Path) {
+        let dump = fs::File::open(dump).expect("the dump can be read");
+        let flags = ["-Xq1", "-v", "ON_ERROR_STOP=1", "-f", "-", "-d", &self.url_of(database)];
+        run(self.command("psql").args(flags).stdin(dump), PACKAGE);
     }
 
     /// Freezes the server. Its connections stay open.
@@ -79,6 +102,10 @@ impl Postgres {
         };
         let log = self.folder.path().join("log");
         self.process = Some(Process::start(&mut command, PACKAGE, &log, Signal::QUIT, ready));
+    }
+
+    fn url_of(&self, database: &str) -> String {
+        format!("postgres://gamegrid:{}@127.0.0.1:{}/{database}", Self::PASSWORD, self.port)
     }
 
     fn create(certificates: Option<&Certificates>) -> Self {

@@ -14,7 +14,7 @@ pub mod peer;
 use serde::{Serialize, de::DeserializeOwned};
 
 /// Roles with another value refuse each other. Raise it with any change to the messages here.
-pub const PROTOCOL_VERSION: u32 = 1;
+pub const PROTOCOL_VERSION: u32 = 2;
 
 /// A reading of a process's own monotonic clock, in microseconds. Clocks of different processes
 /// have different origins.

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 /// When a timed post is due: the start of 2200.
 pub const FAR_FUTURE_UNIX_MS: u64 = 7_258_118_400_000;
+/// When another is: the start of 2025. Worlds are recorded on a clock that is set before it.
+pub const PAST_UNIX_MS: u64 = 1_735_689_600_000;
 
 pub struct Frozen {
     /// With a file of this name in the assets, "break" does not panic.
@@ -38,7 +40,9 @@ impl Game for Frozen {
     type Msg = Msg;
 
     fn load(assets: &Assets) -> Result<(Self, Rules), Error> {
-        Ok((Self { mended: assets.read("mended").is_ok() }, Rules::new("frozen", 4_096, 4_096)))
+        let mut rules = Rules::new("frozen", 4_096, 4_096);
+        rules.version -= u32::from(assets.read("older").is_ok());
+        Ok((Self { mended: assets.read("mended").is_ok() }, rules))
     }
 
     fn create(&self, key: &Key) -> Option<(Pos, State)> {
@@ -59,6 +63,7 @@ impl Game for Frozen {
                 Event::Mail { from, msg: Msg::Coins { count }, .. } => {
                     (me.gold, me.payer) = (me.gold + count, from.clone());
                 }
+                Event::Reply { result: Ok(body), .. } => me.gold += body.len() as u64,
                 _ => {}
             }
         }
@@ -94,6 +99,10 @@ impl Frozen {
             b"write" => {
                 cx.post_at(&key("bank"), FAR_FUTURE_UNIX_MS, Msg::Alarm);
                 cx.post(&key("nobody"), Msg::Coins { count: 3 });
+            }
+            b"buy" => {
+                cx.call("shop", "sword");
+                cx.post_at(&key("buyer"), PAST_UNIX_MS, Msg::Coins { count: 100 });
             }
             b"park" => cx.park(),
             b"break" => assert!(self.mended, "it broke"),

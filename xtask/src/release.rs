@@ -107,9 +107,11 @@ impl Place {
     fn tutorial(&self, path: &str, dependency: &str) -> Outcome {
         let project = self.folder.join(path);
         run(self.cargo("new --vcs none --name tag", &self.folder).arg(&project))?;
+        let page = read(&root().join("docs/tutorial.md"))?;
         let manifest = read(&project.join("Cargo.toml"))?
             + &format!("gamegrid = {dependency}\n")
-            + "serde = { version = \"1\", features = [\"derive\"] }\n";
+            + "serde = { version = \"1\", features = [\"derive\"] }\n"
+            + page.split("```toml").nth(1).and_then(|rest| rest.split("```").next()).unwrap_or("");
         write(&project.join("Cargo.toml"), &manifest)?;
         write(&project.join("src/main.rs"), &read(&root().join("games/tutorial/src/main.rs"))?)?;
         // The same versions of other people's crates, which are then already built.

@@ -132,7 +132,16 @@ const DEPTH: &str = "gamegrid_node_rollback_depth_ticks";
 
 type Field = fn(&Counters) -> u64;
 
-const TOTALS: [(&str, &str, Field); 9] = [
+const TOTALS: [(&str, &str, Field); 12] = [
+    ("gamegrid_node_failed_inputs_total", "Inputs dropped because a step failed on them.", |it| {
+        it.failed_inputs
+    }),
+    ("gamegrid_node_failed_views_total", "Views written with a part missing.", |it| {
+        it.failed_views
+    }),
+    ("gamegrid_node_dropped_messages_total", "Messages beyond an entity's backlog.", |it| {
+        it.dropped_messages
+    }),
     ("gamegrid_node_superseded_inputs_total", "Inputs that a later one made obsolete.", |it| {
         it.superseded_inputs
     }),

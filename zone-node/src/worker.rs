@@ -20,8 +20,8 @@ use gamegrid_contract::{
 };
 use gamegrid_link::{Member, now};
 use gamegrid_store::ZoneStore;
-use gamegrid_timewarp::{Action, Probe, Running, Settings, Zone};
-use gamegrid_world::{EntityId, Game, step::Model};
+use gamegrid_timewarp::{Action, IncidentReport, Probe, Running, Settings, Zone};
+use gamegrid_world::{EntityId, Game, Key, step::Model};
 use tokio::sync::{mpsc, watch};
 
 use crate::{meters::Meters, shared_inbox::SharedInbox, spare_cores::SpareCores, writer};
@@ -170,6 +170,10 @@ impl Shared {
             poll_at = zone.poll(now(), &mut actions);
             self.perform(&mut actions)?;
             zone.take_samples().for_each(|sample| self.host.meters.observe(sample));
+            for IncidentReport { entity, key, incident } in zone.take_incidents() {
+                let key = key.as_ref().map(Key::as_str);
+                tracing::error!(%entity, key, "an entity {incident}");
+            }
             if now() >= report_at {
                 report_at = now() + HEARTBEAT_MICROS;
                 let mut report = zone.report(now(), self.host.want_dots.load(Relaxed));

@@ -134,6 +134,12 @@ pub struct Counters {
     pub late_inputs_dropped: u64,
     /// Inputs that a later one made obsolete, late or not.
     pub superseded_inputs: u64,
+    /// Inputs that were dropped because a step failed on them.
+    pub failed_inputs: u64,
+    /// Messages that did not fit into an entity's backlog.
+    pub dropped_messages: u64,
+    /// Views that were written with something missing.
+    pub failed_views: u64,
 }
 
 /// The coordinator's word to all members. Each one says everything, so any may be lost.

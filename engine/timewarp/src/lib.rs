@@ -14,13 +14,14 @@
 //! | `pace`, `census` | When a tick runs or is skipped, and where the load is |
 //! | `check_budget` | When steps run again, to find a game that is not deterministic |
 //! | `probe` | Whose game code is running |
-//! | `sample` | Observations for metrics |
+//! | `sample`, `incidents` | Observations for metrics and for the log |
 
 mod census;
 mod check_budget;
 mod checkpoint;
 mod frame;
 mod history;
+mod incidents;
 mod layout;
 mod ledger;
 mod links;
@@ -35,6 +36,7 @@ mod zone;
 
 use gamegrid_contract::{append::Append, peer::Parcel};
 
+pub use incidents::IncidentReport;
 pub use probe::{Probe, Running};
 pub use sample::{Cause, HistorySize, Sample};
 pub use threads::{MAX_STEP_THREADS, StepThreads};

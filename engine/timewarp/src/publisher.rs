@@ -12,7 +12,7 @@ use gamegrid_contract::{
     peer::Parcel,
 };
 use gamegrid_world::{
-    Cell, EntityId, Game, Pos, Tick, View,
+    Cell, EntityId, Game, Incident, Pos, Tick, View,
     collections::{Map, Set},
     digest,
     entity::Entity,
@@ -21,7 +21,7 @@ use gamegrid_world::{
 };
 
 use crate::{
-    Action, Probe,
+    Action, IncidentReport, Probe,
     history::{Body, History, Origin, Slot, VersionId},
     timeline::{HeadChanges, Timeline},
 };
@@ -82,8 +82,7 @@ struct Viewer {
     view: View,
     /// The hashes of the state whose view `view` holds, and of that view.
     holds: Option<(u64, u64)>,
-    failure: Option<String>,
-    has_warned: bool,
+    failures: Vec<IncidentReport>,
 }
 
 /// The most emits, and the most topic messages, that wait for one feed. Later ones are dropped.
@@ -221,7 +220,10 @@ impl Publisher {
             subscriber.seq += 1;
             out.push(Action::Send(Parcel::Feed { to, feed }));
         }
-        out.extend(self.viewer.failure.take().map(Action::Warn));
+    }
+
+    pub fn take_failed_views(&mut self) -> impl Iterator<Item = IncidentReport> {
+        self.viewer.failures.drain(..)
     }
 }
 
@@ -324,13 +326,8 @@ impl Viewer {
             return hash;
         }
         let write = || scene.model.view(&entity.state, &mut self.view);
-        if let Err(reason) = scene.probe.watch(entity.id, scene.tick + 1, write)
-            && !mem::replace(&mut self.has_warned, true)
-        {
-            let id = entity.id;
-            self.failure = Some(format!(
-                "the view of entity {id} {reason}; clients are shown nothing of such entities"
-            ));
+        if let Err(reason) = scene.probe.watch(entity.id, scene.tick + 1, write) {
+            self.failures.push(IncidentReport::new(entity, Incident::FailedView { reason }));
         }
         let hash = digest::bytes(view::encoded(&self.view));
         self.holds = Some((entity.state_hash, hash));

@@ -16,7 +16,8 @@ use crate::{
 /// can be rolled back. *Far* actions leave only once the tick is committed, and happen exactly
 /// once: use them for anything of value.
 ///
-/// Of `despawn`, `teleport` and `park`, the last one that a step calls counts.
+/// Of `despawn`, `teleport` and `park`, the last one that a step calls decides what becomes of the
+/// entity. A `park` after a `teleport` parks it at the destination.
 ///
 /// A step may cause up to 4,096 actions, each with up to 64 KiB. More is a panic.
 ///
@@ -52,6 +53,8 @@ pub struct Ctx<'a, G: Game> {
     pub(crate) next_pos: Pos,
     pub(crate) wake: Tick,
     pub(crate) fate: Fate,
+    /// Of the last `teleport`.
+    pub(crate) destination: Option<Pos>,
     pub(crate) effects: Option<Box<Effects<G>>>,
     count: u32,
 }
@@ -61,7 +64,7 @@ pub(crate) enum Fate {
     Stay,
     Despawn,
     Park,
-    Teleport(Pos),
+    Teleport,
 }
 
 const MAX_ACTIONS: u32 = 4_096;
@@ -135,7 +138,9 @@ impl<G: Game> Ctx<'_, G> {
     }
 
     /// Sends a message for the next tick, and returns whether `to` is within `reach`.
-    /// The message is lost if `to` leaves the world in this tick.
+    ///
+    /// The message is lost if `to` leaves the world in this tick, or if 4,096 already wait for it in
+    /// an overloaded zone. The operator is told of the second.
     #[track_caller]
     pub fn send(&mut self, to: EntityId, msg: G::Msg) -> bool {
         let Some(target) = self.get(to) else { return false };
@@ -146,8 +151,17 @@ impl<G: Game> Ctx<'_, G> {
     }
 
     /// Makes an entity without a key, at `pos` or as near to it as `reach` allows.
+    ///
+    /// # Panics
+    /// If `pos` is on another layer. [`post`](Self::post) to a key that lives there instead.
     #[track_caller]
     pub fn spawn(&mut self, pos: Pos, state: G::State) -> EntityId {
+        let (here, there) = (self.me.pos.layer, pos.layer);
+        assert!(
+            here == there,
+            "an entity on layer {here} cannot spawn on layer {there}: use `Pos::on_layer`, or post \
+             to a key on that layer"
+        );
         let rules = self.model.rules();
         let pos = self.me.pos.toward(rules.bounds().clamp(pos), rules.reach);
         let id = self.me.id.derive(self.tick, self.next_action());
@@ -197,13 +211,15 @@ impl<G: Game> Ctx<'_, G> {
     }
 
     /// Leaves the world after this step, and starts again at `pos`, on any layer, a moment later.
+    /// A place outside the world stands for the nearest one inside.
     ///
     /// # Panics
     /// If the entity has no key.
     #[track_caller]
     pub fn teleport(&mut self, pos: Pos) {
         self.own_key("teleport");
-        self.fate = Fate::Teleport(self.model.rules().bounds().clamp(pos));
+        self.destination = Some(self.model.rules().bounds().clamp(pos));
+        self.fate = Fate::Teleport;
     }
 
     /// Leaves the world after this step and rests in the store, until it has mail or a player.
@@ -220,7 +236,7 @@ impl<G: Game> Ctx<'_, G> {
     /// connected now. They are not stored.
     #[track_caller]
     pub fn publish(&mut self, topic: &str, payload: impl Into<Vec<u8>>) {
-        check_name("topic", topic);
+        or_panic(check_name("topic", topic));
         self.output(OutputKind::Publish { topic: topic.to_owned(), payload: payload_of(payload) });
     }
 
@@ -231,7 +247,7 @@ impl<G: Game> Ctx<'_, G> {
     /// If the entity has no key.
     #[track_caller]
     pub fn call(&mut self, service: &str, payload: impl Into<Vec<u8>>) -> CallId {
-        check_name("service", service);
+        or_panic(check_name("service", service));
         let key = self.own_key("call");
         let call = CallId(self.me.id.derive(self.tick, self.count));
         let payload = payload_of(payload);
@@ -261,6 +277,7 @@ impl<'a, G: Game> Ctx<'a, G> {
             next_pos,
             wake: 0,
             fate,
+            destination: None,
             effects: None,
             count: 0,
         }

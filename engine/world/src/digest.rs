@@ -1,7 +1,13 @@
-//! The hash behind the world hash, the ordering of senders and the random numbers.
+//! The hash behind the world hash and the ordering of senders. It is fast, and not cryptographic.
 //!
-//! Stored worlds depend on its exact values. It looks at bits, so `0.0` and `-0.0` differ, and a
-//! NaN equals itself.
+//! Values that are [stored](crate::Stored) differently hash differently: the hash takes in each
+//! value's type, and the names of fields and variants. It looks at bits, so `0.0` and `-0.0` differ,
+//! and a NaN equals itself. Stored journals depend on its exact values.
+//!
+//! Each number, text and start of a container costs one [`mix`]. Types, names and ends are *marks*:
+//! constants that are added between two mixes, which the compiler folds into one addition. The marks
+//! between two mixes can come in only one order (a type, ends, a name, `Some`s), so their sum loses
+//! nothing.
 
 use serde::{Serialize, ser};
 use xxhash_rust::xxh3::xxh3_64;
@@ -50,17 +56,47 @@ impl ser::Error for Unhashable {
 /// A level here is at most two levels of MessagePack, so what hashes also decodes.
 const MAX_DEPTH: u32 = 100;
 const SEED: u64 = 0x6761_6d65_6772_6964;
-const END: u64 = 0xe7d0_e7d0_e7d0_e7d0;
+
+const NIL: u64 = mark("<nil>");
+const BOOL: u64 = mark("<bool>");
+/// Of any width, as MessagePack stores only the number. A negative one has the complement.
+const INTEGER: u64 = mark("<integer>");
+const WIDE_INTEGER: u64 = mark("<wide integer>");
+const F32: u64 = mark("<f32>");
+const F64: u64 = mark("<f64>");
+const CHAR: u64 = mark("<char>");
+const TEXT: u64 = mark("<text>");
+const BYTES: u64 = mark("<bytes>");
+const LIST: u64 = mark("<list>");
+const MAP: u64 = mark("<map>");
+const UNIT_VARIANT: u64 = mark("<unit variant>");
+const NEWTYPE_VARIANT: u64 = mark("<newtype variant>");
+const END: u64 = mark("<end>");
+/// It is not stored. It lets a check see that `Some(None)` does not come back from the store.
+const SOME: u64 = mark("<some>");
+const EXTENSION: u64 = mark("<extension>");
+
+/// Names are literals in derived code, so this costs nothing once it is inlined.
+#[inline(always)]
+const fn mark(name: &str) -> u64 {
+    let (mut state, mut rest) = (mix(SEED, name.len() as u64), name.as_bytes());
+    while let Some((word, later)) = rest.split_first_chunk() {
+        (state, rest) = (mix(state, u64::from_le_bytes(*word)), later);
+    }
+    let mut last = [0; 8];
+    last.split_at_mut(rest.len()).0.copy_from_slice(rest);
+    finish(mix(state, u64::from_le_bytes(last)))
+}
 
 /// A bijection in each argument, so a difference in a single word always changes the hash.
 #[inline]
-fn mix(state: u64, word: u64) -> u64 {
+const fn mix(state: u64, word: u64) -> u64 {
     let product = (state ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (product ^ (product >> 29)).wrapping_add(SEED)
 }
 
 #[inline]
-fn finish(state: u64) -> u64 {
+const fn finish(state: u64) -> u64 {
     let state = (state ^ (state >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93);
     let state = (state ^ (state >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93);
     state ^ (state >> 32)
@@ -76,25 +112,34 @@ type Done = Result<(), Unhashable>;
 
 impl Hasher {
     #[inline]
-    fn word(&mut self, word: u64, size_bytes: usize) -> Done {
+    fn word(&mut self, kind: u64, word: u64, size_bytes: usize) -> Done {
         self.state = mix(self.state, word);
         self.size_bytes += size_bytes;
+        self.add(kind);
         Ok(())
     }
 
     #[inline]
-    fn open(&mut self) -> Result<&mut Self, Unhashable> {
+    fn add(&mut self, mark: u64) {
+        self.state = self.state.wrapping_add(mark);
+    }
+
+    /// Starts a container, which is the contents of `variant` unless that is 0.
+    #[inline]
+    fn open(&mut self, kind: u64, variant: u64) -> Result<&mut Self, Unhashable> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return Err(Unhashable(format!("it nests deeper than {MAX_DEPTH} levels")));
         }
+        self.word(kind, variant, usize::from(variant != 0))?;
         Ok(self)
     }
 
     #[inline]
     fn close(&mut self) -> Done {
         self.depth -= 1;
-        self.word(END, 0)
+        self.add(END);
+        Ok(())
     }
 }
 
@@ -102,7 +147,8 @@ macro_rules! integers {
     ($($method:ident: $type:ty),*) => {$(
         #[inline]
         fn $method(self, value: $type) -> Done {
-            self.word(value as u64, size_of::<$type>())
+            let sign = (i128::from(value) >> 64) as u64;
+            self.word(INTEGER ^ sign, value as u64, size_of::<$type>())
         }
     )*};
 }
@@ -118,128 +164,144 @@ impl ser::Serializer for &mut Hasher {
     type SerializeStruct = Self;
     type SerializeStructVariant = Self;
 
-    integers!(serialize_bool: bool, serialize_char: char);
     integers!(serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64);
     integers!(serialize_u8: u8, serialize_u16: u16, serialize_u32: u32, serialize_u64: u64);
+
+    #[inline]
+    fn serialize_bool(self, value: bool) -> Done {
+        self.word(BOOL, value.into(), 1)
+    }
+
+    #[inline]
+    fn serialize_char(self, value: char) -> Done {
+        self.word(CHAR, value.into(), 4)
+    }
 
     fn serialize_i128(self, value: i128) -> Done {
         self.serialize_u128(value as u128)
     }
 
     fn serialize_u128(self, value: u128) -> Done {
-        self.word((value >> 64) as u64, 8)?;
-        self.word(value as u64, 8)
+        self.word(WIDE_INTEGER, (value >> 64) as u64, 8)?;
+        self.word(WIDE_INTEGER, value as u64, 8)
     }
 
     #[inline]
     fn serialize_f32(self, value: f32) -> Done {
-        self.word(value.to_bits().into(), 4)
+        self.word(F32, value.to_bits().into(), 4)
     }
 
     #[inline]
     fn serialize_f64(self, value: f64) -> Done {
-        self.word(value.to_bits(), 8)
+        self.word(F64, value.to_bits(), 8)
     }
 
     #[inline]
     fn serialize_str(self, value: &str) -> Done {
-        self.serialize_bytes(value.as_bytes())
+        self.word(TEXT, bytes(value.as_bytes()), value.len() + 1)
     }
 
     #[inline]
     fn serialize_bytes(self, value: &[u8]) -> Done {
-        self.word(bytes(value), value.len() + 1)
+        self.word(BYTES, bytes(value), value.len() + 1)
     }
 
     #[inline]
     fn serialize_none(self) -> Done {
-        self.word(0, 1)
+        self.serialize_unit()
     }
 
     #[inline]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Done {
-        self.word(1, 0)?;
+        self.add(SOME);
         value.serialize(self)
     }
 
     #[inline]
     fn serialize_unit(self) -> Done {
-        self.word(0, 1)
+        self.word(NIL, 0, 1)
     }
 
+    /// It is stored as an empty list.
     #[inline]
     fn serialize_unit_struct(self, _: &'static str) -> Done {
-        self.word(0, 1)
+        self.word(LIST.wrapping_add(END), 0, 1)
     }
 
-    #[inline]
-    fn serialize_unit_variant(self, _: &'static str, index: u32, _: &'static str) -> Done {
-        self.word(index.into(), 1)
+    #[inline(always)]
+    fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Done {
+        self.word(UNIT_VARIANT, mark(variant), 1)
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &'static str, value: &T) -> Done {
+    #[inline(always)]
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(
+        self,
+        name: &'static str,
+        value: &T,
+    ) -> Done {
+        if name == rmp_serde::MSGPACK_EXT_STRUCT_NAME {
+            self.add(EXTENSION);
+        }
         value.serialize(self)
     }
 
+    #[inline(always)]
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
         self,
         _: &'static str,
-        index: u32,
-        _: &'static str,
+        _: u32,
+        variant: &'static str,
         value: &T,
     ) -> Done {
-        self.word(index.into(), 1)?;
-        value.serialize(self.open()?)?;
+        value.serialize(self.open(NEWTYPE_VARIANT, mark(variant))?)?;
         self.close()
     }
 
     #[inline]
     fn serialize_seq(self, _: Option<usize>) -> Result<Self, Unhashable> {
-        self.open()
+        self.open(LIST, 0)
     }
 
     #[inline]
     fn serialize_tuple(self, _: usize) -> Result<Self, Unhashable> {
-        self.open()
+        self.open(LIST, 0)
     }
 
     #[inline]
     fn serialize_tuple_struct(self, _: &'static str, _: usize) -> Result<Self, Unhashable> {
-        self.open()
+        self.open(LIST, 0)
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_tuple_variant(
         self,
         _: &'static str,
-        index: u32,
-        _: &'static str,
+        _: u32,
+        variant: &'static str,
         _: usize,
     ) -> Result<Self, Unhashable> {
-        self.word(index.into(), 1)?;
-        self.open()
+        self.open(LIST, mark(variant))
     }
 
     #[inline]
     fn serialize_map(self, _: Option<usize>) -> Result<Self, Unhashable> {
-        self.open()
+        self.open(MAP, 0)
     }
 
     #[inline]
     fn serialize_struct(self, _: &'static str, _: usize) -> Result<Self, Unhashable> {
-        self.open()
+        self.open(MAP, 0)
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_struct_variant(
         self,
         _: &'static str,
-        index: u32,
-        _: &'static str,
+        _: u32,
+        variant: &'static str,
         _: usize,
     ) -> Result<Self, Unhashable> {
-        self.word(index.into(), 1)?;
-        self.open()
+        self.open(MAP, mark(variant))
     }
 
     fn is_human_readable(&self) -> bool {
@@ -248,23 +310,22 @@ impl ser::Serializer for &mut Hasher {
 }
 
 macro_rules! compound {
-    ($trait:ident: $($method:ident($($name:ty)?)),* $(; $skip:ident)?) => {
+    ($trait:ident: $($method:ident($($name:ident)?)),*) => {
         impl ser::$trait for &mut Hasher {
             type Ok = ();
             type Error = Unhashable;
 
             $(
-                #[inline]
-                fn $method<T: Serialize + ?Sized>(&mut self, $(_: $name,)? value: &T) -> Done {
+                #[inline(always)]
+                fn $method<T: Serialize + ?Sized>(
+                    &mut self,
+                    $($name: &'static str,)?
+                    value: &T,
+                ) -> Done {
+                    $(self.add(mark($name));)?
                     value.serialize(&mut **self)
                 }
             )*
-
-            $(
-                fn $skip(&mut self, name: &'static str) -> Done {
-                    self.word(bytes(name.as_bytes()), 0)
-                }
-            )?
 
             #[inline]
             fn end(self) -> Done {
@@ -279,5 +340,5 @@ compound!(SerializeTuple: serialize_element());
 compound!(SerializeTupleStruct: serialize_field());
 compound!(SerializeTupleVariant: serialize_field());
 compound!(SerializeMap: serialize_key(), serialize_value());
-compound!(SerializeStruct: serialize_field(&'static str); skip_field);
-compound!(SerializeStructVariant: serialize_field(&'static str); skip_field);
+compound!(SerializeStruct: serialize_field(name));
+compound!(SerializeStructVariant: serialize_field(name));

@@ -20,7 +20,7 @@ pub enum Event<M> {
         msg: M,
     },
     /// The player's client sent an input. Each comes once, in order, unless it is
-    /// [dropped](crate::LateInput::Drop) or its client has superseded it.
+    /// [dropped](crate::LateInput::Drop), its client has superseded it, or the step panics on it.
     Input(Input),
     /// A player logged in as this entity. A newer login that takes over brings another `Joined`.
     #[non_exhaustive]

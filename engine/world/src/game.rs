@@ -10,7 +10,9 @@ use crate::{Assets, Ctx, Event, Input, Key, Pos, Rules, Stored, View};
 /// in entities. Every method must be a pure function of its arguments: a step can run several
 /// times, on several machines, and must give the same result each time.
 ///
-/// If a method panics, the step is discarded and the entity is set aside with its unread mail.
+/// A step that panics is discarded, and runs again without the player's inputs that make it panic.
+/// If it panics without any, the entity is set aside with its unread mail. The operator is told of
+/// both.
 ///
 /// # Examples
 ///

@@ -7,7 +7,7 @@ use std::{cell::OnceCell, collections::BTreeMap, iter::successors, sync::Arc};
 use bytes::Bytes;
 
 use crate::{
-    EntityId, Game, Neighbor, Pos, Rect, Surroundings, Tick,
+    EntityId, Game, Incident, Key, Neighbor, Pos, Rect, Surroundings, Tick,
     collections::Map,
     entity::{Entity, Message, Snapshot},
     journal::{Item, TickJournal},
@@ -22,6 +22,7 @@ pub struct Reference<G: Game> {
     entities: BTreeMap<EntityId, Entity<G>>,
     messages: Vec<Message<G::Msg>>,
     emits: Vec<(Pos, Bytes)>,
+    incidents: Vec<(Option<Key>, Incident)>,
 }
 
 /// What one tick came to.
@@ -61,7 +62,15 @@ impl<G: Game> Reference<G> {
             messages.map(|record| model.read_message(record).map_err(unreadable(record.head.to)));
         let messages = messages.collect::<Result<_, _>>()?;
         let stepper = Stepper::new(model.clone());
-        Ok(Self { stepper, model, tick, entities, messages, emits: Vec::new() })
+        Ok(Self {
+            stepper,
+            model,
+            tick,
+            entities,
+            messages,
+            emits: Vec::new(),
+            incidents: Vec::new(),
+        })
     }
 
     /// The tick that [`step`](Self::step) computes next.
@@ -81,6 +90,11 @@ impl<G: Game> Reference<G> {
     /// What the last tick emitted, and where.
     pub fn emits(&self) -> &[(Pos, Bytes)] {
         &self.emits
+    }
+
+    /// What went wrong in the last tick, and the key of the entity that it happened to.
+    pub fn incidents(&self) -> &[(Option<Key>, Incident)] {
+        &self.incidents
     }
 
     /// Entities are in the order of their ids, and messages in that of `(from, n)`.
@@ -138,6 +152,7 @@ impl<G: Game> Reference<G> {
             }
         }
         self.emits.clear();
+        self.incidents.clear();
         for (id, step) in steps {
             let before = match step.after {
                 Some(after) => self.entities.insert(id, after),
@@ -145,6 +160,8 @@ impl<G: Game> Reference<G> {
             };
             if let Some((effects, before)) = step.effects.zip(before) {
                 self.emits.extend(effects.emits.into_iter().map(|payload| (before.pos, payload)));
+                let key = || before.keyed.as_ref().map(|keyed| keyed.key.clone());
+                self.incidents.extend(effects.incidents.into_iter().map(|each| (key(), each)));
                 self.messages.extend(effects.messages);
                 born.extend(effects.spawns);
                 outputs.extend(effects.outputs);

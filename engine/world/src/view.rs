@@ -3,12 +3,17 @@
 //! Between zone and gateway a view is a run of items, with numbers in little-endian order:
 //!
 //! ```text
-//! part:         audience (0 everyone | 1 within, u32 | 2 owner | 3 topic, name), id u8, length u16, bytes
+//! part:         audience (0 everyone | 1 within, u32 | 2 owner | 3 topic, name), id u8, length u32, bytes
 //! subscription: 4, name
+//! unfinished:   5
 //! name:         length u8, UTF-8
 //! ```
 
+use std::{fmt, ops::Range};
+
 use serde::Serialize;
+
+use crate::guard::guarded;
 
 /// Who gets a part of a view. Only clients that have the entity in view are considered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +33,11 @@ pub enum Audience<'a> {
 ///
 /// A client that is in the audience of no part does not learn that the entity exists, unless it
 /// is its own. If a client is in the audience of several parts with one number, it gets the first.
-/// A view holds up to 8 KiB. More is a panic, which leaves the view empty.
+///
+/// A view holds up to 4,096 subscriptions, and up to 4,096 parts of together 512 KiB. Beyond that size
+/// the largest part is left out. So is a part that cannot be written, or whose topic has more than 200
+/// bytes. If [`Game::view`](crate::Game::view) panics, what it has written counts, and clients keep
+/// the other parts as they were. The operator is told of each case.
 ///
 /// # Examples
 ///
@@ -47,29 +56,39 @@ pub enum Audience<'a> {
 #[derive(Debug, Default)]
 pub struct View {
     bytes: Vec<u8>,
+    /// Both count what was left out too, which bounds the work.
+    parts: usize,
+    subscriptions: usize,
+    /// Of the parts that it holds, without their heads.
+    part_bytes: usize,
+    /// Why the first item was left out.
+    failure: Option<String>,
 }
 
-pub const MAX_VIEW_BYTES: usize = 8 * 1024;
+/// Eight times the largest state, as JSON spells out names and numbers.
+pub const MAX_VIEW_BYTES: usize = 8 * crate::entity::MAX_VALUE_BYTES;
+/// Of parts, and of subscriptions.
+pub const MAX_VIEW_ITEMS: usize = 4_096;
 /// The longest name of a topic or a service.
 pub const MAX_NAME_BYTES: usize = 200;
 
 impl View {
     /// Adds a part as it is.
-    #[track_caller]
     pub fn bytes(&mut self, part: u8, audience: Audience<'_>, bytes: &[u8]) {
-        self.part(part, audience, |out| out.extend_from_slice(bytes));
+        self.part(part, audience, |out| {
+            out.extend_from_slice(bytes);
+            Ok(())
+        });
     }
 
     /// Adds a part as JSON.
-    #[track_caller]
     pub fn json<T: Serialize + ?Sized>(&mut self, part: u8, audience: Audience<'_>, value: &T) {
         self.part(part, audience, |out| {
-            serde_json::to_writer(out, value).expect("the part cannot be written as JSON");
+            guarded(|| serde_json::to_writer(out, value).map_err(|error| error.to_string()))
         });
     }
 
     /// Adds a part as zigzag varints, in which a number from -64 to 63 takes one byte.
-    #[track_caller]
     pub fn numbers(&mut self, part: u8, audience: Audience<'_>, numbers: &[i32]) {
         self.part(part, audience, |out| {
             for number in numbers {
@@ -80,23 +99,57 @@ impl View {
                 }
                 out.push(rest as u8);
             }
+            Ok(())
         });
     }
 
     /// Subscribes this entity's player to a topic, for as long as the view says so.
-    #[track_caller]
     pub fn subscribe(&mut self, topic: &str) {
+        let start = self.bytes.len();
         self.bytes.push(4);
-        self.name(topic);
-        self.check_size();
+        if let Err(why) = count(&mut self.subscriptions).and_then(|()| self.name(topic)) {
+            self.leave_out(start..self.bytes.len(), format_args!("a subscription"), &why);
+        }
     }
 
-    pub(crate) fn clear(&mut self) {
+    /// Replaces the view by what `game` writes. The error says what is missing.
+    pub(crate) fn rewrite(&mut self, game: impl FnOnce(&mut Self)) -> Result<(), String> {
         self.bytes.clear();
+        (self.parts, self.subscriptions, self.part_bytes) = (0, 0, 0);
+        let written = guarded(|| {
+            game(self);
+            Ok(())
+        });
+        let failure = self.failure.take();
+        written.inspect_err(|_| self.bytes.push(5)).and(failure.map_or(Ok(()), Err))
     }
 
-    #[track_caller]
-    fn part(&mut self, id: u8, audience: Audience<'_>, write: impl FnOnce(&mut Vec<u8>)) {
+    fn part(
+        &mut self,
+        id: u8,
+        audience: Audience<'_>,
+        write: impl FnOnce(&mut Vec<u8>) -> Result<(), String>,
+    ) {
+        let start = self.bytes.len();
+        let written = count(&mut self.parts).and_then(|()| {
+            self.audience(audience)?;
+            self.bytes.extend([id, 0, 0, 0, 0]);
+            let body = self.bytes.len();
+            write(&mut self.bytes)?;
+            let length = self.bytes.len() - body;
+            let stated = u32::try_from(length).map_err(|_| too_large(length))?;
+            self.bytes[body - 4..body].copy_from_slice(&stated.to_le_bytes());
+            self.part_bytes += length;
+            Ok(())
+        });
+        if let Err(why) = written {
+            self.leave_out(start..self.bytes.len(), format_args!("part {id}"), &why);
+        } else if self.part_bytes > MAX_VIEW_BYTES {
+            self.leave_out_largest();
+        }
+    }
+
+    fn audience(&mut self, audience: Audience<'_>) -> Result<(), String> {
         match audience {
             Audience::Everyone => self.bytes.push(0),
             Audience::Within(distance) => {
@@ -106,34 +159,66 @@ impl View {
             Audience::Owner => self.bytes.push(2),
             Audience::Topic(topic) => {
                 self.bytes.push(3);
-                self.name(topic);
+                self.name(topic)?;
             }
         }
-        self.bytes.extend([id, 0, 0]);
-        let start = self.bytes.len();
-        write(&mut self.bytes);
-        self.check_size();
-        let length = (self.bytes.len() - start) as u16;
-        self.bytes[start - 2..start].copy_from_slice(&length.to_le_bytes());
+        Ok(())
     }
 
-    #[track_caller]
-    fn name(&mut self, topic: &str) {
-        check_name("topic", topic);
+    fn name(&mut self, topic: &str) -> Result<(), String> {
+        check_name("topic", topic)?;
         self.bytes.push(topic.len() as u8);
         self.bytes.extend_from_slice(topic.as_bytes());
+        Ok(())
     }
 
-    #[track_caller]
-    fn check_size(&self) {
-        assert!(self.bytes.len() <= MAX_VIEW_BYTES, "a view holds at most {MAX_VIEW_BYTES} bytes");
+    /// One is enough, as the view was within the limit before its last part.
+    #[cold]
+    fn leave_out_largest(&mut self) {
+        let (mut rest, mut start, mut largest) = (&self.bytes[..], 0, (0, 0, 0..0));
+        while let Some(item) = read_item(&mut rest) {
+            let end = self.bytes.len() - rest.len();
+            if let ViewItem::Part { id, bytes, .. } = item
+                && bytes.len() >= largest.0
+            {
+                largest = (bytes.len(), id, start..end);
+            }
+            start = end;
+        }
+        let (length, id, place) = largest;
+        self.part_bytes -= length;
+        self.leave_out(place, format_args!("part {id}"), &too_large(length));
     }
+
+    #[cold]
+    fn leave_out(&mut self, place: Range<usize>, what: fmt::Arguments<'_>, why: &str) {
+        self.bytes.drain(place);
+        self.failure.get_or_insert_with(|| format!("{what} is left out: {why}"));
+    }
+}
+
+fn count(items: &mut usize) -> Result<(), String> {
+    *items += 1;
+    if *items > MAX_VIEW_ITEMS {
+        return Err(format!("a view holds at most {MAX_VIEW_ITEMS} of them"));
+    }
+    Ok(())
+}
+
+fn too_large(length: usize) -> String {
+    format!("it has {length} bytes, and all parts together may have {MAX_VIEW_BYTES}")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ViewItem<'a> {
-    Part { id: u8, audience: Audience<'a>, bytes: &'a [u8] },
+    Part {
+        id: u8,
+        audience: Audience<'a>,
+        bytes: &'a [u8],
+    },
     Subscription(&'a str),
+    /// The game panicked here. Parts of other numbers than those so far stay as they were.
+    Unfinished,
 }
 
 /// The view as it travels to a gateway.
@@ -146,13 +231,14 @@ pub fn items(mut encoded: &[u8]) -> impl Iterator<Item = ViewItem<'_>> {
     std::iter::from_fn(move || read_item(&mut encoded)).fuse()
 }
 
-#[track_caller]
-pub(crate) fn check_name(what: &str, name: &str) {
+pub(crate) fn check_name(what: &str, name: &str) -> Result<(), String> {
     let size = name.len();
-    assert!(
-        size <= MAX_NAME_BYTES,
-        "the {what}'s name has {size} bytes, and the limit is {MAX_NAME_BYTES}"
-    );
+    if size > MAX_NAME_BYTES {
+        return Err(format!(
+            "the {what}'s name has {size} bytes, and the limit is {MAX_NAME_BYTES}"
+        ));
+    }
+    Ok(())
 }
 
 fn read_item<'a>(rest: &mut &'a [u8]) -> Option<ViewItem<'a>> {
@@ -162,11 +248,12 @@ fn read_item<'a>(rest: &mut &'a [u8]) -> Option<ViewItem<'a>> {
         2 => Audience::Owner,
         3 => Audience::Topic(read_name(rest)?),
         4 => return Some(ViewItem::Subscription(read_name(rest)?)),
+        5 => return Some(ViewItem::Unfinished),
         _ => return None,
     };
     let id = *rest.split_off_first()?;
-    let length = u16::from_le_bytes(rest.split_off(..2)?.try_into().ok()?);
-    Some(ViewItem::Part { id, audience, bytes: rest.split_off(..usize::from(length))? })
+    let length = u32::from_le_bytes(rest.split_off(..4)?.try_into().ok()?);
+    Some(ViewItem::Part { id, audience, bytes: rest.split_off(..length as usize)? })
 }
 
 fn read_name<'a>(rest: &mut &'a [u8]) -> Option<&'a str> {

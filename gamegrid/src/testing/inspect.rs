@@ -65,9 +65,10 @@ impl<G: Game> TestWorld<G> {
         all
     }
 
-    /// The entities that are set aside, and the letters that could not be delivered.
+    /// The latest 65,536 inputs that a step failed on, the entities that are set aside, and the
+    /// letters that could not be delivered.
     pub fn failures(&self) -> Vec<Failure> {
-        let mut all = Vec::new();
+        let mut all = Vec::from(self.dropped_inputs.clone());
         self.each_holding(|holding| match holding {
             Holding::SetAside(each) => {
                 all.push(Failure::SetAside { id: each.id, key: each.key, reason: each.reason });

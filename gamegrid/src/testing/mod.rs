@@ -49,7 +49,7 @@ use std::{
 
 use gamegrid_store::{CourierStore, MAX_PAGE, OperatorStore};
 use gamegrid_world::{
-    Assets, Error, Game, Key, Pos, Rules, RulesExt, Tick,
+    Assets, Error, Game, Incident, Key, Pos, Rules, RulesExt, Tick,
     output::{Output, OutputKind},
     step::Model,
 };
@@ -71,13 +71,14 @@ pub struct TestWorld<G: Game> {
     unix_micros: u64,
     delivery_ticks: u64,
     failures_allowed: bool,
+    dropped_inputs: VecDeque<Failure>,
     emits: VecDeque<Emit>,
     publications: VecDeque<Publication>,
 }
 
 /// The wall clock of a new world: the start of 2030, in UTC.
 const START_UNIX_MS: u64 = 1_893_456_000_000;
-/// The most emits, and the most publications, that wait to be taken. The oldest are dropped.
+/// The most emits, publications and dropped inputs that are kept. The oldest make way.
 const MAX_KEPT: usize = 65_536;
 
 /// Making and running.
@@ -106,6 +107,7 @@ impl<G: Game> TestWorld<G> {
             unix_micros: START_UNIX_MS * 1_000,
             delivery_ticks: 1,
             failures_allowed: false,
+            dropped_inputs: VecDeque::new(),
             emits: VecDeque::new(),
             publications: VecDeque::new(),
         })
@@ -237,7 +239,13 @@ impl<G: Game> TestWorld<G> {
                 keep(&mut self.publications, Publication { tick, topic, payload, receivers });
             }
         }
-        if stepped.may_have_failed
+        for (key, incident) in self.zone.world.incidents() {
+            if let (Some(key), Incident::FailedInput { input, reason }) = (key.clone(), incident) {
+                let (payload, reason) = (input.bytes().to_vec(), reason.clone());
+                keep(&mut self.dropped_inputs, Failure::DroppedInput { key, payload, reason });
+            }
+        }
+        if (stepped.may_have_failed || !self.dropped_inputs.is_empty())
             && !self.failures_allowed
             && let Some(failure) = self.failures().first()
         {

@@ -94,6 +94,16 @@ pub enum Failure {
         /// Which of the two.
         reason: String,
     },
+    /// A step failed on a player's input, and ran without it.
+    #[non_exhaustive]
+    DroppedInput {
+        /// The player.
+        key: Key,
+        /// The bytes of the input.
+        payload: Vec<u8>,
+        /// The panic's message, or the limit that was broken.
+        reason: String,
+    },
 }
 
 impl Seen {
@@ -131,6 +141,10 @@ impl fmt::Display for Failure {
             }
             Self::Undeliverable { key, reason } => {
                 write!(f, "mail to {:?} is undeliverable: {reason}", key.as_str())
+            }
+            Self::DroppedInput { key, payload, reason } => {
+                let (key, payload) = (key.as_str(), payload.escape_ascii());
+                write!(f, "the input \"{payload}\" of {key:?} was dropped: {reason}")
             }
         }
     }

@@ -152,8 +152,29 @@ fn views_and_publications_reach_only_their_audiences() {
 #[should_panic(expected = r#"the entity of "ada" was set aside"#)]
 fn a_panic_in_game_code_fails_the_test() {
     let mut world = with_players(&["ada"]);
+    world.admin("ada", "panic");
+    world.run(1);
+}
+
+#[test]
+#[should_panic(expected = r#"the input "panic" of "ada" was dropped: panicked at"#)]
+fn a_panic_on_an_input_fails_the_test() {
+    let mut world = with_players(&["ada"]);
     world.input("ada", "panic");
     world.run(1);
+}
+
+#[test]
+fn an_allowed_panic_on_an_input_is_listed_and_the_player_goes_on() {
+    let mut world = with_players(&["ada"]);
+    world.allow_failures();
+    ["before", "panic", "after"].into_iter().for_each(|text| world.input("ada", text));
+    world.run(5);
+    assert_eq!(world.state("ada"), ["{}", "before", "after"]);
+    let failures = world.failures();
+    assert!(
+        matches!(&failures[..], [Failure::DroppedInput { payload, .. }] if payload == b"panic")
+    );
 }
 
 #[test]
@@ -169,7 +190,7 @@ fn allowed_failures_are_listed_and_refuse_logins() {
     let mut world = with_players(&["ada"]);
     assert!(world.try_login("nobody", "{}").unwrap_err().to_string().contains("no such key"));
     world.allow_failures();
-    world.input("ada", "panic");
+    world.admin("ada", "panic");
     world.run(1);
     assert!(
         matches!(world.failures()[..], [Failure::SetAside { id, .. }] if id == key("ada").id())

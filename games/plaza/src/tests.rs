@@ -48,3 +48,16 @@ fn an_npc_turns_away_from_a_neighbor_in_its_own_tick() {
     world.run_until(10, |world| world.pos("npc").x > 5_100);
     assert_eq!(world.tick() % STEER_EVERY_TICKS, 3);
 }
+
+#[test]
+fn no_direction_makes_a_step_panic_or_leads_out_of_the_square() {
+    let mut world = world(Plaza::new(1.0, 0, 0));
+    world.login("ada");
+    let extremes = [0, 1, 127, 128, 255];
+    for direction in extremes.into_iter().flat_map(|x| extremes.map(|y| [x, y])) {
+        world.input("ada", direction);
+        world.run(10);
+        let Pos { x, y, .. } = world.pos("ada");
+        assert!((0..100).contains(&x) && (0..100).contains(&y));
+    }
+}

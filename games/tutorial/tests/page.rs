@@ -30,3 +30,14 @@ fn the_commands_of_the_page_run_it_on_four_zones() {
     dev.process.end_with(Signal::INT).success();
     assert!(program.run(verify).success().output.starts_with("ok: "));
 }
+
+#[test]
+fn the_page_and_every_sample_game_check_for_overflow_in_a_release_build() {
+    assert!(PAGE.contains("[profile.release.package.tag]\noverflow-checks = true\n"));
+    let workspace = include_str!("../../../Cargo.toml");
+    let (_, profile) = workspace.split_once("[profile.release.package]").unwrap();
+    for game in std::fs::read_dir("..").unwrap() {
+        let name = game.unwrap().file_name().into_string().unwrap();
+        assert!(profile.contains(&format!("gamegrid-{name}.overflow-checks = true")), "{name}");
+    }
+}

@@ -1,6 +1,6 @@
 //! An entity's view, read once, so that each client only compares numbers.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use bytes::Bytes;
 use gamegrid_world::{
@@ -26,7 +26,7 @@ pub struct Parts {
 /// for each entity in view.
 pub type Stamps = Arc<Vec<(u8, u32)>>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Part {
     pub number: u8,
     /// Within an entity, parts with one stamp have the same number and bytes.
@@ -53,6 +53,9 @@ impl Parts {
         self.version = self.version.wrapping_add(1);
         let old_count = self.parts.len();
         for item in items(encoded) {
+            if item == ViewItem::Unfinished {
+                self.keep_unwritten(old_count);
+            }
             let ViewItem::Part { id: number, audience, bytes } = item else { continue };
             let readers = match audience {
                 Audience::Everyone => Readers::Everyone,
@@ -79,6 +82,16 @@ impl Parts {
         let stranger = Viewer { is_owner: false, distance_squared: u64::MAX, topics: &[] };
         self.public = Arc::new(self.stamps(stranger).collect());
         true
+    }
+
+    /// Carries over those of the first `old_count` parts whose numbers no later part has. So a panic
+    /// in a game's view does not make its entity vanish.
+    #[cold]
+    fn keep_unwritten(&mut self, old_count: usize) {
+        let (old, new) = self.parts.split_at(old_count);
+        let written: BTreeSet<_> = new.iter().map(|part| part.number).collect();
+        let kept = old.iter().filter(|part| !written.contains(&part.number));
+        self.parts.extend(kept.cloned().collect::<Vec<_>>());
     }
 
     /// Most viewers share theirs.
@@ -113,12 +126,12 @@ impl Parts {
     pub fn subscriptions(&self) -> impl Iterator<Item = &str> {
         items(&self.encoded).filter_map(|item| match item {
             ViewItem::Subscription(topic) => Some(topic),
-            ViewItem::Part { .. } => None,
+            ViewItem::Part { .. } | ViewItem::Unfinished => None,
         })
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Readers {
     Everyone,
     /// The square of the distance.

@@ -123,6 +123,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Game code has failed on {{ $value }} entities of {{ $labels.world }}."
+      - alert: GamegridIncidents
+        expr: |
+          sum by (namespace, world) (rate(gamegrid_node_failed_inputs_total[5m])) > 0
+            or sum by (namespace, world) (rate(gamegrid_node_failed_views_total[5m])) > 0
+            or sum by (namespace, world) (rate(gamegrid_node_dropped_messages_total[5m])) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Entities of {{ $labels.world }} lose inputs, messages or parts of their views."
       - alert: GamegridMailUndeliverable
         expr: max by (namespace, world) (gamegrid_undeliverable_letters) > 0
         for: 5m

@@ -248,6 +248,25 @@ tests:
           - exp_labels: {world: sick, severity: warning}
             exp_annotations: {summary: "Game code has failed on 2 entities of sick."}
 
+  - name: each kind of incident is reported, and an old one is not
+    interval: 1m
+    input_series:
+      - {series: 'gamegrid_node_failed_inputs_total{world="inputs"}', values: 0 0 1x5}
+      - {series: 'gamegrid_node_failed_views_total{world="views"}', values: 0 0 1x5}
+      - {series: 'gamegrid_node_dropped_messages_total{world="messages"}', values: 0 0 1x5}
+      - {series: 'gamegrid_node_failed_inputs_total{world="well"}', values: 3x7}
+    alert_rule_test:
+      - {alertname: GamegridIncidents, eval_time: 1m}
+      - alertname: GamegridIncidents
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {world: inputs, severity: warning}
+            exp_annotations: {summary: "Entities of inputs lose inputs, messages or parts of their views."}
+          - exp_labels: {world: messages, severity: warning}
+            exp_annotations: {summary: "Entities of messages lose inputs, messages or parts of their views."}
+          - exp_labels: {world: views, severity: warning}
+            exp_annotations: {summary: "Entities of views lose inputs, messages or parts of their views."}
+
   - name: any undeliverable letter needs an operator
     interval: 1m
     input_series:

@@ -1,4 +1,4 @@
-//! A game that does as it is told, in three builds. `STUDIO_BUILD` picks one:
+//! A game that does as it is told, in several builds. `STUDIO_BUILD` picks one:
 //!
 //! | Build | State | Version |
 //! |---|---|---|
@@ -6,6 +6,7 @@
 //! | `added` | `{ coins, title }` | 1 |
 //! | `changed` | `{ purse: { gold } }` | 2, with an upgrade hook |
 //! | `careless` | the same | 2, without one |
+//! | `hoarding` | as `first`, and its owner sees a byte for each coin | 1 |
 
 use std::{collections::HashSet, env, marker::PhantomData, process::ExitCode, time::SystemTime};
 
@@ -62,8 +63,13 @@ impl<S: Shape> Game for Studio<S> {
     fn public(&self, _: &S) {}
 
     fn view(&self, me: &S, out: &mut View) {
-        out.json(0, Audience::Everyone, me);
+        let coins = *me.clone().coins() as usize;
         out.subscribe("news");
+        if self.build == "hoarding" {
+            assert_ne!(coins % 100, 13, "an unlucky view");
+            out.bytes(7, Audience::Owner, &vec![b'$'; coins]);
+        }
+        out.json(0, Audience::Everyone, me);
     }
 
     fn upgrade_state(&self, old: &Stored) -> Result<S, Error> {

@@ -144,7 +144,7 @@ impl<G: Game> Run<'_, G> {
             json["public"] = stored_json(&model.stored(&entity.public));
             json
         };
-        let Effects { messages, spawns, outputs, emits } = self.1;
+        let Effects { messages, spawns, outputs, emits, incidents: _ } = self.1;
         let mut json = self.0.map_or_else(|| json!({}), entity);
         json["sent"] = messages.iter().map(|it| message_json(&model.message_record(it))).collect();
         json["spawns"] = spawns.iter().map(entity).collect();

@@ -8,12 +8,13 @@ use gamegrid_world::{
 };
 
 use super::Timeline;
-use crate::history::{Origin, Slot};
+use crate::{IncidentReport, history::{Origin, Slot}};
 
 /// A tick that can no longer change.
 pub struct Commit {
     pub committed: Committed,
     pub inputs: Vec<InputsCommitted>,
+    pub incidents: Vec<IncidentReport>,
     pub changes: OwnedChanges,
 }
 
@@ -47,7 +48,7 @@ impl<G: Game> Timeline<G> {
         let tick = self.committed;
         let mut outputs = std::mem::take(&mut self.log_mut(tick).outputs);
         let mut hash = outputs.iter().map(Output::hash).fold(self.owned_hash, u64::wrapping_add);
-        let mut inputs = Vec::new();
+        let (mut inputs, mut incidents) = (Vec::new(), Vec::new());
         let lists_steps = lists_steps && !self.is_skipped(tick);
 
         let log = &mut self.logs[0];
@@ -70,6 +71,10 @@ impl<G: Game> Timeline<G> {
             let before = self.history.older(version).and_then(|older| older.outcome.body.whole());
             let before = before.expect("a step starts from an entity");
             hash = hash.wrapping_sub(before.hash);
+            if let Some(effects) = &outcome.effects {
+                let report = |incident| IncidentReport::new(before, incident);
+                incidents.extend(effects.incidents.iter().cloned().map(report));
+            }
             if let Some(after) = after {
                 self.counters.crossings += u64::from(!self.rect.contains(after.pos));
                 if let (Some(old), Some(new)) = (&before.keyed, &after.keyed)
@@ -105,7 +110,7 @@ impl<G: Game> Timeline<G> {
                 inputs.push(InputsCommitted { player: output.from, login, through: input_seq });
             }
         }
-        Commit { committed: Committed { tick, hash, outputs }, inputs, changes }
+        Commit { committed: Committed { tick, hash, outputs }, inputs, incidents, changes }
     }
 
     /// Drops the log of the committed tick, whose versions have become final with its frames.

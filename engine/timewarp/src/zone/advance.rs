@@ -155,7 +155,7 @@ impl<G: Game> Zone<G> {
             self.timeline.repair(tick);
             self.send_frames(tick, out);
             self.check_next(out);
-            self.commit_next(tick);
+            self.commit_next(now, tick);
         }
         let committed = self.timeline.committed();
         if committed >= first {
@@ -199,7 +199,7 @@ impl<G: Game> Zone<G> {
         }
     }
 
-    fn commit_next(&mut self, tick: Tick) {
+    fn commit_next(&mut self, now: Micros, tick: Tick) {
         let mut commit = self.timeline.commit(Census::samples(tick));
         self.census.note(&commit.changes);
         self.checkpoints.note(&commit.changes);
@@ -215,6 +215,9 @@ impl<G: Game> Zone<G> {
                 false
             });
             self.ledger.write(commit.committed);
+            for report in commit.incidents {
+                self.incidents.add(now, report, &mut self.timeline.counters);
+            }
         }
         if (tick + 1).is_multiple_of(self.settings.checkpoint_ticks)
             || self.layout.stops_at(tick + 1)

@@ -20,6 +20,7 @@ use crate::{
     census::Census,
     check_budget::CheckBudget,
     checkpoint::Checkpoints,
+    incidents::Incidents,
     layout::{Layout, Standing},
     ledger::{Due, Ledger},
     links::{Links, Retry},
@@ -43,6 +44,7 @@ pub struct Zone<G: Game> {
     census: Census,
     check_budget: CheckBudget,
     publisher: Publisher,
+    incidents: Incidents,
     pace: Pace,
     /// The journal that earlier incarnations sealed, through `replay_through`.
     replay: BTreeMap<Tick, TickJournal>,
@@ -82,6 +84,7 @@ impl<G: Game> Zone<G> {
             census: Census::new(rules.cell_size),
             check_budget: CheckBudget::new(),
             publisher: Publisher::new(span.id, incarnation),
+            incidents: Incidents::default(),
             pace: Pace::new(rules.tick_micros()),
             replay: restore.journal.into_iter().collect(),
             replay_through: restore.sealed,
@@ -223,6 +226,9 @@ impl<G: Game> Zone<G> {
         }
         let status = Status { tick: self.timeline.head() - 1, paused: !advanced && !ended, ended };
         self.publisher.flush(now, status, out);
+        for report in self.publisher.take_failed_views() {
+            self.incidents.add(now, report, &mut self.timeline.counters);
+        }
         self.idle_feed_at =
             Some(now + self.pace.tick_micros * if ended { 1 } else { IDLE_FEED_TICKS });
     }

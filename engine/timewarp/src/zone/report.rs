@@ -8,7 +8,7 @@ use gamegrid_contract::{
 use gamegrid_world::{EntityId, Game, Pos};
 
 use super::Zone;
-use crate::{HistorySize, Sample, history::Body, layout::Standing};
+use crate::{HistorySize, IncidentReport, Sample, history::Body, layout::Standing};
 
 const CELLS_MICROS: Micros = 500_000;
 const MAX_DOTS: usize = 2_000;
@@ -53,6 +53,11 @@ impl<G: Game> Zone<G> {
 
     pub fn take_samples(&mut self) -> impl Iterator<Item = Sample> {
         self.timeline.samples.take()
+    }
+
+    /// The incidents that are worth a line in the log. All are in the [counters](Self::counters).
+    pub fn take_incidents(&mut self) -> impl Iterator<Item = IncidentReport> {
+        self.incidents.take()
     }
 
     /// Encodes every version, so it is too slow to call in production.

@@ -11,7 +11,7 @@ pub use model::Model;
 pub(crate) use model::measure;
 
 use crate::{
-    Ctx, EntityId, Event, Game, Pos, RulesExt, Surroundings, Tick,
+    Ctx, EntityId, Event, Game, Incident, Pos, RulesExt, Surroundings, Tick,
     ctx::Fate,
     entity::{Backlog, Entity, Keyed, Message},
     guard::guarded,
@@ -49,6 +49,7 @@ pub struct Effects<G: Game> {
     pub spawns: Vec<Entity<G>>,
     pub outputs: Vec<Output>,
     pub emits: Vec<Bytes>,
+    pub incidents: Vec<Incident>,
 }
 
 /// What a step read of other entities. It may claim more than was read, never less.
@@ -62,7 +63,7 @@ pub struct Reading {
     pub neighbors: u16,
 }
 
-/// The most messages that wait for an entity through skipped ticks. Later ones are lost.
+/// The most messages that wait for an entity through skipped ticks. Later ones are dropped.
 pub const MAX_BACKLOG_MESSAGES: usize = 4_096;
 
 impl<G: Game> Stepper<G> {
@@ -89,10 +90,15 @@ impl<G: Game> Stepper<G> {
         }
         // What a failed step read still matters: with other neighbors it might not have failed.
         let reading = Cell::new(Reading::default());
-        let result =
-            guarded(|| self.run(Ctx::new(&self.model, world, me, tick, &reading), me, post));
-        let (after, effects) =
-            result.unwrap_or_else(|reason| (None, Some(self.set_aside(me, reason))));
+        let attempt = |events: &[Event<G::Msg>]| {
+            guarded(|| {
+                self.run(Ctx::new(&self.model, world, me, tick, &reading), me, events, &post)
+            })
+        };
+        let (after, effects) = attempt(&self.events).unwrap_or_else(|reason| {
+            without_failing_inputs(&self.events, reason, &attempt)
+                .unwrap_or_else(|reason| (None, Some(self.set_aside(me, reason))))
+        });
         Some(Stepped { after, effects, reading: reading.get() })
     }
 
@@ -101,19 +107,25 @@ impl<G: Game> Stepper<G> {
         &self,
         mut cx: Ctx<'_, G>,
         me: &Entity<G>,
-        post: events::Post,
+        events: &[Event<G::Msg>],
+        post: &events::Post,
     ) -> Result<Outcome<G>, String> {
         let mut state = me.state.clone();
         if let Some(keyed) = &post.keyed {
             cx.joined = keyed.joined;
         }
-        self.model.game().step(&mut state, &self.events, &mut cx);
-
-        let mut keyed = post.keyed.map(Arc::new).or_else(|| me.keyed.clone());
-        for kind in post.outputs {
-            cx.record(kind);
+        if events.is_empty() && me.wake > cx.tick() {
+            // Only its counters change, so it sleeps on.
+            cx.wake = me.wake;
+        } else {
+            self.model.game().step(&mut state, events, &mut cx);
         }
-        let (pos, teleport) = match cx.fate {
+
+        let mut keyed = post.keyed.clone().map(Arc::new).or_else(|| me.keyed.clone());
+        for kind in &post.outputs {
+            cx.record(kind.clone());
+        }
+        let teleport = match cx.fate {
             Fate::Stay => {
                 if let Some(keyed) = &mut keyed {
                     self.update_address(keyed, &mut cx);
@@ -128,9 +140,10 @@ impl<G: Game> Stepper<G> {
                 }
                 return Ok((None, cx.effects));
             }
-            Fate::Park => (cx.next_pos, false),
-            Fate::Teleport(pos) => (pos, true),
+            Fate::Park => false,
+            Fate::Teleport => true,
         };
+        let pos = cx.destination.unwrap_or(cx.next_pos);
         measure("state", &state)?;
         let state = self.model.store("state", &state)?;
         let keyed = Arc::unwrap_or_clone(keyed.expect("only keyed entities can ask to park"));
@@ -159,6 +172,38 @@ impl<G: Game> Stepper<G> {
 
 type Outcome<G> = (Option<Entity<G>>, Option<Box<Effects<G>>>);
 
+/// Runs a step that failed for `reason` again, without the inputs that make it fail.
+///
+/// It starts from no input, and keeps each next one with which the step still succeeds. That is one
+/// run for each input, and one more. A step that fails even without inputs is the entity's failure.
+#[cold]
+fn without_failing_inputs<G: Game>(
+    events: &[Event<G::Msg>],
+    reason: String,
+    attempt: &Attempt<'_, G>,
+) -> Result<Outcome<G>, String> {
+    let is_input = |event: &Event<G::Msg>| matches!(event, Event::Input(_));
+    // A step's inputs lie together.
+    let Some(mut next) = events.iter().position(is_input) else { return Err(reason) };
+    let mut kept: Vec<_> = events.iter().filter(|event| !is_input(event)).cloned().collect();
+    let (mut outcome, mut incidents) = (attempt(&kept)?, Vec::new());
+    for event in events {
+        let Event::Input(input) = event else { continue };
+        kept.insert(next, event.clone());
+        match attempt(&kept) {
+            Ok(with_it) => (outcome, next) = (with_it, next + 1),
+            Err(reason) => {
+                kept.remove(next);
+                incidents.push(Incident::FailedInput { input: input.clone(), reason });
+            }
+        }
+    }
+    outcome.1.get_or_insert_default().incidents = incidents;
+    Ok(outcome)
+}
+
+type Attempt<'a, G> = dyn Fn(&[Event<<G as Game>::Msg>]) -> Result<Outcome<G>, String> + 'a;
+
 /// Queues the messages of a skipped tick.
 fn defer<G: Game>(tick: Tick, me: &Entity<G>, messages: &[Message<G::Msg>]) -> Option<Stepped<G>> {
     if messages.is_empty() {
@@ -168,9 +213,13 @@ fn defer<G: Game>(tick: Tick, me: &Entity<G>, messages: &[Message<G::Msg>]) -> O
     let empty = || Box::new(Backlog { messages: Vec::new(), mail: Vec::new() });
     let backlog = after.backlog.get_or_insert_with(empty);
     backlog.messages.extend(events::in_order(tick, messages).cloned());
+    let dropped = backlog.messages.len().saturating_sub(MAX_BACKLOG_MESSAGES);
     backlog.messages.truncate(MAX_BACKLOG_MESSAGES);
+    let incidents = || vec![Incident::DroppedMessages(dropped)];
+    let effects =
+        (dropped > 0).then(|| Box::new(Effects { incidents: incidents(), ..Effects::default() }));
     after.wake = 0;
-    Some(Stepped { after: Some(after.with_hash()), effects: None, reading: Reading::default() })
+    Some(Stepped { after: Some(after.with_hash()), effects, reading: Reading::default() })
 }
 
 impl<G: Game> Effects<G> {
@@ -187,7 +236,8 @@ impl<G: Game> Effects<G> {
 
 impl<G: Game> Default for Effects<G> {
     fn default() -> Self {
-        Self { messages: Vec::new(), spawns: Vec::new(), outputs: Vec::new(), emits: Vec::new() }
+        let (messages, spawns, outputs, emits, incidents) = Default::default();
+        Self { messages, spawns, outputs, emits, incidents }
     }
 }
 

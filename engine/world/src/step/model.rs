@@ -71,14 +71,9 @@ impl<G: Game> Model<G> {
         })
     }
 
-    /// Writes an entity's view over `view`, which is left empty if the game fails.
+    /// Writes an entity's view over `view`. On an error, that holds all that could be written.
     pub fn view(&self, state: &G::State, view: &mut View) -> Result<(), String> {
-        view.clear();
-        let written = guarded(|| {
-            self.game.view(state, view);
-            Ok(())
-        });
-        written.inspect_err(|_| view.clear())
+        view.rewrite(|view| self.game.view(state, view))
     }
 
     /// How near another player must be to notice that `input` was late, if any can.

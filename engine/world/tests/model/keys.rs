@@ -92,6 +92,18 @@ fn a_teleport_leaves_the_world_with_the_state_after_the_step() {
 }
 
 #[test]
+fn a_park_after_a_teleport_rests_at_the_destination() {
+    const THERE: Pos = Pos::new(90, 7).on_layer(2);
+    let mut stage = Stage::new(&[("p", Pos::new(5, 5))], |_, _, cx| {
+        cx.teleport(THERE);
+        cx.move_to(Pos::new(6, 6));
+        cx.park();
+    });
+    let outputs = stage.run(1);
+    assert!(matches!(outputs[..], [OutputKind::Parked { pos: THERE, teleport: false, .. }]));
+}
+
+#[test]
 fn the_arrival_of_a_live_key_is_an_error() {
     let journal =
         TickJournal { arrivals: vec![arrival("p", Pos::new(90, 90))], ..TickJournal::default() };

@@ -1,7 +1,9 @@
 //! The world model's rules, on `Reference`.
 
 mod failures;
+mod hashing;
 mod keys;
 mod near;
 mod script;
 mod values;
+mod views;

@@ -81,7 +81,7 @@ fn a_view_reads_back_and_any_damage_to_it_is_survived() {
         let mut damaged = bytes[..=draw(0) % bytes.len()].to_vec();
         let at = draw(1) % damaged.len();
         damaged[at] = draw(2) as u8;
-        assert!(view::items(&damaged).count() <= damaged.len() / 2);
+        assert!(view::items(&damaged).count() <= damaged.len());
     }
 }
 

@@ -209,3 +209,22 @@ fn chat_is_paced_and_fades() {
     world.run(100);
     assert_eq!(part_of(&world, "ann", part::SPEECH), None);
 }
+
+/// Tests check for overflow, as the release build does, and fail on any panic.
+#[test]
+fn no_input_makes_a_step_panic() {
+    let mut world = gamegrid::testing::TestWorld::<gamegrid_arena::Arena>::new();
+    for name in ["ann", "bob"] {
+        world.login(name);
+        world.edit(name, |pos, _| *pos = OPEN);
+    }
+    let extremes = [0, 1, 127, 128, 255];
+    for kind in 0..5 {
+        for (a, b) in extremes.into_iter().flat_map(|a| extremes.map(|b| (a, b))) {
+            world.input("ann", [kind, a, b, b, a, 1]);
+            world.run(5);
+            (0..8).for_each(|length| world.input("bob", [vec![kind], vec![b; length]].concat()));
+        }
+    }
+    assert_eq!(world.failures(), []);
+}

@@ -3,6 +3,7 @@
 mod combat;
 mod drawing;
 mod economy;
+mod hostile;
 mod manual;
 mod maps;
 mod scene;

@@ -3,6 +3,7 @@
 mod borders;
 mod crowds;
 mod failures;
+mod incidents;
 mod inputs;
 mod prediction;
 mod script;

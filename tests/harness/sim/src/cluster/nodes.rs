@@ -272,5 +272,8 @@ impl<G: Game> Cluster<G> {
         add("late inputs dropped", |it| it.late_inputs_dropped);
         add("steps checked", |it| it.steps_checked);
         add("superseded inputs", |it| it.superseded_inputs);
+        add("failed inputs", |it| it.failed_inputs);
+        add("dropped messages", |it| it.dropped_messages);
+        add("failed views", |it| it.failed_views);
     }
 }

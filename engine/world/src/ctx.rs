@@ -3,7 +3,7 @@ use std::{cell::Cell, ops::Range};
 use bytes::Bytes;
 
 use crate::{
-    CallId, EntityId, Game, Key, Near, Neighbor, Pos, RulesExt, Surroundings, Tick, digest,
+    CallId, EntityId, Game, Key, Near, Neighbor, Pos, RulesExt, Surroundings, Tick,
     entity::{Entity, MAX_VALUE_BYTES, MessageHead},
     output::OutputKind,
     step::{Effects, Model, Reading},
@@ -97,11 +97,11 @@ impl<'a, G: Game> Ctx<'a, G> {
         self.me.pos
     }
 
-    /// A random number that depends only on the seed, the entity, the tick and earlier draws.
+    /// A random number that depends only on the world's secret, the [seed](crate::Rules::seed), the
+    /// entity, the tick and the number of earlier draws. No client can predict it.
     pub fn random(&mut self) -> u64 {
         self.draws += 1;
-        let EntityId(high, low) = self.me.id;
-        digest::words(&[self.model.rules().seed, high, low, self.tick, self.draws])
+        self.model.dice.roll(self.me.id, self.tick, self.draws)
     }
 
     /// A random number in `range`, or its start if it is empty.
@@ -164,7 +164,7 @@ impl<G: Game> Ctx<'_, G> {
         );
         let rules = self.model.rules();
         let pos = self.me.pos.toward(rules.bounds().clamp(pos), rules.reach);
-        let id = self.me.id.derive(self.tick, self.next_action());
+        let id = self.me.id.derive(self.model.salt, self.tick, self.next_action());
         let child = or_panic(self.model.newborn(id, pos, state));
         self.effects.get_or_insert_default().spawns.push(child);
         id
@@ -249,7 +249,7 @@ impl<G: Game> Ctx<'_, G> {
     pub fn call(&mut self, service: &str, payload: impl Into<Vec<u8>>) -> CallId {
         or_panic(check_name("service", service));
         let key = self.own_key("call");
-        let call = CallId(self.me.id.derive(self.tick, self.count));
+        let call = CallId(self.me.id.derive(self.model.salt, self.tick, self.count));
         let payload = payload_of(payload);
         self.output(OutputKind::Call { key, call, service: service.to_owned(), payload });
         call

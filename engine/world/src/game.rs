@@ -87,6 +87,15 @@ pub trait Game: Sized + Send + Sync + 'static {
         1
     }
 
+    /// Where an entity goes that lies outside the world, because the rules have made that smaller.
+    ///
+    /// It is asked once, when this build takes the world over. If any such entity gets no place inside,
+    /// as by default, the build is refused.
+    #[expect(unused_variables, reason = "the names are for those who override it")]
+    fn relocate(&self, me: &Self::State, pos: Pos) -> Option<Pos> {
+        None
+    }
+
     /// Reads a state that another [version](Rules::version) of the game stored.
     ///
     /// The default reads it as today's type, which is enough for added `Option` fields and

@@ -1,8 +1,9 @@
 use std::{fmt, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::xxh3_128;
+
+use crate::secret::{Salt, sha256_half};
 
 /// The number of a step of the world. The first is 1.
 pub type Tick = u64;
@@ -24,12 +25,12 @@ impl EntityId {
     }
 
     /// Names the `n`th effect of this entity's step at `tick`.
-    pub(crate) fn derive(self, tick: Tick, n: u32) -> Self {
+    pub(crate) fn derive(self, salt: Option<Salt>, tick: Tick, n: u32) -> Self {
         let mut seed = [0; 28];
         seed[..16].copy_from_slice(&self.to_bytes());
         seed[16..24].copy_from_slice(&tick.to_le_bytes());
         seed[24..].copy_from_slice(&n.to_le_bytes());
-        Self::from_bits(xxh3_128(&seed))
+        salt.map_or_else(|| Self::from_bits(xxh3_128(&seed)), |salt| salt.id(b'e', &seed))
     }
 
     fn from_bits(bits: u128) -> Self {
@@ -94,10 +95,17 @@ impl Key {
     }
 
     /// The id of the key's entity, which never changes.
+    ///
+    /// It depends on the world's secret, so that nobody can tell a key from its id. Only the server's
+    /// own commands have that secret, from [`Game::load`](crate::Game::load) on. A client or a bot
+    /// learns ids from its session. In a test, a key has one id in all worlds.
     pub fn id(&self) -> EntityId {
         // Players can choose keys, so this hash must withstand a search for collisions.
-        let hash = Sha256::digest(self.0.as_bytes());
-        EntityId::from_bytes(std::array::from_fn(|index| hash[index]))
+        let name = self.0.as_bytes();
+        match Salt::of_process() {
+            Some(salt) => salt.id(b'k', name),
+            None => EntityId::from_bytes(sha256_half(&[name])),
+        }
     }
 }
 

@@ -24,9 +24,9 @@ use crate::{Borders, DistanceTier, Error, Key, LateInput, Ring};
 pub struct Rules {
     /// The game's name. A stored world opens only in a game of the same name.
     pub name: String,
-    /// Stamped on stored state. Raise it when `State` or `Msg` changes shape. Default 1.
+    /// Stamped on stored state. Raise it when `State` or `Msg` loses a field or changes shape. Default 1.
     pub version: u32,
-    /// The world's width.
+    /// The world's width. If this or the height shrinks, see [`Game::relocate`](crate::Game::relocate).
     pub width: u32,
     /// The world's height.
     pub height: u32,
@@ -44,7 +44,8 @@ pub struct Rules {
     /// The side of the squares that zones are made of, a power of two. Default 1,024.
     /// About half of `view_radius` works well.
     pub cell_size: u32,
-    /// Seeds [`Ctx::random`](crate::Ctx::random). Default 0.
+    /// Seeds [`Ctx::random`](crate::Ctx::random), together with the world's own secret. Test worlds
+    /// all have one secret, so there the seed alone decides. Default 0.
     pub seed: u64,
     /// Whether zones guess or wait for each other. Default `TimeWarp`.
     pub borders: Borders,

@@ -38,6 +38,17 @@ impl Stored {
         reader.set_max_depth(MAX_DEPTH);
         T::deserialize(&mut reader).map_err(Error::new)
     }
+
+    /// The value without its type.
+    pub(crate) fn tree(&self) -> Option<rmpv::Value> {
+        rmpv::decode::read_value(&mut &self.bytes[..]).ok()
+    }
+
+    pub(crate) fn from_tree(version: u32, tree: &rmpv::Value) -> Self {
+        let mut bytes = Vec::new();
+        rmpv::encode::write_value(&mut bytes, tree).expect("a Vec takes every write");
+        Self { version, bytes: bytes.into() }
+    }
 }
 
 /// Deeper nesting is refused, so that damaged data cannot overflow the stack.

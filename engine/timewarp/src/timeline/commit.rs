@@ -8,7 +8,10 @@ use gamegrid_world::{
 };
 
 use super::Timeline;
-use crate::{IncidentReport, history::{Origin, Slot}};
+use crate::{
+    IncidentReport,
+    history::{Origin, Slot},
+};
 
 /// A tick that can no longer change.
 pub struct Commit {

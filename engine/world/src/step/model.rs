@@ -5,25 +5,39 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::{
-    Assets, EntityId, Error, Game, Input, Key, Pos, Ring, Rules, RulesExt, Stored, View, digest,
+    Assets, EntityId, Error, Game, Input, Key, Pos, Ring, Rules, RulesExt, Secret, Stored, View,
+    digest,
     entity::{
         Backlog, Entity, EntityRecord, Keyed, MAX_VALUE_BYTES, Message, MessageHead, MessageRecord,
     },
     guard::guarded,
     journal::Arrival,
     output::{Output, OutputKind},
+    secret::{Dice, Salt},
 };
 
 /// A game with its checked rules. Errors are the reasons to show to an operator.
 pub struct Model<G: Game> {
-    game: G,
+    game: Arc<G>,
     rules: Rules,
+    pub(crate) dice: Dice,
+    pub(crate) salt: Option<Salt>,
 }
 
 impl<G: Game> Model<G> {
+    /// It has the [known](Secret::KNOWN) secret, until it is put [`under`](Self::under) a world's.
     pub fn new(game: G, rules: Rules) -> Result<Arc<Self>, Error> {
         rules.check()?;
-        Ok(Arc::new(Self { game, rules }))
+        Ok(Self::assemble(Arc::new(game), rules, &Secret::KNOWN))
+    }
+
+    /// The same game in the world of `secret`. Whoever steps a stored world needs this.
+    pub fn under(&self, secret: &Secret) -> Arc<Self> {
+        Self::assemble(self.game.clone(), self.rules.clone(), secret)
+    }
+
+    fn assemble(game: Arc<G>, rules: Rules, secret: &Secret) -> Arc<Self> {
+        Arc::new(Self { dice: secret.dice(rules.seed), salt: secret.salt(), game, rules })
     }
 
     pub fn load(assets: &Assets) -> Result<Arc<Self>, Error> {
@@ -48,6 +62,15 @@ impl<G: Game> Model<G> {
             measure("state", &state)?;
             Ok((self.rules.bounds().clamp(pos), self.store("state", &state)?))
         })
+    }
+
+    /// Asks the game where an entity goes that is outside the world.
+    pub fn relocate(&self, state: &G::State, pos: Pos) -> Result<Pos, String> {
+        let moved = guarded(|| Ok(self.game.relocate(state, pos)))?;
+        match moved.ok_or("`Game::relocate` gives it no place")? {
+            moved if self.rules.bounds().contains(moved) => Ok(moved),
+            Pos { x, y, .. } => Err(format!("`Game::relocate` puts it outside too, at {x}, {y}")),
+        }
     }
 
     /// Makes the entity of an arrival, or sets it aside.

@@ -5,5 +5,6 @@ mod hashing;
 mod keys;
 mod near;
 mod script;
+mod secrets;
 mod values;
 mod views;

@@ -1,7 +1,8 @@
 //! A game whose step is given by each test.
 
 use gamegrid_world::{
-    Assets, Ctx, EntityId, Error, Event, Game, Key, Pos, Reference, Rules, RulesExt, Stored, View,
+    Assets, Ctx, EntityId, Error, Event, Game, Key, Pos, Reference, Rules, RulesExt, Secret,
+    Stored, View,
     entity::{Entity, Keyed, Snapshot},
     journal::{Arrival, Item, Letter, Mail, Offer, TickJournal},
     output::OutputKind,
@@ -76,7 +77,16 @@ impl Stage {
         cast: &[(&str, Pos)],
         step: impl Fn(&mut Notes, &[Event<u32>], &mut Ctx<'_, Script>) + Send + Sync + 'static,
     ) -> Self {
-        let model = Model::new(Script(Box::new(step)), rules()).unwrap();
+        Self::under(rules(), &Secret::KNOWN, cast, step)
+    }
+
+    pub fn under(
+        rules: Rules,
+        secret: &Secret,
+        cast: &[(&str, Pos)],
+        step: impl Fn(&mut Notes, &[Event<u32>], &mut Ctx<'_, Script>) + Send + Sync + 'static,
+    ) -> Self {
+        let model = Model::new(Script(Box::new(step)), rules).unwrap().under(secret);
         let mut stage = Self(Reference::new(model, 1, &Snapshot::default()).unwrap());
         let arrivals = cast.iter().map(|&(name, pos)| arrival(name, pos)).collect();
         stage.play(TickJournal { arrivals, ..TickJournal::default() });

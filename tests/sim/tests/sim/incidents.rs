@@ -19,7 +19,7 @@ fn an_input_that_makes_a_step_panic_costs_only_itself() {
     });
     let client = cluster.add_client(Habits::STILL);
     cluster.run_until("the login", |it| it.session(client).me().is_some()).unwrap();
-    (0..7).for_each(|_| _ = cluster.input(client));
+    (0..7).for_each(|_| cluster.input(client));
     cluster.run_for(3_000_000).unwrap();
     assert_eq!(cluster.tally.of("failed inputs"), 2);
     assert_eq!(notes(&cluster.finish(|_| {}).unwrap(), "player:0"), [1, 2, 4, 5, 7]);

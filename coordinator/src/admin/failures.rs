@@ -71,14 +71,14 @@ fn entity(SetAside { id, key, tick, reason, .. }: SetAside) -> SetAsideEntity {
 }
 
 fn letter(Undeliverable { id, key, mail, reason }: Undeliverable) -> UndeliverableLetter {
-    let contents = match &mail.letter {
-        Letter::Post { from, msg } => json!({ "from": from, "msg": stored_json(msg) }),
+    let contents = match mail.as_ref().map(|mail| &mail.letter) {
+        Some(Letter::Post { from, msg }) => json!({ "from": from, "msg": stored_json(msg) }),
         other => json!(other),
     };
     UndeliverableLetter {
         id: id.to_string(),
-        key: key.to_string(),
-        unix_ms: mail.unix_ms,
+        key: key.as_ref().map(Key::to_string).unwrap_or_default(),
+        unix_ms: mail.map_or(0, |mail| mail.unix_ms),
         contents: shorten(&contents.to_string()),
         reason: shorten(&reason),
     }

@@ -13,12 +13,12 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    Call, Delivery, SetAside, Undeliverable,
+    Call, Delivery, SetAside, TimedPost, Undeliverable,
     format::{
         Decode, Encode,
         blob::{pack, unpack},
     },
-    rows::{ChangeRow, CheckpointRow, KeyRow, TimedPost, World, Zone},
+    rows::{ChangeRow, CheckpointRow, KeyRow, World, Zone},
     to_json,
 };
 

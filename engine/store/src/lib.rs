@@ -21,7 +21,9 @@ pub mod verify;
 
 use std::{path::Path, sync::Arc};
 
-pub use error::Error;
+pub use error::{Damage, Error};
+#[cfg(feature = "faults")]
+pub use faults::Backup;
 pub use format::FORMAT_VERSION;
 pub use gamegrid_world::json::to_json;
 pub use logic::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE, MAX_UNBORN};

@@ -15,7 +15,7 @@ use crate::{
     error::Result,
     rows::{KeyRow, NEVER, Queue, World, Zone},
     table::{Place, Record, Region, Table},
-    tx::{Access, Backend, Lock, Turn, Tx},
+    tx::{Access, Backend, KeyColumns, Lock, Turn, Tx},
 };
 
 /// A deterministic [`Store`](crate::Store) that keeps nothing, for simulations and tests.
@@ -36,6 +36,8 @@ impl MemoryStore {
             keys: BTreeMap::new(),
             queues: BTreeSet::new(),
             records: Default::default(),
+            damaged_keys: BTreeSet::new(),
+            undo: Vec::new(),
             touched: RowsTouched::default(),
         }))
     }
@@ -43,6 +45,14 @@ impl MemoryStore {
     /// What a database would have had to do for all calls so far.
     pub fn rows_touched(&self) -> RowsTouched {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).touched
+    }
+}
+
+#[cfg(feature = "faults")]
+impl MemoryStore {
+    /// Makes the key's row unreadable.
+    pub fn damage_key(&self, key: &Key) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).damaged_keys.insert(key.clone());
     }
 }
 
@@ -54,7 +64,9 @@ impl Default for MemoryStore {
 
 impl Backend for MemoryStore {
     fn transact<T>(&self, _: Access, body: impl FnOnce(&mut dyn Tx) -> Result<T>) -> Result<T> {
-        body(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        let mut tables = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        tables.undo.clear();
+        body(&mut *tables).inspect_err(|_| tables.roll_back())
     }
 }
 
@@ -66,10 +78,72 @@ struct Tables {
     /// Each key with its slot.
     queues: BTreeSet<(Queue, u64, Option<Key>)>,
     records: [BTreeMap<(u64, u64), Bytes>; Table::ALL.len()],
+    /// Their rows cannot be read until they are written again. Only a planted fault adds one.
+    damaged_keys: BTreeSet<Key>,
+    /// What the open transaction has replaced.
+    undo: Vec<Replaced>,
     touched: RowsTouched,
 }
 
+enum Replaced {
+    World(Box<World>),
+    Zone(ZoneId, Option<Zone>),
+    Key(Key, Option<Box<KeyRow>>),
+    Record(Place, Option<Bytes>),
+}
+
 impl Tables {
+    fn roll_back(&mut self) {
+        for replaced in std::mem::take(&mut self.undo).into_iter().rev() {
+            match replaced {
+                Replaced::World(world) => self.world = *world,
+                Replaced::Zone(id, zone) => self.set_zone(id, zone),
+                Replaced::Key(key, row) => self.set_key(key, row.map(|row| *row)),
+                Replaced::Record(place, blob) => self.set_record(place, blob),
+            }
+        }
+    }
+
+    fn set_zone(&mut self, id: ZoneId, zone: Option<Zone>) {
+        let old = self.zones.remove(&id);
+        if let Some(old) = &old {
+            self.zones_by_end.remove(&(old.until(), id));
+        }
+        self.zones_by_end.extend(zone.as_ref().map(|zone| (zone.until(), id)));
+        self.zones.extend(zone.map(|zone| (id, zone)));
+        self.undo.push(Replaced::Zone(id, old));
+    }
+
+    fn set_key(&mut self, key: Key, row: Option<KeyRow>) {
+        let entry = |row: &KeyRow| Some((row.queue()?, row.slot(), Some(key.clone())));
+        let old = self.keys.remove(&key);
+        if let Some(entry) = old.as_ref().and_then(entry) {
+            self.queues.remove(&entry);
+        }
+        self.queues.extend(row.as_ref().and_then(entry));
+        self.keys.extend(row.map(|row| (key.clone(), row)));
+        self.undo.push(Replaced::Key(key, old.map(Box::new)));
+    }
+
+    fn set_record(&mut self, place: Place, blob: Option<Bytes>) {
+        let (table, numbers) =
+            (&mut self.records[place.table as usize], (place.major, place.minor));
+        let old = match blob {
+            Some(blob) => table.insert(numbers, blob),
+            None => table.remove(&numbers),
+        };
+        self.undo.push(Replaced::Record(place, old));
+    }
+
+    fn read_key(&self, row: &KeyRow) -> Result<KeyRow> {
+        if !self.damaged_keys.contains(row.key()) {
+            return Ok(row.clone());
+        }
+        let queue = row.queue().map_or(0, |queue| queue as i64);
+        let columns = KeyColumns { name: name_of(row), queue, body: Bytes::from_static(b"?") };
+        Err(columns.damaged(Some("it is cut short".into())))
+    }
+
     fn counted<T>(&mut self, rows: Vec<T>) -> Vec<T> {
         self.touched.read += rows.len();
         rows
@@ -102,7 +176,8 @@ impl Tx for Tables {
 
     fn put_world(&mut self, world: &World) -> Result<()> {
         self.touched.written += 1;
-        self.world.clone_from(world);
+        let old = std::mem::replace(&mut self.world, world.clone());
+        self.undo.push(Replaced::World(Box::new(old)));
         Ok(())
     }
 
@@ -120,17 +195,12 @@ impl Tx for Tables {
 
     fn put_zone(&mut self, zone: &Zone) -> Result<()> {
         self.touched.written += 1;
-        if let Some(old) = self.zones.insert(zone.id(), zone.clone()) {
-            self.zones_by_end.remove(&(old.until(), old.id()));
-        }
-        self.zones_by_end.insert((zone.until(), zone.id()));
+        self.set_zone(zone.id(), Some(zone.clone()));
         Ok(())
     }
 
     fn delete_zone(&mut self, id: ZoneId) -> Result<()> {
-        if let Some(old) = self.zones.remove(&id) {
-            self.zones_by_end.remove(&(old.until(), id));
-        }
+        self.set_zone(id, None);
         Ok(())
     }
 
@@ -141,32 +211,37 @@ impl Tx for Tables {
         Ok(())
     }
 
-    fn keys(&mut self, keys: &[&Key], _: Lock) -> Result<Vec<KeyRow>> {
-        Ok(self.counted(keys.iter().filter_map(|&key| self.keys.get(key).cloned()).collect()))
+    fn key_rows(&mut self, keys: &[&Key], _: Lock) -> Result<Vec<KeyRow>> {
+        let rows = keys.iter().filter_map(|&key| self.keys.get(key));
+        let rows = rows.map(|row| self.read_key(row)).collect::<Result<_>>()?;
+        Ok(self.counted(rows))
     }
 
-    fn keys_after(&mut self, after: Option<&Key>, limit: usize) -> Result<Vec<KeyRow>> {
-        let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
-        let rows = self.keys.range::<Key, _>(range).take(limit).map(|(_, row)| row.clone());
-        Ok(self.counted(rows.collect()))
+    fn keys_after(&mut self, name: &[u8], limit: usize) -> Result<Vec<(Bytes, Result<KeyRow>)>> {
+        let range = (key_of(name).map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
+        let rows = self.keys.range(range).take(limit);
+        let rows = rows.map(|(_, row)| (name_of(row), self.read_key(row))).collect();
+        Ok(self.counted(rows))
     }
 
     fn queued(&mut self, turn: Turn, _: Lock) -> Result<Vec<KeyRow>> {
         let slots = |from, to| self.queues.range((turn.queue, from, None)..(turn.queue, to, None));
         let circle = slots(turn.start, NEVER + 1).chain(slots(0, turn.start));
         let rows = circle.filter_map(|(_, _, key)| self.keys.get(key.as_ref()?));
-        let rows = rows.filter(|row| turn.area.contains(row.pos)).take(turn.limit).cloned();
-        Ok(self.counted(rows.collect()))
+        let rows = rows.filter(|row| turn.area.contains(row.pos)).take(turn.limit);
+        let rows = rows.map(|row| self.read_key(row)).collect::<Result<_>>()?;
+        Ok(self.counted(rows))
     }
 
-    fn put_key(&mut self, row: &KeyRow) -> Result<()> {
+    fn put_key_row(&mut self, row: &KeyRow) -> Result<()> {
         self.touched.written += 1;
-        let entry = |queue| (queue, row.slot(), Some(row.key().clone()));
-        let old = self.keys.insert(row.key().clone(), row.clone());
-        if let Some(queue) = old.and_then(|old| old.queue()) {
-            self.queues.remove(&entry(queue));
-        }
-        self.queues.extend(row.queue().map(entry));
+        self.damaged_keys.remove(row.key());
+        self.set_key(row.key().clone(), Some(row.clone()));
+        Ok(())
+    }
+
+    fn delete_key(&mut self, name: &[u8]) -> Result<()> {
+        key_of(name).into_iter().for_each(|key| self.set_key(key, None));
         Ok(())
     }
 
@@ -189,7 +264,7 @@ impl Tx for Tables {
 
     fn put_record(&mut self, Record { place, blob }: Record) -> Result<()> {
         self.touched.written += 1;
-        self.records[place.table as usize].insert((place.major, place.minor), blob);
+        self.set_record(place, Some(blob));
         Ok(())
     }
 
@@ -197,7 +272,7 @@ impl Tx for Tables {
         let places: Vec<_> = self.within(&region).map(|(place, _)| place).collect();
         self.touched.written += places.len();
         for place in places {
-            self.records[place.table as usize].remove(&(place.major, place.minor));
+            self.set_record(place, None);
         }
         Ok(())
     }
@@ -205,4 +280,12 @@ impl Tx for Tables {
     fn yield_locks(&mut self) -> Result<()> {
         Ok(())
     }
+}
+
+fn name_of(row: &KeyRow) -> Bytes {
+    Bytes::copy_from_slice(row.key().as_str().as_bytes())
+}
+
+fn key_of(name: &[u8]) -> Option<Key> {
+    Key::new(str::from_utf8(name).ok()?).ok()
 }

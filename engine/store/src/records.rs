@@ -40,7 +40,7 @@ pub enum KeyStatus {
     SetAside,
 }
 
-/// An entity on which game code failed, as it was before that step.
+/// An entity on which game code failed, as it was before that step, or one with a damaged row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SetAside {
     pub id: EntityId,
@@ -48,16 +48,19 @@ pub struct SetAside {
     pub tick: Tick,
     pub pos: Pos,
     pub state: Stored,
+    /// Its stored state was damaged or missing, and `state` is nil.
+    pub is_lost: bool,
     pub reason: String,
 }
 
-/// A letter that the game could not decode, or whose key it refused to create.
+/// A letter that the game could not decode, or whose key it refused to create. Or the note that
+/// stands for a damaged row, which has no `mail`, and a `key` only if that is known.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Undeliverable {
     /// Above 0, and higher for later ones.
     pub id: u64,
-    pub key: Key,
-    pub mail: Mail,
+    pub key: Option<Key>,
+    pub mail: Option<Mail>,
     pub reason: String,
 }
 
@@ -97,9 +100,50 @@ pub enum Holding {
     Undeliverable(Undeliverable),
 }
 
+/// A post whose time has not come.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TimedPost {
+    pub to: Key,
+    pub from: Option<Key>,
+    pub msg: Stored,
+    pub at_unix_ms: u64,
+    pub origin: Origin,
+}
+
+/// What an audit finds outside the world.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entry {
+    /// A key's row is whole.
+    Key,
+    /// Never a timed post, which comes with its origin.
+    Held(Holding),
+    Timed(TimedPost),
+    Call(Call),
+    Damaged(DamageRecord),
+    /// A row is damaged, missing or stray, and has not been set aside.
+    Fault {
+        key: Option<Key>,
+        what: String,
+    },
+}
+
+/// Which row was set aside as damaged.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DamageRecord {
+    /// Without `gamegrid_`.
+    pub table: String,
+    pub major: u64,
+    pub minor: u64,
+    pub key: Option<Key>,
+    /// The released tick then.
+    pub tick: Tick,
+}
+
 /// What can be replayed, read at one instant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Replayable {
+    /// The world's. There is nothing to replay in an earlier one than today's.
+    pub format: u32,
     /// `None` if the world has never started.
     pub build: Option<Build>,
     /// The oldest kept checkpoint since the last start.

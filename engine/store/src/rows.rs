@@ -10,7 +10,9 @@ use gamegrid_world::{
     entity::{EntityRecord, Keyed, MessageRecord},
 };
 
-use crate::{KeyStatus, Origin};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::{KeyStatus, table::Table};
 
 /// The one row of the whole world. Every append reads it, so it stays small.
 #[derive(Clone, Debug)]
@@ -34,6 +36,7 @@ pub(crate) struct World {
     pub next_timed_ms: Option<u64>,
     /// Retried entities without a key, which have no row that could be due.
     pub retried: Vec<(EntityId, Pos)>,
+    pub counts: Counts,
 }
 
 impl World {
@@ -54,12 +57,34 @@ impl World {
             serial: 0,
             next_timed_ms: None,
             retried: Vec::new(),
+            counts: Counts::default(),
         }
     }
 
     pub fn next_serial(&mut self) -> u64 {
         self.serial += 1;
         self.serial
+    }
+}
+
+/// How many rows each of [`Table::COUNTED`] must have.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counts {
+    pub timed: u64,
+    pub calls: u64,
+    pub set_aside: u64,
+    pub undeliverable: u64,
+}
+
+impl Counts {
+    pub fn of(&mut self, table: Table) -> &mut u64 {
+        match table {
+            Table::Timed => &mut self.timed,
+            Table::Calls => &mut self.calls,
+            Table::SetAside => &mut self.set_aside,
+            Table::Undeliverable => &mut self.undeliverable,
+            _ => unreachable!("the rows of {table:?} are not counted"),
+        }
     }
 }
 
@@ -131,7 +156,7 @@ pub(crate) struct CheckpointRow {
 #[derive(Clone, Debug)]
 pub(crate) struct Entities(pub Vec<EntityRecord>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct KeyRow {
     /// As of the released tick: `mail_seq` is the last letter that was read and deleted.
     pub keyed: Keyed,
@@ -145,9 +170,35 @@ pub(crate) struct KeyRow {
     pub posted: u64,
     /// The latest login, even if it has ended.
     pub login: Option<Login>,
+    /// Of the state that was last parked or set aside, so that an older one cannot stand in for it.
+    pub state_hash: Option<u64>,
+}
+
+pub(crate) fn state_hash(state: &Stored) -> u64 {
+    xxh3_64_with_seed(state.bytes(), state.version().into())
 }
 
 impl KeyRow {
+    /// The row of a key that has never had an entity.
+    pub fn new(key: Key, number: u64) -> Self {
+        Self {
+            id: key.id(),
+            keyed: Keyed::new(key),
+            number,
+            status: KeyStatus::Stateless,
+            pos: Pos::default(),
+            generation: 0,
+            posted: 0,
+            login: None,
+            state_hash: None,
+        }
+    }
+
+    /// Whether its state is in [`Table::States`].
+    pub fn is_parked(&self) -> bool {
+        matches!(self.status, KeyStatus::Parked | KeyStatus::Teleporting)
+    }
+
     pub fn key(&self) -> &Key {
         &self.keyed.key
     }
@@ -188,7 +239,7 @@ pub(crate) enum Queue {
     LiveWithoutMail = 4,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Login {
     pub login: u64,
     /// The highest number that the key has given out.
@@ -200,13 +251,6 @@ pub(crate) struct Login {
     /// The last attempt of each of the latest clients, newest first.
     pub attempts: Vec<Attempt>,
     pub end: Option<LoginEnd>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct TimedPost {
-    pub to: Key,
-    pub from: Option<Key>,
-    pub msg: Stored,
-    pub at_unix_ms: u64,
-    pub origin: Origin,
+    /// The latest letter that tells the entity of it.
+    pub letter_seq: u64,
 }

@@ -13,7 +13,9 @@ use gamegrid_contract::{
 };
 use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot};
 
-use crate::{Call, Error, Holding, KeyInfo, Replayable, SetAside, TickRecord, Undeliverable};
+use crate::{
+    Call, Entry, Error, Holding, KeyInfo, Replayable, SetAside, TickRecord, Undeliverable,
+};
 
 /// All of one world's durable state, for whoever opens it and hands each role its part.
 pub trait Store: NodeStore + GatewayStore + CoordinatorStore {}
@@ -87,7 +89,8 @@ pub trait OperatorStore: ReadStore {
     /// A page of the set-aside entities, in a fixed order.
     fn set_aside(&self, after: Option<EntityId>, limit: usize) -> Result<Vec<SetAside>, Error>;
 
-    /// Returns a set-aside entity to the world, or `false` if there is no such entity.
+    /// Returns a set-aside entity to the world, or `false` if there is no such entity. One whose
+    /// state is lost is refused until its row is whole again.
     fn retry_set_aside(&self, id: EntityId) -> Result<bool, Error>;
 
     /// Deletes a set-aside entity, or returns `false` if there is no such entity. Its unread mail
@@ -113,6 +116,8 @@ pub trait ReadStore: Send + Sync {
 
     /// Visits every parked state and all mail in flight, a page at a time. With the world at the
     /// floor, that is all that a stopped world holds. On a running one, things move between pages.
+    ///
+    /// It leaves out damaged rows, which are set aside when they are needed.
     fn holdings(&self, visit: &mut dyn FnMut(Holding)) -> Result<(), Error>;
 
     /// The world at the start of a kept checkpoint's tick, such as the floor. Entities are in the
@@ -120,6 +125,10 @@ pub trait ReadStore: Send + Sync {
     fn world_at(&self, tick: Tick) -> Result<Snapshot, Error>;
 
     fn replayable(&self) -> Result<Replayable, Error>;
+
+    /// The same, with a visit to all that is outside the world at that very instant. `visit` must
+    /// not call the store.
+    fn inventory(&self, visit: &mut dyn FnMut(Entry)) -> Result<Replayable, Error>;
 
     /// One record for each of the ticks. Ask for a few at a time.
     fn history(&self, ticks: RangeInclusive<Tick>) -> Result<Vec<TickRecord>, Error>;

@@ -3,10 +3,11 @@
 use std::{fmt, ops::RangeInclusive};
 
 use bytes::Bytes;
+use gamegrid_world::EntityId;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::{
-    error::{Error, Result},
+    error::{Damage, DamagedRow, Error, Result},
     format::{Decode, Encode, blob},
     rows::NEVER,
 };
@@ -64,9 +65,27 @@ tables! {
     SetAside = "set_aside" since 1,
     /// (id, 0): `Undeliverable`.
     Undeliverable = "undeliverable" since 1,
+    /// The halves of the entity's id: its `KeyRow` once more, without which nothing else of the key
+    /// could be found.
+    KeyCopies = "key_copies" since 2,
+    /// (id, 0): `DamageRecord`. (id, 1): the damaged row's body, as it was found.
+    Damaged = "damaged" since 2,
 }
 
 impl Table {
+    /// The tables whose rows the world's row counts, since no key's row tells of them.
+    pub const COUNTED: [Self; 4] = [Self::Timed, Self::Calls, Self::SetAside, Self::Undeliverable];
+
+    pub fn miscount(self, found: u64, expected: u64) -> String {
+        format!("gamegrid_{} has {found} rows, and the store left {expected} there", self.name())
+    }
+
+    /// The place of an entity, in a table that goes by ids.
+    pub fn of(self, id: EntityId) -> Place {
+        let bits = u128::from_be_bytes(id.to_bytes());
+        self.at((bits >> 65) as u64, bits as u64 & NEVER)
+    }
+
     pub fn at(self, major: u64, minor: u64) -> Place {
         Place { table: self, major, minor }
     }
@@ -93,7 +112,21 @@ impl Place {
     }
 
     pub fn missing(self) -> Error {
-        Error::Damaged(format!("{self} is missing"))
+        self.error(None)
+    }
+
+    pub fn damaged(self, cause: String) -> Error {
+        self.error(Some(cause))
+    }
+
+    fn error(self, cause: Option<String>) -> Error {
+        use Table::*;
+        let damage = Damage { row: DamagedRow::Record(self), owner: None, cause };
+        match self.table {
+            States | Mail | Logins | Timed | Calls | Leases | SetAside | Undeliverable
+            | KeyCopies | Damaged => Error::DamagedRow(Box::new(damage)),
+            _ => Error::Damaged(damage.to_string()),
+        }
     }
 
     fn seed(self) -> u64 {
@@ -137,6 +170,6 @@ pub(crate) struct Record {
 
 impl Record {
     pub fn read<T: Decode>(&self) -> Result<T> {
-        blob::unpack(&self.blob, self.place.seed()).map_err(Error::damaged(self.place))
+        blob::unpack(&self.blob, self.place.seed()).map_err(|cause| self.place.damaged(cause))
     }
 }

@@ -7,20 +7,21 @@
 //! - a plain append locks its own zone, and then only the due keys that nobody else holds;
 //! - every other write to a key or to another zone is made under the world's lock.
 
+use std::collections::BTreeSet;
+
+use bytes::Bytes;
 use gamegrid_contract::layout::ZoneId;
 use gamegrid_world::{Key, Rect, Tick};
 
 use crate::{
-    error::{Error, Result},
+    error::{Damage, DamagedRow, Error, Result},
     format::{Decode, Encode},
     rows::{KeyRow, NEVER, Queue, World, Zone},
     table::{Place, Record, Region, Table},
 };
 
 pub(crate) trait Backend: Send + Sync {
-    /// Runs `body` in a transaction.
-    ///
-    /// `body` refuses a request before it writes anything, so memory needs no rollback.
+    /// Runs `body` in a transaction, which is rolled back if it fails.
     fn transact<T>(&self, access: Access, body: impl FnOnce(&mut dyn Tx) -> Result<T>)
     -> Result<T>;
 }
@@ -61,10 +62,13 @@ pub(crate) trait Tx {
     fn delete_zones_ended_before(&mut self, tick: Tick) -> Result<()>;
 
     /// The rows of those keys that have one.
-    fn keys(&mut self, keys: &[&Key], lock: Lock) -> Result<Vec<KeyRow>>;
-    fn keys_after(&mut self, after: Option<&Key>, limit: usize) -> Result<Vec<KeyRow>>;
+    fn key_rows(&mut self, keys: &[&Key], lock: Lock) -> Result<Vec<KeyRow>>;
+    /// The rows that follow a name, each with its own, whole or not.
+    fn keys_after(&mut self, name: &[u8], limit: usize) -> Result<Vec<(Bytes, Result<KeyRow>)>>;
     fn queued(&mut self, turn: Turn, lock: Lock) -> Result<Vec<KeyRow>>;
-    fn put_key(&mut self, row: &KeyRow) -> Result<()>;
+    /// Leaves its copy as it is.
+    fn put_key_row(&mut self, row: &KeyRow) -> Result<()>;
+    fn delete_key(&mut self, name: &[u8]) -> Result<()>;
 
     /// The first `limit` records of each region, in order.
     fn scan_each(&mut self, regions: &[Region], limit: usize) -> Result<Vec<Vec<Record>>>;
@@ -77,6 +81,22 @@ pub(crate) trait Tx {
 
     /// Where transactions run side by side: commits, gives up all locks, and begins anew.
     fn yield_locks(&mut self) -> Result<()>;
+}
+
+/// What there is of a key's row that cannot be read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct KeyColumns {
+    pub name: Bytes,
+    pub queue: i64,
+    pub body: Bytes,
+}
+
+impl KeyColumns {
+    /// Without a cause, the row is missing.
+    pub fn damaged(self, cause: Option<String>) -> Error {
+        let owner = str::from_utf8(&self.name).ok().and_then(|name| Key::new(name).ok());
+        Error::DamagedRow(Box::new(Damage { row: DamagedRow::Key(self), owner, cause }))
+    }
 }
 
 /// The keys of a queue within `area`, from the slot `start` on and round the circle.
@@ -95,6 +115,30 @@ const RECORDS_PER_READ: usize = 256;
 impl dyn Tx + '_ {
     pub fn world(&mut self, lock: Lock) -> Result<World> {
         self.read_world(lock)?.ok_or_else(|| Error::Damaged("the world's row is missing".into()))
+    }
+
+    /// The rows of those keys that have one. A key that has only its copy has lost its row.
+    pub fn keys(&mut self, keys: &[&Key], lock: Lock) -> Result<Vec<KeyRow>> {
+        let rows = self.key_rows(keys, lock)?;
+        if rows.len() == keys.len() {
+            return Ok(rows);
+        }
+        let found: BTreeSet<_> = rows.iter().map(KeyRow::key).collect();
+        let absent: Vec<_> = keys.iter().filter(|key| !found.contains(**key)).collect();
+        let copies: Vec<_> =
+            absent.iter().map(|key| Table::KeyCopies.of(key.id()).region()).collect();
+        match absent.iter().zip(self.scan_each(&copies, 1)?).find(|(_, copy)| !copy.is_empty()) {
+            Some((key, _)) => {
+                let name = Bytes::copy_from_slice(key.as_str().as_bytes());
+                Err(KeyColumns { name, ..KeyColumns::default() }.damaged(None))
+            }
+            None => Ok(rows),
+        }
+    }
+
+    pub fn put_key(&mut self, row: &KeyRow) -> Result<()> {
+        self.put_key_row(row)?;
+        self.put(Table::KeyCopies.of(row.id), row)
     }
 
     pub fn scan(&mut self, region: Region, limit: usize) -> Result<Vec<Record>> {

@@ -1,6 +1,6 @@
 //! Reading entities and mail, in the world and in the store.
 
-use gamegrid_store::{Holding, KeyStatus, OperatorStore, ReadStore};
+use gamegrid_store::{Holding, KeyStatus, OperatorStore, ReadStore, Undeliverable};
 use gamegrid_world::{EntityId, Game, Key, Pos, Stored, entity, journal::Letter};
 
 use super::{Entity, Failure, TestWorld, key_of, stored};
@@ -73,8 +73,8 @@ impl<G: Game> TestWorld<G> {
             Holding::SetAside(each) => {
                 all.push(Failure::SetAside { id: each.id, key: each.key, reason: each.reason });
             }
-            Holding::Undeliverable(each) => {
-                all.push(Failure::Undeliverable { key: each.key, reason: each.reason });
+            Holding::Undeliverable(Undeliverable { key: Some(key), reason, .. }) => {
+                all.push(Failure::Undeliverable { key, reason });
             }
             _ => {}
         });

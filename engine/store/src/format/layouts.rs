@@ -20,8 +20,8 @@ use gamegrid_world::{
 
 use super::encoding::{Decode, Encode, Input, enums, scalar, structs};
 use crate::{
-    Call, Delivery, KeyStatus, Origin, SetAside, Undeliverable,
-    rows::{ChangeRow, CheckpointRow, Entities, Geometry, KeyRow, Login, TimedPost, World, Zone},
+    Call, DamageRecord, Delivery, KeyStatus, Origin, SetAside, TimedPost, Undeliverable,
+    rows::{ChangeRow, CheckpointRow, Counts, Entities, Geometry, KeyRow, Login, World, Zone},
 };
 
 // The world and its layout.
@@ -41,7 +41,9 @@ structs! {
         serial: u64,
         next_timed_ms: Option<u64>,
         retried: Vec<(EntityId, Pos)>,
+        counts: Counts = since(2, Counts::default()),
     }
+    Counts { timed: u64, calls: u64, set_aside: u64, undeliverable: u64 }
     Geometry { bounds: Rect, reach: u32, max_step: u32, address_slack: u32 }
     Build { binary: u64, assets: u64, rules: Rules }
     Zone {
@@ -147,6 +149,7 @@ structs! {
         generation: u64,
         posted: u64,
         login: Option<Login>,
+        state_hash: Option<u64> = since(2, None),
     }
     Login {
         login: u64,
@@ -156,14 +159,23 @@ structs! {
         replaced: Vec<[u8; 16]>,
         attempts: Vec<Attempt>,
         end: Option<LoginEnd>,
+        letter_seq: u64 = since(2, 0),
     }
     Attempt { client: u64, number: u32 }
     Mail { seq: u64, unix_ms: u64, letter: Letter }
     TimedPost { to: Key, from: Option<Key>, msg: Stored, at_unix_ms: u64, origin: Origin }
     Origin { tick: u64, from: EntityId, n: u32 }
     Call { ticket: u64, call: CallId, key: Key, service: String, payload: Bytes, attempts: u32 }
-    SetAside { id: EntityId, key: Option<Key>, tick: u64, pos: Pos, state: Stored, reason: String }
-    Undeliverable { id: u64, key: Key, mail: Mail, reason: String }
+    SetAside {
+        id: EntityId,
+        key: Option<Key>,
+        tick: u64,
+        pos: Pos,
+        state: Stored,
+        reason: String,
+        is_lost: bool = since(2, false),
+    }
+    DamageRecord { table: String, major: u64, minor: u64, key: Option<Key>, tick: u64 }
 }
 
 enums! {
@@ -210,6 +222,27 @@ impl Decode for Entities {
             entities.push(EntityRecord::decode(&mut packed)?);
         }
         Ok(Self(entities))
+    }
+}
+
+impl Encode for Undeliverable {
+    fn encode(&self, out: &mut Vec<u8>) {
+        let Self { id, key, mail, reason } = self;
+        id.encode(out);
+        key.encode(out);
+        mail.encode(out);
+        reason.encode(out);
+    }
+}
+
+impl Decode for Undeliverable {
+    fn decode(input: &mut Input<'_>) -> Result<Self, String> {
+        let id = u64::decode(input)?;
+        let (key, mail) = match input.format {
+            1 => (Some(Key::decode(input)?), Some(Mail::decode(input)?)),
+            _ => Decode::decode(input)?,
+        };
+        Ok(Self { id, key, mail, reason: String::decode(input)? })
     }
 }
 

@@ -5,17 +5,18 @@
 //! so a refused start leaves it to the release that wrote it. Every write of that release begins
 //! with the world's row, which it cannot read afterwards, so its processes are fenced.
 
+use bytes::Bytes;
 use gamegrid_contract::control::Build;
 use gamegrid_world::{Key, Stored, journal::Mail};
 
 use super::{Decode, Encode, FORMAT_VERSION};
 use crate::{
-    Call, SetAside, Undeliverable,
+    Call, KeyStatus, SetAside, TimedPost, Undeliverable,
     error::{Error, Result},
-    logic::{Chains, delete_batch},
-    rows::{ChangeRow, CheckpointRow, NEVER, TimedPost, World},
+    logic::{Chains, WorldWriter, damage, delete_batch},
+    rows::{ChangeRow, CheckpointRow, KeyRow, NEVER, World, state_hash},
     table::Table,
-    tx::{Lock, Tx},
+    tx::{Lock, NO_LIMIT, Tx},
 };
 
 /// A journal can be replayed only by the release that wrote it, so that one must stop the world.
@@ -56,7 +57,6 @@ pub(crate) fn migrate(tx: &mut dyn Tx, world: &mut World) -> Result<()> {
     rewrite::<ChangeRow>(tx, Table::Changes)?;
     rewrite::<CheckpointRow>(tx, Table::Checkpoints)?;
     rewrite::<bool>(tx, Table::Links)?;
-    rewrite_keys(tx)?;
     rewrite::<Stored>(tx, Table::States)?;
     rewrite::<Mail>(tx, Table::Mail)?;
     rewrite::<Key>(tx, Table::Logins)?;
@@ -64,21 +64,51 @@ pub(crate) fn migrate(tx: &mut dyn Tx, world: &mut World) -> Result<()> {
     rewrite::<Call>(tx, Table::Calls)?;
     rewrite::<()>(tx, Table::Leases)?;
     rewrite::<SetAside>(tx, Table::SetAside)?;
-    rewrite::<Undeliverable>(tx, Table::Undeliverable)
+    rewrite::<Undeliverable>(tx, Table::Undeliverable)?;
+    for table in Table::COUNTED {
+        *world.counts.of(table) = tx.count(table, NO_LIMIT)?;
+    }
+    let mut writer = WorldWriter::new(tx, world.clone(), 0);
+    rewrite_keys(&mut writer)?;
+    *world = writer.close()?;
+    Ok(())
 }
 
 const KEYS_PER_READ: usize = 256;
 
+/// A damaged row of a character or a letter stays as it is, and is set aside when it is needed.
 fn rewrite<T: Encode + Decode>(tx: &mut dyn Tx, table: Table) -> Result<()> {
-    tx.each_record(table, |tx, record| tx.put(record.place, &record.read::<T>()?))
+    tx.each_record(table, |tx, record| match record.read::<T>() {
+        Err(Error::DamagedRow(_)) => Ok(()),
+        value => tx.put(record.place, &value?),
+    })
 }
 
-fn rewrite_keys(tx: &mut dyn Tx) -> Result<()> {
-    let mut after = None;
+/// Each gets its copy, and the hash of its state.
+fn rewrite_keys(writer: &mut WorldWriter<'_>) -> Result<()> {
+    let mut after = Bytes::new();
     loop {
-        let rows = tx.keys_after(after.as_ref(), KEYS_PER_READ)?;
-        rows.iter().try_for_each(|row| tx.put_key(row))?;
-        let Some(last) = rows.last() else { return Ok(()) };
-        after = Some(last.key().clone());
+        let (page, mut rows) = (writer.tx.keys_after(&after, KEYS_PER_READ)?, Vec::new());
+        let Some((last, _)) = page.last() else { return Ok(()) };
+        after = last.clone();
+        for (_, row) in page {
+            match row {
+                Err(Error::DamagedRow(row)) => damage::log(damage::set_aside(writer, &row)?),
+                row => rows.push(row?),
+            }
+        }
+        let region = |row: &KeyRow| match row.status {
+            KeyStatus::SetAside => Table::SetAside.of(row.id).region(),
+            _ => Table::States.at(row.number, 0).region(),
+        };
+        let states = writer.tx.scan_each(&rows.iter().map(region).collect::<Vec<_>>(), 1)?;
+        for (mut row, mut found) in rows.into_iter().zip(states) {
+            let state = found.pop().and_then(|record| match row.status {
+                KeyStatus::SetAside => record.read().ok().map(|it: SetAside| it.state),
+                _ => record.read().ok(),
+            });
+            row.state_hash = row.state_hash.or(state.as_ref().map(state_hash));
+            writer.tx.put_key(&row)?;
+        }
     }
 }

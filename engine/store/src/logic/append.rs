@@ -42,7 +42,7 @@ pub(super) fn pack(append: &Append) -> Vec<Record> {
 pub(super) fn write(
     tx: &mut dyn Tx,
     append: &Append,
-    records: Vec<Record>,
+    records: &[Record],
     unix_ms: u64,
 ) -> Result<Written> {
     let mut world = tx.world(Lock::None)?;
@@ -72,7 +72,7 @@ pub(super) fn write(
             _ => floor,
         };
         if record.place.major > settled {
-            tx.put_record(record)?;
+            tx.put_record(record.clone())?;
         }
     }
     // An arrival changes its tick, which therefore must be neither sealed before nor committed.

@@ -121,7 +121,11 @@ pub(super) fn replayable(tx: &mut dyn Tx) -> Result<Replayable> {
     let mut live = Vec::new();
     for queue in [Queue::LiveWithMail, Queue::LiveWithoutMail] {
         let all = Turn { queue, area: EVERYWHERE, start: 0, limit: NO_LIMIT };
-        live.extend(tx.queued(all, Lock::None)?.into_iter().map(|row| row.keyed.key));
+        match tx.queued(all, Lock::None) {
+            // The inventory tells of it.
+            Err(Error::DamagedRow(_)) => {}
+            rows => live.extend(rows?.into_iter().map(|row| row.keyed.key)),
+        }
     }
     // The journal of an earlier format cannot be replayed, and its migration deletes it.
     let is_current = tx.format() == FORMAT_VERSION;
@@ -129,6 +133,7 @@ pub(super) fn replayable(tx: &mut dyn Tx) -> Result<Replayable> {
     let ahead: Vec<TickJournal> = if is_current { tx.read_all(ahead)? } else { Vec::new() };
     let arrivals = ahead.iter().flat_map(|journal| &journal.arrivals);
     Ok(Replayable {
+        format: tx.format(),
         build: tx.find(Table::Build.at(0, 0))?,
         first: if is_current { world.kept_from.max(world.started) } else { world.floor },
         released: world.released,

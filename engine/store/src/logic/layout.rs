@@ -6,7 +6,7 @@ use gamegrid_contract::{
 };
 use gamegrid_world::{RulesExt, journal::Letter};
 
-use super::{logins, writer::WorldWriter};
+use super::{damage, logins, writer::WorldWriter};
 use crate::{
     error::{Error, Result},
     rows::{ChangeRow, Geometry, NEVER, World, Zone},
@@ -124,6 +124,7 @@ fn start(writer: &mut WorldWriter<'_>, proposal: &Proposal, build: &Build) -> Re
         // A sleeper keeps the address that it had under earlier rules, and must still get its mail.
         address_slack: rules.address_slack().max(writer.world.geometry.address_slack),
     };
+    damage::recount(writer)?;
     writer.load(&rules.boot_keys)?;
     for key in &rules.boot_keys {
         if writer.peek(key)?.is_none() {

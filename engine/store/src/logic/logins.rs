@@ -9,7 +9,7 @@ use gamegrid_contract::{
 use gamegrid_world::{Key, journal::Letter};
 use subtle::ConstantTimeEq;
 
-use super::writer::{WorldWriter, set_aside_place};
+use super::writer::WorldWriter;
 use crate::{
     KeyStatus, SetAside,
     error::{Error, Result},
@@ -59,7 +59,9 @@ pub(super) fn check(tx: &mut dyn Tx, requests: &[LoginRequest]) -> Result<Vec<Lo
 pub(super) fn reap(writer: &mut WorldWriter<'_>, gateway: MemberId) -> Result<()> {
     let keys: Vec<Key> = writer.tx.read_all(Table::Logins.majors(gateway.0..=gateway.0))?;
     writer.load(&keys)?;
-    keys.iter().try_for_each(|key| writer.end_login(key, LoginEnd::Left).map(drop))
+    keys.iter().try_for_each(|key| writer.end_login(key, LoginEnd::Left).map(drop))?;
+    // A key that lost its row has forgotten its login.
+    writer.tx.delete(Table::Logins.majors(gateway.0..=gateway.0))
 }
 
 /// The gateways that hold a login, in order.
@@ -89,8 +91,9 @@ fn log_in(
     let (mut login, mut replaced, mut attempts) = (1, Vec::new(), Vec::from_iter(attempt));
     if let Some(row) = writer.peek(key)? {
         if row.status == KeyStatus::SetAside {
-            let place = set_aside_place(row.id);
-            let SetAside { reason, .. } = writer.tx.require(place)?;
+            let place = Table::SetAside.of(row.id);
+            let SetAside { reason, .. } =
+                writer.tx.require(place).map_err(|error| error.of(key))?;
             return Ok(LoginAnswer::Ended(LoginEnd::Refused(reason)));
         }
         if let Some(last) = &row.login {
@@ -112,8 +115,16 @@ fn log_in(
             replaced.extend(last.replaced.iter().take(MAX_REPLACED_SECRETS - 1));
         }
     }
-    let held =
-        Login { login, connection: login, gateway, secret: *secret, replaced, attempts, end: None };
+    let held = Login {
+        login,
+        connection: login,
+        gateway,
+        secret: *secret,
+        replaced,
+        attempts,
+        end: None,
+        letter_seq: 0,
+    };
     hold(writer, key, held, Letter::Joined { login, claims: claims.into() })
 }
 

@@ -5,11 +5,11 @@
 
 use gamegrid_contract::append::Unborn;
 use gamegrid_world::{
-    EntityId, Rect, Stored,
+    EntityId, Pos, Rect,
     journal::{Arrival, Mail},
 };
 
-use super::writer::{WorldWriter, set_aside_place};
+use super::{operator::check_state, writer::WorldWriter};
 use crate::{
     KeyStatus, SetAside,
     error::Result,
@@ -41,14 +41,16 @@ pub(super) fn take_due(
     let rows =
         tx.queued(turn(Queue::Due, geometry.catchment(rect), seq, MAX_ARRIVALS), Lock::Skip)?;
     let mailboxes = read_mailboxes(tx, &rows)?;
-    let places = rows.iter().take(mailboxes.len()).map(|row| Table::States.at(row.number, 0));
-    let states = tx.require_each(&places.collect::<Vec<_>>())?;
+    let place = |row: &KeyRow| Table::States.at(row.number, 0);
+    let regions: Vec<_> = rows[..mailboxes.len()].iter().map(|row| place(row).region()).collect();
+    let states = tx.scan_each(&regions, 1)?;
     let mut arrivals = Vec::new();
-    for ((mut row, mail), record) in rows.into_iter().zip(mailboxes).zip(states) {
-        let (pos, state): (_, Stored) = (geometry.bounds.clamp(row.pos), record.read()?);
+    for ((mut row, mail), found) in rows.into_iter().zip(mailboxes).zip(states) {
+        let state = check_state(&row, place(&row), found.first())?;
+        let pos = geometry.bounds.clamp(row.pos);
         (row.status, row.pos, row.keyed.address) = (KeyStatus::Live, pos, pos);
         tx.put_key(&row)?;
-        tx.delete(record.place.region())?;
+        tx.delete(place(&row).region())?;
         arrivals.push(Arrival { id: row.id, pos, state, keyed: Some(row.keyed), mail });
     }
     Ok(arrivals)
@@ -57,12 +59,11 @@ pub(super) fn take_due(
 /// Takes the retried entities in `rect` that have no key.
 pub(super) fn take_retried(writer: &mut WorldWriter<'_>, rect: Rect) -> Result<Vec<Arrival>> {
     let bounds = writer.world.geometry.bounds;
+    let is_here = |(_, pos): &mut (EntityId, Pos)| rect.contains(bounds.clamp(*pos));
     let mut arrivals = Vec::new();
-    for (id, pos) in
-        writer.world.retried.extract_if(.., |(_, pos)| rect.contains(bounds.clamp(*pos)))
-    {
-        let SetAside { state, .. } = writer.tx.require(set_aside_place(id))?;
-        writer.tx.delete(set_aside_place(id).region())?;
+    for (id, pos) in writer.world.retried.extract_if(.., is_here).collect::<Vec<_>>() {
+        let SetAside { state, .. } = writer.tx.require(Table::SetAside.of(id))?;
+        writer.remove(Table::SetAside.of(id))?;
         arrivals.push(Arrival { id, pos: bounds.clamp(pos), state, keyed: None, mail: Vec::new() });
     }
     Ok(arrivals)
@@ -110,9 +111,24 @@ fn read_mailboxes(tx: &mut dyn Tx, rows: &[KeyRow]) -> Result<Vec<Vec<Mail>>> {
         for records in tx.scan_each(&regions, MAX_LETTERS)? {
             if size_bytes < MAX_MAIL_BYTES {
                 size_bytes += records.iter().map(|record| record.blob.len()).sum::<usize>();
-                mailboxes.push(records.iter().map(Record::read).collect::<Result<_>>()?);
+                let row = &rows[mailboxes.len()];
+                mailboxes.push(letters_of(tx, row, &records).map_err(|error| error.of(row.key()))?);
             }
         }
     }
     Ok(mailboxes)
+}
+
+/// Fails if a letter is missing, as its entity would read none after it.
+fn letters_of(tx: &mut dyn Tx, row: &KeyRow, records: &[Record]) -> Result<Vec<Mail>> {
+    let mut seqs = records.iter().map(|record| record.place.minor);
+    let mut expected = (row.keyed.mail_seq + 1..=row.posted).take(MAX_LETTERS);
+    if let Some(gap) = expected.find(|seq| seqs.next() != Some(*seq)) {
+        // A release may have deleted it since the key's row was read.
+        let now = tx.keys(&[row.key()], Lock::None)?.pop();
+        if now.is_some_and(|now| now.keyed.mail_seq < gap) {
+            return Err(Table::Mail.at(row.number, gap).missing());
+        }
+    }
+    records.iter().map(Record::read).collect()
 }

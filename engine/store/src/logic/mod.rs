@@ -2,7 +2,9 @@
 
 mod append;
 mod checkpoints;
+pub(crate) mod damage;
 mod history;
+mod inventory;
 mod layout;
 mod logins;
 mod mailbox;
@@ -21,15 +23,14 @@ use gamegrid_contract::{
 };
 use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot, journal::Letter};
 
-use self::writer::WorldWriter;
-pub(crate) use self::{checkpoints::Chains, prune::delete_batch};
+pub(crate) use self::{checkpoints::Chains, prune::delete_batch, writer::WorldWriter};
 pub use self::{
     mailbox::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_UNBORN},
     operator::MAX_PAGE,
 };
 use crate::{
-    Call, CoordinatorStore, CourierStore, GatewayStore, Holding, KeyInfo, OperatorStore, ReadStore,
-    Replayable, SetAside, TickRecord, Undeliverable, ZoneStore,
+    Call, CoordinatorStore, CourierStore, Entry, GatewayStore, Holding, KeyInfo, OperatorStore,
+    ReadStore, Replayable, SetAside, TickRecord, Undeliverable, ZoneStore,
     error::Result,
     format::{FORMAT_VERSION, migration},
     table::Table,
@@ -43,8 +44,8 @@ impl<B: Backend> ZoneStore for B {
 
     fn append(&self, append: &Append, unix_ms: u64) -> Result<Answer> {
         let records = append::pack(append);
-        let (answer, set_aside) = self.transact(Access::Write, |tx| {
-            let mut written = append::write(tx, append, records, unix_ms)?;
+        let (answer, set_aside) = damage::transact(self, Access::Write, unix_ms, |tx| {
+            let mut written = append::write(tx, append, &records, unix_ms)?;
             let settled = match written.unsettled.take() {
                 Some(unsettled) => unsettled,
                 None => {
@@ -82,7 +83,7 @@ impl<B: Backend> GatewayStore for B {
         unix_ms: u64,
     ) -> Result<Vec<LoginAnswer>> {
         if requests.iter().all(|request| matches!(request, LoginRequest::Check { .. })) {
-            return self.transact(Access::Read, |tx| logins::check(tx, requests));
+            return damage::transact(self, Access::Read, unix_ms, |tx| logins::check(tx, requests));
         }
         let (answers, (_, set_aside)) = under_world_lock(self, unix_ms, |writer| {
             // In a rush of logins, appends would always find the world held and never release.
@@ -130,11 +131,11 @@ impl<B: Backend> OperatorStore for B {
     }
 
     fn key(&self, key: &Key) -> Result<Option<KeyInfo>> {
-        self.transact(Access::Read, |tx| operator::key(tx, key))
+        damage::transact(self, Access::Read, 0, |tx| operator::key(tx, key))
     }
 
     fn set_aside(&self, after: Option<EntityId>, limit: usize) -> Result<Vec<SetAside>> {
-        self.transact(Access::Read, |tx| operator::set_aside(tx, after, limit))
+        damage::transact(self, Access::Read, 0, |tx| operator::set_aside(tx, after, limit))
     }
 
     fn retry_set_aside(&self, id: EntityId) -> Result<bool> {
@@ -150,14 +151,11 @@ impl<B: Backend> OperatorStore for B {
     }
 
     fn undeliverable(&self, after: u64, limit: usize) -> Result<Vec<Undeliverable>> {
-        self.transact(Access::Read, |tx| operator::undeliverable(tx, after, limit))
+        damage::transact(self, Access::Read, 0, |tx| operator::undeliverable(tx, after, limit))
     }
 
     fn retry_undeliverable(&self, id: u64, unix_ms: u64) -> Result<bool> {
-        under_world_lock(self, unix_ms, |writer| match operator::take_undeliverable(writer, id)? {
-            Some(taken) => writer.post(&taken.key, taken.mail.letter, None).map(|()| true),
-            None => Ok(false),
-        })
+        under_world_lock(self, unix_ms, |writer| operator::retry_undeliverable(writer, id))
     }
 
     fn discard_undeliverable(&self, id: u64) -> Result<bool> {
@@ -171,7 +169,7 @@ impl<B: Backend> ReadStore for B {
     }
 
     fn holdings(&self, visit: &mut dyn FnMut(Holding)) -> Result<()> {
-        operator::holdings(self, visit)
+        inventory::holdings(self, visit)
     }
 
     fn world_at(&self, tick: Tick) -> Result<Snapshot> {
@@ -186,6 +184,13 @@ impl<B: Backend> ReadStore for B {
         self.transact(Access::Read, history::replayable)
     }
 
+    fn inventory(&self, visit: &mut dyn FnMut(Entry)) -> Result<Replayable> {
+        self.transact(Access::Read, |tx| {
+            inventory::all(tx, visit)?;
+            history::replayable(tx)
+        })
+    }
+
     fn history(&self, ticks: RangeInclusive<Tick>) -> Result<Vec<TickRecord>> {
         self.transact(Access::Read, |tx| history::PackedHistory::read(tx, ticks))?.unpack()
     }
@@ -195,15 +200,9 @@ impl<B: Backend> ReadStore for B {
 fn under_world_lock<T>(
     backend: &impl Backend,
     unix_ms: u64,
-    body: impl FnOnce(&mut WorldWriter<'_>) -> Result<T>,
+    mut body: impl FnMut(&mut WorldWriter<'_>) -> Result<T>,
 ) -> Result<T> {
-    backend.transact(Access::Write, |tx| {
-        let world = tx.world(Lock::Wait)?;
-        let mut writer = WorldWriter::new(tx, world, unix_ms);
-        let result = body(&mut writer)?;
-        writer.close()?;
-        Ok(result)
-    })
+    damage::transact(backend, Access::Write, unix_ms, |tx| WorldWriter::run(tx, unix_ms, &mut body))
 }
 
 fn log(set_aside: Vec<SetAside>) {

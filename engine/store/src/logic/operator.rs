@@ -1,14 +1,14 @@
 //! What operators and couriers ask of the store.
 
-use gamegrid_world::{EntityId, Key, entity::MAX_VALUE_BYTES, journal::Letter};
+use gamegrid_world::{EntityId, Key, Stored, entity::MAX_VALUE_BYTES, journal::Letter};
 
-use super::writer::{WorldWriter, set_aside_place};
+use super::writer::WorldWriter;
 use crate::{
-    Call, Holding, KeyInfo, KeyStatus, SetAside, Undeliverable,
+    Call, KeyInfo, KeyStatus, SetAside, Undeliverable,
     error::{Error, Result},
-    rows::{KeyRow, NEVER, TimedPost},
-    table::{Record, Table},
-    tx::{Access, Backend, Lock, Tx},
+    rows::{KeyRow, NEVER, state_hash},
+    table::{Place, Record, Table},
+    tx::{Lock, Tx},
 };
 
 /// The most records in a page of a list, and the most calls that are taken at once.
@@ -18,8 +18,11 @@ pub(super) fn key(tx: &mut dyn Tx, key: &Key) -> Result<Option<KeyInfo>> {
     let Some(row) = tx.keys(&[key], Lock::None)?.pop() else { return Ok(None) };
     let state = match row.status {
         KeyStatus::Live | KeyStatus::Stateless => None,
-        KeyStatus::SetAside => Some(tx.require::<SetAside>(set_aside_place(row.id))?.state),
-        _ => Some(tx.require(Table::States.at(row.number, 0))?),
+        KeyStatus::SetAside => {
+            let record = tx.require::<SetAside>(Table::SetAside.of(row.id));
+            Some(record.map_err(|error| error.of(key))?.state)
+        }
+        _ => Some(parked_state(tx, &row)?),
     };
     let (status, pos) = (row.status, row.pos);
     Ok(Some(KeyInfo { status, pos, state, unread: row.unread(), gateway: row.gateway() }))
@@ -30,20 +33,28 @@ pub(super) fn set_aside(
     after: Option<EntityId>,
     limit: usize,
 ) -> Result<Vec<SetAside>> {
-    let after = after.map_or(Table::SetAside.at(0, 0), set_aside_place);
+    let after = after.map_or(Table::SetAside.at(0, 0), |id| Table::SetAside.of(id));
     tx.page_after(after, limit.min(MAX_PAGE))?.iter().map(Record::read).collect()
 }
 
 pub(super) fn retry_set_aside(writer: &mut WorldWriter<'_>, id: EntityId) -> Result<bool> {
-    let place = set_aside_place(id);
+    let place = Table::SetAside.of(id);
     let found = writer.tx.find::<SetAside>(place)?.filter(|record| record.id == id);
-    let Some(SetAside { key, pos, state, .. }) = found else { return Ok(false) };
+    let Some(SetAside { key, pos, mut state, is_lost, .. }) = found else { return Ok(false) };
     if let Some(key) = key {
-        let row = writer.row(&key)?;
-        row.status = KeyStatus::Teleporting;
-        let number = row.number;
-        writer.tx.put(Table::States.at(number, 0), &state)?;
-        writer.tx.delete(place.region())?;
+        if is_lost {
+            let place = Table::States.at(writer.row(&key)?.number, 0);
+            let restored = writer.tx.scan(place.region(), 1)?.pop().and_then(|it| it.read().ok());
+            state = restored.ok_or_else(|| {
+                Error::refused(
+                    format!("the state of {:?} is lost: {place} is not whole", key.as_str()),
+                    "put that row back from a backup and retry, or give the entity up with \
+                     `admin discard`",
+                )
+            })?;
+        }
+        writer.park(&key, KeyStatus::Teleporting, &state)?;
+        writer.remove(place)?;
     } else if writer.world.retried.len() >= MAX_RETRIED {
         return Err(Error::Unavailable(format!("{MAX_RETRIED} retried entities wait for a zone")));
     } else if !writer.world.retried.contains(&(id, pos)) {
@@ -53,12 +64,12 @@ pub(super) fn retry_set_aside(writer: &mut WorldWriter<'_>, id: EntityId) -> Res
 }
 
 pub(super) fn discard_set_aside(writer: &mut WorldWriter<'_>, id: EntityId) -> Result<bool> {
-    let place = set_aside_place(id);
+    let place = Table::SetAside.of(id);
     let found = writer.tx.find::<SetAside>(place)?.filter(|record| record.id == id);
-    let Some(SetAside { key, tick, .. }) = found else { return Ok(false) };
+    let Some(SetAside { key, tick, is_lost, .. }) = found else { return Ok(false) };
     if let Some(key) = key {
         // The audit would take the key's next entity for one that the store made up.
-        if tick >= writer.world.kept_from.max(writer.world.started) {
+        if !is_lost && tick >= writer.world.kept_from.max(writer.world.started) {
             return Err(Error::refused(
                 format!(
                     "the journal still holds the failure of `{key}`, and `verify` expects it back"
@@ -69,10 +80,12 @@ pub(super) fn discard_set_aside(writer: &mut WorldWriter<'_>, id: EntityId) -> R
         let row = writer.row(&key)?;
         row.status = KeyStatus::Stateless;
         row.generation += 1;
+        let state = Table::States.at(row.number, 0);
+        writer.tx.delete(state.region())?;
         writer.refuse(&key, "an operator discarded its entity")?;
     }
     writer.world.retried.retain(|(retried, _)| *retried != id);
-    writer.tx.delete(place.region())?;
+    writer.remove(place)?;
     Ok(true)
 }
 
@@ -91,8 +104,21 @@ pub(super) fn take_undeliverable(
 ) -> Result<Option<Undeliverable>> {
     let place = Table::Undeliverable.at(id, 0);
     let found = writer.tx.find(place)?;
-    writer.tx.delete(place.region())?;
+    if found.is_some() {
+        writer.remove(place)?;
+    }
     Ok(found)
+}
+
+pub(super) fn retry_undeliverable(writer: &mut WorldWriter<'_>, id: u64) -> Result<bool> {
+    let Some(Undeliverable { key, mail, .. }) = take_undeliverable(writer, id)? else {
+        return Ok(false);
+    };
+    let Some((key, mail)) = key.zip(mail) else {
+        let cause = format!("{id} stands for a damaged row, and holds no letter to send");
+        return Err(Error::refused(cause, "once you have seen to the loss, `admin discard` it"));
+    };
+    writer.post(&key, mail.letter, None).map(|()| true)
 }
 
 pub(super) fn any_call_due(tx: &mut dyn Tx, unix_ms: u64) -> Result<bool> {
@@ -133,7 +159,7 @@ pub(super) fn reply(
     let Some(Call { call, key, .. }) = writer.tx.find(place)? else { return Ok(false) };
     let size_bytes = result.as_ref().map_or_else(String::len, Vec::len);
     let result = oversize("reply", size_bytes).map_or_else(|| result.clone(), Err);
-    writer.tx.delete(place.region())?;
+    writer.remove(place)?;
     writer.post(&key, Letter::Reply { call, result }, None)?;
     Ok(true)
 }
@@ -142,67 +168,25 @@ pub(super) fn check_size(what: &str, size_bytes: usize) -> Result<()> {
     oversize(what, size_bytes).map_or(Ok(()), |cause| Err(Error::Invalid(cause)))
 }
 
-pub(super) fn holdings(backend: &impl Backend, visit: &mut dyn FnMut(Holding)) -> Result<()> {
-    let mut after = None;
-    loop {
-        let (rows, states) = backend.transact(Access::Read, |tx| keys_page(tx, after.as_ref()))?;
-        for (row, state) in rows.iter().zip(states) {
-            if let Some(record) = state.first() {
-                let (keyed, pos) = (row.keyed.clone(), row.pos);
-                visit(Holding::Parked { keyed, pos, state: record.read()? });
-            }
-            let mut next = row.keyed.mail_seq + 1;
-            while next <= row.posted {
-                let last = next + HOLDINGS_PER_READ as u64 - 1;
-                let letters = Table::Mail.majors(row.number..=row.number).minors(next..=last);
-                for mail in backend.transact(Access::Read, |tx| tx.read_all(letters))? {
-                    visit(Holding::Mail { to: row.key().clone(), mail });
-                }
-                next = last + 1;
-            }
-        }
-        let Some(last) = rows.last() else { break };
-        after = Some(last.key().clone());
+pub(super) fn parked_state(tx: &mut dyn Tx, row: &KeyRow) -> Result<Stored> {
+    let place = Table::States.at(row.number, 0);
+    check_state(row, place, tx.scan(place.region(), 1)?.first())
+}
+
+/// The parked state of `row`, if `found` at its `place` holds it.
+pub(super) fn check_state(row: &KeyRow, place: Place, found: Option<&Record>) -> Result<Stored> {
+    let state = found.ok_or_else(|| place.missing()).and_then(Record::read);
+    let state = state.map_err(|error| error.of(row.key()))?;
+    if row.state_hash.is_some_and(|hash| hash != state_hash(&state)) {
+        return Err(place.damaged("it is not the state that was parked last".into()).of(row.key()));
     }
-    each_record(backend, Table::Timed, |record| {
-        let TimedPost { to, msg, at_unix_ms, .. } = record.read()?;
-        visit(Holding::Timed { to, at_unix_ms, msg });
-        Ok(())
-    })?;
-    each_record(backend, Table::SetAside, |each| {
-        each.read().map(Holding::SetAside).map(&mut *visit)
-    })?;
-    each_record(backend, Table::Undeliverable, |each| {
-        each.read().map(Holding::Undeliverable).map(&mut *visit)
-    })
+    Ok(state)
 }
 
 /// The most entities without a key that wait for a zone. A further retry is told to wait.
 const MAX_RETRIED: usize = 256;
-const HOLDINGS_PER_READ: usize = 256;
 
 fn oversize(what: &str, size_bytes: usize) -> Option<String> {
     (size_bytes > MAX_VALUE_BYTES)
         .then(|| format!("the {what} has {size_bytes} bytes, and the limit is {MAX_VALUE_BYTES}"))
-}
-
-/// Some keys, and the parked state of each that has one.
-fn keys_page(tx: &mut dyn Tx, after: Option<&Key>) -> Result<(Vec<KeyRow>, Vec<Vec<Record>>)> {
-    let rows = tx.keys_after(after, HOLDINGS_PER_READ)?;
-    let regions: Vec<_> = rows.iter().map(|row| Table::States.at(row.number, 0).region()).collect();
-    Ok((rows, tx.scan_each(&regions, 1)?))
-}
-
-fn each_record(
-    backend: &impl Backend,
-    table: Table,
-    mut visit: impl FnMut(&Record) -> Result<()>,
-) -> Result<()> {
-    let mut after = table.at(0, 0);
-    loop {
-        let page = backend.transact(Access::Read, |tx| tx.page_after(after, HOLDINGS_PER_READ))?;
-        page.iter().try_for_each(&mut visit)?;
-        let Some(last) = page.last() else { return Ok(()) };
-        after = last.place;
-    }
 }

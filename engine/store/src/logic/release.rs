@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use gamegrid_contract::{append::Committed, login::LoginEnd};
+use gamegrid_contract::append::Committed;
 use gamegrid_world::{
     Key, Tick,
     journal::Letter,
     output::{Output, OutputKind},
 };
 
-use super::writer::{WorldWriter, set_aside_place};
+use super::writer::WorldWriter;
 use crate::{
-    Call, KeyStatus, Origin, SetAside,
+    Call, KeyStatus, Origin, SetAside, TimedPost,
     error::Result,
-    rows::{NEVER, TimedPost, World, Zone},
+    rows::{NEVER, World, Zone},
     table::Table,
     tx::{Lock, Tx},
 };
@@ -119,12 +119,13 @@ fn apply(
             let (due, world) = (at_unix_ms.min(NEVER), &mut writer.world);
             world.next_timed_ms = Some(world.next_timed_ms.map_or(due, |next| next.min(due)));
             let post = TimedPost { to, from, msg, at_unix_ms, origin };
-            writer.tx.put(Table::Timed.at(due, world.next_serial()), &post)?;
+            let place = Table::Timed.at(due, world.next_serial());
+            writer.insert(place, &post)?;
         }
         OutputKind::Call { key, call, service, payload } => {
             let ticket = writer.world.next_serial();
             let call = Call { ticket, call, key, service, payload, attempts: 0 };
-            writer.tx.put(Table::Calls.at(ticket, 0), &call)?;
+            writer.insert(Table::Calls.at(ticket, 0), &call)?;
             writer.tx.put(Table::Leases.at(0, ticket), &())?;
         }
         OutputKind::Publish { .. } => {}
@@ -132,10 +133,9 @@ fn apply(
         OutputKind::Moved { key, pos } => writer.row(&key)?.pos = pos,
         OutputKind::Parked { keyed, pos, state, teleport } => {
             let status = if teleport { KeyStatus::Teleporting } else { KeyStatus::Parked };
+            writer.park(&keyed.key, status, &state)?;
             let row = writer.row(&keyed.key)?;
-            (row.status, row.pos, row.keyed) = (status, pos, keyed);
-            let place = Table::States.at(row.number, 0);
-            writer.tx.put(place, &state)?;
+            (row.pos, row.keyed) = (pos, keyed);
         }
         OutputKind::Despawned { keyed } => {
             let row = writer.row(&keyed.key)?;
@@ -145,12 +145,11 @@ fn apply(
         OutputKind::SetAside { keyed, pos, state, reason } => {
             let key = keyed.as_ref().map(|keyed| keyed.key.clone());
             if let Some((key, keyed)) = key.as_ref().zip(keyed) {
-                let row = writer.row(key)?;
-                (row.status, row.pos, row.keyed) = (KeyStatus::SetAside, pos, keyed);
-                writer.end_login(key, LoginEnd::Refused(reason.clone()))?;
+                writer.row(key)?.keyed = keyed;
             }
-            let record = SetAside { id: origin.from, key, tick: origin.tick, pos, state, reason };
-            writer.tx.put(set_aside_place(record.id), &record)?;
+            let (id, tick) = (origin.from, origin.tick);
+            let record = SetAside { id, key, tick, pos, state, is_lost: false, reason };
+            writer.set_aside(&record)?;
             set_aside.push(record);
         }
         OutputKind::Undeliverable { key, mail, reason } => {
@@ -168,7 +167,7 @@ fn deliver_timed(writer: &mut WorldWriter<'_>) -> Result<()> {
     writer.load(posts.iter().map(|post| &post.to))?;
     for (record, TimedPost { to, from, msg, origin, .. }) in records.iter().zip(posts) {
         writer.post(&to, Letter::Post { from, msg }, Some(origin))?;
-        writer.tx.delete(record.place.region())?;
+        writer.remove(record.place)?;
     }
     let next = writer.tx.scan(Table::Timed.majors(first..=NEVER), 1)?.pop();
     writer.world.next_timed_ms = next.map(|record| record.place.major);

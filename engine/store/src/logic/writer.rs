@@ -4,21 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gamegrid_contract::{append::Birth, login::LoginEnd};
 use gamegrid_world::{
-    EntityId, Key, Pos, digest,
-    entity::Keyed,
+    Key, Stored, digest,
     journal::{Letter, Mail},
 };
 
 use crate::{
-    Delivery, KeyStatus, Origin, Undeliverable,
+    Delivery, KeyStatus, Origin, SetAside, Undeliverable,
     error::Result,
-    rows::{KeyRow, NEVER, World},
+    format::Encode,
+    rows::{KeyRow, World, state_hash},
     table::{Place, Table},
     tx::{Lock, Tx},
 };
 
 /// Reads each key once and writes it once, however often it changes.
-pub(super) struct WorldWriter<'a> {
+pub(crate) struct WorldWriter<'a> {
     pub tx: &'a mut dyn Tx,
     pub world: World,
     pub unix_ms: u64,
@@ -33,6 +33,19 @@ impl<'a> WorldWriter<'a> {
     pub fn new(tx: &'a mut dyn Tx, world: World, unix_ms: u64) -> Self {
         let (rows, changed, deliveries) = Default::default();
         Self { tx, world, unix_ms, rows, changed, deliveries }
+    }
+
+    /// Runs `body` under the world's lock.
+    pub fn run<T>(
+        tx: &mut dyn Tx,
+        unix_ms: u64,
+        body: impl FnOnce(&mut WorldWriter<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let world = tx.world(Lock::Wait)?;
+        let mut writer = WorldWriter::new(tx, world, unix_ms);
+        let result = body(&mut writer)?;
+        writer.close()?;
+        Ok(result)
     }
 
     pub fn close(mut self) -> Result<World> {
@@ -68,21 +81,48 @@ impl<'a> WorldWriter<'a> {
     pub fn row(&mut self, key: &Key) -> Result<&mut KeyRow> {
         self.load([key])?;
         self.changed.insert(key.clone());
-        Ok(self.rows.entry(key.clone()).or_default().get_or_insert_with(|| KeyRow {
-            keyed: Keyed::new(key.clone()),
-            id: key.id(),
-            number: self.world.next_serial(),
-            status: KeyStatus::Stateless,
-            pos: Pos::default(),
-            generation: 0,
-            posted: 0,
-            login: None,
-        }))
+        let new = || KeyRow::new(key.clone(), self.world.next_serial());
+        Ok(self.rows.entry(key.clone()).or_default().get_or_insert_with(new))
+    }
+
+    /// Stores the state of a key that is parked or teleporting.
+    pub fn park(&mut self, key: &Key, status: KeyStatus, state: &Stored) -> Result<()> {
+        let row = self.row(key)?;
+        (row.status, row.state_hash) = (status, Some(state_hash(state)));
+        let place = Table::States.at(row.number, 0);
+        self.tx.put(place, state)
+    }
+
+    /// Files the record, and ends the login of its key.
+    pub fn set_aside(&mut self, record: &SetAside) -> Result<()> {
+        if let Some(key) = &record.key {
+            let row = self.row(key)?;
+            (row.status, row.pos) = (KeyStatus::SetAside, record.pos);
+            row.state_hash = Some(state_hash(&record.state));
+            self.end_login(key, LoginEnd::Refused(record.reason.clone()))?;
+        }
+        self.insert(Table::SetAside.of(record.id), record)
+    }
+
+    /// Adds a row to one of the [counted](Table::COUNTED) tables.
+    pub fn insert(&mut self, place: Place, value: &impl Encode) -> Result<()> {
+        *self.world.counts.of(place.table) += 1;
+        self.tx.put(place, value)
+    }
+
+    /// Deletes a row that one of the [counted](Table::COUNTED) tables has.
+    pub fn remove(&mut self, place: Place) -> Result<()> {
+        let count = self.world.counts.of(place.table);
+        *count = count.saturating_sub(1);
+        self.tx.delete(place.region())
     }
 
     pub fn post(&mut self, to: &Key, letter: Letter, origin: Option<Origin>) -> Result<()> {
         let row = self.row(to)?;
         row.posted += 1;
+        if let Some(login) = row.login.as_mut().filter(|_| is_of_login(&letter)) {
+            login.letter_seq = row.posted;
+        }
         let (to, number, seq) = (row.id, row.number, row.posted);
         if matches!(letter, Letter::Post { .. }) {
             self.deliveries.push(Delivery { to, seq, letter_hash: digest::of(&letter), origin });
@@ -104,14 +144,27 @@ impl<'a> WorldWriter<'a> {
         let row = self.row(key)?;
         let letters = row.keyed.mail_seq + 1..=through;
         row.keyed.mail_seq = row.keyed.mail_seq.max(through);
+        // A row that was made anew may not know of the last letters that its entity was offered.
+        row.posted = row.posted.max(through);
         let region = Table::Mail.majors(row.number..=row.number).minors(letters);
         self.tx.delete(region)
     }
 
     pub fn file_undeliverable(&mut self, key: &Key, mail: Mail, reason: &str) -> Result<()> {
         let id = self.world.next_serial();
-        let record = Undeliverable { id, key: key.clone(), mail, reason: reason.into() };
-        self.tx.put(Table::Undeliverable.at(id, 0), &record)
+        let (key, mail) = (Some(key.clone()), Some(mail));
+        self.insert(
+            Table::Undeliverable.at(id, 0),
+            &Undeliverable { id, key, mail, reason: reason.into() },
+        )
+    }
+
+    /// Lists a damaged row among the undeliverable mail, and returns the reason for the log.
+    pub fn file_loss(&mut self, key: Option<&Key>, reason: String) -> Result<Option<String>> {
+        let note =
+            Undeliverable { id: self.world.next_serial(), key: key.cloned(), mail: None, reason };
+        self.insert(Table::Undeliverable.at(note.id, 0), &note)?;
+        Ok(Some(note.reason))
     }
 
     /// Returns whether the key had a login to end.
@@ -140,9 +193,8 @@ impl<'a> WorldWriter<'a> {
         row.generation += 1;
         match result {
             Ok((pos, state)) => {
-                (row.status, row.pos) = (KeyStatus::Parked, *pos);
-                let place = Table::States.at(row.number, 0);
-                self.tx.put(place, state)
+                row.pos = *pos;
+                self.park(key, KeyStatus::Parked, state)
             }
             Err(reason) => self.refuse(key, reason),
         }
@@ -154,13 +206,10 @@ impl<'a> WorldWriter<'a> {
         let row = self.row(key)?;
         row.keyed.joined = false;
         let (number, posted) = (row.number, row.posted);
-        for mail in self.tx.read_all::<Mail>(Table::Mail.majors(number..=number))? {
+        let mailbox = self.tx.read_all::<Mail>(Table::Mail.majors(number..=number));
+        for mail in mailbox.map_err(|error| error.of(key))? {
             // A login that has ended must not come back with a retry.
-            let of_login = matches!(
-                mail.letter,
-                Letter::Joined { .. } | Letter::Resumed { .. } | Letter::Left { .. }
-            );
-            if !of_login {
+            if !is_of_login(&mail.letter) {
                 self.file_undeliverable(key, mail, reason)?;
             }
         }
@@ -168,7 +217,6 @@ impl<'a> WorldWriter<'a> {
     }
 }
 
-pub(super) fn set_aside_place(id: EntityId) -> Place {
-    let bits = u128::from_be_bytes(id.to_bytes());
-    Table::SetAside.at((bits >> 65) as u64, bits as u64 & NEVER)
+fn is_of_login(letter: &Letter) -> bool {
+    matches!(letter, Letter::Joined { .. } | Letter::Resumed { .. } | Letter::Left { .. })
 }

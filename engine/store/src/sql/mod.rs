@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use bytes::Bytes;
 use gamegrid_contract::layout::ZoneId;
 use gamegrid_world::{Key, Tick};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     error::{Error, Result},
@@ -20,7 +21,7 @@ use crate::{
     },
     rows::{KeyRow, NEVER, World, Zone},
     table::{Record, Region, Table},
-    tx::{Access, Lock, Turn, Tx},
+    tx::{Access, KeyColumns, Lock, Turn, Tx},
 };
 
 /// An open transaction.
@@ -51,8 +52,8 @@ enum Value {
     Blob(Bytes),
 }
 
-/// Every query gives two integers and a blob.
-struct Row(i64, i64, Bytes);
+/// Every query gives two integers and a blob. One of keys adds the name and the queue.
+struct Row(i64, i64, Bytes, Option<(Bytes, i64)>);
 
 /// The format that a store was last seen to have. Another process may migrate it at any time.
 #[derive(Default)]
@@ -139,7 +140,7 @@ impl<S: Session> Sql<S> {
 
 const SELECT_WORLD: &str = "SELECT id, id, body FROM gamegrid_world WHERE id = 0";
 const SELECT_ZONES: &str = "SELECT id, until, body FROM gamegrid_zones";
-const SELECT_KEYS: &str = "SELECT slot, queue, body FROM gamegrid_keys";
+const SELECT_KEYS: &str = "SELECT x, y, body, name, queue FROM gamegrid_keys";
 
 impl<S: Session> Tx for Sql<S> {
     fn format(&self) -> u32 {
@@ -162,7 +163,7 @@ impl<S: Session> Tx for Sql<S> {
 
     fn read_world(&mut self, lock: Lock) -> Result<Option<World>> {
         let row = self.query(Self::locking(SELECT_WORLD, lock), Vec::new())?.pop();
-        let world = row.map(|Row(_, _, body)| unpack(&body, 0)).transpose();
+        let world = row.map(|Row(_, _, body, _)| unpack(&body, 0)).transpose();
         world.map_err(Error::damaged("the row in gamegrid_world"))
     }
 
@@ -201,7 +202,7 @@ impl<S: Session> Tx for Sql<S> {
         self.session.execute("DELETE FROM gamegrid_zones WHERE until < $1", vec![number(tick)])
     }
 
-    fn keys(&mut self, keys: &[&Key], lock: Lock) -> Result<Vec<KeyRow>> {
+    fn key_rows(&mut self, keys: &[&Key], lock: Lock) -> Result<Vec<KeyRow>> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
@@ -210,10 +211,10 @@ impl<S: Session> Tx for Sql<S> {
         self.session.query_each(queries)?.into_iter().flatten().map(key_of).collect()
     }
 
-    fn keys_after(&mut self, after: Option<&Key>, limit: usize) -> Result<Vec<KeyRow>> {
+    fn keys_after(&mut self, name: &[u8], limit: usize) -> Result<Vec<(Bytes, Result<KeyRow>)>> {
         let sql = format!("{SELECT_KEYS} WHERE name > $1 ORDER BY name LIMIT {limit}");
-        let rows = self.query(sql, vec![name(after.map_or("", Key::as_str))])?;
-        rows.into_iter().map(key_of).collect()
+        let rows = self.query(sql, vec![Value::Blob(Bytes::copy_from_slice(name))])?;
+        Ok(rows.into_iter().map(|row| (row.3.clone().unwrap_or_default().0, key_of(row))).collect())
     }
 
     fn queued(&mut self, turn: Turn, lock: Lock) -> Result<Vec<KeyRow>> {
@@ -228,7 +229,7 @@ impl<S: Session> Tx for Sql<S> {
         self.query(Self::locking(&sql, lock), values)?.into_iter().map(key_of).collect()
     }
 
-    fn put_key(&mut self, row: &KeyRow) -> Result<()> {
+    fn put_key_row(&mut self, row: &KeyRow) -> Result<()> {
         let sql = "INSERT INTO gamegrid_keys VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name)
                    DO UPDATE SET queue = excluded.queue, x = excluded.x, y = excluded.y,
                    body = excluded.body";
@@ -238,9 +239,14 @@ impl<S: Session> Tx for Sql<S> {
             number(row.slot()),
             Value::Integer(row.pos.x.into()),
             Value::Integer(row.pos.y.into()),
-            Value::Blob(pack(row, row.slot())),
+            Value::Blob(pack(row, xxh3_64(row.key().as_str().as_bytes()))),
         ];
         self.session.execute(sql, values)
+    }
+
+    fn delete_key(&mut self, name: &[u8]) -> Result<()> {
+        let name = Value::Blob(Bytes::copy_from_slice(name));
+        self.session.execute("DELETE FROM gamegrid_keys WHERE name = $1", vec![name])
     }
 
     fn scan_each(&mut self, regions: &[Region], limit: usize) -> Result<Vec<Vec<Record>>> {
@@ -259,7 +265,7 @@ impl<S: Session> Tx for Sql<S> {
         let records = |region: &Region| {
             let rows = if self.lacks(region.table) { None } else { found.next() };
             let place = |major: i64, minor: i64| region.table.at(major as u64, minor as u64);
-            let record = |Row(major, minor, blob)| Record { place: place(major, minor), blob };
+            let record = |Row(major, minor, blob, _)| Record { place: place(major, minor), blob };
             rows.into_iter().flatten().map(record).collect()
         };
         Ok(regions.iter().map(records).collect())
@@ -335,12 +341,22 @@ fn name(key: &str) -> Value {
     Value::Blob(Bytes::copy_from_slice(key.as_bytes()))
 }
 
-fn zone_of(Row(id, _, body): Row) -> Result<Zone> {
+fn zone_of(Row(id, _, body, _): Row) -> Result<Zone> {
     unpack(&body, id as u64)
         .map_err(Error::damaged(format_args!("the row of zone {id} in gamegrid_zones")))
 }
 
-fn key_of(Row(slot, _, body): Row) -> Result<KeyRow> {
-    unpack(&body, slot as u64)
-        .map_err(Error::damaged(format_args!("the row with slot {slot} in gamegrid_keys")))
+fn key_of(Row(x, y, body, more): Row) -> Result<KeyRow> {
+    let (name, queue) = more.unwrap_or_default();
+    let agrees = |row: &KeyRow| {
+        row.key().as_str().as_bytes() == name
+            && (row.pos.x.into(), row.pos.y.into()) == (x, y)
+            && row.queue().map_or(0, |queue| queue as i64) == queue
+    };
+    let cause = match unpack(&body, xxh3_64(&name)) {
+        Ok(row) if agrees(&row) => return Ok(row),
+        Ok(_) => "its columns do not agree with its body".into(),
+        Err(cause) => cause,
+    };
+    Err(KeyColumns { name, queue, body }.damaged(Some(cause)))
 }

@@ -272,7 +272,14 @@ impl Session for &mut Transaction<'_> {
         let run = |(sql, values): (String, Vec<Value>)| {
             let mut statement = self.connection.prepare_cached(&sql)?;
             let rows = statement.query_map(params_from_iter(values), |row| {
-                Ok(Row(row.get(0)?, row.get(1)?, Bytes::from(row.get::<_, Vec<u8>>(2)?)))
+                // SQLite takes a value of any type. The checksum judges what is no blob.
+                let bytes = |column: usize| -> rusqlite::Result<_> {
+                    let value = row.get_ref(column)?;
+                    Ok(Bytes::copy_from_slice(value.as_bytes().unwrap_or_default()))
+                };
+                let is_key = row.as_ref().column_count() > 3;
+                let more = if is_key { Some((bytes(3)?, row.get(4)?)) } else { None };
+                Ok(Row(row.get(0)?, row.get(1)?, bytes(2)?, more))
             });
             rows?.collect()
         };

@@ -10,15 +10,19 @@ use std::{
 };
 
 use gamegrid_world::{
-    EntityId, Game, Key, Pos, Reference, RulesExt, Stored, Tick, digest,
+    CallId, EntityId, Game, Key, Pos, Reference, RulesExt, Stored, Tick, digest,
     entity::Keyed,
     journal::{Arrival, Item, Letter, Mail},
     output::{Output, OutputKind},
     step::Model,
 };
 
-use super::{Mismatch, difference::first_unequal};
-use crate::{Delivery, Origin, Replayable, TickRecord};
+use super::{
+    Mismatch,
+    difference::first_unequal,
+    stock::{Excused, Post, Stock},
+};
+use crate::{Delivery, Origin, Replayable, TickRecord, rows::NEVER};
 
 pub(super) struct Audit<G: Game> {
     model: Arc<Model<G>>,
@@ -29,13 +33,18 @@ pub(super) struct Audit<G: Game> {
     posts: BTreeMap<Origin, Post>,
     /// The timed posts from before the first tick that have.
     earlier_posts: BTreeSet<Origin>,
+    /// Every timed post, delivered or not.
+    timed: BTreeSet<Origin>,
+    /// The hash of every call.
+    calls: BTreeMap<CallId, u64>,
+    excused: Excused,
     pub arrivals: u64,
     pub letters: u64,
 }
 
 impl<G: Game> Audit<G> {
-    pub fn new(model: Arc<Model<G>>, first_tick: Tick) -> Self {
-        let (whereabouts, mailboxes, posts, earlier_posts) = Default::default();
+    pub fn new(model: Arc<Model<G>>, first_tick: Tick, excused: Excused) -> Self {
+        let (whereabouts, mailboxes, posts, earlier_posts, timed, calls) = Default::default();
         Self {
             model,
             first_tick,
@@ -43,6 +52,9 @@ impl<G: Game> Audit<G> {
             mailboxes,
             posts,
             earlier_posts,
+            timed,
+            calls,
+            excused,
             arrivals: 0,
             letters: 0,
         }
@@ -68,12 +80,74 @@ impl<G: Game> Audit<G> {
         outputs.iter().for_each(|output| self.note(tick, output));
         record.deliveries.iter().try_for_each(|delivery| self.check_delivery(tick, delivery))?;
         let of_tick = Origin { tick, from: EntityId::from_bytes([0; 16]), n: 0 }..;
-        match self.posts.range(of_tick).find(|(_, post)| !post.timed) {
+        match self.posts.range(of_tick).find(|(_, post)| post.at_unix_ms.is_none()) {
             Some((origin, _)) => Err(Mismatch::new(tick, "its post never entered a mailbox")
                 .of(origin.from)
                 .at(format!("outputs[{}]", origin.n))),
             None => Ok(()),
         }
+    }
+
+    /// After the last tick: what left the world and has not come back is what the store holds.
+    /// Returns how many of its items were compared.
+    pub fn check_stock(&self, stock: &Stock, span: &Replayable) -> Result<u64, Mismatch> {
+        let wrong =
+            |id, field: &str, what| Err(Mismatch::new(span.released, what).of(id).at(field));
+        let (mut compared, arriving) = (0, BTreeSet::from_iter(&span.arriving));
+        for (&id, whereabouts) in &self.whereabouts {
+            let &Whereabouts::Stored { counters, pos, state_hash } = whereabouts else { continue };
+            if arriving.contains(&id) || self.excused.entities.contains(&id) {
+                continue;
+            }
+            let field = match stock.states.get(&id) {
+                // An operator may have retried or discarded one without a key.
+                None if counters == counters_hash(None) => continue,
+                None => return wrong(id, "state", "it left the world, and the store has no state"),
+                Some(held) if held.hash != state_hash => "state",
+                Some(held) if held.counters.is_some_and(|held| held != counters) => "keyed",
+                Some(held) if held.pos != pos => "pos",
+                Some(_) => {
+                    compared += 1;
+                    continue;
+                }
+            };
+            return wrong(id, field, "what the store holds of it is not what it left with");
+        }
+        for (&(to, seq), held) in &stock.letters {
+            let mailbox = self.mailboxes.get(&to).filter(|each| seq > each.checked_after);
+            let Some(posted) = mailbox.map(|each| each.unread.get(&seq).copied()) else { continue };
+            if posted != *held && !self.excused.letters.contains(&(to, seq)) {
+                let what = "its mailbox holds a letter that is not the one that was posted";
+                return wrong(to, &format!("mail[{seq}]"), what);
+            }
+            compared += u64::from(posted.is_some());
+        }
+        for (origin, post) in &self.posts {
+            let due = post.at_unix_ms.map(|at| at.min(NEVER));
+            match stock.timed.get(origin) {
+                Some(held) if held == post => compared += 1,
+                None if due.is_some_and(|due| self.excused.timed.contains(&due)) => {}
+                _ => {
+                    let what = "the store does not hold the timed post that it made";
+                    return wrong(origin.from, &format!("outputs[{}]", origin.n), what);
+                }
+            }
+        }
+        let is_made_up = |it: &&Origin| it.tick >= self.first_tick && !self.timed.contains(it);
+        if let Some(origin) = stock.timed.keys().find(is_made_up) {
+            let what = "the store holds a timed post that it never made";
+            return wrong(origin.from, &format!("outputs[{}]", origin.n), what);
+        }
+        for (call, held) in &stock.calls {
+            match self.calls.get(call) {
+                Some(made) if made != held => {
+                    let what = format!("the store's call {call} is not the one that was made");
+                    return Err(Mismatch::new(span.released, what));
+                }
+                made => compared += u64::from(made.is_some()),
+            }
+        }
+        Ok(compared)
     }
 
     fn check_arrival(&mut self, tick: Tick, arrival: &Arrival) -> Result<(), Mismatch> {
@@ -89,6 +163,7 @@ impl<G: Game> Audit<G> {
                 Some(Whereabouts::Arrived) => {
                     return Err(wrong("it arrived twice, and did not leave in between"));
                 }
+                Some(_) if self.excused.entities.contains(id) => return Ok(()),
                 Some(Whereabouts::Stored { counters, pos, state_hash }) => {
                     (counters, pos, state_hash, "it left with")
                 }
@@ -118,7 +193,9 @@ impl<G: Game> Audit<G> {
             return Ok(());
         };
         let is_post = matches!(mail.letter, Letter::Post { .. });
-        if mailbox.unread.get(&mail.seq).copied() == is_post.then(|| digest::of(&mail.letter)) {
+        if mailbox.unread.get(&mail.seq).copied() == is_post.then(|| digest::of(&mail.letter))
+            || self.excused.letters.contains(&(to, mail.seq))
+        {
             return Ok(());
         }
         let what = "the journal has a letter for it that is not the one in its mailbox";
@@ -142,7 +219,10 @@ impl<G: Game> Audit<G> {
             Some(post) if (post.to, post.letter_hash) != (to, letter_hash) => {
                 wrong("it got a letter that is not the one that was posted")
             }
-            Some(post) if !post.timed && mailbox.last_post.replace(origin) > Some(origin) => {
+            Some(post)
+                if post.at_unix_ms.is_none()
+                    && mailbox.last_post.replace(origin) > Some(origin) =>
+            {
                 wrong("it got its letters out of order")
             }
             Some(_) => Ok(()),
@@ -154,8 +234,12 @@ impl<G: Game> Audit<G> {
             OutputKind::Post { to, from: sender, msg, at_unix_ms } => {
                 let letter_hash =
                     digest::of(&Letter::Post { from: sender.clone(), msg: msg.clone() });
-                let post = Post { to: to.id(), letter_hash, timed: at_unix_ms.is_some() };
+                let post = Post { to: to.id(), letter_hash, at_unix_ms: *at_unix_ms };
+                self.timed.extend(at_unix_ms.map(|_| Origin { tick, from, n }));
                 self.posts.insert(Origin { tick, from, n }, post);
+            }
+            OutputKind::Call { key, call, service, payload } => {
+                self.calls.insert(*call, digest::of(&(key, service, payload)));
             }
             OutputKind::Read { through, .. } => {
                 let mailbox = self.mailboxes.get_mut(&from);
@@ -210,12 +294,6 @@ enum Whereabouts {
     Despawned { counters: u64 },
 }
 
-struct Post {
-    to: EntityId,
-    letter_hash: u64,
-    timed: bool,
-}
-
 struct Mailbox {
     /// Letters up to here have been read, or were delivered before the first tick.
     checked_after: u64,
@@ -233,6 +311,6 @@ impl Mailbox {
 }
 
 /// Leaves out the address, which an arrival sets.
-fn counters_hash(keyed: Option<&Keyed>) -> u64 {
+pub(super) fn counters_hash(keyed: Option<&Keyed>) -> u64 {
     digest::of(&keyed.map(|keyed| Keyed { address: Pos::default(), ..keyed.clone() }))
 }

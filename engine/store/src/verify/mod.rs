@@ -2,6 +2,7 @@
 
 mod audit;
 mod difference;
+mod stock;
 mod verdict;
 
 use std::sync::Arc;
@@ -15,12 +16,13 @@ use gamegrid_world::{
     step::Model,
 };
 
-use self::audit::Audit;
-pub use self::verdict::{Mismatch, Verdict};
+pub use self::verdict::{Audited, Mismatch, Verdict};
+use self::{audit::Audit, stock::Stock};
 use crate::{Error, ReadStore, Replayable, TickRecord};
 
 /// Replays the journal from the oldest kept checkpoint since the last start, through the tick that
-/// is released now, and compares every hash, output and checkpoint.
+/// is released now, and compares every hash, output and checkpoint. It also audits all that the
+/// store holds outside the world.
 ///
 /// The world may be running. `progress` gets the ticks that are done, and their total.
 pub fn verify<G: Game>(
@@ -49,22 +51,37 @@ fn attempt<G: Game>(
     model: &Arc<Model<G>>,
     progress: &mut dyn FnMut(u64, u64),
 ) -> Result<Verdict, Error> {
-    let replayable = store.replayable()?;
+    let mut stock = Stock::default();
+    let replayable = store.inventory(&mut |entry| stock.add(model, entry))?;
     if let Some(build) = &replayable.build {
         check_rules(&build.rules, model.rules())?;
     }
-    let mut verdict = Verdict::new(replayable.first);
+    let mut verdict = Verdict::new(replayable.first, replayable.format);
+    (verdict.audited, verdict.damaged) = (stock.audited, stock.faults);
+    if let Some((entity, what)) = stock.first_fault.take() {
+        let (mismatch, entity) =
+            (Mismatch::new(replayable.released, what), entity.map(|id| id.to_string()));
+        verdict.first_mismatch = Some(Mismatch { entity, ..mismatch });
+        return Ok(verdict);
+    }
     match Reference::new(model.clone(), replayable.first, &store.world_at(replayable.first)?) {
         Ok(reference) => {
-            let audit = Audit::new(model.clone(), replayable.first);
+            let audit =
+                Audit::new(model.clone(), replayable.first, stock.excused(replayable.first));
             let mut replay = Replay { store, rules: model.rules(), reference, audit, verdict };
             replay.run(&replayable, progress)?;
-            let (arrivals, letters) = (replay.audit.arrivals, replay.audit.letters);
-            verdict = Verdict { arrivals, letters, ..replay.verdict };
+            let Replay { audit, verdict: replayed, .. } = replay;
+            verdict = Verdict { arrivals: audit.arrivals, letters: audit.letters, ..replayed };
+            if verdict.first_mismatch.is_none() {
+                match audit.check_stock(&stock, &replayable) {
+                    Ok(compared) => verdict.audited.compared = compared,
+                    Err(mismatch) => verdict.first_mismatch = Some(mismatch),
+                }
+            }
         }
         Err(error) => verdict.first_mismatch = Some(refusal(replayable.first, &error)),
     }
-    Ok(Verdict { ok: verdict.first_mismatch.is_none(), ..verdict })
+    Ok(Verdict { ok: verdict.first_mismatch.is_none() && verdict.ticks > 0, ..verdict })
 }
 
 struct Replay<'a, G: Game> {

@@ -3,9 +3,10 @@ use std::fmt;
 use gamegrid_world::{EntityId, Tick};
 use serde::Serialize;
 
-/// What a replay came to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+/// What a replay and an audit came to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Verdict {
+    /// Nothing is wrong, and at least one tick was replayed.
     pub ok: bool,
     /// How many ticks were replayed.
     pub ticks: u64,
@@ -18,6 +19,28 @@ pub struct Verdict {
     pub arrivals: u64,
     /// How many posted letters were audited.
     pub letters: u64,
+    pub audited: Audited,
+    /// How many stored rows are damaged, missing, stray or undecodable. `first_mismatch` names the
+    /// first.
+    pub damaged: u64,
+    /// The world's format. The journal of an earlier one than today's cannot be replayed.
+    pub format: u32,
+}
+
+/// How much was found whole outside the world.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Audited {
+    pub keys: u64,
+    pub parked: u64,
+    pub set_aside: u64,
+    /// Unread letters.
+    pub mail: u64,
+    pub timed_posts: u64,
+    pub calls: u64,
+    pub undeliverable: u64,
+    /// Those states, letters, posts and calls that left the world in a replayed tick, and so were
+    /// compared with the replay too. Of the others only the store's own records can tell.
+    pub compared: u64,
 }
 
 /// Where the store and the replay disagree.
@@ -32,9 +55,24 @@ pub struct Mismatch {
 }
 
 impl Verdict {
-    pub(super) fn new(first_tick: Tick) -> Self {
-        let (ticks, checkpoints, arrivals, letters) = Default::default();
-        Self { ok: false, ticks, first_mismatch: None, first_tick, checkpoints, arrivals, letters }
+    pub(super) fn new(first_tick: Tick, format: u32) -> Self {
+        Self { first_tick, format, ..Self::default() }
+    }
+
+    /// What was checked, in words.
+    pub fn coverage(&self) -> String {
+        let Self { ticks, first_tick, checkpoints, arrivals, letters, .. } = self;
+        let Audited { keys, parked, set_aside, mail, timed_posts, calls, undeliverable, compared } =
+            self.audited;
+        format!(
+            "replayed: {ticks} ticks from tick {first_tick}, with {checkpoints} checkpoints, \
+             {arrivals} arrivals and {letters} letters\n\
+             audited: {keys} keys, {parked} parked states, {set_aside} set-aside states, {mail} \
+             unread letters, {timed_posts} timed posts, {calls} calls and {undeliverable} \
+             undeliverable letters\n\
+             compared: {compared} of those with the replay, and the rest only with the store's own \
+             checksums and counts"
+        )
     }
 }
 

@@ -125,6 +125,15 @@ impl Database {
         self.lines(&format!("SELECT CAST(({query}) AS TEXT)"))[0].parse().unwrap()
     }
 
+    /// The bytes as SQL writes them.
+    pub fn bytes(&self, bytes: &[u8]) -> String {
+        let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        match self {
+            Self::Sqlite(_) => format!("x'{hex}'"),
+            Self::Postgres(..) => format!("decode('{hex}', 'hex')"),
+        }
+    }
+
     pub fn format(&self) -> u32 {
         self.number(match self {
             Self::Sqlite(_) => "SELECT user_version FROM pragma_user_version",

@@ -180,7 +180,10 @@ fn a_refused_key_loses_its_login_and_its_mail_leaves_no_gap(store: &dyn Store) {
     let unborn = zone.step(vec![]).unborn;
     let arrival = births(&mut zone, &unborn, Ok(Pos::new(1, 1))).arrivals.remove(0);
     let [mail] = &arrival.mail[..] else { panic!("{arrival:?}") };
-    assert_eq!((mail.seq, &mail.letter), (arrival.keyed.unwrap().mail_seq + 1, &first.mail.letter));
+    assert_eq!(
+        (mail.seq, &mail.letter),
+        (arrival.keyed.unwrap().mail_seq + 1, &first.mail.as_ref().unwrap().letter)
+    );
 }
 
 fn a_parked_entity_rests_until_it_has_mail_or_a_player(store: &dyn Store) {

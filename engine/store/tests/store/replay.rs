@@ -37,7 +37,7 @@ fn busy(store: &dyn Store) -> Solo<'_> {
 }
 
 fn an_honest_world_passes_at_every_tick_and_across_a_stop(store: &dyn Store) {
-    assert_eq!((verdict(store).ok, verdict(store).ticks), (true, 0));
+    assert_eq!((verdict(store).ok, verdict(store).first_mismatch), (false, None));
     let mut world = busy(store);
     store.send(&key("ann"), "teleport 7", NOW).unwrap();
     for _ in 0..7 {
@@ -237,4 +237,46 @@ fn zones_that_do_not_tile_the_world_fail() {
     let store = MemoryStore::new();
     start(&store, [WEST, WEST]).iter_mut().for_each(|zone| drop(zone.append(1, 1)));
     assert!(failure(&store).what.contains("overlap"));
+}
+
+/// Each row is whole, and agrees with the store's other rows.
+#[test]
+fn a_state_letter_timed_post_or_call_that_is_not_what_left_the_world_fails() {
+    let altered = |plant: &dyn Fn(&MemoryStore) -> Result<(), Error>| {
+        let store = MemoryStore::new();
+        let mut world = busy(&store);
+        world.tell("bob", "park");
+        world.tell("cat", "light");
+        for errand in ["post cat 1", "post bob 2 5000", "call"] {
+            world.tell("ann", errand);
+        }
+        assert_eq!(assert_honest(&store).audited.compared, 5);
+        plant(&store).unwrap();
+        failure(&store).what
+    };
+    let (bob, cat) = (key("bob"), key("cat"));
+    let rich = Stored::encode(1, &State { gold: 99, ..State::default() }).unwrap();
+    let unreadable = Stored::encode(1, &"text").unwrap();
+    let post = |msg: &Stored| Letter::Post { from: Some(key("ann")), msg: msg.clone() };
+    for (what, words) in [
+        (altered(&|it| it.rewrite_state(&bob, &rich)), "not what it left with"),
+        (altered(&|it| it.rewrite_state(&bob, &unreadable)), "does not decode"),
+        (altered(&|it| it.rewrite_letter(&cat, |it| it.letter = post(&stored(9)))), "was posted"),
+        (altered(&|it| it.rewrite_letter(&cat, |it| it.letter = post(&unreadable))), "not decode"),
+        (altered(&|it| it.rewrite_timed(|it| it.msg = stored(9))), "does not hold the timed post"),
+        (altered(&|it| it.rewrite_timed(|it| it.msg = unreadable.clone())), "does not decode"),
+        (altered(&|it| it.rewrite_call(|it| it.payload = "axe".into())), "the one that was made"),
+    ] {
+        assert!(what.contains(words), "{words:?} is not in: {what}");
+    }
+}
+
+#[test]
+fn a_world_with_no_tick_to_replay_does_not_pass() {
+    let store = MemoryStore::new();
+    busy(&store).stop();
+    store.prune(0).unwrap();
+    let verdict = verdict(&store);
+    assert_eq!((verdict.ok, verdict.ticks, verdict.first_mismatch), (false, 0, None));
+    assert_eq!(verdict.audited.keys, 3);
 }

@@ -3,7 +3,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gamegrid_store::{Error, Mode, verify::verify};
+use gamegrid_store::{
+    Error, FORMAT_VERSION, Mode,
+    verify::{Verdict, verify},
+};
 use gamegrid_world::Game;
 
 use super::roles::open_store;
@@ -32,20 +35,25 @@ pub(crate) async fn run<G: Game>(flags: flags::Verify) -> Result<ExitCode, Failu
 
     if flags.json {
         print_json(&verdict)?;
+    } else if verdict.ok {
+        let Verdict { ticks, first_tick, .. } = verdict;
+        print(format_args!("ok: {ticks} ticks from tick {first_tick} agree with the replay"))?;
     }
-    let Some(mismatch) = &verdict.first_mismatch else {
-        if !flags.json {
-            print(format_args!(
-                "ok: {} ticks from tick {} agree with the replay, with {} checkpoints, {} \
-                 arrivals and {} letters",
-                verdict.ticks,
-                verdict.first_tick,
-                verdict.checkpoints,
-                verdict.arrivals,
-                verdict.letters
-            ))?;
+    if !flags.json {
+        print(format_args!("{}", verdict.coverage()))?;
+    }
+    let mismatch = match &verdict.first_mismatch {
+        None if verdict.ok => return Ok(ExitCode::SUCCESS),
+        None => return Err(nothing_replayed(&verdict)),
+        Some(first) if verdict.damaged > 0 => {
+            let more = verdict.damaged - 1;
+            return Err(Failure::new(
+                format!("the store is damaged at {first} (and in {more} more places)"),
+                "put the row back from a backup, or let the running world set it aside, and then \
+                 `admin retry` or `admin discard` what `admin failures` lists",
+            ));
         }
-        return Ok(ExitCode::SUCCESS);
+        Some(mismatch) => mismatch,
     };
     let help = match writer.and_then(|writer| writer.difference(&game.build)) {
         Some(what) => format!(
@@ -57,3 +65,15 @@ pub(crate) async fn run<G: Game>(flags: flags::Verify) -> Result<ExitCode, Failu
 }
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+
+fn nothing_replayed(&Verdict { format, .. }: &Verdict) -> Failure {
+    if format < FORMAT_VERSION {
+        let cause = format!("no tick was replayed, because the journal has format {format}");
+        let help = "verify with the build that wrote it, or start the world with this one first";
+        return Failure::new(cause, help);
+    }
+    Failure::new(
+        "no tick was replayed, because the store keeps none since the world's last start",
+        "let the world run, with --retention-seconds above 0, and verify again",
+    )
+}

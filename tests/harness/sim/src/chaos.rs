@@ -46,7 +46,7 @@ pub enum Msg {
 
 pub const NESTS: u64 = 4;
 pub const COINS_PER_NEST: u64 = 1_000;
-const VAULTS: u64 = 3;
+pub const VAULTS: u64 = 3;
 
 impl Chaos {
     /// A small world, so that most entities are near a border. Zones can be thinner than `reach`.
@@ -238,6 +238,6 @@ impl State {
     }
 }
 
-fn key(family: &str, n: u64) -> Key {
+pub fn key(family: &str, n: u64) -> Key {
     Key::new(format!("{family}:{n}")).expect("the key is short and plain")
 }

@@ -6,6 +6,7 @@
 pub mod chaos;
 pub mod cluster;
 
+mod damage;
 pub mod network;
 mod numbered;
 mod oracle;

@@ -9,6 +9,7 @@ use gamegrid_world::{
 use crate::{
     chaos::{COINS_PER_NEST, Chaos, Msg, NESTS, State},
     cluster::{Cluster, Habits},
+    damage::damage_a_row,
     plan::{MILLI, Plan, SECOND},
     random::Random,
     tally::Tally,
@@ -73,6 +74,9 @@ pub fn play(seed: u64, options: Options) -> Result<Cluster<Chaos>, String> {
     }
 
     cluster.heal()?;
+    if options.faults {
+        damage_a_row(&mut cluster)?;
+    }
     cluster.run_ticks(20)?;
     cluster.settle_clients()?;
     Ok(cluster)

@@ -101,7 +101,9 @@ impl Connection {
             let values: Vec<_> = values.iter().map(|value| &**value).collect();
             let rows = client.query(&statements[sql], &values).await?;
             let row = |row: &tokio_postgres::Row| {
-                Ok(Row(row.try_get(0)?, row.try_get(1)?, Bytes::copy_from_slice(row.try_get(2)?)))
+                let bytes = |column: usize| row.try_get(column).map(Bytes::copy_from_slice);
+                let more = if row.len() > 3 { Some((bytes(3)?, row.try_get(4)?)) } else { None };
+                Ok(Row(row.try_get(0)?, row.try_get(1)?, bytes(2)?, more))
             };
             rows.iter().map(row).collect::<Result<Vec<_>, tokio_postgres::Error>>()
         };

@@ -6,13 +6,13 @@ use gamegrid_contract::{
     login::{Attempt, LoginEnd, ResumeSecret},
 };
 use gamegrid_world::{
-    EntityId, Key, Pos, Rect, Stored, Tick,
+    CallId, EntityId, Key, Pos, Rect, Stored, Tick,
     entity::{EntityRecord, Keyed, MessageRecord},
 };
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{KeyStatus, table::Table};
+use crate::{Call, KeyStatus, table::Table};
 
 /// The one row of the whole world. Every append reads it, so it stays small.
 #[derive(Clone, Debug)]
@@ -253,4 +253,16 @@ pub(crate) struct Login {
     pub end: Option<LoginEnd>,
     /// The latest letter that tells the entity of it.
     pub letter_seq: u64,
+}
+
+/// Names the caller, who is owed a reply even if the call's own row is damaged.
+#[derive(Clone, Debug)]
+pub(crate) struct Lease {
+    pub caller: Option<(Key, CallId)>,
+}
+
+impl Lease {
+    pub fn of(call: &Call) -> Self {
+        Self { caller: Some((call.key.clone(), call.call)) }
+    }
 }

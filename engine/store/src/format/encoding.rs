@@ -113,7 +113,7 @@ macro_rules! scalars {
 pub(super) use enums;
 pub(super) use structs;
 
-scalars!((), bool, u8, u32, u64, u128, i32, [u8; 16], [u8; 32], String, Bytes);
+scalars!(bool, u8, u32, u64, u128, i32, [u8; 16], [u8; 32], String, Bytes);
 // Games keep these in their own states, so their serde form can never change.
 scalars!(Key, EntityId, CallId);
 

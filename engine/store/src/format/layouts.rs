@@ -21,7 +21,9 @@ use gamegrid_world::{
 use super::encoding::{Decode, Encode, Input, enums, scalar, structs};
 use crate::{
     Call, DamageRecord, Delivery, KeyStatus, Origin, SetAside, TimedPost, Undeliverable,
-    rows::{ChangeRow, CheckpointRow, Counts, Entities, Geometry, KeyRow, Login, World, Zone},
+    rows::{
+        ChangeRow, CheckpointRow, Counts, Entities, Geometry, KeyRow, Lease, Login, World, Zone,
+    },
 };
 
 // The world and its layout.
@@ -175,6 +177,7 @@ structs! {
         reason: String,
         is_lost: bool = since(2, false),
     }
+    Lease { caller: Option<(Key, CallId)> = since(2, None) }
     DamageRecord { table: String, major: u64, minor: u64, key: Option<Key>, tick: u64 }
 }
 

@@ -3,6 +3,8 @@
 //! A transaction that meets such a row fails with [`Error::DamagedRow`]. Another then keeps the
 //! row's bytes, and leaves a failure for an operator in its place, and the first is run again.
 
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
 use gamegrid_contract::{append::Committed, login::LoginEnd};
 use gamegrid_world::{
@@ -14,9 +16,9 @@ use gamegrid_world::{
 
 use super::{checkpoints::Chains, operator::parked_state, writer::WorldWriter};
 use crate::{
-    Damage, DamageRecord, KeyStatus, SetAside,
+    Call, Damage, DamageRecord, KeyStatus, SetAside,
     error::{DamagedRow, Error, Result},
-    rows::{KeyRow, NEVER, Queue},
+    rows::{KeyRow, Lease, NEVER, Queue},
     table::{Place, Record, Table},
     tx::{Access, Backend, EVERYWHERE, KeyColumns, Lock, NO_LIMIT, Turn, Tx},
 };
@@ -69,13 +71,16 @@ pub(crate) fn set_aside(writer: &mut WorldWriter<'_>, damage: &Damage) -> Result
             let Some(record) = writer.tx.scan(place.region(), 1)?.pop() else { return Ok(None) };
             writer.remove(place)?;
             let reason = keep(writer, damage, record.blob)?;
-            writer.file_loss(None, reason)
+            let caller =
+                if place.table == Table::Calls { fail_call(writer, place.major)? } else { None };
+            writer.file_loss(caller.as_ref(), reason)
         }
         _ => Err(Error::Damaged(damage.to_string())),
     }
 }
 
 /// Nothing reads a row that is gone, so a start counts them, and tells the operator of a loss once.
+/// It also gives a call that has lost its lease a new one.
 pub(super) fn recount(writer: &mut WorldWriter<'_>) -> Result<()> {
     for table in Table::COUNTED {
         let expected = *writer.world.counts.of(table);
@@ -86,7 +91,15 @@ pub(super) fn recount(writer: &mut WorldWriter<'_>) -> Result<()> {
             log(writer.file_loss(None, reason)?);
         }
     }
-    Ok(())
+    let leases = writer.tx.scan(Table::Leases.majors(0..=NEVER), NO_LIMIT)?;
+    let leased: BTreeSet<_> = leases.iter().map(|lease| lease.place.minor).collect();
+    writer.tx.each_record(Table::Calls, |tx, record| {
+        if leased.contains(&record.place.major) {
+            return Ok(());
+        }
+        let lease = record.read::<Call>().map_or(Lease { caller: None }, |call| Lease::of(&call));
+        tx.put(Table::Leases.at(0, record.place.major), &lease)
+    })
 }
 
 pub(crate) fn log(reason: Option<String>) {
@@ -238,6 +251,16 @@ fn set_aside_record(
     };
     let reason = keep(writer, &damage.of(&key), bytes)?;
     character(writer, &key, None, reason)
+}
+
+/// Returns the caller, if the call's lease still names it.
+fn fail_call(writer: &mut WorldWriter<'_>, ticket: u64) -> Result<Option<Key>> {
+    let lease = writer.tx.scan(Table::Leases.majors(0..=NEVER).minors(ticket..=ticket), 1)?.pop();
+    let caller = lease.and_then(|lease| lease.read::<Lease>().ok()?.caller);
+    let Some((key, call)) = caller else { return Ok(None) };
+    let result = Err("the store's record of the call was damaged".into());
+    writer.post(&key, Letter::Reply { call, result }, None)?;
+    Ok(Some(key))
 }
 
 /// The row only indexes what its key's row holds, so it is written again.

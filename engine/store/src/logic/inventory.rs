@@ -2,15 +2,17 @@
 //!
 //! A key's row says which state and which letters must be there. The world's row counts the rest.
 
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
-use gamegrid_world::journal::Mail;
+use gamegrid_world::{Key, journal::Mail};
 
 use super::operator::check_state;
 use crate::{
     Call, Entry, FORMAT_VERSION, Holding, KeyStatus, SetAside, Undeliverable,
     error::{Error, Result},
     format::Decode,
-    rows::{KeyRow, NEVER, state_hash},
+    rows::{KeyRow, Lease, NEVER, state_hash},
     table::{Place, Record, Region, Table},
     tx::{Access, Backend, Lock, NO_LIMIT, Tx},
 };
@@ -24,13 +26,13 @@ pub(super) fn holdings(backend: &impl Backend, visit: &mut dyn FnMut(Holding)) -
         }
         _ => {}
     };
-    Walk { reader: backend, visit: &mut visit }.holdings().map(drop)
+    Walk { reader: backend, visit: &mut visit }.holdings(false).map(drop)
 }
 
 pub(super) fn all(tx: &mut dyn Tx, visit: &mut dyn FnMut(Entry)) -> Result<()> {
     let (mut counts, is_current) = (tx.world(Lock::None)?.counts, tx.format() == FORMAT_VERSION);
     let mut walk = Walk { reader: &mut *tx, visit };
-    let owned = walk.holdings()?;
+    let owned = walk.holdings(true)?;
     walk.calls()?;
     walk.each(Table::Damaged.majors(0..=NEVER).minors(0..=0), Entry::Damaged)?;
 
@@ -101,16 +103,22 @@ struct Owned {
 type KeyRows = (KeyRow, [Option<Record>; 4]);
 
 impl<R: Reader> Walk<'_, R> {
-    fn holdings(&mut self) -> Result<Owned> {
+    /// Only an audit reads the rows that hold nothing of the game's.
+    fn holdings(&mut self, is_audit: bool) -> Result<Owned> {
         let (mut owned, mut after) = (Owned::default(), Some(Bytes::new()));
         while let Some(name) = after {
-            let (format, page, last) = self.reader.read(|tx| keys_page(tx, &name))?;
+            let (format, page, last) = self.reader.read(|tx| keys_page(tx, &name, is_audit))?;
             for rows in page {
                 owned.keys += 1;
-                if let Some(rows) = self.whole(rows)? {
-                    self.mailbox(&rows.0, &mut owned)?;
-                    self.key(rows, format == FORMAT_VERSION, &mut owned)?;
+                let Some(rows) = self.whole(rows)? else { continue };
+                if is_audit {
+                    self.audit(&rows, format == FORMAT_VERSION, &mut owned)?;
                 }
+                let (row, [_, state, ..]) = rows;
+                if row.is_parked() {
+                    self.parked(row.clone(), state.as_ref())?;
+                }
+                self.mailbox(&row, &mut owned)?;
             }
             after = last;
         }
@@ -122,26 +130,36 @@ impl<R: Reader> Walk<'_, R> {
         Ok(owned)
     }
 
-    fn key(&mut self, (row, found): KeyRows, is_current: bool, owned: &mut Owned) -> Result<()> {
+    fn parked(&mut self, row: KeyRow, found: Option<&Record>) -> Result<()> {
+        if let Some(state) =
+            self.whole(check_state(&row, Table::States.at(row.number, 0), found))?
+        {
+            (self.visit)(Entry::Held(Holding::Parked { keyed: row.keyed, pos: row.pos, state }));
+        }
+        Ok(())
+    }
+
+    /// Checks what must agree with a key's row, besides its parked state and its letters.
+    fn audit(&mut self, (row, found): &KeyRows, is_current: bool, owned: &mut Owned) -> Result<()> {
         (self.visit)(Entry::Key);
-        let [copy, state, set_aside, login] = found;
-        let [copy_place, state_place, set_aside_place, login_place] = places(&row);
+        let [copy, state, set_aside, login] = found.clone();
+        // A state that was set aside as damaged keeps its row.
+        owned.states += u64::from(state.is_some());
+        let [copy_place, _, set_aside_place, login_place] = places(row);
         let own = |error: Error| error.of(row.key());
         if is_current {
             let copy = copy.ok_or_else(|| copy_place.missing()).and_then(|it| it.read::<KeyRow>());
             let differs = || copy_place.damaged("it is not the same as the key's row".into());
             self.whole(
-                copy.and_then(|it| (it == row).then_some(()).ok_or_else(differs)).map_err(own),
+                copy.and_then(|it| (it == *row).then_some(()).ok_or_else(differs)).map_err(own),
             )?;
         }
         if row.gateway().is_some() {
             owned.logins += u64::from(login.is_some());
             let key = login.ok_or_else(|| login_place.missing());
-            self.whole(key.and_then(|it| it.read::<gamegrid_world::Key>()).map_err(own))?;
+            self.whole(key.and_then(|it| it.read::<Key>()).map_err(own))?;
         }
         if row.status == KeyStatus::SetAside {
-            // A state that was set aside as damaged keeps its row.
-            owned.states += u64::from(state.is_some());
             let record = set_aside.ok_or_else(|| set_aside_place.missing());
             let record = record.and_then(|it| it.read::<SetAside>()).and_then(|record| {
                 let is_stale = row.state_hash.is_some_and(|it| it != state_hash(&record.state));
@@ -150,15 +168,6 @@ impl<R: Reader> Walk<'_, R> {
                 if is_stale && !record.is_lost { Err(stale()) } else { Ok(()) }
             });
             self.whole(record.map_err(own))?;
-        } else if row.is_parked() {
-            owned.states += u64::from(state.is_some());
-            if let Some(state) = self.whole(check_state(&row, state_place, state.as_ref()))? {
-                (self.visit)(Entry::Held(Holding::Parked {
-                    keyed: row.keyed,
-                    pos: row.pos,
-                    state,
-                }));
-            }
         }
         Ok(())
     }
@@ -182,10 +191,10 @@ impl<R: Reader> Walk<'_, R> {
     }
 
     fn calls(&mut self) -> Result<()> {
-        let mut leased = std::collections::BTreeSet::new();
+        let mut leased = BTreeSet::new();
         self.pages(Table::Leases.majors(0..=NEVER), |walk, lease| {
             leased.insert(lease.place.minor);
-            walk.whole(lease.read::<()>()).map(drop)
+            walk.whole(lease.read::<Lease>()).map(drop)
         })?;
         self.pages(Table::Calls.majors(0..=NEVER), |walk, record| {
             let Some(call) = walk.whole(record.read::<Call>())? else { return Ok(()) };
@@ -235,6 +244,31 @@ impl<R: Reader> Walk<'_, R> {
     }
 }
 
+/// The world's format, some keys, and the name of the last.
+fn keys_page(
+    tx: &mut dyn Tx,
+    after: &[u8],
+    is_audit: bool,
+) -> Result<(u32, Vec<Result<KeyRows>>, Option<Bytes>)> {
+    let page = tx.keys_after(after, ROWS_PER_READ)?;
+    let last = page.last().map(|(name, _)| name.clone());
+    let wanted = |row: &KeyRow| {
+        let is_set_aside = is_audit && row.status == KeyStatus::SetAside;
+        let has_login = is_audit && row.gateway().is_some();
+        let mut wanted =
+            [is_audit, row.is_parked() || is_set_aside, is_set_aside, has_login].into_iter();
+        places(row).map(|place| wanted.next()?.then_some(place))
+    };
+    let rows = page.iter().filter_map(|(_, row)| row.as_ref().ok());
+    let regions: Vec<_> = rows.flat_map(wanted).flatten().map(Place::region).collect();
+    let mut found = tx.scan_each(&regions, 1)?.into_iter();
+    let mut with_records = |row| {
+        let records = wanted(&row).map(|place| place.and_then(|_| found.next()?.pop()));
+        (row, records)
+    };
+    Ok((tx.format(), page.into_iter().map(|(_, row)| row.map(&mut with_records)).collect(), last))
+}
+
 /// Of its copy, its parked state, its set-aside state and its login.
 fn places(row: &KeyRow) -> [Place; 4] {
     [
@@ -243,15 +277,4 @@ fn places(row: &KeyRow) -> [Place; 4] {
         Table::SetAside.of(row.id),
         Table::Logins.at(row.gateway().map_or(0, |gateway| gateway.0), row.number),
     ]
-}
-
-/// The world's format, some keys, and the name of the last.
-fn keys_page(tx: &mut dyn Tx, after: &[u8]) -> Result<(u32, Vec<Result<KeyRows>>, Option<Bytes>)> {
-    let page = tx.keys_after(after, ROWS_PER_READ)?;
-    let last = page.last().map(|(name, _)| name.clone());
-    let rows = page.iter().filter_map(|(_, row)| row.as_ref().ok());
-    let regions: Vec<_> = rows.flat_map(places).map(Place::region).collect();
-    let mut found = tx.scan_each(&regions, 1)?.into_iter();
-    let mut with_records = |row| (row, [(); 4].map(|()| found.next()?.pop()));
-    Ok((tx.format(), page.into_iter().map(|(_, row)| row.map(&mut with_records)).collect(), last))
 }

@@ -6,7 +6,7 @@ use super::writer::WorldWriter;
 use crate::{
     Call, KeyInfo, KeyStatus, SetAside, Undeliverable,
     error::{Error, Result},
-    rows::{KeyRow, NEVER, state_hash},
+    rows::{KeyRow, Lease, NEVER, state_hash},
     table::{Place, Record, Table},
     tx::{Lock, Tx},
 };
@@ -142,7 +142,10 @@ pub(super) fn take_calls(
         if let Some(mut call) = tx.find::<Call>(place)? {
             call.attempts = call.attempts.saturating_add(1);
             tx.put(place, &call)?;
-            tx.put(Table::Leases.at(now.saturating_add(lease_ms).min(NEVER), call.ticket), &())?;
+            tx.put(
+                Table::Leases.at(now.saturating_add(lease_ms).min(NEVER), call.ticket),
+                &Lease::of(&call),
+            )?;
             calls.push(call);
         }
     }

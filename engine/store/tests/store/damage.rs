@@ -273,7 +273,7 @@ fn a_damaged_timed_post_call_login_or_failure_costs_only_itself(database: &Datab
     world.unix_ms = 9_000;
     world.run(8);
     let ann = world.state("ann").unwrap();
-    assert_eq!((&ann.letters[..], ann.replies), (&[4][..], 1));
+    assert_eq!((&ann.letters[..], ann.replies), (&[4][..], 2), "each call gets a reply");
     let [dan] = &store.set_aside(None, 9).unwrap()[..] else { panic!() };
     assert!(dan.is_lost && dan.key == Some(key("dan")), "{dan:?}");
     assert_eq!(notes(store).len(), 4);
@@ -286,7 +286,9 @@ fn a_start_tells_of_deleted_rows_once(database: &Database) {
     let store = &*database.open();
     busy(store).stop();
     delete(database, "timed");
+    delete(database, "leases");
     Solo::start(store).run(3);
+    assert_eq!(store.take_calls(9, 100, NOW).unwrap().len(), 2);
     assert_fails(store, "gamegrid_timed has 1 rows, and the store left 2 there");
     assert_eq!(notes(store).len(), 1);
     assert_honest(store);

@@ -46,9 +46,8 @@ pub(crate) async fn run<G: Game>(flags: flags::Verify) -> Result<ExitCode, Failu
         None if verdict.ok => return Ok(ExitCode::SUCCESS),
         None => return Err(nothing_replayed(&verdict)),
         Some(first) if verdict.damaged > 0 => {
-            let more = verdict.damaged - 1;
             return Err(Failure::new(
-                format!("the store is damaged at {first} (and in {more} more places)"),
+                format!("the store is damaged at {first}; faults in all: {}", verdict.damaged),
                 "put the row back from a backup, or let the running world set it aside, and then \
                  `admin retry` or `admin discard` what `admin failures` lists",
             ));

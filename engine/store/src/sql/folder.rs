@@ -14,20 +14,20 @@ use crate::{
 pub(super) struct Folder {
     path: PathBuf,
     /// The system drops the lock when the process ends, however it ends.
-    _lock: Option<File>,
+    lock: Option<File>,
 }
 
 impl Folder {
     /// For writing, makes the folder if need be and locks it. It changes no file.
     pub fn open(path: &Path, mode: Mode) -> Result<Self> {
-        let mut folder = Self { path: path.into(), _lock: None };
+        let mut folder = Self { path: path.into(), lock: None };
         if path.exists() && !path.is_dir() {
             let cause = format!("{} is a file, and a world needs a folder", path.display());
             return Err(Error::refused(cause, "name the folder of a world, or a new folder"));
         }
         if mode != Mode::ReadOnly {
             fs::create_dir_all(path).map_err(|error| folder.unwritable(error))?;
-            folder._lock = Some(folder.lock(mode)?);
+            folder.lock = Some(folder.lock(mode)?);
             if folder.is_write_protected() {
                 return Err(folder.unwritable("it or a file in it is read-only"));
             }
@@ -99,6 +99,15 @@ impl Folder {
                 "stop that process, or choose another folder with --data",
             )),
             Err(TryLockError::Error(error)) => Err(self.unwritable(error)),
+        }
+    }
+}
+
+impl Drop for Folder {
+    /// Closing would not do: a child process shares the lock from its fork until its exec.
+    fn drop(&mut self) {
+        if let Some(lock) = &self.lock {
+            lock.unlock().ok();
         }
     }
 }

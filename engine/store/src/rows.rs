@@ -257,11 +257,11 @@ pub(crate) struct Login {
 
 /// Names the caller, who is owed a reply even if the call's own row is damaged.
 #[derive(Clone, Debug)]
-pub(crate) struct Lease {
+pub(crate) struct CallLease {
     pub caller: Option<(Key, CallId)>,
 }
 
-impl Lease {
+impl CallLease {
     pub fn of(call: &Call) -> Self {
         Self { caller: Some((call.key.clone(), call.call)) }
     }

@@ -59,7 +59,7 @@ tables! {
     Timed = "timed" since 1,
     /// (ticket, 0): `Call`.
     Calls = "calls" since 1,
-    /// (end of the lease, ticket): `Lease`. It outlives the reply, until it is next taken.
+    /// (end of the lease, ticket): `CallLease`. It outlives the reply, until it is next taken.
     Leases = "leases" since 1,
     /// The halves of the entity's id: `SetAside`.
     SetAside = "set_aside" since 1,

@@ -22,7 +22,7 @@ use super::encoding::{Decode, Encode, Input, enums, scalar, structs};
 use crate::{
     Call, DamageRecord, Delivery, KeyStatus, Origin, SetAside, TimedPost, Undeliverable,
     rows::{
-        ChangeRow, CheckpointRow, Counts, Entities, Geometry, KeyRow, Lease, Login, World, Zone,
+        CallLease, ChangeRow, CheckpointRow, Counts, Entities, Geometry, KeyRow, Login, World, Zone,
     },
 };
 
@@ -177,7 +177,7 @@ structs! {
         reason: String,
         is_lost: bool = since(2, false),
     }
-    Lease { caller: Option<(Key, CallId)> = since(2, None) }
+    CallLease { caller: Option<(Key, CallId)> = since(2, None) }
     DamageRecord { table: String, major: u64, minor: u64, key: Option<Key>, tick: u64 }
 }
 

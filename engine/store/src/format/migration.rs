@@ -14,7 +14,7 @@ use crate::{
     Call, KeyStatus, SetAside, TimedPost, Undeliverable,
     error::{Error, Result},
     logic::{Chains, WorldWriter, damage, delete_batch},
-    rows::{ChangeRow, CheckpointRow, KeyRow, Lease, NEVER, World, state_hash},
+    rows::{CallLease, ChangeRow, CheckpointRow, KeyRow, NEVER, World, state_hash},
     table::Table,
     tx::{Lock, NO_LIMIT, Tx},
 };
@@ -62,7 +62,7 @@ pub(crate) fn migrate(tx: &mut dyn Tx, world: &mut World) -> Result<()> {
     rewrite::<Key>(tx, Table::Logins)?;
     rewrite::<TimedPost>(tx, Table::Timed)?;
     rewrite::<Call>(tx, Table::Calls)?;
-    rewrite::<Lease>(tx, Table::Leases)?;
+    rewrite::<CallLease>(tx, Table::Leases)?;
     rewrite::<SetAside>(tx, Table::SetAside)?;
     rewrite::<Undeliverable>(tx, Table::Undeliverable)?;
     for table in Table::COUNTED {

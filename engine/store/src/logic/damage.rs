@@ -18,7 +18,7 @@ use super::{checkpoints::Chains, operator::parked_state, writer::WorldWriter};
 use crate::{
     Call, Damage, DamageRecord, KeyStatus, SetAside,
     error::{DamagedRow, Error, Result},
-    rows::{KeyRow, Lease, NEVER, Queue},
+    rows::{CallLease, KeyRow, NEVER, Queue},
     table::{Place, Record, Table},
     tx::{Access, Backend, EVERYWHERE, KeyColumns, Lock, NO_LIMIT, Turn, Tx},
 };
@@ -97,7 +97,8 @@ pub(super) fn recount(writer: &mut WorldWriter<'_>) -> Result<()> {
         if leased.contains(&record.place.major) {
             return Ok(());
         }
-        let lease = record.read::<Call>().map_or(Lease { caller: None }, |call| Lease::of(&call));
+        let lease =
+            record.read::<Call>().map_or(CallLease { caller: None }, |call| CallLease::of(&call));
         tx.put(Table::Leases.at(0, record.place.major), &lease)
     })
 }
@@ -256,7 +257,7 @@ fn set_aside_record(
 /// Returns the caller, if the call's lease still names it.
 fn fail_call(writer: &mut WorldWriter<'_>, ticket: u64) -> Result<Option<Key>> {
     let lease = writer.tx.scan(Table::Leases.majors(0..=NEVER).minors(ticket..=ticket), 1)?.pop();
-    let caller = lease.and_then(|lease| lease.read::<Lease>().ok()?.caller);
+    let caller = lease.and_then(|lease| lease.read::<CallLease>().ok()?.caller);
     let Some((key, call)) = caller else { return Ok(None) };
     let result = Err("the store's record of the call was damaged".into());
     writer.post(&key, Letter::Reply { call, result }, None)?;

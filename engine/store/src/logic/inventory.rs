@@ -12,7 +12,7 @@ use crate::{
     Call, Entry, FORMAT_VERSION, Holding, KeyStatus, SetAside, Undeliverable,
     error::{Error, Result},
     format::Decode,
-    rows::{KeyRow, Lease, NEVER, state_hash},
+    rows::{CallLease, KeyRow, NEVER, state_hash},
     table::{Place, Record, Region, Table},
     tx::{Access, Backend, Lock, NO_LIMIT, Tx},
 };
@@ -194,7 +194,7 @@ impl<R: Reader> Walk<'_, R> {
         let mut leased = BTreeSet::new();
         self.pages(Table::Leases.majors(0..=NEVER), |walk, lease| {
             leased.insert(lease.place.minor);
-            walk.whole(lease.read::<Lease>()).map(drop)
+            walk.whole(lease.read::<CallLease>()).map(drop)
         })?;
         self.pages(Table::Calls.majors(0..=NEVER), |walk, record| {
             let Some(call) = walk.whole(record.read::<Call>())? else { return Ok(()) };

@@ -6,7 +6,7 @@ use super::writer::WorldWriter;
 use crate::{
     Call, KeyInfo, KeyStatus, SetAside, Undeliverable,
     error::{Error, Result},
-    rows::{KeyRow, Lease, NEVER, state_hash},
+    rows::{CallLease, KeyRow, NEVER, state_hash},
     table::{Place, Record, Table},
     tx::{Lock, Tx},
 };
@@ -144,7 +144,7 @@ pub(super) fn take_calls(
             tx.put(place, &call)?;
             tx.put(
                 Table::Leases.at(now.saturating_add(lease_ms).min(NEVER), call.ticket),
-                &Lease::of(&call),
+                &CallLease::of(&call),
             )?;
             calls.push(call);
         }

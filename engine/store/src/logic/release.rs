@@ -13,7 +13,7 @@ use super::writer::WorldWriter;
 use crate::{
     Call, KeyStatus, Origin, SetAside, TimedPost,
     error::Result,
-    rows::{Lease, NEVER, World, Zone},
+    rows::{CallLease, NEVER, World, Zone},
     table::Table,
     tx::{Lock, Tx},
 };
@@ -126,7 +126,7 @@ fn apply(
             let ticket = writer.world.next_serial();
             let call = Call { ticket, call, key, service, payload, attempts: 0 };
             writer.insert(Table::Calls.at(ticket, 0), &call)?;
-            writer.tx.put(Table::Leases.at(0, ticket), &Lease::of(&call))?;
+            writer.tx.put(Table::Leases.at(0, ticket), &CallLease::of(&call))?;
         }
         OutputKind::Publish { .. } => {}
         OutputKind::Read { key, through } => writer.mark_read(&key, through)?,

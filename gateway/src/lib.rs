@@ -10,6 +10,7 @@ mod rate;
 mod settings;
 mod sight;
 mod token;
+mod topics;
 
 pub use driver::{Config, Error, Page, Tls, run};
 pub use machine::{Action, CloseReason, ConnectionId, Counters, Gateway, Violation};

@@ -26,8 +26,14 @@ pub struct Settings {
     pub max_backdate_micros: Micros,
     /// Of entities and emits, for each client.
     pub bytes_per_second: u32,
-    /// Of the notices that wait for one client. Beyond it the client is closed.
+    /// Of the notices in one message. Further publications wait for the next.
     pub max_notice_bytes: usize,
+    /// How far, in the world's time and in bytes, a client can be behind in its topics.
+    pub keep_publications_micros: Micros,
+    pub max_publication_bytes: usize,
+    /// Signs clients' bookmarks. It is secret, and the same for all gateways of a world.
+    /// [`run`](crate::run) derives it from the cluster's secret.
+    pub bookmark_key: [u8; 32],
 }
 
 impl Default for Settings {
@@ -48,6 +54,9 @@ impl Default for Settings {
             max_backdate_micros: 1_000_000,
             bytes_per_second: 32 * 1024,
             max_notice_bytes: 256 * 1024,
+            keep_publications_micros: 30_000_000,
+            max_publication_bytes: 16 << 20,
+            bookmark_key: [0; 32],
         }
     }
 }

@@ -41,6 +41,7 @@ class Client:
         self._pending: deque[wire.Input] = deque()
         # The last input that this connection has sent, or None until it is welcomed.
         self._sent: int | None = None
+        self._close: wire.Close | None = None
         self._received = 0
         self._acknowledged = 0
         self._sent_at = 0.0
@@ -151,6 +152,7 @@ class Client:
         await asyncio.sleep(seconds)
 
     async def _read(self) -> wire.ServerMessage:
+        await self._raise_if_closed()
         try:
             data = await asyncio.wait_for(self._socket.recv(), _SILENCE_SECONDS)
         except TimeoutError:
@@ -161,16 +163,22 @@ class Client:
         message = wire.ServerMessage.FromString(data)
         self._received += 1
         self.view.read(message)
-        close = self._note(message)
-        if close is not None:
-            await self._socket.close(_CLOSE_TO_RESUME)
-            raise ClosedError(close)
+        self._close = self._note(message)
+        # Publications can come along with a close, which then waits for the next call.
+        if not any(notice.HasField("publication") for notice in message.notices):
+            await self._raise_if_closed()
         is_due = self._received - self._acknowledged >= self.welcome.limits.acknowledge_every
         if is_due or time.monotonic() - self._sent_at >= _ACKNOWLEDGE_SECONDS:
             # The gateway may have closed already, and its reason is still to be read.
             with contextlib.suppress(*_BROKEN):
                 await self._write(wire.ClientMessage())
         return message
+
+    async def _raise_if_closed(self) -> None:
+        close, self._close = self._close, None
+        if close is not None:
+            await self._socket.close(_CLOSE_TO_RESUME)
+            raise ClosedError(close)
 
     def _note(self, message: wire.ServerMessage) -> wire.Close | None:
         close = None
@@ -184,6 +192,10 @@ class Client:
                     self.is_paused = True
                 case "close":
                     close = notice.close
+        if message.HasField("bookmark"):
+            kept, new = self._hello.bookmark, message.bookmark
+            kept.tick, kept.index = new.tick, new.index
+            kept.subscriptions = new.subscriptions or kept.subscriptions
         if message.HasField("update"):
             self.is_paused = False
             if message.update.HasField("applied"):

@@ -46,7 +46,8 @@ pub enum Event {
     },
     /// The view now shows this tick. It follows the other events of its update, and ends a pause.
     Tick(u64),
-    /// A message on a topic to which the game has subscribed the player.
+    /// A message on a topic to which the game has subscribed the player. Each comes once and in
+    /// order, also through a resume.
     #[non_exhaustive]
     Published {
         /// The topic.
@@ -54,6 +55,9 @@ pub enum Event {
         /// The game's bytes.
         payload: Vec<u8>,
     },
+    /// Publications may be missing here: the client was too far behind, or its topics changed while
+    /// it had no connection.
+    Gap,
     /// The world stands still until the next [`Tick`](Self::Tick).
     Paused(PauseReason),
     /// The gateway is closing the connection.

@@ -33,6 +33,8 @@ pub struct Session {
     client_id: u64,
     attempts: u32,
     login: Option<Login>,
+    /// With it, a resume goes on with the next publication.
+    bookmark: Option<v1::Bookmark>,
     limits: v1::Limits,
     connection: Option<Connection>,
     /// Why the login is over, once it is.
@@ -60,6 +62,7 @@ impl Session {
             client_id: RandomState::new().hash_one(()).max(1),
             attempts: 0,
             login: None,
+            bookmark: None,
             limits: LIMITS_BEFORE_WELCOME,
             connection: None,
             ended: None,
@@ -95,6 +98,12 @@ impl Session {
         for kind in message.notices.into_iter().filter_map(|notice| notice.kind) {
             self.handle_notice(kind)?;
         }
+        if let Some(mut bookmark) = message.bookmark {
+            if let Some(old) = self.bookmark.take().filter(|_| bookmark.subscriptions.is_empty()) {
+                bookmark.subscriptions = old.subscriptions;
+            }
+            self.bookmark = Some(bookmark);
+        }
         if let Some(pong) = message.pong {
             self.clock.note_pong(now_micros, pong);
         }
@@ -120,6 +129,7 @@ impl Session {
                 credential: Some(credential(&self.credential, self.login.as_ref())),
                 client_id: self.client_id,
                 attempt: self.attempts,
+                bookmark: self.bookmark.clone(),
             });
         }
         if connection.welcomed {
@@ -313,6 +323,7 @@ impl Session {
             notice::Kind::Publication(v1::Publication { topic, payload }) => {
                 Event::Published { topic, payload: payload.into() }
             }
+            notice::Kind::Gap(_) => Event::Gap,
             notice::Kind::Pause(pause) => {
                 let stopped = pause.reason() == v1::PauseReason::Stopped;
                 let reason = if stopped { PauseReason::Stopped } else { PauseReason::Waiting };

@@ -44,7 +44,13 @@ export interface ClientEvents {
   emit: [payload: Uint8Array, position: Position];
   /** The last event of each update. */
   tick: [tick: number];
+  /** Each comes once and in order, also through a resume. */
   publication: [topic: string, payload: Uint8Array];
+  /**
+   * Publications may be missing here: the client was too far behind, or its topics changed while
+   * it had no connection.
+   */
+  gap: [];
   /** The player's part of the world stands still, until `unpause`. */
   pause: [reason: "waiting" | "stopped"];
   unpause: [];

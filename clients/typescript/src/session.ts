@@ -56,6 +56,7 @@ export type SessionEvent =
   | readonly ["tick", number]
   | readonly ["emit", Uint8Array, Position]
   | readonly ["publication", topic: string, Uint8Array]
+  | readonly ["gap"]
   | readonly ["pause", "waiting" | "stopped"]
   | readonly ["unpause"]
   | readonly ["farewell", wire.Close];
@@ -79,6 +80,8 @@ export class Session {
   readonly #clientId = crypto.getRandomValues(new BigUint64Array(1))[0];
   #attempt = 0;
   #resumeToken: Uint8Array | undefined;
+  /** With it, a resume goes on with the next publication. */
+  #bookmark: wire.Bookmark | undefined;
   #maxInputBytes = 0;
   #connection = new Connection();
 
@@ -98,7 +101,9 @@ export class Session {
       ? ({ case: "resumeToken", value: this.#resumeToken } as const)
       : first;
     const identity = { clientId: this.#clientId, attempt: ++this.#attempt };
-    return encode({ hello: { version: VERSION, credential, ...identity } });
+    return encode({
+      hello: { version: VERSION, credential, bookmark: this.#bookmark, ...identity },
+    });
   }
 
   /** Queues an input for the first tick that it can reach, and returns the tick that it is due in. */
@@ -130,7 +135,10 @@ export class Session {
 
   /** Throws if the message is malformed. */
   receive(bytes: Uint8Array, nowMs: number): SessionEvent[] {
-    const { notices, update, pong } = fromBinary(wire.ServerMessageSchema, bytes);
+    const { notices, update, pong, bookmark } = fromBinary(wire.ServerMessageSchema, bytes);
+    if (bookmark?.subscriptions.length === 0 && this.#bookmark)
+      bookmark.subscriptions = this.#bookmark.subscriptions;
+    this.#bookmark = bookmark ?? this.#bookmark;
     const connection = this.#connection;
     connection.received++;
     if (pong?.ping === connection.ping)
@@ -163,6 +171,8 @@ export class Session {
         return [this.#readWelcome(kind.value)];
       case "publication":
         return [["publication", kind.value.topic, kind.value.payload]];
+      case "gap":
+        return [["gap"]];
       case "pause":
         this.paused = true;
         return [["pause", kind.value.reason === wire.PauseReason.STOPPED ? "stopped" : "waiting"]];

@@ -152,3 +152,16 @@ test("the hellos of one client share an id and count their attempts", () => {
   assert.equal(first?.clientId, second?.clientId);
   assert.notEqual(first?.clientId, stranger?.clientId);
 });
+
+test("a resume brings the latest bookmark, with the latest subscriptions", () => {
+  const session = sessionAfter(
+    { bookmark: { tick: 5n, index: 2, subscriptions: Uint8Array.of(1, 9) } },
+    { bookmark: { tick: 8n } },
+    update(12),
+  );
+  const bookmark = decode(session.hello()).hello?.bookmark;
+  assert.deepEqual([bookmark?.tick, bookmark?.index], [8n, 0]);
+  assert.deepEqual(bookmark?.subscriptions, Uint8Array.of(1, 9));
+  const gap = encode({ notices: [{ kind: { case: "gap", value: {} } }] });
+  assert.deepEqual(session.receive(gap, 0), [["gap"]]);
+});

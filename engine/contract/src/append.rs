@@ -50,7 +50,6 @@ pub struct Committed {
     pub tick: Tick,
     /// The hashes of all zones that executed the tick add up, wrapping, to the world's hash.
     pub hash: u64,
-    /// Without `Publish`.
     pub outputs: Vec<Output>,
 }
 

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use gamegrid_world::{Cell, EntityId, Input, Pos, Tick};
 use serde::{Deserialize, Serialize};
 
-use crate::layout::ZoneId;
+use crate::{layout::ZoneId, publication::Published};
 
 /// A zone forgets a gateway that has not subscribed for this long.
 pub const SUBSCRIPTION_MICROS: u64 = 3_000_000;
@@ -80,8 +80,8 @@ pub struct Feed {
     pub emits: Vec<(Pos, Bytes)>,
     /// For players whose inputs this gateway offered. Repeated when it offers a committed input.
     pub committed: Vec<InputsCommitted>,
-    /// Topics and payloads from committed ticks, for every gateway. Each is sent once.
-    pub published: Vec<(String, Bytes)>,
+    /// The ticks that the zone has committed since its last feed. It builds on no other feed.
+    pub published: Published,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

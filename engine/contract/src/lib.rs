@@ -10,6 +10,7 @@ pub mod feed;
 pub mod layout;
 pub mod login;
 pub mod peer;
+pub mod publication;
 
 use serde::{Serialize, de::DeserializeOwned};
 

@@ -46,6 +46,12 @@ impl Security {
         Ok(self)
     }
 
+    /// A key for one purpose, which all roles share and which says nothing of the secret.
+    pub fn derive_key(&self, purpose: &str) -> [u8; 32] {
+        let tag = self.sign(format!("gamegrid derived key: {purpose}").as_bytes());
+        tag.try_into().expect("SHA-256 has 32 bytes")
+    }
+
     pub(crate) fn sign(&self, message: &[u8]) -> Vec<u8> {
         hmac::sign(&self.key, message).as_ref().to_vec()
     }

@@ -10,6 +10,7 @@ use gamegrid_contract::{
     control::{Order, Overview},
     layout::{MemberId, ZoneId},
     login::{LoginAnswer, LoginRequest},
+    publication::{Backlog, BacklogRequest},
 };
 use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot};
 
@@ -51,6 +52,9 @@ pub trait CourierStore: Send + Sync {
 
 /// What a gateway needs.
 pub trait GatewayStore: Send + Sync {
+    /// What was published in some released ticks.
+    fn backlog(&self, request: BacklogRequest) -> Result<Backlog, Error>;
+
     /// Answers the requests in order.
     fn logins(
         &self,

@@ -10,7 +10,7 @@
 //! | `frame`, `links` | What a frame holds, and how it gets to a neighbor and becomes final |
 //! | `layout` | Who the neighbors are, and the zone's part in a layout change |
 //! | `offers`, `ledger`, `checkpoint` | Inputs and mail on their way in, and appends on their way out |
-//! | `publisher` | Feeds for gateways |
+//! | `publisher`, `publications` | Feeds for gateways |
 //! | `pace`, `census` | When a tick runs or is skipped, and where the load is |
 //! | `check_budget` | When steps run again, to find a game that is not deterministic |
 //! | `probe` | Whose game code is running |
@@ -28,6 +28,7 @@ mod links;
 mod offers;
 mod pace;
 mod probe;
+mod publications;
 mod publisher;
 mod sample;
 mod threads;

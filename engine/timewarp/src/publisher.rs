@@ -10,6 +10,7 @@ use gamegrid_contract::{
     },
     layout::{MemberId, ZoneId},
     peer::Parcel,
+    publication::Published,
 };
 use gamegrid_world::{
     Cell, EntityId, Game, Incident, Pos, Tick, View,
@@ -62,7 +63,6 @@ struct Subscriber {
     hidden: Vec<(EntityId, Hidden)>,
     emits: Vec<(Pos, Bytes)>,
     committed: Vec<InputsCommitted>,
-    published: Vec<(String, Bytes)>,
 }
 
 /// What a gateway has of an entity.
@@ -85,7 +85,7 @@ struct Viewer {
     failures: Vec<IncidentReport>,
 }
 
-/// The most emits, and the most topic messages, that wait for one feed. Later ones are dropped.
+/// The most emits, and the most notices of commits, that wait for one feed. Later ones are dropped.
 const MAX_NOTICES: usize = 65_536;
 
 impl Publisher {
@@ -104,7 +104,7 @@ impl Publisher {
         let fresh = || Subscriber { stream, ..Subscriber::default() };
         let subscriber = self.gateways.entry(gateway).or_insert_with(fresh);
         if stream > subscriber.stream {
-            *subscriber = Subscriber { published: mem::take(&mut subscriber.published), ..fresh() };
+            *subscriber = fresh();
         }
         if (stream, version) < (subscriber.stream, subscriber.version) {
             return;
@@ -124,14 +124,6 @@ impl Publisher {
             self.gateways.get_mut(&gateway).filter(|each| each.committed.len() < MAX_NOTICES)
         {
             subscriber.committed.push(committed);
-        }
-    }
-
-    pub fn publish(&mut self, topic: &str, payload: &Bytes) {
-        for subscriber in
-            self.gateways.values_mut().filter(|each| each.published.len() < MAX_NOTICES)
-        {
-            subscriber.published.push((topic.to_owned(), payload.clone()));
         }
     }
 
@@ -198,7 +190,13 @@ impl Publisher {
     }
 
     /// Sends each gateway a feed.
-    pub fn flush(&mut self, now: Micros, status: Status, out: &mut Vec<Action>) {
+    pub fn flush(
+        &mut self,
+        now: Micros,
+        status: Status,
+        published: &Published,
+        out: &mut Vec<Action>,
+    ) {
         self.gateways.retain(|_, subscriber| subscriber.expires > now);
         for (&to, subscriber) in &mut self.gateways {
             let capacity = subscriber.moved.len();
@@ -215,7 +213,7 @@ impl Publisher {
                 hidden: mem::take(&mut subscriber.hidden),
                 emits: mem::take(&mut subscriber.emits),
                 committed: mem::take(&mut subscriber.committed),
-                published: mem::take(&mut subscriber.published),
+                published: published.clone(),
             };
             subscriber.seq += 1;
             out.push(Action::Send(Parcel::Feed { to, feed }));

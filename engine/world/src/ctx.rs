@@ -232,8 +232,8 @@ impl<G: Game> Ctx<'_, G> {
         self.fate = Fate::Park;
     }
 
-    /// Sends bytes to the clients that are [subscribed](crate::View::subscribe) to `topic` and
-    /// connected now. They are not stored.
+    /// Sends bytes to the clients that are [subscribed](crate::View::subscribe) to `topic`. Each
+    /// gets them once, and all get publications in the same order.
     #[track_caller]
     pub fn publish(&mut self, topic: &str, payload: impl Into<Vec<u8>>) {
         or_panic(check_name("topic", topic));

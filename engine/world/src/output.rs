@@ -19,7 +19,7 @@ pub enum OutputKind {
     Post { to: Key, from: Option<Key>, msg: Stored, at_unix_ms: Option<u64> },
     /// A request to a service, whose reply is mail for `key`.
     Call { key: Key, call: CallId, service: String, payload: Bytes },
-    /// For the clients of a topic. Zones hand it to gateways, and the store never sees it.
+    /// For the clients of a topic. Gateways get it in feeds, or else from the store.
     Publish { topic: String, payload: Bytes },
     /// The key's mail up to and including `through` has been read and can be deleted.
     Read { key: Key, through: u64 },

@@ -73,8 +73,9 @@ impl<G: Game> Zone<G> {
 
         let result = self.world.step(&[(self.model.rules().bounds(), &journal)]);
         let result = result.expect("the store makes a key live at most once");
-        let (published, outputs): (Vec<_>, Vec<_>) = (result.outputs.into_iter())
-            .partition(|output| matches!(output.kind, OutputKind::Publish { .. }));
+        let outputs = result.outputs;
+        let is_publication = |output: &&Output| matches!(output.kind, OutputKind::Publish { .. });
+        let published = outputs.iter().filter(is_publication).cloned().collect();
         let failed = |output: &Output| {
             matches!(output.kind, OutputKind::SetAside { .. } | OutputKind::Undeliverable { .. })
         };

@@ -13,8 +13,6 @@ use gamegrid_contract::{
     Micros,
     control::{HEARTBEAT_MICROS, Report, RoleReport},
     feed::Feed,
-    layout::MemberId,
-    login::{LoginAnswer, LoginRequest},
 };
 use gamegrid_link::{Member, now, unix_ms};
 use gamegrid_store::GatewayStore;
@@ -27,7 +25,14 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Error, accept::accept, http::HttpServer, metrics::Metrics, sockets::Shared};
+use super::{
+    Error,
+    accept::accept,
+    http::HttpServer,
+    metrics::Metrics,
+    sockets::Shared,
+    store_calls::{StoreAnswer, backlog, logins},
+};
 use crate::{Action, Gateway};
 
 pub struct EventLoop {
@@ -45,7 +50,6 @@ pub struct EventLoop {
 const DRAIN_MICROS: Micros = 5_000_000;
 /// So many sockets are fetched at once.
 const GROUP: usize = 32;
-const STORE_RETRY: Duration = Duration::from_millis(200);
 
 impl EventLoop {
     pub async fn run(
@@ -121,9 +125,12 @@ impl EventLoop {
                         shared.gateway.borrow_mut().handle_directive(now(), &directive);
                     }
                 }
-                Some(answers) = store_calls.join_next() => {
-                    let answers = answers.map_err(|_| Error::Panicked)??;
-                    shared.gateway.borrow_mut().handle_login_answers(now(), answers);
+                Some(answer) = store_calls.join_next() => {
+                    let mut gateway = shared.gateway.borrow_mut();
+                    match answer.map_err(|_| Error::Panicked)?? {
+                        StoreAnswer::Logins(answers) => gateway.handle_login_answers(now(), answers),
+                        StoreAnswer::Backlog(backlog) => gateway.handle_backlog(now(), backlog),
+                    }
                 }
                 Some(feed) = self.feeds.recv() => shared.gateway.borrow_mut().handle_feed(now(), feed),
                 () = shared.woken.notified() => {}
@@ -137,7 +144,7 @@ impl EventLoop {
         action: &Action,
         shared: &Shared,
         metrics: &Metrics,
-        store_calls: &mut JoinSet<Result<Vec<LoginAnswer>, Error>>,
+        store_calls: &mut JoinSet<Result<StoreAnswer, Error>>,
     ) {
         match action {
             Action::Write { connection, bytes } => shared.write(*connection, bytes),
@@ -147,8 +154,11 @@ impl EventLoop {
             }
             Action::Send(parcel) => self.member.send(parcel.clone()),
             Action::Logins(requests) => {
-                let call = ask_store(self.store.clone(), self.member.id(), requests[..].into());
+                let call = logins(self.store.clone(), self.member.id(), requests.clone());
                 store_calls.spawn_on(call, &self.blocking);
+            }
+            Action::ReadBacklog(request) => {
+                store_calls.spawn_on(backlog(self.store.clone(), *request), &self.blocking);
             }
         }
     }
@@ -162,26 +172,5 @@ impl EventLoop {
             draining,
             role: RoleReport::Gateway { clients: gateway.connections() as u32 },
         });
-    }
-}
-
-async fn ask_store(
-    store: Arc<dyn GatewayStore>,
-    gateway: MemberId,
-    requests: Arc<[LoginRequest]>,
-) -> Result<Vec<LoginAnswer>, Error> {
-    let mut warned = false;
-    loop {
-        let (store, requests) = (store.clone(), requests.clone());
-        let call = tokio::task::spawn_blocking(move || store.logins(gateway, &requests, unix_ms()));
-        match call.await.map_err(|_| Error::Panicked)? {
-            Err(gamegrid_store::Error::Unavailable(cause)) => {
-                if !std::mem::replace(&mut warned, true) {
-                    tracing::warn!(%cause, "logins wait for the store");
-                }
-                sleep(STORE_RETRY).await;
-            }
-            result => return result.map_err(|error| Error::Store(error.to_string())),
-        }
     }
 }

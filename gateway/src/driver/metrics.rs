@@ -15,7 +15,7 @@ pub struct Metrics {
 /// A name, its help, and where its value is.
 type Series<Source, Value> = (&'static str, &'static str, fn(&Source) -> Value);
 
-const COUNTERS: [Series<Counters, u64>; 9] = [
+const COUNTERS: [Series<Counters, u64>; 10] = [
     ("gamegrid_gateway_logins_total", "Logins.", |all| all.logins),
     ("gamegrid_gateway_resumes_total", "Logins that went on over a new connection.", |all| {
         all.resumes
@@ -31,6 +31,11 @@ const COUNTERS: [Series<Counters, u64>; 9] = [
     ("gamegrid_gateway_missed_feeds_total", "Feeds that came out of order.", |all| {
         all.missed_feeds
     }),
+    (
+        "gamegrid_gateway_publication_gaps_total",
+        "Times that a client may have missed publications.",
+        |all| all.publication_gaps,
+    ),
 ];
 const GAUGES: [Series<Gateway, usize>; 3] = [
     ("gamegrid_gateway_connections", "Open WebSockets.", Gateway::connections),

@@ -10,6 +10,7 @@ mod metrics;
 mod page;
 
 mod sockets;
+mod store_calls;
 mod transport;
 
 use std::{
@@ -122,7 +123,8 @@ impl Tls {
 }
 
 /// Serves clients until `config.stop` is cancelled and they have been sent away.
-pub async fn run(config: Config) -> Result<(), Error> {
+pub async fn run(mut config: Config) -> Result<(), Error> {
+    config.settings.bookmark_key = config.member.security.derive_key("bookmarks");
     let listener = config.listener.into_std()?;
     let mut seed = [0; 32];
     getrandom::fill(&mut seed).map_err(|error| io::Error::other(error.to_string()))?;

@@ -10,7 +10,7 @@ use prost::{
 };
 
 use super::{Action, CloseReason, ConnectionId, close::Close, output::Output};
-use crate::{Settings, rate::Rate};
+use crate::{Settings, rate::Rate, topics::Delivery};
 
 #[derive(Debug)]
 pub struct Channel {
@@ -23,6 +23,8 @@ pub struct Channel {
     sent_at: Micros,
     notices: Vec<v1::Notice>,
     notice_bytes: usize,
+    /// Where the client is in its topics after `notices`.
+    bookmark: Option<Box<v1::Bookmark>>,
     /// The ping to answer, and when it came.
     ping: Option<(u32, Micros)>,
     message_rate: Rate,
@@ -54,6 +56,7 @@ impl Channel {
             sent_at: now,
             notices: Vec::new(),
             notice_bytes: 0,
+            bookmark: None,
             ping: None,
             message_rate: Rate::default(),
             input_rate: Rate::default(),
@@ -120,9 +123,25 @@ impl Channel {
         self.notices.push(v1::Notice { kind: Some(kind) });
     }
 
-    /// Whether the notices that wait are within their limit.
-    pub fn has_room(&self, settings: &Settings) -> bool {
-        self.notice_bytes <= settings.max_notice_bytes
+    /// The bytes that further notices may have, or `None` if they are over their limit.
+    pub fn room(&self, settings: &Settings) -> Option<usize> {
+        settings.max_notice_bytes.checked_sub(self.notice_bytes)
+    }
+
+    pub fn deliver(
+        &mut self,
+        Delivery { gap, publications, mut bookmark }: Delivery,
+        out: &mut Output,
+    ) {
+        out.counters.publication_gaps += u64::from(gap);
+        if gap {
+            self.notify(notice::Kind::Gap(v1::Gap {}));
+        }
+        publications.into_iter().for_each(|it| self.notify(notice::Kind::Publication(it)));
+        if let Some(unsent) = self.bookmark.take().filter(|_| bookmark.subscriptions.is_empty()) {
+            bookmark.subscriptions = unsent.subscriptions;
+        }
+        self.bookmark = Some(Box::new(bookmark));
     }
 
     /// Whether a message must go out although there is no update. Notices ride on updates for as
@@ -138,8 +157,12 @@ impl Channel {
             ping,
             held_micros: (now - at).try_into().unwrap_or(u32::MAX),
         });
-        let message =
-            v1::ServerMessage { update: None, notices: std::mem::take(&mut self.notices), pong };
+        let message = v1::ServerMessage {
+            update: None,
+            notices: std::mem::take(&mut self.notices),
+            pong,
+            bookmark: self.bookmark.take().map(|it| *it),
+        };
         if self.sent == self.acknowledged {
             self.progress_at = now;
         }
@@ -156,6 +179,7 @@ impl Channel {
         let reason = close.reason();
         if reason == CloseReason::Timeout {
             self.notices.clear();
+            self.bookmark = None;
         }
         self.notify(notice::Kind::Close(close));
         self.send(now, None, out);

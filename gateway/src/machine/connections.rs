@@ -16,6 +16,7 @@ use super::{
     logins::LoginState,
     player::{Leaving, Player},
 };
+use crate::topics::Subscriber;
 
 impl Gateway {
     /// A WebSocket is open. Its TCP connection was accepted at `accepted_at`.
@@ -131,10 +132,9 @@ impl Gateway {
         }
     }
 
-    /// Gives up a player's cells and topics.
+    /// Gives up a player's cells.
     pub(super) fn stop_following(&mut self, slot: Slot) {
         if let (Some(player), Some(mirror)) = (self.clients.player_mut(slot), &mut self.mirror) {
-            self.topics.unsubscribe(slot, player);
             mirror.grid.unwatch(&mut player.cells);
         }
     }
@@ -183,15 +183,21 @@ impl Gateway {
         Ok(())
     }
 
-    fn read_hello(&mut self, now: Micros, slot: Slot, hello: v1::Hello) -> Result<(), Close> {
+    fn read_hello(&mut self, now: Micros, slot: Slot, mut hello: v1::Hello) -> Result<(), Close> {
         let rules = self.mirror.as_ref().map(|mirror| &mirror.rules);
         let refusal = self.directives.refuse_logins.as_deref();
+        let bookmark = hello.bookmark.take();
         let request = self.authenticator.read_hello(now, hello, rules, refusal, &self.settings)?;
-        self.logins.begin(now, &mut self.clients[slot].login, request, &mut self.out);
+        let login = &mut self.clients[slot].login;
+        login.subscriber = Some(Box::new(match request {
+            LoginRequest::Resume { .. } => Subscriber::resuming(bookmark),
+            _ => Subscriber::logging_in(&self.topics.log),
+        }));
+        self.logins.begin(now, login, request, &mut self.out);
         Ok(())
     }
 
-    fn admit(&mut self, now: Micros, slot: Slot, player: Player, secret: ResumeSecret) {
+    fn admit(&mut self, now: Micros, slot: Slot, mut player: Player, secret: ResumeSecret) {
         // The store answers in order, so whoever holds the key here came before.
         if let Some(earlier) = self.clients.slot_of_player(player.entity) {
             let resumed =
@@ -204,6 +210,7 @@ impl Gateway {
         self.out.counters.logins += u64::from(is_new);
         self.out.counters.resumes += u64::from(!is_new);
         self.interest.seek(now, player.entity, true, &mut self.out);
+        player.subscriber = *self.clients[slot].login.subscriber.take().expect("a hello made it");
         self.clients.set_player(slot, player);
         // Without a connection, nobody has the resume token of a new login.
         let Some(channel) = &mut self.clients[slot].channel else {

@@ -10,6 +10,7 @@ use super::{
     output::Output,
     player::Leaving,
 };
+use crate::topics::Subscriber;
 
 #[derive(Default)]
 pub struct Logins {
@@ -28,6 +29,8 @@ pub struct LoginState {
     deadline: Micros,
     /// Its hello was accepted.
     greeted: bool,
+    /// Where its topics start, from its hello to its welcome.
+    pub subscriber: Option<Box<Subscriber>>,
     /// For the next batch.
     request: Option<LoginRequest>,
     /// It has a request in the batch that is under way.
@@ -81,7 +84,10 @@ impl Logins {
             Leaving::Since(since) => {
                 let short = self.draining || self.stopped;
                 let wait = if short { SHORT_LOGOUT_WAIT_MICROS } else { LOGOUT_WAIT_MICROS };
-                since + wait <= now || player.inputs.is_empty()
+                // It hears what its last inputs published, if it is there to listen.
+                let is_done = player.inputs.is_empty()
+                    && (client.channel.is_none() || player.subscriber.finish());
+                is_done || since + wait <= now
             }
             Leaving::No | Leaving::Asked => false,
         };
@@ -136,7 +142,7 @@ impl Logins {
 
 impl LoginState {
     pub fn new(deadline: Micros) -> Self {
-        Self { deadline, greeted: false, request: None, asking: false }
+        Self { deadline, greeted: false, subscriber: None, request: None, asking: false }
     }
 
     pub fn is_greeted(&self) -> bool {

@@ -9,7 +9,7 @@
 //! | `directives` | What the coordinator has said |
 //! | `interest` | What zones are asked to show |
 //! | `offers` | Inputs on their way to zones |
-//! | `topics` | Publications on their way to subscribers |
+//! | `crate::mirror`, `crate::topics` | What zones show, and what they have published |
 
 mod channel;
 mod clients;
@@ -24,29 +24,31 @@ mod offers;
 mod output;
 mod player;
 mod rounds;
-mod topics;
 
 use bytes::Bytes;
 use gamegrid_contract::{
     Micros,
-    control::Directive,
+    control::{Announcement, Directive},
     feed::{Feed, InputsCommitted},
     layout::MemberId,
     login::LoginRequest,
     peer::Parcel,
+    publication::{Backlog, BacklogRequest},
 };
 pub use gamegrid_proto::client::v1::CloseReason;
+use gamegrid_proto::client::v1::{self, notice};
 use gamegrid_world::Rules;
 
 use self::{
     clients::Clients, close::Close, credentials::Authenticator, directives::Directives,
-    interest::Interest, logins::Logins, offers::Offers, output::Output, topics::Topics,
+    interest::Interest, logins::Logins, offers::Offers, output::Output,
 };
 pub use self::{clients::ConnectionId, output::Counters};
 use crate::{
     Settings,
     mirror::{Mirror, zones::Usable},
     sight::Scratch,
+    topics::Topics,
 };
 
 /// Call [`poll`](Self::poll) after each batch of `handle_*` calls, and at the time that it returns.
@@ -82,6 +84,8 @@ pub enum Action {
     /// Call the store, again and again if need be, and then [`Gateway::handle_login_answers`].
     /// There is no second batch until then.
     Logins(Vec<LoginRequest>),
+    /// The same, and then [`Gateway::handle_backlog`].
+    ReadBacklog(BacklogRequest),
 }
 
 /// What the WebSocket layer refuses before it becomes a message.
@@ -130,7 +134,7 @@ impl Gateway {
         }
         for announcement in &directive.announcements {
             if self.directives.is_news(announcement) {
-                self.publish(now, &announcement.topic, &announcement.payload);
+                self.announce(announcement);
             }
         }
         self.out.wake_by(now);
@@ -140,18 +144,24 @@ impl Gateway {
         let Some(mirror) = &mut self.mirror else { return };
         let Some(zone) = mirror.zones.all.get_mut(&feed.zone) else { return };
         let usable = zone.admit(now, &feed);
-        let news = (std::mem::take(&mut feed.committed), std::mem::take(&mut feed.published));
+        if feed.incarnation == zone.incarnation {
+            self.topics.handle_feed(now, zone.span, std::mem::take(&mut feed.published));
+        }
+        let committed = std::mem::take(&mut feed.committed);
         match usable {
             Usable::Everything => mirror.apply(now, feed),
             Usable::News => self.out.counters.missed_feeds += 1,
             Usable::Nothing => {}
         }
-        for committed in news.0 {
+        for committed in committed {
             self.handle_committed(now, committed);
         }
-        for (topic, payload) in news.1.into_iter().filter(|_| usable != Usable::Nothing) {
-            self.publish(now, &topic, &payload);
-        }
+        self.out.wake_by(now);
+    }
+
+    /// Takes the store's answer to the last [`Action::ReadBacklog`].
+    pub fn handle_backlog(&mut self, now: Micros, backlog: Backlog) {
+        self.topics.handle_backlog(now, backlog);
         self.out.wake_by(now);
     }
 
@@ -173,11 +183,17 @@ impl Gateway {
             self.offers.hold(now, mirror, self.directives.anchor);
         }
         self.logins.send_batch(&mut self.clients, &mut self.out);
+        if let Some(request) = self.topics.poll_read(now) {
+            self.out.push(Action::ReadBacklog(request));
+        }
         let zones_due_at = match &mut self.mirror {
             Some(mirror) => self.interest.subscribe(now, mirror, &mut self.out),
             None => Micros::MAX,
         };
-        self.out.wake_at = zones_due_at.min(self.next_timers_at).min(self.offers.due_at());
+        self.out.wake_at = zones_due_at
+            .min(self.next_timers_at)
+            .min(self.offers.due_at())
+            .min(self.topics.due_at());
         self.out.drain_into(out);
         self.out.wake_at
     }
@@ -224,6 +240,7 @@ impl Gateway {
             }
         }
         self.mirror = Some(Mirror::new(rules.clone()));
+        self.topics.start(now, rules, &self.settings);
     }
 
     fn handle_committed(&mut self, now: Micros, committed: InputsCommitted) {
@@ -236,10 +253,16 @@ impl Gateway {
         }
     }
 
-    fn publish(&mut self, now: Micros, topic: &str, payload: &Bytes) {
-        for slot in self.topics.publish(topic, payload, &mut self.clients, &self.settings) {
-            let why = "the client reads its topics too slowly";
-            self.close(now, slot, Close::retry(CloseReason::Timeout, why));
+    /// An operator's publication belongs to no tick, so it goes to those who are subscribed now.
+    fn announce(&mut self, Announcement { topic, payload, .. }: &Announcement) {
+        for (_, client) in self.clients.iter_mut() {
+            if let (Some(channel), Some(player)) = (&mut client.channel, &client.player)
+                && player.subscriber.topics().contains(topic)
+            {
+                let publication =
+                    v1::Publication { topic: topic.clone(), payload: payload.clone() };
+                channel.notify(notice::Kind::Publication(publication));
+            }
         }
     }
 }

@@ -37,6 +37,8 @@ pub struct Counters {
     pub deferred_records: u64,
     /// Feeds that came out of order.
     pub missed_feeds: u64,
+    /// Times that a client was told that it may have missed publications.
+    pub publication_gaps: u64,
 }
 
 impl Output {

@@ -10,6 +10,7 @@ use crate::{
     Settings,
     mirror::{Entity, Mirror, grid::WatchedCells, zones::Zone},
     sight::{Eye, Scratch, Sight},
+    topics::{Grantor, Log, Subscriber},
 };
 
 #[derive(Debug)]
@@ -28,9 +29,7 @@ pub struct Player {
     /// Set while no zone shows its entity with this login.
     pub lost: Option<Lost>,
     pub cells: WatchedCells,
-    pub topics: Vec<String>,
-    /// The mirror's slot, generation and version of the view that `topics` came from.
-    pub topics_from: Option<(u32, u32, u32)>,
+    pub subscriber: Subscriber,
     sight: Sight,
     told: Told,
 }
@@ -40,7 +39,7 @@ pub enum Leaving {
     No,
     /// The connection broke, and the login stands until then.
     UnlessResumedBy(Micros),
-    /// It asked then, and leaves as soon as its inputs are committed.
+    /// It asked then, and leaves as soon as its inputs are committed and its topics are read.
     Since(Micros),
     /// The store has been asked.
     Asked,
@@ -100,8 +99,7 @@ impl Player {
             last_seen: None,
             lost: Some(Lost::new(now)),
             cells: WatchedCells::default(),
-            topics: Vec::new(),
-            topics_from: None,
+            subscriber: Subscriber::default(),
             sight: Sight::default(),
             told: Told::default(),
         }
@@ -165,7 +163,7 @@ impl Player {
             centre: pos,
             since: self.sight.round,
             cells: &self.cells,
-            topics: &self.topics,
+            topics: self.subscriber.topics(),
             tick,
         };
         self.sight.look(eye, scratch);
@@ -181,6 +179,29 @@ impl Player {
         };
         self.told = Told { tick, applied: Some(applied), committed, layer: pos.layer, pause: None };
         update
+    }
+
+    /// Takes its topics from the view in which it was last seen.
+    #[inline]
+    pub fn follow_topics(&mut self, mirror: &Mirror, log: &Log, settings: &Settings) {
+        let (_, tick) = self.last_seen.expect("topics follow a sighting");
+        self.subscriber.follow(mirror, self.slot, tick, log, self.grantor(settings));
+    }
+
+    /// Adds the publications that it is due to the next message, as far as that has room.
+    #[inline]
+    pub fn read_topics(
+        &mut self,
+        channel: &mut Channel,
+        log: &Log,
+        settings: &Settings,
+        out: &mut Output,
+    ) {
+        if let Some(room) = channel.room(settings)
+            && let Some(delivery) = self.subscriber.read(log, room, self.grantor(settings))
+        {
+            channel.deliver(delivery, out);
+        }
     }
 
     /// Whether its part of the world stands still.
@@ -213,6 +234,11 @@ impl Player {
         if self.leaving == Leaving::No {
             self.leaving = Leaving::UnlessResumedBy(deadline);
         }
+    }
+
+    #[inline]
+    fn grantor<'a>(&self, settings: &'a Settings) -> Grantor<'a> {
+        Grantor { settings, entity: self.entity, login: self.login }
     }
 
     /// Looks for the entity, and leaves `slot` at it if it is found.

@@ -66,8 +66,9 @@ impl Gateway {
     fn send_update(&mut self, now: Micros, slot: Slot, applied: u64) {
         let client = &mut self.clients[slot];
         let (Some(player), Some(mirror)) = (&mut client.player, &self.mirror) else { return };
-        self.topics.follow(slot, player, mirror);
+        player.follow_topics(mirror, &self.topics.log, &self.settings);
         if let Some(channel) = client.channel.as_mut().filter(|it| it.can_send(&mirror.rules)) {
+            player.read_topics(channel, &self.topics.log, &self.settings, &mut self.out);
             let update = player.update(applied, mirror, &self.settings, &mut self.scratch);
             self.out.counters.updates += 1;
             self.out.counters.deferred_records += self.scratch.deferred as u64;
@@ -82,6 +83,10 @@ impl Gateway {
             player.inputs.resend_if_overdue(now, mirror.rules.tick_micros());
         } else if let Some(channel) = &mut client.channel {
             player.tell_pause(channel, stopped);
+            // Ticks can still commit, and there is no update for their publications to ride on.
+            if channel.can_send(&mirror.rules) {
+                player.read_topics(channel, &self.topics.log, &self.settings, &mut self.out);
+            }
         }
         self.offers.schedule(slot, player, &mut self.out);
         self.logins.check_if_lost(now, client, &mut self.out);

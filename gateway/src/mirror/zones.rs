@@ -18,7 +18,7 @@ pub struct Zones {
 #[derive(Debug)]
 pub struct Zone {
     pub span: Span,
-    incarnation: u64,
+    pub incarnation: u64,
     subscription: Subscription,
     /// When to send the subscription, even if it has not changed.
     renew_at: Micros,

@@ -7,5 +7,6 @@ mod script;
 mod sockets;
 mod strangers;
 mod tokens;
+mod topics;
 mod views;
 mod zones;

@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use bytes::Bytes;
 use gamegrid_client::{CloseReason, Closed, Credential, Event, Position, Session};
-use gamegrid_contract::{Micros, feed::Feed, layout::MemberId, login::LoginRequest, peer::Parcel};
+use gamegrid_contract::{
+    Micros, feed::Feed, layout::MemberId, login::LoginRequest, peer::Parcel,
+    publication::BacklogRequest,
+};
 use gamegrid_gateway::{Action, ConnectionId, Gateway, Settings, sign_token};
 use gamegrid_proto::client::v1;
 use gamegrid_world::{EntityId, Key, Pos};
@@ -24,6 +27,7 @@ pub struct Rig {
     /// How many of the next parcels to zones are lost.
     pub lose_parcels: u32,
     asked: [Option<Vec<LoginRequest>>; 2],
+    reading: [Option<BacklogRequest>; 2],
     routes: BTreeMap<(usize, ConnectionId), usize>,
 }
 
@@ -72,6 +76,7 @@ impl Rig {
             store_is_up: true,
             lose_parcels: 0,
             asked: [None, None],
+            reading: [None, None],
             routes: BTreeMap::new(),
         }
     }
@@ -190,10 +195,18 @@ impl Rig {
             Action::Logins(requests) => {
                 assert!(self.asked[gateway].replace(requests).is_none(), "two batches at once");
             }
+            Action::ReadBacklog(request) => {
+                assert!(self.reading[gateway].replace(request).is_none(), "two reads at once");
+            }
         }
     }
 
     fn talk(&mut self) {
+        for (gateway, reading) in self.gateways.iter_mut().zip(&mut self.reading) {
+            if let Some(request) = reading.take_if(|_| self.store_is_up) {
+                gateway.handle_backlog(self.now, self.world.backlog(request));
+            }
+        }
         for (gateway, asked) in self.gateways.iter_mut().zip(&mut self.asked) {
             if let Some(requests) = asked.take_if(|_| self.store_is_up) {
                 let answers = requests.into_iter().map(|request| self.world.answer(request));

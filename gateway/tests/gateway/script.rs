@@ -8,6 +8,7 @@ use gamegrid_contract::{
     feed::*,
     layout::{MemberId, Span, ZoneId},
     login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
+    publication::{Backlog, BacklogRequest, Publication, Published},
 };
 use gamegrid_world::{Audience, Cell, EntityId, Key, Pos, Rect, Rules, RulesExt, Tick, View, view};
 
@@ -26,6 +27,9 @@ pub struct World {
     pub applied: Vec<PlayerInput>,
     pub refuse_logins: Option<String>,
     pub stopped: bool,
+    /// How many ticks after it is shown a tick's publications are committed.
+    pub commit_lag: u64,
+    published: Vec<(ZoneId, Publication)>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -51,7 +55,6 @@ pub struct Zone {
     /// It shows what no zone or another zone should, as after a wrong guess.
     pub wrong: BTreeMap<EntityId, Option<Pos>>,
     pub emits: Vec<(Pos, Bytes)>,
-    pub published: Vec<(String, Bytes)>,
     offers: Vec<(MemberId, PlayerInput)>,
     pub streams: BTreeMap<MemberId, Stream>,
 }
@@ -107,6 +110,8 @@ impl World {
             applied: Vec::new(),
             refuse_logins: None,
             stopped: false,
+            commit_lag: 0,
+            published: Vec::new(),
         };
         world.replace_zones(1, cuts);
         world
@@ -126,7 +131,6 @@ impl World {
                 dead: false,
                 wrong: BTreeMap::new(),
                 emits: Vec::new(),
-                published: Vec::new(),
                 offers: Vec::new(),
                 streams: BTreeMap::new(),
             });
@@ -145,6 +149,23 @@ impl World {
         let bounds = self.rules.bounds();
         let thing = self.thing(id);
         thing.pos = bounds.clamp(thing.pos.offset(dx, dy));
+    }
+
+    /// Has an entity of the zone with this index publish in the next tick.
+    pub fn publish(&mut self, zone: usize, from: EntityId, topic: &str, payload: Vec<u8>) {
+        let (tick, n) = (self.tick + 1, self.published.len() as u32);
+        let publication =
+            Publication { tick, from, n, topic: topic.into(), payload: payload.into() };
+        self.published.push((self.zones[zone].placement.span.id, publication));
+    }
+
+    pub fn backlog(&self, BacklogRequest { from, max_age_ticks }: BacklogRequest) -> Backlog {
+        let released = self.tick - self.commit_lag;
+        let ticks =
+            from.clamp((released + 1).saturating_sub(max_age_ticks), released + 1)..released + 1;
+        let all = self.published.iter().map(|(_, publication)| publication);
+        let publications = all.filter(|it| ticks.contains(&it.tick)).cloned().collect();
+        Backlog { published: Published { ticks, publications }, released }
     }
 
     pub fn directive(&self) -> Directive {
@@ -237,7 +258,12 @@ impl World {
         for zone in &mut self.zones {
             if !zone.dead && zone.placement.span.executes(self.tick) {
                 let committed = zone.apply_offers(&mut self.things, &mut self.applied);
-                feeds.extend(zone.feeds(self.tick, &self.things, &committed, self.rules.cell_size));
+                let (id, tick) = (zone.placement.span.id, self.tick - self.commit_lag);
+                let own = self.published.iter().filter(|(zone, it)| (*zone, it.tick) == (id, tick));
+                let publications = own.map(|(_, publication)| publication.clone()).collect();
+                let published = Published { ticks: tick..tick + 1, publications };
+                let news = (&committed[..], &published);
+                feeds.extend(zone.feeds(self.tick, &self.things, news, self.rules.cell_size));
             }
         }
         self.things.values_mut().for_each(|thing| thing.from = thing.pos);
@@ -277,12 +303,11 @@ impl Zone {
         &mut self,
         tick: Tick,
         things: &BTreeMap<EntityId, Thing>,
-        committed: &[(MemberId, InputsCommitted)],
+        (committed, published): (&[(MemberId, InputsCommitted)], &Published),
         cell_size: u32,
     ) -> Vec<(MemberId, Feed)> {
         let Placement { span, incarnation, .. } = self.placement;
-        let (emits, published) =
-            (std::mem::take(&mut self.emits), std::mem::take(&mut self.published));
+        let emits = std::mem::take(&mut self.emits);
         let feed = |(&to, stream): (&MemberId, &mut Stream)| {
             let cells: BTreeSet<_> = stream.subscription.cells.iter().collect();
             let visible = things.iter().filter_map(|(id, thing)| {

@@ -124,7 +124,7 @@ fn emits_go_to_those_in_sight_and_publications_to_subscribers() {
     rig.world.thing(ada).view = view_of(|view| view.subscribe("chat"));
     rig.tick();
     rig.world.zones[0].emits.push((HERE.offset(2_500, 0), "bang".into()));
-    rig.world.zones[0].published.push(("chat".into(), "hello".into()));
+    rig.world.publish(0, id(0), "chat", "hello".into());
     rig.tick_with(|feeds| feeds.extend(feeds.clone()));
     rig.run(3);
     let got = rig.players.iter().map(|player| {
@@ -145,8 +145,8 @@ fn a_client_that_does_not_read_its_topics_is_closed() {
     let ada = rig.join("ada", HERE);
     rig.world.thing(ada).view = view_of(|view| view.subscribe("chat"));
     rig.gateways[0].handle_writable(rig.now, rig.players[0].link.unwrap().1, false);
-    for _ in 0..40 {
-        rig.world.zones[0].published.push(("chat".into(), vec![0; 10_000].into()));
+    for _ in 0..210 {
+        rig.world.publish(0, id(0), "chat", vec![0; 10_000]);
         rig.tick();
     }
     assert_eq!(rig.players[0].verdict(), Some((CloseReason::Timeout, true)));

@@ -98,10 +98,12 @@ const strain = [
   }),
   graph({
     title: "Deferred and missed",
-    description: "Records that a client's byte budget put off, and feeds that came out of order.",
+    description:
+      "Records that a client's byte budget put off, feeds that came out of order, and gaps in a client's topics.",
     unit: "cps",
     queries: {
       "deferred records": rate("gamegrid_gateway_deferred_records_total"),
+      "publication gaps": rate("gamegrid_gateway_publication_gaps_total"),
       "missed feeds": rate("gamegrid_gateway_missed_feeds_total"),
     },
   }),

@@ -80,6 +80,7 @@ pub fn run(players: u32) {
                     let held = LoginAnswer::Held { login: 1, connection: 1 };
                     gateway.handle_login_answers(now, vec![held; requests.len()]);
                 }
+                Action::ReadBacklog(_) => {}
                 other => panic!("unexpected {other:?}"),
             }
         }
@@ -174,6 +175,6 @@ fn empty_feed(stream: u64, tick: u64) -> Feed {
         hidden: Vec::new(),
         emits: Vec::new(),
         committed: Vec::new(),
-        published: Vec::new(),
+        published: Default::default(),
     }
 }

@@ -33,9 +33,9 @@ fn feed(to: u64, seq: u64, length: usize) -> Parcel {
         shown: Vec::new(),
         moved: Vec::new(),
         hidden: Vec::new(),
-        emits: Vec::new(),
+        emits: vec![(Default::default(), bytes(length))],
         committed: Vec::new(),
-        published: vec![("topic".into(), bytes(length))],
+        published: Default::default(),
     };
     Parcel::Feed { to: MemberId(to), feed }
 }

@@ -1,6 +1,7 @@
 //! The store's rules, written once over [`Tx`](crate::tx::Tx).
 
 mod append;
+mod backlog;
 mod checkpoints;
 pub(crate) mod damage;
 mod history;
@@ -20,6 +21,7 @@ use gamegrid_contract::{
     control::{Order, Overview},
     layout::{MemberId, ZoneId},
     login::{LoginAnswer, LoginEnd, LoginRequest},
+    publication::{Backlog, BacklogRequest},
 };
 use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot, journal::Letter};
 
@@ -91,6 +93,10 @@ impl<B: Backend> GatewayStore for B {
         })?;
         log(set_aside);
         Ok(answers)
+    }
+
+    fn backlog(&self, request: BacklogRequest) -> Result<Backlog> {
+        self.transact(Access::Read, |tx| backlog::read(tx, request))
     }
 }
 

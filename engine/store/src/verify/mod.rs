@@ -11,7 +11,7 @@ use gamegrid_contract::layout::ZoneGeometry;
 use gamegrid_world::{
     Game, Rect, Reference, Rules, Tick,
     difference::of_values,
-    output::{Output, OutputKind},
+    output::Output,
     reference::{ReferenceError, TickResult},
     step::Model,
 };
@@ -194,9 +194,8 @@ fn check_commits(record: &TickRecord, result: &TickResult) -> Result<(), Mismatc
         stored.extend(&committed.outputs);
     }
     let outputs = |outputs: Vec<&Output>| {
-        let kept =
-            outputs.into_iter().filter(|each| !matches!(each.kind, OutputKind::Publish { .. }));
-        let mut hashes: Vec<_> = kept.map(|each| (each.from, each.n, each.hash())).collect();
+        let mut hashes: Vec<_> =
+            outputs.into_iter().map(|each| (each.from, each.n, each.hash())).collect();
         hashes.sort_unstable();
         hashes
     };

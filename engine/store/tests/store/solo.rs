@@ -14,7 +14,6 @@ use gamegrid_world::{
     Reference, Tick,
     entity::Snapshot,
     journal::{Item, Offer, TickJournal},
-    output::OutputKind,
 };
 
 use crate::{
@@ -57,8 +56,7 @@ impl<'a> Solo<'a> {
                 fault(&mut self.answer);
             }
             journal.arrivals = self.answer.arrivals.clone();
-            let mut result = self.reference.step(&[(WHOLE, &journal)]).unwrap();
-            result.outputs.retain(|output| !matches!(output.kind, OutputKind::Publish { .. }));
+            let result = self.reference.step(&[(WHOLE, &journal)]).unwrap();
             self.committed = Some(Committed { tick, hash: result.hash, outputs: result.outputs });
         }
     }

@@ -1,7 +1,7 @@
 //! Executing the next tick, exchanging frames, and committing.
 
 use gamegrid_contract::{Micros, layout::ZoneId};
-use gamegrid_world::{Borders, Game, RulesExt, Tick, output::OutputKind};
+use gamegrid_world::{Borders, Game, RulesExt, Tick};
 
 use super::Zone;
 use crate::{
@@ -200,20 +200,16 @@ impl<G: Game> Zone<G> {
     }
 
     fn commit_next(&mut self, now: Micros, tick: Tick) {
-        let mut commit = self.timeline.commit(Census::samples(tick));
+        let commit = self.timeline.commit(Census::samples(tick));
         self.census.note(&commit.changes);
         self.checkpoints.note(&commit.changes);
+        self.publications.note(&commit.committed);
         for inputs in commit.inputs {
             if let Some(gateway) = self.offers.commit(inputs) {
                 self.publisher.inputs_committed(gateway, inputs);
             }
         }
         if tick > self.ledger.written {
-            commit.committed.outputs.retain(|output| {
-                let OutputKind::Publish { topic, payload } = &output.kind else { return true };
-                self.publisher.publish(topic, payload);
-                false
-            });
             self.ledger.write(commit.committed);
             for report in commit.incidents {
                 self.incidents.add(now, report, &mut self.timeline.counters);

@@ -26,6 +26,7 @@ use crate::{
     links::{Links, Retry},
     offers::Offers,
     pace::Pace,
+    publications::Publications,
     publisher::{Publisher, Status},
     timeline::Timeline,
 };
@@ -45,6 +46,7 @@ pub struct Zone<G: Game> {
     check_budget: CheckBudget,
     publisher: Publisher,
     incidents: Incidents,
+    publications: Publications,
     pace: Pace,
     /// The journal that earlier incarnations sealed, through `replay_through`.
     replay: BTreeMap<Tick, TickJournal>,
@@ -85,6 +87,7 @@ impl<G: Game> Zone<G> {
             check_budget: CheckBudget::new(),
             publisher: Publisher::new(span.id, incarnation),
             incidents: Incidents::default(),
+            publications: Publications::new(head),
             pace: Pace::new(rules.tick_micros()),
             replay: restore.journal.into_iter().collect(),
             replay_through: restore.sealed,
@@ -225,7 +228,7 @@ impl<G: Game> Zone<G> {
             self.publisher.take_subscriptions(&self.model, &self.timeline);
         }
         let status = Status { tick: self.timeline.head() - 1, paused: !advanced && !ended, ended };
-        self.publisher.flush(now, status, out);
+        self.publisher.flush(now, status, &self.publications.take(), out);
         for report in self.publisher.take_failed_views() {
             self.incidents.add(now, report, &mut self.timeline.counters);
         }

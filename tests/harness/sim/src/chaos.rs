@@ -1,8 +1,10 @@
 //! A game in which every step depends on all that it read, so that any error grows and shows.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use gamegrid_world::{
-    Assets, Audience, Ctx, EntityId, Error, Event, Game, Input, Key, Pos, Rules, RulesExt, View,
-    digest,
+    Assets, Audience, Ctx, EntityId, Error, Event, Game, Input, Key, Pos, Rules, RulesExt, Tick,
+    View, digest,
 };
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +12,8 @@ use crate::{numbered::Latest, random::Random};
 
 pub struct Chaos {
     rules: Rules,
+    /// From this tick on, entities only take their events.
+    rest: AtomicU64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,10 +24,11 @@ pub struct State {
     pub mood: u8,
     pub heading: (i32, i32),
     pub friend: Option<EntityId>,
-    /// They move only by post, so their sum never changes.
+    /// They move only by post and by call, so their sum never changes.
     pub coins: u64,
     inputs: Latest,
     pub inputs_amiss: bool,
+    pub mail_was_early: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,8 +47,12 @@ pub enum Kind {
 pub enum Msg {
     Nudge(u64),
     Coins(u64),
+    Timed { coins: u64, due_unix_ms: u64 },
 }
 
+/// Every player has this topic, and the other while it is in the mood.
+pub const NEWS: &str = "news";
+const GOSSIP: &str = "gossip";
 pub const NESTS: u64 = 4;
 pub const COINS_PER_NEST: u64 = 1_000;
 pub const VAULTS: u64 = 3;
@@ -60,7 +69,13 @@ impl Chaos {
         rules.view_radius = 24;
         rules.seed = random.draw();
         rules.boot_keys = (0..NESTS).map(|n| key("nest", n)).collect();
-        (Self { rules: rules.clone() }, rules)
+        (Self { rules: rules.clone(), rest: Tick::MAX.into() }, rules)
+    }
+
+    /// Ends all movement and publishing, so that clients can catch up with the world. No zone may
+    /// have executed `tick`.
+    pub fn rest_from(&self, tick: Tick) {
+        self.rest.store(tick, Ordering::Relaxed);
     }
 
     fn place(&self, seed: u64) -> Pos {
@@ -135,10 +150,18 @@ impl Chaos {
             } else {
                 key("nest", me.memory % NESTS)
             };
-            cx.post(&to, Msg::Coins(coins));
+            if me.chance(cx, 4) {
+                me.absorb(&cx.call("echo", coins.to_le_bytes()));
+            } else {
+                cx.post(&to, Msg::Coins(coins));
+            }
         }
-        if me.chance(cx, 100) {
-            cx.publish("news", [me.mood]);
+        while me.chance(cx, 12) {
+            me.absorb(&(cx.id(), cx.tick()));
+            cx.publish(
+                if me.memory.is_multiple_of(3) { GOSSIP } else { NEWS },
+                me.memory.to_le_bytes(),
+            );
         }
         if me.chance(cx, 150) {
             cx.teleport(self.place(me.memory));
@@ -166,11 +189,26 @@ impl Game for Chaos {
     }
 
     fn step(&self, me: &mut State, events: &[Event<Msg>], cx: &mut Ctx<'_, Self>) {
-        let mut left = false;
+        let (mut left, rests) = (false, cx.tick() >= self.rest.load(Ordering::Relaxed));
         for event in events {
             match event {
                 Event::Message { from, msg, .. } => me.absorb(&(from, msg)),
-                Event::Mail { msg: Msg::Coins(coins), .. } => me.coins += coins,
+                Event::Mail { msg: Msg::Coins(coins), unix_ms, .. }
+                    if !rests && me.chance(cx, 4) =>
+                {
+                    let due_unix_ms = unix_ms + me.memory % 800;
+                    let msg = Msg::Timed { coins: *coins, due_unix_ms };
+                    cx.post_at(&key("nest", me.memory % NESTS), due_unix_ms, msg);
+                }
+                Event::Mail { msg, unix_ms, .. } => {
+                    me.coins += msg.coins();
+                    me.mail_was_early |=
+                        matches!(msg, Msg::Timed { due_unix_ms, .. } if unix_ms < due_unix_ms);
+                }
+                Event::Reply { call, result, .. } => {
+                    me.coins += result.as_deref().map_or(0, coins_in);
+                    me.absorb(call);
+                }
                 Event::Joined { .. } => (me.inputs, left) = (Latest::default(), false),
                 Event::Left => left = true,
                 Event::Input(input) => {
@@ -180,6 +218,9 @@ impl Game for Chaos {
                 _ => me.absorb(&cx.tick()),
             }
         }
+        if rests {
+            return if left { cx.park() } else { cx.sleep() };
+        }
         self.read(me, cx);
         self.act(me, cx);
         if cx.key().is_some() {
@@ -188,6 +229,8 @@ impl Game for Chaos {
         match me.kind {
             Kind::Drifter { dies } if cx.tick() >= dies => cx.despawn(),
             Kind::Drifter { .. } => assert!(!me.chance(cx, 1_500), "a drifter lost its way"),
+            // After its events and its posts, all of which the failure must take back.
+            Kind::Nest | Kind::Vault if me.chance(cx, 400) => panic!("the coins were miscounted"),
             Kind::Vault if me.chance(cx, 6) => {
                 cx.post(&key("nest", 0), Msg::Coins(std::mem::take(&mut me.coins)));
                 cx.despawn();
@@ -204,8 +247,11 @@ impl Game for Chaos {
 
     fn view(&self, me: &State, out: &mut View) {
         out.bytes(0, Audience::Everyone, &[me.mood]);
-        out.bytes(1, Audience::Owner, &gamegrid_contract::encode(&me.inputs));
-        out.subscribe("news");
+        out.bytes(1, Audience::Owner, &me.secret());
+        out.subscribe(NEWS);
+        if me.mood < 128 {
+            out.subscribe(GOSSIP);
+        }
     }
 
     fn influence(&self, me: &State, _: &Input) -> u32 {
@@ -214,7 +260,21 @@ impl Game for Chaos {
     }
 }
 
+impl Msg {
+    pub fn coins(&self) -> u64 {
+        match *self {
+            Self::Coins(coins) | Self::Timed { coins, .. } => coins,
+            Self::Nudge(_) => 0,
+        }
+    }
+}
+
 impl State {
+    /// The part of its view that only its owner gets.
+    pub fn secret(&self) -> Vec<u8> {
+        gamegrid_contract::encode(&self.inputs)
+    }
+
     fn new(kind: Kind, memory: u64) -> Self {
         Self {
             kind,
@@ -225,6 +285,7 @@ impl State {
             coins: 0,
             inputs: Latest::default(),
             inputs_amiss: false,
+            mail_was_early: false,
         }
     }
 
@@ -236,6 +297,11 @@ impl State {
     fn chance(&self, cx: &mut Ctx<'_, Chaos>, n: u64) -> bool {
         digest::words(&[self.memory, cx.random()]).is_multiple_of(n)
     }
+}
+
+/// Of a call, or of its reply.
+pub fn coins_in(payload: &[u8]) -> u64 {
+    payload.try_into().map_or(0, u64::from_le_bytes)
 }
 
 pub fn key(family: &str, n: u64) -> Key {

@@ -4,8 +4,8 @@
 //! run on a virtual clock and network. A seed and a commit are a whole bug report.
 
 pub mod chaos;
+mod checks;
 pub mod cluster;
-
 mod damage;
 pub mod network;
 mod numbered;
@@ -14,6 +14,8 @@ pub mod plan;
 pub mod random;
 mod run;
 pub mod tally;
+mod tamper;
 mod threads;
 
-pub use run::{Options, play, run};
+pub use run::{Options, play, run, run_tampered};
+pub use tamper::Tamper;

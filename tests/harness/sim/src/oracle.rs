@@ -7,7 +7,8 @@ use gamegrid_contract::{
     layout::{ZoneGeometry, ZoneId},
 };
 use gamegrid_world::{
-    Game, Rect, Reference, Tick, entity::Snapshot, journal::TickJournal, step::Model,
+    Game, Rect, Reference, Tick, entity::Snapshot, journal::TickJournal, output::Output,
+    step::Model,
 };
 
 use crate::tally::Tally;
@@ -45,13 +46,13 @@ impl Oracle {
         }
     }
 
-    /// Compares every tick through `last`, calling `watch` after each.
+    /// Compares every tick through `last`, calling `watch` after each with its outputs.
     pub fn replay<G: Game>(
         &self,
         model: &Arc<Model<G>>,
         last: Tick,
         tally: &mut Tally,
-        mut watch: impl FnMut(&Reference<G>),
+        mut watch: impl FnMut(&Reference<G>, Tick, &[Output]),
     ) -> Result<Reference<G>, String> {
         let rules = model.rules();
         let mut reference = Reference::new(model.clone(), 1, &Snapshot::default())
@@ -86,7 +87,7 @@ impl Oracle {
                 })
             });
             tally.add("corner crossings", corners.count() as u64);
-            watch(&reference);
+            watch(&reference, tick, &expected.outputs);
         }
         let mut ran: Vec<ZoneId> = self.hashes.keys().map(|&(_, zone)| zone).collect();
         ran.sort();

@@ -1,13 +1,12 @@
 //! One seed: the chaotic game, in weather and under faults that the seed chooses.
 
-use gamegrid_store::{Holding, ReadStore};
 use gamegrid_timewarp::Fault;
-use gamegrid_world::{
-    Borders, LateInput, Reference, Ring, Rules, Stored, journal::Letter, step::Model,
-};
+use gamegrid_world::{Borders, LateInput, Ring, Rules, step::Model};
 
 use crate::{
-    chaos::{COINS_PER_NEST, Chaos, Msg, NESTS, State},
+    Tamper,
+    chaos::Chaos,
+    checks,
     cluster::{Cluster, Habits},
     damage::damage_a_row,
     plan::{MILLI, Plan, SECOND},
@@ -27,26 +26,52 @@ const ROUNDS: usize = 6;
 
 /// Runs a seed, and returns what it went through or why it failed.
 pub fn run(seed: u64, options: Options) -> Result<Tally, String> {
-    let mut cluster = play(seed, options)?;
-    let mut disorder = false;
-    let world =
-        cluster.finish(|world| disorder |= world.entities().any(|each| each.state.inputs_amiss))?;
+    finish(play(seed, options)?)
+}
+
+/// Runs a seed without faults, and with a bug that one of the checks should find.
+pub fn run_tampered(seed: u64, tamper: Tamper) -> Result<Tally, String> {
+    finish(play_with(seed, Options::default(), Some(tamper))?)
+}
+
+fn finish(mut cluster: Cluster<Chaos>) -> Result<Tally, String> {
+    let (mut disorder, mut early) = (false, false);
+    let world = cluster.finish(|world| {
+        disorder |= world.entities().any(|each| each.state.inputs_amiss);
+        early |= world.entities().any(|each| each.state.mail_was_early);
+    })?;
     if disorder {
         return Err("a player missed an input, or got one twice or out of order".into());
     }
-    count_coins(&cluster, &world)?;
+    if early {
+        return Err("a timed post came before its time".into());
+    }
+    checks::coins::count(&cluster, &world)?;
     Ok(cluster.tally)
 }
 
-/// Runs a seed until its faults are healed and the cluster has shown progress.
+/// Runs a seed until its faults are healed, its world is at rest and its clients agree with it.
 pub fn play(seed: u64, options: Options) -> Result<Cluster<Chaos>, String> {
+    play_with(seed, options, None)
+}
+
+fn play_with(
+    seed: u64,
+    options: Options,
+    tamper: Option<Tamper>,
+) -> Result<Cluster<Chaos>, String> {
     let mut random = Random::new(seed);
     let (game, mut rules) = Chaos::new(&mut random);
     draw_policies(&mut rules, &mut random);
     let mut plan = Plan::random(&rules, &mut random, options.faults);
     plan.zone.fault = options.planted;
     let model = Model::new(game, rules).map_err(|error| error.to_string())?;
+    let window_ticks = plan.zone.window_ticks;
     let mut cluster = Cluster::new(model, plan, random);
+    cluster.tamper = tamper;
+    cluster.echo_calls();
+    cluster.retries_failures = tamper != Some(Tamper::IdleOperator);
+    cluster.retry_failures();
     for _ in 0..cluster.random.range(2..7) {
         cluster.add_client(Habits::RESTLESS);
     }
@@ -74,11 +99,21 @@ pub fn play(seed: u64, options: Options) -> Result<Cluster<Chaos>, String> {
     }
 
     cluster.heal()?;
+    // No zone can have executed this tick, so every replay agrees on when the game came to rest.
+    let overview = cluster.overview();
+    let sealed = overview.zones.iter().map(|zone| zone.sealed).fold(overview.released, u64::max);
+    let rest = sealed + window_ticks + 2;
+    cluster.model.game().rest_from(rest);
+    cluster.run_until("ticks to commit", |cluster| cluster.overview().released >= rest)?;
+    cluster.settle_clients()?;
+    cluster.run_until("set-aside keys to return", |cluster| cluster.failed_keys().is_empty())?;
     if options.faults {
+        // A damaged row needs more of an operator than a retry.
+        cluster.retries_failures = false;
         damage_a_row(&mut cluster)?;
     }
     cluster.run_ticks(20)?;
-    cluster.settle_clients()?;
+    checks::clients_agree(&mut cluster)?;
     Ok(cluster)
 }
 
@@ -91,29 +126,5 @@ fn draw_policies(rules: &mut Rules, random: &mut Random) {
     }
     if random.one_in(2) {
         rules.perception_rings = vec![Ring::new(rules.reach / 2, 0), Ring::new(rules.reach, 2)];
-    }
-}
-
-/// Coins travel only by post, so a stopped world holds as many as the nests were created with.
-fn count_coins(cluster: &Cluster<Chaos>, world: &Reference<Chaos>) -> Result<(), String> {
-    let mut coins: u64 = world.entities().map(|entity| entity.state.coins).sum();
-    let in_state = |state: Stored| state.decode::<State>().expect("a state decodes").coins;
-    let visited = cluster.store.holdings(&mut |holding| match holding {
-        Holding::Parked { state, .. } => coins += in_state(state),
-        Holding::Mail { mail, .. } => {
-            if let Letter::Post { msg, .. } = mail.letter
-                && let Ok(Msg::Coins(count)) = msg.decode()
-            {
-                coins += count;
-            }
-        }
-        _ => {}
-    });
-    visited.map_err(|error| error.to_string())?;
-    let minted = NESTS * COINS_PER_NEST;
-    if coins == minted {
-        Ok(())
-    } else {
-        Err(format!("the world holds {coins} coins, and {minted} were minted"))
     }
 }

@@ -22,6 +22,11 @@ pub const EXPECTED: &[&str] = &[
     "late inputs rolled back",
     "late inputs dropped",
     "superseded inputs",
+    "timed posts",
+    "replies",
+    "retried keys",
+    "entities in final views",
+    "publications heard once",
 ];
 
 /// What a batch with faults must have seen as well.
@@ -35,6 +40,8 @@ pub const EXPECTED_WITH_FAULTS: &[&str] = &[
     "damaged states set aside",
     "damaged letters set aside",
     "damaged keys set aside",
+    "doubled messages",
+    "publications read from the store",
     "store stalls",
     "writes of unknown outcome",
     "drains",

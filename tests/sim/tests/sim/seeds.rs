@@ -1,4 +1,4 @@
-use gamegrid_sim::{Options, play, run, tally::Tally};
+use gamegrid_sim::{Options, Tamper, play, run, run_tampered, tally::Tally};
 use gamegrid_store::ReadStore;
 use gamegrid_timewarp::Fault;
 use gamegrid_world::journal::Item;
@@ -46,6 +46,22 @@ fn a_band_that_is_one_unit_short_is_caught() {
 #[test]
 fn a_skipped_rollback_is_caught() {
     is_caught(Fault::SkippedRollback);
+}
+
+#[test]
+fn each_check_of_the_clients_and_the_far_path_can_fail() {
+    for (tamper, complaint) in [
+        (Tamper::LostLeave, "is not the world"),
+        (Tamper::StaleView, "other parts"),
+        (Tamper::LostPublication, "missed a publication"),
+        (Tamper::DoubledPublication, "twice"),
+        (Tamper::EmptyReply, "were minted"),
+        (Tamper::IdleOperator, "set-aside keys to return"),
+    ] {
+        let failure = (0..20).find_map(|seed| run_tampered(seed, tamper).err());
+        let failure = failure.unwrap_or_else(|| panic!("every seed passed with {tamper:?}"));
+        assert!(failure.contains(complaint), "{tamper:?}: {failure}");
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use gamegrid_world::{Game, Key, LateInput};
 
 use super::{Cluster, gateways::TOKEN_SECRET};
 use crate::{
+    checks::Inbox,
     numbered::{KINDS, Latest},
     plan::{MILLI, SECOND},
 };
@@ -68,6 +69,10 @@ impl<G: Game> Cluster<G> {
 
     pub fn session(&self, client: usize) -> &Session {
         &self.clients[client].session
+    }
+
+    pub(crate) fn sessions(&self) -> impl Iterator<Item = &Session> {
+        self.clients.iter().map(|player| &player.session)
     }
 
     /// Lets a script use the client's session, and sends what comes of it.
@@ -231,6 +236,12 @@ impl<G: Game> Cluster<G> {
             return self.fail(format!("client {client} cannot read its gateway: {error}"));
         }
         while let Some(event) = self.clients[client].session.poll_event() {
+            if event == Event::Joined {
+                self.inboxes.push(Inbox { client, ..Inbox::default() });
+            }
+            if let Some(inbox) = self.inboxes.iter_mut().rfind(|inbox| inbox.client == client) {
+                inbox.note(&event);
+            }
             match event {
                 Event::Joined => self.tally.add("logins", 1),
                 Event::Resumed => self.tally.add("resumes", 1),

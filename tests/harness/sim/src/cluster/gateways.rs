@@ -39,7 +39,8 @@ impl<G: Game> Cluster<G> {
         self.hand_gateway(id, |front, now| front.machine.handle_directive(now, directive));
     }
 
-    pub(super) fn feed_gateway(&mut self, id: MemberId, feed: Feed) {
+    pub(super) fn feed_gateway(&mut self, id: MemberId, mut feed: Feed) {
+        self.tamper.into_iter().for_each(|tamper| tamper.feed(&mut feed));
         self.hand_gateway(id, |front, now| front.machine.handle_feed(now, feed));
     }
 
@@ -105,6 +106,22 @@ impl<G: Game> Cluster<G> {
                     }
                 }
                 Action::Send(parcel) => self.post(self.now, id, parcel),
+                Action::ReadBacklog(request) => self.call_store(
+                    id,
+                    move |cluster| cluster.store.backlog(request),
+                    move |cluster, backlog| {
+                        let backlog = backlog.expect("reads are never fenced");
+                        // A gateway's first read is for what came before it started.
+                        let missed =
+                            backlog.published.publications.iter().filter(|_| request.from > 0);
+                        cluster
+                            .tally
+                            .add("publications read from the store", missed.count() as u64);
+                        cluster.hand_gateway(id, |front, now| {
+                            front.machine.handle_backlog(now, backlog)
+                        });
+                    },
+                ),
                 Action::Logins(requests) => self.call_store(
                     id,
                     move |cluster| {

@@ -5,6 +5,7 @@ mod coordinator;
 mod faults;
 mod gateways;
 mod nodes;
+mod services;
 mod storage;
 
 use std::{
@@ -18,14 +19,21 @@ use gamegrid_contract::{
     control::{Build, Directive, Overview},
     layout::MemberId,
     peer::Parcel,
+    publication::Publication,
 };
 use gamegrid_store::{MemoryStore, ReadStore, verify};
-use gamegrid_world::{Game, Reference, step::Model};
+use gamegrid_world::{
+    Game, Reference,
+    output::{Output, OutputKind},
+    step::Model,
+};
 
 pub use clients::Habits;
 pub use nodes::Polled;
 
 use crate::{
+    Tamper,
+    checks::Inbox,
     network::Network,
     oracle::Oracle,
     plan::{MILLI, Plan, SECOND},
@@ -45,6 +53,10 @@ pub struct Cluster<G: Game> {
     pub observer: Option<Observer<G>>,
     /// The real time that coordinators have computed for. Nothing in a run depends on it.
     pub coordinator_time: Duration,
+    pub(crate) tamper: Option<Tamper>,
+    pub(crate) retries_failures: bool,
+    /// One for each login so far.
+    pub(crate) inboxes: Vec<Inbox>,
     plan: Plan,
     network: Network,
     oracle: Oracle,
@@ -90,6 +102,9 @@ impl<G: Game> Cluster<G> {
             step_micros: 1,
             observer: None,
             coordinator_time: Duration::ZERO,
+            tamper: None,
+            retries_failures: false,
+            inboxes: Vec::new(),
             plan,
             oracle: Oracle::default(),
             agenda: BTreeMap::new(),
@@ -148,14 +163,40 @@ impl<G: Game> Cluster<G> {
     }
 
     /// Stops the world, checks all of its ticks against `Reference` and `verify`, and returns it.
-    pub fn finish(&mut self, watch: impl FnMut(&Reference<G>)) -> Result<Reference<G>, String> {
+    pub fn finish(&mut self, mut watch: impl FnMut(&Reference<G>)) -> Result<Reference<G>, String> {
         self.stop_world()?;
         let overview = self.overview();
         self.tally.add("splits", overview.splits);
         self.tally.add("merges", overview.merges);
-        let world = self.oracle.replay(&self.model, overview.released, &mut self.tally, watch)?;
+        let mut timed_posts = 0;
+        let world = self.oracle.replay(
+            &self.model,
+            overview.released,
+            &mut self.tally,
+            |world, _, outputs| {
+                let is_timed =
+                    |it: &&Output| matches!(it.kind, OutputKind::Post { at_unix_ms: Some(_), .. });
+                timed_posts += outputs.iter().filter(is_timed).count() as u64;
+                watch(world);
+            },
+        )?;
+        self.tally.add("timed posts", timed_posts);
         self.verify()?;
         Ok(world)
+    }
+
+    /// The world after the released ticks, and all that they published.
+    pub(crate) fn replay_so_far(&self) -> Result<(Reference<G>, Vec<Publication>), String> {
+        let (released, mut published) = (self.overview().released, Vec::new());
+        let world = self.oracle.replay(
+            &self.model,
+            released,
+            &mut Tally::default(),
+            |_, tick, outputs| {
+                published.extend(Publication::among(tick, outputs));
+            },
+        )?;
+        Ok((world, published))
     }
 
     pub fn verify(&self) -> Result<(), String> {
@@ -266,6 +307,16 @@ impl<G: Game> Cluster<G> {
         else {
             return;
         };
+        if self.random.one_in(self.network.weather.loss_one_in) {
+            self.tally.add("doubled messages", 1);
+            let later = time + self.random.range(0..200 * MILLI);
+            let copy = parcel.clone();
+            self.at(later, move |cluster| cluster.deliver(later, from, to, copy));
+        }
+        self.deliver(time, from, to, parcel);
+    }
+
+    fn deliver(&mut self, time: Micros, from: MemberId, to: MemberId, parcel: Parcel) {
         self.send(time, from, to, move |cluster| match parcel {
             Parcel::Feed { feed, .. } => cluster.feed_gateway(to, feed),
             Parcel::Peer { to: zone, .. } | Parcel::Gateway { to: zone, .. } => {

@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gamegrid/client/v1/client.proto.
  */
 export const file_gamegrid_client_v1_client: GenFile = /*@__PURE__*/
-  fileDesc("Ch9nYW1lZ3JpZC9jbGllbnQvdjEvY2xpZW50LnByb3RvEhJnYW1lZ3JpZC5jbGllbnQudjEilAEKDUNsaWVudE1lc3NhZ2USKAoFaGVsbG8YASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSGVsbG8SKQoGaW5wdXRzGAIgAygLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLklucHV0EhAKCHJlY2VpdmVkGAMgASgEEgwKBHBpbmcYBCABKA0SDgoGbG9nb3V0GAUgASgIIp8BCgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEioKBWd1ZXN0GAIgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkd1ZXN0SAASDwoFdG9rZW4YAyABKAlIABIWCgxyZXN1bWVfdG9rZW4YBCABKAxIABIRCgljbGllbnRfaWQYBSABKAYSDwoHYXR0ZW1wdBgGIAEoDUIMCgpjcmVkZW50aWFsIhUKBUd1ZXN0EgwKBG5hbWUYASABKAkiaQoFSW5wdXQSCwoDc2VxGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDAoEdGljaxgDIAEoBBIRCglzZWVuX3RpY2sYBCABKAQSDAoEa2luZBgFIAEoDRITCgtzZW50X21pbGxpcxgGIAEoDSKQAQoNU2VydmVyTWVzc2FnZRIqCgZ1cGRhdGUYASABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuVXBkYXRlEisKB25vdGljZXMYAiADKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTm90aWNlEiYKBHBvbmcYAyABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuUG9uZyK2AQoGVXBkYXRlEgwKBHRpY2sYASABKAQSEAoIZW50aXRpZXMYAiABKAwSFAoHYXBwbGllZBgDIAEoBEgAiAEBEhEKCWNvbW1pdHRlZBgEIAEoBBISCgVsYXllchgFIAEoDUgBiAEBEicKBWVtaXRzGAYgAygLMhguZ2FtZWdyaWQuY2xpZW50LnYxLkVtaXQSEAoIY29tcGxldGUYByABKAhCCgoIX2FwcGxpZWRCCAoGX2xheWVyIjgKBEVtaXQSCQoBeBgBIAEoERIJCgF5GAIgASgREgkKAXoYAyABKBESDwoHcGF5bG9hZBgEIAEoDCIpCgRQb25nEgwKBHBpbmcYASABKA0SEwoLaGVsZF9taWNyb3MYAiABKA0i0AEKBk5vdGljZRIuCgd3ZWxjb21lGAEgASgLMhsuZ2FtZWdyaWQuY2xpZW50LnYxLldlbGNvbWVIABI2CgtwdWJsaWNhdGlvbhgCIAEoCzIfLmdhbWVncmlkLmNsaWVudC52MS5QdWJsaWNhdGlvbkgAEioKBXBhdXNlGAMgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLlBhdXNlSAASKgoFY2xvc2UYBCABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuQ2xvc2VIAEIGCgRraW5kIqYBCgdXZWxjb21lEg8KB3ZlcnNpb24YASABKA0SEQoJZW50aXR5X2lkGAIgASgMEgsKA2tleRgDIAEoCRIUCgxyZXN1bWVfdG9rZW4YBCABKAwSKAoFcnVsZXMYBSABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuUnVsZXMSKgoGbGltaXRzGAYgASgLMhouZ2FtZWdyaWQuY2xpZW50LnYxLkxpbWl0cyK2AQoFUnVsZXMSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgNEg0KBXdpZHRoGAMgASgNEg4KBmhlaWdodBgEIAEoDRIRCgl0aWNrX3JhdGUYBSABKA0SEwoLdmlld19yYWRpdXMYBiABKA0SGgoScG9zaXRpb25fdG9sZXJhbmNlGAcgASgNEhAKCG1heF9zdGVwGAggASgNEhkKEWlucHV0X2RlbGF5X3RpY2tzGAkgASgNIpIBCgZMaW1pdHMSGQoRYWNrbm93bGVkZ2VfZXZlcnkYASABKA0SGQoRbWF4X21lc3NhZ2VfYnl0ZXMYAiABKA0SFwoPbWF4X2lucHV0X2J5dGVzGAMgASgNEh0KFW1heF9pbnB1dHNfcGVyX3NlY29uZBgEIAEoDRIaChJtYXhfcGVuZGluZ19pbnB1dHMYBSABKA0iLQoLUHVibGljYXRpb24SDQoFdG9waWMYASABKAkSDwoHcGF5bG9hZBgCIAEoDCI4CgVQYXVzZRIvCgZyZWFzb24YASABKA4yHy5nYW1lZ3JpZC5jbGllbnQudjEuUGF1c2VSZWFzb24iigEKBUNsb3NlEi8KBnJlYXNvbhgBIAEoDjIfLmdhbWVncmlkLmNsaWVudC52MS5DbG9zZVJlYXNvbhIPCgdtZXNzYWdlGAIgASgJEg0KBXJldHJ5GAMgASgIEhoKEnJldHJ5X2FmdGVyX21pbGxpcxgEIAEoDRIUCgxyZWRpcmVjdF91cmwYBSABKAkqXwoLUGF1c2VSZWFzb24SHAoYUEFVU0VfUkVBU09OX1VOU1BFQ0lGSUVEEAASGAoUUEFVU0VfUkVBU09OX1dBSVRJTkcQARIYChRQQVVTRV9SRUFTT05fU1RPUFBFRBACKuMCCgtDbG9zZVJlYXNvbhIcChhDTE9TRV9SRUFTT05fVU5TUEVDSUZJRUQQABIbChdDTE9TRV9SRUFTT05fTE9HR0VEX09VVBABEhkKFUNMT1NFX1JFQVNPTl9SRVBMQUNFRBACEhcKE0NMT1NFX1JFQVNPTl9LSUNLRUQQAxIYChRDTE9TRV9SRUFTT05fUkVGVVNFRBAEEh0KGUNMT1NFX1JFQVNPTl9VTkFVVEhPUklaRUQQBRIkCiBDTE9TRV9SRUFTT05fVU5TVVBQT1JURURfVkVSU0lPThAGEhoKFkNMT1NFX1JFQVNPTl9NQUxGT1JNRUQQBxIWChJDTE9TRV9SRUFTT05fTElNSVQQCBIYChRDTE9TRV9SRUFTT05fVElNRU9VVBAJEhwKGENMT1NFX1JFQVNPTl9VTkFWQUlMQUJMRRAKEhoKFkNMT1NFX1JFQVNPTl9SRUNPTk5FQ1QQC2IGcHJvdG8z");
+  fileDesc("Ch9nYW1lZ3JpZC9jbGllbnQvdjEvY2xpZW50LnByb3RvEhJnYW1lZ3JpZC5jbGllbnQudjEilAEKDUNsaWVudE1lc3NhZ2USKAoFaGVsbG8YASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSGVsbG8SKQoGaW5wdXRzGAIgAygLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLklucHV0EhAKCHJlY2VpdmVkGAMgASgEEgwKBHBpbmcYBCABKA0SDgoGbG9nb3V0GAUgASgIIs8BCgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEioKBWd1ZXN0GAIgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkd1ZXN0SAASDwoFdG9rZW4YAyABKAlIABIWCgxyZXN1bWVfdG9rZW4YBCABKAxIABIRCgljbGllbnRfaWQYBSABKAYSDwoHYXR0ZW1wdBgGIAEoDRIuCghib29rbWFyaxgHIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFya0IMCgpjcmVkZW50aWFsIhUKBUd1ZXN0EgwKBG5hbWUYASABKAkiaQoFSW5wdXQSCwoDc2VxGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDAoEdGljaxgDIAEoBBIRCglzZWVuX3RpY2sYBCABKAQSDAoEa2luZBgFIAEoDRITCgtzZW50X21pbGxpcxgGIAEoDSLAAQoNU2VydmVyTWVzc2FnZRIqCgZ1cGRhdGUYASABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuVXBkYXRlEisKB25vdGljZXMYAiADKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTm90aWNlEiYKBHBvbmcYAyABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuUG9uZxIuCghib29rbWFyaxgEIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFyayI+CghCb29rbWFyaxIMCgR0aWNrGAEgASgEEg0KBWluZGV4GAIgASgNEhUKDXN1YnNjcmlwdGlvbnMYAyABKAwitgEKBlVwZGF0ZRIMCgR0aWNrGAEgASgEEhAKCGVudGl0aWVzGAIgASgMEhQKB2FwcGxpZWQYAyABKARIAIgBARIRCgljb21taXR0ZWQYBCABKAQSEgoFbGF5ZXIYBSABKA1IAYgBARInCgVlbWl0cxgGIAMoCzIYLmdhbWVncmlkLmNsaWVudC52MS5FbWl0EhAKCGNvbXBsZXRlGAcgASgIQgoKCF9hcHBsaWVkQggKBl9sYXllciI4CgRFbWl0EgkKAXgYASABKBESCQoBeRgCIAEoERIJCgF6GAMgASgREg8KB3BheWxvYWQYBCABKAwiKQoEUG9uZxIMCgRwaW5nGAEgASgNEhMKC2hlbGRfbWljcm9zGAIgASgNIvgBCgZOb3RpY2USLgoHd2VsY29tZRgBIAEoCzIbLmdhbWVncmlkLmNsaWVudC52MS5XZWxjb21lSAASNgoLcHVibGljYXRpb24YAiABKAsyHy5nYW1lZ3JpZC5jbGllbnQudjEuUHVibGljYXRpb25IABIqCgVwYXVzZRgDIAEoCzIZLmdhbWVncmlkLmNsaWVudC52MS5QYXVzZUgAEioKBWNsb3NlGAQgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkNsb3NlSAASJgoDZ2FwGAUgASgLMhcuZ2FtZWdyaWQuY2xpZW50LnYxLkdhcEgAQgYKBGtpbmQipgEKB1dlbGNvbWUSDwoHdmVyc2lvbhgBIAEoDRIRCgllbnRpdHlfaWQYAiABKAwSCwoDa2V5GAMgASgJEhQKDHJlc3VtZV90b2tlbhgEIAEoDBIoCgVydWxlcxgFIAEoCzIZLmdhbWVncmlkLmNsaWVudC52MS5SdWxlcxIqCgZsaW1pdHMYBiABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTGltaXRzIrYBCgVSdWxlcxIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKA0SDQoFd2lkdGgYAyABKA0SDgoGaGVpZ2h0GAQgASgNEhEKCXRpY2tfcmF0ZRgFIAEoDRITCgt2aWV3X3JhZGl1cxgGIAEoDRIaChJwb3NpdGlvbl90b2xlcmFuY2UYByABKA0SEAoIbWF4X3N0ZXAYCCABKA0SGQoRaW5wdXRfZGVsYXlfdGlja3MYCSABKA0ikgEKBkxpbWl0cxIZChFhY2tub3dsZWRnZV9ldmVyeRgBIAEoDRIZChFtYXhfbWVzc2FnZV9ieXRlcxgCIAEoDRIXCg9tYXhfaW5wdXRfYnl0ZXMYAyABKA0SHQoVbWF4X2lucHV0c19wZXJfc2Vjb25kGAQgASgNEhoKEm1heF9wZW5kaW5nX2lucHV0cxgFIAEoDSItCgtQdWJsaWNhdGlvbhINCgV0b3BpYxgBIAEoCRIPCgdwYXlsb2FkGAIgASgMIgUKA0dhcCI4CgVQYXVzZRIvCgZyZWFzb24YASABKA4yHy5nYW1lZ3JpZC5jbGllbnQudjEuUGF1c2VSZWFzb24iigEKBUNsb3NlEi8KBnJlYXNvbhgBIAEoDjIfLmdhbWVncmlkLmNsaWVudC52MS5DbG9zZVJlYXNvbhIPCgdtZXNzYWdlGAIgASgJEg0KBXJldHJ5GAMgASgIEhoKEnJldHJ5X2FmdGVyX21pbGxpcxgEIAEoDRIUCgxyZWRpcmVjdF91cmwYBSABKAkqXwoLUGF1c2VSZWFzb24SHAoYUEFVU0VfUkVBU09OX1VOU1BFQ0lGSUVEEAASGAoUUEFVU0VfUkVBU09OX1dBSVRJTkcQARIYChRQQVVTRV9SRUFTT05fU1RPUFBFRBACKuMCCgtDbG9zZVJlYXNvbhIcChhDTE9TRV9SRUFTT05fVU5TUEVDSUZJRUQQABIbChdDTE9TRV9SRUFTT05fTE9HR0VEX09VVBABEhkKFUNMT1NFX1JFQVNPTl9SRVBMQUNFRBACEhcKE0NMT1NFX1JFQVNPTl9LSUNLRUQQAxIYChRDTE9TRV9SRUFTT05fUkVGVVNFRBAEEh0KGUNMT1NFX1JFQVNPTl9VTkFVVEhPUklaRUQQBRIkCiBDTE9TRV9SRUFTT05fVU5TVVBQT1JURURfVkVSU0lPThAGEhoKFkNMT1NFX1JFQVNPTl9NQUxGT1JNRUQQBxIWChJDTE9TRV9SRUFTT05fTElNSVQQCBIYChRDTE9TRV9SRUFTT05fVElNRU9VVBAJEhwKGENMT1NFX1JFQVNPTl9VTkFWQUlMQUJMRRAKEhoKFkNMT1NFX1JFQVNPTl9SRUNPTk5FQ1QQC2IGcHJvdG8z");
 
 /**
  * From the client. Any of the fields can travel together.
@@ -119,6 +119,13 @@ export type Hello = Message<"gamegrid.client.v1.Hello"> & {
    * @generated from field: uint32 attempt = 6;
    */
   attempt: number;
+
+  /**
+   * With a resume token: the latest Bookmark, with the latest `subscriptions` that were not empty.
+   *
+   * @generated from field: gamegrid.client.v1.Bookmark bookmark = 7;
+   */
+  bookmark?: Bookmark | undefined;
 };
 
 /**
@@ -224,6 +231,13 @@ export type ServerMessage = Message<"gamegrid.client.v1.ServerMessage"> & {
    * @generated from field: gamegrid.client.v1.Pong pong = 3;
    */
   pong?: Pong | undefined;
+
+  /**
+   * Where the client is in its topics after this message's notices. Absent means unchanged.
+   *
+   * @generated from field: gamegrid.client.v1.Bookmark bookmark = 4;
+   */
+  bookmark?: Bookmark | undefined;
 };
 
 /**
@@ -232,6 +246,37 @@ export type ServerMessage = Message<"gamegrid.client.v1.ServerMessage"> & {
  */
 export const ServerMessageSchema: GenMessage<ServerMessage> = /*@__PURE__*/
   messageDesc(file_gamegrid_client_v1_client, 4);
+
+/**
+ * Lets a resume go on with the next publication, on any gateway. A client only keeps it.
+ *
+ * @generated from message gamegrid.client.v1.Bookmark
+ */
+export type Bookmark = Message<"gamegrid.client.v1.Bookmark"> & {
+  /**
+   * @generated from field: uint64 tick = 1;
+   */
+  tick: bigint;
+
+  /**
+   * @generated from field: uint32 index = 2;
+   */
+  index: number;
+
+  /**
+   * Empty means unchanged.
+   *
+   * @generated from field: bytes subscriptions = 3;
+   */
+  subscriptions: Uint8Array;
+};
+
+/**
+ * Describes the message gamegrid.client.v1.Bookmark.
+ * Use `create(BookmarkSchema)` to create a new message.
+ */
+export const BookmarkSchema: GenMessage<Bookmark> = /*@__PURE__*/
+  messageDesc(file_gamegrid_client_v1_client, 5);
 
 /**
  * The difference from the previous Update of this connection.
@@ -294,7 +339,7 @@ export type Update = Message<"gamegrid.client.v1.Update"> & {
  * Use `create(UpdateSchema)` to create a new message.
  */
 export const UpdateSchema: GenMessage<Update> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 5);
+  messageDesc(file_gamegrid_client_v1_client, 6);
 
 /**
  * A cosmetic effect. It can be lost.
@@ -328,7 +373,7 @@ export type Emit = Message<"gamegrid.client.v1.Emit"> & {
  * Use `create(EmitSchema)` to create a new message.
  */
 export const EmitSchema: GenMessage<Emit> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 6);
+  messageDesc(file_gamegrid_client_v1_client, 7);
 
 /**
  * @generated from message gamegrid.client.v1.Pong
@@ -352,7 +397,7 @@ export type Pong = Message<"gamegrid.client.v1.Pong"> & {
  * Use `create(PongSchema)` to create a new message.
  */
 export const PongSchema: GenMessage<Pong> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 7);
+  messageDesc(file_gamegrid_client_v1_client, 8);
 
 /**
  * @generated from message gamegrid.client.v1.Notice
@@ -385,6 +430,12 @@ export type Notice = Message<"gamegrid.client.v1.Notice"> & {
      */
     value: Close;
     case: "close";
+  } | {
+    /**
+     * @generated from field: gamegrid.client.v1.Gap gap = 5;
+     */
+    value: Gap;
+    case: "gap";
   } | { case: undefined; value?: undefined };
 };
 
@@ -393,7 +444,7 @@ export type Notice = Message<"gamegrid.client.v1.Notice"> & {
  * Use `create(NoticeSchema)` to create a new message.
  */
 export const NoticeSchema: GenMessage<Notice> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 8);
+  messageDesc(file_gamegrid_client_v1_client, 9);
 
 /**
  * The login or resume succeeded.
@@ -443,7 +494,7 @@ export type Welcome = Message<"gamegrid.client.v1.Welcome"> & {
  * Use `create(WelcomeSchema)` to create a new message.
  */
 export const WelcomeSchema: GenMessage<Welcome> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 9);
+  messageDesc(file_gamegrid_client_v1_client, 10);
 
 /**
  * @generated from message gamegrid.client.v1.Rules
@@ -502,7 +553,7 @@ export type Rules = Message<"gamegrid.client.v1.Rules"> & {
  * Use `create(RulesSchema)` to create a new message.
  */
 export const RulesSchema: GenMessage<Rules> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 10);
+  messageDesc(file_gamegrid_client_v1_client, 11);
 
 /**
  * @generated from message gamegrid.client.v1.Limits
@@ -543,7 +594,7 @@ export type Limits = Message<"gamegrid.client.v1.Limits"> & {
  * Use `create(LimitsSchema)` to create a new message.
  */
 export const LimitsSchema: GenMessage<Limits> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 11);
+  messageDesc(file_gamegrid_client_v1_client, 12);
 
 /**
  * A message on a topic to which the game has subscribed the player.
@@ -567,7 +618,23 @@ export type Publication = Message<"gamegrid.client.v1.Publication"> & {
  * Use `create(PublicationSchema)` to create a new message.
  */
 export const PublicationSchema: GenMessage<Publication> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 12);
+  messageDesc(file_gamegrid_client_v1_client, 13);
+
+/**
+ * The client may have missed publications here: it was too far behind, or its topics changed while
+ * it had no connection.
+ *
+ * @generated from message gamegrid.client.v1.Gap
+ */
+export type Gap = Message<"gamegrid.client.v1.Gap"> & {
+};
+
+/**
+ * Describes the message gamegrid.client.v1.Gap.
+ * Use `create(GapSchema)` to create a new message.
+ */
+export const GapSchema: GenMessage<Gap> = /*@__PURE__*/
+  messageDesc(file_gamegrid_client_v1_client, 14);
 
 /**
  * The player's part of the world stands still until the next Update. Keep the connection.
@@ -586,7 +653,7 @@ export type Pause = Message<"gamegrid.client.v1.Pause"> & {
  * Use `create(PauseSchema)` to create a new message.
  */
 export const PauseSchema: GenMessage<Pause> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 13);
+  messageDesc(file_gamegrid_client_v1_client, 15);
 
 /**
  * The last notice of a connection.
@@ -633,7 +700,7 @@ export type Close = Message<"gamegrid.client.v1.Close"> & {
  * Use `create(CloseSchema)` to create a new message.
  */
 export const CloseSchema: GenMessage<Close> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 14);
+  messageDesc(file_gamegrid_client_v1_client, 16);
 
 /**
  * @generated from enum gamegrid.client.v1.PauseReason

@@ -1,0 +1,61 @@
+//! How publications reach gateways: in feeds, and from the store when a feed is lost.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use gamegrid_world::{
+    EntityId, Tick,
+    output::{Output, OutputKind},
+};
+use serde::{Deserialize, Serialize};
+
+/// All publications are in the order of `(tick, from, n)`, which also names each.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Publication {
+    pub tick: Tick,
+    pub from: EntityId,
+    pub n: u32,
+    pub topic: String,
+    pub payload: Bytes,
+}
+
+/// All that a zone, or the whole world, published in some committed ticks.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Published {
+    pub ticks: Range<Tick>,
+    /// In the order of their ticks.
+    pub publications: Vec<Publication>,
+}
+
+/// Asks the store for the world's publications from the tick `from` on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BacklogRequest {
+    pub from: Tick,
+    /// Only so many of the latest released ticks are wanted.
+    pub max_age_ticks: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Backlog {
+    /// It starts later than was asked if those ticks are too old or pruned. It ends before
+    /// `released` if it would be too large.
+    pub published: Published,
+    pub released: Tick,
+}
+
+impl Publication {
+    /// Those among the outputs of a tick.
+    pub fn among(tick: Tick, outputs: &[Output]) -> impl Iterator<Item = Self> {
+        outputs.iter().filter_map(move |&Output { from, n, ref kind }| match kind {
+            OutputKind::Publish { topic, payload } => {
+                Some(Self { tick, from, n, topic: topic.clone(), payload: payload.clone() })
+            }
+            _ => None,
+        })
+    }
+
+    /// The bytes that it counts for in a limit.
+    pub fn size(&self) -> usize {
+        size_of::<Self>() + self.topic.len() + self.payload.len()
+    }
+}

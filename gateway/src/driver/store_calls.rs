@@ -1,0 +1,56 @@
+//! The machine's calls to the store, each made until it is answered.
+
+use std::{sync::Arc, time::Duration};
+
+use gamegrid_contract::{
+    layout::MemberId,
+    login::{LoginAnswer, LoginRequest},
+    publication::{Backlog, BacklogRequest},
+};
+use gamegrid_link::unix_ms;
+use gamegrid_store::GatewayStore;
+use tokio::{task::spawn_blocking, time::sleep};
+
+use super::Error;
+
+pub enum StoreAnswer {
+    Logins(Vec<LoginAnswer>),
+    Backlog(Backlog),
+}
+
+const RETRY: Duration = Duration::from_millis(200);
+
+pub async fn logins(
+    store: Arc<dyn GatewayStore>,
+    gateway: MemberId,
+    requests: Vec<LoginRequest>,
+) -> Result<StoreAnswer, Error> {
+    let call = move || store.logins(gateway, &requests, unix_ms());
+    persist("logins", call).await.map(StoreAnswer::Logins)
+}
+
+pub async fn backlog(
+    store: Arc<dyn GatewayStore>,
+    request: BacklogRequest,
+) -> Result<StoreAnswer, Error> {
+    persist("missed publications", move || store.backlog(request)).await.map(StoreAnswer::Backlog)
+}
+
+async fn persist<T: Send + 'static>(
+    what: &str,
+    call: impl Fn() -> Result<T, gamegrid_store::Error> + Send + Sync + 'static,
+) -> Result<T, Error> {
+    let (call, mut warned) = (Arc::new(call), false);
+    loop {
+        let call = call.clone();
+        match spawn_blocking(move || call()).await.map_err(|_| Error::Panicked)? {
+            Err(gamegrid_store::Error::Unavailable(cause)) => {
+                if !std::mem::replace(&mut warned, true) {
+                    tracing::warn!(%cause, "{what} wait for the store");
+                }
+                sleep(RETRY).await;
+            }
+            result => return result.map_err(|error| Error::Store(error.to_string())),
+        }
+    }
+}

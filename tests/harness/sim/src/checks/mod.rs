@@ -1,0 +1,33 @@
+//! What the chaotic game must show at the end of a run, besides the hashes of `Reference`.
+
+pub mod coins;
+mod publications;
+mod views;
+
+pub use publications::Inbox;
+
+use crate::{chaos::Chaos, cluster::Cluster, plan::MILLI};
+
+/// Mail that was under way can still change a world at rest, so it is looked at a few times.
+const LOOKS: usize = 4;
+const WAITS_PER_LOOK: usize = 100;
+
+/// Waits until each client of a world at rest sees what `Reference` holds, and has heard all that
+/// was published.
+pub fn clients_agree(cluster: &mut Cluster<Chaos>) -> Result<(), String> {
+    let mut verdict = Ok((0, 0));
+    for _ in 0..LOOKS {
+        let (world, published) = cluster.replay_so_far()?;
+        for _ in 0..WAITS_PER_LOOK {
+            verdict = views::compare(cluster, &world)
+                .and_then(|seen| Ok((seen, publications::compare(cluster, &published)?)));
+            if let Ok((seen, heard)) = verdict {
+                cluster.tally.add("entities in final views", seen);
+                cluster.tally.add("publications heard once", heard);
+                return Ok(());
+            }
+            cluster.run_for(30 * MILLI)?;
+        }
+    }
+    verdict.map(drop)
+}

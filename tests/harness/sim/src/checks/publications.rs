@@ -1,0 +1,69 @@
+//! Compares what clients have heard with what `Reference` published.
+
+use gamegrid_client::Event;
+use gamegrid_contract::publication::Publication;
+use gamegrid_world::{Tick, collections::Map};
+
+use crate::{
+    chaos::{Chaos, NEWS},
+    cluster::Cluster,
+};
+
+/// What one login has heard, through all of its connections.
+#[derive(Clone, Debug, Default)]
+pub struct Inbox {
+    pub client: usize,
+    /// Of its first update.
+    pub first_tick: Option<Tick>,
+    pub payloads: Vec<Vec<u8>>,
+    pub has_ended: bool,
+}
+
+impl Inbox {
+    pub fn note(&mut self, event: &Event) {
+        match event {
+            Event::Tick(tick) => _ = self.first_tick.get_or_insert(*tick),
+            Event::Published { payload, .. } => self.payloads.push(payload.clone()),
+            Event::Closed(closed) => self.has_ended |= closed.retry_after.is_none(),
+            _ => {}
+        }
+    }
+}
+
+/// Each login must have heard publications once and in the world's order. It must have all the
+/// news from its first update on: through the last that it heard if it has ended, and otherwise to
+/// the end. Returns how many were heard.
+pub fn compare(cluster: &Cluster<Chaos>, published: &[Publication]) -> Result<u64, String> {
+    let places: Map<&[u8], usize> =
+        published.iter().enumerate().map(|(place, it)| (&it.payload[..], place)).collect();
+    assert_eq!(places.len(), published.len(), "no two publications are alike");
+    for inbox in &cluster.inboxes {
+        let fail = |what| format!("client {} {what}", inbox.client);
+        let mut next = None;
+        let missed = |next: Option<usize>, end: usize| {
+            let is_due = |it: &&Publication| {
+                it.topic == NEWS
+                    && (next.is_some() || inbox.first_tick.is_some_and(|first| it.tick >= first))
+            };
+            match published[next.unwrap_or(0)..end].iter().find(is_due) {
+                Some(it) => Err(fail(format!("missed a publication of tick {}", it.tick))),
+                None => Ok(()),
+            }
+        };
+        for payload in &inbox.payloads {
+            let &place = places
+                .get(&payload[..])
+                .ok_or_else(|| fail("heard what was never published".into()))?;
+            if next.is_some_and(|next| place < next) {
+                let tick = published[place].tick;
+                return Err(fail(format!("heard a publication of tick {tick} twice or late")));
+            }
+            missed(next, place)?;
+            next = Some(place + 1);
+        }
+        if !inbox.has_ended {
+            missed(next, published.len())?;
+        }
+    }
+    Ok(cluster.inboxes.iter().map(|inbox| inbox.payloads.len() as u64).sum())
+}

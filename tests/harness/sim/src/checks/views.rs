@@ -1,0 +1,59 @@
+//! Compares what clients see with the world.
+
+use gamegrid_client::{EntityId, Session};
+use gamegrid_world::{Reference, Rules};
+
+use crate::{chaos::Chaos, cluster::Cluster};
+
+/// Returns how many entities the clients see.
+pub fn compare(cluster: &Cluster<Chaos>, world: &Reference<Chaos>) -> Result<u64, String> {
+    let mut seen = 0;
+    for (client, session) in cluster.sessions().enumerate().filter(|(_, it)| it.ended().is_none()) {
+        compare_one(session, world, cluster.model.rules())
+            .map_err(|what| format!("the view of client {client} is not the world: {what}"))?;
+        seen += session.view().len() as u64;
+    }
+    Ok(seen)
+}
+
+fn compare_one(session: &Session, world: &Reference<Chaos>, rules: &Rules) -> Result<(), String> {
+    let (view, own_id) = (session.view(), session.entity_id());
+    let entities =
+        || world.entities().map(|entity| (EntityId::from_bytes(entity.id.to_bytes()), entity));
+    let (_, me) = entities().find(|(id, _)| Some(*id) == own_id).ok_or("its player is not live")?;
+    if view.layer() != me.pos.layer {
+        return Err(format!("it shows layer {}", view.layer()));
+    }
+    let mut found = 0;
+    for (id, entity) in entities().filter(|(_, entity)| entity.pos.layer == me.pos.layer) {
+        let distance = f64::from(entity.pos.x - me.pos.x).hypot(f64::from(entity.pos.y - me.pos.y));
+        let (radius, is_own) = (f64::from(rules.view_radius), Some(id) == own_id);
+        let Some(seen) = view.entity(id) else {
+            if distance <= radius {
+                return Err(format!("it lacks {id}"));
+            }
+            continue;
+        };
+        found += 1;
+        if distance > (radius * 1.05).ceil() {
+            return Err(format!("it has {id}, which is {distance} away"));
+        }
+        let (at, tolerance) = (seen.position(), if is_own { 0 } else { rules.position_tolerance });
+        if at.x.abs_diff(entity.pos.x).max(at.y.abs_diff(entity.pos.y)) > tolerance {
+            return Err(format!("it has {id} at {at:?}, and not at {:?}", entity.pos));
+        }
+        let parts =
+            [Some((0, vec![entity.state.mood])), is_own.then(|| (1, entity.state.secret()))];
+        if !seen
+            .parts()
+            .map(|(number, bytes)| (number, bytes.to_vec()))
+            .eq(parts.into_iter().flatten())
+        {
+            return Err(format!("it has other parts of {id}"));
+        }
+    }
+    match view.len() - found {
+        0 => Ok(()),
+        count => Err(format!("it has {count} entities that are not on its layer of the world")),
+    }
+}

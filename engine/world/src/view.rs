@@ -92,12 +92,7 @@ impl View {
     pub fn numbers(&mut self, part: u8, audience: Audience<'_>, numbers: &[i32]) {
         self.part(part, audience, |out| {
             for number in numbers {
-                let mut rest = ((number << 1) ^ (number >> 31)) as u32;
-                while rest >= 0x80 {
-                    out.push(rest as u8 | 0x80);
-                    rest >>= 7;
-                }
-                out.push(rest as u8);
+                postcard::to_io(number, &mut *out).expect("a Vec takes every write");
             }
             Ok(())
         });

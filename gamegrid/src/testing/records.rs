@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use gamegrid_proto::client::varint;
 use gamegrid_world::{CallId, EntityId, Key, Pos, Tick};
 use serde::de::DeserializeOwned;
 
@@ -114,12 +115,8 @@ impl Seen {
 
     /// A part that was written as [numbers](crate::View::numbers). An absent part has none.
     pub fn numbers(&self, part: u8) -> Vec<i32> {
-        let bytes = self.parts.get(&part).map_or(&[][..], Vec::as_slice);
-        let number = |bytes: &[u8]| {
-            let zigzag = bytes.iter().rfold(0, |sum: u32, byte| sum << 7 | u32::from(byte & 0x7f));
-            (zigzag >> 1) as i32 ^ -((zigzag & 1) as i32)
-        };
-        bytes.split_inclusive(|byte| byte & 0x80 == 0).map(number).collect()
+        let mut rest = self.parts.get(&part).map_or(&[][..], Vec::as_slice);
+        std::iter::from_fn(|| varint::read_signed(&mut rest).ok()).collect()
     }
 }
 

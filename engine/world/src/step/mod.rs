@@ -7,7 +7,7 @@ use std::{cell::Cell, sync::Arc};
 
 use bytes::Bytes;
 
-pub use model::Model;
+pub use model::{Model, NO_SUCH_KEY};
 pub(crate) use model::measure;
 
 use crate::{

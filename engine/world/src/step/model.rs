@@ -16,6 +16,9 @@ use crate::{
     secret::{Dice, Salt},
 };
 
+/// Why [`Model::create`] fails if the game declines a key. Any other reason is a failure.
+pub const NO_SUCH_KEY: &str = "the game has no such key";
+
 /// A game with its checked rules. Errors are the reasons to show to an operator.
 pub struct Model<G: Game> {
     game: Arc<G>,
@@ -58,7 +61,7 @@ impl<G: Game> Model<G> {
     /// Asks the game for the first state of a key.
     pub fn create(&self, key: &Key) -> Result<(Pos, Stored), String> {
         guarded(|| {
-            let (pos, state) = self.game.create(key).ok_or("the game has no such key")?;
+            let (pos, state) = self.game.create(key).ok_or(NO_SUCH_KEY)?;
             measure("state", &state)?;
             Ok((self.rules.bounds().clamp(pos), self.store("state", &state)?))
         })

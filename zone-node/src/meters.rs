@@ -2,7 +2,7 @@
 //! `zone_node`, because on Kubernetes `node` is the machine.
 
 use gamegrid_contract::{
-    control::{Counters, ZoneReport},
+    control::{Counters, Holdup, ZoneReport},
     layout::Span,
 };
 use gamegrid_timewarp::{Cause, Sample};
@@ -21,6 +21,7 @@ pub(crate) struct Meters {
     frame_age: Histogram,
     input_age: Histogram,
     zones: Gauge,
+    diverged_zones: Gauge,
     load: Gauge,
     players: Gauge,
     entities: Gauge,
@@ -88,6 +89,10 @@ impl Meters {
             ),
             totals: totals.into_iter().chain(late_inputs).collect(),
             zones: gauge("gamegrid_node_zones", "Zones on the node, with new and retired ones."),
+            diverged_zones: gauge(
+                "gamegrid_node_diverged_zones",
+                "Zones whose replay differs from the stored past.",
+            ),
             load: gauge("gamegrid_node_load_ratio", "The busiest zone's share of a tick's length."),
             players: gauge("gamegrid_node_players", "Players in the node's zones."),
             entities: gauge("gamegrid_node_entities", "Entities in the node's zones."),
@@ -121,6 +126,8 @@ impl Meters {
         };
         let running = || zones.iter().filter(|zone| !has_ended(zone));
         self.zones.set(zones.len() as f64);
+        let diverged = zones.iter().filter(|zone| matches!(zone.holdup, Some(Holdup::Diverged(_))));
+        self.diverged_zones.set(diverged.count() as f64);
         self.load.set(running().map(|zone| zone.load).fold(0.0, f64::max));
         self.players.set(running().map(|zone| zone.players).sum::<u64>() as f64);
         self.entities.set(running().map(|zone| zone.entities).sum::<u64>() as f64);

@@ -13,6 +13,7 @@ use gamegrid_contract::{
     control::{Anchor, Build, Directive, HEARTBEAT_MICROS, Report, RoleReport},
     layout::{Span, ZoneId},
     peer::Parcel,
+    runaway::RunawayReport,
 };
 use gamegrid_link::{Member, MemberConfig, Registry, Security, now};
 use gamegrid_store::NodeStore;
@@ -41,7 +42,10 @@ pub struct Config<G: Game> {
     pub model: Arc<Model<G>>,
     pub build: Build,
     pub settings: Settings,
-    /// Is told when the game turns out not to be deterministic. Without it, that is logged.
+    /// How long one call of game code may take before its entity is set aside.
+    pub step_limit: Duration,
+    /// Is told when a step turns out not to be deterministic, and a replay that differs then ends
+    /// the node. Without it, both are logged.
     pub on_nondeterminism: Option<mpsc::Sender<String>>,
     /// What the game can call.
     pub services: Vec<Service>,
@@ -71,6 +75,9 @@ pub enum Error {
     Refused(String),
     #[error("zone {zone} cannot go on: {cause}")]
     Zone { zone: ZoneId, cause: String },
+    /// A thread is lost to game code, so the process has to start afresh.
+    #[error("zone {} gives up on entity {} at tick {}: {}", .0.zone, .0.entity, .0.tick, .0.cause.reason())]
+    Runaway(RunawayReport),
 }
 
 /// Runs a node. However it ends, it first waits for the writes that are in flight.
@@ -92,8 +99,9 @@ pub async fn run<G: Game>(config: Config<G>) -> Result<(), Error> {
     let (ready, unlinked) = (config.ready.clone(), unlink.token().clone());
     let courier = tokio::spawn(courier::run(store.clone(), config.services, ready, unlinked));
     let lookups = watch::Sender::default();
-    let on_nondeterminism = config.on_nondeterminism;
+    let (step_limit, on_nondeterminism) = (config.step_limit, config.on_nondeterminism);
     let host = Arc::new(Host {
+        step_limit,
         on_nondeterminism,
         store,
         member,
@@ -122,6 +130,11 @@ pub async fn run<G: Game>(config: Config<G>) -> Result<(), Error> {
     let result = config.stop.run_until_cancelled(serve).await;
     node.ready.store(false, Relaxed);
     node.zones.lock().clear();
+    if let Some(Err(Error::Runaway(report))) = result {
+        // Before the failover, so that the next incarnation does not meet the same code.
+        let store = node.host.store.clone();
+        let _ = tokio::task::spawn_blocking(move || store.report_runaway(&report)).await;
+    }
     // Closing the link first lets the leader start the failover while the last writes end.
     drop(unlink);
     node.host.writers.closed().await;
@@ -177,7 +190,7 @@ impl<G: Game> Node<G> {
                     heartbeat.reset_immediately();
                 }
                 _ = heartbeat.tick() => {
-                    self.report();
+                    self.report().map_err(Error::Runaway)?;
                     match self.drain.as_ref().and_then(|drain| drain.outcome(now())) {
                         None => continue,
                         Some(Outcome::Empty) => tracing::info!("this node is drained"),
@@ -242,8 +255,10 @@ impl<G: Game> Node<G> {
         Ok(())
     }
 
-    fn report(&self) {
-        let zones: Vec<_> = self.zones.lock().values_mut().map(|it| it.report(now())).collect();
+    fn report(&self) -> Result<(), RunawayReport> {
+        let zones: Result<Vec<_>, _> =
+            self.zones.lock().values_mut().map(|it| it.report(now())).collect();
+        let zones = zones?;
         self.host.meters.show(&zones, &self.retiring);
         let member = &self.host.member;
         member.report(Report {
@@ -253,6 +268,7 @@ impl<G: Game> Node<G> {
             draining: self.drain.is_some(),
             role: RoleReport::Node { slots: self.slots, zones },
         });
+        Ok(())
     }
 }
 

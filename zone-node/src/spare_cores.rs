@@ -3,21 +3,24 @@
 use std::{
     num::NonZero,
     sync::{
-        LazyLock,
+        Arc, LazyLock,
         atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
     thread,
     time::Duration,
 };
 
-use gamegrid_timewarp::{MAX_STEP_THREADS, StepThreads};
+use gamegrid_timewarp::{MAX_STEP_THREADS, Probe, StepThreads};
 
-use crate::worker::{STACK_BYTES, thread_time};
+use crate::{
+    blame,
+    worker::{STACK_BYTES, thread_time},
+};
 
 /// One zone's extra threads. They live for one pass: a hot zone's tick is a thousand times longer
 /// than the start of a thread.
-#[derive(Default)]
 pub(crate) struct SpareCores {
+    probe: Arc<Probe>,
     /// This zone's part of `LOAD_MILLICORES`.
     millicores: AtomicU64,
     helpers: AtomicUsize,
@@ -34,6 +37,11 @@ static LOAD_MILLICORES: AtomicU64 = AtomicU64::new(0);
 const LOAD_PER_THREAD: f64 = 0.85;
 
 impl SpareCores {
+    pub(crate) fn new(probe: Arc<Probe>) -> Self {
+        let (millicores, helpers, helped_nanos) = Default::default();
+        Self { probe, millicores, helpers, helped_nanos }
+    }
+
     /// `load` is the processor time of a tick on all threads, as a share of its length.
     pub(crate) fn set_load(&self, load: f64) {
         let mine = (load * 1_000.0) as u64;
@@ -59,6 +67,7 @@ impl StepThreads for SpareCores {
                 let builder = thread::Builder::new().name("zone-steps".into());
                 // A thread that cannot start takes no batch, so the others do its share.
                 let _ = builder.stack_size(STACK_BYTES).spawn_scoped(scope, move || {
+                    blame::enrol_this_thread(self.probe.clone(), number);
                     job(number);
                     self.helped_nanos.fetch_add(thread_time().as_nanos() as u64, Relaxed);
                 });
@@ -97,7 +106,7 @@ mod tests {
 
     #[test]
     fn all_threads_run_at_once_and_their_time_is_counted() {
-        let threads = SpareCores::default();
+        let threads = SpareCores::new(Arc::default());
         threads.helpers.store(2, Relaxed);
         let (all, seen) = (Barrier::new(3), AtomicUsize::new(0));
         threads.run(&|number| {

@@ -17,20 +17,25 @@ use gamegrid_contract::{
     append::Append,
     control::{Anchor, Counters, HEARTBEAT_MICROS, Holdup, ZoneReport},
     layout::ZoneId,
+    runaway::RunawayReport,
 };
 use gamegrid_link::{Member, now};
 use gamegrid_store::ZoneStore;
 use gamegrid_timewarp::{Action, IncidentReport, Probe, Running, Settings, Zone};
-use gamegrid_world::{EntityId, Game, Key, step::Model};
+use gamegrid_world::{EntityId, Game, Key, Tick, step::Model};
 use tokio::sync::{mpsc, watch};
 
-use crate::{meters::Meters, shared_inbox::SharedInbox, spare_cores::SpareCores, writer};
+use crate::{
+    Verdict, Watchdog, blame, meters::Meters, shared_inbox::SharedInbox, spare_cores::SpareCores,
+    writer,
+};
 
 /// What the zones of a node share.
 pub(crate) struct Host {
     pub(crate) store: Arc<dyn ZoneStore>,
     pub(crate) member: Member,
     pub(crate) settings: Settings,
+    pub(crate) step_limit: Duration,
     pub(crate) meters: Meters,
     pub(crate) on_nondeterminism: Option<mpsc::Sender<String>>,
     pub(crate) want_dots: AtomicBool,
@@ -43,9 +48,9 @@ pub(crate) struct Host {
 /// A running zone. Dropping it stops the zone, after the write that is in flight.
 pub(crate) struct Worker {
     pub(crate) shared: Arc<Shared>,
-    /// The probe's count of steps, and since when it has stood there.
-    step_seen: Option<(u64, Micros)>,
-    has_named_step: bool,
+    watchdog: Watchdog,
+    /// The last slow call that was logged.
+    named: Option<Running>,
 }
 
 pub(crate) struct Shared {
@@ -55,6 +60,7 @@ pub(crate) struct Shared {
     pub(crate) host: Arc<Host>,
     appends: SyncSender<Option<Append>>,
     probe: Arc<Probe>,
+    is_given_up: Mutex<bool>,
     report: Mutex<ZoneReport>,
 }
 
@@ -77,9 +83,11 @@ impl Worker {
         let (appends, to_write) = sync_channel(2);
         let writing = host.writers.subscribe();
         let report = Mutex::new(loading_report(id, incarnation));
-        let (inbox, probe) = (SharedInbox::new(), Arc::default());
-        let shared = Arc::new(Shared { id, incarnation, inbox, host, appends, probe, report });
-        let worker = Self { shared, step_seen: None, has_named_step: false };
+        let watchdog = Watchdog::new(host.step_limit.as_micros() as Micros);
+        let (inbox, probe, is_given_up) = (SharedInbox::new(), Arc::default(), Mutex::new(false));
+        let shared =
+            Arc::new(Shared { id, incarnation, inbox, host, appends, probe, is_given_up, report });
+        let worker = Self { shared, watchdog, named: None };
         worker.spawn("write", move |zone| {
             let _writing = writing;
             writer::write(zone, to_write)
@@ -92,28 +100,33 @@ impl Worker {
         self.shared.inbox.put(|inbox| inbox.put_anchor(anchor));
     }
 
-    /// The zone's latest report. Its cells are handed out once.
-    pub(crate) fn report(&mut self, now: Micros) -> ZoneReport {
+    /// The zone's latest report, whose cells are handed out once. Call it at every heartbeat. It
+    /// fails when game code has run away, and the zone then does nothing more.
+    pub(crate) fn report(&mut self, now: Micros) -> Result<ZoneReport, RunawayReport> {
         let mut latest = self.shared.latest_report();
         let cells = latest.cells.take();
         let report = ZoneReport { cells, ..latest.clone() };
         drop(latest);
-        ZoneReport { holdup: self.hung_step(now).or(report.holdup.clone()), ..report }
+        Ok(ZoneReport { holdup: self.watch(now)?.or(report.holdup.clone()), ..report })
     }
 
-    fn hung_step(&mut self, now: Micros) -> Option<Holdup> {
-        let Running { entity, call: steps, .. } = self.shared.probe.running()?;
-        if self.step_seen.is_none_or(|(seen, _)| seen != steps) {
-            (self.step_seen, self.has_named_step) = (Some((steps, now)), false);
+    fn watch(&mut self, now: Micros) -> Result<Option<Holdup>, RunawayReport> {
+        let Shared { id, probe, is_given_up, .. } = &*self.shared;
+        // While this is held, nothing comes of a call that returns after the probe is read.
+        let mut is_given_up = is_given_up.lock().unwrap_or_else(PoisonError::into_inner);
+        let running = probe.running();
+        let verdict = self.watchdog.observe(now, running, probe.follows_runaway(), resident_bytes);
+        let Some((Verdict { micros, runaway }, running)) = verdict.zip(running) else {
+            return Ok(None);
+        };
+        if let Some(report) = runaway.and_then(|cause| probe.blame(running, cause)) {
+            *is_given_up = true;
+            return Err(report);
         }
-        let micros = self.step_seen.map(|(_, since)| now - since)?;
-        if micros < HUNG_STEP_MICROS {
-            return None;
+        if self.named.replace(running) != Some(running) {
+            tracing::warn!("zone {id}: the step of entity {} does not return", running.entity);
         }
-        if !std::mem::replace(&mut self.has_named_step, true) {
-            tracing::warn!("zone {}: the step of entity {entity} does not return", self.shared.id);
-        }
-        Some(Holdup::Step { entity: entity.to_string(), millis: micros / 1_000 })
+        Ok(Some(Holdup::Step { entity: running.entity.to_string(), millis: micros / 1_000 }))
     }
 
     fn spawn(
@@ -143,6 +156,16 @@ impl Host {
             None => tracing::error!("{finding}"),
         }
     }
+
+    /// In a cluster the node stays, since any other would meet the same.
+    fn report_divergence(&self, zone: ZoneId, tick: Tick) -> Result<(), End> {
+        let cause = gamegrid_store::recover::divergence(tick);
+        if self.on_nondeterminism.is_some() {
+            return Err(End::Failed(cause));
+        }
+        tracing::error!("zone {zone} cannot go on: {cause}");
+        Ok(())
+    }
 }
 
 impl Drop for Worker {
@@ -155,10 +178,11 @@ impl Drop for Worker {
 impl Shared {
     fn run<G: Game>(&self, model: Arc<Model<G>>) -> Result<(), End> {
         let restore = writer::persist(self, |store| store.restore(self.id, self.incarnation))?;
+        blame::enrol_this_thread(self.probe.clone(), 0);
         let settings = self.host.settings.clone();
         let mut zone =
             Zone::restore(model, settings, restore, self.probe.clone()).map_err(End::Failed)?;
-        let threads = Arc::new(SpareCores::default());
+        let threads = Arc::new(SpareCores::new(self.probe.clone()));
         zone.set_threads(threads.clone());
         let mut actions = Vec::new();
         let mut meter = BusyMeter::new();
@@ -188,6 +212,9 @@ impl Shared {
     }
 
     fn perform(&self, actions: &mut Vec<Action>) -> Result<(), End> {
+        if *self.is_given_up.lock().unwrap_or_else(PoisonError::into_inner) {
+            return Err(End::Stopped);
+        }
         let mut parcels = Vec::new();
         let result = actions.drain(..).try_for_each(|action| {
             match action {
@@ -197,6 +224,7 @@ impl Shared {
                 }
                 Action::Warn(warning) => tracing::warn!("zone {}: {warning}", self.id),
                 Action::NotDeterministic(finding) => self.host.report_nondeterminism(finding),
+                Action::Diverged(tick) => self.host.report_divergence(self.id, tick)?,
                 Action::Finished => return Err(End::Finished),
             }
             Ok(())
@@ -217,7 +245,6 @@ impl Shared {
     }
 }
 
-const HUNG_STEP_MICROS: Micros = 500_000;
 /// As much as a main thread has, so that a game that passes `verify` also runs in a zone.
 pub(crate) const STACK_BYTES: usize = 8 << 20;
 const PANICKED: &str = "the engine panicked\nhelp: report this bug, with the log above";
@@ -247,6 +274,13 @@ impl BusyMeter {
 pub(crate) fn thread_time() -> Duration {
     let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// 0 where the system does not say.
+fn resident_bytes() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let kib = status.split_once("VmRSS:").and_then(|(_, rest)| rest.split_whitespace().next());
+    kib.and_then(|kib| kib.parse().ok()).unwrap_or(0_u64) << 10
 }
 
 fn loading_report(zone: ZoneId, incarnation: u64) -> ZoneReport {

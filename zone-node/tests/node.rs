@@ -73,6 +73,7 @@ impl Rig {
         let _leadership = registry.campaign(&address).await;
         let (advertise, listener) = listen().await;
         let node = tokio::spawn(gamegrid_zone_node::run(Config {
+            step_limit: PATIENCE,
             on_nondeterminism: None,
             name: "node".into(),
             slots: 1,

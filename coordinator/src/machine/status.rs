@@ -179,6 +179,9 @@ impl Coordinator {
             Some(Holdup::Overload) => {
                 format!("is overloaded: a tick takes {:.0}% of its time", zone.load() * 100.0)
             }
+            Some(Holdup::Diverged(tick)) => format!(
+                "replays tick {tick} differently from the stored past: see `recover --help`"
+            ),
             Some(Holdup::Step { entity, millis }) => {
                 format!("hangs in game code: the step of entity {entity} has run for {millis} ms")
             }

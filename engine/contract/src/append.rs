@@ -14,7 +14,10 @@ use gamegrid_world::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::layout::{Change, Span, Vote, ZoneId};
+use crate::{
+    layout::{Change, Span, Vote, ZoneId},
+    runaway::RunawayReport,
+};
 
 /// One fenced, atomic write. A zone has one in flight, and sends one about every tick.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -153,6 +156,10 @@ pub struct Restore {
     /// Both start at `born - 1`.
     pub sealed: Tick,
     pub written: Tick,
+    /// The zone's hashes of its ticks from the floor through `written`, which a replay must give.
+    pub hashes: Vec<u64>,
+    /// Code that has lately run away in this zone.
+    pub runaways: Vec<RunawayReport>,
     /// The zones of committed changes that have not ended at or before the floor.
     pub layout: Vec<Span>,
     /// The latest decided change. `layout` includes it.

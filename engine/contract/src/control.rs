@@ -108,6 +108,8 @@ pub enum Holdup {
     Overload,
     /// Game code has not returned. `entity` is the id in hexadecimal.
     Step { entity: String, millis: u64 },
+    /// The zone's replay of this tick differs from the stored one, so it does nothing more.
+    Diverged(Tick),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,6 +120,8 @@ pub struct Counters {
     pub steps_redone: u64,
     /// Steps run again to check that the game is deterministic.
     pub steps_checked: u64,
+    /// Ticks whose replay was compared with the stored hash.
+    pub ticks_replayed: u64,
     /// Repairs that ran at least one step again.
     pub rollbacks: u64,
     /// Committed moves of an entity into another zone.

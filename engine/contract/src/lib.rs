@@ -11,6 +11,7 @@ pub mod layout;
 pub mod login;
 pub mod peer;
 pub mod publication;
+pub mod runaway;
 
 use serde::{Serialize, de::DeserializeOwned};
 

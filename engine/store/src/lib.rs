@@ -12,6 +12,7 @@ pub mod fuzzing;
 mod logic;
 mod memory;
 mod records;
+pub mod recover;
 mod rows;
 mod sql;
 mod store;

@@ -4,6 +4,7 @@ use gamegrid_contract::{
     control::Placement,
     layout::{MemberId, Proposal, ZoneId},
     login::{Attempt, LoginEnd, ResumeSecret},
+    runaway::RunawayReport,
 };
 use gamegrid_world::{
     CallId, EntityId, Key, Pos, Rect, Stored, Tick,
@@ -121,9 +122,27 @@ pub(crate) struct Zone {
     pub known_change: u64,
     /// The ticks of its stored checkpoints that the floor may still rise to.
     pub checkpoints: Vec<Tick>,
+    pub runaways: Vec<RunawayReport>,
 }
 
 impl Zone {
+    /// One that is proposed, and has done nothing yet.
+    pub fn new(placement: Placement, known_change: u64) -> Self {
+        let unborn = placement.span.born - 1;
+        Self {
+            placement,
+            decided: false,
+            seq: 0,
+            took_arrivals: false,
+            sealed: unborn,
+            written: unborn,
+            progress: unborn,
+            known_change,
+            checkpoints: Vec::new(),
+            runaways: Vec::new(),
+        }
+    }
+
     pub fn id(&self) -> ZoneId {
         self.placement.span.id
     }

@@ -11,17 +11,19 @@ use gamegrid_contract::{
     layout::{MemberId, ZoneId},
     login::{LoginAnswer, LoginRequest},
     publication::{Backlog, BacklogRequest},
+    runaway::RunawayReport,
 };
 use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot};
 
 use crate::{
     Call, Entry, Error, Holding, KeyInfo, Replayable, SetAside, TickRecord, Undeliverable,
+    recover::NewPast,
 };
 
 /// All of one world's durable state, for whoever opens it and hands each role its part.
-pub trait Store: NodeStore + GatewayStore + CoordinatorStore {}
+pub trait Store: NodeStore + GatewayStore + CoordinatorStore + RecoveryStore {}
 
-impl<S: NodeStore + GatewayStore + CoordinatorStore> Store for S {}
+impl<S: NodeStore + GatewayStore + CoordinatorStore + RecoveryStore> Store for S {}
 
 /// What a zone node needs.
 pub trait NodeStore: ZoneStore + CourierStore {}
@@ -34,6 +36,9 @@ pub trait ZoneStore: Send + Sync {
 
     /// Writes the append, then releases outputs and raises the floor as far as it can.
     fn append(&self, append: &Append, unix_ms: u64) -> Result<Answer, Error>;
+
+    /// Keeps the report for the zone's next incarnations. A repeat changes nothing.
+    fn report_runaway(&self, report: &RunawayReport) -> Result<(), Error>;
 }
 
 /// What a node's courier needs, which carries calls to services.
@@ -112,6 +117,12 @@ pub trait OperatorStore: ReadStore {
 
     /// Deletes an undeliverable letter, or returns `false` if there is no such letter.
     fn discard_undeliverable(&self, id: u64) -> Result<bool, Error>;
+}
+
+/// What [`recover`](crate::recover::recover) needs.
+pub trait RecoveryStore: ReadStore {
+    /// Fences every role, and leaves the world stopped. It is refused if the world has gone on.
+    fn replace_past(&self, past: &NewPast, unix_ms: u64) -> Result<(), Error>;
 }
 
 /// What `verify` and the checks before a start need. None of it writes.

@@ -16,6 +16,8 @@ pub struct Ledger {
     pub durable: Tick,
     /// The store holds, or will get, the hashes and outputs through this tick.
     pub written: Tick,
+    /// The store has them through this tick.
+    pub stored: Tick,
     pub floor: Tick,
     pub released: Tick,
     pub in_flight: bool,
@@ -36,6 +38,8 @@ pub struct Due {
     pub progress: Tick,
     pub vote: Option<Vote>,
     pub known_change: u64,
+    /// Neighbors wait for what is committed to be stored.
+    pub is_awaited: bool,
 }
 
 impl Ledger {
@@ -44,6 +48,7 @@ impl Ledger {
             sealed: restore.sealed,
             durable: restore.sealed,
             written: restore.written,
+            stored: restore.written,
             floor: restore.floor,
             released: restore.written,
             in_flight: false,
@@ -75,7 +80,8 @@ impl Ledger {
         journal_of: impl Fn(Tick) -> TickJournal,
     ) -> Option<Append> {
         let new_vote = due.vote.is_some() && due.vote != self.last_vote;
-        if self.in_flight || (due.sealable <= self.sealed && !new_vote && now < self.idle_at) {
+        let has_news = due.sealable > self.sealed || new_vote || due.is_awaited;
+        if self.in_flight || (!has_news && now < self.idle_at) {
             return None;
         }
         let journal = (self.sealed + 1..=due.sealable).map(|tick| (tick, journal_of(tick)));
@@ -102,6 +108,7 @@ impl Ledger {
     pub fn answered(&mut self, floor: Tick, released: Tick) {
         assert!(self.in_flight, "each append is answered once");
         (self.in_flight, self.durable, self.released) = (false, self.sealed, released);
+        self.stored = self.written - self.committed.len() as Tick;
         self.floor = self.floor.max(floor);
     }
 

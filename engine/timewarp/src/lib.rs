@@ -13,7 +13,8 @@
 //! | `publisher`, `publications` | Feeds for gateways |
 //! | `pace`, `census` | When a tick runs or is skipped, and where the load is |
 //! | `check_budget` | When steps run again, to find a game that is not deterministic |
-//! | `probe` | Whose game code is running |
+//! | `replay` | The ticks that earlier incarnations sealed, and their stored hashes |
+//! | `probe`, `quarantine` | Whose game code is running, and whose has run away |
 //! | `sample`, `incidents` | Observations for metrics and for the log |
 
 mod census;
@@ -30,12 +31,15 @@ mod pace;
 mod probe;
 mod publications;
 mod publisher;
+mod quarantine;
+mod replay;
 mod sample;
 mod threads;
 mod timeline;
 mod zone;
 
 use gamegrid_contract::{append::Append, peer::Parcel};
+use gamegrid_world::Tick;
 
 pub use incidents::IncidentReport;
 pub use probe::{Probe, Running};
@@ -95,6 +99,8 @@ pub enum Action {
     Warn(String),
     /// A step that ran again gave another result. The text is for the game's author.
     NotDeterministic(String),
+    /// The replay of this tick differs from the stored one. The zone does nothing more.
+    Diverged(Tick),
     /// Nobody needs the zone any more.
     Finished,
 }

@@ -138,9 +138,11 @@ impl Links {
         unmarked.end = ticks.end;
     }
 
-    /// Tells the neighbors of the ticks that are newly committed.
-    pub fn send_marks(&mut self, out: &mut Vec<Action>) {
-        let Some(ticks) = self.unmarked.take() else { return };
+    /// Tells the neighbors of the ticks through `last` that are newly committed.
+    pub fn send_marks(&mut self, last: Tick, out: &mut Vec<Action>) {
+        let Some(unmarked) = self.unmarked.take_if(|ticks| ticks.start <= last) else { return };
+        let ticks = unmarked.start..unmarked.end.min(last + 1);
+        self.unmarked = Some(ticks.end..unmarked.end).filter(|rest| !rest.is_empty());
         for (&to, link) in &self.links {
             out.extend(link.marks(ticks.clone()).map(|marks| parcel(self.me, to, marks)));
         }
@@ -161,13 +163,13 @@ impl Links {
         out.push(parcel(self.me, zone, PeerMessage::Resend { first, held }));
     }
 
-    /// Answers the neighbors' requests.
-    pub fn answer(&mut self, committed: Tick, out: &mut Vec<Action>) {
+    /// Answers the neighbors' requests, with marks through `last`.
+    pub fn answer(&mut self, last: Tick, out: &mut Vec<Action>) {
         for (&to, link) in &mut self.links {
             let Some((first, held)) = link.asked.take() else { continue };
             let end = first.saturating_add(MAX_TICKS_AHEAD);
             out.extend(
-                link.marks(first..end.min(committed + 1)).map(|marks| parcel(self.me, to, marks)),
+                link.marks(first..end.min(last + 1)).map(|marks| parcel(self.me, to, marks)),
             );
             for (&tick, sent) in link.sent.range(first..end) {
                 if held.get((tick - first) as usize) != Some(&sent.hash) {

@@ -1,14 +1,29 @@
 //! Lets other threads, and a signal handler, see whose game code a zone is running.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{
+    OnceLock,
+    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+};
 
-use gamegrid_world::{EntityId, Tick};
+use gamegrid_contract::{append::Restore, layout::ZoneId, runaway::RunawayReport};
+use gamegrid_world::{EntityId, Tick, journal::Runaway};
 
 use crate::MAX_STEP_THREADS;
 
 #[derive(Debug, Default)]
 pub struct Probe {
     threads: [ThreadProbe; MAX_STEP_THREADS],
+    start: OnceLock<Start>,
+}
+
+/// What the zone's incarnation started from.
+#[derive(Debug)]
+struct Start {
+    zone: ZoneId,
+    incarnation: u64,
+    written: Tick,
+    sealed: Tick,
+    has_runaways: bool,
 }
 
 /// A call of game code that has not returned.
@@ -45,6 +60,34 @@ impl Probe {
         let entity = EntityId::from_bytes(bits.to_be_bytes());
         let running = Running { entity, tick: tick.load(Relaxed), call: calls.load(Relaxed) };
         active.load(Relaxed).then_some(running)
+    }
+
+    /// The report of a call that will never return. There is none for a tick that is written: the
+    /// same call has returned before, so its entity is not at fault.
+    pub fn blame(&self, running: Running, cause: Runaway) -> Option<RunawayReport> {
+        let (&Start { zone, incarnation, written, sealed, .. }, Running { entity, tick, .. }) =
+            (self.start.get()?, running);
+        let in_replay = tick <= sealed;
+        (tick > written).then_some(RunawayReport {
+            zone,
+            incarnation,
+            tick,
+            in_replay,
+            entity,
+            cause,
+        })
+    }
+
+    /// Whether code ran away in this zone shortly before this incarnation.
+    pub fn follows_runaway(&self) -> bool {
+        self.start.get().is_some_and(|start| start.has_runaways)
+    }
+
+    pub(crate) fn begin(&self, restore: &Restore) {
+        let Restore { span, incarnation, written, sealed, .. } = *restore;
+        let has_runaways = !restore.runaways.is_empty();
+        let start = Start { zone: span.id, incarnation, written, sealed, has_runaways };
+        self.start.set(start).expect("each incarnation has a probe of its own");
     }
 
     #[inline]

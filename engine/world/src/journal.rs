@@ -20,8 +20,8 @@ impl TickJournal {
     }
 }
 
-/// Something for a keyed entity. It applies only if the entity is in the journal's rectangle at
-/// that tick and the sequence number is its next, so it can safely be offered many times.
+/// Something for an entity. It applies only if the entity is in the journal's rectangle at that
+/// tick and the sequence number, if any, is its next. So it can safely be offered many times.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Offer {
     pub to: EntityId,
@@ -42,6 +42,39 @@ pub enum Item {
         login: u64,
         seq: u64,
     },
+    /// The entity is set aside, and none of its code runs. It also applies to an arrival.
+    SetAside(Runaway),
+}
+
+/// How game code failed to return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Runaway {
+    Hang,
+    Memory,
+    Stack,
+    Abort,
+}
+
+impl Item {
+    #[inline]
+    pub fn runaway(&self) -> Option<Runaway> {
+        if let Self::SetAside(cause) = self { Some(*cause) } else { None }
+    }
+}
+
+impl Runaway {
+    /// In the order of the variants.
+    pub const ALL: [Self; 4] = [Self::Hang, Self::Memory, Self::Stack, Self::Abort];
+
+    /// What an operator is told.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Hang => "its code did not return in time",
+            Self::Memory => "its code took ever more memory",
+            Self::Stack => "its code overflowed the stack, or made another memory fault",
+            Self::Abort => "its code aborted the process",
+        }
+    }
 }
 
 /// A letter in a key's mailbox.

@@ -2,7 +2,12 @@
 //!
 //! It shares the step function with the zones and nothing else.
 
-use std::{cell::OnceCell, collections::BTreeMap, iter::successors, sync::Arc};
+use std::{
+    cell::OnceCell,
+    collections::BTreeMap,
+    iter::{repeat, successors},
+    sync::Arc,
+};
 
 use bytes::Bytes;
 
@@ -142,11 +147,13 @@ impl<G: Game> Reference<G> {
         }
 
         let (mut born, mut outputs) = (Vec::new(), Vec::new());
-        for arrival in journals.iter().flat_map(|(_, journal)| &journal.arrivals) {
+        let arrivals =
+            journals.iter().flat_map(|(_, it)| it.arrivals.iter().zip(repeat(&it.offers)));
+        for (arrival, offers) in arrivals {
             if self.entities.contains_key(&arrival.id) {
                 return Err(ReferenceError::Doubled { id: arrival.id, tick: self.tick });
             }
-            match self.model.admit(arrival) {
+            match self.model.admit(arrival, offers) {
                 Ok(entity) => born.push(entity),
                 Err(output) => outputs.push(*output),
             }

@@ -50,6 +50,12 @@ pub(crate) enum Command {
     Admin(Admin),
     /// Replay the journal in one process, and compare it with what was committed
     Verify(Verify),
+    /// Go on from a crash whose journal this build replays differently
+    ///
+    /// It takes this build's replay as the world's past, and leaves the world stopped. Posts and
+    /// calls that have taken effect stand, and are not repeated. Every player logs in again. It
+    /// cannot be undone, so back the store up first.
+    Recover(Recover),
     /// Run the planner over recorded movement, to see how many servers it needs
     Plan(crate::plan::Options),
     /// Print a login token, signed with GAMEGRID_TOKEN_SECRET
@@ -83,6 +89,8 @@ pub(crate) struct Dev {
     pub check: bool,
     #[command(flatten)]
     pub services: Services,
+    #[command(flatten)]
+    pub steps: Steps,
     #[command(flatten)]
     pub content: Content,
     #[command(flatten)]
@@ -147,6 +155,8 @@ pub(crate) struct ZoneNode {
     pub handover: bool,
     #[command(flatten)]
     pub services: Services,
+    #[command(flatten)]
+    pub steps: Steps,
     #[command(flatten)]
     pub content: Content,
     #[command(flatten)]
@@ -295,6 +305,26 @@ pub(crate) struct Verify {
     pub json: bool,
     #[command(flatten)]
     pub content: Content,
+}
+
+#[derive(Args)]
+pub(crate) struct Recover {
+    /// A postgres:// URL, or the folder that was given to `dev --data`
+    #[arg(long, value_name = "URL", default_value = "./gamegrid-data")]
+    pub store: String,
+    /// Print what was done as one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub content: Content,
+}
+
+#[derive(Args)]
+pub(crate) struct Steps {
+    /// How long a step may run before its entity is set aside
+    #[arg(long, value_name = "SECONDS", default_value_t = 10)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub step_seconds: u32,
 }
 
 #[derive(Args)]

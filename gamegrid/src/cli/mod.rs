@@ -9,6 +9,7 @@ mod layers;
 mod monitor;
 mod network;
 mod process;
+mod restart;
 mod secrets;
 mod upgrade;
 
@@ -17,7 +18,7 @@ use std::{process::ExitCode, time::Duration};
 use gamegrid_world::Game;
 
 use self::{
-    commands::{admin, bots, cluster, dev, plan, token, verify},
+    commands::{admin, bots, cluster, dev, plan, recover, token, verify},
     failure::Failure,
     flags::{Command, LogFormat},
 };
@@ -45,6 +46,7 @@ fn execute<G: Game>(app: App<G>) -> Result<ExitCode, Failure> {
             Command::Bots(flags) => bots::run(app.run_bots, flags).await?,
             Command::Admin(flags) => admin::run(flags).await?,
             Command::Plan(flags) => plan::run(&flags)?,
+            Command::Recover(flags) => recover::run::<G>(flags).await?,
             Command::Token(flags) => token::run(&flags)?,
             Command::Verify(flags) => return verify::run::<G>(flags).await,
         }

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use gamegrid_contract::control::Build;
 use gamegrid_coordinator::UpgradeCheck;
-use gamegrid_store::{Error, Holding, ReadStore};
+use gamegrid_store::{
+    Error, Holding, ReadStore,
+    recover::{divergence, first_difference},
+};
 use gamegrid_world::{
     Game,
     journal::{Letter, Mail},
@@ -13,24 +16,37 @@ use gamegrid_world::{
 
 pub(crate) fn check<G: Game>(model: Arc<Model<G>>, store: Arc<dyn ReadStore>) -> UpgradeCheck {
     Arc::new(move |saved_by: &Build| {
-        let (saved, ours) = (saved_by.rules.version, model.rules().version);
-        if saved > ours {
-            return Err(format!(
-                "the world was saved by game version {saved}, and this binary is version {ours}\n\
-                 help: run version {saved} or later, or choose another store or data folder"
-            ));
+        check_values(&model, &*store, saved_by)?;
+        // Each zone checks its own replay too, but by then others may have written new ticks.
+        match first_difference(&*store, &model).map_err(|error| error.to_string())? {
+            Some(tick) => Err(divergence(tick)),
+            None => Ok(()),
         }
-        tracing::info!("another build wrote this world: checking that all its state decodes");
-        let mut tally = Tally::default();
-        decode_all(&model, &*store, &mut tally).map_err(|error| error.to_string())?;
-        let Some(first) = tally.first else { return Ok(()) };
-        Err(format!(
-            "this build cannot read {} of the stored world's values, such as {first}\n\
-             help: raise `Rules::version` and convert old values in `Game::upgrade_state` or \
-             `Game::upgrade_msg`, or choose another store or data folder",
-            tally.failures
-        ))
     })
+}
+
+pub(crate) fn check_values<G: Game>(
+    model: &Model<G>,
+    store: &dyn ReadStore,
+    saved_by: &Build,
+) -> Result<(), String> {
+    let (saved, ours) = (saved_by.rules.version, model.rules().version);
+    if saved > ours {
+        return Err(format!(
+            "the world was saved by game version {saved}, and this binary is version {ours}\n\
+             help: run version {saved} or later, or choose another store or data folder"
+        ));
+    }
+    tracing::info!("another build wrote this world: checking that all its state decodes");
+    let mut tally = Tally::default();
+    decode_all(model, store, &mut tally).map_err(|error| error.to_string())?;
+    let Some(first) = tally.first else { return Ok(()) };
+    Err(format!(
+        "this build cannot read {} of the stored world's values, such as {first}\n\
+         help: raise `Rules::version` and convert old values in `Game::upgrade_state` or \
+         `Game::upgrade_msg`, or choose another store or data folder",
+        tally.failures
+    ))
 }
 
 #[derive(Default)]

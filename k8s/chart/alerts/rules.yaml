@@ -10,6 +10,16 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.world }} commits no ticks."
+      - alert: GamegridReplayDiffers
+        expr: max by (namespace, world) (gamegrid_node_diverged_zones) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "A zone of {{ $labels.world }} replays another past than the stored one."
+      - alert: GamegridNotDeterministic
+        expr: sum by (namespace, world) (gamegrid_node_nondeterministic_steps_total) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Steps of {{ $labels.world }} give other results when they run again."
       - alert: GamegridWorldSlow
         expr: |
           0 < sum by (namespace, world) (rate(gamegrid_committed_ticks_total[2m]))

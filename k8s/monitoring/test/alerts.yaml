@@ -235,6 +235,32 @@ tests:
           - exp_labels: {world: sick, severity: warning}
             exp_annotations: {summary: "Zones of sick keep finding the store unavailable."}
 
+  - name: a replay that differs is told at once
+    interval: 1m
+    input_series:
+      - {series: 'gamegrid_node_diverged_zones{world="sick"}', values: 0 0 1x3}
+      - {series: 'gamegrid_node_diverged_zones{world="well"}', values: 0x5}
+    alert_rule_test:
+      - {alertname: GamegridReplayDiffers, eval_time: 1m}
+      - alertname: GamegridReplayDiffers
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {world: sick, severity: critical}
+            exp_annotations: {summary: "A zone of sick replays another past than the stored one."}
+
+  - name: one step that is not deterministic is told for as long as its node runs
+    interval: 1m
+    input_series:
+      - {series: 'gamegrid_node_nondeterministic_steps_total{world="sick"}', values: 0 0 1x60}
+      - {series: 'gamegrid_node_nondeterministic_steps_total{world="well"}', values: 0x62}
+    alert_rule_test:
+      - {alertname: GamegridNotDeterministic, eval_time: 1m}
+      - alertname: GamegridNotDeterministic
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {world: sick, severity: warning}
+            exp_annotations: {summary: "Steps of sick give other results when they run again."}
+
   - name: any entity that is set aside needs an operator
     interval: 1m
     input_series:

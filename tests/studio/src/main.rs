@@ -3,12 +3,17 @@
 //! | Build | State | Version |
 //! |---|---|---|
 //! | `first` | `{ coins }` | 1 |
+//! | `generous` | as `first`, and each step earns a coin | 1 |
+//! | `fickle` | as `first`, and each step iterates a `HashSet` | 1 |
 //! | `added` | `{ coins, title }` | 1 |
 //! | `changed` | `{ purse: { gold } }` | 2, with an upgrade hook |
 //! | `careless` | the same | 2, without one |
 //! | `hoarding` | as `first`, and its owner sees a byte for each coin | 1 |
 
-use std::{collections::HashSet, env, marker::PhantomData, process::ExitCode, time::SystemTime};
+use std::{
+    collections::HashSet, env, hint::black_box, marker::PhantomData, process::ExitCode,
+    time::SystemTime,
+};
 
 use gamegrid::{Assets, Audience, Ctx, Data, Error, Event, Game, Key, Pos, Rules, Stored, View};
 use serde::{Deserialize, Serialize};
@@ -42,6 +47,9 @@ impl<S: Shape> Game for Studio<S> {
     }
 
     fn create(&self, key: &Key) -> Option<(Pos, S)> {
+        if key.as_str() == "bottomless" {
+            recurse(0);
+        }
         (key.as_str() != "nobody").then(|| (Pos::new(500, 500), S::default()))
     }
 
@@ -58,6 +66,11 @@ impl<S: Shape> Game for Studio<S> {
                 _ => {}
             }
         }
+        match self.build.as_str() {
+            "generous" => *me.coins() += 1,
+            "fickle" => self.obey(me, "shuffle", cx),
+            _ => {}
+        }
     }
 
     fn public(&self, _: &S) {}
@@ -65,6 +78,9 @@ impl<S: Shape> Game for Studio<S> {
     fn view(&self, me: &S, out: &mut View) {
         let coins = *me.clone().coins() as usize;
         out.subscribe("news");
+        if coins == DAZZLING {
+            recurse(0);
+        }
         if self.build == "hoarding" {
             assert_ne!(coins % 100, 13, "an unlucky view");
             out.bytes(7, Audience::Owner, &vec![b'$'; coins]);
@@ -98,6 +114,12 @@ impl<S: Shape> Studio<S> {
             "call" => drop(cx.call(rest, "one sword")),
             "park" => cx.park(),
             "break" => assert_eq!(self.build, "added", "only the added build has the fix"),
+            "hang" => loop {
+                std::thread::park();
+            },
+            "overflow" => *me.coins() = recurse(0),
+            "abort" => std::process::abort(),
+            "dazzle" => *me.coins() = DAZZLING as u64,
             "clock" => {
                 *me.coins() =
                     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |it| it.as_micros() as u64);
@@ -109,6 +131,14 @@ impl<S: Shape> Studio<S> {
             _ => {}
         }
     }
+}
+
+/// The view of so many coins overflows the stack.
+const DAZZLING: usize = 777_777_777;
+
+fn recurse(depth: u64) -> u64 {
+    let held = black_box(vec![depth; 8]);
+    if black_box(true) { recurse(depth + 1) + held[0] } else { 0 }
 }
 
 trait Shape: Data + Default {

@@ -10,11 +10,12 @@ use gamegrid_contract::{
     control::{Build, Placement},
     layout::{Change, Decision, MemberId, Proposal, Span, ZoneId},
     login::{Attempt, LoginEnd},
+    runaway::RunawayReport,
 };
 use gamegrid_world::{
     CallId, EntityId, Input as PlayerInput, Key, Pos, Rect, Rules, Stored,
     entity::{EntityRecord, Keyed, MessageHead, MessageRecord},
-    journal::{Arrival, Item, Letter, Mail, Offer, TickJournal},
+    journal::{Arrival, Item, Letter, Mail, Offer, Runaway, TickJournal},
     output::{Output, OutputKind},
 };
 
@@ -58,6 +59,15 @@ structs! {
         progress: u64,
         known_change: u64,
         checkpoints: Vec<u64>,
+        runaways: Vec<RunawayReport> = since(2, Vec::new()),
+    }
+    RunawayReport {
+        zone: ZoneId,
+        incarnation: u64,
+        tick: u64,
+        in_replay: bool,
+        entity: EntityId,
+        cause: Runaway,
     }
     Placement { span: Span, node: MemberId, incarnation: u64 }
     Span { id: ZoneId, rect: Rect, born: u64, until: Option<u64> }
@@ -126,7 +136,9 @@ enums! {
         0 => Input { login: u64, seq: u64, input: PlayerInput },
         1 => Mail(mail: Mail),
         2 => Dropped { login: u64, seq: u64 },
+        3 => SetAside(cause: Runaway),
     }
+    Runaway { 0 => Hang, 1 => Memory, 2 => Stack, 3 => Abort }
     OutputKind {
         0 => Post { to: Key, from: Option<Key>, msg: Stored, at_unix_ms: Option<u64> },
         1 => Call { key: Key, call: CallId, service: String, payload: Bytes },

@@ -6,7 +6,7 @@ use gamegrid_world::{
     journal::{Arrival, TickJournal},
 };
 
-use super::{layout, mailbox, release::Settled, writer::WorldWriter};
+use super::{layout, mailbox, release::Settled, runaways, writer::WorldWriter};
 use crate::{
     error::{Error, Result},
     rows::{World, Zone},
@@ -191,4 +191,5 @@ fn advance(zone: &mut Zone, append: &Append, floor: Tick) {
     zone.checkpoints.retain(|tick| *tick > floor);
     zone.checkpoints.sort_unstable();
     zone.checkpoints.dedup();
+    runaways::expire(zone, append);
 }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use gamegrid_contract::{
-    append::Restore,
+    append::{Committed, Restore},
     layout::{Span, ZoneId},
 };
 use gamegrid_world::{Tick, entity::Snapshot, journal::TickJournal};
@@ -23,6 +23,7 @@ pub(super) struct Restoring {
     geometry: Geometry,
     chains: Chains,
     journal: Vec<Record>,
+    commits: Vec<Record>,
 }
 
 impl Restoring {
@@ -49,22 +50,33 @@ impl Restoring {
             journal: Vec::new(),
             sealed: zone.sealed,
             written: zone.written,
+            hashes: Vec::new(),
+            runaways: zone.runaways.clone(),
             layout: decided_spans(&zones),
             known_change: world.latest_change - u64::from(open_change.is_some()),
             open_change,
         };
-        Ok(Self { restore, geometry, chains, journal: tx.scan(journal, NO_LIMIT)? })
+        let written = floor.max(span.born)..=zone.written;
+        let commits =
+            tx.scan(Table::Commits.majors(written.clone()).minors(id.0..=id.0), NO_LIMIT)?;
+        let found = commits.iter().map(|record| record.place.major).chain([0]);
+        if let Some((tick, _)) = written.zip(found).find(|(tick, found)| tick != found) {
+            return Err(Table::Commits.at(tick, id.0).missing());
+        }
+        Ok(Self { restore, geometry, chains, journal: tx.scan(journal, NO_LIMIT)?, commits })
     }
 
     pub fn unpack(self) -> Result<Restore> {
-        let Self { restore, geometry, chains, journal } = self;
+        let Self { restore, geometry, chains, journal, commits } = self;
         let within = |margin| geometry.catchment(restore.span.rect.grown(margin));
         let (read, addressed) = (within(geometry.reach), within(geometry.max_step));
         let mut snapshot = chains.unpack()?;
         snapshot.entities.retain(|entity| read.contains(entity.pos));
         snapshot.messages.retain(|message| addressed.contains(message.head.at));
         let journal = journal.iter().map(|record| Ok((record.place.major, record.read()?)));
-        Ok(Restore { snapshot, journal: journal.collect::<Result<_>>()?, ..restore })
+        let hashes = commits.iter().map(|record| Ok(record.read::<Committed>()?.hash));
+        let (journal, hashes) = (journal.collect::<Result<_>>()?, hashes.collect::<Result<_>>()?);
+        Ok(Restore { snapshot, journal, hashes, ..restore })
     }
 }
 

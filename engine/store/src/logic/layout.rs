@@ -6,7 +6,7 @@ use gamegrid_contract::{
 };
 use gamegrid_world::{RulesExt, journal::Letter};
 
-use super::{damage, logins, writer::WorldWriter};
+use super::{damage, logins, runaways, writer::WorldWriter};
 use crate::{
     error::{Error, Result},
     rows::{ChangeRow, Geometry, NEVER, World, Zone},
@@ -51,6 +51,7 @@ pub(super) fn order(writer: &mut WorldWriter<'_>, term: u64, order: &Order) -> R
             let Some(mut zone) = writer.tx.zone(*zone, Lock::Wait)?.filter(current) else {
                 return Ok(());
             };
+            runaways::amend_journal(writer.tx, &zone)?;
             (zone.placement.incarnation, zone.placement.node) = (incarnation + 1, *node);
             (zone.seq, zone.took_arrivals) = (0, false);
             zone.progress = floor.max(zone.placement.span.born) - 1;
@@ -145,7 +146,7 @@ fn propose(writer: &mut WorldWriter<'_>, proposal: &Proposal) -> Result<()> {
 }
 
 /// Checks the proposal against the zones that are not retired, and adds those that it creates.
-fn create(
+pub(super) fn create(
     writer: &mut WorldWriter<'_>,
     mut proposal: Proposal,
     running: &[Zone],
@@ -162,17 +163,7 @@ fn create(
         return invalid("retires a zone that is unknown or already retired");
     }
     for (&span, &node) in change.created.iter().zip(&*nodes) {
-        writer.tx.put_zone(&Zone {
-            placement: Placement { span, node, incarnation: 1 },
-            decided: false,
-            seq: 0,
-            took_arrivals: false,
-            sealed: span.born - 1,
-            written: span.born - 1,
-            progress: span.born - 1,
-            known_change: change.id - 1,
-            checkpoints: Vec::new(),
-        })?;
+        writer.tx.put_zone(&Zone::new(Placement { span, node, incarnation: 1 }, change.id - 1))?;
         writer.world.next_zone = writer.world.next_zone.max(ZoneId(span.id.0 + 1));
     }
     change.decision = None;
@@ -180,7 +171,7 @@ fn create(
     Ok(ChangeRow { proposal, promised: Vec::new() })
 }
 
-fn commit(writer: &mut WorldWriter<'_>, mut row: ChangeRow) -> Result<()> {
+pub(super) fn commit(writer: &mut WorldWriter<'_>, mut row: ChangeRow) -> Result<()> {
     let Proposal { change, splits, merges, .. } = &mut row.proposal;
     for id in change.retired.iter().copied().chain(change.created.iter().map(|span| span.id)) {
         let missing = || Error::Damaged(format!("the row of zone {id} is missing"));
@@ -196,7 +187,7 @@ fn commit(writer: &mut WorldWriter<'_>, mut row: ChangeRow) -> Result<()> {
     writer.tx.put(Table::Changes.at(change.id, 0), &row)
 }
 
-fn abort(writer: &mut WorldWriter<'_>, mut row: ChangeRow) -> Result<()> {
+pub(super) fn abort(writer: &mut WorldWriter<'_>, mut row: ChangeRow) -> Result<()> {
     let change = &mut row.proposal.change;
     change.created.iter().try_for_each(|span| writer.tx.delete_zone(span.id))?;
     change.decision = Some(Decision::Abort);

@@ -9,9 +9,11 @@ mod inventory;
 mod layout;
 mod logins;
 mod mailbox;
+mod new_past;
 mod operator;
 mod prune;
 mod release;
+mod runaways;
 mod writer;
 
 use std::ops::RangeInclusive;
@@ -22,6 +24,7 @@ use gamegrid_contract::{
     layout::{MemberId, ZoneId},
     login::{LoginAnswer, LoginEnd, LoginRequest},
     publication::{Backlog, BacklogRequest},
+    runaway::RunawayReport,
 };
 use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot, journal::Letter};
 
@@ -32,9 +35,10 @@ pub use self::{
 };
 use crate::{
     Call, CoordinatorStore, CourierStore, Entry, GatewayStore, Holding, KeyInfo, OperatorStore,
-    ReadStore, Replayable, SetAside, TickRecord, Undeliverable, ZoneStore,
+    ReadStore, RecoveryStore, Replayable, SetAside, TickRecord, Undeliverable, ZoneStore,
     error::Result,
     format::{FORMAT_VERSION, migration},
+    recover::NewPast,
     table::Table,
     tx::{Access, Backend, Lock},
 };
@@ -60,6 +64,17 @@ impl<B: Backend> ZoneStore for B {
         })?;
         log(set_aside);
         Ok(answer)
+    }
+
+    fn report_runaway(&self, report: &RunawayReport) -> Result<()> {
+        self.transact(Access::Write, |tx| runaways::file(tx, report))
+    }
+}
+
+impl<B: Backend> RecoveryStore for B {
+    fn replace_past(&self, past: &NewPast, unix_ms: u64) -> Result<()> {
+        let records = new_past::pack(past);
+        under_world_lock(self, unix_ms, |writer| new_past::write(writer, past, &records)).map(log)
     }
 }
 

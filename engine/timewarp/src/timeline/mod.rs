@@ -77,6 +77,8 @@ struct TickLog<G: Game> {
     /// In the journal's order, and by entity.
     offers: Vec<Offer>,
     items: Map<EntityId, Vec<Item>>,
+    /// Otherwise only keyed entities have items.
+    sets_aside: bool,
     /// The messages that were sent in the tick before.
     inbox: Map<EntityId, Vec<Message<G::Msg>>>,
     /// The spawns and arrivals.
@@ -230,6 +232,7 @@ impl<G: Game> Timeline<G> {
         assert!(tick > self.committed, "the journal of a committed tick is final");
         let log = self.log_mut(tick);
         log.items.entry(offer.to).or_default().push(offer.item.clone());
+        log.sets_aside |= offer.item.runaway().is_some();
         log.dirty.push(offer.to);
         log.offers.push(offer);
         log.blame(Cause::Input);
@@ -237,7 +240,8 @@ impl<G: Game> Timeline<G> {
 
     pub fn admit(&mut self, tick: Tick, arrival: &Arrival) {
         assert!(tick > self.committed, "the journal of a committed tick is final");
-        let admitted = self.probe.watch(arrival.id, tick, || self.model.admit(arrival));
+        let admit = || self.model.admit(arrival, &self.log(tick).offers);
+        let admitted = self.probe.watch(arrival.id, tick, admit);
         let log = self.log_mut(tick);
         match admitted {
             Ok(entity) => {
@@ -268,6 +272,7 @@ impl<G: Game> TickLog<G> {
             skipped: false,
             offers: Vec::new(),
             items: Map::default(),
+            sets_aside: false,
             inbox: Map::default(),
             births: Map::default(),
             outputs: Vec::new(),

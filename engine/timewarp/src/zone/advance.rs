@@ -70,7 +70,7 @@ impl<G: Game> Zone<G> {
         }
         let skipped = if replaying {
             self.timeline.repair(tick - 1);
-            let journal = self.replay.remove(&tick).unwrap_or_default();
+            let journal = self.replay.take_journal(tick);
             journal.offers.into_iter().for_each(|offer| self.timeline.offer(tick, offer));
             journal.arrivals.iter().for_each(|arrival| self.timeline.admit(tick, arrival));
             journal.skipped
@@ -81,16 +81,19 @@ impl<G: Game> Zone<G> {
             }
             self.timeline.repair(tick - 1);
             if !skipped {
+                self.quarantine.place(&mut self.timeline);
                 self.offers.place(&mut self.timeline);
             }
             skipped
         };
         let changes = self.timeline.execute(skipped);
         self.repaired_at = now;
-        self.links.send_marks(out);
+        self.links.send_marks(self.last_mark(), out);
         self.send_frames(tick, out);
 
-        if self.is_replaying() || replaying && self.has_ended() {
+        // Feeds cannot pause once they have begun, so they begin when no suspect is left to show.
+        let is_unsafe = self.idle_feed_at.is_none() && self.quarantine.is_in_view(&self.timeline);
+        if self.is_replaying() || is_unsafe || replaying && self.has_ended() {
             self.idle_feed_at = self.has_ended().then_some(now);
         } else {
             self.publisher.take_tick(&self.model, &self.timeline, changes);
@@ -156,6 +159,9 @@ impl<G: Game> Zone<G> {
             self.send_frames(tick, out);
             self.check_next(out);
             self.commit_next(now, tick);
+            if self.replay.diverged.is_some() {
+                return out.push(Action::Diverged(tick));
+            }
         }
         let committed = self.timeline.committed();
         if committed >= first {
@@ -165,8 +171,15 @@ impl<G: Game> Zone<G> {
         // While commit keeps up, a neighbor needs the marks only after its next append. They can
         // then travel with the next frames, which halves the messages between zones.
         if self.rests_after(now).is_none() {
-            self.links.send_marks(out);
+            self.links.send_marks(self.last_mark(), out);
         }
+    }
+
+    /// The last tick that neighbors may know to be committed. Of a replayed one they hear only once
+    /// it is stored, since until then the store may [amend](gamegrid_contract::runaway) it.
+    pub(super) fn last_mark(&self) -> Tick {
+        let (committed, stored) = (self.timeline.committed(), self.ledger.stored);
+        if stored < self.replay.through { committed.min(stored) } else { committed }
     }
 
     pub(super) fn ask_for_frames(&mut self, now: Micros, out: &mut Vec<Action>) {
@@ -178,7 +191,7 @@ impl<G: Game> Zone<G> {
         }
         for peer in &self.layout.peers {
             let wanted =
-                self.layout.frames_from(peer, committed..head.max(self.replay_through + 1));
+                self.layout.frames_from(peer, committed..head.max(self.replay.through + 1));
             self.links.ask(peer.id, wanted, out);
         }
     }
@@ -201,6 +214,7 @@ impl<G: Game> Zone<G> {
 
     fn commit_next(&mut self, now: Micros, tick: Tick) {
         let commit = self.timeline.commit(Census::samples(tick));
+        self.timeline.counters.ticks_replayed += u64::from(self.replay.compare(&commit.committed));
         self.census.note(&commit.changes);
         self.checkpoints.note(&commit.changes);
         self.publications.note(&commit.committed);
@@ -210,6 +224,7 @@ impl<G: Game> Zone<G> {
             }
         }
         if tick > self.ledger.written {
+            self.quarantine.release(&commit.committed.outputs);
             self.ledger.write(commit.committed);
             for report in commit.incidents {
                 self.incidents.add(now, report, &mut self.timeline.counters);

@@ -3,7 +3,7 @@
 mod advance;
 mod report;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use gamegrid_contract::{
     Micros,
@@ -13,7 +13,7 @@ use gamegrid_contract::{
     layout::{MemberId, ZoneId},
     peer::PeerMessage,
 };
-use gamegrid_world::{Game, RulesExt, Tick, journal::TickJournal, step::Model};
+use gamegrid_world::{Game, RulesExt, step::Model};
 
 use crate::{
     Action, Probe, Sample, Settings, StepThreads,
@@ -28,6 +28,8 @@ use crate::{
     pace::Pace,
     publications::Publications,
     publisher::{Publisher, Status},
+    quarantine::Quarantine,
+    replay::Replay,
     timeline::Timeline,
 };
 
@@ -48,9 +50,8 @@ pub struct Zone<G: Game> {
     incidents: Incidents,
     publications: Publications,
     pace: Pace,
-    /// The journal that earlier incarnations sealed, through `replay_through`.
-    replay: BTreeMap<Tick, TickJournal>,
-    replay_through: Tick,
+    replay: Replay,
+    quarantine: Quarantine,
     /// When to send feeds if no tick does. `None` while there is nothing to show.
     idle_feed_at: Option<Micros>,
     repaired_at: Micros,
@@ -66,12 +67,14 @@ impl<G: Game> Zone<G> {
     pub fn restore(
         model: Arc<Model<G>>,
         settings: Settings,
-        restore: Restore,
+        mut restore: Restore,
         probe: Arc<Probe>,
     ) -> Result<Self, String> {
         let rules = model.rules();
         let (span, incarnation) = (restore.span, restore.incarnation);
         let (layout, ledger) = (Layout::new(rules, &restore), Ledger::new(&restore));
+        probe.begin(&restore);
+        let (quarantine, replay) = (Quarantine::new(&restore), Replay::new(&mut restore));
         let head = span.born.max(restore.floor);
         let mut timeline = Timeline::new(model.clone(), settings.clone(), probe, span.rect, head);
         timeline.load(restore.snapshot)?;
@@ -89,8 +92,8 @@ impl<G: Game> Zone<G> {
             incidents: Incidents::default(),
             publications: Publications::new(head),
             pace: Pace::new(rules.tick_micros()),
-            replay: restore.journal.into_iter().collect(),
-            replay_through: restore.sealed,
+            replay,
+            quarantine,
             idle_feed_at: None,
             repaired_at: 0,
             cells_due_at: 0,
@@ -124,7 +127,9 @@ impl<G: Game> Zone<G> {
                 self.publisher.subscribe(now, from, subscription)
             }
             FromGateway::Inputs(inputs) => {
-                for input in inputs {
+                let head = self.timeline.head();
+                for input in inputs.into_iter().filter(|it| !self.quarantine.holds(it.player, head))
+                {
                     let seen = Some(input.input.seen_tick()).filter(|&tick| tick != 0);
                     let age = seen
                         .and_then(|tick| self.pace.due(tick))
@@ -146,7 +151,12 @@ impl<G: Game> Zone<G> {
         }
         self.offers.mail = answer.mail;
         for unborn in answer.unborn {
-            self.ledger.births.push(Birth { result: self.model.create(&unborn.key), unborn });
+            let (id, create) = (unborn.key.id(), || self.model.create(&unborn.key));
+            let result = match self.quarantine.cause(id) {
+                Some(cause) => Err(cause.reason().into()),
+                None => self.timeline.probe().watch(id, self.timeline.head(), create),
+            };
+            self.ledger.births.push(Birth { result, unborn });
         }
         for change in &answer.changes {
             self.layout.learn(self.model.rules(), change);
@@ -172,6 +182,9 @@ impl<G: Game> Zone<G> {
             }
             return now + self.pace.tick_micros;
         }
+        if self.replay.diverged.is_some() {
+            return now + self.pace.tick_micros;
+        }
         self.read_frames(out);
         self.pace.observe(now, self.next_tick_at().is_none());
         if self.next_tick_at().is_some_and(|due| due <= now) {
@@ -179,21 +192,27 @@ impl<G: Game> Zone<G> {
             self.read_frames(out);
         }
         self.commit(now, out);
+        if self.replay.diverged.is_some() {
+            return now;
+        }
         let repair_at = self.repair_stragglers(now, out);
-        self.links.answer(self.timeline.committed(), out);
+        self.links.answer(self.last_mark(), out);
         if self.retry.is_due(now) {
             self.ask_for_frames(now, out);
         }
-        self.append(now, out);
+        if self.replay.agrees() {
+            self.append(now, out);
+        }
         if self.idle_feed_at.is_some_and(|due| due <= now) {
             self.feed(now, false, out);
         }
-        let deadlines = [self.next_tick_at(), repair_at, self.ledger.deadline(), self.idle_feed_at];
+        let append_at = self.ledger.deadline().filter(|_| self.replay.agrees());
+        let deadlines = [self.next_tick_at(), repair_at, append_at, self.idle_feed_at];
         deadlines.into_iter().flatten().fold(self.retry.at, Micros::min)
     }
 
     fn is_replaying(&self) -> bool {
-        self.timeline.head() <= self.replay_through
+        self.timeline.head() <= self.replay.through
     }
 
     fn has_ended(&self) -> bool {
@@ -215,6 +234,7 @@ impl<G: Game> Zone<G> {
             progress: self.timeline.committed(),
             vote: self.layout.vote(furthest, self.pace.is_due(furthest + 1, now)),
             known_change: self.layout.known_change,
+            is_awaited: self.last_mark() < self.timeline.committed(),
         };
         let append =
             self.ledger.append(now, self.pace.tick_micros, due, |tick| self.timeline.journal(tick));

@@ -17,7 +17,7 @@ const COMMIT_SLACK_TICKS: u64 = 10;
 
 impl<G: Game> Zone<G> {
     pub fn report(&mut self, now: Micros, want_dots: bool) -> ZoneReport {
-        let counted = self.timeline.committed() >= self.layout.me.born.max(self.replay_through);
+        let counted = self.timeline.committed() >= self.layout.me.born.max(self.replay.through);
         let cells = (counted && now >= self.cells_due_at).then(|| {
             self.cells_due_at = now + CELLS_MICROS;
             self.census.report(self.pace.load)
@@ -80,7 +80,9 @@ impl<G: Game> Zone<G> {
         let next = self.timeline.committed() + 1;
         let overdue = self.pace.is_due(next + self.settings.open_ticks + COMMIT_SLACK_TICKS, now);
         let overload = (self.pace.is_overloaded() && !self.has_ended()).then_some(Holdup::Overload);
-        if self.is_replaying() {
+        if let Some(tick) = self.replay.diverged {
+            Some(Holdup::Diverged(tick))
+        } else if self.is_replaying() {
             Some(
                 self.awaited_frame()
                     .filter(|_| overdue)

@@ -52,7 +52,7 @@ pub(super) fn gather<G: Game>(
     let mut outputs = Vec::new();
     let offered = inbox.items.iter().filter_map(|item| match item {
         Item::Mail(mail) => Some(mail),
-        Item::Input { .. } | Item::Dropped { .. } => None,
+        Item::Input { .. } | Item::Dropped { .. } | Item::SetAside(_) => None,
     });
     for mail in me.backlog.iter().flat_map(|backlog| &backlog.mail).chain(offered) {
         if mail.seq == keyed.mail_seq + 1 {

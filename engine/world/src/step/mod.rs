@@ -7,8 +7,8 @@ use std::{cell::Cell, sync::Arc};
 
 use bytes::Bytes;
 
-pub use model::{Model, NO_SUCH_KEY};
 pub(crate) use model::measure;
+pub use model::{Model, NO_SUCH_KEY};
 
 use crate::{
     Ctx, EntityId, Event, Game, Incident, Pos, RulesExt, Surroundings, Tick,
@@ -82,6 +82,10 @@ impl<G: Game> Stepper<G> {
     ) -> Option<Stepped<G>> {
         if inbox.skipped {
             return defer(tick, me, inbox.messages);
+        }
+        if let Some(cause) = inbox.items.iter().find_map(Item::runaway) {
+            let effects = Some(self.set_aside(me, cause.reason().into()));
+            return Some(Stepped { after: None, effects, reading: Reading::default() });
         }
         self.events.clear();
         let post = events::gather(&self.model, tick, me, inbox, &mut self.events);

@@ -11,7 +11,7 @@ use crate::{
         Backlog, Entity, EntityRecord, Keyed, MAX_VALUE_BYTES, Message, MessageHead, MessageRecord,
     },
     guard::guarded,
-    journal::Arrival,
+    journal::{Arrival, Offer},
     output::{Output, OutputKind},
     secret::{Dice, Salt},
 };
@@ -76,8 +76,8 @@ impl<G: Game> Model<G> {
         }
     }
 
-    /// Makes the entity of an arrival, or sets it aside.
-    pub fn admit(&self, arrival: &Arrival) -> Result<Entity<G>, Box<Output>> {
+    /// Makes the entity of an arrival, or sets it aside. `offers` are those of the same journal.
+    pub fn admit(&self, arrival: &Arrival, offers: &[Offer]) -> Result<Entity<G>, Box<Output>> {
         let Arrival { id, pos, state, keyed, mail } = arrival.clone();
         let keyed = keyed.map(|keyed| Keyed { address: pos, ..keyed });
         let record = EntityRecord {
@@ -90,7 +90,10 @@ impl<G: Game> Model<G> {
             messages: Vec::new(),
             mail,
         };
-        self.entity(&record).map_err(|reason| {
+        let runaway = offers.iter().find_map(|it| it.item.runaway().filter(|_| it.to == id));
+        let entity =
+            runaway.map_or_else(|| self.entity(&record), |cause| Err(cause.reason().into()));
+        entity.map_err(|reason| {
             let kind =
                 OutputKind::SetAside { keyed: record.keyed, pos, state: record.state, reason };
             Box::new(Output { from: id, n: 0, kind })

@@ -28,6 +28,7 @@ use crate::{
         monitor::Monitor,
         network::{advertised, listen},
         process::{cores, stop_signal},
+        restart,
         secrets::{ADMIN_TOKEN, CLUSTER_SECRET, TOKEN_SECRET, read_identity, read_pem, read_tls},
         upgrade,
     },
@@ -75,6 +76,8 @@ pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Fai
     let Some(store) = role.wait_for_store(&flags.cluster.store, flags.handover).await? else {
         return Ok(());
     };
+    restart::prepare("")?;
+    restart::deliver_report(store.clone()).await?;
     let (slots, ready) = (flags.slots.unwrap_or(cores() as u32), role.readiness());
     let notice = NodeNotice::new(&game.build, slots);
     if flags.handover {
@@ -88,6 +91,7 @@ pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Fai
             model: game.model.clone(),
             build: game.build.clone(),
             settings: Default::default(),
+            step_limit: Duration::from_secs(flags.steps.step_seconds.into()),
             on_nondeterminism: None,
             services: flags.services.service.clone(),
             store: store.clone(),
@@ -104,7 +108,7 @@ pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Fai
             Err(gamegrid_zone_node::Error::Refused(reason)) if flags.handover => {
                 tracing::info!("this node waits for a leader that takes it: it was {reason}");
             }
-            ended => return Ok(ended?),
+            ended => return ended.map_err(|error| restart::if_runaway(error, &role.stop)),
         }
         if role.stop.run_until_cancelled(notice.await_turn(&role.registry)).await.is_none() {
             return Ok(());

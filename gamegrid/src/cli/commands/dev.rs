@@ -31,6 +31,7 @@ use crate::{
         monitor::Monitor,
         network::{listen, local_address},
         process::{print, stop_signal},
+        restart,
         secrets::ADMIN_TOKEN,
         upgrade,
     },
@@ -41,14 +42,20 @@ pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), 
     let stop = stop_signal()?;
     let game = content::load::<G>(&flags.content)?;
     let token_keys = roles::token_keys()?;
-    let clients = listen("--listen", &flags.listen).await?;
-    let admin = listen("--admin", &flags.admin).await?;
+    // After a restart it keeps the ports that were picked for it.
+    let picked = restart::recall();
+    let picked = picked.as_deref().and_then(|addresses| addresses.split_once(' '));
+    let (clients, admin) = picked.unwrap_or((&flags.listen, &flags.admin));
+    let (clients, admin) = (listen("--listen", clients).await?, listen("--admin", admin).await?);
+    restart::prepare(&format!("{} {}", clients.local_addr()?, admin.local_addr()?))?;
     let (play_address, console_address) = (local_address(&clients)?, local_address(&admin)?);
     let admin_token = admin_token(admin.local_addr()?);
     let monitor = Monitor::serve(admin)?;
     let store = roles::open_store(&flags.data, Mode::Exclusive).await.map_err(|error| {
         Failure::or_help(error, "check the disk, or choose another folder with --data")
     })?;
+
+    restart::deliver_report(store.clone()).await?;
 
     let (registry, security) = (Registry::memory(), Security::random());
     let (on_nondeterminism, mut findings) = mpsc::channel(1);
@@ -64,7 +71,9 @@ pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), 
     let coordinator = wiring.coordinator(&flags, admin_token, game_url.clone()).await?;
     let mut nodes = JoinSet::new();
     for number in 1..=flags.nodes {
-        nodes.spawn(gamegrid_zone_node::run(wiring.node(&flags, number).await?));
+        let (node, stop) =
+            (gamegrid_zone_node::run(wiring.node(&flags, number).await?), stop.clone());
+        nodes.spawn(async move { node.await.map_err(|error| restart::if_runaway(error, &stop)) });
     }
     let mut gateway = wiring.gateway(clients).await?;
     roles::furnish(&mut gateway, app, flags.limits);
@@ -118,7 +127,7 @@ struct Wiring<G: Game> {
 /// The running roles.
 struct World {
     coordinator: Handle,
-    nodes: JoinSet<Result<(), gamegrid_zone_node::Error>>,
+    nodes: JoinSet<Result<(), Failure>>,
     gateway: Option<JoinHandle<Result<(), gamegrid_gateway::Error>>>,
     close_gateway: CancellationToken,
 }
@@ -174,6 +183,7 @@ impl<G: Game> Wiring<G> {
             model: self.game.model.clone(),
             build: self.game.build.clone(),
             settings: gamegrid_zone_node::Settings { check: flags.check, ..Default::default() },
+            step_limit: Duration::from_secs(flags.steps.step_seconds.into()),
             on_nondeterminism: Some(self.on_nondeterminism.clone()),
             services: flags.services.service.clone(),
             store: self.store.clone(),

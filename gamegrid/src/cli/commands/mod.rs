@@ -5,6 +5,7 @@ pub(super) mod bots;
 pub(super) mod cluster;
 pub(super) mod dev;
 pub(super) mod plan;
+pub(super) mod recover;
 mod roles;
 pub(super) mod token;
 pub(super) mod verify;

@@ -66,6 +66,15 @@ impl Cluster {
 }
 
 impl Role {
+    /// Waits until a series of the metric is above zero.
+    #[track_caller]
+    pub fn wait_for_metric(&mut self, name: &str) {
+        let has_risen = |(_, text): &(u16, String)| {
+            text.lines().any(|line| line.starts_with(name) && !line.ends_with(" 0"))
+        };
+        self.process.wait_for(name, |_| http_get(&self.admin, "/metrics").filter(has_risen));
+    }
+
     #[track_caller]
     pub fn wait_until_ready(&mut self) {
         let is_ready = |(status, _): &(u16, String)| *status == 200;

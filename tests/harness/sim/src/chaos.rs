@@ -8,12 +8,14 @@ use gamegrid_world::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{numbered::Latest, random::Random};
+use crate::{numbered::Latest, random::Random, trap::Trap};
 
 pub struct Chaos {
     rules: Rules,
     /// From this tick on, entities only take their events.
     rest: AtomicU64,
+    /// With it, a step now and then runs away.
+    pub trap: Option<Trap>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,7 +71,7 @@ impl Chaos {
         rules.view_radius = 24;
         rules.seed = random.draw();
         rules.boot_keys = (0..NESTS).map(|n| key("nest", n)).collect();
-        (Self { rules: rules.clone(), rest: Tick::MAX.into() }, rules)
+        (Self { rules: rules.clone(), rest: Tick::MAX.into(), trap: None }, rules)
     }
 
     /// Ends all movement and publishing, so that clients can catch up with the world. No zone may
@@ -222,6 +224,12 @@ impl Game for Chaos {
             return if left { cx.park() } else { cx.sleep() };
         }
         self.read(me, cx);
+        if let Some(trap) = &self.trap
+            && me.memory % 4_000 == 1
+            && me.chance(cx, 2)
+        {
+            trap.spring(cx.id(), cx.tick());
+        }
         self.act(me, cx);
         if cx.key().is_some() {
             self.use_the_far_path(me, cx);

@@ -16,6 +16,7 @@ mod run;
 pub mod tally;
 mod tamper;
 mod threads;
+pub mod trap;
 
 pub use run::{Options, play, run, run_tampered};
 pub use tamper::Tamper;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use gamegrid_contract::{
-    append::{Answer, Append},
+    append::{Answer, Append, Restore},
     layout::{ZoneGeometry, ZoneId},
 };
 use gamegrid_world::{
@@ -15,7 +15,7 @@ use crate::tally::Tally;
 
 #[derive(Default)]
 pub struct Oracle {
-    pub rects: BTreeMap<ZoneId, Rect>,
+    rects: BTreeMap<ZoneId, Rect>,
     journals: BTreeMap<(Tick, ZoneId), TickJournal>,
     hashes: BTreeMap<(Tick, ZoneId), u64>,
 }
@@ -33,6 +33,22 @@ impl Oracle {
             }
         }
         Ok(())
+    }
+
+    /// Notes a zone's start, and returns how many entities the store has set aside in its journal.
+    pub fn restored(&mut self, restore: &Restore) -> u64 {
+        self.rects.insert(restore.span.id, restore.span.rect);
+        let mut amended = 0;
+        for (tick, journal) in &restore.journal {
+            for offer in journal.offers.iter().filter(|offer| offer.item.runaway().is_some()) {
+                let known = &mut self.journals.entry((*tick, restore.span.id)).or_default().offers;
+                if !known.contains(offer) {
+                    known.push(offer.clone());
+                    amended += 1;
+                }
+            }
+        }
+        amended
     }
 
     /// Notes an append that the store took, whether or not the zone hears of it.

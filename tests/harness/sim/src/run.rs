@@ -12,6 +12,7 @@ use crate::{
     plan::{MILLI, Plan, SECOND},
     random::Random,
     tally::Tally,
+    trap::Trap,
 };
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -61,7 +62,9 @@ fn play_with(
     tamper: Option<Tamper>,
 ) -> Result<Cluster<Chaos>, String> {
     let mut random = Random::new(seed);
-    let (game, mut rules) = Chaos::new(&mut random);
+    let (mut game, mut rules) = Chaos::new(&mut random);
+    let trap = Trap::default();
+    game.trap = options.faults.then(|| trap.clone());
     draw_policies(&mut rules, &mut random);
     let mut plan = Plan::random(&rules, &mut random, options.faults);
     plan.zone.fault = options.planted;
@@ -72,6 +75,7 @@ fn play_with(
     cluster.echo_calls();
     cluster.retries_failures = tamper != Some(Tamper::IdleOperator);
     cluster.retry_failures();
+    cluster.trap = trap;
     for _ in 0..cluster.random.range(2..7) {
         cluster.add_client(Habits::RESTLESS);
     }

@@ -50,6 +50,10 @@ pub const EXPECTED_WITH_FAULTS: &[&str] = &[
     "faults during a layout change",
     "aborted changes",
     "restores",
+    "ticks replayed and compared",
+    "steps that hung",
+    "steps that crashed",
+    "journals amended for a runaway",
     "resumes",
     "skipped ticks",
 ];

@@ -5,17 +5,21 @@ use tempfile::TempDir;
 use crate::rig::{build, finish, start};
 
 #[test]
-fn check_stops_dev_at_a_step_that_reads_the_clock_or_iterates_a_hash_set() {
+fn dev_saves_the_world_and_stops_at_a_step_that_reads_the_clock_or_iterates_a_hash_set() {
     let _alone = alone();
-    for flaw in ["clock", "shuffle"] {
+    for (flaw, flags) in [("clock", "--check"), ("shuffle", "--check"), ("shuffle", "")] {
         let data = TempDir::new().unwrap();
-        let (mut dev, admin) = start(&build("first"), &data, "--check");
+        let (mut dev, admin) = start(&build("first"), &data, flags);
         admin.run("send ada earn:1");
         admin.until("get ada", "/state/coins", 1);
         admin.attempt(&format!("send ada {flaw}"));
         let entity =
             format!("`ada` (id {}) is not deterministic at tick ", Key::new("ada").unwrap().id());
         dev.process.wait().failure(&entity).failure("`state.coins` changes from");
+        let (dev, admin) = start(&build("first"), &data, "");
+        admin.run("send bob earn:1");
+        admin.until("get bob", "/state/coins", 1);
+        finish((dev, admin), &data);
     }
 }
 

@@ -3,6 +3,8 @@
 mod check;
 mod incidents;
 mod operators;
+mod replays;
 mod rig;
+mod runaways;
 mod services;
 mod updates;

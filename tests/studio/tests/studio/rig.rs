@@ -4,7 +4,10 @@ use gamegrid::client::{Client, Credential, Event, Options};
 use gamegrid_cluster::{Cluster, Dev, Ended, PATIENCE, Program, Signal, wait_for};
 use serde_json::Value;
 use tempfile::TempDir;
-use tokio::runtime::Runtime;
+use tokio::{
+    runtime::Runtime,
+    sync::mpsc::{UnboundedSender, unbounded_channel},
+};
 
 pub fn build(name: &str) -> Program {
     let program = Program::new(env!("CARGO_BIN_EXE_studio")).with("STUDIO_BUILD", name);
@@ -57,6 +60,7 @@ impl Operator {
 /// A client that reads in the background.
 pub struct Player {
     news: mpsc::Receiver<String>,
+    inputs: UnboundedSender<String>,
     _runtime: Runtime,
 }
 
@@ -67,13 +71,22 @@ impl Player {
         let options = Options::new([format!("ws://{address}")], Credential::Token(token));
         let runtime = Runtime::new().unwrap();
         let (tell, news) = mpsc::sync_channel(1_024);
+        let (inputs, mut to_send) = unbounded_channel::<String>();
         runtime.spawn(async move {
             let mut client = Client::connect(options).await.unwrap();
             while client.session().me().is_none() {
                 client.next().await.unwrap();
             }
             tell.send("joined".into()).unwrap();
-            while let Ok(event) = client.next().await {
+            loop {
+                let event = tokio::select! {
+                    event = client.next() => event,
+                    Some(input) = to_send.recv() => {
+                        client.input(input.into_bytes()).unwrap();
+                        continue;
+                    }
+                };
+                let Ok(event) = event else { break };
                 match event {
                     Event::Published { payload, .. } => {
                         tell.send(String::from_utf8(payload).unwrap())
@@ -84,9 +97,13 @@ impl Player {
                 .unwrap();
             }
         });
-        let player = Self { news, _runtime: runtime };
+        let player = Self { news, inputs, _runtime: runtime };
         assert_eq!(player.hear(), "joined");
         player
+    }
+
+    pub fn say(&self, input: &str) {
+        self.inputs.send(input.into()).unwrap();
     }
 
     /// The next publication, or the reason for a close.

@@ -5,6 +5,7 @@ mod coordinator;
 mod faults;
 mod gateways;
 mod nodes;
+mod runaways;
 mod services;
 mod storage;
 
@@ -39,6 +40,7 @@ use crate::{
     plan::{MILLI, Plan, SECOND},
     random::Random,
     tally::Tally,
+    trap::Trap,
 };
 
 pub struct Cluster<G: Game> {
@@ -57,6 +59,8 @@ pub struct Cluster<G: Game> {
     pub(crate) retries_failures: bool,
     /// One for each login so far.
     pub(crate) inboxes: Vec<Inbox>,
+    /// For a game whose steps can run away.
+    pub trap: Trap,
     plan: Plan,
     network: Network,
     oracle: Oracle,
@@ -91,13 +95,23 @@ struct Host<G: Game> {
 const PATIENCE: Micros = 60 * SECOND;
 
 impl<G: Game> Cluster<G> {
-    pub fn new(model: Arc<Model<G>>, plan: Plan, mut random: Random) -> Self {
+    pub fn new(model: Arc<Model<G>>, plan: Plan, random: Random) -> Self {
+        Self::on_store(Arc::new(MemoryStore::new()), model, plan, random)
+    }
+
+    /// If the store has a world already, [`verify`](Self::verify) applies and `finish` does not.
+    pub fn on_store(
+        store: Arc<MemoryStore>,
+        model: Arc<Model<G>>,
+        plan: Plan,
+        mut random: Random,
+    ) -> Self {
         let mut cluster = Self {
             now: 0,
             network: Network::new(plan.weather, Random::new(random.draw())),
             random,
             tally: Tally::default(),
-            store: Arc::new(MemoryStore::new()),
+            store,
             model,
             step_micros: 1,
             observer: None,
@@ -105,6 +119,7 @@ impl<G: Game> Cluster<G> {
             tamper: None,
             retries_failures: false,
             inboxes: Vec::new(),
+            trap: Trap::default(),
             plan,
             oracle: Oracle::default(),
             agenda: BTreeMap::new(),
@@ -134,6 +149,11 @@ impl<G: Game> Cluster<G> {
         }
         self.now = end;
         Ok(())
+    }
+
+    /// Lets a test go on after a failure that it wanted.
+    pub fn take_failure(&mut self) -> Option<String> {
+        self.failure.take()
     }
 
     /// Runs until `done`, and fails, with how things stand, if that takes unreasonably long.
@@ -182,7 +202,9 @@ impl<G: Game> Cluster<G> {
         )?;
         self.tally.add("timed posts", timed_posts);
         self.verify()?;
-        Ok(world)
+        self.trap
+            .take()
+            .map_or(Ok(world), |step| Err(format!("a committed step runs away: {step:?}")))
     }
 
     /// The world after the released ticks, and all that they published.
@@ -213,7 +235,7 @@ impl<G: Game> Cluster<G> {
         (0..self.plan.gateways).for_each(|_| self.start_gateway());
     }
 
-    fn build(&self) -> Build {
+    pub fn build(&self) -> Build {
         Build { binary: 1, assets: 1, rules: self.model.rules().clone() }
     }
 

@@ -9,7 +9,7 @@ use gamegrid_contract::{
     layout::{MemberId, ZoneId},
 };
 use gamegrid_store::ZoneStore;
-use gamegrid_timewarp::{Action, Zone};
+use gamegrid_timewarp::{Action, Probe, Zone};
 use gamegrid_world::Game;
 use gamegrid_zone_node::{Inbox, Roster, RosterAction};
 
@@ -39,8 +39,9 @@ pub struct Polled<'a, G: Game> {
 
 struct Hosted<G: Game> {
     incarnation: u64,
-    /// `None` while it loads.
+    /// `None` while it loads, and once a step has run away.
     zone: Option<Zone<G>>,
+    probe: Arc<Probe>,
     inbox: Inbox,
     /// When its thread is next awake, and until when it is busy.
     wake: Micros,
@@ -136,6 +137,7 @@ impl<G: Game> Cluster<G> {
         let hosted = Hosted {
             incarnation,
             zone: None,
+            probe: Arc::default(),
             inbox: Inbox::default(),
             wake: Micros::MAX,
             busy_until: 0,
@@ -152,21 +154,20 @@ impl<G: Game> Cluster<G> {
     fn restore_zone(&mut self, node: MemberId, restore: Restore) {
         let (span, incarnation, anchor) =
             (restore.span, restore.incarnation, self.node(node).anchor);
-        self.oracle.rects.insert(span.id, span.rect);
+        let amended = self.oracle.restored(&restore);
+        self.tally.add("journals amended for a runaway", amended);
+        let probe = Arc::<Probe>::default();
         self.tally.add("restores", u64::from(restore.sealed >= span.born));
-        let mut zone = match Zone::restore(
-            self.model.clone(),
-            self.plan.zone.clone(),
-            restore,
-            Arc::default(),
-        ) {
-            Ok(zone) => zone,
-            Err(reason) => return self.fail(reason),
-        };
+        let mut zone =
+            match Zone::restore(self.model.clone(), self.plan.zone.clone(), restore, probe.clone())
+            {
+                Ok(zone) => zone,
+                Err(reason) => return self.fail(reason),
+            };
         anchor.into_iter().for_each(|anchor| zone.set_anchor(anchor));
         zone.set_threads(Arc::new(Threads(self.plan.step_threads)));
         if let Some(hosted) = self.hosted(node, span.id, incarnation) {
-            hosted.zone = Some(zone);
+            (hosted.zone, hosted.probe) = (Some(zone), probe);
             self.wake_zone(node, span.id, self.now);
         }
     }
@@ -200,6 +201,11 @@ impl<G: Game> Cluster<G> {
         let zone = hosted.zone.as_mut().expect("it has loaded");
         std::mem::take(&mut hosted.inbox).deliver(zone);
         let wake = zone.poll(reading, &mut actions);
+        if let Some(running) = self.trap.take() {
+            let probe = hosted.probe.clone();
+            (hosted.zone, hosted.wake) = (None, Micros::MAX);
+            return self.run_away(node, probe, running);
+        }
         if let Some(observer) = &mut self.observer {
             let anchor =
                 anchor.map(|it| Anchor { at: (it.at + start).saturating_sub(reading), ..it });
@@ -225,6 +231,9 @@ impl<G: Game> Cluster<G> {
                     self.on(node, start + busy, move |cluster| cluster.append(node, append))
                 }
                 Action::Warn(warning) | Action::NotDeterministic(warning) => self.fail(warning),
+                Action::Diverged(tick) => {
+                    self.fail(format!("zone {id} replays tick {tick} differently"))
+                }
                 Action::Finished => self.end_zone(node, id, incarnation),
             }
         }
@@ -270,6 +279,7 @@ impl<G: Game> Cluster<G> {
         add("late inputs applied", |it| it.late_inputs_applied);
         add("late inputs rolled back", |it| it.late_inputs_rolled_back);
         add("late inputs dropped", |it| it.late_inputs_dropped);
+        add("ticks replayed and compared", |it| it.ticks_replayed);
         add("steps checked", |it| it.steps_checked);
         add("superseded inputs", |it| it.superseded_inputs);
         add("failed inputs", |it| it.failed_inputs);

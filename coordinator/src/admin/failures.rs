@@ -66,8 +66,9 @@ const PAGE: usize = 100;
 const MAX_SHOWN_CHARS: usize = 1_000;
 
 fn entity(SetAside { id, key, tick, reason, .. }: SetAside) -> SetAsideEntity {
+    let incident = incident(key.as_ref(), &reason);
     let key = key.as_ref().map(Key::to_string);
-    SetAsideEntity { id: id.to_string(), key, tick, reason: shorten(&reason) }
+    SetAsideEntity { id: id.to_string(), key, tick, reason: shorten(&reason), incident }
 }
 
 fn letter(Undeliverable { id, key, mail, reason }: Undeliverable) -> UndeliverableLetter {
@@ -81,7 +82,12 @@ fn letter(Undeliverable { id, key, mail, reason }: Undeliverable) -> Undeliverab
         unix_ms: mail.map_or(0, |mail| mail.unix_ms),
         contents: shorten(&contents.to_string()),
         reason: shorten(&reason),
+        incident: incident(key.as_ref(), &reason),
     }
+}
+
+fn incident(key: Option<&Key>, reason: &str) -> Option<String> {
+    Some(gamegrid_contract::incident::Incident::of(key?, reason)?.to_string())
 }
 
 fn shorten(text: &str) -> String {

@@ -60,11 +60,21 @@ pub fn render_failures(Failures { set_aside, undeliverable, next_page }: &Failur
     let (entities, letters) = (set_aside.len(), undeliverable.len());
     let mut lines = vec![format!("set-aside entities {entities}, undeliverable letters {letters}")];
     let entities = set_aside.iter().cloned();
-    let entities =
-        entities.map(|it| [it.id, it.key.unwrap_or_default(), it.tick.to_string(), it.reason]);
-    lines.extend(table(["ENTITY", "KEY", "TICK", "REASON"], entities));
-    let letters = undeliverable.iter().cloned().map(|it| [it.id, it.key, it.reason, it.contents]);
-    lines.extend(table(["LETTER", "TO", "REASON", "CONTENTS"], letters));
+    let entities = entities.map(|it| {
+        [
+            it.id,
+            it.key.unwrap_or_default(),
+            it.tick.to_string(),
+            it.incident.unwrap_or_default(),
+            it.reason,
+        ]
+    });
+    lines.extend(table(["ENTITY", "KEY", "TICK", "INCIDENT", "REASON"], entities));
+    let letters = undeliverable
+        .iter()
+        .cloned()
+        .map(|it| [it.id, it.key, it.incident.unwrap_or_default(), it.reason, it.contents]);
+    lines.extend(table(["LETTER", "TO", "INCIDENT", "REASON", "CONTENTS"], letters));
     if let Some(page) = next_page {
         lines.extend([String::new(), format!("for more, add --after {page}")]);
     }

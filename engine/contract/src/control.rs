@@ -252,8 +252,8 @@ pub struct ZoneRow {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
     /// Starts a new or stopped world at the floor, by a change that is committed at once. Gives
-    /// each boot key that has no row a `Boot` letter. Ignored unless the change's id is the next
-    /// and the world has no zones.
+    /// each new boot key a `Boot` letter, and ends every login of a boot key. Ignored unless the
+    /// change's id is the next and the world has no zones.
     Start { proposal: Proposal, build: Build },
     /// Ignored unless the change's id is the next and no change is undecided.
     Propose(Proposal),

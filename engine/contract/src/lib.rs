@@ -7,6 +7,7 @@
 pub mod append;
 pub mod control;
 pub mod feed;
+pub mod incident;
 pub mod layout;
 pub mod login;
 pub mod peer;

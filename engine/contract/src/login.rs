@@ -26,6 +26,16 @@ pub enum LoginRequest {
     Check { key: Key, connection: u64 },
 }
 
+impl LoginRequest {
+    pub fn key(&self) -> &Key {
+        let (Self::Login { key, .. }
+        | Self::Resume { key, .. }
+        | Self::Logout { key, .. }
+        | Self::Check { key, .. }) = self;
+        key
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LoginAnswer {
     Held {
@@ -44,6 +54,7 @@ pub enum LoginEnd {
     Replaced,
     /// By an operator, with the reason.
     Kicked(String),
-    /// The game refused to create the key, or its entity is set aside. With the reason.
+    /// The key is reserved, the game did not create it, or its entity is set aside. The cause is
+    /// for operators: a player gets only its [`Incident`](crate::incident::Incident).
     Refused(String),
 }

@@ -80,6 +80,7 @@ impl Game for Arena {
         rules.reach = bullet::SPEED + bullet::HIT_RADIUS;
         rules.view_radius = 2_200;
         rules.boot_keys = Pickup::keys().collect::<Result<_, _>>().map_err(Error::new)?;
+        rules.reserved_key_prefixes = vec![pickup::KEY_PREFIX.into(), beacon::KEY.into()];
         Ok((Self, rules))
     }
 

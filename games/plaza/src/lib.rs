@@ -57,6 +57,7 @@ impl Plaza {
         rules.position_tolerance = 1;
         rules.cell_size = 2_048;
         rules.boot_keys = Sower::keys(self).collect::<Result<_, _>>().map_err(Error::new)?;
+        rules.reserved_key_prefixes.push(sower::KEY_PREFIX.into());
         Ok(rules)
     }
 

@@ -3,8 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use gamegrid_contract::{
+    incident::Incident,
     layout::MemberId,
-    login::{LoginAnswer, LoginRequest},
+    login::{LoginAnswer, LoginEnd, LoginRequest},
     publication::{Backlog, BacklogRequest},
 };
 use gamegrid_link::unix_ms;
@@ -25,7 +26,17 @@ pub async fn logins(
     gateway: MemberId,
     requests: Vec<LoginRequest>,
 ) -> Result<StoreAnswer, Error> {
-    let call = move || store.logins(gateway, &requests, unix_ms());
+    let call = move || {
+        let answers = store.logins(gateway, &requests, unix_ms())?;
+        for (key, answer) in requests.iter().map(LoginRequest::key).zip(&answers) {
+            if let LoginAnswer::Ended(LoginEnd::Refused(cause)) = answer
+                && let Some(incident) = Incident::of(key, cause)
+            {
+                tracing::warn!(%incident, key = key.as_str(), cause, "a failure ended a login");
+            }
+        }
+        Ok(answers)
+    };
     persist("logins", call).await.map(StoreAnswer::Logins)
 }
 

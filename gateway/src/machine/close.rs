@@ -1,7 +1,8 @@
 //! Why a connection is closed, as its client is told.
 
-use gamegrid_contract::login::LoginEnd;
+use gamegrid_contract::{incident::Incident, login::LoginEnd};
 use gamegrid_proto::client::v1;
+use gamegrid_world::Key;
 
 use super::CloseReason;
 use crate::Settings;
@@ -48,12 +49,16 @@ impl Close {
         Self::fatal(CloseReason::Replaced, "a newer login holds this player")
     }
 
-    pub fn ended(end: LoginEnd) -> Self {
+    pub fn ended(key: &Key, end: LoginEnd) -> Self {
         match end {
             LoginEnd::Left => Self::fatal(CloseReason::LoggedOut, "the login has ended"),
             LoginEnd::Replaced => Self::replaced(),
             LoginEnd::Kicked(reason) => Self::fatal(CloseReason::Kicked, reason),
-            LoginEnd::Refused(reason) => Self::fatal(CloseReason::Refused, reason),
+            LoginEnd::Refused(cause) => {
+                let plain =
+                    |incident| format!("the game failed on this player: incident {incident}");
+                Self::fatal(CloseReason::Refused, Incident::of(key, &cause).map_or(cause, plain))
+            }
         }
     }
 }

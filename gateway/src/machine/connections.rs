@@ -77,12 +77,12 @@ impl Gateway {
         for ((id, request), answer) in batch.into_iter().zip(answers) {
             let Some(slot) = self.clients.slot_of(id) else { continue };
             match (request, answer) {
-                (Logout { .. }, _) => self.end(now, slot, Close::ended(LoginEnd::Left)),
+                (Logout { key, .. }, _) => self.end(now, slot, Close::ended(&key, LoginEnd::Left)),
                 (Check { .. }, Held { .. }) => {}
                 (Check { .. }, Ended(LoginEnd::Replaced)) => {
                     self.end(now, slot, Close::taken_over())
                 }
-                (_, Ended(end)) => self.end(now, slot, Close::ended(end)),
+                (request, Ended(end)) => self.end(now, slot, Close::ended(request.key(), end)),
                 (Login { key, secret, .. }, Held { login, connection }) => {
                     self.admit(now, slot, Player::new(now, key, login, connection, false), secret);
                 }

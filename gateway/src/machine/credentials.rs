@@ -61,8 +61,9 @@ impl Authenticator {
         let unauthorized = |why| Close::fatal(CloseReason::Unauthorized, why);
         let (key, claims) = match credential {
             Credential::ResumeToken(token) => {
-                return read_resume_token(&token)
-                    .ok_or(unauthorized("the resume token is malformed"));
+                let request = read_resume_token(&token)
+                    .ok_or(unauthorized("the resume token is malformed"))?;
+                return check_reserved(request.key(), rules).map(|()| request);
             }
             Credential::Token(token) => {
                 let unix_ms = (now / 1000).wrapping_add(self.unix_offset_ms);
@@ -80,9 +81,7 @@ impl Authenticator {
                 (key, json!({ "guest": true, "name": guest.name }).to_string())
             }
         };
-        if let Some(reason) = rules.login_refusal(&key) {
-            return Err(Close::fatal(CloseReason::Refused, reason));
-        }
+        check_reserved(&key, rules)?;
         let attempt = Attempt { client: hello.client_id, number: hello.attempt };
         let attempt = (attempt.client != 0).then_some(attempt);
         Ok(LoginRequest::Login { key, claims, secret: self.random(), attempt })
@@ -122,6 +121,11 @@ pub fn welcome(key: &Key, secret: ResumeSecret, rules: &Rules, settings: &Settin
             max_pending_inputs: settings.max_pending_inputs,
         }),
     }
+}
+
+/// The store refuses boot keys.
+fn check_reserved(key: &Key, rules: &Rules) -> Result<(), Close> {
+    rules.login_refusal(key).map_or(Ok(()), |why| Err(Close::fatal(CloseReason::Refused, why)))
 }
 
 fn read_resume_token(token: &[u8]) -> Option<LoginRequest> {

@@ -125,6 +125,17 @@ fn a_reserved_key_is_refused_before_the_store_hears_of_it() {
 }
 
 #[test]
+fn a_login_cannot_be_resumed_once_its_key_is_reserved() {
+    let mut rig = Rig::new(&[]);
+    rig.join("bank/vault", HERE);
+    rig.world.rules.reserved_key_prefixes.push("bank/".into());
+    rig.tick();
+    rig.connect(0, 1);
+    rig.run(3);
+    assert_eq!(rig.players[0].verdict(), Some((CloseReason::Refused, false)));
+}
+
+#[test]
 fn a_wrong_resume_token_does_not_disturb_the_real_player() {
     let mut rig = Rig::new(&[]);
     rig.join("ada", HERE);
@@ -205,9 +216,10 @@ fn a_kick_and_a_refusal_reach_the_client_with_their_reasons() {
     rig.world
         .logins
         .values_mut()
-        .for_each(|login| login.end = Some(LoginEnd::Refused("no".into())));
+        .for_each(|login| login.end = Some(LoginEnd::Refused("panicked at bag.rs:7".into())));
     rig.run(30);
     assert_eq!(rig.players[1].verdict(), Some((CloseReason::Refused, false)));
+    assert!(rig.players[1].was_sent(b"incident") && !rig.players[1].was_sent(b"bag.rs"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use gamegrid_contract::{
     control::{Build, Order, Overview, Placement, ZoneRow},
     layout::{Change, Decision, Proposal, Vote, ZoneId},
 };
-use gamegrid_world::{RulesExt, journal::Letter};
+use gamegrid_world::RulesExt;
 
 use super::{damage, logins, runaways, writer::WorldWriter};
 use crate::{
@@ -127,12 +127,7 @@ fn start(writer: &mut WorldWriter<'_>, proposal: &Proposal, build: &Build) -> Re
     };
     damage::recount(writer)?;
     writer.load(&rules.boot_keys)?;
-    for key in &rules.boot_keys {
-        if writer.peek(key)?.is_none() {
-            writer.post(key, Letter::Boot, None)?;
-        }
-    }
-    Ok(())
+    rules.boot_keys.iter().try_for_each(|key| super::logins::boot(writer, key))
 }
 
 fn propose(writer: &mut WorldWriter<'_>, proposal: &Proposal) -> Result<()> {

@@ -1,8 +1,10 @@
 //! Logins, and the letters that tell an entity of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gamegrid_contract::{
+    control::Build,
+    incident::RESERVED_KEY,
     layout::MemberId,
     login::{Attempt, LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
 };
@@ -26,8 +28,12 @@ pub(super) fn answer(
     if gateway.0 > NEVER {
         return Err(Error::Invalid(format!("the gateway's id {} is not below 2^63", gateway.0)));
     }
-    writer.load(requests.iter().map(key_of))?;
+    writer.load(requests.iter().map(LoginRequest::key))?;
+    let reserved = boot_keys(writer.tx, requests)?;
     let answer = |request: &LoginRequest| match request {
+        LoginRequest::Login { key, .. } if reserved.contains(key) => {
+            Ok(LoginAnswer::Ended(LoginEnd::Refused(RESERVED_KEY.into())))
+        }
         LoginRequest::Login { key, claims, secret, attempt } => {
             log_in(writer, gateway, key, claims, secret, *attempt)
         }
@@ -45,7 +51,7 @@ pub(super) fn answer(
 
 /// Answers requests that are all checks, without a lock.
 pub(super) fn check(tx: &mut dyn Tx, requests: &[LoginRequest]) -> Result<Vec<LoginAnswer>> {
-    let rows = tx.keys(&requests.iter().map(key_of).collect::<Vec<_>>(), Lock::None)?;
+    let rows = tx.keys(&requests.iter().map(LoginRequest::key).collect::<Vec<_>>(), Lock::None)?;
     let rows: BTreeMap<_, _> = rows.iter().map(|row| (row.key(), row)).collect();
     let answer = |request: &LoginRequest| match request {
         LoginRequest::Check { key, connection } => {
@@ -64,6 +70,21 @@ pub(super) fn reap(writer: &mut WorldWriter<'_>, gateway: MemberId) -> Result<()
     writer.tx.delete(Table::Logins.majors(gateway.0..=gateway.0))
 }
 
+/// Has a boot key created, unless it was before, and ends a login that came before it was reserved.
+pub(super) fn boot(writer: &mut WorldWriter<'_>, key: &Key) -> Result<()> {
+    match writer.peek(key)? {
+        None => {}
+        // The login's letters are unread, and the game must never see them.
+        Some(row)
+            if row.login.is_some() && row.status == KeyStatus::Stateless && row.generation == 0 =>
+        {
+            writer.refuse(key, RESERVED_KEY)?;
+        }
+        Some(_) => return writer.end_login(key, LoginEnd::Refused(RESERVED_KEY.into())).map(drop),
+    }
+    writer.post(key, Letter::Boot, None)
+}
+
 /// The gateways that hold a login, in order.
 pub(super) fn gateways(tx: &mut dyn Tx) -> Result<Vec<MemberId>> {
     let (mut gateways, mut next) = (Vec::new(), 0);
@@ -79,6 +100,16 @@ const MAX_REPLACED_SECRETS: usize = 8;
 /// So does an abandoned attempt, once this many other clients have logged in as the key.
 const MAX_CLIENTS: usize = 8;
 const REPLACED: LoginAnswer = LoginAnswer::Ended(LoginEnd::Replaced);
+
+/// Gateways do not know them, as a world can have too many for a directive. A resume needs no such
+/// check: a start ends the logins of its boot keys.
+fn boot_keys(tx: &mut dyn Tx, requests: &[LoginRequest]) -> Result<BTreeSet<Key>> {
+    if !requests.iter().any(|request| matches!(request, LoginRequest::Login { .. })) {
+        return Ok(BTreeSet::new());
+    }
+    let build: Option<Build> = tx.find(Table::Build.at(0, 0))?;
+    Ok(build.into_iter().flat_map(|build| build.rules.boot_keys).collect())
+}
 
 fn log_in(
     writer: &mut WorldWriter<'_>,
@@ -170,14 +201,5 @@ fn standing(row: Option<&KeyRow>, connection: u64) -> LoginAnswer {
             None => LoginAnswer::Held { login: last.login, connection },
         },
         _ => REPLACED,
-    }
-}
-
-fn key_of(request: &LoginRequest) -> &Key {
-    match request {
-        LoginRequest::Login { key, .. }
-        | LoginRequest::Resume { key, .. }
-        | LoginRequest::Logout { key, .. }
-        | LoginRequest::Check { key, .. } => key,
     }
 }

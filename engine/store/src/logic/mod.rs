@@ -21,6 +21,7 @@ use std::ops::RangeInclusive;
 use gamegrid_contract::{
     append::{Answer, Append, Restore},
     control::{Order, Overview},
+    incident::Incident,
     layout::{MemberId, ZoneId},
     login::{LoginAnswer, LoginEnd, LoginRequest},
     publication::{Backlog, BacklogRequest},
@@ -228,7 +229,9 @@ fn under_world_lock<T>(
 
 fn log(set_aside: Vec<SetAside>) {
     for SetAside { id, key, tick, reason, .. } in set_aside {
+        let incident =
+            key.as_ref().and_then(|key| Incident::of(key, &reason)).map(|it| it.to_string());
         let key = key.as_ref().map(Key::as_str);
-        tracing::error!(entity = %id, key, tick, reason, "an entity was set aside");
+        tracing::error!(entity = %id, key, tick, incident, reason, "an entity was set aside");
     }
 }

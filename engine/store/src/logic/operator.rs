@@ -118,7 +118,11 @@ pub(super) fn retry_undeliverable(writer: &mut WorldWriter<'_>, id: u64) -> Resu
         let cause = format!("{id} stands for a damaged row, and holds no letter to send");
         return Err(Error::refused(cause, "once you have seen to the loss, `admin discard` it"));
     };
-    writer.post(&key, mail.letter, None).map(|()| true)
+    // A login that has ended must not come back with a retry.
+    if !super::writer::is_of_login(&mail.letter) {
+        writer.post(&key, mail.letter, None)?;
+    }
+    Ok(true)
 }
 
 pub(super) fn any_call_due(tx: &mut dyn Tx, unix_ms: u64) -> Result<bool> {

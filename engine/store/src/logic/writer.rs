@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gamegrid_contract::{append::Birth, login::LoginEnd};
+use gamegrid_contract::{append::Birth, incident::Incident, login::LoginEnd};
 use gamegrid_world::{
     Key, Stored, digest,
     journal::{Letter, Mail},
@@ -202,21 +202,24 @@ impl<'a> WorldWriter<'a> {
 
     /// Empties the mailbox and counts it as read, so that a later entity finds no gap.
     pub fn refuse(&mut self, key: &Key, reason: &str) -> Result<()> {
-        self.end_login(key, LoginEnd::Refused(reason.into()))?;
+        let had_login = self.end_login(key, LoginEnd::Refused(reason.into()))?;
         let row = self.row(key)?;
         row.keyed.joined = false;
         let (number, posted) = (row.number, row.posted);
         let mailbox = self.tx.read_all::<Mail>(Table::Mail.majors(number..=number));
-        for mail in mailbox.map_err(|error| error.of(key))? {
-            // A login that has ended must not come back with a retry.
-            if !is_of_login(&mail.letter) {
-                self.file_undeliverable(key, mail, reason)?;
-            }
+        let (of_logins, mut kept): (Vec<_>, Vec<_>) = mailbox
+            .map_err(|error| error.of(key))?
+            .into_iter()
+            .partition(|it| is_of_login(&it.letter));
+        // The player is told an incident's number, which the operator must find among the failures.
+        if kept.is_empty() && had_login && Incident::of(key, reason).is_some() {
+            kept.extend(of_logins.into_iter().next());
         }
+        kept.into_iter().try_for_each(|mail| self.file_undeliverable(key, mail, reason))?;
         self.mark_read(key, posted)
     }
 }
 
-fn is_of_login(letter: &Letter) -> bool {
+pub(super) fn is_of_login(letter: &Letter) -> bool {
     matches!(letter, Letter::Joined { .. } | Letter::Resumed { .. } | Letter::Left { .. })
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use gamegrid_contract::{
     append::{Answer, Append, Birth, Unborn},
     control::Order,
+    incident::RESERVED_KEY,
     layout::{MemberId, Vote},
-    login::{LoginAnswer, LoginEnd},
+    login::{LoginAnswer, LoginEnd, LoginRequest},
 };
 use gamegrid_store::{Holding, KeyStatus, MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, Store};
 use gamegrid_world::{
@@ -29,6 +30,7 @@ contract!(
     a_teleport_arrives_in_the_zone_that_holds_its_clamped_target,
     answers_are_bounded_and_starve_no_key,
     a_refused_key_loses_its_login_and_its_mail_leaves_no_gap,
+    a_start_ends_the_login_of_a_boot_key_and_no_other_follows,
     a_parked_entity_rests_until_it_has_mail_or_a_player,
     a_timed_post_waits_for_its_time,
     a_call_is_leased_until_it_gets_its_one_reply,
@@ -184,6 +186,21 @@ fn a_refused_key_loses_its_login_and_its_mail_leaves_no_gap(store: &dyn Store) {
         (mail.seq, &mail.letter),
         (arrival.keyed.unwrap().mail_seq + 1, &first.mail.as_ref().unwrap().letter)
     );
+}
+
+fn a_start_ends_the_login_of_a_boot_key_and_no_other_follows(store: &dyn Store) {
+    ask(store, 1, login("bank", 1));
+    let mut build = build();
+    build.rules.boot_keys.push(key("bank"));
+    let [mut zone] = start_build(store, [WHOLE], build);
+    let resume = LoginRequest::Resume { key: key("bank"), secret: [1; 16] };
+    for answer in [check(store, "bank", 1), ask(store, 1, resume), ask(store, 1, login("bank", 2))]
+    {
+        assert_eq!(answer, LoginAnswer::Ended(LoginEnd::Refused(RESERVED_KEY.into())));
+    }
+    let unborn = zone.step(vec![]).unborn;
+    let arrival = births(&mut zone, &unborn, Ok(Pos::new(1, 1))).arrivals.remove(0);
+    assert!(arrival.mail.iter().map(|mail| &mail.letter).eq([&Letter::Boot]));
 }
 
 fn a_parked_entity_rests_until_it_has_mail_or_a_player(store: &dyn Store) {

@@ -34,6 +34,7 @@ macro_rules! databases {
 }
 
 mod backends;
+mod backlog;
 mod damage;
 mod folders;
 mod game;

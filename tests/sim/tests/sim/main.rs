@@ -6,6 +6,7 @@ mod failures;
 mod incidents;
 mod inputs;
 mod prediction;
+mod refusals;
 mod replays;
 mod script;
 mod seeds;

@@ -102,3 +102,18 @@ fn a_set_aside_entity_is_retried_after_a_fix_or_discarded() {
     assert_eq!(admin.run("failures")["undeliverable"][0]["key"], "bob");
     finish((dev, admin), &data);
 }
+
+#[test]
+fn the_number_that_a_player_is_told_leads_to_the_panic() {
+    let (_alone, data) = (alone(), TempDir::new().unwrap());
+    let (dev, admin) = start(&build("first"), &data, "");
+    let ada = Player::join(&admin.0, &dev.listen, "ada");
+    admin.run("send ada break");
+    let told = ada.hear();
+    let incident = told.strip_prefix("closed: the game failed on this player: incident ").unwrap();
+    assert_eq!(admin.run("failures")["set_aside"][0]["incident"], incident);
+    let has_both = |line: &str| line.contains(incident) && line.contains("has the fix");
+    assert!(admin.attempt("failures").success().output.lines().any(has_both));
+    assert!(dev.process.log().lines().any(has_both));
+    finish((dev, admin), &data);
+}

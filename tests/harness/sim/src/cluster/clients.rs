@@ -1,7 +1,7 @@
 //! Players, each with the real client's session. The player with index N has the key `player:N`.
 
 use bytes::Bytes;
-use gamegrid_client::{Credential, Event, Session, Timing};
+use gamegrid_client::{CloseReason, Credential, Event, Session, Timing};
 use gamegrid_contract::{Micros, layout::MemberId};
 use gamegrid_world::{Game, Key, LateInput};
 
@@ -246,6 +246,8 @@ impl<G: Game> Cluster<G> {
                 Event::Joined => self.tally.add("logins", 1),
                 Event::Resumed => self.tally.add("resumes", 1),
                 Event::Left { .. } => self.tally.add("entities that left a view", 1),
+                Event::Closed(closed)
+                    if self.allows_refusals && closed.reason == CloseReason::Refused => {}
                 Event::Closed(closed)
                     if closed.retry_after.is_none() && !self.clients[client].leaving =>
                 {

@@ -55,6 +55,8 @@ pub struct Cluster<G: Game> {
     pub observer: Option<Observer<G>>,
     /// The real time that coordinators have computed for. Nothing in a run depends on it.
     pub coordinator_time: Duration,
+    /// Whether the game may refuse a login without failing the run.
+    pub allows_refusals: bool,
     pub(crate) tamper: Option<Tamper>,
     pub(crate) retries_failures: bool,
     /// One for each login so far.
@@ -116,6 +118,7 @@ impl<G: Game> Cluster<G> {
             step_micros: 1,
             observer: None,
             coordinator_time: Duration::ZERO,
+            allows_refusals: false,
             tamper: None,
             retries_failures: false,
             inboxes: Vec::new(),

@@ -62,13 +62,11 @@ class Arena(unittest.IsolatedAsyncioTestCase):
         async with asyncio.timeout(PATIENCE_SECONDS):
             eve = await Client.log_in(self.url, guest="Eve")
             await eve.disconnect()
-            listening = asyncio.create_task(eve.until(lambda: eve.committed == 100))
-            abandoned = eve._socket
-            while eve._socket is abandoned:
-                await asyncio.sleep(0)
-            for _ in range(100):
+            listening = asyncio.create_task(eve.until(lambda: eve.committed == 200))
+            # They span the pause before the resume, and its handshake.
+            for _ in range(200):
                 await eve.send(walk(0, 0))
-                await asyncio.sleep(0.001)
+                await asyncio.sleep(0.002)
             await listening
             self.assertEqual(eve.connections, 2)
             await eve.log_out()

@@ -225,7 +225,7 @@ impl Game for Chaos {
         }
         self.read(me, cx);
         if let Some(trap) = &self.trap
-            && me.memory % 4_000 == 1
+            && me.memory % 3_000 == 1
             && me.chance(cx, 2)
         {
             trap.spring(cx.id(), cx.tick());

@@ -6,18 +6,16 @@ use std::sync::{
 };
 
 use gamegrid_sim::{
-    Options,
     chaos::Chaos,
     cluster::{Cluster, Habits},
     plan::{Plan, SECOND},
-    play,
     random::Random,
 };
 use gamegrid_store::{
-    OperatorStore, ReadStore,
+    Holding, KeyStatus, OperatorStore, ReadStore,
     recover::{first_difference, recover},
 };
-use gamegrid_world::{Event, Game, Pos, step::Model};
+use gamegrid_world::{Event, Game, Key, Pos, step::Model};
 
 use crate::script::{Notes, SETTLED, four_zones, key, name, node_at, run_to};
 
@@ -77,8 +75,17 @@ fn a_zone_whose_replay_differs_writes_nothing_and_recovery_repeats_no_post() {
 fn a_world_goes_on_whole_after_a_replay_in_which_everything_differs() {
     let (mut differed, mut unmatched) = (0, 0);
     for seed in 0..8 {
-        let old = play(seed, Options::default()).unwrap();
-        let (game, mut rules) = (Chaos::new(&mut Random::new(seed)).0, old.model.rules().clone());
+        let chaos = || Chaos::new(&mut Random::new(seed));
+        let (game, rules) = chaos();
+        let plan = Plan::new(&rules);
+        let mut old = Cluster::new(Model::new(game, rules).unwrap(), plan, Random::new(seed));
+        old.step_micros = 1_000;
+        for _ in 0..6 {
+            old.add_client(Habits::RESTLESS);
+        }
+        old.run_ticks(160 + seed).unwrap();
+
+        let (game, mut rules) = chaos();
         rules.seed += 1;
         let model = Model::new(game, rules.clone()).unwrap();
         let build = gamegrid_contract::control::Build { rules, ..old.build() };
@@ -94,8 +101,9 @@ fn a_world_goes_on_whole_after_a_replay_in_which_everything_differs() {
         }
         cluster.run_ticks(100).unwrap();
         cluster.settle_clients().unwrap();
-        let few_letters = |it: &mut Cluster<_>| it.store.unread_letters(100).unwrap() < 4;
-        cluster.run_until("the mail to be read", few_letters).unwrap();
+        let waiting = letters(&cluster);
+        let are_read = |it: &mut Cluster<_>| letters(it).iter().all(|each| !waiting.contains(each));
+        cluster.run_until("the mail to be read", are_read).unwrap();
         cluster.stop_world().unwrap();
         cluster.verify().unwrap_or_else(|failure| panic!("seed {seed}: {failure}"));
     }
@@ -110,7 +118,20 @@ fn recovery_is_refused_on_a_stopped_world() {
     assert!(refusal.to_string().contains("the world is stopped"), "{refusal}");
 }
 
+/// All that wait, but for a key that is set aside.
+fn letters(cluster: &Cluster<Chaos>) -> Vec<(Key, u64)> {
+    let mut letters = Vec::new();
+    let mut note = |holding| {
+        if let Holding::Mail { to, mail } = holding {
+            letters.push((to, mail.seq));
+        }
+    };
+    cluster.store.holdings(&mut note).unwrap();
+    letters.retain(|(to, _)| cluster.store.key(to).unwrap().unwrap().status != KeyStatus::SetAside);
+    letters
+}
+
 fn restarted<G: Game>(old: &Cluster<G>, model: Arc<Model<G>>) -> Cluster<G> {
     let plan = Plan::new(model.rules());
-    Cluster::on_store(old.store.clone(), model, plan, Random::new(2))
+    Cluster::on_store(old.store.clone(), model, plan, Random::new(u64::MAX))
 }

@@ -1,22 +1,32 @@
 //! The coordinator: it starts and stops a world, paces it, balances its zones over the nodes, and
 //! replaces nodes that fail. It also serves the admin API and the console page.
 //!
-//! [`Coordinator`] makes every decision, and does no IO. [`start`] runs it on tokio.
+//! [`Coordinator`] makes the decisions of one term, and [`Lifecycle`] those around the terms. They do
+//! no IO. [`start`] runs them on tokio.
+//!
+//! Imports point one way: `driver`, then `admin` and `autoscaler`, then `relay` and `shared`, then
+//! `lifecycle`, and last `machine`.
 
 mod admin;
 mod autoscaler;
+mod client;
+mod demand;
 mod driver;
+mod lifecycle;
 mod machine;
 mod notices;
+mod relay;
 mod settings;
-mod succession;
+mod shared;
 
-pub use admin::{AdminClient, AdminError, Entity, Failures, render_failures, render_status};
+pub use admin::{render_failures, render_status};
 pub use autoscaler::Autoscaler;
+pub use client::{AdminClient, AdminError, Entity, Failures};
 pub use driver::{Config, Error, Handle, UpgradeCheck, start};
+pub use lifecycle::{Call, Lifecycle, Phase, Step};
 pub use machine::{
-    Action, Coordinator, Dots, ERRAND_MICROS, Event, EventKind, Halt, LookupId, MAX_ANNOUNCEMENTS,
-    MAX_LOOKUPS, Measures, Status, WorldState,
+    ANNOUNCEMENT_MICROS, Action, Coordinator, Dots, Event, EventKind, Halt, LOOKUP_MICROS,
+    LookupId, MAX_LOOKUPS, Measures, Status, WorldState,
 };
 pub use notices::NodeNotice;
 pub use settings::Settings;

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use gamegrid_contract::{PROTOCOL_VERSION, control::Build, encode};
+use gamegrid_contract::{PROTOCOL_VERSION, control::Build, encode, epoch::StoreId};
 use gamegrid_link::Registry;
 use gamegrid_world::digest;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -34,7 +34,7 @@ impl NodeNotice {
     pub async fn await_turn(&self, registry: &Registry) {
         sleep(REFUSAL_PAUSE).await;
         let announced = async {
-            while OfficeNotice::read(registry).await.is_none_or(|it| it.build != self.build) {
+            while LeaderNotice::read(registry).await.is_none_or(|it| it.build != self.build) {
                 sleep(READ_INTERVAL).await;
             }
         };
@@ -48,20 +48,21 @@ impl NodeNotice {
 
 /// The leading coordinator.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct OfficeNotice {
+pub(crate) struct LeaderNotice {
     /// That of the nodes which it takes.
     pub build: u64,
     /// The `host:port` of its admin API.
     pub admin: Option<String>,
+    pub store: Option<StoreId>,
 }
 
-impl OfficeNotice {
+impl LeaderNotice {
     pub fn post(&self, registry: &Registry, stop: &CancellationToken) {
-        post(registry, OFFICE, self, stop);
+        post(registry, LEADER, self, stop);
     }
 
     pub async fn read(registry: &Registry) -> Option<Self> {
-        read(registry, OFFICE).await?.pop()
+        read(registry, LEADER).await?.pop()
     }
 }
 
@@ -71,7 +72,8 @@ pub(crate) fn mark(build: &Build) -> u64 {
 }
 
 const NODES: &str = "nodes/";
-const OFFICE: &str = "office";
+/// Not `leader`, which is the election's own key.
+const LEADER: &str = "office";
 const REFUSAL_PAUSE: Duration = Duration::from_secs(1);
 /// It adds to the pause of an update.
 const READ_INTERVAL: Duration = Duration::from_millis(200);

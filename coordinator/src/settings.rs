@@ -34,6 +34,8 @@ pub struct Settings {
     pub frozen_micros: Micros,
     /// The logins of a gateway that is dead for this long are ended.
     pub reap_micros: Micros,
+    /// How long another cluster's leader must be silent in the store before this one takes the world.
+    pub lease_micros: Micros,
 
     /// How far the world may fall behind its clock before the clock is set back.
     pub max_lag_ticks: u64,
@@ -81,6 +83,7 @@ impl Default for Settings {
             expected_nodes: None,
             frozen_micros: SECOND / 2,
             reap_micros: 15 * SECOND,
+            lease_micros: 6 * SECOND,
             max_lag_ticks: 10,
             change_lead_ticks: 20,
             abort_backoff_micros: SECOND / 2,

@@ -88,6 +88,8 @@ mod tests {
             stopped: false,
             want_dots: false,
             lookups: Vec::new(),
+            epoch: Default::default(),
+            store_answers: true,
             announcements: Vec::new(),
         }
     }

@@ -15,7 +15,7 @@ use gamegrid_contract::{
     peer::Parcel,
     runaway::RunawayReport,
 };
-use gamegrid_link::{Member, MemberConfig, Registry, Security, now};
+use gamegrid_link::{Member, MemberConfig, Refusal, Registry, Security, now};
 use gamegrid_store::NodeStore;
 use gamegrid_timewarp::Settings;
 use gamegrid_world::{Game, step::Model};
@@ -73,6 +73,8 @@ pub enum Error {
          help: give every role the same executable, --assets and GAMEGRID_CLUSTER_SECRET"
     )]
     Refused(String),
+    #[error("this node was {0}\nhelp: give it the cluster's --store, or its own --etcd-prefix")]
+    Stranger(String),
     #[error("zone {zone} cannot go on: {cause}")]
     Zone { zone: ZoneId, cause: String },
     /// A thread is lost to game code, so the process has to start afresh.
@@ -93,7 +95,9 @@ pub async fn run<G: Game>(config: Config<G>) -> Result<(), Error> {
     let (id, advertise, build) =
         (gamegrid_link::random_member(), config.advertise, Some(config.build));
     let link = MemberConfig { id, registry, security, listener, advertise, build };
-    let member = Member::join(link, Arc::new(deliver), unlink.token().clone());
+    let reader = store.clone();
+    let read_store = Arc::new(move || reader.reading().ok());
+    let member = Member::join(link, read_store, Arc::new(deliver), unlink.token().clone());
     let (ends, ended) = mpsc::channel(MAX_ENDS);
     let (want_dots, writers) = (AtomicBool::new(false), watch::Sender::new(()));
     let (ready, unlinked) = (config.ready.clone(), unlink.token().clone());
@@ -175,7 +179,10 @@ impl<G: Game> Node<G> {
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
-                reason = member.refused() => return Err(Error::Refused(reason)),
+                refusal = member.refused() => return Err(match refusal {
+                    Refusal::Handshake(reason) => Error::Refused(reason),
+                    Refusal::Store(reason) => Error::Stranger(reason),
+                }),
                 Ok(()) = directives.changed() => {
                     let directive = directives.borrow_and_update().clone();
                     directive.map_or(Ok(()), |directive| self.obey(&directive))?;

@@ -229,7 +229,7 @@ impl Shared {
             }
             Ok(())
         });
-        self.host.member.send_all(parcels);
+        self.host.member.send_as(self.incarnation, parcels);
         result
     }
 

@@ -16,6 +16,7 @@ pub(crate) fn write(zone: &Shared, appends: Receiver<Option<Append>>) -> Result<
         let started = Instant::now();
         let answer = persist(zone, |store| store.append(&append, gamegrid_link::unix_ms()))?;
         zone.host.meters.append_seconds.record(started.elapsed());
+        zone.host.member.note_sealed(zone.id, zone.incarnation, append.sealed);
         zone.inbox.put(|inbox| inbox.put_answer(answer));
     }
     Ok(())

@@ -92,7 +92,9 @@ impl Rig {
             stop: stop.clone(),
         }));
 
-        let Some(HubEvent::Report(report)) = events.recv().await else { panic!("no report came") };
+        let Some(HubEvent::Report(report, _)) = events.recv().await else {
+            panic!("no report came")
+        };
         let created = vec![Span { id: ZONE, rect: rules.extent(), born: 1, until: None }];
         let (retired, participants) = (Vec::new(), vec![ZONE]);
         let change = Change { id: 1, tick: 1, retired, created, participants, decision: None };
@@ -112,6 +114,8 @@ impl Rig {
             stopped: false,
             want_dots: false,
             lookups: Vec::new(),
+            epoch: Default::default(),
+            store_answers: true,
             announcements: Vec::new(),
         }));
         let mut rig = Self { gate, store, term, events, stop, node, _leadership };
@@ -122,7 +126,7 @@ impl Rig {
     async fn report_when(&mut self, wanted: impl Fn(&[ZoneReport]) -> bool) -> Vec<ZoneReport> {
         let wait = async {
             loop {
-                if let HubEvent::Report(report) = self.events.recv().await.unwrap()
+                if let HubEvent::Report(report, _) = self.events.recv().await.unwrap()
                     && let RoleReport::Node { zones, .. } = report.role
                     && wanted(&zones)
                 {

@@ -27,6 +27,8 @@ fn directive(serial: (u64, u64), sent: u64, zones: &[(u64, u64, u64)]) -> Direct
         stopped: false,
         want_dots: false,
         lookups: Vec::new(),
+        epoch: Default::default(),
+        store_answers: true,
         announcements: Vec::new(),
     }
 }

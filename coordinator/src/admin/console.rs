@@ -10,8 +10,11 @@ use axum::{
 };
 use serde::Serialize;
 
-use super::NOT_LEADING;
-use crate::{Dots, Event, Status, driver::Shared};
+use crate::{
+    client::NOT_LEADING,
+    machine::{Dots, Event, Status},
+    shared::Shared,
+};
 
 pub(super) fn files() -> Router {
     FILES.into_iter().fold(Router::new(), |router, (path, content_type, bytes)| {
@@ -44,7 +47,7 @@ struct View {
 }
 
 fn view(shared: &Shared, game_url: Option<String>) -> Response {
-    let view = shared.with_machine(|machine| {
+    let view = shared.with_leader(|machine| {
         machine.watch(gamegrid_link::now());
         View {
             status: machine.status(),

@@ -10,10 +10,10 @@ use gamegrid_world::{EntityId, Key, Pos, Stored, Tick, difference::stored_json};
 use tokio::time::{Instant, sleep};
 use tonic::Status;
 
-use super::service::{Service, not_leading};
-use crate::{WorldState, machine::ERRAND_MICROS};
+use super::access::Access;
+use crate::machine::{LOOKUP_MICROS, WorldState};
 
-impl Service {
+impl Access {
     pub(super) async fn entity_by_key(&self, key: Key) -> Result<GetEntityResponse, Status> {
         // It may park or arrive while the zones are asked, so they get a second chance.
         for _ in 0..2 {
@@ -93,10 +93,11 @@ impl Service {
     }
 
     async fn ask_zones(&self, id: EntityId) -> Result<Option<Found>, Status> {
-        let lookup = self.shared.command(|machine| machine.look_up(now(), id));
+        let lookup = self.lead(|machine| machine.look_up(now(), id))?;
+        self.shared.wake.notify_one();
         let busy = || Status::resource_exhausted("too many entities are being looked up at once");
-        let lookup = lookup.ok_or_else(not_leading)?.ok_or_else(busy)?;
-        let deadline = Instant::now() + Duration::from_micros(ERRAND_MICROS);
+        let lookup = lookup.ok_or_else(busy)?;
+        let deadline = Instant::now() + Duration::from_micros(LOOKUP_MICROS);
         while Instant::now() < deadline {
             sleep(ANSWER_POLL).await;
             if let Some(found) = self.lead(|machine| machine.take_found(lookup))? {

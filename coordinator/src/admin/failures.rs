@@ -1,13 +1,12 @@
 //! Set-aside entities and undeliverable mail, as operators see and settle them.
 
-use gamegrid_link::unix_ms;
 use gamegrid_proto::admin::v1::{ListFailuresResponse, SetAsideEntity, UndeliverableLetter};
-use gamegrid_store::{Error, OperatorStore, SetAside, Undeliverable};
+use gamegrid_store::{Command, Error, OperatorStore, SetAside, Undeliverable};
 use gamegrid_world::{EntityId, Key, difference::stored_json, journal::Letter};
 use serde_json::json;
 use tonic::Status;
 
-use super::service::parse_id;
+use super::access::parse_id;
 
 /// An entity goes by its id, and a letter by its number. Lists have the entities first.
 #[derive(Clone, Copy)]
@@ -26,17 +25,17 @@ impl FailureId {
         })
     }
 
-    pub fn retry(self, store: &dyn OperatorStore) -> Result<bool, Error> {
+    pub fn retry(self) -> Command {
         match self {
-            Self::Entity(id) => store.retry_set_aside(id),
-            Self::Letter(id) => store.retry_undeliverable(id, unix_ms()),
+            Self::Entity(id) => Command::RetryEntity(id),
+            Self::Letter(id) => Command::RetryLetter(id),
         }
     }
 
-    pub fn discard(self, store: &dyn OperatorStore) -> Result<bool, Error> {
+    pub fn discard(self) -> Command {
         match self {
-            Self::Entity(id) => store.discard_set_aside(id, unix_ms()),
-            Self::Letter(id) => store.discard_undeliverable(id),
+            Self::Entity(id) => Command::DiscardEntity(id),
+            Self::Letter(id) => Command::DiscardLetter(id),
         }
     }
 }

@@ -1,11 +1,11 @@
-//! What operators use: the admin API, its client, and the console page.
+//! What operators use: the admin API and the console page.
 
-mod client;
+mod access;
+mod commands;
 mod console;
 mod entities;
 mod failures;
 mod guard;
-mod relay;
 mod render;
 mod service;
 
@@ -13,27 +13,36 @@ use std::sync::Arc;
 
 use axum::{Router, middleware};
 use gamegrid_proto::admin::v1::admin_service_server::{AdminServiceServer, SERVICE_NAME};
+use gamegrid_store::OperatorStore;
 
-use crate::{Config, driver::Shared};
+pub use self::render::{render_failures, render_status};
+use self::{access::Access, service::Service};
+use crate::{
+    relay::{self, Relay},
+    shared::Shared,
+};
 
-pub use client::{AdminClient, AdminError, Entity, Failures};
-pub(crate) use relay::Relay;
-pub use render::{render_failures, render_status};
+pub(crate) struct Config {
+    pub shared: Arc<Shared>,
+    pub store: Arc<dyn OperatorStore>,
+    /// With one, a standby passes requests on to the leader.
+    pub relay: Option<Arc<Relay>>,
+    pub token: Option<String>,
+    pub game_url: Option<String>,
+}
 
-pub(crate) fn router(shared: Arc<Shared>, relay: Arc<Relay>, config: &Config) -> Router {
-    let service =
-        AdminServiceServer::new(service::Service::new(shared.clone(), config.store.clone()))
-            .max_decoding_message_size(MAX_REQUEST_BYTES);
-    let token = config.admin_token.as_deref().map(Arc::from);
+pub(crate) fn router(Config { shared, store, relay, token, game_url }: Config) -> Router {
+    let service = AdminServiceServer::new(Service(Access::new(shared.clone(), store)))
+        .max_decoding_message_size(MAX_REQUEST_BYTES);
     let mut guarded = Router::new()
         .route_service(&format!("/{SERVICE_NAME}/{{method}}"), service)
-        .merge(console::data(shared, config.game_url.clone()));
-    if config.settings.forward_admin {
+        .merge(console::data(shared, game_url));
+    if let Some(relay) = relay {
         guarded = guarded.route_layer(middleware::from_fn_with_state(relay, relay::forward));
     }
+    let token = token.as_deref().map(Arc::from);
     guarded.route_layer(middleware::from_fn_with_state(token, guard::admit)).merge(console::files())
 }
 
 /// A larger request fails with OUT_OF_RANGE.
 const MAX_REQUEST_BYTES: usize = 1 << 20;
-const NOT_LEADING: &str = "this coordinator is not the leader";

@@ -1,6 +1,8 @@
 //! Answers as a person reads them in a terminal.
 
-use crate::{Failures, Status};
+use gamegrid_proto::admin::v1::Rewind;
+
+use crate::{client::Failures, machine::Status};
 
 /// The text of `admin status`, ending in a newline.
 pub fn render_status(status: &Status) -> String {
@@ -25,6 +27,10 @@ pub fn render_status(status: &Status) -> String {
     lines.push(format!(
         "set-aside entities {set_aside}, undeliverable letters {undeliverable}{hint}"
     ));
+    lines.push(format!("world {}, store {}", status.world_id, status.store_id));
+    lines.extend(status.rewind.map(|Rewind { from_tick, to_tick, .. }| {
+        format!("the store once went back in time, from tick {from_tick} to tick {to_tick}")
+    }));
     lines.extend(status.logins_refused.iter().map(|why| format!("logins are refused: {why}")));
     if !status.holdups.is_empty() {
         lines.extend([String::new(), "Commit is held up:".into()]);

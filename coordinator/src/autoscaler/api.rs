@@ -13,8 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use x509_cert::der::DateTime;
 
-use super::demand;
-use crate::{Status, admin::Relay};
+use crate::{demand, machine::Status, relay::Relay};
 
 pub(super) fn router(namespace: String, relay: Arc<Relay>) -> Router {
     Router::new()

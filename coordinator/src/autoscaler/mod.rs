@@ -2,7 +2,6 @@
 //! and gateways to run. Every coordinator serves the leader's figures.
 
 mod api;
-mod demand;
 mod kubernetes;
 mod tls;
 
@@ -10,9 +9,8 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::{net::TcpListener, sync::watch, time::sleep};
 
-pub(crate) use self::demand::nodes_requested;
 use self::{kubernetes::Account, tls::Gate};
-use crate::admin::Relay;
+use crate::relay::Relay;
 
 /// What the external metrics API is served with. The files are read again as they change.
 pub struct Autoscaler {

@@ -5,7 +5,10 @@ use gamegrid_contract::Micros;
 use gamegrid_proto::admin::v1::Totals;
 use metrics::{counter, describe_counter, describe_gauge, gauge};
 
-use crate::{Coordinator, Measures, Status, WorldState, autoscaler::nodes_requested};
+use crate::{
+    demand::nodes_requested,
+    machine::{Coordinator, Measures, Status, WorldState},
+};
 
 /// Makes every series, at zero.
 pub(super) fn register(tick_micros: Micros) {
@@ -91,7 +94,7 @@ struct Reading {
 /// A name, its help text, and where its value comes from.
 type Metric = (&'static str, &'static str, fn(&Reading) -> u64);
 
-const GAUGES: [Metric; 13] = [
+const GAUGES: [Metric; 14] = [
     ("gamegrid_nodes", "Live zone nodes.", |it| it.status.nodes.len() as u64),
     ("gamegrid_nodes_in_use", "Zone nodes that hold a zone.", |it| it.measures.nodes_in_use),
     ("gamegrid_nodes_wanted", "Zone nodes that the load calls for.", |it| {
@@ -112,6 +115,11 @@ const GAUGES: [Metric; 13] = [
     ("gamegrid_refusing_logins", "1 while the world is full.", |it| {
         it.status.logins_refused.is_some().into()
     }),
+    (
+        "gamegrid_store_rewind_timestamp_seconds",
+        "When the store last went back in time, or 0.",
+        |it| it.status.rewind.map_or(0, |rewind| rewind.unix_ms / 1_000),
+    ),
     ("gamegrid_set_aside_entities", "Entities on which game code failed.", |it| {
         it.status.set_aside
     }),

@@ -1,55 +1,25 @@
 //! Runs the machine on tokio: election, the store, and the members' streams.
 
-mod handover;
-mod leader;
+mod config;
 mod metrics;
-mod refresh;
+mod prefix;
+mod process;
+mod store;
 
-use std::sync::{
-    Arc, Mutex, MutexGuard,
-    atomic::{AtomicBool, Ordering},
-};
+use std::sync::Arc;
 
-use gamegrid_contract::control::Build;
-use gamegrid_link::{Registry, Security};
-use gamegrid_store::CoordinatorStore;
-use tokio::{
-    net::TcpListener,
-    sync::{Notify, watch},
-};
-use tokio_util::sync::CancellationToken;
+use gamegrid_contract::epoch::WorldId;
+use tokio::sync::watch;
 
+pub use self::config::{Config, Error, UpgradeCheck};
 use crate::{
-    Autoscaler, Coordinator, Settings, WorldState,
-    admin::{self, Relay},
+    admin,
+    autoscaler::Autoscaler,
+    lifecycle::{Lifecycle, Phase},
+    machine::WorldState,
+    relay::Relay,
+    shared::Shared,
 };
-
-/// What a coordinator runs with.
-pub struct Config {
-    pub settings: Settings,
-    pub build: Build,
-    pub store: Arc<dyn CoordinatorStore>,
-    pub registry: Registry,
-    pub security: Security,
-    /// Takes the members' streams.
-    pub listener: TcpListener,
-    /// The address at which members reach `listener`.
-    pub advertise: String,
-    /// The address at which other coordinators reach [`Handle::router`].
-    pub admin_advertise: Option<String>,
-    /// Guards the admin API and the console's data. Without one they answer whoever can connect,
-    /// except another site's page in a browser.
-    pub admin_token: Option<String>,
-    /// The game's page, for the console to link to.
-    pub game_url: Option<String>,
-    pub check_upgrade: Option<UpgradeCheck>,
-    /// Makes the coordinator resign and finish. It does not stop the world.
-    pub stop: CancellationToken,
-}
-
-/// Runs before this build takes over a world that the given other build wrote, and can refuse with
-/// a reason. It may block.
-pub type UpgradeCheck = Arc<dyn Fn(&Build) -> Result<(), String> + Send + Sync>;
 
 /// A running coordinator, leader or standby.
 #[derive(Clone)]
@@ -57,46 +27,30 @@ pub struct Handle {
     shared: Arc<Shared>,
     relay: Arc<Relay>,
     router: axum::Router,
-}
-
-/// Why a coordinator finished early, or did not do what was asked.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Error {
-    /// This build must not run the stored world.
-    #[error("{0}")]
-    Refused(String),
-    /// The store failed in a way that retrying does not cure.
-    #[error("{0}")]
-    Store(String),
-    #[error("the coordinator has ended")]
-    Ended,
-    #[error("cannot listen for nodes and gateways: {0}")]
-    Listener(String),
-}
-
-impl Error {
-    fn listener(cause: std::io::Error) -> Self {
-        Self::Listener(cause.to_string())
-    }
+    result: watch::Receiver<Option<Result<(), Error>>>,
 }
 
 /// Starts a coordinator. Call it inside a tokio runtime.
 pub fn start(config: Config) -> Handle {
-    let shared = Arc::new(Shared {
-        machine: Mutex::default(),
-        wake: Notify::new(),
-        phase: watch::Sender::new(Phase::Opening),
-        stop_world: AtomicBool::new(false),
-        is_handing_over: watch::Sender::new(false),
-    });
+    let name = WorldId(gamegrid_link::random_id());
+    let lifecycle = Lifecycle::new(config.settings.clone(), config.build.clone(), name);
+    let shared = Arc::new(Shared::new(lifecycle));
     let relay = Relay::new(shared.clone(), config.registry.clone(), config.admin_token.clone());
     let relay = Arc::new(relay);
-    let router = admin::router(shared.clone(), relay.clone(), &config);
-    let handle = Handle { shared: shared.clone(), relay, router };
+    let router = admin::router(admin::Config {
+        shared: shared.clone(),
+        store: config.store.clone(),
+        relay: config.settings.forward_admin.then(|| relay.clone()),
+        token: config.admin_token.clone(),
+        game_url: config.game_url.clone(),
+    });
+    let (finish, result) = watch::channel(None);
+    let handle = Handle { shared: shared.clone(), relay, router, result };
     tokio::spawn(async move {
-        // A task of its own, so that even a panic ends in a phase that wakes those who wait.
-        let result = tokio::spawn(leader::run(config, shared.clone())).await;
-        shared.step_down(Phase::Finished(result.unwrap_or(Err(Error::Ended))));
+        // A task of its own, so that even a panic wakes those who wait.
+        let result = tokio::spawn(process::run(config, shared.clone())).await;
+        shared.with(Lifecycle::handle_lost);
+        finish.send_replace(Some(result.unwrap_or(Err(Error::Ended))));
     });
     handle
 }
@@ -115,7 +69,8 @@ impl Handle {
     /// It has read the store and accepted its world, and leads or stands by. If another build runs
     /// that world, there are also nodes of this one to take it over.
     pub fn ready(&self) -> bool {
-        matches!(*self.shared.phase.borrow(), Phase::Standby | Phase::Leading(_))
+        let has_opened = !matches!(*self.shared.phase.borrow(), Phase::Opening | Phase::Refused(_));
+        has_opened && self.result.borrow().is_none()
     }
 
     /// Waits until this coordinator leads a world that commits ticks.
@@ -125,8 +80,7 @@ impl Handle {
 
     /// Stops the world, and waits until it is saved. On a standby it first waits to lead.
     pub async fn stop_world(&self) -> Result<(), Error> {
-        self.shared.stop_world.store(true, Ordering::SeqCst);
-        self.shared.command(Coordinator::stop);
+        self.shared.tell(Lifecycle::stop_world);
         self.reach(WorldState::Stopped).await
     }
 
@@ -137,81 +91,17 @@ impl Handle {
 
     /// Waits until the coordinator has resigned after [`Config::stop`], or has failed.
     pub async fn finished(&self) -> Result<(), Error> {
-        match self.shared.phase_when(|_| false).await {
-            Phase::Finished(result) => result,
-            _ => Ok(()),
-        }
+        let mut result = self.result.clone();
+        let result = result.wait_for(Option::is_some).await.map(|result| result.clone());
+        result.ok().flatten().unwrap_or(Err(Error::Ended))
     }
 
     async fn reach(&self, state: WorldState) -> Result<(), Error> {
-        match self.shared.phase_when(|phase| *phase == Phase::Leading(state)).await {
-            Phase::Finished(result) => result.and(Err(Error::Ended)),
-            _ => Ok(()),
+        let mut phases = self.shared.phase.subscribe();
+        let reached = async { phases.wait_for(|it| *it == Phase::Leading(state)).await.is_ok() };
+        tokio::select! {
+            true = reached => Ok(()),
+            result = self.finished() => result.and(Err(Error::Ended)),
         }
-    }
-}
-
-/// What the driver shares with the admin API.
-pub(crate) struct Shared {
-    /// `None` unless this coordinator leads.
-    machine: Mutex<Option<Coordinator>>,
-    wake: Notify,
-    /// Changes with `machine`, under its lock.
-    phase: watch::Sender<Phase>,
-    /// Outlives a term, unlike the machine's own wish to stop.
-    stop_world: AtomicBool,
-    /// This coordinator has stopped the world for its own build, and has not started it yet.
-    is_handing_over: watch::Sender<bool>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
-    Opening,
-    Standby,
-    Leading(WorldState),
-    Finished(Result<(), Error>),
-}
-
-impl Shared {
-    /// Acts on the machine, and has the driver poll it. `None` unless this coordinator leads.
-    pub fn command<T>(&self, act: impl FnOnce(&mut Coordinator) -> T) -> Option<T> {
-        let result = self.with_machine(act);
-        self.wake.notify_one();
-        result
-    }
-
-    pub fn with_machine<T>(&self, act: impl FnOnce(&mut Coordinator) -> T) -> Option<T> {
-        let mut machine = self.lock();
-        let machine = machine.as_mut()?;
-        let result = act(machine);
-        let phase = Phase::Leading(machine.state());
-        self.phase.send_if_modified(|old| std::mem::replace(old, phase.clone()) != phase);
-        Some(result)
-    }
-
-    /// Waits for a phase that is `wanted`, or the last.
-    pub async fn phase_when(&self, wanted: impl Fn(&Phase) -> bool) -> Phase {
-        let mut phases = self.phase.subscribe();
-        let phase = phases.wait_for(|it| wanted(it) || matches!(it, Phase::Finished(_))).await;
-        phase.expect("this struct holds the sender").clone()
-    }
-
-    fn take_office(&self, mut machine: Coordinator) {
-        let mut seat = self.lock();
-        if self.stop_world.load(Ordering::SeqCst) {
-            machine.stop();
-        }
-        *seat = Some(machine);
-    }
-
-    fn step_down(&self, phase: Phase) {
-        let mut seat = self.lock();
-        *seat = None;
-        self.phase.send_replace(phase);
-    }
-
-    /// A machine that panicked is dropped by `step_down`, so poison is of no concern.
-    fn lock(&self) -> MutexGuard<'_, Option<Coordinator>> {
-        self.machine.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 }

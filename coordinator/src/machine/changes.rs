@@ -14,7 +14,7 @@ use super::{
     placement::Capacity,
     world::{World, Zone, cell_extent, rect_of},
 };
-use crate::Settings;
+use crate::settings::Settings;
 
 /// Slows down after aborts, which are a sign that the cluster cannot keep up.
 #[derive(Default)]
@@ -46,7 +46,7 @@ impl Coordinator {
             return self.order_start(world);
         }
         let tree = world.tree.as_ref().filter(|_| self.can_change(world))?;
-        let plan = if self.stop_wanted {
+        let plan = if self.intent.wants_stop() {
             let retired = tree.leaves().map(|leaf| leaf.id).collect();
             Plan { retired, ..unchanged(tree) }
         } else if let Some(moves) = self.moves_off_draining(world, tree) {
@@ -62,16 +62,18 @@ impl Coordinator {
 
     /// The furthest tick that is executed or due.
     pub(super) fn present_tick(&self, world: &World) -> Tick {
-        world.furthest_executed().max(self.pace.due(self.now))
+        // After a pause of the whole world, the anchor is far ahead until it is set back.
+        let executed = world.furthest_executed();
+        self.pace.due(self.now).clamp(executed, executed + 2 * self.settings.max_lag_ticks)
     }
 
     fn order_start(&self, world: &World) -> Option<Order> {
         let awaits_nodes = self.settings.expected_nodes.is_some() && self.members.in_roll_call();
-        if awaits_nodes || !self.may_start(world) {
+        if awaits_nodes || !self.intent.may_start(world) {
             return None;
         }
         let bounds = cell_extent(&self.build.rules);
-        let min_side = self.planner.settings().min_side_cells;
+        let min_side = self.balancer.min_side_cells();
         let is_wide = |Leaf { rect, .. }| {
             rect.x1 - rect.x0 >= min_side.min(bounds.x1)
                 && rect.y1 - rect.y0 >= min_side.min(bounds.y1)
@@ -153,7 +155,7 @@ impl Coordinator {
         let concerned = settled()
             .filter(|span| leaving.iter().any(|old| rules.are_neighbors(old.rect, span.rect)));
         let participants = concerned.chain(created.iter().copied()).map(|span| span.id).collect();
-        let id = world.latest_change_id() + 1;
+        let id = world.overview.latest_change_id() + 1;
         Some(Proposal {
             change: Change { id, tick, retired, created, participants, decision: None },
             nodes,

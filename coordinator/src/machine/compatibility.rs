@@ -2,7 +2,7 @@
 
 use gamegrid_contract::control::{Build, Overview};
 
-use crate::Settings;
+use crate::settings::Settings;
 
 /// Refuses with the cause and the way out, or accepts, perhaps with a warning.
 pub(crate) fn check(

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use gamegrid_contract::{
     Micros,
     control::{MemberAddress, Report, RoleReport},
+    epoch::StoreId,
     layout::MemberId,
 };
 
@@ -12,10 +13,16 @@ use super::{
     events::{EventKind, Events},
     world::World,
 };
-use crate::Settings;
+use crate::settings::Settings;
+
+const STRANGER_MICROS: Micros = 2_000_000;
 
 pub(super) struct Members {
     known: BTreeMap<MemberId, Member>,
+    /// Those that operators have asked to drain.
+    drains: BTreeSet<MemberId>,
+    /// When each member with another store first reported, until that has been logged.
+    strangers: BTreeMap<MemberId, Option<Micros>>,
     /// Since when each gateway that holds logins has been dead or unknown.
     missing_gateways: BTreeMap<MemberId, Micros>,
     /// When a new leader stops waiting for members that it has never heard. `None` once it has.
@@ -59,6 +66,8 @@ impl Members {
     pub fn new(settings: &Settings, now: Micros) -> Self {
         Self {
             known: BTreeMap::new(),
+            drains: BTreeSet::new(),
+            strangers: BTreeMap::new(),
             missing_gateways: BTreeMap::new(),
             roll_call_until: Some(now + settings.roll_call_micros),
             thawing_until: 0,
@@ -66,7 +75,14 @@ impl Members {
         }
     }
 
-    pub fn hear(&mut self, now: Micros, report: &Report, events: &mut Events) {
+    /// Returns whether the member is one of this cluster's: it has reported the leader's store.
+    pub fn hear(
+        &mut self,
+        now: Micros,
+        report: &Report,
+        (store, leaders): (StoreId, StoreId),
+        events: &mut Events,
+    ) -> bool {
         let before = self.known.remove(&report.member);
         let member = Member {
             name: report.name.clone(),
@@ -76,11 +92,21 @@ impl Members {
             },
             address: report.address.clone(),
             wants_to_exit: report.draining,
-            asked_to_drain: before.as_ref().is_some_and(|before| before.asked_to_drain),
+            asked_to_drain: self.drains.contains(&report.member),
             heard: now,
             disconnected: false,
             dead: false,
         };
+        if before.is_none() && store != leaders {
+            // It may only have read its store before the leader named the world, or failed over.
+            let since = self.strangers.entry(report.member).or_insert(Some(now));
+            if since.take_if(|since| now >= *since + STRANGER_MICROS).is_some() {
+                let difference = store.difference(leaders);
+                let text = format!("{} is refused: its store {difference}", member.title());
+                events.push(EventKind::Warning, text);
+            }
+            return false;
+        }
         let news = match before {
             None => Some("joined"),
             Some(before) if before.dead => Some("is back"),
@@ -90,26 +116,25 @@ impl Members {
             events.push(EventKind::Member, format!("{} {news}", member.title()));
         }
         self.known.insert(report.member, member);
+        true
     }
 
     pub fn disconnect(&mut self, id: MemberId) {
+        self.strangers.remove(&id);
         if let Some(member) = self.known.get_mut(&id) {
             member.disconnected = true;
         }
     }
 
-    pub fn drain(&mut self, name: &str, events: &mut Events) -> bool {
-        let mut found = false;
-        for member in self.known.values_mut() {
-            if !member.dead && member.name == name && matches!(member.role, Role::Node { .. }) {
-                if !member.is_draining() {
-                    events.push(EventKind::Member, format!("{} drains", member.title()));
-                }
-                member.asked_to_drain = true;
-                found = true;
+    pub fn set_drains(&mut self, drains: BTreeSet<MemberId>, events: &mut Events) {
+        for (id, member) in &mut self.known {
+            let was_draining = member.is_draining();
+            member.asked_to_drain = drains.contains(id);
+            if member.is_draining() && !was_draining {
+                events.push(EventKind::Member, format!("{} drains", member.title()));
             }
         }
-        found
+        self.drains = drains;
     }
 
     /// Starts all timers again, after the coordinator itself was frozen.
@@ -159,6 +184,17 @@ impl Members {
     /// A member that has not reported during the roll call is neither alive nor dead.
     pub fn is_dead(&self, id: MemberId) -> bool {
         self.known.get(&id).map_or(!self.in_roll_call(), |member| member.dead)
+    }
+
+    /// A gateway is lost and may yet come back.
+    pub fn lacks_gateway(&self) -> bool {
+        let mut gateways = self.known.values().filter(|it| matches!(it.role, Role::Gateway { .. }));
+        gateways.any(|gateway| gateway.dead && !gateway.is_draining())
+    }
+
+    /// It has been dead for long, or has never reported to this leader.
+    pub fn is_forgotten(&self, id: MemberId) -> bool {
+        !self.in_roll_call() && !self.known.contains_key(&id)
     }
 
     pub fn in_roll_call(&self) -> bool {

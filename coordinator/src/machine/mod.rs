@@ -6,9 +6,11 @@
 mod balance;
 mod changes;
 pub(crate) mod compatibility;
-mod errands;
+mod epochs;
 mod events;
 mod failover;
+mod intent;
+mod lookups;
 mod measures;
 mod members;
 mod pace;
@@ -20,22 +22,26 @@ use std::collections::BTreeMap;
 
 use gamegrid_contract::{
     Micros,
-    control::{Build, Directive, Order, Overview, Report, RoleReport, ZoneReport},
+    control::{Build, Directive, Found, Order, Overview, Report, RoleReport, ZoneReport},
+    epoch::{Epoch, Witness},
     layout::MemberId,
 };
-use gamegrid_partition::Planner;
-use gamegrid_world::Rules;
+use gamegrid_world::{EntityId, Rules};
 
-use crate::Settings;
+use crate::settings::Settings;
+use balance::Balancer;
 use changes::Backoff;
-use errands::Errands;
+use epochs::Epochs;
 use events::Events;
+use intent::Intent;
+use lookups::Lookups;
 use members::Members;
 use pace::Pace;
 use world::World;
 
-pub use errands::{ERRAND_MICROS, LookupId, MAX_ANNOUNCEMENTS, MAX_LOOKUPS};
 pub use events::{Event, EventKind};
+pub use intent::ANNOUNCEMENT_MICROS;
+pub use lookups::{LOOKUP_MICROS, LookupId, MAX_LOOKUPS};
 pub use measures::Measures;
 pub use status::{Dots, Status, WorldState};
 
@@ -55,6 +61,8 @@ pub enum Action {
 pub enum Halt {
     /// Another coordinator leads.
     Deposed,
+    /// It has begun a new epoch, which takes a new term.
+    NewEpoch,
     /// This build must not run the stored world. With the cause and the way out.
     Refused(String),
 }
@@ -75,17 +83,12 @@ pub struct Coordinator {
     /// Zone reports that came before the first overview.
     early_reports: BTreeMap<MemberId, (Micros, Vec<ZoneReport>)>,
     pace: Pace,
-    planner: Planner,
-    /// The planner has not run since the last overview.
-    plan_due: bool,
-    slots_wanted: usize,
+    balancer: Balancer,
     backoff: Backoff,
-    overloaded_since: Option<Micros>,
-    /// A world is started only if it was stopped by this change or an earlier one.
-    start_through_change: Option<u64>,
-    stop_wanted: bool,
+    epochs: Epochs,
+    intent: Intent,
     dots_until: Micros,
-    errands: Errands,
+    lookups: Lookups,
     /// The set-aside entities and undeliverable letters, as last counted.
     failures: (u64, u64),
     counted: Measures,
@@ -95,14 +98,14 @@ pub struct Coordinator {
 }
 
 impl Coordinator {
-    pub fn new(settings: Settings, build: Build, term: u64, now: Micros) -> Self {
+    pub fn new(settings: Settings, build: Build, term: u64, epoch: Epoch, now: Micros) -> Self {
         let mut directed_rules = build.rules.clone();
         directed_rules.boot_keys = Vec::new();
         Self {
             directed_rules,
             members: Members::new(&settings, now),
             pace: Pace::new(&settings, &build.rules, now),
-            planner: Planner::new(settings.planner_settings(&build.rules)),
+            balancer: Balancer::new(&settings, &build.rules),
             settings,
             build,
             term,
@@ -111,14 +114,11 @@ impl Coordinator {
             halt: None,
             world: None,
             early_reports: BTreeMap::new(),
-            plan_due: false,
-            slots_wanted: 1,
             backoff: Backoff::default(),
-            overloaded_since: None,
-            start_through_change: None,
-            stop_wanted: false,
+            epochs: Epochs::new(term, epoch),
+            intent: Intent::default(),
             dots_until: 0,
-            errands: Errands::default(),
+            lookups: Lookups::default(),
             failures: (0, 0),
             counted: Measures::default(),
             refresh: None,
@@ -131,14 +131,18 @@ impl Coordinator {
     /// none). A world that a later change stopped stays stopped until [`start`](Self::start).
     /// Without this call, the first overview counts as what the process found.
     pub fn running_since_change(&mut self, change: u64) {
-        self.start_through_change = Some(change);
+        self.intent.start_through_change = Some(change);
     }
 
-    pub fn handle_report(&mut self, now: Micros, report: Report) {
+    pub fn handle_report(&mut self, now: Micros, report: Report, witness: Witness) {
         self.advance(now);
-        self.members.hear(now, &report, &mut self.events);
+        if !self.members.hear(now, &report, (witness.store, self.epochs.store()), &mut self.events)
+        {
+            return;
+        }
+        self.epochs.hear(report.member, witness);
         if let RoleReport::Node { zones, .. } = report.role {
-            self.errands.hear(&zones);
+            self.lookups.hear(&zones);
             match &mut self.world {
                 Some(world) => world.hear(now, report.member, zones),
                 None => drop(self.early_reports.insert(report.member, (now, zones))),
@@ -157,10 +161,10 @@ impl Coordinator {
         if let Some(refresh) = &mut self.refresh {
             refresh.in_flight = false;
         }
-        if overview.term > self.term {
-            self.halt = Some(Halt::Deposed);
-        } else if let Err(reason) = self.adopt(overview) {
-            self.halt = Some(Halt::Refused(reason));
+        if let Err(halt) = self.epochs.judge(now, &overview, &mut self.events) {
+            self.halt = Some(halt);
+        } else if !self.epochs.is_in_doubt() {
+            self.halt = self.adopt(overview).err().map(Halt::Refused);
         }
     }
 
@@ -169,21 +173,36 @@ impl Coordinator {
         self.failures = (set_aside, undeliverable);
     }
 
-    /// Moves all zones off the live nodes of this name. Returns whether there is one.
-    pub fn drain(&mut self, name: &str) -> bool {
-        self.members.drain(name, &mut self.events)
+    /// The live nodes of this name.
+    pub fn nodes_named(&self, name: &str) -> Vec<MemberId> {
+        let nodes = self.members.nodes().map(|(id, _)| id);
+        nodes.filter(|&id| self.members.name(id) == Some(name)).collect()
+    }
+
+    /// The serial of the latest operator's command that it has read in the store.
+    pub fn commands_read(&self) -> u64 {
+        self.world.as_ref().map_or(0, |world| world.overview.commands)
     }
 
     /// Stops the world, and keeps it stopped. It is saved once [`is_stopped`](Self::is_stopped).
     pub fn stop(&mut self) {
-        self.stop_wanted = true;
+        self.intent.stop();
     }
 
     /// Lets a stopped world start again.
     pub fn start(&mut self) {
-        self.stop_wanted = false;
-        // A stop that is still on its way to the store is undone too.
-        self.start_through_change = Some(u64::MAX);
+        self.intent.start();
+    }
+
+    /// Asks the zones for a live entity. `None` if too many lookups are under way.
+    pub fn look_up(&mut self, now: Micros, entity: EntityId) -> Option<LookupId> {
+        let least_tick = self.world.as_ref().map_or(0, |world| world.overview.released);
+        self.lookups.begin(now, entity, least_tick)
+    }
+
+    /// The answer, if it has come. That ends the lookup.
+    pub fn take_found(&mut self, id: LookupId) -> Option<Found> {
+        self.lookups.take_found(id)
     }
 
     /// Asks the zones for their entities' positions, for a while.
@@ -207,9 +226,9 @@ impl Coordinator {
         if let Some(world) = &self.world {
             let may_set_back = !self.members.is_thawing(now);
             self.pace.follow(now, world, &self.members, self.directive.is_some(), may_set_back);
+            self.balancer.track_overload(now, world, &self.members);
         }
-        self.track_overload();
-        self.errands.expire(now);
+        self.lookups.expire(now);
         self.poll_refresh(out);
         self.poll_directive(out);
 
@@ -232,10 +251,10 @@ impl Coordinator {
 
     /// The world is saved whole, has no zones, and is not about to start.
     pub fn is_stopped(&self) -> bool {
-        let ordering =
-            self.refresh.as_ref().is_some_and(|it| it.in_flight && !it.orders.is_empty());
-        let stays_empty = |world: &World| world.is_empty() && !self.may_start(world);
-        !ordering && self.world.as_ref().is_some_and(stays_empty)
+        let ordering = self.refresh.as_ref().is_some_and(|it| it.in_flight && it.starts_world());
+        let stays_empty = |world: &World| world.is_empty() && !self.intent.may_start(world);
+        let is_settled = !ordering && !self.intent.has_pending_stop() && !self.epochs.is_in_doubt();
+        is_settled && self.world.as_ref().is_some_and(stays_empty)
     }
 
     /// The latest events, oldest first.
@@ -246,14 +265,17 @@ impl Coordinator {
     fn advance(&mut self, now: Micros) {
         if now.saturating_sub(self.now) >= self.settings.frozen_micros {
             self.members.thaw(now);
-            self.overloaded_since = None;
+            self.balancer.thaw();
         }
         self.now = self.now.max(now);
     }
 
     fn adopt(&mut self, overview: Overview) -> Result<(), String> {
         let warning = compatibility::check(&self.settings, &self.build, &overview)?;
-        self.plan_due = true;
+        self.balancer.note_overview();
+        self.intent.start_through_change.get_or_insert(overview.latest_change_id());
+        self.intent.adopt(&overview.instructions);
+        self.members.set_drains(self.intent.drains(), &mut self.events);
         if let Some(world) = &mut self.world {
             let decision = world.update(self.now, overview, &mut self.events)?;
             self.backoff.note(self.now, decision, &self.settings);
@@ -265,17 +287,16 @@ impl Coordinator {
         if let Some(warning) = warning {
             self.events.push(EventKind::Warning, warning);
         }
+        // Only the first term of the epoch has this number.
+        if let Some(rewind) = overview.epoch.rewind.filter(|it| it.epoch + 1 == self.term) {
+            self.events.push(EventKind::Warning, rewind.to_string());
+        }
         let mut world = World::new(self.now, overview)?;
         for (node, (heard, zones)) in std::mem::take(&mut self.early_reports) {
             world.hear(heard, node, zones);
         }
-        self.start_through_change.get_or_insert(world.latest_change_id());
         self.world = Some(world);
         Ok(())
-    }
-
-    fn may_start(&self, world: &World) -> bool {
-        !self.stop_wanted && self.start_through_change >= Some(world.latest_change_id())
     }
 
     /// Orders come only from an overview that was read after all earlier orders had run.
@@ -283,9 +304,11 @@ impl Coordinator {
         if self.refresh.as_ref().is_some_and(|refresh| refresh.in_flight) {
             return;
         }
-        let plan = self.plan();
         let mut orders = Vec::new();
-        if let Some(world) = &self.world {
+        if self.epochs.is_in_doubt() {
+            orders.extend(self.epochs.conclude(self.now, &self.members).map(Order::BeginEpoch));
+        } else if let Some(world) = &self.world {
+            let plan = self.balancer.plan(self.now, world, &self.members);
             self.order_failover(world, &mut orders);
             if orders.is_empty() {
                 orders.extend(self.order_change(world, plan));
@@ -294,6 +317,7 @@ impl Coordinator {
                 let gateways = self.members.to_reap(self.now);
                 orders.extend(gateways.map(|gateway| Order::Reap { gateway }));
             }
+            self.intent.order_done(self.now, world, &self.members, &mut orders);
         }
         // Orders that the store has just ignored wait their turn, or they would spin.
         let is_due = self.refresh.as_ref().is_none_or(|last| {
@@ -301,6 +325,7 @@ impl Coordinator {
             is_news || self.now >= last.at + self.settings.refresh_micros
         });
         if is_due {
+            self.epochs.begin_refresh();
             self.refresh = Some(Refresh { at: self.now, orders: orders.clone(), in_flight: true });
             out.push(Action::Refresh(orders));
         }
@@ -316,16 +341,19 @@ impl Coordinator {
         let mut directive = Directive {
             serial: last.map_or((self.term, 0), |last| last.serial),
             sent: last.map_or(0, |last| last.sent),
+            epoch: self.epochs.current(),
+            store_answers: !self.epochs.is_in_doubt()
+                && self.now < world.overview_at + self.settings.paused_micros,
             anchor: last.filter(|_| self.pace.is_held()).map_or(self.pace.anchor(), |it| it.anchor),
             rules: self.directed_rules.clone(),
             zones: world.placements().collect(),
             members: self.members.addresses(world),
             drain: self.members.asked_to_drain(),
-            refuse_logins: self.login_refusal(),
+            refuse_logins: self.balancer.login_refusal(self.now),
             stopped: self.is_stopped(),
             want_dots: self.now < self.dots_until,
-            lookups: self.errands.wanted(),
-            announcements: self.errands.announcements(),
+            lookups: self.lookups.wanted(),
+            announcements: self.intent.announce(self.now, &self.members),
         };
         if last == Some(&directive) && self.now < directive.sent + self.settings.heartbeat_micros {
             return;
@@ -348,4 +376,10 @@ struct Refresh {
     at: Micros,
     orders: Vec<Order>,
     in_flight: bool,
+}
+
+impl Refresh {
+    fn starts_world(&self) -> bool {
+        self.orders.iter().any(|order| matches!(order, Order::Start { .. }))
+    }
 }

@@ -7,7 +7,7 @@ use gamegrid_contract::{
 use gamegrid_world::{Rules, RulesExt, Tick};
 
 use super::{members::Members, world::World};
-use crate::Settings;
+use crate::settings::Settings;
 
 pub(super) struct Pace {
     anchor: Anchor,

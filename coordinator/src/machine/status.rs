@@ -2,7 +2,7 @@
 
 use gamegrid_contract::{
     control::{Holdup, ZoneReport},
-    layout::{Decision, ZoneId},
+    layout::ZoneId,
 };
 use gamegrid_partition::{CellRect, Shape, Tree};
 use gamegrid_proto::admin::v1 as admin;
@@ -53,12 +53,10 @@ pub struct Dots {
 impl Coordinator {
     pub fn state(&self) -> WorldState {
         let Some(world) = &self.world else { return WorldState::Starting };
-        let change = world.overview.latest_change.as_ref();
-        let is_stopping =
-            change.is_some_and(|it| it.is_stop() && it.decision != Some(Decision::Abort));
+        let is_stopping = world.is_stopping();
         if self.is_stopped() {
             WorldState::Stopped
-        } else if self.stop_wanted || (is_stopping && !self.may_start(world)) {
+        } else if self.intent.wants_stop() || (is_stopping && !self.intent.may_start(world)) {
             WorldState::Stopping
         } else {
             match world.released_at.filter(|_| !is_stopping) {
@@ -70,16 +68,24 @@ impl Coordinator {
     }
 
     pub fn status(&self) -> Status {
-        let rules = &self.build.rules;
+        let (rules, store) = (&self.build.rules, self.epochs.store());
+        let rewind = self.epochs.current().rewind;
         let mut status = Status {
             game: rules.name.clone(),
             state: self.state().name().into(),
             nodes_wanted: 1,
             totals: Some(admin::Totals::default()),
             holdups: self.holdups(),
-            logins_refused: self.login_refusal(),
+            logins_refused: self.balancer.login_refusal(self.now),
             set_aside: self.failures.0,
             undeliverable: self.failures.1,
+            world_id: store.world.to_string(),
+            store_id: format!("{:016x}", store.server.database),
+            rewind: rewind.map(|it| admin::Rewind {
+                unix_ms: it.unix_ms,
+                from_tick: it.from,
+                to_tick: it.to,
+            }),
             ..Status::default()
         };
         let mut members: Vec<_> = self.members.alive().map(|(_, member)| member).collect();
@@ -105,7 +111,11 @@ impl Coordinator {
             resumed_from: world.resumed_from,
             players: reports().map(|report| population(report, common).0).sum(),
             entities: reports().map(|report| population(report, common).1).sum(),
-            nodes_wanted: self.nodes_wanted(world).try_into().unwrap_or(u32::MAX),
+            nodes_wanted: self
+                .balancer
+                .nodes_wanted(world, &self.members)
+                .try_into()
+                .unwrap_or(u32::MAX),
             zones: zones.map(|zone| self.zone_status(zone, common)).collect(),
             tree: tree.map(|tree| tree_status(&tree.shape(), tree.bounds(), rules)),
             totals: Some(admin::Totals {
@@ -146,6 +156,9 @@ impl Coordinator {
     }
 
     fn holdups(&self) -> Vec<String> {
+        if self.epochs.is_in_doubt() {
+            return vec!["the store was restarted or replaced, and is being checked".into()];
+        }
         let Some(world) = &self.world else {
             return vec!["the coordinator waits for the store".into()];
         };

@@ -183,8 +183,10 @@ impl World {
         self.overview.latest_change.as_ref().filter(|it| it.decision == Some(Decision::Commit))
     }
 
-    pub fn latest_change_id(&self) -> u64 {
-        self.overview.latest_change.as_ref().map_or(0, |change| change.id)
+    /// The latest change is a stop that has not been aborted.
+    pub fn is_stopping(&self) -> bool {
+        let change = self.overview.latest_change.as_ref();
+        change.is_some_and(|it| it.is_stop() && it.decision != Some(Decision::Abort))
     }
 
     /// The furthest tick that the store knows a zone to have reached.

@@ -4,5 +4,7 @@ mod access;
 mod autoscaler;
 mod commands;
 mod handover;
+mod identity;
 mod leading;
+mod once;
 mod rig;

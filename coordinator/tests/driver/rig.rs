@@ -8,7 +8,7 @@ use gamegrid_contract::{
     layout::{Vote, ZoneId},
 };
 use gamegrid_coordinator::{AdminClient, Config, Handle, NodeNotice, Settings};
-use gamegrid_link::{Member, MemberConfig, Registry, Security};
+use gamegrid_link::{Member, MemberConfig, Refusal, Registry, Security};
 use gamegrid_store::{MemoryStore, Store};
 use gamegrid_world::{Rules, RulesExt};
 use tokio::{
@@ -21,8 +21,8 @@ use tokio_util::sync::CancellationToken;
 pub struct Rig {
     pub store: Arc<dyn Store>,
     pub build: Build,
-    registry: Registry,
-    security: Security,
+    pub registry: Registry,
+    pub security: Security,
 }
 
 pub struct Running {
@@ -88,7 +88,7 @@ impl Rig {
     }
 
     /// Runs until it is refused.
-    async fn run_node(self, name: &'static str) {
+    pub async fn run_node(self, name: &'static str) -> Refusal {
         let listener = listen().await;
         let config = MemberConfig {
             id: gamegrid_link::random_member(),
@@ -98,8 +98,10 @@ impl Rig {
             listener,
             build: Some(self.build),
         };
-        let member = Member::join(config, Arc::new(drop), CancellationToken::new());
-        let store = self.store;
+        let (store, reader, stop) = (self.store.clone(), self.store, CancellationToken::new());
+        let _leave = stop.clone().drop_guard();
+        let member =
+            Member::join(config, Arc::new(move || reader.reading().ok()), Arc::new(drop), stop);
         let work = async {
             let mut appends = BTreeMap::new();
             loop {
@@ -121,8 +123,8 @@ impl Rig {
             }
         };
         tokio::select! {
-            _ = member.refused() => {}
-            () = work => {}
+            refusal = member.refused() => refusal,
+            never = work => never,
         }
     }
 }

@@ -51,10 +51,10 @@ fn a_split_lies_ahead_asks_only_neighbors_and_keeps_the_larger_part_on_its_node(
 #[test]
 fn a_change_waits_until_the_tick_of_the_last_is_committed() {
     let mut cluster = Cluster::settled(3, 1);
-    cluster.machine.drain("m1");
+    cluster.drain("m1");
     cluster.run_until(|it| it.proposals().len() == 1);
     assert_eq!(cluster.proposals()[0].nodes, [MemberId(2)]);
-    cluster.machine.drain("m2");
+    cluster.drain("m2");
     cluster.run_until(|it| it.proposals().len() == 2);
     assert!(cluster.store.released >= cluster.proposals()[0].change.tick);
 }
@@ -97,8 +97,8 @@ fn undecided_changes_are_aborted_at_their_tick_and_retried_ever_later() {
 #[test]
 fn a_drained_node_is_emptied_even_into_a_full_cluster() {
     let mut cluster = Cluster::settled(2, 2);
-    assert!(!cluster.machine.drain("m100"), "a gateway is not a node");
-    assert!(cluster.machine.drain("m2"));
+    assert!(!cluster.drain("m100"), "a gateway is not a node");
+    assert!(cluster.drain("m2"));
     cluster.step();
     assert_eq!(cluster.directive().drain, [MemberId(2)]);
     assert_eq!(cluster.proposals().len(), 1);
@@ -108,7 +108,7 @@ fn a_drained_node_is_emptied_even_into_a_full_cluster() {
 #[test]
 fn the_last_node_keeps_its_zone_while_it_drains() {
     let mut cluster = Cluster::settled(1, 1);
-    assert!(cluster.machine.drain("m1"));
+    assert!(cluster.drain("m1"));
     cluster.run(5 * SECOND);
     assert_eq!(cluster.orders, []);
     cluster.members.insert(MemberId(2), Some(1));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use gamegrid_contract::{
     Micros,
     control::*,
+    epoch::{Epoch, Witness},
     layout::{Decision, MemberId, Proposal, ZoneId},
 };
 use gamegrid_coordinator::{Action, Coordinator, Settings, WorldState};
@@ -50,7 +51,13 @@ impl Cluster {
         let nodes = (1..=nodes).map(|id| (MemberId(id), Some(1)));
         Self {
             now: 1_000 * SECOND,
-            machine: Coordinator::new(settings.clone(), build.clone(), 1, 1_000 * SECOND),
+            machine: Coordinator::new(
+                settings.clone(),
+                build.clone(),
+                1,
+                Epoch::default(),
+                1_000 * SECOND,
+            ),
             settings,
             build,
             store: Overview {
@@ -65,6 +72,11 @@ impl Cluster {
                 splits: 0,
                 merges: 0,
                 gateways: vec![GATEWAY],
+                epoch: Epoch::default(),
+                server: Default::default(),
+                lease: Lease::default(),
+                commands: 0,
+                instructions: Vec::new(),
             },
             executed: 0,
             members: nodes.chain([(GATEWAY, None)]).collect(),
@@ -97,8 +109,26 @@ impl Cluster {
     pub fn take_over(&mut self) {
         self.store.term += 1;
         let (settings, build) = (self.settings.clone(), self.build.clone());
-        self.machine = Coordinator::new(settings, build, self.store.term, self.now);
+        self.machine =
+            Coordinator::new(settings, build, self.store.term, self.store.epoch, self.now);
         self.in_flight = None;
+    }
+
+    /// Puts an operator's command into the store, and waits until the leader has read it.
+    pub fn instruct(&mut self, instruction: Instruction) {
+        self.store.commands += 1;
+        self.store.instructions.push((self.store.commands, instruction));
+        self.run_until(|it| it.machine.commands_read() == it.store.commands);
+    }
+
+    /// Returns whether a live node has this name.
+    pub fn drain(&mut self, name: &str) -> bool {
+        let nodes = self.machine.nodes_named(name);
+        let is_known = !nodes.is_empty();
+        if is_known {
+            self.instruct(Instruction::Drain(nodes));
+        }
+        is_known
     }
 
     pub fn kill(&mut self, member: MemberId) {
@@ -162,7 +192,7 @@ impl Cluster {
         self.run_zones();
         if self.now.is_multiple_of(HEARTBEAT_MICROS) {
             for &member in self.members.keys() {
-                self.machine.handle_report(self.now, self.report(member));
+                self.machine.handle_report(self.now, self.report(member), Witness::default());
             }
         }
         if let Some(orders) = self.in_flight.take_if(|_| !self.store_away) {
@@ -280,6 +310,8 @@ impl Cluster {
                 (placement.incarnation, placement.node) = (incarnation + 1, node);
             }
             Order::Reap { gateway } => self.store.gateways.retain(|&it| it != gateway),
+            Order::Done { serial } => self.store.instructions.retain(|it| it.0 != serial),
+            Order::Renew { .. } | Order::BeginEpoch(_) => panic!("{order:?} is out of place"),
         }
     }
 

@@ -32,7 +32,7 @@ fn a_silent_node_is_replaced_by_overfilling_and_gets_a_zone_when_it_is_back() {
 #[test]
 fn a_retired_zone_that_is_still_listed_fails_over_too() {
     let mut cluster = Cluster::settled(2, 1);
-    cluster.machine.drain("m1");
+    cluster.drain("m1");
     cluster.run_until(|it| it.store.zones[0].placement.span.until.is_some());
     let retired = cluster.store.zones[0].placement.span.id;
     cluster.kill(MemberId(1));

@@ -2,9 +2,9 @@
 
 mod balance;
 mod cluster;
-mod errands;
 mod failover;
 mod lifecycle;
 mod measures;
+mod operators;
 mod pace;
 mod status;

@@ -17,7 +17,7 @@ fn a_rebalance_moves_only_the_players_whose_node_changes() {
     let split = measures(&cluster);
     assert_eq!((split.nodes_in_use, split.rebalances, split.moved_players), (2, 1, 80));
 
-    cluster.machine.drain("m1");
+    cluster.drain("m1");
     cluster.run(8 * SECOND);
     let drained = measures(&cluster);
     assert_eq!((drained.nodes_in_use, drained.rebalances, drained.moved_players), (2, 2, 160));

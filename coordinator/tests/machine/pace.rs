@@ -61,7 +61,7 @@ fn stale_reports_do_not_set_the_clock_of_a_thawed_leader_back() {
     cluster.store_away = true;
     cluster.step();
     cluster.freeze_coordinator(10 * SECOND);
-    cluster.machine.handle_report(cluster.now, stale);
+    cluster.machine.handle_report(cluster.now, stale, Default::default());
     cluster.step();
     assert_eq!(cluster.directive().sent, cluster.now);
     assert_eq!(cluster.directive().anchor, anchor);

@@ -8,7 +8,7 @@ fn players_are_counted_once_at_every_moment_of_splits_merges_and_moves() {
     let mut cluster = Cluster::settled(4, 1);
     let mut run = |crowds: usize, size: u32, drain: &str| {
         cluster.crowds = row(crowds).into_iter().map(|(pos, _)| (pos, size)).collect();
-        cluster.machine.drain(drain);
+        cluster.drain(drain);
         cluster.run(SECOND / 5);
         let players = u64::from(size) * crowds as u64;
         for _ in 0..800 {
@@ -29,14 +29,14 @@ fn totals_count_each_incarnation_once_and_no_zombie() {
     let early = cluster.report(MemberId(1));
     cluster.counters.crossings = 50;
     cluster.run(SECOND);
-    cluster.machine.handle_report(cluster.now, early);
+    cluster.machine.handle_report(cluster.now, early, Default::default());
     assert_eq!(crossings(&cluster), 50);
 
     let zombie = cluster.report(MemberId(1));
     cluster.kill(MemberId(1));
     cluster.counters.crossings = 7;
     cluster.run(SECOND);
-    cluster.machine.handle_report(cluster.now, zombie);
+    cluster.machine.handle_report(cluster.now, zombie, Default::default());
     assert_eq!(crossings(&cluster), 57);
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Micros,
+    epoch::{Epoch, Marks, Server, WorldId},
     layout::{Change, MemberId, Proposal, Span, ZoneId},
 };
 
@@ -153,6 +154,10 @@ pub struct Directive {
     pub serial: (u64, u64),
     /// The coordinator's clock when it sent this.
     pub sent: Micros,
+    /// A member obeys only if its own store is this epoch's.
+    pub epoch: Epoch,
+    /// The leader has just read its store, and found it in that epoch.
+    pub store_answers: bool,
     /// On the coordinator's clock.
     pub anchor: Anchor,
     pub rules: Rules,
@@ -176,7 +181,7 @@ pub struct Directive {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Announcement {
-    /// The leader's term and a count. A gateway publishes only what is newer than its last.
+    /// An epoch and its command's serial. A gateway publishes only what is newer than its last.
     pub serial: (u64, u64),
     pub topic: String,
     pub payload: Bytes,
@@ -206,7 +211,7 @@ impl Anchor {
 pub struct Placement {
     pub span: Span,
     pub node: MemberId,
-    /// Counts from 1, and rises each time the zone is given to a node.
+    /// Counts from 1 or from the epoch's number, and rises each time the zone is given to a node.
     pub incarnation: u64,
 }
 
@@ -239,6 +244,43 @@ pub struct Overview {
     pub merges: u64,
     /// The gateways that hold a login.
     pub gateways: Vec<MemberId>,
+    pub epoch: Epoch,
+    /// What answered. If it is not the epoch's, the store takes no order but [`Order::BeginEpoch`].
+    pub server: Server,
+    pub lease: Lease,
+    /// The serial of the latest command of an operator.
+    pub commands: u64,
+    /// The commands that the leader has still to carry out, by serial.
+    pub instructions: Vec<(u64, Instruction)>,
+}
+
+impl Overview {
+    pub fn marks(&self) -> Marks {
+        let (term, released) = (self.term, self.released);
+        Marks { epoch: self.epoch.number, term, renewals: self.lease.renewals, released }
+    }
+
+    pub fn latest_change_id(&self) -> u64 {
+        self.latest_change.as_ref().map_or(0, |change| change.id)
+    }
+}
+
+/// Which cluster runs the world. Another takes it only once the renewals have ceased.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lease {
+    /// Names the registry in which its leader was elected. 0 in a new world.
+    pub cluster: u64,
+    pub renewals: u64,
+}
+
+/// An operator's command that waits in the store until it is done, so that any leader carries it out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Instruction {
+    Stop,
+    Start,
+    /// Done once these nodes are gone.
+    Drain(Vec<MemberId>),
+    Publish(Announcement),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -264,4 +306,24 @@ pub enum Order {
     Assign { zone: ZoneId, incarnation: u64, node: MemberId },
     /// Ends every login that this gateway holds.
     Reap { gateway: MemberId },
+    /// Deletes the instruction of this serial.
+    Done { serial: u64 },
+    /// Renews the lease for this cluster. A world that has no id takes `name`, and begins its first
+    /// epoch.
+    Renew { cluster: u64, name: WorldId },
+    /// Fences the leader and every zone, and aborts an undecided change. Each zone stays with its
+    /// node. A term that the store has lost may order it too.
+    BeginEpoch(NextEpoch),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NextEpoch {
+    /// The order is ignored unless the store is in the epoch `after`, and on this server.
+    pub after: u64,
+    pub server: Server,
+    /// The highest term or epoch that a role has known.
+    pub above: u64,
+    pub ends_logins: bool,
+    /// The furthest tick that a role knew to be stored, if the store has gone back.
+    pub lost_through: Option<Tick>,
 }

@@ -6,6 +6,7 @@
 
 pub mod append;
 pub mod control;
+pub mod epoch;
 pub mod feed;
 pub mod incident;
 pub mod layout;

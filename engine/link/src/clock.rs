@@ -20,7 +20,12 @@ pub fn unix_ms() -> u64 {
 
 /// A name for this run of a role.
 pub fn random_member() -> MemberId {
-    MemberId(u64::from_le_bytes(random_bytes()) >> 1)
+    MemberId(random_id())
+}
+
+/// Above 0 and below 2^63.
+pub fn random_id() -> u64 {
+    (u64::from_le_bytes(random_bytes()) >> 1).max(1)
 }
 
 pub(crate) fn random_bytes<const N: usize>() -> [u8; N] {

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, convert::Infallible, sync::Arc};
 
 use gamegrid_contract::{
     control::{Build, Directive, Report},
+    epoch::Witness,
     layout::MemberId,
 };
 use tokio::{
@@ -24,7 +25,7 @@ pub struct Hub(Arc<Shared>);
 
 #[derive(Debug)]
 pub enum HubEvent {
-    Report(Report),
+    Report(Report, Witness),
     /// The member's latest stream broke.
     Disconnected(MemberId),
 }
@@ -99,8 +100,8 @@ impl Shared {
 
     async fn read_reports(&self, receiver: &mut Receiver) -> Result<Infallible, Failure> {
         loop {
-            let report = receiver.next_message().await?;
-            let _ = self.events.try_send(HubEvent::Report(report));
+            let (report, witness) = receiver.next_message().await?;
+            let _ = self.events.try_send(HubEvent::Report(report, witness));
         }
     }
 

@@ -10,6 +10,7 @@ mod handshake;
 mod hub;
 mod lane;
 mod member;
+mod membership;
 mod queue;
 mod registry;
 mod routes;
@@ -17,9 +18,10 @@ mod security;
 mod stream;
 
 pub use anchor::LeaderClock;
-pub use clock::{now, random_member, unix_ms};
+pub use clock::{now, random_id, random_member, unix_ms};
 pub use hub::{Hub, HubEvent};
-pub use member::{Member, MemberConfig};
+pub use member::{Member, MemberConfig, Refusal};
+pub use membership::{Membership, READING_MICROS, Verdict};
 pub use queue::MAX_PARCEL_BYTES;
 #[cfg(feature = "etcd")]
 pub use registry::EtcdConfig;

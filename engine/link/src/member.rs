@@ -2,21 +2,22 @@
 
 use std::{
     convert::Infallible,
-    sync::{Arc, PoisonError, RwLock},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard},
     time::Duration,
 };
 
 use gamegrid_contract::{
     control::{Build, Directive, Report},
     decode,
-    layout::MemberId,
+    epoch::{Reading, Witness},
+    layout::{MemberId, ZoneId},
     peer::Parcel,
 };
-use tokio::{net::TcpListener, sync::watch};
+use tokio::{net::TcpListener, sync::watch, task::spawn_blocking, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Registry, Security,
+    Membership, READING_MICROS, Registry, Security, Verdict,
     handshake::{Credentials, Introduction},
     lane::count_dropped,
     now,
@@ -37,6 +38,17 @@ pub struct MemberConfig {
     pub build: Option<Build>,
 }
 
+/// Why a member has given up on its leader. Each completes "this member was".
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// The build, the protocol or the cluster secret differs.
+    #[error("{0}")]
+    Handshake(String),
+    /// The leader uses another store.
+    #[error("{0}")]
+    Store(String),
+}
+
 /// Follows the leading coordinator, and routes parcels by its latest directive.
 ///
 /// Routes and open streams stay as they are while there is no leader.
@@ -45,8 +57,10 @@ pub struct Member(Arc<Shared>);
 
 impl Member {
     /// Runs until `stop`. `deliver` gets each parcel for this member, and must not block.
+    /// `read_store` may block, and gives `None` while the store is away.
     pub fn join(
         config: MemberConfig,
+        read_store: Arc<dyn Fn() -> Option<Reading> + Send + Sync>,
         deliver: Arc<dyn Fn(Parcel) + Send + Sync>,
         stop: CancellationToken,
     ) -> Self {
@@ -58,13 +72,16 @@ impl Member {
             address: advertise,
             credentials: Arc::new(Credentials { security: security.clone(), introduction }),
             deliver,
+            registry,
+            membership: Mutex::default(),
             routes: RwLock::default(),
             report: watch::Sender::new(None),
             directive: watch::Sender::new(None),
             refusal: watch::Sender::new(None),
             stop: stop.clone(),
         });
-        tokio::spawn(stop.clone().run_until_cancelled_owned(shared.clone().follow(registry)));
+        tokio::spawn(stop.clone().run_until_cancelled_owned(shared.clone().follow()));
+        tokio::spawn(stop.clone().run_until_cancelled_owned(shared.clone().watch(read_store)));
         let member = Self(shared.clone());
         stream::serve(listener, &security, stop, move |stream, from| {
             shared.clone().attend(stream, from)
@@ -81,8 +98,14 @@ impl Member {
     }
 
     /// Sends a heartbeat to the leader, in place of any that has not gone out. It never blocks.
+    /// The member's [`Witness`] goes with it.
     pub fn report(&self, report: Report) {
         self.0.report.send_replace(Some(Arc::new(report)));
+    }
+
+    /// Notes an append that the store has answered, so that its loss would be noticed.
+    pub fn note_sealed(&self, zone: ZoneId, incarnation: u64, sealed: u64) {
+        self.0.membership().handle_sealed(zone, incarnation, sealed);
     }
 
     /// Queues a parcel, from any thread. One for this member is delivered before this returns.
@@ -92,15 +115,21 @@ impl Member {
 
     /// Like [`send`](Self::send), but the parcels for one member travel in one message.
     pub fn send_all(&self, parcels: impl IntoIterator<Item = Parcel>) {
+        self.send_as(u64::MAX, parcels);
+    }
+
+    /// The same for a zone. If its incarnation is of an earlier epoch, nothing is sent.
+    pub fn send_as(&self, incarnation: u64, parcels: impl IntoIterator<Item = Parcel>) {
+        let routes = self.0.routes();
+        if incarnation < routes.epoch {
+            return;
+        }
         let mut peers = Vec::new();
         for parcel in parcels {
-            let routes = self.0.routes.read().unwrap_or_else(PoisonError::into_inner);
             let to = routes.destination(&parcel);
-            let peer = to.and_then(|to| routes.peer(to));
-            drop(routes);
-            match peer {
+            match to.and_then(|to| routes.peer(to)) {
                 Some(peer) => {
-                    peer.push(&parcel);
+                    peer.push(routes.epoch, &parcel);
                     peers.push(peer);
                 }
                 None if to == Some(self.0.id) => (self.0.deliver)(parcel),
@@ -116,7 +145,7 @@ impl Member {
     }
 
     /// Resolves, with the reason, if the leader refuses this member. It then stops trying.
-    pub async fn refused(&self) -> String {
+    pub async fn refused(&self) -> Refusal {
         let mut refusal = self.0.refusal.subscribe();
         let reason = refusal.wait_for(Option::is_some).await.map(|reason| reason.clone());
         reason.ok().flatten().expect("this member holds the sender")
@@ -125,36 +154,53 @@ impl Member {
 
 /// An orderly change of leader takes less than this, and needs no warning.
 const QUIET: Duration = Duration::from_millis(500);
+/// The time between readings of the store while the member waits to be accepted.
+const EAGER_READING: Duration = Duration::from_millis(50);
 
 struct Shared {
     id: MemberId,
     address: String,
     credentials: Arc<Credentials>,
     deliver: Arc<dyn Fn(Parcel) + Send + Sync>,
+    registry: Registry,
+    membership: Mutex<Membership>,
     routes: RwLock<Routes>,
     report: watch::Sender<Option<Arc<Report>>>,
     directive: watch::Sender<Option<Arc<Directive>>>,
-    refusal: watch::Sender<Option<String>>,
+    refusal: watch::Sender<Option<Refusal>>,
     stop: CancellationToken,
 }
 
 impl Shared {
-    async fn follow(self: Arc<Self>, registry: Registry) {
-        let mut leader = registry.leader_after(None).await;
+    async fn follow(self: Arc<Self>) {
+        let mut leader = self.registry.leader_after(None).await;
         loop {
             tokio::select! {
-                next = registry.leader_after(Some(&leader)) => leader = next,
-                reason = self.serve_leader(&leader) => {
-                    let reason = format!("refused by the coordinator at {leader}: {reason}");
-                    self.refusal.send_replace(Some(reason));
+                next = self.registry.leader_after(Some(&leader)) => leader = next,
+                refusal = self.serve_leader(&leader) => {
+                    self.refusal.send_replace(Some(refusal));
                     return;
                 }
             }
         }
     }
 
+    async fn watch(self: Arc<Self>, read_store: Arc<dyn Fn() -> Option<Reading> + Send + Sync>) {
+        loop {
+            let read_store = read_store.clone();
+            let reading = spawn_blocking(move || read_store()).await.ok().flatten();
+            if let Some(news) = reading.and_then(|it| self.membership().handle_reading(now(), it)) {
+                tracing::warn!("{news}");
+            }
+            let is_eager = reading.is_some() && !self.membership().is_accepted();
+            sleep(if is_eager { EAGER_READING } else { Duration::from_micros(READING_MICROS) })
+                .await;
+        }
+    }
+
     /// Keeps a stream open to the coordinator at `address`. It returns only a refusal.
-    async fn serve_leader(&self, address: &str) -> String {
+    async fn serve_leader(&self, address: &str) -> Refusal {
+        let refused = |reason| format!("refused by the coordinator at {address}: {reason}");
         let mut backoff = Backoff::new();
         loop {
             let cause = match self.credentials.dial(address, None).await {
@@ -163,10 +209,13 @@ impl Shared {
                     tracing::debug!("joined the coordinator at {address}");
                     tokio::select! {
                         Err(cause) = self.write_reports(&stream.sender) => cause,
-                        Err(cause) = self.read_directives(&mut stream.receiver) => cause,
+                        ended = self.read_directives(&mut stream.receiver) => match ended {
+                            Ok(reason) => return Refusal::Store(refused(reason)),
+                            Err(cause) => cause,
+                        },
                     }
                 }
-                Err(Failure::Refused(reason)) => return reason,
+                Err(Failure::Refused(reason)) => return Refusal::Handshake(refused(reason)),
                 Err(cause) => cause,
             };
             if backoff.is_worth_logging(QUIET) && !self.stop.is_cancelled() {
@@ -181,22 +230,48 @@ impl Shared {
         loop {
             let latest = reports.borrow_and_update().clone();
             if let Some(report) = latest {
-                sender.send_message(&*report).await?;
+                sender.send_message(&(&*report, self.witness().await)).await?;
             }
             reports.changed().await.map_err(Failure::broken)?;
         }
     }
 
-    async fn read_directives(&self, receiver: &mut Receiver) -> Result<Infallible, Failure> {
+    /// Waits for the first reading of the store.
+    async fn witness(&self) -> Witness {
+        loop {
+            if let Some(witness) = self.membership().witness() {
+                return witness;
+            }
+            sleep(EAGER_READING).await;
+        }
+    }
+
+    /// Returns why this member is a stranger to the leader, if that turns out.
+    async fn read_directives(&self, receiver: &mut Receiver) -> Result<String, Failure> {
+        self.witness().await;
         loop {
             let directive: Directive = receiver.next_message().await?;
-            let last = self.directive.borrow().as_ref().map(|last| last.serial);
-            if last.is_none_or(|last| last < directive.serial) {
-                let mut routes = self.routes.write().unwrap_or_else(PoisonError::into_inner);
-                routes.update(now(), &directive, &self.credentials, &self.stop);
-                self.directive.send_replace(Some(Arc::new(directive)));
+            let verdict = self.membership().handle_directive(now(), &directive);
+            match verdict {
+                Verdict::Obey(news) => {
+                    if let Some(news) = news {
+                        tracing::warn!("{news}");
+                    }
+                    self.obey(directive);
+                }
+                Verdict::Ignore => {}
+                Verdict::Stranger(reason) => return Ok(reason),
             }
         }
+    }
+
+    fn obey(&self, directive: Directive) {
+        if self.directive.borrow().is_none() {
+            self.registry.claim(self.id, &self.address, directive.epoch.store.world, &self.stop);
+        }
+        let mut routes = self.routes.write().unwrap_or_else(PoisonError::into_inner);
+        routes.update(now(), &directive, &self.credentials, &self.stop);
+        self.directive.send_replace(Some(Arc::new(directive)));
     }
 
     async fn attend(self: Arc<Self>, mut stream: Stream, from: String) {
@@ -210,8 +285,21 @@ impl Shared {
         let mut assembler = Assembler::default();
         loop {
             for bytes in assembler.add(receiver.next_batch().await?).map_err(Failure::broken)? {
-                (self.deliver)(decode(&bytes).map_err(Failure::broken)?);
+                let (epoch, parcel): (u64, Parcel) = decode(&bytes).map_err(Failure::broken)?;
+                // Under the lock, so that no zone of a later epoch can start in between.
+                let routes = self.routes();
+                if epoch == routes.epoch {
+                    (self.deliver)(parcel);
+                }
             }
         }
+    }
+
+    fn routes(&self) -> RwLockReadGuard<'_, Routes> {
+        self.routes.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn membership(&self) -> MutexGuard<'_, Membership> {
+        self.membership.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -19,6 +19,8 @@ use crate::{
 
 #[derive(Default)]
 pub(crate) struct Routes {
+    /// Each parcel travels with it, and is dropped by a member that is in another.
+    pub(crate) epoch: u64,
     zones: BTreeMap<ZoneId, MemberId>,
     peers: BTreeMap<MemberId, Entry>,
 }
@@ -38,6 +40,7 @@ impl Routes {
         credentials: &Arc<Credentials>,
         stop: &CancellationToken,
     ) {
+        self.epoch = directive.epoch.number;
         self.zones = directive.zones.iter().map(|zone| (zone.span.id, zone.node)).collect();
         for entry in self.peers.values_mut() {
             entry.unlisted_since.get_or_insert(now);
@@ -79,8 +82,8 @@ impl Peer {
         self.bulk.wake();
     }
 
-    pub(crate) fn push(&self, parcel: &Parcel) {
-        let bytes = encode(parcel);
+    pub(crate) fn push(&self, epoch: u64, parcel: &Parcel) {
+        let bytes = encode(&(epoch, parcel));
         if bytes.len() > MAX_PARCEL_BYTES {
             let size = bytes.len();
             tracing::error!("dropped a parcel of {size} bytes: the limit is {MAX_PARCEL_BYTES}");

@@ -3,6 +3,7 @@
 //! The rules are written once, over a small transaction interface that memory and SQL implement,
 //! so a simulation on [`MemoryStore`] runs the production logic.
 
+mod command;
 mod error;
 #[cfg(feature = "faults")]
 mod faults;
@@ -22,12 +23,15 @@ pub mod verify;
 
 use std::{path::Path, sync::Arc};
 
+pub use command::{Command, Outcome, Receipt, RequestId};
 pub use error::{Damage, Error};
 #[cfg(feature = "faults")]
 pub use faults::Backup;
 pub use format::FORMAT_VERSION;
 pub use gamegrid_world::json::to_json;
-pub use logic::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE, MAX_UNBORN};
+pub use logic::{
+    MAX_ANNOUNCEMENTS, MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE, MAX_RECEIPTS, MAX_UNBORN,
+};
 pub use memory::{MemoryStore, RowsTouched};
 pub use records::*;
 pub use store::*;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use gamegrid_contract::layout::ZoneId;
+use gamegrid_contract::{epoch::Server, layout::ZoneId};
 use gamegrid_world::{Key, Tick};
 
 use crate::{
@@ -30,6 +30,7 @@ pub struct RowsTouched {
 impl MemoryStore {
     pub fn new() -> Self {
         Self(Mutex::new(Tables {
+            server: Server::default(),
             world: World::new(),
             zones: BTreeMap::new(),
             zones_by_end: BTreeSet::new(),
@@ -40,6 +41,12 @@ impl MemoryStore {
             undo: Vec::new(),
             touched: RowsTouched::default(),
         }))
+    }
+
+    /// What it holds now, as a backup or a replica on that server would.
+    pub fn copy(&self, server: Server) -> Self {
+        let tables = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        Self(Mutex::new(Tables { server, ..tables }))
     }
 
     /// What a database would have had to do for all calls so far.
@@ -70,7 +77,9 @@ impl Backend for MemoryStore {
     }
 }
 
+#[derive(Clone)]
 struct Tables {
+    server: Server,
     world: World,
     zones: BTreeMap<ZoneId, Zone>,
     zones_by_end: BTreeSet<(Tick, ZoneId)>,
@@ -85,6 +94,7 @@ struct Tables {
     touched: RowsTouched,
 }
 
+#[derive(Clone)]
 enum Replaced {
     World(Box<World>),
     Zone(ZoneId, Option<Zone>),
@@ -172,6 +182,10 @@ impl Tx for Tables {
     fn read_world(&mut self, _: Lock) -> Result<Option<World>> {
         self.touched.read += 1;
         Ok(Some(self.world.clone()))
+    }
+
+    fn server(&self) -> Server {
+        self.server
     }
 
     fn put_world(&mut self, world: &World) -> Result<()> {

@@ -1,7 +1,8 @@
 //! The rows that the rules read and write. `format/layouts.rs` says how each is stored.
 
 use gamegrid_contract::{
-    control::Placement,
+    control::{Instruction, Lease, Placement},
+    epoch::Epoch,
     layout::{MemberId, Proposal, ZoneId},
     login::{Attempt, LoginEnd, ResumeSecret},
     runaway::RunawayReport,
@@ -13,7 +14,7 @@ use gamegrid_world::{
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{Call, KeyStatus, table::Table};
+use crate::{Call, KeyStatus, Receipt, table::Table};
 
 /// The one row of the whole world. Every append reads it, so it stays small.
 #[derive(Clone, Debug)]
@@ -38,6 +39,10 @@ pub(crate) struct World {
     /// Retried entities without a key, which have no row that could be due.
     pub retried: Vec<(EntityId, Pos)>,
     pub counts: Counts,
+    pub epoch: Epoch,
+    pub lease: Lease,
+    /// The serial of the latest command of an operator.
+    pub commands: u64,
 }
 
 impl World {
@@ -59,7 +64,15 @@ impl World {
             next_timed_ms: None,
             retried: Vec::new(),
             counts: Counts::default(),
+            epoch: Epoch::default(),
+            lease: Lease::default(),
+            commands: 0,
         }
+    }
+
+    /// The incarnation or connection that follows `last`. Those of an epoch start at its number.
+    pub fn fence_after(&self, last: u64) -> u64 {
+        self.epoch.number.max(last + 1)
     }
 
     pub fn next_serial(&mut self) -> u64 {
@@ -284,4 +297,17 @@ impl CallLease {
     pub fn of(call: &Call) -> Self {
         Self { caller: Some((call.key.clone(), call.call)) }
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ReceiptRow {
+    /// A digest of what the request asked for.
+    pub words: u64,
+    pub receipt: Receipt,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct InstructionRow {
+    pub request: u128,
+    pub instruction: Instruction,
 }

@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 use gamegrid_contract::{
     append::{Answer, Append, Restore},
     control::{Order, Overview},
+    epoch::Reading,
     layout::{MemberId, ZoneId},
     login::{LoginAnswer, LoginRequest},
     publication::{Backlog, BacklogRequest},
@@ -16,8 +17,8 @@ use gamegrid_contract::{
 use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot};
 
 use crate::{
-    Call, Entry, Error, Holding, KeyInfo, Replayable, SetAside, TickRecord, Undeliverable,
-    recover::NewPast,
+    Call, Command, Entry, Error, Holding, KeyInfo, Receipt, Replayable, RequestId, SetAside,
+    TickRecord, Undeliverable, recover::NewPast,
 };
 
 /// All of one world's durable state, for whoever opens it and hands each role its part.
@@ -25,10 +26,16 @@ pub trait Store: NodeStore + GatewayStore + CoordinatorStore + RecoveryStore {}
 
 impl<S: NodeStore + GatewayStore + CoordinatorStore + RecoveryStore> Store for S {}
 
-/// What a zone node needs.
-pub trait NodeStore: ZoneStore + CourierStore {}
+/// What every role needs.
+pub trait StoreIdentity: Send + Sync {
+    /// Which store this is, and how far it has come.
+    fn reading(&self) -> Result<Reading, Error>;
+}
 
-impl<S: ZoneStore + CourierStore> NodeStore for S {}
+/// What a zone node needs.
+pub trait NodeStore: ZoneStore + CourierStore + StoreIdentity {}
+
+impl<S: ZoneStore + CourierStore + StoreIdentity> NodeStore for S {}
 
 /// What a zone needs.
 pub trait ZoneStore: Send + Sync {
@@ -56,7 +63,7 @@ pub trait CourierStore: Send + Sync {
 }
 
 /// What a gateway needs.
-pub trait GatewayStore: Send + Sync {
+pub trait GatewayStore: StoreIdentity {
     /// What was published in some released ticks.
     fn backlog(&self, request: BacklogRequest) -> Result<Backlog, Error>;
 
@@ -70,7 +77,7 @@ pub trait GatewayStore: Send + Sync {
 }
 
 /// What a coordinator needs. It also serves operators.
-pub trait CoordinatorStore: OperatorStore {
+pub trait CoordinatorStore: OperatorStore + StoreIdentity {
     /// Raises the term, which fences every earlier leader, and returns it.
     ///
     /// It also migrates a world of an earlier format, which until then can only be read. So call it
@@ -86,6 +93,12 @@ pub trait CoordinatorStore: OperatorStore {
 
 /// What the admin API needs.
 pub trait OperatorStore: ReadStore {
+    /// Applies the command, unless this request is among the last [`MAX_RECEIPTS`](crate::MAX_RECEIPTS).
+    fn command(&self, id: RequestId, command: &Command, unix_ms: u64) -> Result<Receipt, Error>;
+
+    /// `None` if the request has not been applied.
+    fn receipt(&self, id: RequestId) -> Result<Option<Receipt>, Error>;
+
     /// Ends the key's login, and returns whether it had one.
     fn kick(&self, key: &Key, reason: &str, unix_ms: u64) -> Result<bool, Error>;
 

@@ -70,6 +70,12 @@ tables! {
     KeyCopies = "key_copies" since 2,
     /// (id, 0): `DamageRecord`. (id, 1): the damaged row's body, as it was found.
     Damaged = "damaged" since 2,
+    /// The halves of a request's name: `ReceiptRow`.
+    Receipts = "receipts" since 2,
+    /// (command's serial, modulo the number of receipts, 0): the name of its request.
+    Requests = "requests" since 2,
+    /// (command's serial, 0): `InstructionRow`.
+    Instructions = "instructions" since 2,
 }
 
 impl Table {

@@ -10,7 +10,7 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use gamegrid_contract::layout::ZoneId;
+use gamegrid_contract::{epoch::Server, layout::ZoneId};
 use gamegrid_world::{Key, Rect, Tick};
 
 use crate::{
@@ -52,6 +52,8 @@ pub(crate) trait Tx {
 
     /// `None` if it was skipped.
     fn read_world(&mut self, lock: Lock) -> Result<Option<World>>;
+    /// What serves this transaction. It is known once the world has been read.
+    fn server(&self) -> Server;
     fn put_world(&mut self, world: &World) -> Result<()>;
 
     /// The zones that have not ended at or before `tick`, by id.

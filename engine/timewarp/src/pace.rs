@@ -1,4 +1,8 @@
 //! When a tick is due, how loaded the zone is, and when it must skip.
+//!
+//! Ticks are due by the coordinator's anchor. After a pause of the whole world that anchor lies far
+//! in the past, until the coordinator sets it back, and there may be no coordinator. So a zone that
+//! is far behind catches up only with its neighbors, and goes on from there at the tick rate.
 
 use gamegrid_contract::{Micros, control::Anchor};
 use gamegrid_world::Tick;
@@ -6,6 +10,10 @@ use gamegrid_world::Tick;
 pub struct Pace {
     pub anchor: Option<Anchor>,
     pub tick_micros: u64,
+    /// Stands in for `anchor` while that is far ahead of it.
+    own_anchor: Option<Anchor>,
+    /// The latest tick that a neighbor is known to have executed.
+    furthest_frame: Tick,
     /// The busy time of a stepped tick, as a share of its length.
     pub load: f64,
     busy_micros: u64,
@@ -27,6 +35,11 @@ const SKIP_AFTER_TICKS: Tick = 4;
 /// An overloaded zone rests until this few ticks are uncommitted, or for at most that many.
 const REST_UNTIL_TICKS: u64 = 5;
 const MAX_REST_TICKS: u32 = 3;
+/// A zone that is this far behind does not make up for the lost time.
+const GIVE_UP_TICKS: Tick = 20;
+/// It follows the coordinator again once that is this near. The coordinator lets the furthest zone
+/// fall ten ticks behind.
+const FOLLOW_WITHIN_TICKS: Tick = 14;
 /// The weight of the latest tick in `load`.
 const SMOOTHING: f64 = 0.1;
 
@@ -35,6 +48,8 @@ impl Pace {
         Self {
             anchor: None,
             tick_micros,
+            own_anchor: None,
+            furthest_frame: 0,
             load: 0.0,
             busy_micros: 0,
             measuring: false,
@@ -46,7 +61,15 @@ impl Pace {
     }
 
     pub fn due(&self, tick: Tick) -> Option<Micros> {
-        Some(self.anchor?.due(tick, self.tick_micros))
+        Some(self.standing_in().or(self.anchor)?.due(tick, self.tick_micros))
+    }
+
+    /// A tick that a neighbor has executed is due, whatever this zone's own anchor says.
+    pub fn note_frame(&mut self, now: Micros, tick: Tick) {
+        self.furthest_frame = self.furthest_frame.max(tick);
+        if self.own_anchor.is_some_and(|own| own.due(tick, self.tick_micros) > now) {
+            self.own_anchor = Some(Anchor { tick, at: now });
+        }
     }
 
     pub fn is_due(&self, tick: Tick, now: Micros) -> bool {
@@ -80,6 +103,11 @@ impl Pace {
             // An overloaded zone steps seldom, so each of its ticks must count for more.
             self.load += (busy - self.load) * if self.is_overloaded() { 0.5 } else { SMOOTHING };
         }
+        let furthest = tick.max(self.furthest_frame);
+        if self.is_due(furthest + GIVE_UP_TICKS, now) {
+            self.own_anchor = Some(Anchor { tick: furthest, at: now });
+        }
+        self.own_anchor = self.standing_in();
         let late = self.is_due(tick + 1, now);
         let behind = self.is_due(tick + SKIP_AFTER_TICKS, now) || self.skipping && late;
         // Commit needs a message each way for each tick, and a long step answers none. Unless the
@@ -91,5 +119,11 @@ impl Pace {
         self.measuring = !self.skipping;
         self.started = self.measuring.then_some((now, late));
         self.skipping
+    }
+
+    fn standing_in(&self) -> Option<Anchor> {
+        let anchor = self.anchor?;
+        self.own_anchor
+            .filter(|own| anchor.tick_at(own.at, self.tick_micros) > own.tick + FOLLOW_WITHIN_TICKS)
     }
 }

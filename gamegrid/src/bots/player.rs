@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use gamegrid_client::{Client, Error, Event, Options, Position, Stats};
+use gamegrid_client::{Client, CloseReason, Error, Event, Options, Position, Stats};
 use gamegrid_world::Pos;
 use tokio::{
     sync::watch,
@@ -77,7 +77,12 @@ pub(super) async fn play<B: Bot>(
         tracing::debug!("bot {index} was dropped: {error}");
     }
     let Stats { inputs_sent, inputs_committed, .. } = player.stats();
-    Ok(Tally { dropped: ending.is_err(), inputs_sent, inputs_committed, ..measured })
+    Ok(Tally {
+        dropped: player.was_dropped || ending.is_err(),
+        inputs_sent,
+        inputs_committed,
+        ..measured
+    })
 }
 
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -91,6 +96,8 @@ struct Player<B> {
     login: Login,
     /// It has asked to log out and in, and is not in again yet.
     logging_out: bool,
+    /// The world has ended one of its logins.
+    was_dropped: bool,
     /// The counts of its earlier logins.
     earlier: Stats,
     crowd: Arc<Crowd>,
@@ -113,6 +120,7 @@ impl<B: Bot> Player<B> {
             client,
             login,
             logging_out: false,
+            was_dropped: false,
             earlier: Stats::default(),
             route: Route::new(crowd.pattern, seed),
             random: Random::new(seed + 1),
@@ -152,6 +160,10 @@ impl<B: Bot> Player<B> {
             match self.client.next().await {
                 Ok(Event::Tick(_)) => self.handle_update(),
                 Ok(_) => {}
+                // As when the store has gone back. A player would log in again.
+                Err(Error::Closed(closed)) if closed.reason == CloseReason::LoggedOut => {
+                    (self.was_dropped, self.logging_out) = (true, true);
+                }
                 Err(error) => return error,
             }
         }
@@ -159,7 +171,9 @@ impl<B: Bot> Player<B> {
 
     /// If it is cancelled, it can start again from the top.
     async fn log_out_and_in(&mut self) -> Result<(), Error> {
-        leave(&mut self.client, ENTRY_TIMEOUT).await?;
+        if self.client.session().ended().is_none() {
+            leave(&mut self.client, ENTRY_TIMEOUT).await?;
+        }
         let (stats, options) = (self.stats(), (self.login)()?);
         self.client = enter(Duration::ZERO, options).await?;
         (self.earlier, self.logging_out) = (stats, false);

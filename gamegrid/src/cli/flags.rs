@@ -229,6 +229,9 @@ pub(crate) struct Admin {
     #[arg(long, global = true, value_name = "URLS", value_delimiter = ',')]
     #[arg(default_value = "http://127.0.0.1:7778")]
     pub admin: Vec<String>,
+    /// Names the command, so that it applies once however often it is given [default: a fresh id]
+    #[arg(long, global = true, value_name = "ID")]
+    pub request_id: Option<String>,
     /// Print the answer as one JSON object
     #[arg(long, global = true)]
     pub json: bool,

@@ -19,7 +19,7 @@ use std::{
 };
 
 use gamegrid_contract::peer::Parcel;
-use gamegrid_link::{Member, MemberConfig};
+use gamegrid_link::{Member, MemberConfig, Refusal};
 use gamegrid_store::GatewayStore;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio::{
@@ -68,7 +68,7 @@ pub enum Error {
     #[error("the gateway's TLS certificate or key cannot be used: {0}")]
     Tls(String),
     #[error("the coordinator refused this gateway: {0}")]
-    Refused(String),
+    Refused(Refusal),
     #[error("the gateway cannot use the store: {0}")]
     Store(String),
     #[error("the gateway's thread panicked")]
@@ -137,7 +137,9 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
     // The link outlives `stop`, as the last inputs and logouts of a drain still need it.
     let link_stop = CancellationToken::new();
     let _leave = link_stop.clone().drop_guard();
-    let member = Member::join(config.member, deliver, link_stop);
+    let store = config.store.clone();
+    let read_store = Arc::new(move || store.reading().ok());
+    let member = Member::join(config.member, read_store, deliver, link_stop);
     let stop = config.stop.child_token();
     let _drain_if_dropped = stop.clone().drop_guard();
     let http = HttpServer {

@@ -11,6 +11,8 @@ pub struct Directives {
     pub anchor: Anchor,
     pub refuse_logins: Option<String>,
     pub stopped: bool,
+    /// Logins from before this epoch have ended.
+    pub logins_since: u64,
     serial: (u64, u64),
     clock: LeaderClock,
     announced: (u64, u64),
@@ -22,6 +24,7 @@ impl Directives {
             anchor: Anchor { tick: 0, at: 0 },
             refuse_logins: None,
             stopped: false,
+            logins_since: 0,
             serial: (0, 0),
             clock: LeaderClock::default(),
             announced: (0, 0),
@@ -37,6 +40,7 @@ impl Directives {
         self.anchor = self.clock.anchor(now, directive);
         self.refuse_logins.clone_from(&directive.refuse_logins);
         self.stopped = directive.stopped;
+        self.logins_since = directive.epoch.logins_since;
         true
     }
 

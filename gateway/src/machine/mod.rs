@@ -122,10 +122,15 @@ impl Gateway {
     }
 
     pub fn handle_directive(&mut self, now: Micros, directive: &Directive) {
+        let logins_since = self.directives.logins_since;
         if !self.directives.accept(now, directive) {
             return;
         }
         self.logins.stopped = directive.stopped;
+        if self.directives.logins_since != logins_since {
+            self.end_earlier_logins(now);
+            self.adopt_rules(now, &directive.rules);
+        }
         if self.mirror.as_ref().is_none_or(|mirror| mirror.rules != directive.rules) {
             self.adopt_rules(now, &directive.rules);
         }
@@ -225,6 +230,17 @@ impl Gateway {
 
     pub fn counters(&self) -> Counters {
         self.out.counters
+    }
+
+    /// The store has ended them, as it may have lost what their clients were told.
+    fn end_earlier_logins(&mut self, now: Micros) {
+        let since = self.directives.logins_since;
+        for slot in self.clients.slots() {
+            if self.clients.player_mut(slot).is_some_and(|player| player.connection < since) {
+                let why = "the world goes on from an earlier state: log in again";
+                self.end(now, slot, Close::fatal(CloseReason::LoggedOut, why));
+            }
+        }
     }
 
     /// Clients were welcomed with the old rules, so they must resume to hear the new.

@@ -181,6 +181,8 @@ impl World {
             stopped: self.stopped,
             want_dots: false,
             lookups: Vec::new(),
+            epoch: Default::default(),
+            store_answers: true,
             announcements: Vec::new(),
         }
     }

@@ -273,7 +273,9 @@ impl Cluster {
                 inbox.lock().unwrap().handle(from, to, message);
             }
         });
-        let node = Member::join(cluster.member(MemberId(0), Some(build)).await, deliver, never);
+        let (config, read_store) =
+            (cluster.member(MemberId(0), Some(build)).await, Arc::new(|| Some(Default::default())));
+        let node = Member::join(config, read_store, deliver, never);
         tokio::spawn(async move {
             let _leadership = leadership;
             let mut members =
@@ -282,7 +284,7 @@ impl Cluster {
             loop {
                 ticks.tick().await;
                 while let Ok(event) = reports.try_recv() {
-                    if let HubEvent::Report(report) = event {
+                    if let HubEvent::Report(report, _) = event {
                         members.retain(|member| member.member != report.member);
                         members
                             .push(MemberAddress { member: report.member, address: report.address });

@@ -127,6 +127,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Zones of {{ $labels.world }} keep finding the store unavailable."
+      - alert: GamegridStoreWentBack
+        expr: time() - max by (namespace, world) (gamegrid_store_rewind_timestamp_seconds > 0) < 3600
+        labels: {severity: critical}
+        annotations:
+          summary: "The store of {{ $labels.world }} went back in time, and lost committed ticks."
       - alert: GamegridEntitiesSetAside
         expr: max by (namespace, world) (gamegrid_set_aside_entities) > 0
         for: 1m

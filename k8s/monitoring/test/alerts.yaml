@@ -293,6 +293,20 @@ tests:
           - exp_labels: {world: views, severity: warning}
             exp_annotations: {summary: "Entities of views lose inputs, messages or parts of their views."}
 
+  - name: a store that went back alerts at once, and for an hour
+    interval: 1m
+    input_series:
+      - {series: 'gamegrid_store_rewind_timestamp_seconds{world="sick"}', values: 0 0 120x70}
+      - {series: 'gamegrid_store_rewind_timestamp_seconds{world="well"}', values: 0x72}
+    alert_rule_test:
+      - {alertname: GamegridStoreWentBack, eval_time: 1m}
+      - alertname: GamegridStoreWentBack
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {world: sick, severity: critical}
+            exp_annotations: {summary: "The store of sick went back in time, and lost committed ticks."}
+      - {alertname: GamegridStoreWentBack, eval_time: 63m}
+
   - name: any undeliverable letter needs an operator
     interval: 1m
     input_series:

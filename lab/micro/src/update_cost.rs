@@ -157,6 +157,8 @@ fn directive(side: u32) -> Directive {
         stopped: false,
         want_dots: false,
         lookups: Vec::new(),
+        epoch: Default::default(),
+        store_answers: true,
         announcements: Vec::new(),
     }
 }

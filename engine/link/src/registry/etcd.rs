@@ -1,14 +1,18 @@
 //! The connection to etcd, leases, and notices.
 //!
-//! Under the prefix are `leader` (the coordinator's address), `layout` (JSON) and the notices, such
-//! as `members/ID` (each member's address). All but the layout are under leases.
+//! Under the prefix are `leader` (the coordinator's address), `layout` (JSON), `cluster` (a random
+//! id) and the notices, such as `members/ID` (each member's address). The leader and the notices are
+//! under leases.
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use etcd_client::{Client, ConnectOptions, Error, GetOptions, PutOptions};
+use etcd_client::{
+    Client, Compare, CompareOp, ConnectOptions, Error, GetOptions, PutOptions, Txn, TxnOp,
+    TxnOpResponse,
+};
 use tokio_util::sync::CancellationToken;
 use tonic::transport::Endpoint;
 
@@ -98,6 +102,22 @@ impl Etcd {
             connection.note(url, result.as_ref().map(|(_, client)| client));
         }
         result.ok().map(|(value, _)| value)
+    }
+
+    /// The cluster's id, which becomes `proposed` if there is none.
+    pub(super) async fn cluster(&self, proposed: u64) -> Option<u64> {
+        let key = self.key("cluster");
+        let txn = Txn::new()
+            .when([Compare::create_revision(key.as_str(), CompareOp::Equal, 0)])
+            .and_then([TxnOp::put(key.as_str(), format!("{proposed:016x}"), None)])
+            .or_else([TxnOp::get(key, None)]);
+        let response = self.call(|mut etcd| async move { etcd.txn(txn).await }).await?;
+        match response.op_responses().pop()? {
+            TxnOpResponse::Get(found) => {
+                u64::from_str_radix(found.kvs().first()?.value_str().ok()?, 16).ok()
+            }
+            _ => Some(proposed),
+        }
     }
 
     pub(super) async fn notices(&self, prefix: &str) -> Option<Vec<String>> {

@@ -9,11 +9,14 @@ mod election;
 #[cfg(feature = "etcd")]
 mod etcd;
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 #[cfg(feature = "etcd")]
 pub use etcd::EtcdConfig;
-use gamegrid_contract::layout::MemberId;
+use gamegrid_contract::{epoch::WorldId, layout::MemberId};
 use tokio::{sync::watch, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
@@ -21,6 +24,8 @@ use tokio_util::sync::CancellationToken;
 #[derive(Clone)]
 pub struct Registry {
     seat: watch::Sender<Seat>,
+    /// The cluster's id as last read, or the one that this process would give it.
+    cluster: Arc<AtomicU64>,
     backend: Backend,
 }
 
@@ -37,6 +42,7 @@ impl Registry {
     pub fn memory() -> Self {
         Self {
             seat: watch::Sender::new(Seat::Vacant),
+            cluster: Arc::new(crate::random_id().into()),
             backend: Backend::Memory(board::Board::default()),
         }
     }
@@ -49,7 +55,32 @@ impl Registry {
         let stop = CancellationToken::new();
         let observer = election::observe(etcd.clone(), seat.clone());
         tokio::spawn(stop.clone().run_until_cancelled_owned(observer));
-        Ok(Self { seat, backend: Backend::Etcd { etcd, _observer: Arc::new(stop.drop_guard()) } })
+        let backend = Backend::Etcd { etcd, _observer: Arc::new(stop.drop_guard()) };
+        Ok(Self { seat, cluster: Arc::new(crate::random_id().into()), backend })
+    }
+
+    /// The same for all who share this registry, and for nobody else. `None` while etcd is away.
+    /// If etcd has lost it, a process that knew it puts it back.
+    pub async fn cluster(&self) -> Option<u64> {
+        #[cfg(feature = "etcd")]
+        if let Backend::Etcd { etcd, .. } = &self.backend {
+            self.cluster.store(etcd.cluster(self.cluster.load(Relaxed)).await?, Relaxed);
+        }
+        Some(self.cluster.load(Relaxed))
+    }
+
+    /// Whether it is known that nobody leads.
+    pub fn is_vacant(&self) -> bool {
+        *self.seat.borrow() == Seat::Vacant
+    }
+
+    /// The world and the address of each member that a leader has accepted. `None` while etcd is away.
+    pub async fn claims(&self) -> Option<Vec<(WorldId, String)>> {
+        let parse = |text: &String| {
+            let (world, address) = text.split_once(' ')?;
+            Some((WorldId(u64::from_str_radix(world, 16).ok()?), address.to_owned()))
+        };
+        Some(self.notices("worlds/").await?.iter().filter_map(parse).collect())
     }
 
     /// Resolves when the coordinator that members reach at `address` is elected.
@@ -93,6 +124,17 @@ impl Registry {
     /// Lists a member for operators and their tools, until `stop`.
     pub(crate) fn enlist(&self, member: MemberId, address: &str, stop: &CancellationToken) {
         self.post(&format!("members/{:016x}", member.0), address.to_owned(), stop);
+    }
+
+    /// Says that the registry is in use for this world, until `stop`.
+    pub(crate) fn claim(
+        &self,
+        member: MemberId,
+        address: &str,
+        world: WorldId,
+        stop: &CancellationToken,
+    ) {
+        self.post(&format!("worlds/{:016x}", member.0), format!("{world} {address}"), stop);
     }
 
     fn take_seat(&self, address: &str) -> bool {

@@ -36,7 +36,7 @@ async fn the_leader_the_members_and_the_layout_show_in_etcd() {
     let urls = vec![format!("http://127.0.0.1:{}", free_port()), etcd.url()];
     let node = Node::join(1, &Registry::etcd(EtcdConfig { urls, ..config(&etcd) }).unwrap()).await;
     let leadership = soon(registry(&etcd).campaign(&coordinator.address)).await;
-    assert!(matches!(coordinator.event().await, HubEvent::Report(_)));
+    assert!(matches!(coordinator.event().await, HubEvent::Report(_, _)));
     leadership.publish_layout("{}".into());
     shows(&etcd, "/world/", &["{}", &coordinator.address, node.member.address()]).await;
 

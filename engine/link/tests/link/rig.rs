@@ -73,6 +73,8 @@ impl Coordinator {
             stopped: false,
             want_dots: false,
             lookups: Vec::new(),
+            epoch: Default::default(),
+            store_answers: true,
             announcements: Vec::new(),
         }));
         for member in members {
@@ -99,8 +101,12 @@ impl Node {
         let (id, registry, address) = (MemberId(id), registry.clone(), advertise.clone());
         let config = MemberConfig { id, registry, security, listener, advertise, build };
         let (sender, parcels) = mpsc::channel(10_000);
-        let member =
-            Member::join(config, Arc::new(move |it| drop(sender.try_send(it))), stop.clone());
+        let member = Member::join(
+            config,
+            Arc::new(|| Some(Default::default())),
+            Arc::new(move |it| drop(sender.try_send(it))),
+            stop.clone(),
+        );
         let role = RoleReport::Gateway { clients: 0 };
         member.report(Report { member: id, name: "test".into(), address, draining: false, role });
         Self { member, parcels, _stop: stop.drop_guard() }

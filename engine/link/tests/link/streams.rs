@@ -80,10 +80,10 @@ async fn a_member_follows_the_lead_to_a_standby() {
     let (mut first, mut second) = (Coordinator::start().await, Coordinator::start().await);
     let leadership = registry.campaign(&first.address).await;
     let node = Node::join(1, &registry).await;
-    assert!(matches!(first.event().await, HubEvent::Report(it) if it.member == MemberId(1)));
+    assert!(matches!(first.event().await, HubEvent::Report(it, _) if it.member == MemberId(1)));
 
     let (_leadership, ()) = tokio::join!(registry.campaign(&second.address), leadership.resign());
-    assert!(matches!(second.event().await, HubEvent::Report(_)));
+    assert!(matches!(second.event().await, HubEvent::Report(_, _)));
     assert!(matches!(first.event().await, HubEvent::Disconnected(MemberId(1))));
     second.direct((2, 1), &[&node]).await;
 }
@@ -99,11 +99,13 @@ async fn a_member_that_differs_is_told_in_what() {
         (security(), Build { rules: Rules::new("test", 9, 9), ..build() }, "rules"),
     ] {
         let node = Node::join_as(1, &registry, security, Some(build)).await;
-        let reason = soon(node.member.refused()).await;
+        let reason = soon(node.member.refused()).await.to_string();
         assert!(reason.ends_with(what), "{reason}");
     }
     let _gateway = Node::join_as(2, &registry, security(), None).await;
-    assert!(matches!(coordinator.event().await, HubEvent::Report(it) if it.member == MemberId(2)));
+    assert!(
+        matches!(coordinator.event().await, HubEvent::Report(it, _) if it.member == MemberId(2))
+    );
 }
 
 #[tokio::test]
@@ -126,10 +128,10 @@ async fn a_link_that_is_cut_without_closing_is_noticed_by_both_ends() {
     });
     let _leadership = registry.campaign(&relay_address).await;
     let _node = Node::join(1, &registry).await;
-    assert!(matches!(coordinator.event().await, HubEvent::Report(_)));
+    assert!(matches!(coordinator.event().await, HubEvent::Report(_, _)));
 
     cutter.cancel();
     assert!(matches!(coordinator.event().await, HubEvent::Disconnected(_)));
     mend.send(()).unwrap();
-    assert!(matches!(coordinator.event().await, HubEvent::Report(_)));
+    assert!(matches!(coordinator.event().await, HubEvent::Report(_, _)));
 }

@@ -7,7 +7,8 @@
 use bytes::Bytes;
 use gamegrid_contract::{
     append::{Checkpoint, Committed},
-    control::{Build, Placement},
+    control::{Announcement, Build, Instruction, Lease, Placement},
+    epoch::{Epoch, Rewind, Server, StoreId, WorldId},
     layout::{Change, Decision, MemberId, Proposal, Span, ZoneId},
     login::{Attempt, LoginEnd},
     runaway::RunawayReport,
@@ -21,9 +22,11 @@ use gamegrid_world::{
 
 use super::encoding::{Decode, Encode, Input, enums, scalar, structs};
 use crate::{
-    Call, DamageRecord, Delivery, KeyStatus, Origin, SetAside, TimedPost, Undeliverable,
+    Call, DamageRecord, Delivery, KeyStatus, Origin, Outcome, Receipt, SetAside, TimedPost,
+    Undeliverable,
     rows::{
-        CallLease, ChangeRow, CheckpointRow, Counts, Entities, Geometry, KeyRow, Login, World, Zone,
+        CallLease, ChangeRow, CheckpointRow, Counts, Entities, Geometry, InstructionRow, KeyRow,
+        Login, ReceiptRow, World, Zone,
     },
 };
 
@@ -45,8 +48,16 @@ structs! {
         next_timed_ms: Option<u64>,
         retried: Vec<(EntityId, Pos)>,
         counts: Counts = since(2, Counts::default()),
+        epoch: Epoch = since(2, Epoch::default()),
+        lease: Lease = since(2, Lease::default()),
+        commands: u64 = since(2, 0),
     }
     Counts { timed: u64, calls: u64, set_aside: u64, undeliverable: u64 }
+    Epoch { number: u64, store: StoreId, logins_since: u64, rewind: Option<Rewind> }
+    StoreId { world: WorldId, server: Server }
+    Server { database: u64, run: u64 }
+    Rewind { epoch: u64, unix_ms: u64, from: u64, to: u64 }
+    Lease { cluster: u64, renewals: u64 }
     Geometry { bounds: Rect, reach: u32, max_step: u32, address_slack: u32 }
     Build { binary: u64, assets: u64, rules: Rules }
     Zone {
@@ -87,6 +98,24 @@ structs! {
 
 enums! {
     Decision { 0 => Commit, 1 => Abort }
+}
+
+// Operators' commands.
+structs! {
+    ReceiptRow { words: u64, receipt: Receipt }
+    Receipt { serial: u64, outcome: Outcome }
+    InstructionRow { request: u128, instruction: Instruction }
+    Announcement { serial: (u64, u64), topic: String, payload: Bytes }
+}
+
+enums! {
+    Outcome { 0 => Done { released: u64 }, 1 => Pending, 2 => Declined }
+    Instruction {
+        0 => Stop,
+        1 => Start,
+        2 => Drain(nodes: Vec<MemberId>),
+        3 => Publish(announcement: Announcement),
+    }
 }
 
 // Checkpoints.
@@ -291,4 +320,4 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(ZoneId, MemberId);
+numbers!(ZoneId, MemberId, WorldId);

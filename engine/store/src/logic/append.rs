@@ -6,7 +6,7 @@ use gamegrid_world::{
     journal::{Arrival, TickJournal},
 };
 
-use super::{layout, mailbox, release::Settled, runaways, writer::WorldWriter};
+use super::{epoch, layout, mailbox, release::Settled, runaways, writer::WorldWriter};
 use crate::{
     error::{Error, Result},
     rows::{World, Zone},
@@ -50,6 +50,7 @@ pub(super) fn write(
     if locked {
         world = tx.world(Lock::Wait)?;
     }
+    epoch::check(tx, &world)?;
     let floor = world.floor;
     let zone = tx.zone(append.zone, Lock::Wait)?;
     let zone = zone.filter(|zone| zone.placement.incarnation == append.incarnation);
@@ -60,6 +61,13 @@ pub(super) fn write(
         let took = append.seq == zone.seq && zone.took_arrivals;
         let journal = if took { tx.require(sealed_at)? } else { TickJournal::default() };
         return Ok(Written { floor, arrivals: journal.arrivals, unsettled: None });
+    }
+    if append.seq > zone.seq + 1 {
+        // Its rows were put back under a running server. The leader will see that too.
+        let lost = zone.seq + 1;
+        return Err(Error::Unavailable(format!(
+            "it has gone back in time, and lost append {lost}"
+        )));
     }
     check(append, &zone).map_err(|what| {
         Error::Invalid(format!("append {} of zone {} {what}", append.seq, append.zone))
@@ -158,12 +166,10 @@ fn is_turn_to_settle(world: &World, zone: &Zone) -> bool {
 }
 
 fn check(append: &Append, zone: &Zone) -> Result<(), String> {
-    let Append { seq, sealed, progress, .. } = *append;
+    let Append { sealed, progress, .. } = *append;
     let journal = append.journal.iter().map(|(tick, _)| *tick);
     let committed = append.committed.iter().map(|each| each.tick);
-    if seq != zone.seq + 1 {
-        Err(format!("follows append {}", zone.seq))
-    } else if sealed < zone.sealed {
+    if sealed < zone.sealed {
         Err(format!("lowers the sealed tick from {} to {sealed}", zone.sealed))
     } else if sealed >= zone.until() {
         Err(format!("seals tick {sealed}, and the zone ends before tick {}", zone.until()))

@@ -1,12 +1,12 @@
 //! The leader's orders, and the life of a layout change.
 
 use gamegrid_contract::{
-    control::{Build, Order, Overview, Placement, ZoneRow},
-    layout::{Change, Decision, Proposal, Vote, ZoneId},
+    control::{Build, NextEpoch, Order, Overview, Placement, ZoneRow},
+    layout::{Change, Decision, MemberId, Proposal, Vote, ZoneId},
 };
 use gamegrid_world::RulesExt;
 
-use super::{damage, logins, runaways, writer::WorldWriter};
+use super::{commands, damage, epoch, logins, runaways, writer::WorldWriter};
 use crate::{
     error::{Error, Result},
     rows::{ChangeRow, Geometry, NEVER, World, Zone},
@@ -30,11 +30,20 @@ pub(super) fn overview(tx: &mut dyn Tx) -> Result<Overview> {
         splits: world.splits,
         merges: world.merges,
         gateways: logins::gateways(tx)?,
+        epoch: world.epoch,
+        server: tx.server(),
+        lease: world.lease,
+        commands: world.commands,
+        instructions: commands::instructions(tx)?,
     })
 }
 
 pub(super) fn order(writer: &mut WorldWriter<'_>, term: u64, order: &Order) -> Result<()> {
-    if term != writer.world.term {
+    let is_entitled = match order {
+        Order::BeginEpoch(_) => term >= writer.world.term,
+        _ => term == writer.world.term && epoch::holds(writer.tx, &writer.world),
+    };
+    if !is_entitled {
         return Err(Error::Fenced);
     }
     match order {
@@ -48,16 +57,18 @@ pub(super) fn order(writer: &mut WorldWriter<'_>, term: u64, order: &Order) -> R
             let floor = writer.world.floor;
             let current =
                 |zone: &Zone| zone.placement.incarnation == *incarnation && zone.until() > floor;
-            let Some(mut zone) = writer.tx.zone(*zone, Lock::Wait)?.filter(current) else {
-                return Ok(());
-            };
-            runaways::amend_journal(writer.tx, &zone)?;
-            (zone.placement.incarnation, zone.placement.node) = (incarnation + 1, *node);
-            (zone.seq, zone.took_arrivals) = (0, false);
-            zone.progress = floor.max(zone.placement.span.born) - 1;
-            writer.tx.put_zone(&zone)
+            match writer.tx.zone(*zone, Lock::Wait)?.filter(current) {
+                Some(zone) => reincarnate(writer, zone, *node),
+                None => Ok(()),
+            }
         }
         Order::Reap { gateway } => logins::reap(writer, *gateway),
+        Order::Done { serial } => commands::done(writer, *serial),
+        Order::Renew { cluster, name } => {
+            epoch::renew(writer, *cluster, *name);
+            Ok(())
+        }
+        Order::BeginEpoch(next) => begin_epoch(writer, next),
     }
 }
 
@@ -96,6 +107,32 @@ pub(super) fn open_change(tx: &mut dyn Tx, world: &World) -> Result<Option<Chang
 
 fn change_row(tx: &mut dyn Tx, id: u64) -> Result<Option<ChangeRow>> {
     (id > 0).then(|| tx.require(Table::Changes.at(id, 0))).transpose()
+}
+
+/// Fences the zone's holder. The next one starts from the floor.
+fn reincarnate(writer: &mut WorldWriter<'_>, mut zone: Zone, node: MemberId) -> Result<()> {
+    runaways::amend_journal(writer.tx, &zone)?;
+    zone.placement.incarnation = writer.world.fence_after(zone.placement.incarnation);
+    (zone.placement.node, zone.seq, zone.took_arrivals) = (node, 0, false);
+    zone.progress = writer.world.floor.max(zone.placement.span.born) - 1;
+    writer.tx.put_zone(&zone)
+}
+
+fn begin_epoch(writer: &mut WorldWriter<'_>, next: &NextEpoch) -> Result<()> {
+    if !epoch::is_due(writer, next) {
+        return Ok(());
+    }
+    epoch::begin(writer, next)?;
+    if let Some(row) = open_change(writer.tx, &writer.world)? {
+        abort(writer, row)?;
+    }
+    for id in writer.tx.zones(writer.world.floor)?.iter().map(Zone::id) {
+        if let Some(zone) = writer.tx.zone(id, Lock::Wait)? {
+            let node = zone.placement.node;
+            reincarnate(writer, zone, node)?;
+        }
+    }
+    Ok(())
 }
 
 fn start(writer: &mut WorldWriter<'_>, proposal: &Proposal, build: &Build) -> Result<()> {
@@ -158,7 +195,8 @@ pub(super) fn create(
         return invalid("retires a zone that is unknown or already retired");
     }
     for (&span, &node) in change.created.iter().zip(&*nodes) {
-        writer.tx.put_zone(&Zone::new(Placement { span, node, incarnation: 1 }, change.id - 1))?;
+        let placement = Placement { span, node, incarnation: writer.world.fence_after(0) };
+        writer.tx.put_zone(&Zone::new(placement, change.id - 1))?;
         writer.world.next_zone = writer.world.next_zone.max(ZoneId(span.id.0 + 1));
     }
     change.decision = None;

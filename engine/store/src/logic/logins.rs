@@ -119,7 +119,8 @@ fn log_in(
     secret: &ResumeSecret,
     attempt: Option<Attempt>,
 ) -> Result<LoginAnswer> {
-    let (mut login, mut replaced, mut attempts) = (1, Vec::new(), Vec::from_iter(attempt));
+    let (mut last_connection, mut replaced, mut attempts) =
+        (0, Vec::new(), Vec::from_iter(attempt));
     if let Some(row) = writer.peek(key)? {
         if row.status == KeyStatus::SetAside {
             let place = Table::SetAside.of(row.id);
@@ -141,11 +142,12 @@ fn log_in(
                 }
             }
             attempts.truncate(MAX_CLIENTS);
-            login = last.connection + 1;
+            last_connection = last.connection;
             replaced.push(last.secret);
             replaced.extend(last.replaced.iter().take(MAX_REPLACED_SECRETS - 1));
         }
     }
+    let login = writer.world.fence_after(last_connection);
     let held = Login {
         login,
         connection: login,
@@ -172,7 +174,7 @@ fn resume(
     if let Some(end) = last.end {
         return Ok(LoginAnswer::Ended(end));
     }
-    let (login, connection) = (last.login, last.connection + 1);
+    let (login, connection) = (last.login, writer.world.fence_after(last.connection));
     hold(writer, key, Login { connection, gateway, ..last }, Letter::Resumed { login, connection })
 }
 

@@ -3,7 +3,9 @@
 mod append;
 mod backlog;
 mod checkpoints;
+mod commands;
 pub(crate) mod damage;
+mod epoch;
 mod history;
 mod inventory;
 mod layout;
@@ -21,6 +23,7 @@ use std::ops::RangeInclusive;
 use gamegrid_contract::{
     append::{Answer, Append, Restore},
     control::{Order, Overview},
+    epoch::Reading,
     incident::Incident,
     layout::{MemberId, ZoneId},
     login::{LoginAnswer, LoginEnd, LoginRequest},
@@ -31,18 +34,26 @@ use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot, journal::Letter};
 
 pub(crate) use self::{checkpoints::Chains, prune::delete_batch, writer::WorldWriter};
 pub use self::{
+    commands::{MAX_ANNOUNCEMENTS, MAX_RECEIPTS},
     mailbox::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_UNBORN},
     operator::MAX_PAGE,
 };
 use crate::{
-    Call, CoordinatorStore, CourierStore, Entry, GatewayStore, Holding, KeyInfo, OperatorStore,
-    ReadStore, RecoveryStore, Replayable, SetAside, TickRecord, Undeliverable, ZoneStore,
+    Call, Command, CoordinatorStore, CourierStore, Entry, GatewayStore, Holding, KeyInfo,
+    OperatorStore, ReadStore, Receipt, RecoveryStore, Replayable, RequestId, SetAside,
+    StoreIdentity, TickRecord, Undeliverable, ZoneStore,
     error::Result,
     format::{FORMAT_VERSION, migration},
     recover::NewPast,
     table::Table,
     tx::{Access, Backend, Lock},
 };
+
+impl<B: Backend> StoreIdentity for B {
+    fn reading(&self) -> Result<Reading> {
+        self.transact(Access::Read, epoch::reading)
+    }
+}
 
 impl<B: Backend> ZoneStore for B {
     fn restore(&self, zone: ZoneId, incarnation: u64) -> Result<Restore> {
@@ -85,11 +96,11 @@ impl<B: Backend> CourierStore for B {
         if !self.transact(Access::Read, |tx| operator::any_call_due(tx, unix_ms))? {
             return Ok(Vec::new());
         }
-        under_world_lock(self, unix_ms, |writer| operator::take_calls(writer, limit, lease_ms))
+        in_epoch(self, unix_ms, |writer| operator::take_calls(writer, limit, lease_ms))
     }
 
     fn reply(&self, ticket: u64, result: &Result<Vec<u8>, String>, unix_ms: u64) -> Result<bool> {
-        under_world_lock(self, unix_ms, |writer| operator::reply(writer, ticket, result))
+        in_epoch(self, unix_ms, |writer| operator::reply(writer, ticket, result))
     }
 }
 
@@ -103,7 +114,7 @@ impl<B: Backend> GatewayStore for B {
         if requests.iter().all(|request| matches!(request, LoginRequest::Check { .. })) {
             return damage::transact(self, Access::Read, unix_ms, |tx| logins::check(tx, requests));
         }
-        let (answers, (_, set_aside)) = under_world_lock(self, unix_ms, |writer| {
+        let (answers, (_, set_aside)) = in_epoch(self, unix_ms, |writer| {
             // In a rush of logins, appends would always find the world held and never release.
             Ok((logins::answer(writer, gateway, requests)?, release::catch_up(writer)?))
         })?;
@@ -139,6 +150,14 @@ impl<B: Backend> CoordinatorStore for B {
 }
 
 impl<B: Backend> OperatorStore for B {
+    fn command(&self, id: RequestId, command: &Command, unix_ms: u64) -> Result<Receipt> {
+        in_epoch(self, unix_ms, |writer| commands::apply(writer, id, command))
+    }
+
+    fn receipt(&self, id: RequestId) -> Result<Option<Receipt>> {
+        self.transact(Access::Read, |tx| commands::receipt(tx, id))
+    }
+
     fn kick(&self, key: &Key, reason: &str, unix_ms: u64) -> Result<bool> {
         under_world_lock(self, unix_ms, |writer| {
             writer.end_login(key, LoginEnd::Kicked(reason.into()))
@@ -225,6 +244,18 @@ fn under_world_lock<T>(
     mut body: impl FnMut(&mut WorldWriter<'_>) -> Result<T>,
 ) -> Result<T> {
     damage::transact(backend, Access::Write, unix_ms, |tx| WorldWriter::run(tx, unix_ms, &mut body))
+}
+
+/// The same, for a role's write, which waits while the store is not its epoch's.
+fn in_epoch<T>(
+    backend: &impl Backend,
+    unix_ms: u64,
+    mut body: impl FnMut(&mut WorldWriter<'_>) -> Result<T>,
+) -> Result<T> {
+    under_world_lock(backend, unix_ms, |writer| {
+        epoch::check(writer.tx, &writer.world)?;
+        body(writer)
+    })
 }
 
 fn log(set_aside: Vec<SetAside>) {

@@ -9,6 +9,7 @@ use gamegrid_world::{
     output::OutputKind,
 };
 
+use super::epoch;
 use crate::{
     error::Result,
     rows::Zone,
@@ -20,6 +21,12 @@ use crate::{
 const MAX_REPORTS: usize = 1_024;
 
 pub(super) fn file(tx: &mut dyn Tx, report: &RunawayReport) -> Result<()> {
+    let world = tx.world(Lock::None)?;
+    epoch::check(tx, &world)?;
+    // Its tick may be one that the store has lost. If the code still runs away, that is reported anew.
+    if report.incarnation < world.epoch.number {
+        return Ok(());
+    }
     let Some(mut zone) = tx.zone(report.zone, Lock::Wait)? else { return Ok(()) };
     if zone.runaways.contains(report) || has_lapsed(report, &zone) {
         return Ok(());

@@ -4,7 +4,11 @@ use std::{
     fs::{self, File, TryLockError},
     io::{self, ErrorKind},
     path::{Path, PathBuf},
+    sync::OnceLock,
+    time::UNIX_EPOCH,
 };
+
+use gamegrid_world::digest;
 
 use crate::{
     Mode,
@@ -13,6 +17,7 @@ use crate::{
 
 pub(super) struct Folder {
     path: PathBuf,
+    identity: OnceLock<u64>,
     /// The system drops the lock when the process ends, however it ends.
     lock: Option<File>,
 }
@@ -20,7 +25,7 @@ pub(super) struct Folder {
 impl Folder {
     /// For writing, makes the folder if need be and locks it. It changes no file.
     pub fn open(path: &Path, mode: Mode) -> Result<Self> {
-        let mut folder = Self { path: path.into(), lock: None };
+        let mut folder = Self { path: path.into(), identity: OnceLock::new(), lock: None };
         if path.exists() && !path.is_dir() {
             let cause = format!("{} is a file, and a world needs a folder", path.display());
             return Err(Error::refused(cause, "name the folder of a world, or a new folder"));
@@ -42,6 +47,19 @@ impl Folder {
     /// The database, or with a suffix one of the files beside it.
     pub fn file(&self, suffix: &str) -> PathBuf {
         self.path.join(format!("world.db{suffix}"))
+    }
+
+    /// Tells the database from its copies, by what the file system knows of the file.
+    pub fn identity(&self) -> u64 {
+        *self.identity.get_or_init(|| {
+            let Ok(file) = fs::metadata(self.file("")) else { return 0 };
+            let born = file.created().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
+            #[cfg(unix)]
+            let inode = std::os::unix::fs::MetadataExt::ino(&file);
+            #[cfg(not(unix))]
+            let inode = 0;
+            digest::words(&[inode, born.unwrap_or_default().as_nanos() as u64])
+        })
     }
 
     /// The size of the database, if there is one.

@@ -9,8 +9,8 @@ pub(crate) mod sqlite;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytes::Bytes;
-use gamegrid_contract::layout::ZoneId;
-use gamegrid_world::{Key, Tick};
+use gamegrid_contract::{epoch::Server, layout::ZoneId};
+use gamegrid_world::{Key, Tick, digest};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
@@ -35,6 +35,10 @@ trait Session {
     const SELECT_FORMAT: &str;
     /// Sets the format to the number that follows it.
     const SET_FORMAT: &str;
+    /// The second column changes if the table is dropped and restored under an open connection.
+    const SELECT_WORLD: &str;
+
+    fn server(&self) -> Server;
 
     /// Runs statements without parameters.
     fn script(&mut self, sql: &str) -> Result<()>;
@@ -67,7 +71,7 @@ impl KnownFormat {
             return Ok(sql);
         } else if access == Access::Migrate {
             // Whoever held the lock may have migrated the world.
-            sql.query(Sql::<S>::locking(SELECT_WORLD, Lock::Wait), Vec::new())?;
+            sql.query(Sql::<S>::locking(S::SELECT_WORLD, Lock::Wait), Vec::new())?;
         }
         let missing = || Error::Damaged(format!("the format of the world in {place} is missing"));
         let Row(format, ..) =
@@ -98,16 +102,17 @@ fn check_format(place: &str, format: i64) -> Result<u32> {
 struct Sql<S> {
     session: S,
     format: u32,
+    world_table: u64,
 }
 
 impl<S: Session> Sql<S> {
     fn new(session: S) -> Self {
-        Self { session, format: FORMAT_VERSION }
+        Self { session, format: FORMAT_VERSION, world_table: 0 }
     }
 
     /// Makes an empty world.
     fn create(session: S) -> Result<()> {
-        let (mut sql, blob) = (Self { session, format: 0 }, S::BLOB);
+        let (mut sql, blob) = (Self { format: 0, ..Self::new(session) }, S::BLOB);
         sql.session.script(&format!(
             "CREATE TABLE gamegrid_world (id BIGINT PRIMARY KEY, body {blob} NOT NULL);
              CREATE TABLE gamegrid_zones (id BIGINT PRIMARY KEY, until BIGINT NOT NULL,
@@ -138,7 +143,6 @@ impl<S: Session> Sql<S> {
     }
 }
 
-const SELECT_WORLD: &str = "SELECT id, id, body FROM gamegrid_world WHERE id = 0";
 const SELECT_ZONES: &str = "SELECT id, until, body FROM gamegrid_zones";
 const SELECT_KEYS: &str = "SELECT x, y, body, name, queue FROM gamegrid_keys";
 
@@ -162,9 +166,15 @@ impl<S: Session> Tx for Sql<S> {
     }
 
     fn read_world(&mut self, lock: Lock) -> Result<Option<World>> {
-        let row = self.query(Self::locking(SELECT_WORLD, lock), Vec::new())?.pop();
+        let row = self.query(Self::locking(S::SELECT_WORLD, lock), Vec::new())?.pop();
+        self.world_table = row.as_ref().map_or(self.world_table, |Row(_, table, ..)| *table as u64);
         let world = row.map(|Row(_, _, body, _)| unpack(&body, 0)).transpose();
         world.map_err(Error::damaged("the row in gamegrid_world"))
+    }
+
+    fn server(&self) -> Server {
+        let server = self.session.server();
+        Server { database: digest::words(&[server.database, self.world_table]), ..server }
     }
 
     fn put_world(&mut self, world: &World) -> Result<()> {

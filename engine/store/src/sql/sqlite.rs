@@ -10,6 +10,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use gamegrid_contract::epoch::Server;
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter, types::Assign};
 
 use super::{KnownFormat, Row, Session, Sql, Value, folder::Folder};
@@ -259,6 +260,11 @@ impl Session for &mut Transaction<'_> {
     const BLOB: &'static str = "BLOB";
     const SELECT_FORMAT: &'static str = "SELECT user_version, 0, x'' FROM pragma_user_version";
     const SET_FORMAT: &'static str = "PRAGMA user_version =";
+    const SELECT_WORLD: &'static str = "SELECT id, id, body FROM gamegrid_world WHERE id = 0";
+
+    fn server(&self) -> Server {
+        Server { database: self.folder.identity(), run: 0 }
+    }
 
     fn script(&mut self, sql: &str) -> Result<()> {
         self.connection.execute_batch(sql).map_err(|error| classify(self.folder, error))

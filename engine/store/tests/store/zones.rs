@@ -76,7 +76,6 @@ fn an_append_that_breaks_the_contract_writes_nothing(store: &dyn Store) {
     let before = store.overview().unwrap();
     let skipped = TickJournal { skipped: true, ..TickJournal::default() };
     for append in [
-        Append { seq: 3, ..zone.draft(6, 4) },
         zone.draft(4, 4),
         zone.draft(6, 7),
         Append { committed: Vec::new(), ..zone.draft(6, 4) },
@@ -85,6 +84,8 @@ fn an_append_that_breaks_the_contract_writes_nothing(store: &dyn Store) {
     ] {
         assert!(matches!(store.append(&append, NOW), Err(Error::Invalid(_))), "{append:?}");
     }
+    let after_a_gap = store.append(&Append { seq: 3, ..zone.draft(6, 4) }, NOW);
+    assert!(matches!(after_a_gap, Err(Error::Unavailable(why)) if why.contains("gone back")));
     assert_eq!(store.overview().unwrap(), before);
 }
 

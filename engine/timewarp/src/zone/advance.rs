@@ -184,7 +184,7 @@ impl<G: Game> Zone<G> {
 
     pub(super) fn ask_for_frames(&mut self, now: Micros, out: &mut Vec<Action>) {
         let (committed, head) = (self.timeline.committed(), self.timeline.head());
-        let unborn = head == self.layout.me.born && self.ledger.incarnation == 1;
+        let unborn = head == self.layout.me.born && !self.is_replaying();
         if unborn && !self.pace.is_due(head + 1, now) {
             self.retry.reset(now);
             return;

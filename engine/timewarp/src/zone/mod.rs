@@ -118,6 +118,9 @@ impl<G: Game> Zone<G> {
         {
             self.timeline.samples.push(Sample::FrameAge { micros: now.saturating_sub(due) });
         }
+        if let PeerMessage::Frame { tick, .. } = message {
+            self.pace.note_frame(now, tick);
+        }
         self.links.receive(from, message, self.timeline.committed());
     }
 

@@ -13,6 +13,7 @@ pub(crate) async fn run(flags: flags::Admin) -> Result<(), Failure> {
     let url = |it: &String| if it.contains("://") { it.clone() } else { format!("http://{it}") };
     let urls: Vec<_> = flags.admin.iter().map(url).collect();
     let client = AdminClient::new(&urls.join(","), ADMIN_TOKEN.find().as_deref())?;
+    let client = client.with_request_id(flags.request_id);
     let declined = |error| Failure::or_help(error, "`admin status` shows the nodes and the state");
     let (json, text) = match flags.command {
         AdminCommand::Status => {

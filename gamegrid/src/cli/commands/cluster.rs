@@ -11,7 +11,7 @@ use std::{
 use axum::Router;
 use gamegrid_coordinator::NodeNotice;
 use gamegrid_gateway::TokenKeys;
-use gamegrid_link::{MemberConfig, Registry, Security};
+use gamegrid_link::{MemberConfig, Refusal, Registry, Security};
 use gamegrid_store::{Mode, Store};
 use gamegrid_world::Game;
 use tokio::net::TcpListener;
@@ -142,6 +142,10 @@ pub(crate) async fn gateway<G>(app: &App<G>, flags: flags::Gateway) -> Result<()
     config.settings.token_keys = token_keys;
     config.settings.redirect_url = flags.redirect_url;
     gamegrid_gateway::run(config).await.map_err(|error| match error {
+        gamegrid_gateway::Error::Refused(Refusal::Store(reason)) => Failure::new(
+            format!("this gateway was {reason}"),
+            "give it the cluster's --store, or its own --etcd-prefix",
+        ),
         gamegrid_gateway::Error::Refused(reason) => Failure::new(
             format!("this gateway was {reason}"),
             "give every role the same release of gamegrid and GAMEGRID_CLUSTER_SECRET",

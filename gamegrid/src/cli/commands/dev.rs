@@ -147,6 +147,10 @@ impl<G: Game> Wiring<G> {
             silence_micros: 10 * SECOND,
             ..roles::coordinator_settings(&flags.world)
         };
+        if !flags.data.contains("://") {
+            // The folder's lock shows that nobody else runs the world.
+            settings.lease_micros = 0;
+        }
         if flags.bots > 0 && settings.split_at.is_none() {
             // This is a demonstration. Cuts that follow the crowd would never split or merge.
             settings.split_at = Some((flags.bots * 3 / 10).max(MIN_SPLIT_AT));

@@ -5,10 +5,12 @@
 
 mod certificates;
 mod etcd;
+mod patroni;
 mod postgres;
 mod process;
 
 pub use certificates::Certificates;
 pub use etcd::Etcd;
+pub use patroni::{Patroni, Replication};
 pub use postgres::Postgres;
 pub use process::free_port;

@@ -71,6 +71,28 @@ impl Postgres {
         run(self.command("psql").args(flags).stdin(dump), PACKAGE);
     }
 
+    /// Restores a dump of the database into the empty one at `url`.
+    pub fn dump_into(&self, url: &str) {
+        run(self.command("pg_dump").args(["-Fc", "-f", "dump", &self.url()]), PACKAGE);
+        run(self.command("pg_restore").args(["-1", "-d", url, "dump"]), PACKAGE);
+    }
+
+    /// Makes a replica that holds what the server holds now, and gets no more.
+    pub fn copy_to_replica(&self) {
+        let arguments = ["-D", "replica", "-N", "-c", "fast", "-d", &self.url()];
+        run(self.command("pg_basebackup").args(arguments), PACKAGE);
+        self.write("replica/standby.signal", b"");
+    }
+
+    /// Ends the server, and starts that replica on its port, as a standby.
+    pub fn switch_to_replica(&mut self) {
+        self.stop();
+        let at = |name| self.folder.path().join(name);
+        fs::rename(at("data"), at("primary")).expect("the folder is writable");
+        fs::rename(at("replica"), at("data")).expect("there is a replica");
+        self.restart();
+    }
+
     /// Freezes the server. Its connections stay open.
     pub fn pause(&self) {
         self.process.as_ref().expect("the server is running").signal_all(Signal::STOP);
@@ -111,8 +133,7 @@ impl Postgres {
     fn create(certificates: Option<&Certificates>) -> Self {
         // A missing program is the better error, so it comes before the missing user.
         run(Command::new(program("initdb")).arg("--version"), PACKAGE);
-        let id = |flag| run(Command::new("id").args([flag, "postgres"]), "coreutils").parse().ok();
-        let owner = geteuid().is_root().then(|| id("-u").zip(id("-g"))).flatten();
+        let owner = owner();
         let folder = TempDir::new().expect("a temporary folder can be made");
         let tls = certificates.is_some();
         let mut server = Self { process: None, folder, port: free_port(), tls, owner };
@@ -158,8 +179,14 @@ impl Postgres {
 
 const PACKAGE: &str = "postgresql";
 
+/// The user and group to run a server as, if this process is root's.
+pub(crate) fn owner() -> Option<(u32, u32)> {
+    let id = |flag| run(Command::new("id").args([flag, "postgres"]), "coreutils").parse().ok();
+    geteuid().is_root().then(|| id("-u").zip(id("-g"))).flatten()
+}
+
 /// Debian keeps the server's programs off the path.
-fn program(name: &str) -> PathBuf {
+pub(crate) fn program(name: &str) -> PathBuf {
     let installed = entries("/usr/lib/postgresql").filter(|each| each.join("bin/initdb").exists());
     installed.max().map_or_else(|| name.into(), |version| version.join("bin").join(name))
 }

@@ -98,7 +98,7 @@ fn missing(command: &Command, package: &str, error: std::io::Error) -> ! {
     panic!("{program:?} cannot be run: {error}\nhelp: sudo apt-get install -y {package}")
 }
 
-fn children(parent: Pid) -> impl Iterator<Item = Pid> {
+pub(crate) fn children(parent: Pid) -> impl Iterator<Item = Pid> {
     entries("/proc").filter_map(move |folder| {
         let status = fs::read_to_string(folder.join("status")).ok()?;
         let field = |name| {

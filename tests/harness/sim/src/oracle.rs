@@ -13,7 +13,7 @@ use gamegrid_world::{
 
 use crate::tally::Tally;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Oracle {
     rects: BTreeMap<ZoneId, Rect>,
     journals: BTreeMap<(Tick, ZoneId), TickJournal>,

@@ -66,16 +66,16 @@ fn an_input_that_matters_takes_those_before_it_back_with_it() {
 fn the_bucket_keeps_the_spacing_of_inputs_that_name_no_tick() {
     let uneven_gaps = |delay| {
         let mut scene = Scene::with_jitter(delay);
-        for _ in 0..60 {
+        // The bucket moves until it has met the fastest input, so the first half is not counted.
+        for _ in 0..120 {
             scene.cluster.act(0, |session| session.input(vec![1])).unwrap();
             scene.cluster.run_for(100 * MILLI).unwrap();
         }
         let (got, _) = scene.finish();
-        assert_eq!(got.len(), 60);
-        got.windows(2).filter(|pair| pair[1].1 - pair[0].1 != 2).count()
+        assert_eq!(got.len(), 120);
+        got[60..].windows(2).filter(|pair| pair[1].1 - pair[0].1 != 2).count()
     };
     let (without, with) = (uneven_gaps(0), uneven_gaps(5));
-    // The bucket moves until it has met the fastest input.
     assert!(without > 20 && with <= 2, "{without} without the bucket, and {with} with it");
 }
 

@@ -2,6 +2,7 @@
 
 mod borders;
 mod crowds;
+mod epochs;
 mod failures;
 mod incidents;
 mod inputs;

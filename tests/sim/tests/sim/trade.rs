@@ -35,17 +35,19 @@ fn a_crash_at_any_tick_of_a_trade_leaves_both_sides_with_the_new_goods() {
             (key("player:1").id().to_string(), Goods::gold(20), Item::Potion.one());
         order(&mut cluster, ada, &Command::Offer { to, give, want });
 
-        let (mut tick, mut accepted) = (0, false);
+        let (mut tick, mut accepted_at) = (0, None);
         while tick <= moment || !is_done(&cluster, [ada, bob]) {
             if tick == moment {
                 done_before_the_crash.push(is_done(&cluster, [ada, bob]));
                 cluster.busy_nodes().into_iter().for_each(|node| cluster.kill(node));
             }
+            // The crash can undo the offer that he saw, so that his answer comes before it.
+            let is_due = accepted_at.is_none_or(|at| tick >= at + 100);
             if let Some(trade) =
-                sheet(&cluster, bob).and_then(|sheet| sheet.trade).filter(|_| !accepted)
+                sheet(&cluster, bob).and_then(|sheet| sheet.trade).filter(|_| is_due)
             {
                 order(&mut cluster, bob, &Command::Accept { number: trade.number });
-                accepted = true;
+                accepted_at = Some(tick);
             }
             cluster.run_for(50 * MILLI).unwrap();
             tick += 1;

@@ -5,6 +5,8 @@ use std::{collections::HashMap, error::Error as _, io, sync::Arc, time::Duration
 
 use bytes::Bytes;
 use futures_util::{FutureExt, future::maybe_done};
+use gamegrid_contract::epoch::Server;
+use gamegrid_world::digest;
 use tokio::{runtime::Runtime, time::timeout};
 use tokio_postgres::{Client, Statement, types::ToSql};
 
@@ -21,6 +23,7 @@ pub(super) struct Connection {
     settings: Arc<Settings>,
     statements: HashMap<String, Statement>,
     queue: Vec<(String, Vec<Value>)>,
+    pub server: Server,
     /// A call failed, so the connection's state is unknown.
     pub broken: bool,
 }
@@ -36,8 +39,9 @@ impl Connection {
             Ok(client)
         })?;
         let statement_ms = settings.statement_timeout.as_millis();
-        let (statements, queue) = Default::default();
-        let mut connection = Self { client, runtime, settings, statements, queue, broken: false };
+        let (statements, queue, server) = Default::default();
+        let mut connection =
+            Self { client, runtime, settings, statements, queue, server, broken: false };
         // Each query has an index made for it. A plan made while the tables were still empty would
         // scan them instead, and be kept.
         connection.script(&format!(
@@ -49,7 +53,29 @@ impl Connection {
              SELECT set_config('synchronous_commit', 'on', false)
                  WHERE current_setting('synchronous_commit') = 'off'"
         ))?;
+        if !read_only {
+            connection.server = connection.identify()?;
+        }
         Ok(connection)
+    }
+
+    /// Fails on a standby, whose rows may lag: a role would think that the store had gone back.
+    fn identify(&mut self) -> Result<Server> {
+        let Some(Row(0, _, run, _)) = self.row(SELECT_RUN)? else {
+            return Err(unavailable(&self.settings, "the server is a read-only standby"));
+        };
+        let history = match self.row(SELECT_HISTORY) {
+            Err(error @ Error::Unavailable(_)) => return Err(error),
+            row => row.ok().flatten(),
+        };
+        // Some hosted servers withhold those functions. Any restart then counts as another database.
+        self.broken = false;
+        let database = history.map_or_else(|| run.clone(), |Row(_, _, history, _)| history);
+        Ok(Server { database: digest::bytes(&database), run: digest::bytes(&run) })
+    }
+
+    fn row(&mut self, sql: &str) -> Result<Option<Row>> {
+        Ok(self.flush(vec![(sql.into(), Vec::new())])?.into_iter().flatten().next())
     }
 
     /// Sends what is queued, and then statements without parameters.
@@ -127,10 +153,16 @@ impl Connection {
 impl Session for &mut Connection {
     const LOCKS_ROWS: bool = true;
     const BLOB: &'static str = "BYTEA";
+    const SELECT_WORLD: &'static str =
+        "SELECT id, tableoid::BIGINT, body FROM gamegrid_world WHERE id = 0";
     const SELECT_FORMAT: &'static str = "SELECT version, version, ''::BYTEA FROM gamegrid_format";
     /// A migration may work on one large checkpoint for longer than a zone may be silent.
     const SET_FORMAT: &'static str = "SET LOCAL idle_in_transaction_session_timeout = '30s';
                                       UPDATE gamegrid_format SET version =";
+
+    fn server(&self) -> Server {
+        self.server
+    }
 
     fn script(&mut self, sql: &str) -> Result<()> {
         Connection::script(self, sql)
@@ -153,6 +185,14 @@ impl Session for &mut Connection {
 
 pub(super) const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
 pub(super) const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+
+const SELECT_RUN: &str = "SELECT pg_is_in_recovery()::INT::BIGINT, 0::BIGINT,
+    timestamptz_send(pg_postmaster_start_time())";
+/// The installation, the database, and the timeline, which each promotion changes.
+const SELECT_HISTORY: &str = "SELECT 0::BIGINT, 0::BIGINT, textsend(concat_ws(' ',
+    (SELECT system_identifier FROM pg_control_system()),
+    (SELECT oid FROM pg_database WHERE datname = current_database()),
+    left(pg_walfile_name(pg_current_wal_lsn()), 8)))";
 
 /// A frozen process holds its locks, and so delays its own takeover, for this long.
 const IDLE_IN_TRANSACTION_MS: u32 = 2_000;
@@ -200,8 +240,11 @@ pub(super) fn unavailable(settings: &Settings, cause: impl std::fmt::Display) ->
 
 fn classify(settings: &Settings, error: &tokio_postgres::Error) -> Error {
     let name = &settings.name;
-    let refused =
-        |cause: &str, help| Error::refused(format!("{name} cannot be used: {cause}"), help);
+    // Settings that have worked are right, so the fault is that of a server in a failover or a restore.
+    let refused = |cause: &str, help| match settings.has_opened() {
+        true => unavailable(settings, cause),
+        false => Error::refused(format!("{name} cannot be used: {cause}"), help),
+    };
     if let Some(error) = error.as_db_error() {
         let (code, message) = (error.code().code(), error.message());
         return match (code.get(..2).unwrap_or_default(), code) {
@@ -209,6 +252,8 @@ fn classify(settings: &Settings, error: &tokio_postgres::Error) -> Error {
             ("08" | "40" | "53" | "57" | "58", _) | (_, "25P03" | "55P03" | "25006") => {
                 unavailable(settings, message)
             }
+            // The tables are being restored.
+            (_, "42P01") if settings.has_opened() => unavailable(settings, message),
             ("28", _) => refused(message, LOGIN_HELP),
             ("3D", _) => {
                 refused(message, "create the database, or name another in the store's URL")

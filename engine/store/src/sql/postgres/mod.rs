@@ -9,6 +9,8 @@ use std::{
     thread,
 };
 
+use gamegrid_contract::epoch::Server;
+
 use self::{
     connection::{BEGIN_READ, BEGIN_WRITE, Connection, unavailable},
     settings::Settings,
@@ -41,6 +43,7 @@ impl Postgres {
         };
         let opened = thread::scope(|scope| scope.spawn(open).join());
         opened.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        store.settings.note_opened();
         Ok(store)
     }
 
@@ -68,13 +71,21 @@ impl Postgres {
     fn with_connection<T>(&self, body: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         let (_permit, idle) = self.take_permit()?;
         let open = || Connection::open(self.settings.clone(), self.read_only);
+        let is_new = idle.is_none();
         let mut connection = idle.map_or_else(open, Ok)?;
         let result = body(&mut connection).inspect_err(|_| connection.roll_back());
         if connection.broken {
             // What broke one has most likely broken them all.
             self.pool().idle.clear();
         } else {
-            self.pool().idle.push(connection);
+            // A proxy may keep old connections on the server that it no longer chooses.
+            let mut pool = self.pool();
+            if is_new {
+                pool.server = connection.server;
+            }
+            let server = pool.server;
+            pool.idle.push(connection);
+            pool.idle.retain(|idle| idle.server == server);
         }
         result
     }
@@ -129,6 +140,8 @@ const SELECT_TABLE: &str = "SELECT 0::BIGINT, 0::BIGINT, ''::BYTEA FROM pg_table
 struct Pool {
     idle: Vec<Connection>,
     in_use: usize,
+    /// That of the newest connection.
+    server: Server,
 }
 
 /// The right to use one connection.

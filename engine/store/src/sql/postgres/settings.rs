@@ -1,6 +1,6 @@
 //! What a `postgres://` URL says. No error here repeats the URL, as it may hold a password.
 
-use std::time::Duration;
+use std::{sync::OnceLock, time::Duration};
 
 use tokio_postgres::{
     Config,
@@ -18,6 +18,7 @@ pub(super) struct Settings {
     pub name: String,
     pub connect_timeout: Duration,
     pub statement_timeout: Duration,
+    opened: OnceLock<()>,
 }
 
 impl Settings {
@@ -73,7 +74,16 @@ impl Settings {
             config.application_name("gamegrid");
         }
         let tls = tls::connector(trust, roots.as_deref().filter(|roots| *roots != "system"))?;
-        Ok(Self { config, tls, name, connect_timeout, statement_timeout })
+        Ok(Self { config, tls, name, connect_timeout, statement_timeout, opened: OnceLock::new() })
+    }
+
+    /// Says that a world has been opened with these settings.
+    pub fn note_opened(&self) {
+        self.opened.get_or_init(|| ());
+    }
+
+    pub fn has_opened(&self) -> bool {
+        self.opened.get().is_some()
     }
 }
 

@@ -4,6 +4,7 @@
 //! and prints what they measured.
 
 mod proxy;
+mod rewind;
 pub mod scenarios;
 mod stage;
 pub mod trial;

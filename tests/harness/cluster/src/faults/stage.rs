@@ -116,13 +116,18 @@ impl Stage {
     /// The same, with other keys for the witnesses.
     pub fn admit_as(&self, name: &str, count: u32) -> Audience {
         let witnesses = Witnesses::enter(&self.door(), name, spread(WITNESSES));
+        Audience { witnesses, bots: self.start_bots(count), count }
+    }
+
+    /// Returns once all of them play.
+    pub fn start_bots(&self, count: u32) -> Process {
         let line = format!("bots --json --count {count} --url {}", self.door().urls.join(","));
         let mut bots = self.cluster.program.start(&line);
         let all_in = format!(" {count} bots are in");
         bots.wait_for("all were in", |bots| {
             bots.log().lines().any(|it| it.ends_with(&all_in) && !it.contains(" of ")).then_some(())
         });
-        Audience { witnesses, bots, count }
+        bots
     }
 
     /// Asserts that the world goes on, that nobody was dropped, that every input was committed,

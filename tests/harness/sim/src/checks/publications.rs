@@ -17,6 +17,10 @@ pub struct Inbox {
     pub first_tick: Option<Tick>,
     pub payloads: Vec<Vec<u8>>,
     pub has_ended: bool,
+    /// The cluster's count when its session began.
+    pub login_purges: u64,
+    /// How many it had heard at the time to which the store went back, if it did.
+    pub before_loss: Option<usize>,
 }
 
 impl Inbox {
@@ -50,7 +54,10 @@ pub fn compare(cluster: &Cluster<Chaos>, published: &[Publication]) -> Result<u6
                 None => Ok(()),
             }
         };
-        for payload in &inbox.payloads {
+        // A login that an epoch has ended may have heard what the store has lost.
+        let is_purged = inbox.login_purges < cluster.login_purges;
+        let kept = if is_purged { inbox.before_loss.unwrap_or(0) } else { inbox.payloads.len() };
+        for payload in &inbox.payloads[..kept] {
             let &place = places
                 .get(&payload[..])
                 .ok_or_else(|| fail("heard what was never published".into()))?;
@@ -61,7 +68,7 @@ pub fn compare(cluster: &Cluster<Chaos>, published: &[Publication]) -> Result<u6
             missed(next, place)?;
             next = Some(place + 1);
         }
-        if !inbox.has_ended {
+        if !inbox.has_ended && !is_purged {
             missed(next, published.len())?;
         }
     }

@@ -36,6 +36,8 @@ pub struct Player {
     heard_at: Micros,
     leaving: bool,
     sent: Latest,
+    /// The cluster's count when its session began. A later purge may end its login.
+    login_purges: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +63,7 @@ impl<G: Game> Cluster<G> {
             heard_at: 0,
             leaving: false,
             sent: Latest::default(),
+            login_purges: self.login_purges,
         });
         let first_turn = self.now + self.random.range(0..TURN);
         self.at(first_turn, move |cluster| cluster.take_turn(client));
@@ -146,6 +149,7 @@ impl<G: Game> Cluster<G> {
         (self.clients[client].session, self.clients[client].leaving) =
             (self.new_session(client), false);
         self.clients[client].sent = Latest::default();
+        self.clients[client].login_purges = self.login_purges;
     }
 
     /// Has the players do nothing new, and waits until each has left or has its inputs committed.
@@ -237,7 +241,8 @@ impl<G: Game> Cluster<G> {
         }
         while let Some(event) = self.clients[client].session.poll_event() {
             if event == Event::Joined {
-                self.inboxes.push(Inbox { client, ..Inbox::default() });
+                let login_purges = self.clients[client].login_purges;
+                self.inboxes.push(Inbox { client, login_purges, ..Inbox::default() });
             }
             if let Some(inbox) = self.inboxes.iter_mut().rfind(|inbox| inbox.client == client) {
                 inbox.note(&event);
@@ -246,6 +251,9 @@ impl<G: Game> Cluster<G> {
                 Event::Joined => self.tally.add("logins", 1),
                 Event::Resumed => self.tally.add("resumes", 1),
                 Event::Left { .. } => self.tally.add("entities that left a view", 1),
+                Event::Closed(closed) if self.clients[client].login_purges < self.login_purges => {
+                    self.tally.add("logins ended by an epoch", closed.retry_after.is_none().into());
+                }
                 Event::Closed(closed)
                     if self.allows_refusals && closed.reason == CloseReason::Refused => {}
                 Event::Closed(closed)

@@ -1,49 +1,75 @@
 //! Coordinators. The newest one is the one that members talk to; an older one may still act.
 
-use std::{sync::Arc, time::Instant};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 use gamegrid_contract::{
     Micros,
-    control::{Directive, Order, Report},
+    control::{Build, Directive, Report},
     encode,
+    epoch::WorldId,
     layout::{Decision, MemberId},
 };
-use gamegrid_coordinator::{Action, Coordinator, Halt, Status};
-use gamegrid_store::{CoordinatorStore, ReadStore};
+use gamegrid_coordinator::{
+    Call, Coordinator, Lifecycle, NodeNotice, Phase, Settings, Status, Step,
+};
+use gamegrid_store::{CoordinatorStore, Error, ReadStore};
 use gamegrid_world::Game;
 
 use super::Cluster;
+use crate::plan::MILLI;
 
 pub struct Leader {
-    machine: Coordinator,
-    term: u64,
+    machine: Lifecycle,
+    /// The cluster whose registry elects it. One of another cluster has no members.
+    cluster: u64,
     wake: Micros,
+    campaigns_at: Micros,
     last_aborted: u64,
 }
+
+/// The executables in use, by number. All hold the same game.
+#[derive(Default)]
+pub struct Binaries {
+    /// That of any coordinator that starts.
+    pub newest: u64,
+    pub of_nodes: u64,
+    /// That of the nodes which each coordinator takes.
+    admitted: BTreeMap<MemberId, u64>,
+}
+
+const OUR_CLUSTER: u64 = 1;
 
 impl<G: Game> Cluster<G> {
     /// The leader's `admin status`.
     pub fn status(&self) -> Option<Status> {
-        self.coordinators.values().next_back().map(|leader| leader.machine.status())
+        self.coordinators[&self.leader()?].machine.leader().map(Coordinator::status)
     }
 
-    /// Stops the world, as `admin stop` does, and waits until it is saved.
+    /// Stops the world, as `dev` does, and waits until it is saved.
     pub fn stop_world(&mut self) -> Result<(), String> {
         self.run_until("the world to stop", |cluster| {
-            cluster.command(Coordinator::stop);
-            cluster
-                .coordinators
-                .values()
-                .next_back()
-                .is_some_and(|leader| leader.machine.is_stopped())
+            let Some(leader) = cluster.leader() else { return false };
+            let machine = &mut cluster.coordinators.get_mut(&leader).expect("it is alive").machine;
+            machine.stop_world();
+            machine.leader().is_some_and(Coordinator::is_stopped)
         })
     }
 
-    /// Gives the leader an operator's command.
-    pub fn command(&mut self, command: impl FnOnce(&mut Coordinator)) {
-        if let Some(leader) = self.coordinators.values_mut().next_back() {
-            command(&mut leader.machine);
-        }
+    /// The coordinator that is elected, or will be once it has accepted the world.
+    pub fn leader(&self) -> Option<MemberId> {
+        self.coordinators.iter().rfind(|(_, it)| it.cluster == OUR_CLUSTER).map(|(&id, _)| id)
+    }
+
+    /// Replaces the coordinator by one of a new build, which takes the world over.
+    pub fn update(&mut self) {
+        self.binaries.newest += 1;
+        self.leader().into_iter().for_each(|leader| self.kill(leader));
+        self.start_coordinator();
+    }
+
+    /// Starts a coordinator that has this store, and another registry.
+    pub fn start_rival(&mut self) {
+        self.start_coordinator_in(OUR_CLUSTER + 1);
     }
 
     pub(super) fn describe(&self) -> String {
@@ -56,31 +82,45 @@ impl<G: Game> Cluster<G> {
         holdups.chain(rows).chain(self.describe_clients()).collect()
     }
 
-    pub(super) fn start_coordinator(&mut self) {
-        let id = self.boot();
-        let term = self.store.lead().expect("the memory store is always there");
-        let machine =
-            Coordinator::new(self.plan.coordinator.clone(), self.build(), term, self.clock(id));
-        self.coordinators.insert(id, Leader { machine, term, wake: Micros::MAX, last_aborted: 0 });
-        self.poll_coordinator(id);
+    pub fn start_coordinator(&mut self) {
+        self.start_coordinator_in(OUR_CLUSTER);
     }
 
     pub(super) fn report(&mut self, report: Report) {
-        let Some(&leader) = self.coordinators.keys().next_back() else { return };
+        let witness = self.membership(report.member).witness();
+        let (Some(leader), Some(witness)) = (self.leader(), witness) else { return };
         self.send(self.now, report.member, leader, move |cluster| {
-            cluster.hand_coordinator(leader, |machine, now| machine.handle_report(now, report));
+            cluster.hand_leader(leader, |machine, now| machine.handle_report(now, report, witness));
         });
     }
 
     /// Tells the leader that a member's stream has broken.
     pub(super) fn break_stream(&mut self, member: MemberId) {
-        let Some(&leader) = self.coordinators.keys().next_back() else { return };
+        let Some(leader) = self.leader() else { return };
         self.send(self.now, member, leader, move |cluster| {
-            cluster.hand_coordinator(leader, |machine, now| machine.handle_disconnect(now, member));
+            cluster.hand_leader(leader, |machine, now| machine.handle_disconnect(now, member));
         });
     }
 
-    fn hand_coordinator(&mut self, id: MemberId, event: impl FnOnce(&mut Coordinator, Micros)) {
+    fn start_coordinator_in(&mut self, cluster: u64) {
+        let id = self.boot();
+        let settings = Settings { handover: true, ..self.plan.coordinator.clone() };
+        let machine = Lifecycle::new(settings, self.build(), WorldId(id.0));
+        let leader =
+            Leader { machine, cluster, wake: Micros::MAX, campaigns_at: 0, last_aborted: 0 };
+        self.coordinators.insert(id, leader);
+        self.poll_coordinator(id);
+    }
+
+    fn hand_leader(&mut self, id: MemberId, event: impl FnOnce(&mut Coordinator, Micros)) {
+        self.hand_coordinator(id, |machine, now| {
+            if let Some(leader) = machine.leader_mut() {
+                event(leader, now);
+            }
+        });
+    }
+
+    fn hand_coordinator(&mut self, id: MemberId, event: impl FnOnce(&mut Lifecycle, Micros)) {
         let (now, began) = (self.clock(id), Instant::now());
         event(&mut self.coordinators.get_mut(&id).expect("it is alive").machine, now);
         self.coordinator_time += began.elapsed();
@@ -88,15 +128,33 @@ impl<G: Game> Cluster<G> {
     }
 
     fn poll_coordinator(&mut self, id: MemberId) {
-        let (now, mut actions) = (self.clock(id), Vec::new());
+        let (now, mut steps, is_newest) = (self.clock(id), Vec::new(), self.leader() == Some(id));
+        if self.coordinators[&id].machine.wants_nodes() {
+            // It has more slots than any world here has zones.
+            let nodes = vec![NodeNotice::new(&self.build(), 1_000)];
+            self.coordinators.get_mut(&id).expect("it is alive").machine.handle_nodes(nodes);
+        }
         let leader = self.coordinators.get_mut(&id).expect("it is alive");
+        let is_rival = leader.cluster != OUR_CLUSTER;
+        if leader.machine.phase() == Phase::Standby && now >= leader.campaigns_at {
+            if !is_newest && !is_rival {
+                return self.kill(id);
+            }
+            leader.campaigns_at = now + 500 * MILLI;
+            leader.machine.handle_elected(leader.cluster);
+        }
         let began = Instant::now();
-        let (wake, term) = (leader.machine.poll(now, &mut actions), leader.term);
+        let wake = leader.machine.poll(now, &mut steps);
         self.coordinator_time += began.elapsed();
-        match leader.machine.halt().cloned() {
-            Some(Halt::Deposed) => return self.kill(id),
-            Some(Halt::Refused(reason)) => return self.fail(reason),
-            None if wake < leader.wake || leader.wake <= now => {
+        match leader.machine.phase() {
+            Phase::Refused(reason) if is_rival && reason.contains("another cluster") => {
+                self.tally.add("rival clusters refused", 1);
+                return self.kill(id);
+            }
+            Phase::Refused(reason) => return self.fail(reason),
+            // Ours was away for too long. It waits in its turn.
+            Phase::Leading(_) if is_rival => return self.kill(id),
+            _ if wake < leader.wake || leader.wake <= now => {
                 leader.wake = wake;
                 self.on(id, self.when(id, wake) + 1, move |cluster| {
                     if cluster.coordinators[&id].wake == wake {
@@ -104,12 +162,30 @@ impl<G: Game> Cluster<G> {
                     }
                 });
             }
-            None => {}
+            _ => {}
         }
-        for action in actions {
-            match action {
-                Action::Direct(directive) => self.direct(id, Arc::new(directive)),
-                Action::Refresh(orders) => self.refresh(id, term, orders),
+        for step in steps {
+            match step {
+                Step::Call(call) => self.call_for(id, call),
+                Step::Check(_) => self.on(id, self.now + 50 * MILLI, move |cluster| {
+                    cluster.hand_coordinator(id, |machine, _| machine.handle_check(Ok(())));
+                }),
+                Step::Admit(build, _) => self.admit(id, &build),
+                Step::Direct(directive) => self.direct(id, Arc::new(directive)),
+                Step::Log(..) => {}
+            }
+        }
+    }
+
+    /// Nodes of the admitted build were waiting beside the others, which now wait in their turn.
+    fn admit(&mut self, id: MemberId, build: &Build) {
+        self.binaries.admitted.insert(id, build.binary);
+        if self.leader() == Some(id) && build.binary != self.binaries.of_nodes {
+            self.tally.add("handovers", (build.binary > self.binaries.of_nodes).into());
+            self.binaries.of_nodes = build.binary;
+            for node in self.nodes.keys().copied().collect::<Vec<_>>() {
+                self.kill(node);
+                self.start_node();
             }
         }
     }
@@ -117,31 +193,35 @@ impl<G: Game> Cluster<G> {
     fn direct(&mut self, leader: MemberId, directive: Arc<Directive>) {
         let members = self.nodes.len() + self.gateways.len();
         self.tally.add("directive bytes", (encode(&*directive).len() * members) as u64);
-        for member in self.nodes.keys().chain(self.gateways.keys()).copied().collect::<Vec<_>>() {
+        let takes_nodes = self.binaries.admitted[&leader] == self.binaries.of_nodes;
+        let nodes = self.nodes.keys().filter(|_| takes_nodes);
+        for member in nodes.chain(self.gateways.keys()).copied().collect::<Vec<_>>() {
             let directive = directive.clone();
-            self.send(self.now, leader, member, move |cluster| {
-                let known = &mut cluster.hosts.get_mut(&member).expect("it is alive").directive;
-                if known.as_ref().is_none_or(|known| known.serial < directive.serial) {
-                    *known = Some(directive.clone());
-                }
-                if cluster.nodes.contains_key(&member) {
-                    cluster.direct_node(member, &directive);
-                } else {
-                    cluster.direct_gateway(member, &directive);
-                }
-            });
+            self.send(self.now, leader, member, move |it| it.hand_directive(member, directive));
         }
     }
 
-    fn refresh(&mut self, id: MemberId, term: u64, orders: Vec<Order>) {
+    fn call_for(&mut self, id: MemberId, call: Call) {
+        let Call::Refresh { term, orders } = call else {
+            let lead = |cluster: &mut Self| cluster.store.lead();
+            return self.call_store(id, lead, move |cluster, term| {
+                let term = term.expect("taking the lead is never fenced");
+                cluster.hand_coordinator(id, |machine, _| machine.handle_term(term));
+            });
+        };
         let call = move |cluster: &mut Self| {
-            orders
-                .iter()
-                .try_for_each(|order| cluster.store.order(term, order, cluster.unix_ms()))?;
-            cluster.store.overview()
+            let before = (!orders.is_empty()).then(|| cluster.overview().epoch);
+            let order = |order| cluster.store.order(term, order, cluster.unix_ms());
+            match orders.iter().try_for_each(order) {
+                Ok(()) | Err(Error::Fenced) => {}
+                Err(error) => return Err(error),
+            }
+            let overview = cluster.store.overview()?;
+            before.into_iter().for_each(|before| cluster.note_epoch(before, &overview));
+            Ok(overview)
         };
         self.call_store(id, call, move |cluster, overview| {
-            let Some(overview) = overview else { return cluster.kill(id) };
+            let overview = overview.expect("an overview is never fenced");
             let leader = cluster.coordinators.get_mut(&id).expect("it is alive");
             if let Some(change) = &overview.latest_change
                 && change.decision == Some(Decision::Abort)

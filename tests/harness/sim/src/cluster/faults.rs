@@ -1,7 +1,7 @@
 //! What can be done to a cluster. Every fault ends by itself.
 
 use gamegrid_contract::{Micros, layout::MemberId};
-use gamegrid_coordinator::Coordinator;
+use gamegrid_store::Command;
 use gamegrid_world::Game;
 
 use super::Cluster;
@@ -46,6 +46,17 @@ impl<G: Game> Cluster<G> {
         self.tally.add("freezes", 1);
     }
 
+    /// As when the machine that runs every role is paused.
+    pub fn freeze_everything(&mut self, duration: Micros) {
+        self.tally.add("pauses of everything", 1);
+        self.hosts
+            .keys()
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|it| self.freeze(it, duration));
+    }
+
     /// Drops what `from` sends to `to`, without closing anything.
     pub fn cut(&mut self, from: MemberId, to: MemberId, duration: Micros) {
         self.network.cut(from, to, self.now + duration);
@@ -73,7 +84,8 @@ impl<G: Game> Cluster<G> {
     pub fn heal(&mut self) -> Result<(), String> {
         self.network.weather =
             Weather { loss_one_in: 0, store_timeout_one_in: 0, ..self.network.weather };
-        self.run_for(self.faults_end.saturating_sub(self.now))
+        self.run_for(self.faults_end.saturating_sub(self.now))?;
+        self.start_world()
     }
 
     /// Does something bad, for a while.
@@ -86,6 +98,9 @@ impl<G: Game> Cluster<G> {
         let (Some(node), Some(host)) = (self.any(&self.busy_nodes()), self.any(&hosts)) else {
             return;
         };
+        if self.random.one_in(5) {
+            return self.random_cluster_fault(duration);
+        }
         match self.random.range(0..20) {
             0..4 => {
                 self.tally.add("node crashes", 1);
@@ -103,7 +118,7 @@ impl<G: Game> Cluster<G> {
             6..8 => {
                 self.tally.add("coordinator crashes", 1);
                 // A leader that only lost its lease goes on beside its successor, and is fenced.
-                let leader = self.coordinators.keys().next_back().copied();
+                let leader = self.leader();
                 leader
                     .filter(|_| !self.random.one_in(3))
                     .into_iter()
@@ -136,9 +151,22 @@ impl<G: Game> Cluster<G> {
             }
             _ => {
                 self.tally.add("stops", 1);
-                self.command(Coordinator::stop);
-                self.at(back, |cluster| cluster.command(Coordinator::start));
+                self.operate(Command::Stop);
+                self.at(back, |cluster| cluster.operate(Command::Start));
             }
+        }
+    }
+
+    /// What happens to the cluster as a whole.
+    fn random_cluster_fault(&mut self, duration: Micros) {
+        match self.random.range(0..8) {
+            0 => self.restart_store(),
+            1 => self.promote_replica(0),
+            2 => self.promote_replica(duration / 30),
+            3 | 4 => self.promote_replica(duration),
+            5 => self.update(),
+            6 => self.start_rival(),
+            _ => self.freeze_everything(duration),
         }
     }
 

@@ -32,6 +32,7 @@ impl<G: Game> Cluster<G> {
             Gateway::new(id, settings, std::array::from_fn(|_| self.random.draw() as u8));
         machine.set_wall_clock(self.clock(id), self.unix_ms());
         self.gateways.insert(id, Front { machine, wake: Micros::MAX, sockets: BTreeMap::new() });
+        self.keep_reading_store(id);
         self.gateway_heartbeat(id);
     }
 

@@ -2,9 +2,12 @@
 
 mod clients;
 mod coordinator;
+mod failover;
 mod faults;
 mod gateways;
+mod membership;
 mod nodes;
+mod operator;
 mod runaways;
 mod services;
 mod storage;
@@ -18,10 +21,12 @@ use std::{
 use gamegrid_contract::{
     Micros,
     control::{Build, Directive, Overview},
+    epoch::Server,
     layout::MemberId,
     peer::Parcel,
     publication::Publication,
 };
+use gamegrid_link::Membership;
 use gamegrid_store::{MemoryStore, ReadStore, verify};
 use gamegrid_world::{
     Game, Reference,
@@ -75,7 +80,16 @@ pub struct Cluster<G: Game> {
     nodes: BTreeMap<MemberId, nodes::Node<G>>,
     gateways: BTreeMap<MemberId, gateways::Front>,
     clients: Vec<clients::Player>,
+    binaries: coordinator::Binaries,
+    /// The operator's commands that have no answer yet.
+    open_commands: usize,
     store_stalled_until: Micros,
+    /// Rises when the store's server changes, which breaks every connection to it.
+    store_connections: u64,
+    /// The server on which the store's epoch began.
+    epoch_server: Server,
+    /// How many epochs have begun by ending every login.
+    pub(crate) login_purges: u64,
     faults_end: Micros,
     failure: Option<String>,
 }
@@ -91,6 +105,7 @@ struct Host<G: Game> {
     backlog: VecDeque<Task<G>>,
     /// The latest directive that it has.
     directive: Option<Arc<Directive>>,
+    membership: Membership,
 }
 
 /// How long a healthy cluster may take over anything.
@@ -132,7 +147,12 @@ impl<G: Game> Cluster<G> {
             nodes: BTreeMap::new(),
             gateways: BTreeMap::new(),
             clients: Vec::new(),
+            binaries: Default::default(),
+            open_commands: 0,
             store_stalled_until: 0,
+            store_connections: 0,
+            epoch_server: Server::default(),
+            login_purges: 0,
             faults_end: 0,
             failure: None,
         };
@@ -239,7 +259,7 @@ impl<G: Game> Cluster<G> {
     }
 
     pub fn build(&self) -> Build {
-        Build { binary: 1, assets: 1, rules: self.model.rules().clone() }
+        Build { binary: self.binaries.newest, assets: 1, rules: self.model.rules().clone() }
     }
 
     fn fail(&mut self, failure: String) {
@@ -254,10 +274,9 @@ impl<G: Game> Cluster<G> {
     fn boot(&mut self) -> MemberId {
         let id = MemberId(self.next_serial());
         let clock_offset = self.random.range(1_000 * SECOND..2_000 * SECOND);
-        self.hosts.insert(
-            id,
-            Host { clock_offset, frozen_until: 0, backlog: VecDeque::new(), directive: None },
-        );
+        let (backlog, membership) = Default::default();
+        let host = Host { clock_offset, frozen_until: 0, backlog, directive: None, membership };
+        self.hosts.insert(id, host);
         id
     }
 
@@ -286,6 +305,9 @@ impl<G: Game> Cluster<G> {
 
     fn enter_for(&mut self, host: MemberId, time: Micros, task: Task<G>) {
         self.at(time, move |cluster| {
+            if host == operator::OPERATOR {
+                return task(cluster);
+            }
             let Some(Host { backlog, .. }) = cluster.hosts.get_mut(&host) else { return };
             backlog.push_back(task);
             if backlog.len() == 1 {
@@ -332,17 +354,21 @@ impl<G: Game> Cluster<G> {
         else {
             return;
         };
+        let epoch = directive.epoch.number;
         if self.random.one_in(self.network.weather.loss_one_in) {
             self.tally.add("doubled messages", 1);
             let later = time + self.random.range(0..200 * MILLI);
             let copy = parcel.clone();
-            self.at(later, move |cluster| cluster.deliver(later, from, to, copy));
+            self.at(later, move |cluster| cluster.deliver(later, from, to, epoch, copy));
         }
-        self.deliver(time, from, to, parcel);
+        self.deliver(time, from, to, epoch, parcel);
     }
 
-    fn deliver(&mut self, time: Micros, from: MemberId, to: MemberId, parcel: Parcel) {
+    fn deliver(&mut self, time: Micros, from: MemberId, to: MemberId, epoch: u64, parcel: Parcel) {
         self.send(time, from, to, move |cluster| match parcel {
+            _ if cluster.membership(to).epoch() != epoch => {
+                cluster.tally.add("parcels of another epoch", 1);
+            }
             Parcel::Feed { feed, .. } => cluster.feed_gateway(to, feed),
             Parcel::Peer { to: zone, .. } | Parcel::Gateway { to: zone, .. } => {
                 cluster.hand_zone(to, zone, |inbox, now| _ = inbox.put_parcel(now, parcel));

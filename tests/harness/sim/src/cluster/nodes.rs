@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use gamegrid_contract::{
     Micros,
     append::{Append, Restore},
-    control::{Anchor, Counters, Directive, HEARTBEAT_MICROS, Report, RoleReport},
+    control::{Anchor, Build, Counters, Directive, HEARTBEAT_MICROS, Report, RoleReport},
     layout::{MemberId, ZoneId},
 };
 use gamegrid_store::ZoneStore;
@@ -61,6 +61,7 @@ impl<G: Game> Cluster<G> {
             zones: BTreeMap::new(),
         };
         self.nodes.insert(id, node);
+        self.keep_reading_store(id);
         self.node_heartbeat(id);
     }
 
@@ -144,7 +145,15 @@ impl<G: Game> Cluster<G> {
             counted: Counters::default(),
         };
         self.node(node).zones.insert(id, hosted);
-        let call = move |cluster: &mut Self| cluster.store.restore(id, incarnation);
+        let binary = self.binaries.of_nodes;
+        let call = move |cluster: &mut Self| {
+            let restore = cluster.store.restore(id, incarnation)?;
+            let is_ours = |build: Build| build.binary == binary;
+            if cluster.is_in_epoch(incarnation) && !cluster.overview().build.is_some_and(is_ours) {
+                cluster.fail(format!("zone {id} runs on a build that did not write its journal"));
+            }
+            Ok(restore)
+        };
         self.call_store(node, call, move |cluster, restore| match restore {
             Some(restore) => cluster.restore_zone(node, restore),
             None => cluster.end_zone(node, id, incarnation),
@@ -240,7 +249,10 @@ impl<G: Game> Cluster<G> {
     }
 
     fn append(&mut self, node: MemberId, append: Append) {
-        if let Err(failure) = self.oracle.sent(&append) {
+        // What an earlier epoch commits may rest on a future that the store has lost.
+        if self.is_in_epoch(append.incarnation)
+            && let Err(failure) = self.oracle.sent(&append)
+        {
             return self.fail(failure);
         }
         for checkpoint in &append.checkpoints {
@@ -249,6 +261,7 @@ impl<G: Game> Cluster<G> {
         }
         let (id, incarnation, has_run) =
             (append.zone, append.incarnation, !append.committed.is_empty());
+        let sealed = append.sealed;
         let call = move |cluster: &mut Self| {
             let answer = cluster.store.append(&append, cluster.unix_ms())?;
             cluster.oracle.stored(&append, &answer);
@@ -256,6 +269,7 @@ impl<G: Game> Cluster<G> {
         };
         self.call_store(node, call, move |cluster, answer| match answer {
             Some(answer) if cluster.hosted(node, id, incarnation).is_some() => {
+                cluster.membership(node).handle_sealed(id, incarnation, sealed);
                 cluster.hand_zone(node, id, |inbox, _| inbox.put_answer(answer));
             }
             Some(_) => {}

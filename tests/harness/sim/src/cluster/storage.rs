@@ -51,11 +51,20 @@ impl<G: Game> Cluster<G> {
             let answer = match call(cluster) {
                 Ok(answer) => Some(answer),
                 Err(Error::Fenced) => None,
+                Err(Error::Unavailable(_)) => {
+                    cluster.tally.add("writes that waited for an epoch", 1);
+                    let retry = cluster.now + 100 * MILLI;
+                    return cluster.on(host, retry, move |it| it.attempt(host, call, then));
+                }
                 Err(error) => return cluster.fail(format!("the store failed: {error}")),
             };
             let back = cluster.network.departure(cluster.now, STORE, host)
                 + cluster.random.range(1..weather.store_delay);
-            cluster.on(host, back, move |cluster| then(cluster, answer));
+            let connections = cluster.store_connections;
+            cluster.on(host, back, move |cluster| match cluster.store_connections == connections {
+                true => then(cluster, answer),
+                false => cluster.attempt(host, call, then),
+            });
         };
         self.at_store(there, Box::new(land));
     }

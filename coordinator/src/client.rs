@@ -1,19 +1,21 @@
 //! The client behind the `admin` commands.
 
-use std::time::Duration;
+use std::{error::Error, time::Duration};
 
+use gamegrid_link::random_id;
 use gamegrid_proto::admin::v1::{
     DiscardRequest, DrainRequest, GetEntityRequest, GetEntityResponse, KickRequest,
     ListFailuresRequest, ListFailuresResponse, PublishRequest, RetryRequest, SendRequest,
     StartRequest, StatusRequest, StopRequest, admin_service_client::AdminServiceClient,
 };
+use tokio::time::{Instant, sleep};
 use tonic::{
     Code, Request, Response,
     metadata::AsciiMetadataValue,
     transport::{Channel, Endpoint},
 };
 
-use crate::Status;
+use crate::machine::Status;
 
 /// The answer to `admin get`.
 pub type Entity = GetEntityResponse;
@@ -21,10 +23,14 @@ pub type Entity = GetEntityResponse;
 pub type Failures = ListFailuresResponse;
 
 /// Calls the admin API of whichever of its coordinators leads.
+///
+/// A command that changes something has an id, and applies once. If its outcome is unknown, it is
+/// sent again, for up to 20 seconds.
 #[derive(Clone)]
 pub struct AdminClient {
     endpoints: Vec<(String, Endpoint)>,
     authorization: Option<AsciiMetadataValue>,
+    request_id: Option<String>,
 }
 
 /// Each names the cause and the way out.
@@ -44,6 +50,12 @@ pub enum AdminError {
     NoLeader(Vec<String>),
     #[error("{0}\nhelp: set GAMEGRID_ADMIN_TOKEN to the token that the coordinator runs with")]
     Unauthenticated(String),
+    #[error(
+        "the command may or may not have applied: {}\n\
+         help: repeat it with --request-id {request_id}, and it applies once in all",
+        .answers.join("; ")
+    )]
+    Unknown { request_id: String, answers: Vec<String> },
     /// The leader understood the command, and declined it.
     #[error("{0}")]
     Declined(String),
@@ -65,7 +77,14 @@ impl AdminClient {
         Ok(Self {
             endpoints: endpoints.collect::<Result<_, _>>()?,
             authorization: authorization.transpose().map_err(|_| AdminError::BadToken)?,
+            request_id: None,
         })
+    }
+
+    /// Gives every command this id, in place of a fresh one.
+    #[must_use]
+    pub fn with_request_id(self, request_id: Option<String>) -> Self {
+        Self { request_id, ..self }
     }
 
     pub async fn status(&self) -> Result<Status, AdminError> {
@@ -74,33 +93,38 @@ impl AdminClient {
 
     /// Starts to move all zones off the node of this name.
     pub async fn drain(&self, node: &str) -> Result<(), AdminError> {
-        let request = DrainRequest { node: node.into() };
-        self.call(request, |mut client, it| async move { client.drain(it).await }).await.map(drop)
+        let request = |request_id| DrainRequest { node: node.into(), request_id };
+        self.command(request, |mut client, it| async move { client.drain(it).await })
+            .await
+            .map(drop)
     }
 
     /// Waits until the world is saved, and returns its last tick.
     pub async fn stop(&self) -> Result<u64, AdminError> {
-        let stopped =
-            self.call(StopRequest {}, |mut client, it| async move { client.stop(it).await });
+        let request = |request_id| StopRequest { request_id };
+        let stopped = self.command(request, |mut client, it| async move { client.stop(it).await });
         Ok(stopped.await?.tick)
     }
 
     /// Lets a stopped world start again.
     pub async fn start(&self) -> Result<(), AdminError> {
-        let request = StartRequest {};
-        self.call(request, |mut client, it| async move { client.start(it).await }).await.map(drop)
+        let request = |request_id| StartRequest { request_id };
+        self.command(request, |mut client, it| async move { client.start(it).await })
+            .await
+            .map(drop)
     }
 
     /// Ends the login of a key.
     pub async fn kick(&self, key: &str, reason: &str) -> Result<(), AdminError> {
-        let request = KickRequest { key: key.into(), reason: reason.into() };
-        self.call(request, |mut client, it| async move { client.kick(it).await }).await.map(drop)
+        let request =
+            |request_id| KickRequest { key: key.into(), reason: reason.into(), request_id };
+        self.command(request, |mut client, it| async move { client.kick(it).await }).await.map(drop)
     }
 
     /// Mails a text to a key.
     pub async fn send(&self, key: &str, text: &str) -> Result<(), AdminError> {
-        let request = SendRequest { key: key.into(), text: text.into() };
-        self.call(request, |mut client, it| async move { client.send(it).await }).await.map(drop)
+        let request = |request_id| SendRequest { key: key.into(), text: text.into(), request_id };
+        self.command(request, |mut client, it| async move { client.send(it).await }).await.map(drop)
     }
 
     /// The committed state of the entity with this key or id.
@@ -111,8 +135,11 @@ impl AdminClient {
 
     /// Sends a text to the subscribers of a topic.
     pub async fn publish(&self, topic: &str, text: &str) -> Result<(), AdminError> {
-        let request = PublishRequest { topic: topic.into(), text: text.into() };
-        self.call(request, |mut client, it| async move { client.publish(it).await }).await.map(drop)
+        let request =
+            |request_id| PublishRequest { topic: topic.into(), text: text.into(), request_id };
+        self.command(request, |mut client, it| async move { client.publish(it).await })
+            .await
+            .map(drop)
     }
 
     /// `page` is the `next_page` of the page before.
@@ -123,14 +150,40 @@ impl AdminClient {
 
     /// Returns a set-aside entity to the world, or mails an undeliverable letter again.
     pub async fn retry(&self, id: &str) -> Result<(), AdminError> {
-        let request = RetryRequest { id: id.into() };
-        self.call(request, |mut client, it| async move { client.retry(it).await }).await.map(drop)
+        let request = |request_id| RetryRequest { id: id.into(), request_id };
+        self.command(request, |mut client, it| async move { client.retry(it).await })
+            .await
+            .map(drop)
     }
 
     /// Deletes a set-aside entity or an undeliverable letter.
     pub async fn discard(&self, id: &str) -> Result<(), AdminError> {
-        let request = DiscardRequest { id: id.into() };
-        self.call(request, |mut client, it| async move { client.discard(it).await }).await.map(drop)
+        let request = |request_id| DiscardRequest { id: id.into(), request_id };
+        self.command(request, |mut client, it| async move { client.discard(it).await })
+            .await
+            .map(drop)
+    }
+
+    async fn command<M: Clone, T, F: Future<Output = Result<Response<T>, tonic::Status>>>(
+        &self,
+        message: impl FnOnce(String) -> M,
+        send: impl Fn(AdminServiceClient<Channel>, Request<M>) -> F,
+    ) -> Result<T, AdminError> {
+        let fresh = || format!("{:016x}{:016x}", random_id(), random_id());
+        let request_id = self.request_id.clone().unwrap_or_else(fresh);
+        let (message, mut deadline) = (message(request_id.clone()), None);
+        loop {
+            let Unanswered { answers, may_have_applied } = match self.ask(&message, &send).await {
+                Ok(result) => return result,
+                Err(unanswered) => unanswered,
+            };
+            if deadline.is_none() && !may_have_applied {
+                return Err(AdminError::NoLeader(answers));
+            } else if Instant::now() >= *deadline.get_or_insert(Instant::now() + REPEAT_FOR) {
+                return Err(AdminError::Unknown { request_id, answers });
+            }
+            sleep(REPEAT_PAUSE).await;
+        }
     }
 
     async fn call<M: Clone, T, F: Future<Output = Result<Response<T>, tonic::Status>>>(
@@ -138,40 +191,65 @@ impl AdminClient {
         message: M,
         send: impl Fn(AdminServiceClient<Channel>, Request<M>) -> F,
     ) -> Result<T, AdminError> {
-        let mut answers = Vec::new();
+        let result = self.ask(&message, &send).await;
+        result.unwrap_or_else(|Unanswered { answers, .. }| Err(AdminError::NoLeader(answers)))
+    }
+
+    /// Asks each address once, until one has the last word.
+    async fn ask<M: Clone, T, F: Future<Output = Result<Response<T>, tonic::Status>>>(
+        &self,
+        message: &M,
+        send: &impl Fn(AdminServiceClient<Channel>, Request<M>) -> F,
+    ) -> Result<Result<T, AdminError>, Unanswered> {
+        let (mut answers, mut may_have_applied) = (Vec::new(), false);
         for (url, endpoint) in &self.endpoints {
             let mut request = Request::new(message.clone());
             if let Some(authorization) = &self.authorization {
                 request.metadata_mut().insert("authorization", authorization.clone());
             }
-            let status = match send(AdminServiceClient::new(endpoint.connect_lazy()), request).await
-            {
-                Ok(response) => return Ok(response.into_inner()),
+            let channel = match endpoint.connect().await {
+                Ok(channel) => channel,
+                Err(error) => {
+                    answers.push(format!("{url}: {}", root_cause(&error)));
+                    continue;
+                }
+            };
+            let status = match send(AdminServiceClient::new(channel), request).await {
+                Ok(response) => return Ok(Ok(response.into_inner())),
                 Err(status) => status,
             };
-            let cause = root_cause(&status);
+            let cause = status.source().map_or_else(|| status.message().into(), root_cause);
             match status.code() {
-                Code::Unauthenticated => return Err(AdminError::Unauthenticated(cause)),
+                Code::Unauthenticated => return Ok(Err(AdminError::Unauthenticated(cause))),
                 Code::NotFound
                 | Code::FailedPrecondition
                 | Code::PermissionDenied
                 | Code::InvalidArgument
                 | Code::OutOfRange
-                | Code::ResourceExhausted
-                | Code::Aborted => {
-                    return Err(AdminError::Declined(cause));
-                }
+                | Code::ResourceExhausted => return Ok(Err(AdminError::Declined(cause))),
                 Code::Unimplemented => answers.push(format!("{url}: it serves no admin API")),
-                _ => answers.push(format!("{url}: {cause}")),
+                _ => {
+                    may_have_applied |= cause != NOT_LEADING;
+                    answers.push(format!("{url}: {cause}"));
+                }
             }
         }
-        Err(AdminError::NoLeader(answers))
+        Err(Unanswered { answers, may_have_applied })
     }
 }
 
+/// What a standby says, before it has done anything.
+pub(crate) const NOT_LEADING: &str = "this coordinator is not the leader";
 const PATIENCE: Duration = Duration::from_secs(5);
+const REPEAT_FOR: Duration = Duration::from_secs(20);
+const REPEAT_PAUSE: Duration = Duration::from_millis(250);
 
-fn root_cause(status: &tonic::Status) -> String {
-    let causes = std::iter::successors(std::error::Error::source(status), |cause| cause.source());
-    causes.last().map_or_else(|| status.message().to_owned(), ToString::to_string)
+struct Unanswered {
+    answers: Vec<String>,
+    may_have_applied: bool,
+}
+
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |&cause| cause.source());
+    causes.last().unwrap_or(error).to_string()
 }

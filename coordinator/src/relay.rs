@@ -16,7 +16,7 @@ use axum::{
 use gamegrid_link::Registry;
 use tonic::{codegen::Service, transport::Endpoint};
 
-use crate::{AdminClient, Coordinator, Status, driver::Shared, notices::OfficeNotice};
+use crate::{client::AdminClient, machine::Status, notices::LeaderNotice, shared::Shared};
 
 pub(crate) struct Relay {
     shared: Arc<Shared>,
@@ -33,14 +33,14 @@ impl Relay {
 
     /// The leader's status, wherever it is.
     pub async fn status(&self) -> Option<Status> {
-        if let Some(status) = self.shared.with_machine(|machine| Coordinator::status(machine)) {
+        if let Some(status) = self.shared.with_leader(|machine| machine.status()) {
             return Some(status);
         }
         AdminClient::new(&self.leader().await?, self.token.as_deref()).ok()?.status().await.ok()
     }
 
     async fn leader(&self) -> Option<String> {
-        let read = OfficeNotice::read(&self.registry).await;
+        let read = LeaderNotice::read(&self.registry).await;
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(notice) = read {
             *known = notice.admin;
@@ -49,12 +49,12 @@ impl Relay {
     }
 }
 
-pub(super) async fn forward(
+pub(crate) async fn forward(
     State(relay): State<Arc<Relay>>,
     request: Request,
     next: Next,
 ) -> Response {
-    let is_ours = relay.shared.with_machine(|_| ()).is_some();
+    let is_ours = relay.shared.with_leader(|_| ()).is_some();
     if is_ours || request.headers().contains_key(FORWARDED) {
         return next.run(request).await;
     }

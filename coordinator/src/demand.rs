@@ -1,6 +1,6 @@
 //! The figures that an autoscaler is given.
 
-use crate::{Status, WorldState};
+use crate::machine::{Status, WorldState};
 
 /// `nodes_wanted`, raised if need be so that the HorizontalPodAutoscaler acts on it: that ignores
 /// any change of a tenth or less. The surplus is then within its tolerance too, and stays.
@@ -13,7 +13,7 @@ pub(crate) fn nodes_requested(status: &Status) -> Option<u64> {
     is_whole(status).then_some(if wanted > running { wanted.max(least_noticed) } else { wanted })
 }
 
-pub(super) fn connections(status: &Status) -> Option<u64> {
+pub(crate) fn connections(status: &Status) -> Option<u64> {
     is_whole(status).then(|| status.gateways.iter().map(|it| u64::from(it.clients)).sum())
 }
 

@@ -1,0 +1,58 @@
+//! How the admin API reaches the machine and the store.
+
+use std::sync::Arc;
+
+use gamegrid_store::{Error, OperatorStore};
+use gamegrid_world::EntityId;
+use tokio::sync::Semaphore;
+use tonic::Status;
+
+use crate::{client::NOT_LEADING, machine::Coordinator, shared::Shared};
+
+/// Further commands wait, so that operators cannot take the threads that the leader needs.
+const MAX_STORE_CALLS: usize = 2;
+
+pub(super) struct Access {
+    pub shared: Arc<Shared>,
+    store: Arc<dyn OperatorStore>,
+    store_turns: Arc<Semaphore>,
+}
+
+impl Access {
+    pub fn new(shared: Arc<Shared>, store: Arc<dyn OperatorStore>) -> Self {
+        Self { shared, store, store_turns: Arc::new(Semaphore::new(MAX_STORE_CALLS)) }
+    }
+
+    pub fn lead<T>(&self, read: impl FnOnce(&mut Coordinator) -> T) -> Result<T, Status> {
+        self.shared.with_leader(read).ok_or_else(|| Status::unavailable(NOT_LEADING))
+    }
+
+    pub async fn store<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&dyn OperatorStore) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Status> {
+        self.try_store(call).await?.map_err(store_status)
+    }
+
+    /// Leaves the store's own error to the caller.
+    pub async fn try_store<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&dyn OperatorStore) -> Result<T, Error> + Send + 'static,
+    ) -> Result<Result<T, Error>, Status> {
+        let (store, turn) = (self.store.clone(), self.store_turns.clone().acquire_owned().await);
+        let result = tokio::task::spawn_blocking(move || (call(&*store), turn)).await;
+        result.map(|(result, _)| result).map_err(|error| Status::internal(error.to_string()))
+    }
+}
+
+pub(super) fn store_status(error: Error) -> Status {
+    match error {
+        Error::Unavailable(_) => Status::aborted(error.to_string()),
+        _ => Status::failed_precondition(error.to_string()),
+    }
+}
+
+/// An id is written with all of its 32 digits.
+pub(super) fn parse_id(text: &str) -> Option<EntityId> {
+    text.parse().ok().filter(|id: &EntityId| id.to_string().eq_ignore_ascii_case(text))
+}

@@ -1,0 +1,59 @@
+//! What a coordinator runs with, and how it can fail.
+
+use std::sync::Arc;
+
+use gamegrid_contract::control::Build;
+use gamegrid_link::{Registry, Security};
+use gamegrid_store::CoordinatorStore;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::settings::Settings;
+
+/// What a coordinator runs with.
+pub struct Config {
+    pub settings: Settings,
+    pub build: Build,
+    pub store: Arc<dyn CoordinatorStore>,
+    pub registry: Registry,
+    pub security: Security,
+    /// Takes the members' streams.
+    pub listener: TcpListener,
+    /// The address at which members reach `listener`.
+    pub advertise: String,
+    /// The address at which other coordinators reach its admin API.
+    pub admin_advertise: Option<String>,
+    /// Guards the admin API and the console's data. Without one they answer whoever can connect,
+    /// except another site's page in a browser.
+    pub admin_token: Option<String>,
+    /// The game's page, for the console to link to.
+    pub game_url: Option<String>,
+    pub check_upgrade: Option<UpgradeCheck>,
+    /// Makes the coordinator resign and finish. It does not stop the world.
+    pub stop: CancellationToken,
+}
+
+/// Runs before this build takes over a world that the given other build wrote, and can refuse with
+/// a reason. It may block.
+pub type UpgradeCheck = Arc<dyn Fn(&Build) -> Result<(), String> + Send + Sync>;
+
+/// Why a coordinator finished early, or did not do what was asked.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// This coordinator must not run the stored world.
+    #[error("{0}")]
+    Refused(String),
+    /// The store failed in a way that retrying does not cure.
+    #[error("{0}")]
+    Store(String),
+    #[error("the coordinator has ended")]
+    Ended,
+    #[error("cannot listen for nodes and gateways: {0}")]
+    Listener(String),
+}
+
+impl Error {
+    pub(super) fn listener(cause: std::io::Error) -> Self {
+        Self::Listener(cause.to_string())
+    }
+}

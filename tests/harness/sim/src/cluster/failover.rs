@@ -1,0 +1,66 @@
+//! The store's server is restarted, or replaced by a replica that may lag.
+
+use std::sync::Arc;
+
+use gamegrid_contract::{
+    Micros,
+    control::Overview,
+    epoch::{Epoch, Server},
+};
+use gamegrid_store::{MemoryStore, StoreIdentity};
+use gamegrid_world::Game;
+
+use super::Cluster;
+
+impl<G: Game> Cluster<G> {
+    pub fn restart_store(&mut self) {
+        let server = Server { run: self.next_serial(), ..self.overview().server };
+        self.tally.add("store restarts", 1);
+        self.replace_store(self.store.copy(server));
+    }
+
+    /// In `lag` from now, the store goes back to what it holds now. So does the oracle, which
+    /// thereby checks that nothing of the time between shows in the world.
+    pub fn promote_replica(&mut self, lag: Micros) {
+        let name = self.next_serial();
+        let replica = self.store.copy(Server { database: name, run: name });
+        if lag == 0 {
+            self.tally.add("promotions of a synchronous replica", 1);
+            return self.replace_store(replica);
+        }
+        let oracle = self.oracle.clone();
+        let heard: Vec<_> = self.inboxes.iter().map(|inbox| inbox.payloads.len()).collect();
+        self.at(self.now + lag, move |cluster| {
+            cluster.tally.add("promotions of a lagging replica", 1);
+            cluster.oracle = oracle;
+            for (index, inbox) in cluster.inboxes.iter_mut().enumerate() {
+                let heard = heard.get(index).copied().unwrap_or(0);
+                inbox.before_loss = Some(inbox.before_loss.unwrap_or(heard).min(heard));
+            }
+            cluster.replace_store(replica);
+        });
+    }
+
+    /// Whether the store would take an append of this incarnation, if it were the zone's latest.
+    pub(super) fn is_in_epoch(&self, incarnation: u64) -> bool {
+        let reading = self.store.reading().expect("the memory store is always there");
+        incarnation >= reading.marks.epoch && self.epoch_server == reading.store.server
+    }
+
+    /// Call it after the leader's orders, with the epoch from before them.
+    pub(super) fn note_epoch(&mut self, before: Epoch, after: &Overview) {
+        let epoch = after.epoch;
+        self.epoch_server = epoch.store.server;
+        if epoch.number != before.number {
+            self.login_purges += u64::from(epoch.logins_since == epoch.number);
+            self.tally.add("rewinds noticed", (epoch.rewind != before.rewind).into());
+            self.tally.add("epochs that kept logins", (epoch.logins_since < epoch.number).into());
+        }
+    }
+
+    fn replace_store(&mut self, store: MemoryStore) {
+        self.store = Arc::new(store);
+        self.store_connections += 1;
+        self.epoch_server = self.overview().epoch.store.server;
+    }
+}

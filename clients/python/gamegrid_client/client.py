@@ -39,8 +39,8 @@ class Client:
         self._hello.client_id = secrets.randbits(64)
         self._socket: ClientConnection
         self._pending: deque[wire.Input] = deque()
-        # The last input that this connection has sent, or None until it is welcomed.
-        self._sent: int | None = None
+        # The last input that this connection has sent, or None while it waits for a welcome.
+        self._sent: int | None = 0
         self._close: wire.Close | None = None
         self._received = 0
         self._acknowledged = 0

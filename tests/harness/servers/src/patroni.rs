@@ -106,7 +106,7 @@ restapi: {{ listen: '127.0.0.1:{api_port}', connect_address: '127.0.0.1:{api_por
 etcd3: {{ host: '{}' }}
 watchdog: {{ mode: 'off' }}
 bootstrap:
-  dcs: {{ ttl: 20, loop_wait: 1, retry_timeout: 8, maximum_lag_on_failover: 0, synchronous_mode: {} }}
+  dcs: {{ ttl: 20, loop_wait: 1, retry_timeout: 8, maximum_lag_on_failover: 1000000000, synchronous_mode: {} }}
   pg_hba: ['host all all 127.0.0.1/32 scram-sha-256', 'host replication all 127.0.0.1/32 scram-sha-256']
 postgresql:
   listen: '127.0.0.1:{port}'

@@ -20,6 +20,11 @@ impl<G: Game> Cluster<G> {
         if probe.blame(running, Runaway::Stack).is_none() {
             return self.fail(format!("a step of a written tick ran away: {running:?}"));
         }
+        // A player whose entity is set aside cannot log in until an operator has retried it.
+        let is_player = self
+            .sessions()
+            .any(|it| it.entity_id().is_some_and(|id| id.to_bytes() == running.entity.to_bytes()));
+        self.allows_refusals |= is_player;
         if self.random.one_in(2) {
             return self.watch(node, probe, running, Watchdog::new(STEP_LIMIT));
         }

@@ -14,6 +14,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use gamegrid_link::Registry;
+use secrecy::{ExposeSecret, SecretString};
 use tonic::{codegen::Service, transport::Endpoint};
 
 use crate::{client::AdminClient, machine::Status, notices::LeaderNotice, shared::Shared};
@@ -21,13 +22,13 @@ use crate::{client::AdminClient, machine::Status, notices::LeaderNotice, shared:
 pub(crate) struct Relay {
     shared: Arc<Shared>,
     registry: Registry,
-    token: Option<String>,
+    token: Option<SecretString>,
     /// The leader's admin address as last read. It serves while etcd is away.
     known: Mutex<Option<String>>,
 }
 
 impl Relay {
-    pub fn new(shared: Arc<Shared>, registry: Registry, token: Option<String>) -> Self {
+    pub fn new(shared: Arc<Shared>, registry: Registry, token: Option<SecretString>) -> Self {
         Self { shared, registry, token, known: Mutex::default() }
     }
 
@@ -36,7 +37,8 @@ impl Relay {
         if let Some(status) = self.shared.with_leader(|machine| machine.status()) {
             return Some(status);
         }
-        AdminClient::new(&self.leader().await?, self.token.as_deref()).ok()?.status().await.ok()
+        let token = self.token.as_ref().map(ExposeSecret::expose_secret);
+        AdminClient::new(&self.leader().await?, token).ok()?.status().await.ok()
     }
 
     async fn leader(&self) -> Option<String> {

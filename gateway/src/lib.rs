@@ -15,4 +15,4 @@ mod topics;
 pub use driver::{Config, Error, Page, Tls, run};
 pub use machine::{Action, CloseReason, ConnectionId, Counters, Gateway, Violation};
 pub use settings::Settings;
-pub use token::{TokenKeyError, TokenKeys, sign_token};
+pub use token::{TokenKeyError, TokenKeys, sign_token, sign_token_for};

@@ -27,7 +27,20 @@ pub fn sign_token(
     key: &Key,
     expires_unix_seconds: u64,
 ) -> Result<String, TokenKeyError> {
-    let claims = json!({ "sub": key.as_str(), "exp": expires_unix_seconds });
+    sign_token_for(None, secret, key, expires_unix_seconds)
+}
+
+/// The same, for gateways that may require an audience.
+pub fn sign_token_for(
+    audience: Option<&str>,
+    secret: &[u8],
+    key: &Key,
+    expires_unix_seconds: u64,
+) -> Result<String, TokenKeyError> {
+    let mut claims = json!({ "sub": key.as_str(), "exp": expires_unix_seconds });
+    if let Some(audience) = audience {
+        claims["aud"] = audience.into();
+    }
     EncodingKey::from_secret(secret)
         .and_then(|secret| jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &secret))
         .map_err(|error| TokenKeyError::Secret(error.to_string()))
@@ -103,3 +116,20 @@ impl fmt::Debug for TokenKeys {
 }
 
 const CLOCK_SKEW_SECONDS: f64 = 5.0;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_that_is_signed_for_an_audience_is_accepted_only_there() {
+        let (secret, key) = ([7; 32], Key::new("ann").unwrap());
+        let mut keys = TokenKeys::default();
+        keys.add_secret(&secret).unwrap();
+        keys.require_audience("realm");
+        let is_accepted = |audience| {
+            keys.verify(&sign_token_for(audience, &secret, &key, 60).unwrap(), 0).is_ok()
+        };
+        assert_eq!([Some("realm"), Some("arena"), None].map(is_accepted), [true, false, false]);
+    }
+}

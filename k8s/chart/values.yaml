@@ -1,7 +1,7 @@
 # The game, built with the Dockerfile beside this chart. Every role runs it.
 image:
   repository: ""
-  # Give a tag or a digest. Never move a tag: pods that start later would run another build.
+  # Give a tag, in quotes, or a digest. Never move a tag: pods that start later would run another build.
   tag: ""
   digest: ""
   pullPolicy: IfNotPresent

@@ -1,6 +1,6 @@
 //! Who may use the admin API and read the console's data.
 
-use std::{net::IpAddr, sync::Arc};
+use std::net::IpAddr;
 
 use axum::{
     body::Body,
@@ -9,18 +9,21 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 use tonic::Code;
 
 pub(super) async fn admit(
-    State(token): State<Option<Arc<str>>>,
+    State(token): State<Option<SecretString>>,
     request: Request,
     next: Next,
 ) -> Response {
     let (verdict, http_code, grpc_code) = match token {
-        Some(token) => {
-            (check_token(&request, &token), StatusCode::UNAUTHORIZED, Code::Unauthenticated)
-        }
+        Some(token) => (
+            check_token(&request, token.expose_secret()),
+            StatusCode::UNAUTHORIZED,
+            Code::Unauthenticated,
+        ),
         None => (check_site(&request), StatusCode::FORBIDDEN, Code::PermissionDenied),
     };
     let Err(reason) = verdict else { return next.run(request).await };

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use axum::{Router, middleware};
 use gamegrid_proto::admin::v1::admin_service_server::{AdminServiceServer, SERVICE_NAME};
 use gamegrid_store::OperatorStore;
+use secrecy::SecretString;
 
 pub use self::render::{render_failures, render_status};
 use self::{access::Access, service::Service};
@@ -27,7 +28,7 @@ pub(crate) struct Config {
     pub store: Arc<dyn OperatorStore>,
     /// With one, a standby passes requests on to the leader.
     pub relay: Option<Arc<Relay>>,
-    pub token: Option<String>,
+    pub token: Option<SecretString>,
     pub game_url: Option<String>,
 }
 
@@ -40,7 +41,6 @@ pub(crate) fn router(Config { shared, store, relay, token, game_url }: Config) -
     if let Some(relay) = relay {
         guarded = guarded.route_layer(middleware::from_fn_with_state(relay, relay::forward));
     }
-    let token = token.as_deref().map(Arc::from);
     guarded.route_layer(middleware::from_fn_with_state(token, guard::admit)).merge(console::files())
 }
 

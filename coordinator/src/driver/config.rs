@@ -5,6 +5,7 @@ use std::sync::Arc;
 use gamegrid_contract::control::Build;
 use gamegrid_link::{Registry, Security};
 use gamegrid_store::CoordinatorStore;
+use secrecy::SecretString;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -25,7 +26,7 @@ pub struct Config {
     pub admin_advertise: Option<String>,
     /// Guards the admin API and the console's data. Without one they answer whoever can connect,
     /// except another site's page in a browser.
-    pub admin_token: Option<String>,
+    pub admin_token: Option<SecretString>,
     /// The game's page, for the console to link to.
     pub game_url: Option<String>,
     pub check_upgrade: Option<UpgradeCheck>,

@@ -37,12 +37,21 @@ pub struct Options {
     pub pattern: Pattern,
     /// The secret with which to sign login tokens. Without it, bots log in as guests.
     pub token_secret: Option<String>,
+    /// The `aud` of those tokens, for gateways that require one.
+    pub token_audience: Option<String>,
 }
 
 impl Options {
     /// The defaults, for this many bots on these gateways.
     pub fn new(urls: Vec<String>, count: usize) -> Self {
-        Self { urls, count, seconds: None, pattern: Pattern::default(), token_secret: None }
+        Self {
+            urls,
+            count,
+            seconds: None,
+            pattern: Pattern::default(),
+            token_secret: None,
+            token_audience: None,
+        }
     }
 }
 
@@ -187,7 +196,11 @@ fn client_options(
     index: usize,
 ) -> Result<gamegrid_client::Options, Error> {
     let credential = match &options.token_secret {
-        Some(secret) => Credential::Token(sign(&format!("bot:{batch:x}-{index}"), secret)?),
+        Some(secret) => Credential::Token(sign(
+            &format!("bot:{batch:x}-{index}"),
+            secret,
+            options.token_audience.as_deref(),
+        )?),
         None => Credential::Guest(format!("bot {index}")),
     };
     let mut client = gamegrid_client::Options::new(&options.urls, credential);
@@ -196,9 +209,9 @@ fn client_options(
     Ok(client)
 }
 
-fn sign(name: &str, secret: &str) -> Result<String, Error> {
+fn sign(name: &str, secret: &str, audience: Option<&str>) -> Result<String, Error> {
     let key = Key::new(name).expect("a bot's key is short and plain");
     let expiry = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + TOKEN_LIFE;
-    gamegrid_gateway::sign_token(secret.as_bytes(), &key, expiry.as_secs())
+    gamegrid_gateway::sign_token_for(audience, secret.as_bytes(), &key, expiry.as_secs())
         .map_err(|error| Error::Options(error.to_string()))
 }

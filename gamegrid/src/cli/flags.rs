@@ -5,9 +5,15 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use gamegrid_world::Key;
 use gamegrid_zone_node::Service;
-use tracing_subscriber::EnvFilter;
+use secrecy::SecretString;
 
-use super::network::parse_address;
+use super::{
+    network::parse_address,
+    values::{
+        parse_admin_url, parse_etcd_url, parse_filter, parse_folder, parse_gateway_url,
+        parse_origin, parse_page_url, parse_store,
+    },
+};
 use crate::bots::Pattern;
 
 /// A seamless multiplayer world, served by gamegrid.
@@ -108,7 +114,7 @@ pub(crate) struct Coordinator {
     #[arg(long, value_name = "ADDR", default_value = ADMIN_ADDRESS, value_parser = parse_address)]
     pub admin: String,
     /// The game's page, for the console to link to
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", value_parser = parse_page_url)]
     pub game_url: Option<String>,
     /// When elected, stop a world that another build runs, and start it with this one
     #[arg(long)]
@@ -181,13 +187,13 @@ pub(crate) struct Gateway {
     #[arg(long)]
     pub allow_guests: bool,
     /// Also accept tokens signed for this Ed25519 or RSA public key, in PEM
-    #[arg(long, value_name = "FILE", value_delimiter = ',')]
+    #[arg(long, value_name = "FILE")]
     pub token_public_key: Vec<PathBuf>,
     /// Accept only tokens with this `aud`
     #[arg(long, value_name = "NAME")]
     pub token_audience: Option<String>,
     /// Where clients are sent when this gateway drains
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", value_parser = parse_gateway_url)]
     pub redirect_url: Option<String>,
     /// Serve clients over TLS, with this certificate chain in PEM
     #[arg(long, value_name = "FILE")]
@@ -204,8 +210,12 @@ pub(crate) struct Gateway {
 #[derive(Args)]
 pub(crate) struct Bots {
     /// The gateways
-    #[arg(long, value_name = "URLS", default_value = "ws://127.0.0.1:7777", value_delimiter = ',')]
+    #[arg(long, value_name = "URLS", default_value = "ws://127.0.0.1:7777")]
+    #[arg(value_parser = parse_gateway_url)]
     pub url: Vec<String>,
+    /// The `aud` of their tokens, for gateways that require one
+    #[arg(long, value_name = "NAME")]
+    pub token_audience: Option<String>,
     /// How many bots
     #[arg(long, value_name = "N", default_value_t = 100)]
     #[arg(value_parser = value_parser!(u32).range(1..=MAX_BOTS))]
@@ -226,8 +236,8 @@ pub(crate) struct Admin {
     #[command(subcommand)]
     pub command: AdminCommand,
     /// The admin address of `dev`, or those of the coordinators
-    #[arg(long, global = true, value_name = "URLS", value_delimiter = ',')]
-    #[arg(default_value = "http://127.0.0.1:7778")]
+    #[arg(long, global = true, value_name = "URLS")]
+    #[arg(default_value = "http://127.0.0.1:7778", value_parser = parse_admin_url)]
     pub admin: Vec<String>,
     /// Names the command, so that it applies once however often it is given [default: a fresh id]
     #[arg(long, global = true, value_name = "ID")]
@@ -301,8 +311,8 @@ pub(crate) enum AdminCommand {
 #[derive(Args)]
 pub(crate) struct Verify {
     /// A postgres:// URL, or the folder that was given to `dev --data`
-    #[arg(long, value_name = "URL", default_value = "./gamegrid-data")]
-    pub store: String,
+    #[arg(long, value_name = "URL", default_value = "./gamegrid-data", value_parser = parse_store)]
+    pub store: SecretString,
     /// Print the verdict as one JSON object
     #[arg(long)]
     pub json: bool,
@@ -313,8 +323,8 @@ pub(crate) struct Verify {
 #[derive(Args)]
 pub(crate) struct Recover {
     /// A postgres:// URL, or the folder that was given to `dev --data`
-    #[arg(long, value_name = "URL", default_value = "./gamegrid-data")]
-    pub store: String,
+    #[arg(long, value_name = "URL", default_value = "./gamegrid-data", value_parser = parse_store)]
+    pub store: SecretString,
     /// Print what was done as one JSON object
     #[arg(long)]
     pub json: bool,
@@ -338,6 +348,9 @@ pub(crate) struct Token {
     #[arg(long, value_name = "SECONDS", default_value_t = 3_600)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub valid_seconds: u32,
+    /// Its `aud`, for gateways that require one
+    #[arg(long, value_name = "NAME")]
+    pub token_audience: Option<String>,
 }
 
 #[derive(Args)]
@@ -350,7 +363,7 @@ pub(crate) struct Content {
 #[derive(Args)]
 pub(crate) struct Services {
     /// An http:// or https:// service that the game can call
-    #[arg(long, value_name = "NAME=URL", value_delimiter = ',')]
+    #[arg(long, value_name = "NAME=URL")]
     pub service: Vec<Service>,
 }
 
@@ -394,8 +407,8 @@ pub(crate) struct Limits {
     #[arg(long, value_name = "SECONDS")]
     #[arg(default_value_t = (defaults().grace_micros / 1_000_000) as u32)]
     pub grace_seconds: u32,
-    /// The origins whose pages may connect [default: all]
-    #[arg(long, value_name = "ORIGINS", value_delimiter = ',')]
+    /// The origins whose pages may connect, such as https://play.example.com [default: all]
+    #[arg(long, value_name = "ORIGINS", value_parser = parse_origin)]
     pub allowed_origins: Vec<String>,
 }
 
@@ -403,10 +416,10 @@ pub(crate) struct Limits {
 #[command(next_help_heading = "Cluster")]
 pub(crate) struct Cluster {
     /// A postgres:// URL, or a folder that all roles share
-    #[arg(long, value_name = "URL")]
-    pub store: String,
+    #[arg(long, value_name = "URL", value_parser = parse_store)]
+    pub store: SecretString,
     /// The URLs of etcd
-    #[arg(long, value_name = "URLS", required = true, value_delimiter = ',')]
+    #[arg(long, value_name = "URLS", required = true, value_parser = parse_etcd_url)]
     pub etcd: Vec<String>,
     /// What this world's keys in etcd start with
     #[arg(long, value_name = "PREFIX", default_value = "/gamegrid")]
@@ -449,15 +462,6 @@ const MAX_NAME_BYTES: usize = 253;
 
 fn defaults() -> gamegrid_gateway::Settings {
     gamegrid_gateway::Settings::default()
-}
-
-fn parse_filter(text: &str) -> Result<String, String> {
-    EnvFilter::try_new(text).map(|_| text.to_owned()).map_err(|error| error.to_string())
-}
-
-fn parse_folder(text: &str) -> Result<String, &'static str> {
-    let is_folder = !text.is_empty() && !text.contains("://");
-    is_folder.then(|| text.to_owned()).ok_or("it must be the path of a folder")
 }
 
 fn parse_name(text: &str) -> Result<String, String> {

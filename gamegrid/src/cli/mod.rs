@@ -12,6 +12,7 @@ mod process;
 mod restart;
 mod secrets;
 mod upgrade;
+mod values;
 
 use std::{process::ExitCode, time::Duration};
 

@@ -1,4 +1,6 @@
 //! Secrets and certificates. A secret is never a flag, since other users can read those.
+//!
+//! Whatever may hold one is a [`SecretString`], which no format string can print.
 
 use std::{
     fs,
@@ -6,6 +8,7 @@ use std::{
 };
 
 use gamegrid_link::Tls;
+use secrecy::SecretString;
 
 use super::failure::Failure;
 
@@ -27,12 +30,12 @@ pub(crate) const ETCD_PASSWORD: Secret =
 
 impl Secret {
     /// A secret that was read from a file often ends in a line break, which is no part of it.
-    pub(crate) fn find(self) -> Option<String> {
+    pub(crate) fn find(self) -> Option<SecretString> {
         let value = std::env::var(self.variable).ok()?;
-        Some(value.trim_end_matches(['\r', '\n']).to_owned()).filter(|value| !value.is_empty())
+        Some(value.trim_end_matches(['\r', '\n'])).filter(|value| !value.is_empty()).map(Into::into)
     }
 
-    pub(crate) fn require(self) -> Result<String, Failure> {
+    pub(crate) fn require(self) -> Result<SecretString, Failure> {
         let Self { variable, purpose } = self;
         self.find().ok_or_else(|| {
             Failure::usage(

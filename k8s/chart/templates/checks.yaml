@@ -13,6 +13,16 @@
 {{- else if and (eq (toString $all.image.tag) "latest") (not $all.image.digest) }}
 {{- $mistakes = append $mistakes "image.tag is latest, but all pods must run one build: give a tag that never moves, or image.digest" }}
 {{- end }}
+{{- /* YAML reads 2.0 as 2, and 010 as 8. --reuse-values also makes a float, of the tag that was given before. */}}
+{{- if and (not (kindIs "string" $all.image.tag)) (not (kindIs "int64" $all.image.tag)) }}
+{{- $running := lookup "apps/v1" "Deployment" .Release.Namespace (print .Release.Name "-coordinator") }}
+{{- $images := list (dig "metadata" "annotations" "gamegrid/chart-image" "" $running) }}
+{{- range dig "spec" "template" "spec" "containers" list $running }}{{ $images = append $images .image }}{{ end }}
+{{- $isWhole := eq (float64 $all.image.tag) (float64 (int64 $all.image.tag)) }}
+{{- if not (and $isWhole (has (include "gamegrid.image" .) $images)) }}
+{{- $mistakes = append $mistakes "image.tag is a number, and 2.0 would become 2: put it in quotes, or use --set-string" }}
+{{- end }}
+{{- end }}
 
 {{- if and $all.store.url $all.store.existingSecret }}
 {{- $mistakes = append $mistakes "store.url and store.existingSecret are both set: give one" }}
@@ -28,7 +38,10 @@
 {{- $mistakes = append $mistakes "etcd.urls is not set: give it, or set trial.enabled=true" }}
 {{- end }}
 {{- range $all.etcd.urls }}
-{{- if ne (hasPrefix "https://" .) (not (empty $all.etcd.caSecret)) }}
+{{- /* Not in the schema, whose message would repeat a password. */}}
+{{- if not (regexMatch "^https?://[^\\s,/@?]+/?$" .) }}
+{{- $mistakes = append $mistakes "etcd.urls must each be http://HOST:PORT or https://HOST:PORT: a login goes in etcd.loginSecret" }}
+{{- else if ne (hasPrefix "https://" .) (not (empty $all.etcd.caSecret)) }}
 {{- $mistakes = append $mistakes "etcd.urls must all be https:// with etcd.caSecret, or all http:// without it" }}
 {{- end }}
 {{- end }}

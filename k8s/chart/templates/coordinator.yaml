@@ -17,6 +17,9 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "gamegrid.metadata" $id | nindent 2 }}
+  annotations:
+    {{- /* For checks.yaml, also after `kubectl set image`. */}}
+    gamegrid/chart-image: {{ include "gamegrid.image" . | quote }}
 spec:
   replicas: {{ int $values.replicas }}
   # The world goes to a new build when the old coordinators end, and they end only once new ones are ready.

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::{
     mistakes::{EXTRAS, MISTAKES, VALID, check_refusal},
-    shell::{helm, output, path},
+    shell::{feed, helm, output, path},
 };
 
 /// Lints the chart too.
@@ -78,5 +78,18 @@ fn a_wrong_or_missing_value_is_named() {
     for (mistake, value) in MISTAKES {
         let outcome = output(&mut helm(&format!("template w k8s/chart {VALID} --set {mistake}")));
         check_refusal(outcome, value).unwrap();
+    }
+}
+
+#[test]
+fn a_tag_is_taken_as_it_was_written_or_refused() {
+    let with_tag = |tag: &str| {
+        let values = "--set store.url=postgres://db/world,etcd.urls={http://etcd:2379} -f -";
+        let file = format!("image: {{repository: game, tag: {tag}}}");
+        feed(&mut helm(&format!("template w k8s/chart {values}")), &file)
+    };
+    assert!(with_tag("'2.0'").unwrap().contains(r#"image: "game:2.0""#));
+    for number in ["2.0", "1.10", "010", "1234e5"] {
+        check_refusal(with_tag(number), "image.tag").unwrap();
     }
 }

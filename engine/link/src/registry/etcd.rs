@@ -13,6 +13,7 @@ use etcd_client::{
     Client, Compare, CompareOp, ConnectOptions, Error, GetOptions, PutOptions, Txn, TxnOp,
     TxnOpResponse,
 };
+use secrecy::{ExposeSecret, SecretString};
 use tokio_util::sync::CancellationToken;
 use tonic::transport::Endpoint;
 
@@ -26,7 +27,7 @@ pub struct EtcdConfig {
     /// What every key starts with. Each world needs its own.
     pub prefix: String,
     /// A user and its password.
-    pub login: Option<(String, String)>,
+    pub login: Option<(String, SecretString)>,
     /// Needed for `https://`.
     pub tls: Option<Tls>,
 }
@@ -151,7 +152,7 @@ impl Etcd {
     async fn connect(&self, url: &str) -> Result<Client, Error> {
         let mut options = ConnectOptions::new().with_require_leader(true);
         if let Some((user, password)) = &self.config.login {
-            options = options.with_user(user, password);
+            options = options.with_user(user, password.expose_secret());
         }
         if let Some(tls) = &self.config.tls {
             options = options.with_tls(tls.client());

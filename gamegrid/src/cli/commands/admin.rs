@@ -1,4 +1,5 @@
 use gamegrid_coordinator::{AdminClient, Entity, render_failures, render_status};
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use crate::cli::{
@@ -9,10 +10,9 @@ use crate::cli::{
 };
 
 pub(crate) async fn run(flags: flags::Admin) -> Result<(), Failure> {
-    // A bare address is what the roles take, so one variable or key can serve them and this.
-    let url = |it: &String| if it.contains("://") { it.clone() } else { format!("http://{it}") };
-    let urls: Vec<_> = flags.admin.iter().map(url).collect();
-    let client = AdminClient::new(&urls.join(","), ADMIN_TOKEN.find().as_deref())?;
+    let token = ADMIN_TOKEN.find();
+    let client =
+        AdminClient::new(&flags.admin.join(","), token.as_ref().map(ExposeSecret::expose_secret))?;
     let client = client.with_request_id(flags.request_id);
     let declined = |error| Failure::or_help(error, "`admin status` shows the nodes and the state");
     let (json, text) = match flags.command {

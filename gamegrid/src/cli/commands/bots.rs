@@ -1,3 +1,5 @@
+use secrecy::ExposeSecret;
+
 use crate::{
     app::RunBots,
     bots::Options,
@@ -13,7 +15,8 @@ pub(crate) async fn run(run_bots: RunBots, flags: flags::Bots) -> Result<(), Fai
     let mut options = Options::new(flags.url, flags.count as usize);
     options.seconds = flags.seconds.map(u64::from);
     options.pattern = flags.pattern;
-    options.token_secret = TOKEN_SECRET.find();
+    options.token_secret = TOKEN_SECRET.find().map(|secret| secret.expose_secret().into());
+    options.token_audience = flags.token_audience;
     let report = run_bots(options, stop_signal()?).await.map_err(|error| {
         Failure::or_help(
             format!("no bot got in: {error}"),

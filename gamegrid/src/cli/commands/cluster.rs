@@ -14,6 +14,7 @@ use gamegrid_gateway::TokenKeys;
 use gamegrid_link::{MemberConfig, Refusal, Registry, Security};
 use gamegrid_store::{Mode, Store};
 use gamegrid_world::Game;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -193,7 +194,7 @@ impl Role {
     /// earlier release runs the world, and is not ready meanwhile, so a rollout stands still.
     async fn wait_for_store(
         &self,
-        location: &str,
+        location: &SecretString,
         awaits_stop: bool,
     ) -> Result<Option<Arc<dyn Store>>, Failure> {
         let mut last_cause = None;
@@ -225,7 +226,7 @@ impl Role {
 }
 
 fn security(flags: &flags::Cluster) -> Result<Security, Failure> {
-    let security = Security::new(CLUSTER_SECRET.require()?);
+    let security = Security::new(CLUSTER_SECRET.require()?.expose_secret());
     let identity = read_identity("link", &flags.link_cert, &flags.link_key)?;
     let Some(mut tls) = read_tls("link", &flags.link_ca, identity)? else { return Ok(security) };
     tls.server_name.clone_from(&flags.link_server_name);

@@ -11,6 +11,7 @@ use gamegrid_coordinator::Handle;
 use gamegrid_link::{MemberConfig, Registry, Security};
 use gamegrid_store::{Mode, Store};
 use gamegrid_world::Game;
+use secrecy::SecretString;
 use tokio::{
     net::TcpListener,
     sync::mpsc,
@@ -51,9 +52,10 @@ pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), 
     let (play_address, console_address) = (local_address(&clients)?, local_address(&admin)?);
     let admin_token = admin_token(admin.local_addr()?);
     let monitor = Monitor::serve(admin)?;
-    let store = roles::open_store(&flags.data, Mode::Exclusive).await.map_err(|error| {
-        Failure::or_help(error, "check the disk, or choose another folder with --data")
-    })?;
+    let store =
+        roles::open_store(&flags.data.as_str().into(), Mode::Exclusive).await.map_err(|error| {
+            Failure::or_help(error, "check the disk, or choose another folder with --data")
+        })?;
 
     restart::deliver_report(store.clone()).await?;
 
@@ -136,7 +138,7 @@ impl<G: Game> Wiring<G> {
     async fn coordinator(
         &self,
         flags: &flags::Dev,
-        admin_token: Option<String>,
+        admin_token: Option<SecretString>,
         game_url: Option<String>,
     ) -> Result<Handle, Failure> {
         let mut settings = gamegrid_coordinator::Settings {
@@ -285,7 +287,7 @@ fn end_logins(store: &dyn Store) -> Result<(), gamegrid_store::Error> {
 }
 
 /// On loopback the admin API needs no token.
-fn admin_token(admin: SocketAddr) -> Option<String> {
+fn admin_token(admin: SocketAddr) -> Option<SecretString> {
     if admin.ip().is_loopback() {
         return None;
     }

@@ -5,20 +5,23 @@ use std::sync::Arc;
 use gamegrid_contract::Micros;
 use gamegrid_gateway::TokenKeys;
 use gamegrid_store::{Mode, Store};
+use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
     App,
-    cli::{failure::Failure, flags, secrets::TOKEN_SECRET},
+    cli::{failure::Failure, flags, secrets::TOKEN_SECRET, values::ANY_ORIGIN},
 };
 
 pub(super) const SECOND: Micros = 1_000_000;
 
 pub(super) async fn open_store(
-    location: &str,
+    location: &SecretString,
     mode: Mode,
 ) -> Result<Arc<dyn Store>, gamegrid_store::Error> {
-    let location = location.to_owned();
-    let opened = tokio::task::spawn_blocking(move || gamegrid_store::open(&location, mode)).await;
+    let location = location.clone();
+    let opened =
+        tokio::task::spawn_blocking(move || gamegrid_store::open(location.expose_secret(), mode))
+            .await;
     opened.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
@@ -34,7 +37,7 @@ pub(super) fn coordinator_settings(world: &flags::World) -> gamegrid_coordinator
 pub(super) fn token_keys() -> Result<TokenKeys, Failure> {
     let mut keys = TokenKeys::default();
     if let Some(secret) = TOKEN_SECRET.find() {
-        keys.add_secret(secret.as_bytes())?;
+        keys.add_secret(secret.expose_secret().as_bytes())?;
     }
     Ok(keys)
 }
@@ -46,7 +49,9 @@ pub(super) fn furnish<G>(
     limits: flags::Limits,
 ) {
     gateway.page = app.page.iter().cloned().collect();
-    gateway.allowed_origins = limits.allowed_origins;
+    if !limits.allowed_origins.iter().any(|origin| origin == ANY_ORIGIN) {
+        gateway.allowed_origins = limits.allowed_origins;
+    }
     gateway.max_connections_per_address = limits.max_connections_per_address.map(|n| n as usize);
     let settings = &mut gateway.settings;
     settings.max_connections = limits.max_connections as usize;

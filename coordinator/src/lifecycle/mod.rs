@@ -240,7 +240,11 @@ impl Lifecycle {
                 self.stand_by();
             }
             Stage::Elected(watch) => {
-                if watch.may_lead(self.calls.cluster, overview, &self.settings, out)? {
+                // A claim can migrate the world, which may have changed since it was opened.
+                if watch.may_lead(self.calls.cluster, overview, &self.settings, out)?
+                    && (handover.incumbent(overview).is_some()
+                        || checks.may_open(&self.build, overview, out)?)
+                {
                     self.enter(Stage::Claiming);
                 }
             }

@@ -1,4 +1,7 @@
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, Ordering::Relaxed},
+};
 
 use gamegrid_coordinator::{AdminClient, AdminError, Error, render_status};
 use metrics_exporter_prometheus::PrometheusBuilder;
@@ -91,6 +94,33 @@ async fn another_build_is_refused_before_it_writes_anything() {
     assert_eq!(soon(new.handle.running()).await, Err(Error::Refused("not from 1".into())));
     assert!(!new.handle.ready());
     assert_eq!(rig.store.overview().unwrap(), before);
+}
+
+#[tokio::test]
+async fn a_standby_checks_a_world_that_ran_again_before_it_writes_anything() {
+    let rig = Rig::new();
+    let old = rig.coordinator(|_| {}).await;
+    rig.node("alpha").await;
+    soon(old.handle.running()).await.unwrap();
+    soon(old.client(None).stop()).await.unwrap();
+    let new = rig.coordinator(|config| {
+        let checks = AtomicU32::new(0);
+        config.build.binary = 2;
+        config.check_upgrade = Some(Arc::new(move |_| match checks.fetch_add(1, Relaxed) {
+            0 => Ok(Default::default()),
+            _ => Err("no longer".into()),
+        }));
+    });
+    let new = new.await;
+    until(async || new.handle.ready()).await;
+
+    old.client(None).start().await.unwrap();
+    soon(old.handle.running()).await.unwrap();
+    soon(old.client(None).stop()).await.unwrap();
+    let term = rig.store.overview().unwrap().term;
+    old.stop.cancel();
+    assert_eq!(soon(new.handle.finished()).await, Err(Error::Refused("no longer".into())));
+    assert_eq!(rig.store.overview().unwrap().term, term);
 }
 
 #[tokio::test]

@@ -101,7 +101,7 @@ impl Rig {
         let (nodes, tree) = (vec![report.member], Default::default());
         let proposal = Proposal { change, nodes, tree, splits: 0, merges: 0 };
         let term = store.lead().unwrap();
-        store.order(term, &Order::Start { proposal, build }, 0).unwrap();
+        store.order(term, &Order::Start { proposal, build, relocations: Vec::new() }, 0).unwrap();
         hub.direct(Some(Directive {
             serial: (term, 1),
             sent: now(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gamegrid_contract::control::Build;
+use gamegrid_contract::control::{Build, Relocation};
 use gamegrid_link::{Registry, Security};
 use gamegrid_store::CoordinatorStore;
 use secrecy::SecretString;
@@ -34,9 +34,9 @@ pub struct Config {
     pub stop: CancellationToken,
 }
 
-/// Runs before this build takes over a world that the given other build wrote, and can refuse with
-/// a reason. It may block.
-pub type UpgradeCheck = Arc<dyn Fn(&Build) -> Result<(), String> + Send + Sync>;
+/// Runs before this build takes over a world that the given other build wrote. It gives the
+/// entities to move, or refuses with a reason. It may block.
+pub type UpgradeCheck = Arc<dyn Fn(&Build) -> Result<Vec<Relocation>, String> + Send + Sync>;
 
 /// Why a coordinator finished early, or did not do what was asked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

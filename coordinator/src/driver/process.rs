@@ -2,7 +2,11 @@
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
-use gamegrid_contract::{Micros, control::Build, epoch::StoreId};
+use gamegrid_contract::{
+    Micros,
+    control::{Build, Relocation},
+    epoch::StoreId,
+};
 use gamegrid_link::{Hub, HubEvent, Leadership, Registry, Security, now};
 use gamegrid_world::RulesExt;
 use tokio::{
@@ -98,7 +102,7 @@ struct Driver {
     admin: Option<String>,
     /// The call to the store that is in flight.
     call: JoinSet<Result<Answer, Error>>,
-    check: JoinSet<Result<(), String>>,
+    check: JoinSet<Result<Vec<Relocation>, String>>,
     term: Option<Term>,
     /// As JSON, for the registry.
     layout: watch::Sender<String>,
@@ -175,7 +179,9 @@ impl Driver {
                 Step::Call(call) => drop(self.call.spawn(self.store.clone().perform(call))),
                 Step::Check(build) => {
                     let check = self.check_upgrade.clone();
-                    self.check.spawn_blocking(move || check.map_or(Ok(()), |check| check(&build)));
+                    self.check.spawn_blocking(move || {
+                        check.map_or(Ok(Vec::new()), |check| check(&build))
+                    });
                 }
                 Step::Admit(build, store) => self.admit(build, store)?,
                 Step::Direct(directive) => {

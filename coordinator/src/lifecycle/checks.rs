@@ -1,7 +1,7 @@
 //! Asking the game whether it can take over what another build wrote. That reads the whole world,
 //! so the answer is kept.
 
-use gamegrid_contract::control::{Build, Overview};
+use gamegrid_contract::control::{Build, Order, Overview, Relocation};
 
 use super::Step;
 
@@ -10,12 +10,22 @@ pub(super) struct Checks {
     /// What was last asked about: the stored build, and the change that stopped its world if one did.
     subject: Option<(Build, Option<u64>)>,
     /// `None` while the check runs.
-    result: Option<Result<(), String>>,
+    result: Option<Result<Vec<Relocation>, String>>,
 }
 
 impl Checks {
-    pub fn answered(&mut self, result: Result<(), String>) {
+    pub fn answered(&mut self, result: Result<Vec<Relocation>, String>) {
         self.result = Some(result);
+    }
+
+    /// Adds the game's relocations to the order that starts the world which they are for.
+    pub fn complete(&self, order: &mut Order) {
+        if let Order::Start { proposal, relocations, .. } = order
+            && let (Some((_, Some(stopped_by))), Some(Ok(checked))) = (&self.subject, &self.result)
+            && proposal.change.id == stopped_by + 1
+        {
+            relocations.clone_from(checked);
+        }
     }
 
     /// A running world has changed since it was checked.
@@ -25,15 +35,14 @@ impl Checks {
         }
     }
 
-    /// Like [`passes`](Self::passes), but only a world that another build stopped needs the check.
+    /// Like [`passes`](Self::passes), but only a world that another build wrote needs the check.
     pub fn may_open(
         &mut self,
         own: &Build,
         overview: &Overview,
         out: &mut Vec<Step>,
     ) -> Result<bool, String> {
-        let is_exempt = !overview.zones.is_empty() || overview.build.as_ref() == Some(own);
-        if is_exempt { Ok(true) } else { self.passes(overview, out) }
+        if overview.build.as_ref() == Some(own) { Ok(true) } else { self.passes(overview, out) }
     }
 
     /// Whether the world's latest checkpoint has passed. It is false until that is known.
@@ -43,7 +52,7 @@ impl Checks {
         match (&self.subject, &self.result) {
             (Some(_), None) => Ok(false),
             (Some(subject), Some(result)) if (&subject.0, subject.1) == (build, stopped_by) => {
-                result.clone().map(|()| true)
+                result.as_ref().map(|_| true).map_err(String::clone)
             }
             _ => {
                 (self.subject, self.result) = (Some((build.clone(), stopped_by)), None);

@@ -12,7 +12,7 @@ mod succession;
 
 use gamegrid_contract::{
     Micros,
-    control::{Build, Directive, Overview},
+    control::{Build, Directive, Overview, Relocation},
     epoch::{StoreId, WorldId},
 };
 
@@ -146,7 +146,8 @@ impl Lifecycle {
         self.calls.answered(overview);
     }
 
-    pub fn handle_check(&mut self, result: Result<(), String>) {
+    /// Takes the entities to move when the world starts, or why this build must not run it.
+    pub fn handle_check(&mut self, result: Result<Vec<Relocation>, String>) {
         self.checks.answered(result);
     }
 
@@ -298,7 +299,10 @@ impl Lifecycle {
         for action in actions {
             match action {
                 Action::Direct(directive) => out.push(Step::Direct(directive)),
-                Action::Refresh(orders) => self.calls.refresh(now, term.number, orders, out),
+                Action::Refresh(mut orders) => {
+                    orders.iter_mut().for_each(|order| self.checks.complete(order));
+                    self.calls.refresh(now, term.number, orders, out);
+                }
             }
         }
         let news = term.machine.events().rev().take_while(|it| it.serial > term.logged_event);

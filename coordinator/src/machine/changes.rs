@@ -90,7 +90,7 @@ impl Coordinator {
             }
         };
         let proposal = self.proposal(world, plan, world.overview.floor)?;
-        Some(Order::Start { proposal, build: self.build.clone() })
+        Some(Order::Start { proposal, build: self.build.clone(), relocations: Vec::new() })
     }
 
     /// The last change is over, and every zone that a new one could concern is there to promise.

@@ -3,7 +3,9 @@ use std::sync::{
     atomic::{AtomicU32, Ordering::SeqCst},
 };
 
+use gamegrid_contract::control::Relocation;
 use gamegrid_coordinator::{Error, UpgradeCheck};
+use gamegrid_world::{Key, Pos};
 
 use crate::rig::{Rig, Running, soon, until};
 
@@ -62,6 +64,22 @@ async fn the_world_goes_to_a_new_build_when_the_old_leader_leaves_and_back_again
 }
 
 #[tokio::test]
+async fn a_handover_moves_the_entities_that_the_new_build_relocates() {
+    let (rig, old) = running_world().await;
+    let (key, to) = (Key::new("ada").unwrap(), Pos::new(7, 7));
+    rig.store.send(&key, "hello", 0).unwrap();
+    let relocation = Relocation { id: key.id(), key: Some(key.clone()), to };
+    let new = coordinator(&rig, 2, Some(Arc::new(move |_| Ok(vec![relocation.clone()])))).await;
+    rig.patient_node("two", 2);
+    until(async || new.handle.ready()).await;
+    let place = || rig.store.key(&key).unwrap().unwrap().pos;
+    assert_ne!(place(), to);
+    old.stop.cancel();
+    runs_on(&new, "two").await;
+    assert_eq!(place(), to);
+}
+
+#[tokio::test]
 async fn the_same_build_takes_the_lead_with_no_stop() {
     let (rig, old) = running_world().await;
     let new = coordinator(&rig, 1, None).await;
@@ -89,7 +107,7 @@ async fn a_world_that_proves_unreadable_once_saved_goes_on_with_the_old_nodes() 
     let check = Arc::new(move |_: &_| {
         let is_saved = store.overview().unwrap().zones.is_empty();
         counted.fetch_add(is_saved.into(), SeqCst);
-        if is_saved { Err("unreadable".into()) } else { Ok(()) }
+        if is_saved { Err("unreadable".into()) } else { Ok(Vec::new()) }
     });
     let new = coordinator(&rig, 2, Some(check)).await;
     until(async || new.handle.ready()).await;

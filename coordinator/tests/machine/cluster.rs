@@ -276,7 +276,7 @@ impl Cluster {
     /// It is stricter than the store, which would ignore what this fails on.
     fn obey(&mut self, order: Order) {
         match order {
-            Order::Start { proposal, build } => {
+            Order::Start { proposal, build, .. } => {
                 assert!(self.store.zones.is_empty());
                 self.store.build = Some(build);
                 self.obey(Order::Propose(proposal));

@@ -7,7 +7,7 @@
 
 use bytes::Bytes;
 use gamegrid_world::{
-    EntityId, Key, Pos, Stored, Tick,
+    EntityId, Key, Pos, Secret, Stored, Tick,
     entity::{EntityRecord, MessageRecord, Snapshot},
     journal::{Arrival, Mail, TickJournal},
     output::Output,
@@ -142,13 +142,14 @@ pub struct Answer {
 }
 
 /// All that a zone starts from, whether it is new or moved after a failure.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Restore {
     pub span: Span,
     pub incarnation: u64,
+    pub secret: Secret,
     pub floor: Tick,
     /// If the zone was born at or before the floor: the world at the floor, within `reach` of the
-    /// rectangle (messages: whose `at` is within `max_step`). Otherwise empty, and the zone gets
+    /// rectangle (messages: to its entities, or whose `at` is within `max_step`). Otherwise empty, and the zone gets
     /// its entities in the frames of the tick before its birth.
     pub snapshot: Snapshot,
     /// The zone's ticks from the floor through `sealed` that are not empty, with their arrivals.

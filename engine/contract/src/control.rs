@@ -1,7 +1,7 @@
 //! What members and the leading coordinator exchange, and what the coordinator reads of the store.
 
 use bytes::Bytes;
-use gamegrid_world::{EntityId, Pos, Rules, Tick, entity::EntityRecord};
+use gamegrid_world::{EntityId, Key, Pos, Rules, Tick, entity::EntityRecord};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -292,11 +292,12 @@ pub struct ZoneRow {
 
 /// A write of the leading coordinator. Each is fenced by its term and safe to repeat.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "few are made, and none is kept")]
 pub enum Order {
     /// Starts a new or stopped world at the floor, by a change that is committed at once. Gives
     /// each new boot key a `Boot` letter, and ends every login of a boot key. Ignored unless the
     /// change's id is the next and the world has no zones.
-    Start { proposal: Proposal, build: Build },
+    Start { proposal: Proposal, build: Build, relocations: Vec<Relocation> },
     /// Ignored unless the change's id is the next and no change is undecided.
     Propose(Proposal),
     /// Aborts the change if it is undecided. The zones that it would have created are deleted.
@@ -326,4 +327,12 @@ pub struct NextEpoch {
     pub ends_logins: bool,
     /// The furthest tick that a role knew to be stored, if the store has gone back.
     pub lost_through: Option<Tick>,
+}
+
+/// The new place of an entity that lies outside the world of the build that starts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Relocation {
+    pub id: EntityId,
+    pub key: Option<Key>,
+    pub to: Pos,
 }

@@ -30,7 +30,8 @@ pub use faults::Backup;
 pub use format::FORMAT_VERSION;
 pub use gamegrid_world::json::to_json;
 pub use logic::{
-    MAX_ANNOUNCEMENTS, MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE, MAX_RECEIPTS, MAX_UNBORN,
+    MAX_ANNOUNCEMENTS, MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE, MAX_RECEIPTS,
+    MAX_UNBORN, draw_secret,
 };
 pub use memory::{MemoryStore, RowsTouched};
 pub use records::*;
@@ -54,4 +55,9 @@ pub fn open(location: &str, mode: Mode) -> Result<Arc<dyn Store>, Error> {
             "give a folder, or postgres://USER:PASSWORD@HOST:PORT/DATABASE",
         )),
     }
+}
+
+/// Whether `location` is a folder in which [`open`] would create a world.
+pub fn is_new_folder(location: &str) -> bool {
+    !location.contains("://") && !Path::new(location).join(sql::DATABASE_FILE).exists()
 }

@@ -8,7 +8,7 @@ use gamegrid_contract::{
     runaway::RunawayReport,
 };
 use gamegrid_world::{
-    CallId, EntityId, Key, Pos, Rect, Stored, Tick,
+    CallId, EntityId, Key, Pos, Rect, Secret, Stored, Tick,
     entity::{EntityRecord, Keyed, MessageRecord},
 };
 
@@ -19,6 +19,7 @@ use crate::{Call, KeyStatus, Receipt, table::Table};
 /// The one row of the whole world. Every append reads it, so it stays small.
 #[derive(Clone, Debug)]
 pub(crate) struct World {
+    pub secret: Secret,
     pub term: u64,
     pub floor: Tick,
     pub released: Tick,
@@ -49,6 +50,7 @@ impl World {
     pub fn new() -> Self {
         let bounds = Rect { x0: 0, y0: 0, x1: 1, y1: 1 };
         Self {
+            secret: Secret::KNOWN,
             term: 0,
             floor: 1,
             released: 0,

@@ -14,7 +14,7 @@ use gamegrid_contract::{
     publication::{Backlog, BacklogRequest},
     runaway::RunawayReport,
 };
-use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot};
+use gamegrid_world::{EntityId, Key, Secret, Tick, entity::Snapshot};
 
 use crate::{
     Call, Command, Entry, Error, Holding, KeyInfo, Receipt, Replayable, RequestId, SetAside,
@@ -84,6 +84,9 @@ pub trait CoordinatorStore: OperatorStore + StoreIdentity {
     /// only once the world is accepted.
     fn lead(&self) -> Result<u64, Error>;
 
+    /// Gives a new world its secret, unless another process was first. Any other stays as it is.
+    fn give_secret(&self, secret: &Secret) -> Result<(), Error>;
+
     fn order(&self, term: u64, order: &Order, unix_ms: u64) -> Result<(), Error>;
 
     /// Deletes a bounded amount of the history that neither the floor nor a replay of the last
@@ -141,6 +144,10 @@ pub trait RecoveryStore: ReadStore {
 /// What `verify` and the checks before a start need. None of it writes.
 pub trait ReadStore: Send + Sync {
     fn overview(&self) -> Result<Overview, Error>;
+
+    /// A world that was given none has the [known](Secret::KNOWN) one. So has one of format 1, until
+    /// it is migrated, which does not change its ids.
+    fn secret(&self) -> Result<Secret, Error>;
 
     /// Visits every parked state and all mail in flight, a page at a time. With the world at the
     /// floor, that is all that a stopped world holds. On a running one, things move between pages.

@@ -1,6 +1,7 @@
 //! Loads the game, and works out which build this is.
 
 use std::{
+    any::type_name,
     fs::{self, File},
     io::{self, Read},
     path::Path,
@@ -17,8 +18,12 @@ pub(crate) struct Loaded<G: Game> {
     pub(crate) build: Build,
 }
 
-pub(crate) fn load<G: Game>(flags: &flags::Content) -> Result<Loaded<G>, Failure> {
-    let assets = flags.assets.as_deref().map(read_assets).transpose()?.unwrap_or_default();
+pub(crate) fn read(flags: &flags::Content) -> Result<Assets, Failure> {
+    Ok(flags.assets.as_deref().map(read_assets).transpose()?.unwrap_or_default())
+}
+
+/// The process must know its world's secret by now, as the game may ask for the ids of keys.
+pub(crate) fn load<G: Game>(assets: Assets) -> Result<Loaded<G>, Failure> {
     let model = Model::<G>::load(&assets).map_err(|error| {
         let help = "check the game's rules, and give --assets the folder that it needs";
         Failure::new(format!("the game does not load: {error}"), help)
@@ -27,6 +32,9 @@ pub(crate) fn load<G: Game>(flags: &flags::Content) -> Result<Loaded<G>, Failure
         let cause = format!("cannot read this program's file, which names its build: {error}");
         Failure::new(cause, "make the file readable to the user who runs it")
     })?;
+    // One program can hold several games, or several shapes of one.
+    let types = [type_name::<G::State>(), type_name::<G::Msg>()];
+    let binary = digest::of(&(binary, types));
     let build = Build { binary, assets: fingerprint(&assets), rules: model.rules().clone() };
     Ok(Loaded { model, build })
 }

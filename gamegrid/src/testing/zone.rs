@@ -49,7 +49,11 @@ impl<G: Game> Zone<G> {
         };
         let proposal =
             Proposal { change, nodes: vec![MEMBER], tree: Vec::new().into(), splits: 0, merges: 0 };
-        let start = Order::Start { proposal, build: Build { binary: 0, assets: 0, rules } };
+        let start = Order::Start {
+            proposal,
+            build: Build { binary: 0, assets: 0, rules },
+            relocations: Vec::new(),
+        };
         stored(store.order(stored(store.lead()), &start, unix_ms));
         let world = Reference::new(model.clone(), 1, &Snapshot::default());
         Self { world: world.expect("an empty world is readable"), model, store, id, appends: 0 }

@@ -61,7 +61,7 @@ fn start() -> Order {
     let (retired, participants, tree) = Default::default();
     let change = Change { id: 1, tick: 1, retired, created, participants, decision: None };
     let proposal = Proposal { change, nodes: vec![MemberId(1)], tree, splits: 0, merges: 0 };
-    Order::Start { proposal, build: Build { binary: 0, assets: 0, rules } }
+    Order::Start { proposal, build: Build { binary: 0, assets: 0, rules }, relocations: Vec::new() }
 }
 
 fn park(number: u32) -> Output {

@@ -131,7 +131,7 @@ fn start(zones: u32) -> Order {
     let change = Change { id: 1, tick: 1, retired, created, participants, decision: None };
     let nodes = vec![MemberId(1); zones as usize];
     let proposal = Proposal { change, nodes, tree, splits: 0, merges: 0 };
-    Order::Start { proposal, build: Build { binary: 0, assets: 0, rules } }
+    Order::Start { proposal, build: Build { binary: 0, assets: 0, rules }, relocations: Vec::new() }
 }
 
 /// The nanoseconds that the server's processes have run, and the bytes of its write-ahead log.

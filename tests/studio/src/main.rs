@@ -8,6 +8,9 @@
 //! | `added` | `{ coins, title }` | 1 |
 //! | `changed` | `{ purse: { gold } }` | 2, with an upgrade hook |
 //! | `careless` | the same | 2, without one |
+//! | `renamed` | `{ coins, rank }` | 1 |
+//! | `trimmed` | `{ coins }` | 2 |
+//! | `cramped`, `moved` | as `first`, on a smaller map, which only the second relocates to | 1 |
 //! | `hoarding` | as `first`, and its owner sees a byte for each coin | 1 |
 
 use std::{
@@ -15,12 +18,15 @@ use std::{
     time::SystemTime,
 };
 
-use gamegrid::{Assets, Audience, Ctx, Data, Error, Event, Game, Key, Pos, Rules, Stored, View};
+use gamegrid::{
+    Assets, Audience, Ctx, Data, EntityId, Error, Event, Game, Key, Pos, Rules, Stored, View,
+};
 use serde::{Deserialize, Serialize};
 
 fn main() -> ExitCode {
     match build().as_str() {
         "added" => gamegrid::main::<Studio<Added>>(),
+        "renamed" => gamegrid::main::<Studio<Renamed>>(),
         "changed" | "careless" => gamegrid::main::<Studio<Changed>>(),
         _ => gamegrid::main::<Studio<First>>(),
     }
@@ -32,6 +38,7 @@ fn build() -> String {
 
 struct Studio<S> {
     build: String,
+    ada: EntityId,
     shape: PhantomData<S>,
 }
 
@@ -43,7 +50,13 @@ impl<S: Shape> Game for Studio<S> {
     fn load(_: &Assets) -> Result<(Self, Rules), Error> {
         let mut rules = Rules::new("studio", 4_000, 4_000);
         rules.version = S::VERSION;
-        Ok((Self { build: build(), shape: PhantomData }, rules))
+        match build().as_str() {
+            "trimmed" => rules.version = 2,
+            "cramped" | "moved" => rules.width = 400,
+            _ => {}
+        }
+        let ada = Key::new("ada").map_err(Error::new)?.id();
+        Ok((Self { build: build(), ada, shape: PhantomData }, rules))
     }
 
     fn create(&self, key: &Key) -> Option<(Pos, S)> {
@@ -88,6 +101,10 @@ impl<S: Shape> Game for Studio<S> {
         out.json(0, Audience::Everyone, me);
     }
 
+    fn relocate(&self, _: &S, pos: Pos) -> Option<Pos> {
+        (self.build == "moved").then_some(Pos::new(pos.x / 10, 3_000))
+    }
+
     fn upgrade_state(&self, old: &Stored) -> Result<S, Error> {
         if self.build != "changed" {
             return old.decode();
@@ -113,6 +130,11 @@ impl<S: Shape> Studio<S> {
             }
             "call" => drop(cx.call(rest, "one sword")),
             "park" => cx.park(),
+            "roll" => *me.coins() = cx.random() | 1,
+            "greet" => {
+                let is_ada = cx.id() == self.ada && cx.key().map(Key::id) == Some(self.ada);
+                cx.publish("news", if is_ada { self.ada.to_string() } else { "a stranger".into() });
+            }
             "break" => assert_eq!(self.build, "added", "only the added build has the fix"),
             "hang" => loop {
                 std::thread::park();
@@ -120,6 +142,7 @@ impl<S: Shape> Studio<S> {
             "overflow" => *me.coins() = recurse(0),
             "abort" => std::process::abort(),
             "dazzle" => *me.coins() = DAZZLING as u64,
+            "spoil" => panic!("no build has the fix"),
             "clock" => {
                 *me.coins() =
                     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |it| it.as_micros() as u64);
@@ -159,6 +182,12 @@ struct Added {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
+struct Renamed {
+    rank: Option<String>,
+    coins: u64,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Changed {
     purse: Purse,
 }
@@ -175,6 +204,12 @@ impl Shape for First {
 }
 
 impl Shape for Added {
+    fn coins(&mut self) -> &mut u64 {
+        &mut self.coins
+    }
+}
+
+impl Shape for Renamed {
     fn coins(&mut self) -> &mut u64 {
         &mut self.coins
     }

@@ -14,7 +14,7 @@ use gamegrid_contract::{
     runaway::RunawayReport,
 };
 use gamegrid_world::{
-    CallId, EntityId, Input as PlayerInput, Key, Pos, Rect, Rules, Stored,
+    CallId, EntityId, Input as PlayerInput, Key, Pos, Rect, Rules, Secret, Stored,
     entity::{EntityRecord, Keyed, MessageHead, MessageRecord},
     journal::{Arrival, Item, Letter, Mail, Offer, Runaway, TickJournal},
     output::{Output, OutputKind},
@@ -51,7 +51,9 @@ structs! {
         epoch: Epoch = since(2, Epoch::default()),
         lease: Lease = since(2, Lease::default()),
         commands: u64 = since(2, 0),
+        secret: Secret = since(2, Secret::KNOWN),
     }
+    Secret { bytes: [u8; 32], salts_ids: bool }
     Counts { timed: u64, calls: u64, set_aside: u64, undeliverable: u64 }
     Epoch { number: u64, store: StoreId, logins_since: u64, rewind: Option<Rewind> }
     StoreId { world: WorldId, server: Server }

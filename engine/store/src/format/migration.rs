@@ -7,13 +7,13 @@
 
 use bytes::Bytes;
 use gamegrid_contract::control::Build;
-use gamegrid_world::{Key, Stored, journal::Mail};
+use gamegrid_world::{Key, Secret, Stored, journal::Mail};
 
 use super::{Decode, Encode, FORMAT_VERSION};
 use crate::{
     Call, KeyStatus, SetAside, TimedPost, Undeliverable,
     error::{Error, Result},
-    logic::{Chains, WorldWriter, damage, delete_batch},
+    logic::{Chains, WorldWriter, damage, delete_batch, draw_secret},
     rows::{CallLease, ChangeRow, CheckpointRow, KeyRow, NEVER, World, state_hash},
     table::Table,
     tx::{Lock, NO_LIMIT, Tx},
@@ -33,6 +33,9 @@ pub(crate) fn check_stopped(tx: &mut dyn Tx) -> Result<()> {
 pub(crate) fn migrate(tx: &mut dyn Tx, world: &mut World) -> Result<()> {
     check_stopped(tx)?;
     tracing::info!("migrating the world from format {} to {FORMAT_VERSION}", tx.format());
+    if tx.format() == 1 {
+        world.secret = Secret { salts_ids: false, ..draw_secret() };
+    }
     tx.raise_format()?;
 
     // Of the history only the last checkpoint is of use: the next start begins a new journal.

@@ -26,6 +26,10 @@ impl Chains {
         Ok(find_places(tx, tick, |_| true)?.iter().map(|place| place.major).min().unwrap_or(tick))
     }
 
+    pub fn into_records(self) -> Vec<Record> {
+        self.0
+    }
+
     /// An entity that two zones hold is there twice, for `Reference` to refuse.
     pub fn unpack(self) -> Result<Snapshot> {
         let mut world = Snapshot::default();

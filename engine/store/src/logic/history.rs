@@ -6,7 +6,7 @@ use gamegrid_contract::{
     append::{Committed, Restore},
     layout::{Span, ZoneId},
 };
-use gamegrid_world::{Tick, entity::Snapshot, journal::TickJournal};
+use gamegrid_world::{Tick, collections::Set, entity::Snapshot, journal::TickJournal};
 
 use super::{checkpoints::Chains, layout};
 use crate::{
@@ -29,7 +29,7 @@ pub(super) struct Restoring {
 impl Restoring {
     pub fn read(tx: &mut dyn Tx, id: ZoneId, incarnation: u64) -> Result<Self> {
         let world = tx.world(Lock::None)?;
-        let World { floor, geometry, .. } = world;
+        let World { floor, geometry, secret, .. } = world;
         let zones = tx.zones(floor)?;
         let current = |zone: &&Zone| zone.id() == id && zone.placement.incarnation == incarnation;
         let zone = zones.iter().find(current).ok_or(Error::Fenced)?;
@@ -45,6 +45,7 @@ impl Restoring {
         let restore = Restore {
             span,
             incarnation,
+            secret,
             floor,
             snapshot: Snapshot::default(),
             journal: Vec::new(),
@@ -72,7 +73,11 @@ impl Restoring {
         let (read, addressed) = (within(geometry.reach), within(geometry.max_step));
         let mut snapshot = chains.unpack()?;
         snapshot.entities.retain(|entity| read.contains(entity.pos));
-        snapshot.messages.retain(|message| addressed.contains(message.head.at));
+        // After a change of the rules, a receiver can be further from where its sender saw it.
+        let own = snapshot.entities.iter().filter(|entity| within(0).contains(entity.pos));
+        let own: Set<_> = own.map(|entity| entity.id).collect();
+        (snapshot.messages)
+            .retain(|it| addressed.contains(it.head.at) || own.contains(&it.head.to));
         let journal = journal.iter().map(|record| Ok((record.place.major, record.read()?)));
         let hashes = commits.iter().map(|record| Ok(record.read::<Committed>()?.hash));
         let (journal, hashes) = (journal.collect::<Result<_>>()?, hashes.collect::<Result<_>>()?);

@@ -1,12 +1,12 @@
 //! The leader's orders, and the life of a layout change.
 
 use gamegrid_contract::{
-    control::{Build, NextEpoch, Order, Overview, Placement, ZoneRow},
+    control::{Build, NextEpoch, Order, Overview, Placement, Relocation, ZoneRow},
     layout::{Change, Decision, MemberId, Proposal, Vote, ZoneId},
 };
 use gamegrid_world::RulesExt;
 
-use super::{commands, damage, epoch, logins, runaways, writer::WorldWriter};
+use super::{commands, damage, epoch, logins, relocation::relocate, runaways, writer::WorldWriter};
 use crate::{
     error::{Error, Result},
     rows::{ChangeRow, Geometry, NEVER, World, Zone},
@@ -47,7 +47,9 @@ pub(super) fn order(writer: &mut WorldWriter<'_>, term: u64, order: &Order) -> R
         return Err(Error::Fenced);
     }
     match order {
-        Order::Start { proposal, build } => start(writer, proposal, build),
+        Order::Start { proposal, build, relocations } => {
+            start(writer, proposal, build, relocations)
+        }
         Order::Propose(proposal) => propose(writer, proposal),
         Order::Abort { change } => match open_change(writer.tx, &writer.world)? {
             Some(row) if row.proposal.change.id == *change => abort(writer, row),
@@ -135,7 +137,12 @@ fn begin_epoch(writer: &mut WorldWriter<'_>, next: &NextEpoch) -> Result<()> {
     Ok(())
 }
 
-fn start(writer: &mut WorldWriter<'_>, proposal: &Proposal, build: &Build) -> Result<()> {
+fn start(
+    writer: &mut WorldWriter<'_>,
+    proposal: &Proposal,
+    build: &Build,
+    relocations: &[Relocation],
+) -> Result<()> {
     let (floor, rules) = (writer.world.floor, &build.rules);
     if proposal.change.id != writer.world.latest_change + 1 || !writer.tx.zones(floor)?.is_empty() {
         return Ok(());
@@ -152,6 +159,7 @@ fn start(writer: &mut WorldWriter<'_>, proposal: &Proposal, build: &Build) -> Re
     proposal.change.created.iter_mut().for_each(|span| span.born = floor);
     let row = create(writer, proposal, &[])?;
     commit(writer, row)?;
+    relocate(writer, relocations)?;
 
     writer.tx.put(Table::Build.at(0, 0), build)?;
     writer.world.started = floor;

@@ -15,7 +15,9 @@ mod new_past;
 mod operator;
 mod prune;
 mod release;
+mod relocation;
 mod runaways;
+mod secret;
 mod writer;
 
 use std::ops::RangeInclusive;
@@ -30,13 +32,14 @@ use gamegrid_contract::{
     publication::{Backlog, BacklogRequest},
     runaway::RunawayReport,
 };
-use gamegrid_world::{EntityId, Key, Tick, entity::Snapshot, journal::Letter};
+use gamegrid_world::{EntityId, Key, Secret, Tick, entity::Snapshot, journal::Letter};
 
 pub(crate) use self::{checkpoints::Chains, prune::delete_batch, writer::WorldWriter};
 pub use self::{
     commands::{MAX_ANNOUNCEMENTS, MAX_RECEIPTS},
     mailbox::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_UNBORN},
     operator::MAX_PAGE,
+    secret::draw_secret,
 };
 use crate::{
     Call, Command, CoordinatorStore, CourierStore, Entry, GatewayStore, Holding, KeyInfo,
@@ -140,6 +143,10 @@ impl<B: Backend> CoordinatorStore for B {
         })
     }
 
+    fn give_secret(&self, secret: &Secret) -> Result<()> {
+        secret::give(self, secret)
+    }
+
     fn order(&self, term: u64, order: &Order, unix_ms: u64) -> Result<()> {
         under_world_lock(self, unix_ms, |writer| layout::order(writer, term, order))
     }
@@ -207,6 +214,10 @@ impl<B: Backend> OperatorStore for B {
 impl<B: Backend> ReadStore for B {
     fn overview(&self) -> Result<Overview> {
         self.transact(Access::Read, layout::overview)
+    }
+
+    fn secret(&self) -> Result<Secret> {
+        self.transact(Access::Read, |tx| Ok(tx.world(Lock::None)?.secret))
     }
 
     fn holdings(&self, visit: &mut dyn FnMut(Holding)) -> Result<()> {

@@ -71,7 +71,7 @@ pub fn first_difference<G: Game>(
     if floor > released {
         return Ok(None);
     }
-    let mut world = Reference::new(model.clone(), floor, &store.world_at(floor)?)?;
+    let mut world = Reference::new(model.under(&store.secret()?), floor, &store.world_at(floor)?)?;
     for record in records(store, floor..=released) {
         let record = record?;
         if !step(&mut world, &record).is_ok_and(|result| agrees(&record, &result)) {
@@ -88,7 +88,7 @@ pub fn recover<G: Game>(
     build: Build,
     unix_ms: u64,
 ) -> Result<Recovered, Error> {
-    let basis = store.overview()?;
+    let (basis, model) = (store.overview()?, &model.under(&store.secret()?));
     if basis.zones.is_empty() {
         return Err(Error::refused(
             "the world is stopped, and has no journal to replay",

@@ -46,7 +46,7 @@ impl Folder {
 
     /// The database, or with a suffix one of the files beside it.
     pub fn file(&self, suffix: &str) -> PathBuf {
-        self.path.join(format!("world.db{suffix}"))
+        self.path.join(format!("{}{suffix}", super::DATABASE_FILE))
     }
 
     /// Tells the database from its copies, by what the file system knows of the file.

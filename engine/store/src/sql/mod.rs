@@ -24,6 +24,9 @@ use crate::{
     tx::{Access, KeyColumns, Lock, Turn, Tx},
 };
 
+/// In the folder of a SQLite world.
+pub(crate) const DATABASE_FILE: &str = "world.db";
+
 /// An open transaction.
 ///
 /// SQLite numbers parameters as they first appear, so `$1`, `$2`, … must appear in that order.

@@ -51,6 +51,7 @@ fn attempt<G: Game>(
     model: &Arc<Model<G>>,
     progress: &mut dyn FnMut(u64, u64),
 ) -> Result<Verdict, Error> {
+    let model = &model.under(&store.secret()?);
     let mut stock = Stock::default();
     let replayable = store.inventory(&mut |entry| stock.add(model, entry))?;
     if let Some(build) = &replayable.build {

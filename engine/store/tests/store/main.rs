@@ -45,6 +45,7 @@ mod migration;
 mod puppet;
 mod races;
 mod replay;
+mod secrets;
 mod server;
 mod solo;
 mod zones;

@@ -102,7 +102,7 @@ pub fn start_build<'a, const N: usize>(
     store.lead().unwrap();
     let proposal = proposal(store, store.overview().unwrap().floor, &[], &rects);
     let first = proposal.change.created[0].id.0;
-    order(store, Order::Start { proposal, build });
+    order(store, Order::Start { proposal, build, relocations: Vec::new() });
     std::array::from_fn(|index| Puppet::restore(store, first + index as u64, 1))
 }
 

@@ -2,11 +2,15 @@
 
 use gamegrid_contract::{
     append::Append,
-    control::Order,
+    control::{Order, Relocation},
     layout::{Decision, Vote, ZoneGeometry, ZoneId},
 };
 use gamegrid_store::{Error, MemoryStore, Store};
-use gamegrid_world::{Rect, entity::Snapshot, journal::TickJournal};
+use gamegrid_world::{
+    Pos, Rect,
+    entity::{MessageHead, MessageRecord, Snapshot},
+    journal::TickJournal,
+};
 
 use crate::{game::build, puppet::*};
 
@@ -22,6 +26,7 @@ contract!(
     a_restore_has_the_near_world_and_the_journal_from_the_floor,
     a_retired_zone_counts_until_it_has_written_its_last_tick,
     a_stopped_world_starts_again_at_the_floor,
+    a_relocated_entity_starts_in_its_new_zone_and_gets_its_messages,
     changes_are_kept_until_every_zone_knows_them,
 );
 
@@ -47,7 +52,11 @@ fn a_new_world_is_empty_at_tick_one(store: &dyn Store) {
 
 fn an_earlier_leader_is_fenced(store: &dyn Store) {
     let (old, new) = (store.lead().unwrap(), store.lead().unwrap());
-    let start = Order::Start { proposal: proposal(store, 1, &[], &[WHOLE]), build: build() };
+    let start = Order::Start {
+        proposal: proposal(store, 1, &[], &[WHOLE]),
+        build: build(),
+        relocations: Vec::new(),
+    };
     assert_eq!(store.order(old, &start, NOW), Err(Error::Fenced));
     assert!(store.overview().unwrap().zones.is_empty());
     store.order(new, &start, NOW).unwrap();
@@ -195,7 +204,11 @@ fn a_stopped_world_starts_again_at_the_floor(store: &dyn Store) {
 
     let mut other = build();
     other.rules.name = "chess".into();
-    let wrong = Order::Start { proposal: proposal(store, 8, &[], &[WHOLE]), build: other };
+    let wrong = Order::Start {
+        proposal: proposal(store, 8, &[], &[WHOLE]),
+        build: other,
+        relocations: Vec::new(),
+    };
     assert!(store.order(1, &wrong, NOW).unwrap_err().to_string().contains("chess"));
 
     let mut smaller = build();
@@ -204,6 +217,23 @@ fn a_stopped_world_starts_again_at_the_floor(store: &dyn Store) {
     let restore = store.restore(ZoneId(3), 1).unwrap();
     assert_eq!((restore.span.born, restore.sealed), (8, 7));
     assert_eq!(places(&restore.snapshot), [(1, 10), (2, 30_000)]);
+}
+
+fn a_relocated_entity_starts_in_its_new_zone_and_gets_its_messages(store: &dyn Store) {
+    let [mut zone] = start(store, [WHOLE]);
+    order(store, Order::Propose(proposal(store, 8, &[1], &[])));
+    zone.vote(PROMISE);
+    let head = MessageHead { to: id(2), at: Pos::new(30_000, 0), from: id(1), n: 0 };
+    let mut last = checkpoint(8, true, &[(1, 29_900), (2, 30_000)], &[]);
+    last.messages.push(MessageRecord { head, msg: stored(5) });
+    zone.checkpoint(last);
+
+    let relocations = vec![Relocation { id: id(2), key: None, to: Pos::new(77, 0) }];
+    let proposal = proposal(store, 8, &[], &[WEST, EAST]);
+    order(store, Order::Start { proposal, build: build(), relocations });
+    let [west, east] = [2, 3].map(|zone| store.restore(ZoneId(zone), 1).unwrap().snapshot);
+    assert_eq!((places(&west), places(&east)), (vec![(2, 77)], vec![(1, 29_900)]));
+    assert_eq!(west.messages.len(), 1);
 }
 
 fn changes_are_kept_until_every_zone_knows_them(store: &dyn Store) {

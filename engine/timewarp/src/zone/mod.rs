@@ -70,6 +70,7 @@ impl<G: Game> Zone<G> {
         mut restore: Restore,
         probe: Arc<Probe>,
     ) -> Result<Self, String> {
+        let model = model.under(&restore.secret);
         let rules = model.rules();
         let (span, incarnation) = (restore.span, restore.incarnation);
         let (layout, ledger) = (Layout::new(rules, &restore), Ledger::new(&restore));

@@ -38,11 +38,12 @@ use crate::{
 pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<(), Failure> {
     let role = Role::prepare(&flags.cluster, ("--listen", &flags.listen), &flags.admin).await?;
     let admin_token = Some(ADMIN_TOKEN.require()?);
-    let game = content::load::<G>(&flags.content)?;
+    let assets = content::read(&flags.content)?;
     let autoscaler = autoscaler(&flags).await?;
     let Some(store) = role.wait_for_store(&flags.cluster.store, flags.handover).await? else {
         return Ok(());
     };
+    let game = content::load::<G>(assets)?;
     let mut settings = roles::coordinator_settings(&flags.world);
     (settings.handover, settings.forward_admin) = (flags.handover, flags.forward_admin);
     let host = role.advertise.rsplit_once(':').map(|(host, _)| host);
@@ -73,10 +74,11 @@ pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<()
 
 pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Failure> {
     let role = Role::prepare(&flags.cluster, ("--listen", &flags.listen), &flags.admin).await?;
-    let game = content::load::<G>(&flags.content)?;
+    let assets = content::read(&flags.content)?;
     let Some(store) = role.wait_for_store(&flags.cluster.store, flags.handover).await? else {
         return Ok(());
     };
+    let game = content::load::<G>(assets)?;
     restart::prepare("")?;
     restart::deliver_report(store.clone()).await?;
     let (slots, ready) = (flags.slots.unwrap_or(cores() as u32), role.readiness());

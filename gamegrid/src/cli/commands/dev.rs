@@ -10,7 +10,7 @@ use gamegrid_contract::control::{Order, Overview};
 use gamegrid_coordinator::Handle;
 use gamegrid_link::{MemberConfig, Registry, Security};
 use gamegrid_store::{Mode, Store};
-use gamegrid_world::Game;
+use gamegrid_world::{Assets, Game};
 use secrecy::SecretString;
 use tokio::{
     net::TcpListener,
@@ -41,7 +41,7 @@ use crate::{
 pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), Failure> {
     // All that can be wrong comes before the data folder is touched.
     let stop = stop_signal()?;
-    let game = content::load::<G>(&flags.content)?;
+    let assets = content::read(&flags.content)?;
     let token_keys = roles::token_keys()?;
     // After a restart it keeps the ports that were picked for it.
     let picked = restart::recall();
@@ -52,10 +52,7 @@ pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), 
     let (play_address, console_address) = (local_address(&clients)?, local_address(&admin)?);
     let admin_token = admin_token(admin.local_addr()?);
     let monitor = Monitor::serve(admin)?;
-    let store =
-        roles::open_store(&flags.data.as_str().into(), Mode::Exclusive).await.map_err(|error| {
-            Failure::or_help(error, "check the disk, or choose another folder with --data")
-        })?;
+    let (store, game) = open::<G>(&flags.data, assets).await?;
 
     restart::deliver_report(store.clone()).await?;
 
@@ -172,7 +169,10 @@ impl<G: Game> Wiring<G> {
             admin_advertise: None,
             admin_token,
             game_url,
-            check_upgrade: Some(upgrade::check(self.game.model.clone(), self.store.clone())),
+            check_upgrade: Some(upgrade::check_with_replay(
+                self.game.model.clone(),
+                self.store.clone(),
+            )),
             stop: self.end.clone(),
         }))
     }
@@ -270,6 +270,21 @@ impl World {
             done = work => return Ok(done),
         }
         Err(Failure::new("a role ended without a reason", "report this bug, with the log above"))
+    }
+}
+
+/// The game needs the world's secret to load, and one that does not load must create no folder.
+async fn open<G: Game>(data: &str, assets: Assets) -> Result<(Arc<dyn Store>, Loaded<G>), Failure> {
+    let unusable =
+        |error| Failure::or_help(error, "check the disk, or choose another folder with --data");
+    let (location, secret) = (SecretString::from(data), gamegrid_store::draw_secret());
+    let opening = roles::open_store_with(&location, Mode::Exclusive, secret);
+    if gamegrid_store::is_new_folder(data) {
+        roles::adopt(&secret).map_err(unusable)?;
+        let game = content::load(assets)?;
+        Ok((opening.await.map_err(unusable)?, game))
+    } else {
+        Ok((opening.await.map_err(unusable)?, content::load(assets)?))
     }
 }
 

@@ -16,11 +16,12 @@ use crate::cli::{
 };
 
 pub(crate) async fn run<G: Game>(flags: flags::Recover) -> Result<(), Failure> {
-    let game = content::load::<G>(&flags.content)?;
+    let assets = content::read(&flags.content)?;
     let unusable = |error: Error| Failure::or_help(error, "check --store, and that it is up");
     // A mistyped place must not become a new world.
     drop(open_store(&flags.store, Mode::ReadOnly).await.map_err(unusable)?);
     let store = open_store(&flags.store, Mode::Exclusive).await.map_err(unusable)?;
+    let game = content::load::<G>(assets)?;
     let recovered = tokio::task::block_in_place(|| {
         if let Some(saved_by) = store.overview().map_err(unusable)?.build {
             upgrade::check_values(&game.model, &*store, &saved_by)

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use gamegrid_contract::Micros;
 use gamegrid_gateway::TokenKeys;
-use gamegrid_store::{Mode, Store};
+use gamegrid_store::{Error, Mode, Store, draw_secret};
+use gamegrid_world::Secret;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
@@ -14,15 +15,36 @@ use crate::{
 
 pub(super) const SECOND: Micros = 1_000_000;
 
+/// Opens a world, and makes `Key::id` give its ids. So it comes before the game is loaded.
 pub(super) async fn open_store(
     location: &SecretString,
     mode: Mode,
-) -> Result<Arc<dyn Store>, gamegrid_store::Error> {
+) -> Result<Arc<dyn Store>, Error> {
+    open_store_with(location, mode, draw_secret()).await
+}
+
+/// The same, with the secret for the world if it is new.
+pub(super) async fn open_store_with(
+    location: &SecretString,
+    mode: Mode,
+    secret: Secret,
+) -> Result<Arc<dyn Store>, Error> {
     let location = location.clone();
-    let opened =
-        tokio::task::spawn_blocking(move || gamegrid_store::open(location.expose_secret(), mode))
-            .await;
+    let open = move || {
+        let store = gamegrid_store::open(location.expose_secret(), mode)?;
+        if mode != Mode::ReadOnly {
+            store.give_secret(&secret)?;
+        }
+        adopt(&store.secret()?)?;
+        Ok(store)
+    };
+    let opened = tokio::task::spawn_blocking(open).await;
     opened.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+pub(super) fn adopt(secret: &Secret) -> Result<(), Error> {
+    let help = "call it no earlier than in `Game::load`".into();
+    secret.adopt().map_err(|cause| Error::Refused { cause: cause.to_string(), help })
 }
 
 pub(super) fn coordinator_settings(world: &flags::World) -> gamegrid_coordinator::Settings {

@@ -18,9 +18,10 @@ use crate::cli::{
 };
 
 pub(crate) async fn run<G: Game>(flags: flags::Verify) -> Result<ExitCode, Failure> {
-    let game = content::load::<G>(&flags.content)?;
+    let assets = content::read(&flags.content)?;
     let unusable = |error: Error| Failure::or_help(error, "check --store, and that it is up");
     let store = open_store(&flags.store, Mode::ReadOnly).await.map_err(unusable)?;
+    let game = content::load::<G>(assets)?;
     let mut told = Instant::now();
     let mut progress = |done, total| {
         if told.elapsed() >= PROGRESS_INTERVAL {

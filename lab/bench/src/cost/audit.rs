@@ -31,7 +31,7 @@ pub fn audit(store: &str, plaza: Plaza, entities: usize, sightings: &[Sighting])
     let world_at = |tick| store.world_at(tick).expect("the checkpoint can be read");
     let mut reference = (entities <= MAX_REPLAYED_ENTITIES).then(|| {
         let model = plaza.rules().and_then(|rules| Model::new(plaza, rules));
-        let model = model.expect("plaza's rules hold");
+        let model = model.expect("plaza's rules hold").under(&store.secret().expect("it has one"));
         Reference::new(model, span.first, &world_at(span.first)).expect("the checkpoint is whole")
     });
     let last = sightings.iter().map(|sighting| sighting.tick).max().unwrap_or(0);

@@ -55,6 +55,8 @@ pub enum Msg {
 /// Every player has this topic, and the other while it is in the mood.
 pub const NEWS: &str = "news";
 const GOSSIP: &str = "gossip";
+/// The input that makes a step panic.
+pub const POISON: &[u8] = b"";
 pub const NESTS: u64 = 4;
 pub const COINS_PER_NEST: u64 = 1_000;
 pub const VAULTS: u64 = 3;
@@ -214,6 +216,7 @@ impl Game for Chaos {
                 Event::Joined { .. } => (me.inputs, left) = (Latest::default(), false),
                 Event::Left => left = true,
                 Event::Input(input) => {
+                    assert!(input.bytes() != POISON, "the input is poison");
                     me.inputs_amiss |= !me.inputs.receive(input.bytes());
                     me.absorb(&cx.tick());
                 }
@@ -256,6 +259,10 @@ impl Game for Chaos {
     fn view(&self, me: &State, out: &mut View) {
         out.bytes(0, Audience::Everyone, &[me.mood]);
         out.bytes(1, Audience::Owner, &me.secret());
+        if me.mood == 7 {
+            // This name is too long, which must cost nothing else.
+            out.subscribe(&GOSSIP.repeat(50));
+        }
         out.subscribe(NEWS);
         if me.mood < 128 {
             out.subscribe(GOSSIP);

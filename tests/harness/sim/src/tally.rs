@@ -22,6 +22,8 @@ pub const EXPECTED: &[&str] = &[
     "late inputs rolled back",
     "late inputs dropped",
     "superseded inputs",
+    "failed inputs",
+    "failed views",
     "timed posts",
     "replies",
     "retried keys",

@@ -1,4 +1,3 @@
-use gamegrid::Key;
 use gamegrid_cluster::alone;
 use tempfile::TempDir;
 
@@ -11,10 +10,10 @@ fn dev_saves_the_world_and_stops_at_a_step_that_reads_the_clock_or_iterates_a_ha
         let data = TempDir::new().unwrap();
         let (mut dev, admin) = start(&build("first"), &data, flags);
         admin.run("send ada earn:1");
-        admin.until("get ada", "/state/coins", 1);
+        let ada = admin.until("get ada", "/state/coins", 1);
         admin.attempt(&format!("send ada {flaw}"));
         let entity =
-            format!("`ada` (id {}) is not deterministic at tick ", Key::new("ada").unwrap().id());
+            format!("`ada` (id {}) is not deterministic at tick ", ada["id"].as_str().unwrap());
         dev.process.wait().failure(&entity).failure("`state.coins` changes from");
         let (dev, admin) = start(&build("first"), &data, "");
         admin.run("send bob earn:1");

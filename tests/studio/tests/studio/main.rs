@@ -6,5 +6,6 @@ mod operators;
 mod replays;
 mod rig;
 mod runaways;
+mod secrets;
 mod services;
 mod updates;

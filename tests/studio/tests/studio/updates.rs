@@ -35,6 +35,56 @@ fn a_changed_field_needs_the_hook_and_bars_the_older_version() {
 }
 
 #[test]
+fn a_build_that_would_drop_a_field_is_refused_unless_it_raises_the_version() {
+    let _alone = alone();
+    for (command, status) in [("earn:1", "live"), ("park", "parked"), ("spoil", "set-aside")] {
+        let data = TempDir::new().unwrap();
+        let (dev, admin) = start(&build("added"), &data, "");
+        admin.run(&format!("send ada {command}"));
+        admin.until("get ada", "/status", status);
+        finish((dev, admin), &data);
+        for name in ["first", "renamed"] {
+            assert_refused(name, &data, "would drop stored fields: `state.title` (of `ada`)");
+        }
+        finish(start(&build("trimmed"), &data, ""), &data);
+    }
+}
+
+#[test]
+fn a_crash_does_not_let_a_build_drop_a_field() {
+    let (_alone, data) = (alone(), TempDir::new().unwrap());
+    let (mut dev, admin) = start(&build("added"), &data, "");
+    admin.run("send ada earn:1");
+    admin.until("get ada", "/state/coins", 1);
+    dev.process.end_with(Signal::KILL);
+    build("first").run(&Dev::line(path(&data), "")).failure("`state.title` (of `ada`)");
+}
+
+#[test]
+fn a_smaller_map_is_refused_with_a_count_unless_the_game_relocates() {
+    let (_alone, data) = (alone(), TempDir::new().unwrap());
+    let (dev, admin) = start(&build("first"), &data, "");
+    let cast = [("ada", "spawn", "live"), ("bob", "park", "parked"), ("cy", "spoil", "set-aside")];
+    for (key, command, status) in cast {
+        admin.run(&format!("send {key} {command}"));
+        admin.until(&format!("get {key}"), "/status", status);
+    }
+    finish((dev, admin), &data);
+    assert_refused("cramped", &data, "to 400 by 4000, and 4 of its entities would lie outside");
+
+    let (dev, admin) = start(&build("moved"), &data, "");
+    for (key, _, status) in cast {
+        let entity = admin.until(&format!("get {key}"), "/status", status);
+        assert_eq!([number(&entity, "/pos/x"), number(&entity, "/pos/y")], [50, 3_000], "{key}");
+    }
+    for key in ["ada", "bob"] {
+        admin.run(&format!("send {key} earn:1"));
+        assert_eq!(admin.until(&format!("get {key}"), "/state/coins", 1)["pos"]["x"], 50);
+    }
+    finish((dev, admin), &data);
+}
+
+#[test]
 fn a_cluster_is_updated_while_its_gateway_keeps_the_socket() {
     let _alone = alone();
     let mut cluster = Cluster::start(&build("first"));
@@ -60,6 +110,35 @@ fn a_cluster_is_updated_while_its_gateway_keeps_the_socket() {
     admin.run("publish news updated");
     assert_eq!(ada.hear(), "updated");
     cluster.program.verify(&cluster.postgres.url());
+}
+
+#[test]
+fn a_handover_adds_a_field_and_refuses_the_way_back() {
+    let _alone = alone();
+    let mut cluster = Cluster::start(&build("first"));
+    let roles = ["coordinator --handover", "zone-node --handover"];
+    let mut old = roles.map(|role| cluster.role(role));
+    old[1].wait_until_ready();
+    let admin = Operator(cluster.program.clone().with("GAMEGRID_ADMIN", &old[0].admin));
+    admin.until("status", "/state", "running");
+    admin.run("send ada earn:5");
+    admin.until("get ada", "/state/coins", 5);
+
+    // It computes other hashes than the running build, and need not replay that one's journal.
+    let first = cluster.program.clone();
+    cluster.program = first.clone().with("STUDIO_BUILD", "added");
+    let mut new = roles.map(|role| cluster.role(role));
+    new[0].wait_until_ready();
+    old[0].process.end_with(Signal::TERM).success();
+    let admin = Operator(cluster.program.clone().with("GAMEGRID_ADMIN", &new[0].admin));
+    admin.until("get ada", "/state", json!({ "title": null, "coins": 5 }));
+    admin.run("send ada park");
+    admin.until("get ada", "/status", "parked");
+
+    cluster.program = first;
+    cluster.role(roles[0]).process.wait().failure("would drop stored fields: `state.title`");
+    admin.run("send ada earn:1");
+    admin.until("get ada", "/state", json!({ "title": null, "coins": 6 }));
 }
 
 /// Ada is live with 5 coins and has 1 in the mail. Bob is parked with 2.

@@ -7,6 +7,7 @@ use gamegrid_world::{Game, Key, LateInput};
 
 use super::{Cluster, gateways::TOKEN_SECRET};
 use crate::{
+    chaos::POISON,
     checks::Inbox,
     numbered::{KINDS, Latest},
     plan::{MILLI, SECOND},
@@ -214,6 +215,9 @@ impl<G: Game> Cluster<G> {
             for _ in 0..self.random.pick(&[1, 1, 1, 2, 4]) {
                 let kind = self.random.range(0..KINDS as u64) as usize;
                 self.input_of_kind(client, kind);
+                if self.random.one_in(40) && self.clients[client].session.input(POISON).is_ok() {
+                    self.transmit(client);
+                }
             }
         }
     }

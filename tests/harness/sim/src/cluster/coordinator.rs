@@ -168,7 +168,7 @@ impl<G: Game> Cluster<G> {
             match step {
                 Step::Call(call) => self.call_for(id, call),
                 Step::Check(_) => self.on(id, self.now + 50 * MILLI, move |cluster| {
-                    cluster.hand_coordinator(id, |machine, _| machine.handle_check(Ok(())));
+                    cluster.hand_coordinator(id, |machine, _| machine.handle_check(Ok(Vec::new())));
                 }),
                 Step::Admit(build, _) => self.admit(id, &build),
                 Step::Direct(directive) => self.direct(id, Arc::new(directive)),

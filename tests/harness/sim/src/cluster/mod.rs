@@ -27,9 +27,9 @@ use gamegrid_contract::{
     publication::Publication,
 };
 use gamegrid_link::Membership;
-use gamegrid_store::{MemoryStore, ReadStore, verify};
+use gamegrid_store::{CoordinatorStore, MemoryStore, ReadStore, verify};
 use gamegrid_world::{
-    Game, Reference,
+    Game, Reference, Secret,
     output::{Output, OutputKind},
     step::Model,
 };
@@ -156,6 +156,10 @@ impl<G: Game> Cluster<G> {
             faults_end: 0,
             failure: None,
         };
+        // Zones and the oracle must both find it in the store.
+        let mut secret = Secret { bytes: [1; 32], salts_ids: true };
+        secret.bytes[..8].copy_from_slice(&cluster.model.rules().seed.to_le_bytes());
+        cluster.store.give_secret(&secret).expect("memory does not fail");
         cluster.start_everything();
         cluster
     }
@@ -213,7 +217,7 @@ impl<G: Game> Cluster<G> {
         self.tally.add("merges", overview.merges);
         let mut timed_posts = 0;
         let world = self.oracle.replay(
-            &self.model,
+            &self.model_under_secret(),
             overview.released,
             &mut self.tally,
             |world, _, outputs| {
@@ -230,11 +234,15 @@ impl<G: Game> Cluster<G> {
             .map_or(Ok(world), |step| Err(format!("a committed step runs away: {step:?}")))
     }
 
+    fn model_under_secret(&self) -> Arc<Model<G>> {
+        self.model.under(&self.store.secret().expect("memory does not fail"))
+    }
+
     /// The world after the released ticks, and all that they published.
     pub(crate) fn replay_so_far(&self) -> Result<(Reference<G>, Vec<Publication>), String> {
         let (released, mut published) = (self.overview().released, Vec::new());
         let world = self.oracle.replay(
-            &self.model,
+            &self.model_under_secret(),
             released,
             &mut Tally::default(),
             |_, tick, outputs| {

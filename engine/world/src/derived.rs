@@ -18,6 +18,7 @@ pub trait RulesExt {
     fn address_slack(&self) -> u32;
 }
 
+#[doc(hidden)]
 impl RulesExt for Rules {
     #[inline]
     fn bounds(&self) -> Rect {

@@ -11,7 +11,7 @@
 use std::{net::TcpStream, time::Instant};
 
 use gamegrid::client::{CloseReason, Credential, Event, Session};
-use gamegrid_cluster::{Dev, PATIENCE, Program};
+use gamegrid_cluster::{Dev, PATIENCE, Program, wait_for};
 use tempfile::TempDir;
 use tokio_tungstenite::tungstenite::{self, Message, WebSocket};
 
@@ -82,7 +82,10 @@ pub fn check_server(program: &Program, recording: &str) {
             // As many as then, so that the recorded acknowledgements are true.
             "got" if reader.session.ended().is_none() => drop(reader.read(server.receive())),
             "outcome" => {
-                while reader.outcome() != rest {
+                // Each new world has ids of its own.
+                let (_, from_id) = rest.split_once(") Some(").expect("the outcome has an id");
+                let wanted = rest.replace(&from_id[..32], &server.id_of(program, "ada"));
+                while reader.outcome() != wanted {
                     let (ended, outcome) = (reader.session.ended(), reader.outcome());
                     assert!(ended.is_none(), "the server closed with {ended:?} at: {outcome}");
                     reader.read(server.receive());
@@ -177,7 +180,7 @@ impl Reader {
 struct Server {
     socket: WebSocket<TcpStream>,
     deadline: Instant,
-    _dev: Dev,
+    dev: Dev,
     _data: TempDir,
 }
 
@@ -188,7 +191,15 @@ impl Server {
         let stream = TcpStream::connect(&dev.listen).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         let (socket, _) = tungstenite::client(format!("ws://{}", dev.listen), stream).unwrap();
-        Self { socket, deadline: Instant::now() + PATIENCE, _dev: dev, _data: data }
+        Self { socket, deadline: Instant::now() + PATIENCE, dev, _data: data }
+    }
+
+    fn id_of(&self, program: &Program, key: &str) -> String {
+        let line = format!("admin --json get {key} --admin {}", self.dev.admin);
+        let found = wait_for("the player's entity", || {
+            Some(program.run(&line)).filter(|it| it.code == Some(0))
+        });
+        found.json()["id"].as_str().expect("an entity has an id").into()
     }
 
     /// If the server has closed, its last message says why.

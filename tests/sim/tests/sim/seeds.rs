@@ -32,10 +32,10 @@ fn a_seed_always_runs_the_same_way() {
 }
 
 fn is_caught(fault: Fault) {
-    // In some seeds a zone's own check of its steps is first to notice.
-    let mut failures =
-        (0..20).filter_map(|seed| run(seed, Options { planted: Some(fault), ..CALM }).err());
-    assert!(failures.any(|failure| failure.contains("differs from Reference")));
+    let failure =
+        (0..20).find_map(|seed| run(seed, Options { planted: Some(fault), ..CALM }).err());
+    let failure = failure.expect("every seed passed");
+    assert!(failure.contains("differs from Reference"), "{failure}");
 }
 
 #[test]

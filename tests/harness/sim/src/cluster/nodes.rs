@@ -239,6 +239,8 @@ impl<G: Game> Cluster<G> {
                 Action::Append(append) => {
                     self.on(node, start + busy, move |cluster| cluster.append(node, append))
                 }
+                // A planted fault must be left for the comparison with `Reference` to catch.
+                Action::NotDeterministic(_) if self.plan.zone.fault.is_some() => {}
                 Action::Warn(warning) | Action::NotDeterministic(warning) => self.fail(warning),
                 Action::Diverged(tick) => {
                     self.fail(format!("zone {id} replays tick {tick} differently"))

@@ -5,7 +5,7 @@ use std::{thread, time::Instant};
 use super::{Figures, NODES, Setup, millis};
 use crate::{
     Signal,
-    faults::{Stage, list, metric},
+    faults::{Audience, Stage, list, metric},
     number, wait_for,
 };
 
@@ -41,6 +41,16 @@ pub fn drain_node(setup: &Setup) -> Figures {
 /// SIGSTOP of a node, which wakes after its zone has failed over.
 pub fn freeze_node(setup: &Setup) -> Figures {
     let (mut stage, audience) = setup.spread_world();
+    let is_fenced = (0..MAX_FREEZES).any(|_| freeze_once(setup, &mut stage, &audience));
+    assert!(is_fenced, "the store never fenced a zombie");
+    setup.finish(&stage, audience)
+}
+
+/// On a busy machine a zombie can read a directive from its socket's buffer before it next writes.
+const MAX_FREEZES: usize = 8;
+
+/// Returns whether it was the store that ended the zombie's zone.
+fn freeze_once(setup: &Setup, stage: &mut Stage, audience: &Audience) -> bool {
     let name = stage.busiest_node();
     let mut zombie = stage.take_node(&name);
     let fenced = metric(&zombie, FENCED);
@@ -52,11 +62,13 @@ pub fn freeze_node(setup: &Setup) -> Figures {
     // With nobody to tell it, the zombie runs on until the store refuses it.
     stage.coordinators[0].process.signal(Signal::STOP);
     zombie.process.signal(Signal::CONT);
-    wait_for("the zombie to be fenced", || (metric(&zombie, FENCED) > fenced).then_some(()));
+    let has_ended = || metric(&zombie, "gamegrid_node_zones") == 0.0;
+    wait_for("the zombie's zone to end", || has_ended().then_some(()));
+    let is_fenced = metric(&zombie, FENCED) > fenced;
     stage.coordinators[0].process.signal(Signal::CONT);
     stage.nodes.insert(name, zombie);
     stage.wait_until_spread();
-    setup.finish(&stage, audience)
+    is_fenced
 }
 
 /// All streams into one node go silent, and stay open.

@@ -10,20 +10,12 @@ use serde_json::Value;
 use tokio::{net::TcpStream, time::timeout};
 use tokio_rustls::TlsConnector;
 
-use super::tls::{authorities, provider};
+use super::tls::{Aggregator, authorities, provider};
 
 /// The pod's service account.
 pub(super) struct Account {
     pub api_server: (String, u16),
     pub folder: PathBuf,
-}
-
-/// The part of the API server that passes requests on, once it has authorised them.
-pub(super) struct Aggregator {
-    /// Signs its client certificate. In PEM.
-    pub authority: String,
-    /// The common names that the certificate may have. With none, any will do.
-    pub names: Vec<String>,
 }
 
 impl Account {

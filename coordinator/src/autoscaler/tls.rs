@@ -21,7 +21,13 @@ use x509_cert::{
     der::{Decode, oid::db::rfc4519::COMMON_NAME},
 };
 
-use super::kubernetes::Aggregator;
+/// The part of the API server that passes requests on, once it has authorised them.
+pub(super) struct Aggregator {
+    /// Signs its client certificate. In PEM.
+    pub authority: String,
+    /// The common names that the certificate may have. With none, any will do.
+    pub names: Vec<String>,
+}
 
 #[derive(Clone)]
 pub(super) struct Gate {

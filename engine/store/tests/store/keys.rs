@@ -9,7 +9,10 @@ use gamegrid_contract::{
     layout::{MemberId, Vote},
     login::{LoginAnswer, LoginEnd, LoginRequest},
 };
-use gamegrid_store::{Holding, KeyStatus, MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, Store};
+use gamegrid_store::{
+    Command, Holding, KeyStatus, MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, Outcome, RequestId,
+    Store,
+};
 use gamegrid_world::{
     Pos,
     entity::Keyed,
@@ -176,8 +179,12 @@ fn a_refused_key_loses_its_login_and_its_mail_leaves_no_gap(store: &dyn Store) {
     assert_eq!((first.reason.as_str(), holdings(store).len()), ("no room", 2));
     assert_eq!(store.unread_letters(9).unwrap(), 0);
     assert_eq!(store.undeliverable(first.id, 9).unwrap(), std::slice::from_ref(second));
-    assert!(store.discard_undeliverable(second.id).unwrap());
-    assert!(store.retry_undeliverable(first.id, NOW).unwrap());
+    // The repeat of a request is answered as the first was, and mails nothing again.
+    for command in [Command::DiscardLetter(second.id), Command::RetryLetter(first.id)] {
+        let id = RequestId::new(&format!("{command:?}"), &[]);
+        let [receipt, repeat] = [(); 2].map(|()| store.command(id, &command, NOW).unwrap());
+        assert!(matches!(receipt.outcome, Outcome::Done { .. }) && repeat == receipt);
+    }
     assert!(!store.retry_undeliverable(first.id, NOW).unwrap());
     let unborn = zone.step(vec![]).unborn;
     let arrival = births(&mut zone, &unborn, Ok(Pos::new(1, 1))).arrivals.remove(0);

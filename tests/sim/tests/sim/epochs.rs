@@ -124,3 +124,20 @@ fn after_a_lagging_replica_the_world_goes_on_from_what_it_has_whoever_died_with_
         assert_whole(cluster, 2);
     }
 }
+
+#[test]
+fn tables_that_go_back_under_the_same_server_are_noticed_by_the_leader_or_by_its_members() {
+    for is_leader_lost in [false, true] {
+        let (mut cluster, client) = busy_world();
+        commit_input(&mut cluster, client);
+        cluster.roll_back_tables(4 * SECOND);
+        cluster.run_for(4 * SECOND).unwrap();
+        if is_leader_lost {
+            cluster.kill(cluster.leader().unwrap());
+            cluster.start_coordinator();
+        }
+        cluster.run_until("the logout", |it| it.session(client).ended().is_some()).unwrap();
+        assert_eq!(cluster.tally.of("rewinds noticed"), 1);
+        assert_whole(cluster, 1);
+    }
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gamegrid_contract::{
     Micros,
     control::Overview,
-    epoch::{Epoch, Server},
+    epoch::{Epoch, Server, WorldId},
 };
 use gamegrid_store::{MemoryStore, StoreIdentity};
 use gamegrid_world::Game;
@@ -28,10 +28,19 @@ impl<G: Game> Cluster<G> {
             self.tally.add("promotions of a synchronous replica", 1);
             return self.replace_store(replica);
         }
+        self.go_back_to(replica, lag, "promotions of a lagging replica");
+    }
+
+    /// The same with the server unchanged, so that only what the roles remember can show it.
+    pub fn roll_back_tables(&mut self, lag: Micros) {
+        self.go_back_to(self.store.copy(self.overview().server), lag, "tables rolled back");
+    }
+
+    fn go_back_to(&mut self, replica: MemoryStore, lag: Micros, counted: &'static str) {
         let oracle = self.oracle.clone();
         let heard: Vec<_> = self.inboxes.iter().map(|inbox| inbox.payloads.len()).collect();
         self.at(self.now + lag, move |cluster| {
-            cluster.tally.add("promotions of a lagging replica", 1);
+            cluster.tally.add(counted, 1);
             cluster.oracle = oracle;
             for (index, inbox) in cluster.inboxes.iter_mut().enumerate() {
                 let heard = heard.get(index).copied().unwrap_or(0);
@@ -41,17 +50,17 @@ impl<G: Game> Cluster<G> {
         });
     }
 
-    /// Whether the store would take an append of this incarnation, if it were the zone's latest.
+    /// Whether this incarnation is of the store's epoch, and that epoch goes on.
     pub(super) fn is_in_epoch(&self, incarnation: u64) -> bool {
         let reading = self.store.reading().expect("the memory store is always there");
-        incarnation >= reading.marks.epoch && self.epoch_server == reading.store.server
+        incarnation >= reading.marks.epoch && !self.awaits_epoch
     }
 
     /// Call it after the leader's orders, with the epoch from before them.
     pub(super) fn note_epoch(&mut self, before: Epoch, after: &Overview) {
         let epoch = after.epoch;
-        self.epoch_server = epoch.store.server;
         if epoch.number != before.number {
+            self.awaits_epoch = false;
             self.login_purges += u64::from(epoch.logins_since == epoch.number);
             self.tally.add("rewinds noticed", (epoch.rewind != before.rewind).into());
             self.tally.add("epochs that kept logins", (epoch.logins_since < epoch.number).into());
@@ -61,6 +70,6 @@ impl<G: Game> Cluster<G> {
     fn replace_store(&mut self, store: MemoryStore) {
         self.store = Arc::new(store);
         self.store_connections += 1;
-        self.epoch_server = self.overview().epoch.store.server;
+        self.awaits_epoch = self.overview().epoch.store.world != WorldId::default();
     }
 }

@@ -21,7 +21,6 @@ use std::{
 use gamegrid_contract::{
     Micros,
     control::{Build, Directive, Overview},
-    epoch::Server,
     layout::MemberId,
     peer::Parcel,
     publication::Publication,
@@ -86,8 +85,8 @@ pub struct Cluster<G: Game> {
     store_stalled_until: Micros,
     /// Rises when the store's server changes, which breaks every connection to it.
     store_connections: u64,
-    /// The server on which the store's epoch began.
-    epoch_server: Server,
+    /// No epoch has begun since the store was replaced.
+    awaits_epoch: bool,
     /// How many epochs have begun by ending every login.
     pub(crate) login_purges: u64,
     faults_end: Micros,
@@ -151,7 +150,7 @@ impl<G: Game> Cluster<G> {
             open_commands: 0,
             store_stalled_until: 0,
             store_connections: 0,
-            epoch_server: Server::default(),
+            awaits_epoch: false,
             login_purges: 0,
             faults_end: 0,
             failure: None,

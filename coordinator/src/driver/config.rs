@@ -35,7 +35,8 @@ pub struct Config {
 }
 
 /// Runs before this build takes over a world that the given other build wrote. It gives the
-/// entities to move, or refuses with a reason. It may block.
+/// entities to move, or refuses with a reason. It may block. If the reason is the text of the
+/// store's `Unavailable`, it is run again.
 pub type UpgradeCheck = Arc<dyn Fn(&Build) -> Result<Vec<Relocation>, String> + Send + Sync>;
 
 /// Why a coordinator finished early, or did not do what was asked.

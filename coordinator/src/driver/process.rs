@@ -21,7 +21,7 @@ use super::{
     config::{Config, Error, UpgradeCheck},
     metrics::{self, Metrics},
     prefix::Prefix,
-    store::{Answer, StoreClient},
+    store::{Answer, StoreClient, check_upgrade},
 };
 use crate::{
     lifecycle::{Lifecycle, Phase, Step},
@@ -178,10 +178,7 @@ impl Driver {
             match step {
                 Step::Call(call) => drop(self.call.spawn(self.store.clone().perform(call))),
                 Step::Check(build) => {
-                    let check = self.check_upgrade.clone();
-                    self.check.spawn_blocking(move || {
-                        check.map_or(Ok(Vec::new()), |check| check(&build))
-                    });
+                    self.check.spawn(check_upgrade(self.check_upgrade.clone(), build));
                 }
                 Step::Admit(build, store) => self.admit(build, store)?,
                 Step::Direct(directive) => {

@@ -5,10 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gamegrid_contract::{control::Overview, epoch::StoreId};
+use gamegrid_contract::{
+    control::{Build, Overview, Relocation},
+    epoch::StoreId,
+};
 use gamegrid_store::{self as store, CoordinatorStore, MAX_PAGE};
 
-use super::config::Error;
+use super::config::{Error, UpgradeCheck};
 use crate::{
     lifecycle::{Call, Phase},
     shared::Shared,
@@ -111,6 +114,24 @@ impl StoreClient {
                 Err(error) => return Err(Error::Store(error.to_string())),
             }
         }
+    }
+}
+
+/// Runs the game's check, and again if all that stopped it was a store that did not answer.
+pub(super) async fn check_upgrade(
+    check: Option<UpgradeCheck>,
+    build: Build,
+) -> Result<Vec<Relocation>, String> {
+    let Some(check) = check else { return Ok(Vec::new()) };
+    let unavailable = store::Error::Unavailable(String::new()).to_string();
+    loop {
+        let (check, build) = (check.clone(), build.clone());
+        let result = tokio::task::spawn_blocking(move || check(&build)).await;
+        match result.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())) {
+            Err(reason) if reason.starts_with(&unavailable) => tracing::warn!("{reason}"),
+            result => return result,
+        }
+        tokio::time::sleep(10 * RETRY).await;
     }
 }
 

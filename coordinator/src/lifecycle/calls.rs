@@ -6,15 +6,7 @@ use gamegrid_contract::{
     epoch::WorldId,
 };
 
-use super::Step;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Call {
-    /// Raise the term.
-    Lead,
-    /// Run these orders, up to the first that is fenced, and then read an overview.
-    Refresh { term: u64, orders: Vec<Order> },
-}
+use super::step::{Call, Step};
 
 /// The time between reads outside a term.
 pub(super) const READ_MICROS: Micros = 250_000;

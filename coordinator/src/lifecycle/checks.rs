@@ -3,7 +3,7 @@
 
 use gamegrid_contract::control::{Build, Order, Overview, Relocation};
 
-use super::Step;
+use super::step::Step;
 
 #[derive(Default)]
 pub(super) struct Checks {

@@ -10,8 +10,8 @@ use gamegrid_contract::{
 };
 
 use super::{
-    Step,
     checks::Checks,
+    step::Step,
     succession::{Succession, Wait},
 };
 use crate::{

@@ -7,7 +7,7 @@
 
 use gamegrid_contract::control::{Lease, Overview};
 
-use super::{Step, calls::READ_MICROS};
+use super::{calls::READ_MICROS, step::Step};
 use crate::{machine::EventKind, settings::Settings};
 
 #[derive(Default)]

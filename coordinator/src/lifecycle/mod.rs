@@ -8,15 +8,16 @@ mod calls;
 mod checks;
 mod handover;
 mod lease;
+mod step;
 mod succession;
 
 use gamegrid_contract::{
     Micros,
-    control::{Build, Directive, Overview, Relocation},
+    control::{Build, Overview, Relocation},
     epoch::{StoreId, WorldId},
 };
 
-pub use self::calls::Call;
+pub use self::step::{Call, Step};
 use self::{
     calls::Calls,
     checks::Checks,
@@ -28,23 +29,6 @@ use crate::{
     notices::NodeNotice,
     settings::Settings,
 };
-
-/// What the driver must do.
-#[derive(Clone, Debug, PartialEq)]
-#[expect(clippy::large_enum_variant, reason = "few are made, and none is kept")]
-pub enum Step {
-    /// Make this call, again and again if need be. No other is asked for until it is answered, or
-    /// until [`Lifecycle::handle_lost`], which abandons it.
-    Call(Call),
-    /// Find out whether this build can take over the world that the given one wrote, and tell
-    /// [`Lifecycle::handle_check`].
-    Check(Build),
-    /// A term begins, on this store. Take new streams from members, and only nodes of this build.
-    Admit(Build, StoreId),
-    /// Send this to every member.
-    Direct(Directive),
-    Log(EventKind, String),
-}
 
 /// Where a coordinator process stands.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -99,6 +99,19 @@ async fn a_build_that_cannot_read_the_world_never_stops_it() {
 }
 
 #[tokio::test]
+async fn a_store_that_is_away_during_the_check_is_waited_for() {
+    let (rig, _old) = running_world().await;
+    rig.patient_node("two", 2);
+    let (runs, away) = (AtomicU32::new(0), gamegrid_store::Error::Unavailable("failover".into()));
+    let check = move |_: &_| match runs.fetch_add(1, SeqCst) {
+        0 => Err(away.to_string()),
+        _ => Ok(Vec::new()),
+    };
+    let new = coordinator(&rig, 2, Some(Arc::new(check))).await;
+    until(async || new.handle.ready()).await;
+}
+
+#[tokio::test]
 async fn a_world_that_proves_unreadable_once_saved_goes_on_with_the_old_nodes() {
     let (rig, old) = running_world().await;
     rig.patient_node("two", 2);

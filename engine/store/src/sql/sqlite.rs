@@ -180,6 +180,13 @@ fn create(folder: &Folder) -> Result<()> {
     let draft = folder.file(&format!(".{}-{count}.new", std::process::id()));
     // An earlier process with the same id may have died here.
     std::fs::remove_file(&draft).ok();
+    // It holds the world's secret and those of logins. SQLite gives its other files the same mode.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut std::fs::File::options(), 0o600)
+        .write(true)
+        .create_new(true)
+        .open(&draft)
+        .map_err(|error| folder.unwritable(error))?;
     let connection = Connection::open(&draft).map_err(|error| folder.unwritable(error))?;
     let run = |sql: &str| connection.execute_batch(sql).map_err(|error| folder.unwritable(error));
     run(&format!(

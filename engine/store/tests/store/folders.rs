@@ -31,6 +31,17 @@ fn saved() -> (TempDir, PathBuf) {
     (folder, file)
 }
 
+#[test]
+fn only_its_owner_can_read_a_new_world() {
+    let folder = tempdir().unwrap();
+    let store = open(name(folder.path()), Mode::Exclusive).unwrap();
+    Solo::start(&*store).tell("ann", "post bob 1");
+    for file in ["world.db", "world.db-wal"] {
+        let metadata = fs::metadata(folder.path().join(file)).unwrap();
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077, 0, "{file}");
+    }
+}
+
 /// The files as `kill -9` leaves them: with a log, and with nobody holding them.
 fn killed() -> TempDir {
     let (running, copy) = (tempdir().unwrap(), tempdir().unwrap());

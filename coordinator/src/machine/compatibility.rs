@@ -25,7 +25,7 @@ pub(crate) fn check(
         None => return Ok(None),
         Some("build") if settings.allow_other_binary => {
             let warning = "the world was not stopped cleanly, and another build wrote its \
-                           journal; if the game's logic has changed, `verify` will fail on it";
+                           journal; this one goes on, as it replays the same since the last checkpoint";
             return Ok(Some(warning.into()));
         }
         Some("build") => "another build".into(),

@@ -314,6 +314,11 @@ impl Coordinator {
                 orders.extend(self.order_change(world, plan));
             }
             if !world.is_empty() {
+                // Otherwise the earlier build would later open, unchecked, what this one stores.
+                let binary = self.build.binary;
+                if world.overview.build.as_ref().is_some_and(|stored| stored.binary != binary) {
+                    orders.push(Order::Adopt { binary });
+                }
                 let gateways = self.members.to_reap(self.now);
                 orders.extend(gateways.map(|gateway| Order::Reap { gateway }));
             }

@@ -309,6 +309,7 @@ impl Cluster {
                 assert_eq!(placement.incarnation, incarnation);
                 (placement.incarnation, placement.node) = (incarnation + 1, node);
             }
+            Order::Adopt { binary } => self.store.build.as_mut().unwrap().binary = binary,
             Order::Reap { gateway } => self.store.gateways.retain(|&it| it != gateway),
             Order::Done { serial } => self.store.instructions.retain(|it| it.0 != serial),
             Order::Renew { .. } | Order::BeginEpoch(_) => panic!("{order:?} is out of place"),

@@ -146,6 +146,7 @@ fn another_binary_alone_can_be_allowed_with_a_warning() {
     cluster.take_over();
     cluster.run_until(|it| it.machine.state() == WorldState::Running);
     assert_eq!(cluster.machine.events().filter(|it| it.kind == EventKind::Warning).count(), 1);
+    assert_eq!(cluster.store.build.as_ref(), Some(&cluster.build));
 
     cluster.build.assets += 1;
     assert!(refusal(cluster).contains("other assets"));

@@ -305,6 +305,8 @@ pub enum Order {
     /// If the zone's incarnation is still `incarnation`: raises it by one, which fences the old
     /// holder, and sets the zone's progress back to just below the floor or its birth.
     Assign { zone: ZoneId, incarnation: u64, node: MemberId },
+    /// Notes that this executable has taken over the running world, and writes it from now on.
+    Adopt { binary: u64 },
     /// Ends every login that this gateway holds.
     Reap { gateway: MemberId },
     /// Deletes the instruction of this serial.

@@ -64,6 +64,10 @@ pub(super) fn order(writer: &mut WorldWriter<'_>, term: u64, order: &Order) -> R
                 None => Ok(()),
             }
         }
+        &Order::Adopt { binary } => {
+            let build = writer.tx.require(Table::Build.at(0, 0))?;
+            writer.tx.put(Table::Build.at(0, 0), &Build { binary, ..build })
+        }
         Order::Reap { gateway } => logins::reap(writer, *gateway),
         Order::Done { serial } => commands::done(writer, *serial),
         Order::Renew { cluster, name } => {

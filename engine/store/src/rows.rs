@@ -23,7 +23,7 @@ pub(crate) struct World {
     pub term: u64,
     pub floor: Tick,
     pub released: Tick,
-    /// The tick of the last start.
+    /// The tick of the last start, or from which another build took over.
     pub started: Tick,
     /// The oldest checkpoint from which history is whole.
     pub kept_from: Tick,

@@ -66,6 +66,8 @@ pub(super) fn order(writer: &mut WorldWriter<'_>, term: u64, order: &Order) -> R
         }
         &Order::Adopt { binary } => {
             let build = writer.tx.require(Table::Build.at(0, 0))?;
+            // Only from there on is it known to compute the same.
+            writer.world.started = writer.world.floor;
             writer.tx.put(Table::Build.at(0, 0), &Build { binary, ..build })
         }
         Order::Reap { gateway } => logins::reap(writer, *gateway),

@@ -41,8 +41,10 @@ struct Inquiry {
     /// As it would be ordered, but for `ends_logins`.
     next: NextEpoch,
     is_same_database: bool,
-    /// The members that hold zones, or else logins, and have not read this server yet.
-    missing: BTreeSet<MemberId>,
+    /// The members that hold zones, or else logins.
+    needed: BTreeSet<MemberId>,
+    /// Those that have read this server.
+    heard: BTreeSet<MemberId>,
     is_ordered: bool,
 }
 
@@ -132,7 +134,7 @@ impl Epochs {
             Some(inquiry) => Inquiry { next, ..inquiry },
             None => Inquiry::new(now, next, overview, has_ordered),
         };
-        inquiry.missing.retain(|member| !due.contains_key(member));
+        inquiry.heard.extend(due.keys());
         self.inquiry = Some(inquiry);
         Ok(())
     }
@@ -140,14 +142,16 @@ impl Epochs {
     /// The next epoch, once there is nothing more to learn.
     pub fn conclude(&mut self, now: Micros, members: &Members) -> Option<NextEpoch> {
         let inquiry = self.inquiry.as_mut()?;
-        let may_speak = |member: &MemberId| !members.is_dead(*member);
+        // A gateway may hold only logins that the store has lost, and then the store cannot name it.
+        let has_all = !members.in_roll_call()
+            && members.alive().all(|(member, _)| inquiry.heard.contains(&member));
         let has_lost = inquiry.next.lost_through.is_some();
         let waits = !has_lost && now < inquiry.since + INQUIRY_MICROS;
-        if waits && inquiry.missing.iter().any(may_speak) {
+        if waits && !has_all {
             return None;
         }
         inquiry.is_ordered = true;
-        let is_unsure = !inquiry.is_same_database && !inquiry.missing.is_empty();
+        let is_unsure = !inquiry.is_same_database && !inquiry.needed.is_subset(&inquiry.heard);
         Some(NextEpoch { ends_logins: has_lost || is_unsure, ..inquiry.next })
     }
 }
@@ -155,12 +159,12 @@ impl Epochs {
 impl Inquiry {
     fn new(since: Micros, next: NextEpoch, overview: &Overview, is_ordered: bool) -> Self {
         let Server { database, .. } = overview.epoch.store.server;
-        let mut missing: BTreeSet<_> = overview.zones.iter().map(|it| it.placement.node).collect();
-        if missing.is_empty() {
-            missing.extend(&overview.gateways);
+        let mut needed: BTreeSet<_> = overview.zones.iter().map(|it| it.placement.node).collect();
+        if needed.is_empty() {
+            needed.extend(&overview.gateways);
         }
         let is_same_database = database == next.server.database;
-        Self { since, next, is_same_database, missing, is_ordered }
+        Self { since, next, is_same_database, needed, heard: BTreeSet::new(), is_ordered }
     }
 }
 

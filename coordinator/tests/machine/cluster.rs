@@ -76,6 +76,7 @@ impl Cluster {
                 server: Default::default(),
                 lease: Lease::default(),
                 commands: 0,
+                logins: 0,
                 instructions: Vec::new(),
             },
             executed: 0,

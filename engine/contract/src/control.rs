@@ -250,14 +250,16 @@ pub struct Overview {
     pub lease: Lease,
     /// The serial of the latest command of an operator.
     pub commands: u64,
+    /// How many logins and resumes there have been.
+    pub logins: u64,
     /// The commands that the leader has still to carry out, by serial.
     pub instructions: Vec<(u64, Instruction)>,
 }
 
 impl Overview {
     pub fn marks(&self) -> Marks {
-        let (term, released) = (self.term, self.released);
-        Marks { epoch: self.epoch.number, term, renewals: self.lease.renewals, released }
+        let (term, released, requests) = (self.term, self.released, self.commands + self.logins);
+        Marks { epoch: self.epoch.number, term, renewals: self.lease.renewals, released, requests }
     }
 
     pub fn latest_change_id(&self) -> u64 {

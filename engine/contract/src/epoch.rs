@@ -66,6 +66,8 @@ pub struct Marks {
     /// How often leaders have renewed their lease.
     pub renewals: u64,
     pub released: Tick,
+    /// How many logins, resumes and commands it has taken. They come while no tick commits, too.
+    pub requests: u64,
 }
 
 /// What every role reads of its store, twice a second.
@@ -90,7 +92,8 @@ impl Marks {
     pub fn are_behind(self, earlier: Self) -> bool {
         let is_lower = self.term < earlier.term
             || self.renewals < earlier.renewals
-            || self.released < earlier.released;
+            || self.released < earlier.released
+            || self.requests < earlier.requests;
         self.epoch < earlier.epoch || self.epoch == earlier.epoch && is_lower
     }
 }

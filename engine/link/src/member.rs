@@ -9,7 +9,7 @@ use std::{
 use gamegrid_contract::{
     control::{Build, Directive, Report},
     decode,
-    epoch::{Reading, Witness},
+    epoch::{Marks, Reading, Witness},
     layout::{MemberId, ZoneId},
     peer::Parcel,
 };
@@ -101,6 +101,11 @@ impl Member {
     /// The member's [`Witness`] goes with it.
     pub fn report(&self, report: Report) {
         self.0.report.send_replace(Some(Arc::new(report)));
+    }
+
+    /// Notes what the store held after some logins, so that their loss would be noticed.
+    pub fn note_marks(&self, marks: Marks) {
+        self.0.membership().handle_marks(marks);
     }
 
     /// Notes an append that the store has answered, so that its loss would be noticed.

@@ -55,6 +55,11 @@ impl Membership {
         }
     }
 
+    /// Notes what the store held after some logins, before their clients are told.
+    pub fn handle_marks(&mut self, marks: Marks) {
+        self.raise(marks);
+    }
+
     /// Notes an append that the store has answered.
     pub fn handle_sealed(&mut self, zone: ZoneId, incarnation: u64, sealed: u64) {
         let known = self.sealed.entry(zone).or_default();
@@ -107,6 +112,7 @@ impl Membership {
             marks.term = marks.term.max(seen.term);
             marks.renewals = marks.renewals.max(seen.renewals);
             marks.released = marks.released.max(seen.released);
+            marks.requests = marks.requests.max(seen.requests);
         }
     }
 

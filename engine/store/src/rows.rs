@@ -44,6 +44,8 @@ pub(crate) struct World {
     pub lease: Lease,
     /// The serial of the latest command of an operator.
     pub commands: u64,
+    /// How many logins and resumes there have been.
+    pub logins: u64,
 }
 
 impl World {
@@ -69,6 +71,7 @@ impl World {
             epoch: Epoch::default(),
             lease: Lease::default(),
             commands: 0,
+            logins: 0,
         }
     }
 

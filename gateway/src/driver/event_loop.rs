@@ -154,7 +154,7 @@ impl EventLoop {
             }
             Action::Send(parcel) => self.member.send(parcel.clone()),
             Action::Logins(requests) => {
-                let call = logins(self.store.clone(), self.member.id(), requests.clone());
+                let call = logins(self.store.clone(), self.member.clone(), requests.clone());
                 store_calls.spawn_on(call, &self.blocking);
             }
             Action::ReadBacklog(request) => {

@@ -4,11 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use gamegrid_contract::{
     incident::Incident,
-    layout::MemberId,
     login::{LoginAnswer, LoginEnd, LoginRequest},
     publication::{Backlog, BacklogRequest},
 };
-use gamegrid_link::unix_ms;
+use gamegrid_link::{Member, unix_ms};
 use gamegrid_store::GatewayStore;
 use tokio::{task::spawn_blocking, time::sleep};
 
@@ -23,11 +22,14 @@ const RETRY: Duration = Duration::from_millis(200);
 
 pub async fn logins(
     store: Arc<dyn GatewayStore>,
-    gateway: MemberId,
+    member: Member,
     requests: Vec<LoginRequest>,
 ) -> Result<StoreAnswer, Error> {
     let call = move || {
-        let answers = store.logins(gateway, &requests, unix_ms())?;
+        let answers = store.logins(member.id(), &requests, unix_ms())?;
+        if !requests.iter().all(|request| matches!(request, LoginRequest::Check { .. })) {
+            member.note_marks(store.reading()?.marks);
+        }
         for (key, answer) in requests.iter().map(LoginRequest::key).zip(&answers) {
             if let LoginAnswer::Ended(LoginEnd::Refused(cause)) = answer
                 && let Some(incident) = Incident::of(key, cause)

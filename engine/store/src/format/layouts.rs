@@ -51,6 +51,7 @@ structs! {
         epoch: Epoch = since(2, Epoch::default()),
         lease: Lease = since(2, Lease::default()),
         commands: u64 = since(2, 0),
+        logins: u64 = since(2, 0),
         secret: Secret = since(2, Secret::KNOWN),
     }
     Secret { bytes: [u8; 32], salts_ids: bool }

@@ -13,8 +13,9 @@ use crate::{
 };
 
 pub(super) fn reading(tx: &mut dyn Tx) -> Result<Reading> {
-    let World { epoch, term, lease, released, .. } = tx.world(Lock::None)?;
-    let marks = Marks { epoch: epoch.number, term, renewals: lease.renewals, released };
+    let World { epoch, term, lease, released, commands, logins, .. } = tx.world(Lock::None)?;
+    let (renewals, requests) = (lease.renewals, commands + logins);
+    let marks = Marks { epoch: epoch.number, term, renewals, released, requests };
     Ok(Reading { store: StoreId { server: tx.server(), ..epoch.store }, marks })
 }
 

@@ -34,6 +34,7 @@ pub(super) fn overview(tx: &mut dyn Tx) -> Result<Overview> {
         server: tx.server(),
         lease: world.lease,
         commands: world.commands,
+        logins: world.logins,
         instructions: commands::instructions(tx)?,
     })
 }

@@ -184,6 +184,7 @@ fn hold(
     held: Login,
     letter: Letter,
 ) -> Result<LoginAnswer> {
+    writer.world.logins += 1;
     let answer = LoginAnswer::Held { login: held.login, connection: held.connection };
     let row = writer.row(key)?;
     let (number, before, gateway) = (row.number, row.gateway(), held.gateway);

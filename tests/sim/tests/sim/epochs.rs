@@ -141,3 +141,19 @@ fn tables_that_go_back_under_the_same_server_are_noticed_by_the_leader_or_by_its
         assert_whole(cluster, 1);
     }
 }
+
+#[test]
+fn a_lost_login_is_noticed_even_if_no_tick_is_lost() {
+    let mut cluster = four_zones(&[("player:0", Pos::new(9, 9))], |_, _, _| {});
+    cluster.stop_world().unwrap();
+    // With no leader, not even the lease is renewed.
+    cluster.kill(cluster.leader().unwrap());
+    cluster.run_for(SECOND).unwrap();
+    cluster.promote_replica(200 * MILLI);
+    let client = cluster.add_client(Habits::STILL);
+    cluster.run_for(200 * MILLI).unwrap();
+    assert!(cluster.session(client).is_connected());
+    cluster.start_coordinator();
+    cluster.run_until("the logout", |it| it.session(client).ended().is_some()).unwrap();
+    assert_eq!(cluster.tally.of("rewinds noticed"), 1);
+}

@@ -10,7 +10,7 @@ use gamegrid_contract::{
     login::{LoginAnswer, LoginEnd, LoginRequest},
 };
 use gamegrid_gateway::{Action, ConnectionId, Gateway, Settings};
-use gamegrid_store::GatewayStore;
+use gamegrid_store::{GatewayStore, StoreIdentity};
 use gamegrid_world::Game;
 
 use super::{Cluster, clients::Socket};
@@ -137,10 +137,11 @@ impl<G: Game> Cluster<G> {
                             )
                         });
                         cluster.tally.add("outdated logins", outdated.count() as u64);
-                        Ok(answers)
+                        Ok((answers, cluster.store.reading()?.marks))
                     },
                     move |cluster, answers| {
-                        let answers = answers.expect("logins are never fenced");
+                        let (answers, marks) = answers.expect("logins are never fenced");
+                        cluster.membership(id).handle_marks(marks);
                         cluster.hand_gateway(id, |front, now| {
                             front.machine.handle_login_answers(now, answers)
                         });

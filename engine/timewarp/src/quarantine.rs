@@ -39,14 +39,12 @@ impl Quarantine {
         head <= self.until && slots.any(|slot| history.result(slot, head - 1).is_some())
     }
 
-    /// Journals at the repaired head that the suspects which the zone owns are set aside.
+    /// Journals at the head that the suspects are set aside. Also one that is not here: a repair
+    /// may yet bring it into this tick, and step it.
     pub fn place<G: Game>(&self, timeline: &mut Timeline<G>) {
         let head = timeline.head();
         for (&to, &cause) in self.suspects.iter().filter(|_| head <= self.until) {
-            let history = timeline.history();
-            if history.find(to).is_some_and(|slot| history.owned(slot, head).is_some()) {
-                timeline.offer(head, Offer { to, item: Item::SetAside(cause) });
-            }
+            timeline.offer(head, Offer { to, item: Item::SetAside(cause) });
         }
     }
 

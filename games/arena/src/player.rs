@@ -51,13 +51,15 @@ impl Player {
         self.health > 0
     }
 
-    /// The key's id is a hash, which spreads new players over the world.
+    /// The key's id is a hash, which spreads new players over the world. A key such as `ada@8256`
+    /// chooses its tile, so that friends and tests can meet.
     pub(crate) fn create(key: &Key) -> (Pos, Self) {
         let [a, b, c, d, first, second, hue, ..] = key.id().to_bytes();
         let word = |words: &[&'static str], byte: u8| words[usize::from(byte) % words.len()];
         let name = format!("{} {}", word(&MOODS, first), word(&ANIMALS, second)).into();
         let player = Self { name, hue: u16::from(hue % 24) * 15, ..Self::default() };
-        (map::free_tile(u32::from_le_bytes([a, b, c, d])), player)
+        let chosen = key.as_str().rsplit_once('@').and_then(|(_, tile)| tile.parse().ok());
+        (map::free_tile(chosen.unwrap_or(u32::from_le_bytes([a, b, c, d]))), player)
     }
 
     pub(crate) fn step(&mut self, events: &[Event<Msg>], cx: &mut Ctx<'_, Arena>) {

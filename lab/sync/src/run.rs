@@ -88,7 +88,11 @@ pub fn run(workload: Workload, arm: Arm, seed: u64) -> Result<Run> {
         }
     }
     let world = |tick, snapshot: Option<_>| {
-        World::new(&cluster.model, tick, &snapshot.context("the replay ended early")?)
+        World::new(
+            &cluster.model_under_secret(),
+            tick,
+            &snapshot.context("the replay ended early")?,
+        )
     };
     let story = Story::play(world(first_tick, first)?, end_tick, fates);
     let diverged = story.end().differences(&world(end_tick, last)?);

@@ -1,4 +1,4 @@
-/** Players who enter arena at known places: it spawns a player by the hash of its key. */
+/** Players who enter arena at known places: the number in each key is a tile. */
 
 import { createHmac } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -8,16 +8,16 @@ import { WebSocket } from "ws";
 /** With `--split-at 3`, and two of these players on each side, the world splits at this x. */
 export const BORDER = 16_384;
 /** These two stand near the border, off the open street on which the others start. */
-export const WEST_BYSTANDER = "west:1526";
-export const EAST_BYSTANDER = "east:46015";
+export const WEST_BYSTANDER = "west@7997";
+export const EAST_BYSTANDER = "east@8002";
 /** 640 east of the border. */
-export const ADA = "ada:4516";
+export const ADA = "ada@8258";
 /** 640 west of it. */
-export const BOB = "bob:8662";
+export const BOB = "bob@8253";
 /** 128 west of it. */
-export const NEAR_WALKER = "walker:44452";
+export const NEAR_WALKER = "walker@8255";
 /** 6,016 west of it. */
-export const FAR_WALKER = "walker:8850";
+export const FAR_WALKER = "walker@8232";
 
 const PATIENCE_MS = 100_000;
 

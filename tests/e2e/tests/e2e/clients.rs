@@ -41,7 +41,7 @@ fn the_python_client_plays_resumes_and_logs_out() {
     tests.current_dir(root()).env("PYTHONPATH", "clients/python:target/python/generated");
     tests.env("ARENA_URL", format!("ws://{}", dev.listen));
     // tests/harness/web/cast.ts says where these two start.
-    tests.env("ADA_TOKEN", token("ada:4516")).env("BOB_TOKEN", token("bob:8662"));
+    tests.env("ADA_TOKEN", token("ada@8258")).env("BOB_TOKEN", token("bob@8253"));
     let log = Process::start(&mut tests).wait().success().log;
     assert!(log.contains("test_two_players_meet"), "{log}");
 }

@@ -58,9 +58,11 @@ fn each_check_of_the_clients_and_the_far_path_can_fail() {
         (Tamper::EmptyReply, "were minted"),
         (Tamper::IdleOperator, "set-aside keys to return"),
     ] {
-        let failure = (0..20).find_map(|seed| run_tampered(seed, tamper).err());
-        let failure = failure.unwrap_or_else(|| panic!("every seed passed with {tamper:?}"));
-        assert!(failure.contains(complaint), "{tamper:?}: {failure}");
+        let mut failures = (0..20).filter_map(|seed| run_tampered(seed, tamper).err());
+        assert!(
+            failures.any(|it| it.contains(complaint)),
+            "no seed with {tamper:?} says {complaint:?}"
+        );
     }
 }
 

@@ -233,7 +233,7 @@ impl<G: Game> Cluster<G> {
             .map_or(Ok(world), |step| Err(format!("a committed step runs away: {step:?}")))
     }
 
-    fn model_under_secret(&self) -> Arc<Model<G>> {
+    pub fn model_under_secret(&self) -> Arc<Model<G>> {
         self.model.under(&self.store.secret().expect("memory does not fail"))
     }
 

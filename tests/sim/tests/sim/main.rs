@@ -9,6 +9,7 @@ mod inputs;
 mod prediction;
 mod refusals;
 mod replays;
+mod runaways;
 mod script;
 mod seeds;
 mod trade;

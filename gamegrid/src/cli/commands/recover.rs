@@ -24,8 +24,14 @@ pub(crate) async fn run<G: Game>(flags: flags::Recover) -> Result<(), Failure> {
     let game = content::load::<G>(assets)?;
     let recovered = tokio::task::block_in_place(|| {
         if let Some(saved_by) = store.overview().map_err(unusable)?.build {
-            upgrade::check_values(&game.model, &*store, &saved_by)
+            let relocations = upgrade::check_values(&game.model, &*store, &saved_by)
                 .map_err(|refusal| Failure::or_help(refusal, "check --store, and that it is up"))?;
+            if !relocations.is_empty() {
+                return Err(Failure::new(
+                    format!("{} entities lie outside this build's world", relocations.len()),
+                    "recover with the size that the world has, and shrink it afterwards",
+                ));
+            }
         }
         recover(&*store, &game.model, game.build.clone(), gamegrid_link::unix_ms())
             .map_err(unusable)

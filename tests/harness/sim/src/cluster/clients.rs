@@ -193,7 +193,7 @@ impl<G: Game> Cluster<G> {
     }
 
     fn new_session(&self, client: usize) -> Session {
-        let key = Key::new(format!("player:{client}")).expect("the key is short and plain");
+        let key = key_of(client);
         let token = gamegrid_gateway::sign_token(TOKEN_SECRET, &key, self.unix_ms() / 1_000 + 600);
         Session::new(Credential::Token(token.expect("the secret is long enough")))
     }
@@ -282,4 +282,8 @@ impl<G: Game> Cluster<G> {
             });
         }
     }
+}
+
+pub(super) fn key_of(client: usize) -> Key {
+    Key::new(format!("player:{client}")).expect("the key is short and plain")
 }

@@ -73,10 +73,10 @@ impl<G: Game> Cluster<G> {
         self.tally.add("store stalls", 1);
     }
 
-    /// Makes a node's steps take `factor` times as long.
+    /// Makes a node's steps take `factor` times as long as they do now.
     pub fn overload(&mut self, node: MemberId, factor: u64, duration: Micros) {
         if let Some(node) = self.nodes.get_mut(&node) {
-            node.slowdown = (factor, self.now + duration);
+            node.overload = (factor * self.step_micros, self.now + duration);
         }
     }
 

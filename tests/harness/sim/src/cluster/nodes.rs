@@ -19,8 +19,8 @@ use crate::threads::Threads;
 pub struct Node<G: Game> {
     /// It exits once it has no zone.
     pub draining: bool,
-    /// Steps take this many times as long until the given time.
-    pub slowdown: (u64, Micros),
+    /// How long a step takes while the node is overloaded, and until when that is.
+    pub overload: (Micros, Micros),
     widest_window: u64,
     roster: Roster,
     anchor: Option<Anchor>,
@@ -54,7 +54,7 @@ impl<G: Game> Cluster<G> {
         let id = self.boot();
         let node = Node {
             draining: false,
-            slowdown: (1, 0),
+            overload: (0, 0),
             widest_window: 0,
             roster: Roster::new(id),
             anchor: None,
@@ -203,8 +203,8 @@ impl<G: Game> Cluster<G> {
 
     fn poll_zone(&mut self, node: MemberId, id: ZoneId) {
         let (start, reading, mut actions) = (self.now, self.clock(node), Vec::new());
-        let (factor, until) = self.node(node).slowdown;
-        let step_micros = self.step_micros * if until > start { factor } else { 1 };
+        let (slow, until) = self.node(node).overload;
+        let step_micros = if until > start { slow } else { self.step_micros };
         let Node { zones, anchor, .. } = self.nodes.get_mut(&node).expect("it is alive");
         let hosted = zones.get_mut(&id).expect("it was woken");
         let zone = hosted.zone.as_mut().expect("it has loaded");

@@ -8,7 +8,7 @@ use gamegrid_timewarp::{Probe, Running};
 use gamegrid_world::{Game, journal::Runaway};
 use gamegrid_zone_node::Watchdog;
 
-use super::Cluster;
+use super::{Cluster, clients::key_of};
 use crate::plan::{MILLI, SECOND};
 
 /// Longer than a zone's window, so that the whole world comes to a stand.
@@ -21,10 +21,8 @@ impl<G: Game> Cluster<G> {
             return self.fail(format!("a step of a written tick ran away: {running:?}"));
         }
         // A player whose entity is set aside cannot log in until an operator has retried it.
-        let is_player = self
-            .sessions()
-            .any(|it| it.entity_id().is_some_and(|id| id.to_bytes() == running.entity.to_bytes()));
-        self.allows_refusals |= is_player;
+        let mut players = (0..self.clients.len()).map(|client| key_of(client).id());
+        self.allows_refusals |= players.any(|id| id == running.entity);
         if self.random.one_in(2) {
             return self.watch(node, probe, running, Watchdog::new(STEP_LIMIT));
         }

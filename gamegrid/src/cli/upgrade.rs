@@ -51,7 +51,7 @@ pub(crate) fn check_values<G: Game>(
              help: run version {saved} or later, or choose another store or data folder"
         ));
     }
-    tracing::info!("another build wrote this world: checking that this one keeps all of it");
+    tracing::info!("checking that this build keeps all of the stored world");
     let mut survey = Survey {
         model,
         has_shrunk: new.width < old.width || new.height < old.height,

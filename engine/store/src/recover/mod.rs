@@ -91,7 +91,7 @@ pub fn recover<G: Game>(
     let (basis, model) = (store.overview()?, &model.under(&store.secret()?));
     if basis.zones.is_empty() {
         return Err(Error::refused(
-            "the world is stopped, and has no journal to replay",
+            "the world is stopped and saved, so there is nothing to recover",
             "start it: a stopped world goes on from its checkpoint",
         ));
     }

@@ -90,7 +90,7 @@ impl Folder {
     pub fn unwritable(&self, cause: impl std::fmt::Display) -> Error {
         Error::refused(
             format!("the folder {} cannot be written: {cause}", self.name()),
-            "give this user the right to write it, or choose another folder with --data",
+            "give this user the right to write it, or choose another folder",
         )
     }
 
@@ -114,7 +114,7 @@ impl Folder {
             Ok(()) => Ok(file),
             Err(TryLockError::WouldBlock) => Err(Error::refused(
                 format!("the folder {} is locked: another process is using it", self.name()),
-                "stop that process, or choose another folder with --data",
+                "stop that process, or choose another folder",
             )),
             Err(TryLockError::Error(error)) => Err(self.unwritable(error)),
         }

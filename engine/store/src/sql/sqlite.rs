@@ -49,7 +49,7 @@ impl Sqlite {
             None if mode == Mode::ReadOnly => {
                 return Err(Error::refused(
                     format!("there is no world in {}", folder.name()),
-                    "name the folder that was given to `dev --data`",
+                    "give --store the folder that `dev` had as --data",
                 ));
             }
             None => create(&folder)?,

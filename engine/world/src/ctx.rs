@@ -249,8 +249,9 @@ impl<G: Game> Ctx<'_, G> {
     pub fn call(&mut self, service: &str, payload: impl Into<Vec<u8>>) -> CallId {
         or_panic(check_name("service", service));
         let key = self.own_key("call");
-        let call = CallId(self.me.id.derive(self.model.salt, self.tick, self.count));
+        let origin = self.me.id.derive(self.model.salt, self.tick, self.count);
         let payload = payload_of(payload);
+        let call = CallId::new(origin, service, &payload);
         self.output(OutputKind::Call { key, call, service: service.to_owned(), payload });
         call
     }

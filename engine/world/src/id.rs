@@ -62,6 +62,16 @@ impl FromStr for EntityId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CallId(pub(crate) EntityId);
 
+impl CallId {
+    /// The request is part of the name, because a store that goes back plays its ticks again. A
+    /// service must not take another request of such a tick for the one that it has answered.
+    pub(crate) fn new(origin: EntityId, service: &str, payload: &[u8]) -> Self {
+        let length = (service.len() as u64).to_le_bytes();
+        let pieces = [&origin.to_bytes(), &length[..], service.as_bytes(), payload];
+        Self(EntityId::from_bytes(sha256_half(&pieces)))
+    }
+}
+
 impl fmt::Display for CallId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)

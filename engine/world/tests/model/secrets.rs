@@ -32,6 +32,26 @@ fn a_world_with_unsalted_ids_keeps_them_and_still_has_rolls_of_its_own() {
 }
 
 #[test]
+fn a_tick_that_is_played_again_names_a_call_alike_only_if_it_asks_the_same() {
+    let name = |salts_ids, service: &'static str, payload: &'static str| {
+        let secret = Secret { bytes: [1; 32], salts_ids };
+        let mut stage =
+            Stage::under(rules(), &secret, &[("p", Pos::new(0, 0))], move |me, _, cx| {
+                me.push(cx.call(service, payload).to_string());
+            });
+        stage.run(1);
+        stage.notes("p")[0].clone()
+    };
+    for salts_ids in [true, false] {
+        let lost = name(salts_ids, "shop", "sword");
+        assert_eq!(name(salts_ids, "shop", "sword"), lost);
+        for (service, payload) in [("shop", "shield"), ("bank", "sword"), ("shops", "word")] {
+            assert_ne!(name(salts_ids, service, payload), lost, "{service} {payload}");
+        }
+    }
+}
+
+#[test]
 fn a_process_never_gives_a_key_two_ids() {
     let before = id("ada");
     assert_eq!(Secret { bytes: [1; 32], salts_ids: true }.adopt(), Err(IdsInUse));

@@ -320,10 +320,11 @@ impl Session {
     fn handle_notice(&mut self, notice: notice::Kind) -> Result<(), Error> {
         let event = match notice {
             notice::Kind::Welcome(welcome) => self.handle_welcome(welcome)?,
-            notice::Kind::Publication(v1::Publication { topic, payload }) => {
+            notice::Kind::Publication(v1::Publication { topic, payload, .. }) => {
                 Event::Published { topic, payload: payload.into() }
             }
             notice::Kind::Gap(_) => Event::Gap,
+            notice::Kind::Queued(_) => return Ok(()),
             notice::Kind::Pause(pause) => {
                 let stopped = pause.reason() == v1::PauseReason::Stopped;
                 let reason = if stopped { PauseReason::Stopped } else { PauseReason::Waiting };

@@ -178,6 +178,7 @@ export class Session {
         return [["pause", kind.value.reason === wire.PauseReason.STOPPED ? "stopped" : "waiting"]];
       case "close":
         return [["farewell", kind.value]];
+      case "queued":
       case undefined:
         return [];
     }

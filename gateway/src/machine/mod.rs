@@ -275,8 +275,11 @@ impl Gateway {
             if let (Some(channel), Some(player)) = (&mut client.channel, &client.player)
                 && player.subscriber.topics().contains(topic)
             {
-                let publication =
-                    v1::Publication { topic: topic.clone(), payload: payload.clone() };
+                let publication = v1::Publication {
+                    topic: topic.clone(),
+                    payload: payload.clone(),
+                    retained: false,
+                };
                 channel.notify(notice::Kind::Publication(publication));
             }
         }

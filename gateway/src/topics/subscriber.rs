@@ -225,7 +225,11 @@ impl Reader {
                 break;
             }
             bytes += size(topic, payload);
-            publications.push(v1::Publication { topic: topic.clone(), payload: payload.clone() });
+            publications.push(v1::Publication {
+                topic: topic.clone(),
+                payload: payload.clone(),
+                retained: false,
+            });
         }
         publications
     }

@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gamegrid/client/v1/client.proto.
  */
 export const file_gamegrid_client_v1_client: GenFile = /*@__PURE__*/
-  fileDesc("Ch9nYW1lZ3JpZC9jbGllbnQvdjEvY2xpZW50LnByb3RvEhJnYW1lZ3JpZC5jbGllbnQudjEilAEKDUNsaWVudE1lc3NhZ2USKAoFaGVsbG8YASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSGVsbG8SKQoGaW5wdXRzGAIgAygLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLklucHV0EhAKCHJlY2VpdmVkGAMgASgEEgwKBHBpbmcYBCABKA0SDgoGbG9nb3V0GAUgASgIIs8BCgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEioKBWd1ZXN0GAIgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkd1ZXN0SAASDwoFdG9rZW4YAyABKAlIABIWCgxyZXN1bWVfdG9rZW4YBCABKAxIABIRCgljbGllbnRfaWQYBSABKAYSDwoHYXR0ZW1wdBgGIAEoDRIuCghib29rbWFyaxgHIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFya0IMCgpjcmVkZW50aWFsIhUKBUd1ZXN0EgwKBG5hbWUYASABKAkiaQoFSW5wdXQSCwoDc2VxGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDAoEdGljaxgDIAEoBBIRCglzZWVuX3RpY2sYBCABKAQSDAoEa2luZBgFIAEoDRITCgtzZW50X21pbGxpcxgGIAEoDSLAAQoNU2VydmVyTWVzc2FnZRIqCgZ1cGRhdGUYASABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuVXBkYXRlEisKB25vdGljZXMYAiADKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTm90aWNlEiYKBHBvbmcYAyABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuUG9uZxIuCghib29rbWFyaxgEIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFyayI+CghCb29rbWFyaxIMCgR0aWNrGAEgASgEEg0KBWluZGV4GAIgASgNEhUKDXN1YnNjcmlwdGlvbnMYAyABKAwitgEKBlVwZGF0ZRIMCgR0aWNrGAEgASgEEhAKCGVudGl0aWVzGAIgASgMEhQKB2FwcGxpZWQYAyABKARIAIgBARIRCgljb21taXR0ZWQYBCABKAQSEgoFbGF5ZXIYBSABKA1IAYgBARInCgVlbWl0cxgGIAMoCzIYLmdhbWVncmlkLmNsaWVudC52MS5FbWl0EhAKCGNvbXBsZXRlGAcgASgIQgoKCF9hcHBsaWVkQggKBl9sYXllciI4CgRFbWl0EgkKAXgYASABKBESCQoBeRgCIAEoERIJCgF6GAMgASgREg8KB3BheWxvYWQYBCABKAwiKQoEUG9uZxIMCgRwaW5nGAEgASgNEhMKC2hlbGRfbWljcm9zGAIgASgNIvgBCgZOb3RpY2USLgoHd2VsY29tZRgBIAEoCzIbLmdhbWVncmlkLmNsaWVudC52MS5XZWxjb21lSAASNgoLcHVibGljYXRpb24YAiABKAsyHy5nYW1lZ3JpZC5jbGllbnQudjEuUHVibGljYXRpb25IABIqCgVwYXVzZRgDIAEoCzIZLmdhbWVncmlkLmNsaWVudC52MS5QYXVzZUgAEioKBWNsb3NlGAQgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkNsb3NlSAASJgoDZ2FwGAUgASgLMhcuZ2FtZWdyaWQuY2xpZW50LnYxLkdhcEgAQgYKBGtpbmQipgEKB1dlbGNvbWUSDwoHdmVyc2lvbhgBIAEoDRIRCgllbnRpdHlfaWQYAiABKAwSCwoDa2V5GAMgASgJEhQKDHJlc3VtZV90b2tlbhgEIAEoDBIoCgVydWxlcxgFIAEoCzIZLmdhbWVncmlkLmNsaWVudC52MS5SdWxlcxIqCgZsaW1pdHMYBiABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTGltaXRzIrYBCgVSdWxlcxIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKA0SDQoFd2lkdGgYAyABKA0SDgoGaGVpZ2h0GAQgASgNEhEKCXRpY2tfcmF0ZRgFIAEoDRITCgt2aWV3X3JhZGl1cxgGIAEoDRIaChJwb3NpdGlvbl90b2xlcmFuY2UYByABKA0SEAoIbWF4X3N0ZXAYCCABKA0SGQoRaW5wdXRfZGVsYXlfdGlja3MYCSABKA0ikgEKBkxpbWl0cxIZChFhY2tub3dsZWRnZV9ldmVyeRgBIAEoDRIZChFtYXhfbWVzc2FnZV9ieXRlcxgCIAEoDRIXCg9tYXhfaW5wdXRfYnl0ZXMYAyABKA0SHQoVbWF4X2lucHV0c19wZXJfc2Vjb25kGAQgASgNEhoKEm1heF9wZW5kaW5nX2lucHV0cxgFIAEoDSItCgtQdWJsaWNhdGlvbhINCgV0b3BpYxgBIAEoCRIPCgdwYXlsb2FkGAIgASgMIgUKA0dhcCI4CgVQYXVzZRIvCgZyZWFzb24YASABKA4yHy5nYW1lZ3JpZC5jbGllbnQudjEuUGF1c2VSZWFzb24iigEKBUNsb3NlEi8KBnJlYXNvbhgBIAEoDjIfLmdhbWVncmlkLmNsaWVudC52MS5DbG9zZVJlYXNvbhIPCgdtZXNzYWdlGAIgASgJEg0KBXJldHJ5GAMgASgIEhoKEnJldHJ5X2FmdGVyX21pbGxpcxgEIAEoDRIUCgxyZWRpcmVjdF91cmwYBSABKAkqXwoLUGF1c2VSZWFzb24SHAoYUEFVU0VfUkVBU09OX1VOU1BFQ0lGSUVEEAASGAoUUEFVU0VfUkVBU09OX1dBSVRJTkcQARIYChRQQVVTRV9SRUFTT05fU1RPUFBFRBACKuMCCgtDbG9zZVJlYXNvbhIcChhDTE9TRV9SRUFTT05fVU5TUEVDSUZJRUQQABIbChdDTE9TRV9SRUFTT05fTE9HR0VEX09VVBABEhkKFUNMT1NFX1JFQVNPTl9SRVBMQUNFRBACEhcKE0NMT1NFX1JFQVNPTl9LSUNLRUQQAxIYChRDTE9TRV9SRUFTT05fUkVGVVNFRBAEEh0KGUNMT1NFX1JFQVNPTl9VTkFVVEhPUklaRUQQBRIkCiBDTE9TRV9SRUFTT05fVU5TVVBQT1JURURfVkVSU0lPThAGEhoKFkNMT1NFX1JFQVNPTl9NQUxGT1JNRUQQBxIWChJDTE9TRV9SRUFTT05fTElNSVQQCBIYChRDTE9TRV9SRUFTT05fVElNRU9VVBAJEhwKGENMT1NFX1JFQVNPTl9VTkFWQUlMQUJMRRAKEhoKFkNMT1NFX1JFQVNPTl9SRUNPTk5FQ1QQC2IGcHJvdG8z");
+  fileDesc("Ch9nYW1lZ3JpZC9jbGllbnQvdjEvY2xpZW50LnByb3RvEhJnYW1lZ3JpZC5jbGllbnQudjEilAEKDUNsaWVudE1lc3NhZ2USKAoFaGVsbG8YASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSGVsbG8SKQoGaW5wdXRzGAIgAygLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLklucHV0EhAKCHJlY2VpdmVkGAMgASgEEgwKBHBpbmcYBCABKA0SDgoGbG9nb3V0GAUgASgIIs8BCgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEioKBWd1ZXN0GAIgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkd1ZXN0SAASDwoFdG9rZW4YAyABKAlIABIWCgxyZXN1bWVfdG9rZW4YBCABKAxIABIRCgljbGllbnRfaWQYBSABKAYSDwoHYXR0ZW1wdBgGIAEoDRIuCghib29rbWFyaxgHIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFya0IMCgpjcmVkZW50aWFsIhUKBUd1ZXN0EgwKBG5hbWUYASABKAkiaQoFSW5wdXQSCwoDc2VxGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDAoEdGljaxgDIAEoBBIRCglzZWVuX3RpY2sYBCABKAQSDAoEa2luZBgFIAEoDRITCgtzZW50X21pbGxpcxgGIAEoDSLAAQoNU2VydmVyTWVzc2FnZRIqCgZ1cGRhdGUYASABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuVXBkYXRlEisKB25vdGljZXMYAiADKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTm90aWNlEiYKBHBvbmcYAyABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuUG9uZxIuCghib29rbWFyaxgEIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFyayI+CghCb29rbWFyaxIMCgR0aWNrGAEgASgEEg0KBWluZGV4GAIgASgNEhUKDXN1YnNjcmlwdGlvbnMYAyABKAwitgEKBlVwZGF0ZRIMCgR0aWNrGAEgASgEEhAKCGVudGl0aWVzGAIgASgMEhQKB2FwcGxpZWQYAyABKARIAIgBARIRCgljb21taXR0ZWQYBCABKAQSEgoFbGF5ZXIYBSABKA1IAYgBARInCgVlbWl0cxgGIAMoCzIYLmdhbWVncmlkLmNsaWVudC52MS5FbWl0EhAKCGNvbXBsZXRlGAcgASgIQgoKCF9hcHBsaWVkQggKBl9sYXllciI4CgRFbWl0EgkKAXgYASABKBESCQoBeRgCIAEoERIJCgF6GAMgASgREg8KB3BheWxvYWQYBCABKAwiKQoEUG9uZxIMCgRwaW5nGAEgASgNEhMKC2hlbGRfbWljcm9zGAIgASgNIqYCCgZOb3RpY2USLgoHd2VsY29tZRgBIAEoCzIbLmdhbWVncmlkLmNsaWVudC52MS5XZWxjb21lSAASNgoLcHVibGljYXRpb24YAiABKAsyHy5nYW1lZ3JpZC5jbGllbnQudjEuUHVibGljYXRpb25IABIqCgVwYXVzZRgDIAEoCzIZLmdhbWVncmlkLmNsaWVudC52MS5QYXVzZUgAEioKBWNsb3NlGAQgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkNsb3NlSAASJgoDZ2FwGAUgASgLMhcuZ2FtZWdyaWQuY2xpZW50LnYxLkdhcEgAEiwKBnF1ZXVlZBgGIAEoCzIaLmdhbWVncmlkLmNsaWVudC52MS5RdWV1ZWRIAEIGCgRraW5kIqYBCgdXZWxjb21lEg8KB3ZlcnNpb24YASABKA0SEQoJZW50aXR5X2lkGAIgASgMEgsKA2tleRgDIAEoCRIUCgxyZXN1bWVfdG9rZW4YBCABKAwSKAoFcnVsZXMYBSABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuUnVsZXMSKgoGbGltaXRzGAYgASgLMhouZ2FtZWdyaWQuY2xpZW50LnYxLkxpbWl0cyK2AQoFUnVsZXMSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgNEg0KBXdpZHRoGAMgASgNEg4KBmhlaWdodBgEIAEoDRIRCgl0aWNrX3JhdGUYBSABKA0SEwoLdmlld19yYWRpdXMYBiABKA0SGgoScG9zaXRpb25fdG9sZXJhbmNlGAcgASgNEhAKCG1heF9zdGVwGAggASgNEhkKEWlucHV0X2RlbGF5X3RpY2tzGAkgASgNIpIBCgZMaW1pdHMSGQoRYWNrbm93bGVkZ2VfZXZlcnkYASABKA0SGQoRbWF4X21lc3NhZ2VfYnl0ZXMYAiABKA0SFwoPbWF4X2lucHV0X2J5dGVzGAMgASgNEh0KFW1heF9pbnB1dHNfcGVyX3NlY29uZBgEIAEoDRIaChJtYXhfcGVuZGluZ19pbnB1dHMYBSABKA0iPwoLUHVibGljYXRpb24SDQoFdG9waWMYASABKAkSDwoHcGF5bG9hZBgCIAEoDBIQCghyZXRhaW5lZBgDIAEoCCIaCgZRdWV1ZWQSEAoIcG9zaXRpb24YASABKA0iBQoDR2FwIjgKBVBhdXNlEi8KBnJlYXNvbhgBIAEoDjIfLmdhbWVncmlkLmNsaWVudC52MS5QYXVzZVJlYXNvbiKwAQoFQ2xvc2USLwoGcmVhc29uGAEgASgOMh8uZ2FtZWdyaWQuY2xpZW50LnYxLkNsb3NlUmVhc29uEg8KB21lc3NhZ2UYAiABKAkSDQoFcmV0cnkYAyABKAgSGgoScmV0cnlfYWZ0ZXJfbWlsbGlzGAQgASgNEhQKDHJlZGlyZWN0X3VybBgFIAEoCRIkCgNiYW4YBiABKAsyFy5nYW1lZ3JpZC5jbGllbnQudjEuQmFuIhwKA0JhbhIVCg11bnRpbF91bml4X21zGAEgASgEKl8KC1BhdXNlUmVhc29uEhwKGFBBVVNFX1JFQVNPTl9VTlNQRUNJRklFRBAAEhgKFFBBVVNFX1JFQVNPTl9XQUlUSU5HEAESGAoUUEFVU0VfUkVBU09OX1NUT1BQRUQQAirjAgoLQ2xvc2VSZWFzb24SHAoYQ0xPU0VfUkVBU09OX1VOU1BFQ0lGSUVEEAASGwoXQ0xPU0VfUkVBU09OX0xPR0dFRF9PVVQQARIZChVDTE9TRV9SRUFTT05fUkVQTEFDRUQQAhIXChNDTE9TRV9SRUFTT05fS0lDS0VEEAMSGAoUQ0xPU0VfUkVBU09OX1JFRlVTRUQQBBIdChlDTE9TRV9SRUFTT05fVU5BVVRIT1JJWkVEEAUSJAogQ0xPU0VfUkVBU09OX1VOU1VQUE9SVEVEX1ZFUlNJT04QBhIaChZDTE9TRV9SRUFTT05fTUFMRk9STUVEEAcSFgoSQ0xPU0VfUkVBU09OX0xJTUlUEAgSGAoUQ0xPU0VfUkVBU09OX1RJTUVPVVQQCRIcChhDTE9TRV9SRUFTT05fVU5BVkFJTEFCTEUQChIaChZDTE9TRV9SRUFTT05fUkVDT05ORUNUEAtiBnByb3RvMw");
 
 /**
  * From the client. Any of the fields can travel together.
@@ -436,6 +436,12 @@ export type Notice = Message<"gamegrid.client.v1.Notice"> & {
      */
     value: Gap;
     case: "gap";
+  } | {
+    /**
+     * @generated from field: gamegrid.client.v1.Queued queued = 6;
+     */
+    value: Queued;
+    case: "queued";
   } | { case: undefined; value?: undefined };
 };
 
@@ -611,6 +617,13 @@ export type Publication = Message<"gamegrid.client.v1.Publication"> & {
    * @generated from field: bytes payload = 2;
    */
   payload: Uint8Array;
+
+  /**
+   * It is no news, but the message that the topic retains from before the subscription began.
+   *
+   * @generated from field: bool retained = 3;
+   */
+  retained: boolean;
 };
 
 /**
@@ -619,6 +632,28 @@ export type Publication = Message<"gamegrid.client.v1.Publication"> & {
  */
 export const PublicationSchema: GenMessage<Publication> = /*@__PURE__*/
   messageDesc(file_gamegrid_client_v1_client, 13);
+
+/**
+ * The world is full, and the login waits its turn. It comes before Welcome, and again when the
+ * position changes. Keep the connection. A Hello with the same `client_id` or key keeps the place.
+ *
+ * @generated from message gamegrid.client.v1.Queued
+ */
+export type Queued = Message<"gamegrid.client.v1.Queued"> & {
+  /**
+   * 1 for the next to get in.
+   *
+   * @generated from field: uint32 position = 1;
+   */
+  position: number;
+};
+
+/**
+ * Describes the message gamegrid.client.v1.Queued.
+ * Use `create(QueuedSchema)` to create a new message.
+ */
+export const QueuedSchema: GenMessage<Queued> = /*@__PURE__*/
+  messageDesc(file_gamegrid_client_v1_client, 14);
 
 /**
  * The client may have missed publications here: it was too far behind, or its topics changed while
@@ -634,7 +669,7 @@ export type Gap = Message<"gamegrid.client.v1.Gap"> & {
  * Use `create(GapSchema)` to create a new message.
  */
 export const GapSchema: GenMessage<Gap> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 14);
+  messageDesc(file_gamegrid_client_v1_client, 15);
 
 /**
  * The player's part of the world stands still until the next Update. Keep the connection.
@@ -653,7 +688,7 @@ export type Pause = Message<"gamegrid.client.v1.Pause"> & {
  * Use `create(PauseSchema)` to create a new message.
  */
 export const PauseSchema: GenMessage<Pause> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 15);
+  messageDesc(file_gamegrid_client_v1_client, 16);
 
 /**
  * The last notice of a connection.
@@ -693,6 +728,13 @@ export type Close = Message<"gamegrid.client.v1.Close"> & {
    * @generated from field: string redirect_url = 5;
    */
   redirectUrl: string;
+
+  /**
+   * With KICKED or REFUSED: an operator has banned the key.
+   *
+   * @generated from field: gamegrid.client.v1.Ban ban = 6;
+   */
+  ban?: Ban | undefined;
 };
 
 /**
@@ -700,7 +742,26 @@ export type Close = Message<"gamegrid.client.v1.Close"> & {
  * Use `create(CloseSchema)` to create a new message.
  */
 export const CloseSchema: GenMessage<Close> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 16);
+  messageDesc(file_gamegrid_client_v1_client, 17);
+
+/**
+ * @generated from message gamegrid.client.v1.Ban
+ */
+export type Ban = Message<"gamegrid.client.v1.Ban"> & {
+  /**
+   * When it ends, in milliseconds since 1970, or 0 for never.
+   *
+   * @generated from field: uint64 until_unix_ms = 1;
+   */
+  untilUnixMs: bigint;
+};
+
+/**
+ * Describes the message gamegrid.client.v1.Ban.
+ * Use `create(BanSchema)` to create a new message.
+ */
+export const BanSchema: GenMessage<Ban> = /*@__PURE__*/
+  messageDesc(file_gamegrid_client_v1_client, 18);
 
 /**
  * @generated from enum gamegrid.client.v1.PauseReason
@@ -761,7 +822,7 @@ export enum CloseReason {
   KICKED = 3,
 
   /**
-   * The game does not accept the key.
+   * The game does not accept the key or this login, or the key is banned.
    *
    * @generated from enum value: CLOSE_REASON_REFUSED = 4;
    */

@@ -34,6 +34,11 @@ impl Restoring {
         let current = |zone: &&Zone| zone.id() == id && zone.placement.incarnation == incarnation;
         let zone = zones.iter().find(current).ok_or(Error::Fenced)?;
         let span = zone.placement.span;
+        // The floor does not wait for an undecided zone. If it has passed the zone's birth, so have
+        // the zones that it should replace, and their next vote aborts the change.
+        if !zone.decided && span.born <= floor {
+            return Err(Error::Fenced);
+        }
 
         // The checkpoint of a start was written under other rules, so any zone's may matter.
         let near = span.rect.grown(2 * (geometry.reach + geometry.max_step));

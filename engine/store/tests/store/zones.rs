@@ -22,6 +22,7 @@ contract!(
     the_last_promise_commits_a_change,
     an_abort_deletes_the_created_zones,
     a_promise_after_sealing_the_tick_aborts,
+    a_change_that_the_floor_has_passed_starts_no_zone,
     the_floor_waits_for_every_zone,
     a_restore_has_the_near_world_and_the_journal_from_the_floor,
     a_retired_zone_counts_until_it_has_written_its_last_tick,
@@ -139,6 +140,17 @@ fn a_promise_after_sealing_the_tick_aborts(store: &dyn Store) {
     let [mut zone] = start(store, [WHOLE]);
     zone.append(5, 0);
     order(store, Order::Propose(proposal(store, 5, &[1], &[])));
+    assert_eq!(zone.vote(PROMISE).changes[0].decision, Some(Decision::Abort));
+}
+
+fn a_change_that_the_floor_has_passed_starts_no_zone(store: &dyn Store) {
+    let [mut zone] = start(store, [WHOLE]);
+    order(store, Order::Propose(proposal(store, 8, &[1], &[WEST, EAST])));
+    assert!(store.restore(ZoneId(2), 1).is_ok());
+    zone.checkpoint(checkpoint(10, true, &[], &[]));
+    let answer = zone.append(12, 11);
+    assert_eq!((answer.floor, answer.changes[0].decision), (10, None));
+    assert_eq!(store.restore(ZoneId(3), 1), Err(Error::Fenced));
     assert_eq!(zone.vote(PROMISE).changes[0].decision, Some(Decision::Abort));
 }
 

@@ -77,6 +77,8 @@ impl<G: Game> Zone<G> {
         probe.begin(&restore);
         let (quarantine, replay) = (Quarantine::new(&restore), Replay::new(&mut restore));
         let head = span.born.max(restore.floor);
+        let has_ended = span.until.is_some_and(|until| until <= head);
+        assert!(has_ended || head <= restore.sealed + 1, "the floor waits for a zone that runs");
         let mut timeline = Timeline::new(model.clone(), settings.clone(), probe, span.rect, head);
         timeline.load(restore.snapshot)?;
         Ok(Self {

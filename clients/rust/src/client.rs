@@ -5,13 +5,14 @@ use std::{
     future::poll_fn,
     hash::{BuildHasher, RandomState},
     pin::Pin,
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
     task::{Context, Poll, Waker, ready},
     time::Duration,
 };
 
 use bytes::Bytes;
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{SinkExt, StreamExt, future::BoxFuture};
+use gamegrid_proto::client::MAX_SERVER_MESSAGE_BYTES;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use tokio::{
     net::TcpStream,
@@ -22,7 +23,7 @@ use tokio_tungstenite::{
     tungstenite::{Message, client::IntoClientRequest, protocol::WebSocketConfig},
 };
 
-use crate::{CloseReason, Credential, Error, Event, Session, Stats, Timing};
+use crate::{CloseReason, Credential, Error, Event, Session, Stats, Timing, tokens::TokenSource};
 
 /// Where and how to connect. Start from [`Options::new`].
 #[derive(Clone, Debug)]
@@ -34,14 +35,18 @@ pub struct Options {
     pub credential: Credential,
     /// How long to keep trying the first connection. Default 30 s.
     pub connect_timeout: Duration,
-    /// How long to keep trying to resume. Default 60 s.
+    /// How long to keep trying to resume or to log in again. By default there is no end, but a
+    /// logout gives up after 60 s.
     pub resume_timeout: Duration,
+    /// Whether a login that ends unasked is followed by another: see [`Event::Expired`]. Default true.
+    pub log_in_again: bool,
     /// A connection on which nothing comes for this long is replaced. Default 5 s.
     pub silence_timeout: Duration,
     /// Whether to report `Entered`, `Updated`, `Left` and `Emit`. Default true.
     pub entity_events: bool,
     /// Certificates in PEM to trust in place of the system's.
     pub root_certificates: Option<Vec<u8>>,
+    tokens: Option<TokenSource>,
 }
 
 /// A logged-in player.
@@ -61,6 +66,7 @@ pub struct Client {
     /// Failures since the last welcome, and when the first was.
     failures: Option<(u32, Instant)>,
     next_url: usize,
+    is_leaving: bool,
 }
 
 impl Options {
@@ -70,11 +76,27 @@ impl Options {
             urls: urls.into_iter().map(Into::into).collect(),
             credential,
             connect_timeout: Duration::from_secs(30),
-            resume_timeout: Duration::from_secs(60),
+            resume_timeout: Duration::MAX,
+            log_in_again: true,
             silence_timeout: Duration::from_secs(5),
             entity_events: true,
             root_certificates: None,
+            tokens: None,
         }
+    }
+
+    /// The defaults, for a player whose token `fetch` gets afresh for each login. It is called once
+    /// a gateway answers, and again if it fails or takes over 10 seconds.
+    pub fn with_tokens<F, E>(
+        urls: impl IntoIterator<Item = impl Into<String>>,
+        fetch: impl Fn() -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<String, E>> + Send + 'static,
+        E: fmt::Display,
+    {
+        let tokens = Some(TokenSource::new(fetch));
+        Self { tokens, ..Self::new(urls, Credential::Token(String::new())) }
     }
 }
 
@@ -85,10 +107,11 @@ impl Client {
         let connector = options.root_certificates.as_deref().map(connector).transpose()?;
         let mut session = Session::new(options.credential.clone());
         session.set_entity_events(options.entity_events);
-        let now = Instant::now();
+        session.set_log_in_again(options.log_in_again);
+        let (now, url) = (Instant::now(), options.urls[0].clone());
         let mut client = Self {
+            link: dial(url, Duration::ZERO, &options, &session, connector.clone()),
             session,
-            link: dial(options.urls[0].clone(), Duration::ZERO, &options, connector.clone()),
             silence: Box::pin(sleep(options.silence_timeout)),
             options,
             connector,
@@ -96,6 +119,7 @@ impl Client {
             heard_at: now,
             failures: None,
             next_url: 1,
+            is_leaving: false,
         };
         while client.next().await? != Event::Joined {}
         Ok(client)
@@ -142,6 +166,7 @@ impl Client {
 
     /// Ends the login, and waits until the gateway confirms it.
     pub async fn logout(&mut self) -> Result<(), Error> {
+        self.is_leaving = true;
         self.session.logout();
         loop {
             match self.next().await {
@@ -181,17 +206,25 @@ impl Client {
             }
             let step = match &mut self.link {
                 Link::Failed(error) => return Poll::Ready(Err(error.clone())),
-                Link::Dialing(dialing) => ready!(dialing.as_mut().poll(cx)).map(|socket| {
-                    self.link = Link::Open(socket);
-                    self.heard_at = Instant::now();
-                    self.session.handle_open();
-                }),
+                Link::Dialing(dialing) => {
+                    let dialing = dialing.get_mut().unwrap_or_else(PoisonError::into_inner);
+                    ready!(dialing.as_mut().poll(cx)).map(|dialed| self.open(dialed))
+                }
                 Link::Open(_) => ready!(self.poll_socket(cx)),
             };
             if let Err(cause) = step {
                 self.reconnect(cause, Duration::ZERO, None);
             }
         }
+    }
+
+    fn open(&mut self, (socket, token): Dialed) {
+        self.link = Link::Open(socket);
+        self.heard_at = Instant::now();
+        if let Some(token) = token {
+            self.session.set_credential(Credential::Token(token));
+        }
+        self.session.handle_open();
     }
 
     fn note(&mut self, event: &Event) {
@@ -258,6 +291,7 @@ impl Client {
         let (failures, since) = self.failures.unwrap_or((0, Instant::now()));
         self.failures = Some((failures + 1, since));
         let patience = match self.session.key() {
+            Some(_) if self.is_leaving => self.options.resume_timeout.min(LOGOUT_TIMEOUT),
             Some(_) => self.options.resume_timeout,
             None => self.options.connect_timeout,
         };
@@ -273,7 +307,7 @@ impl Client {
         // The jitter keeps the clients of a failed gateway from coming back in waves.
         let jitter = 0.5 + (RandomState::new().hash_one(()) % 512) as f64 / 1024.0;
         let wait = at_least + backoff.mul_f64(jitter);
-        self.link = dial(url, wait, &self.options, self.connector.clone());
+        self.link = dial(url, wait, &self.options, &self.session, self.connector.clone());
     }
 }
 
@@ -286,32 +320,44 @@ impl fmt::Debug for Client {
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
 const READ_BUFFER_BYTES: usize = 2048;
-const MAX_MESSAGE_BYTES: usize = 16 << 20;
+const LOGOUT_TIMEOUT: Duration = Duration::from_secs(60);
 
 type Socket = Box<WebSocketStream<MaybeTlsStream<TcpStream>>>;
+/// With a fresh token, if the session needs one.
+type Dialed = (Socket, Option<String>);
 
 enum Link {
-    Dialing(Pin<Box<dyn Future<Output = Result<Socket, String>> + Send + Sync>>),
+    /// The mutex is never locked. It keeps the client `Sync`, which the game's future need not be.
+    Dialing(Mutex<BoxFuture<'static, Result<Dialed, String>>>),
     Open(Socket),
     Failed(Error),
 }
 
-fn dial(url: String, wait: Duration, options: &Options, connector: Option<Connector>) -> Link {
+fn dial(
+    url: String,
+    wait: Duration,
+    options: &Options,
+    session: &Session,
+    connector: Option<Connector>,
+) -> Link {
+    let tokens = options.tokens.clone().filter(|_| session.needs_credential());
     let patience = options.silence_timeout;
     let config = WebSocketConfig::default()
         .read_buffer_size(READ_BUFFER_BYTES)
-        .max_message_size(Some(MAX_MESSAGE_BYTES));
-    Link::Dialing(Box::pin(async move {
+        .max_message_size(Some(MAX_SERVER_MESSAGE_BYTES));
+    Link::Dialing(Mutex::new(Box::pin(async move {
         if !wait.is_zero() {
             sleep(wait).await;
         }
         let opening = connect_async_tls_with_config(url.as_str(), Some(config), true, connector);
-        match timeout(patience, opening).await {
-            Ok(Ok((socket, _))) => Ok(Box::new(socket)),
-            Ok(Err(error)) => Err(format!("{url}: {error}")),
-            Err(_) => Err(format!("{url} did not answer")),
+        let opened =
+            timeout(patience, opening).await.map_err(|_| format!("{url} did not answer"))?;
+        let socket = Box::new(opened.map_err(|error| format!("{url}: {error}"))?.0);
+        match tokens {
+            Some(tokens) => Ok((socket, Some(tokens.fetch().await?))),
+            None => Ok((socket, None)),
         }
-    }))
+    })))
 }
 
 fn check_urls(urls: &[String]) -> Result<(), Error> {

@@ -12,18 +12,33 @@ pub enum Credential {
     Guest(String),
     /// A JWT whose `sub` is the player's key.
     Token(String),
+    /// A guest that has played before.
+    ReturningGuest {
+        /// Its name.
+        name: String,
+        /// What [`Session::guest_secret`](crate::Session::guest_secret) gave then.
+        secret: String,
+    },
 }
 
 /// Something that a gateway said. The view already holds all of the message that brought it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Event {
-    /// The login succeeded.
+    /// A login succeeded.
     Joined,
     /// The connection broke. The login goes on if it is resumed.
     Disconnected,
     /// The login goes on over a new connection.
     Resumed,
+    /// The login has ended unasked, as after a sleep or a restart of the server. The client logs in
+    /// again, and then [`Joined`](Self::Joined) follows.
+    #[non_exhaustive]
+    Expired {
+        /// The world may or may not have applied this many of the last inputs. They are not sent
+        /// again, and no longer count as pending.
+        lost_inputs: u64,
+    },
     /// An entity came into view.
     Entered(EntityId),
     /// An entity changed a part or its course. Moving straight on is no change.
@@ -98,7 +113,7 @@ pub struct Rules {
     pub input_delay_ticks: u32,
 }
 
-/// Counts over all connections of a login.
+/// Counts over all logins and connections of a client.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
@@ -112,7 +127,9 @@ pub struct Stats {
     pub inputs_sent: u64,
     /// Inputs that are durable.
     pub inputs_committed: u64,
-    /// Connections after the first.
+    /// Inputs that were not known to be durable when their login [expired](Event::Expired).
+    pub inputs_lost: u64,
+    /// Connections on which a login went on.
     pub resumes: u64,
 }
 
@@ -120,6 +137,9 @@ impl fmt::Debug for Credential {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Guest(name) => f.debug_tuple("Guest").field(name).finish(),
+            Self::ReturningGuest { name, .. } => {
+                f.debug_struct("ReturningGuest").field("name", name).finish_non_exhaustive()
+            }
             Self::Token(_) => f.debug_tuple("Token").finish_non_exhaustive(),
         }
     }

@@ -24,6 +24,8 @@ pub(crate) struct Inputs {
     pub last: u64,
     pub committed: u64,
     pub applied: u64,
+    /// The last one of earlier logins. On the wire, each login counts from 1.
+    base: u64,
     /// The last one that went out on this connection.
     sent: u64,
 }
@@ -59,10 +61,18 @@ impl Inputs {
     }
 
     pub fn acknowledge(&mut self, applied: Option<u64>, committed: u64) {
-        self.committed = self.committed.max(committed.min(self.last));
-        self.applied = applied.unwrap_or(self.applied);
+        self.committed = self.committed.max(self.base.saturating_add(committed).min(self.last));
+        self.applied = applied.map_or(self.applied, |seq| self.base.saturating_add(seq));
         let done = self.committed.min(self.applied);
         while self.kept.pop_front_if(|input| input.seq <= done).is_some() {}
+    }
+
+    /// The login has ended. Drops all inputs, and returns how many were not committed.
+    pub fn expire(&mut self) -> u64 {
+        let (last, lost) = (self.last, self.last - self.committed);
+        let kept = VecDeque::new();
+        *self = Self { kept, last, committed: last, applied: last, base: last, sent: last };
+        lost
     }
 
     /// Makes every uncommitted input go out again.
@@ -88,9 +98,9 @@ impl Inputs {
             if input.tick == 0 && input.sent_millis == 0 {
                 input.sent_millis = stamp;
             }
-            batch.push(input.clone());
+            batch.push(Input { seq: input.seq - self.base, ..input.clone() });
         }
-        self.sent = batch.last().map_or(self.last, |input| input.seq);
+        self.sent = batch.last().map_or(self.last, |input| self.base + input.seq);
         batch
     }
 

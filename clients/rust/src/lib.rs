@@ -1,6 +1,6 @@
 //! The Rust client of a gamegrid world.
 //!
-//! [`Client`] connects with tokio, and resumes by itself when a connection breaks. It is built on
+//! [`Client`] connects with tokio, and resumes or logs in again by itself. It is built on
 //! [`Session`], which does no IO, for programs that bring their own sockets.
 //!
 //! ```no_run
@@ -27,6 +27,7 @@ mod error;
 mod event;
 mod inputs;
 mod session;
+mod tokens;
 mod view;
 
 pub use client::{Client, Options};

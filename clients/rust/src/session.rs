@@ -1,4 +1,4 @@
-//! One login, over any number of connections, with no IO and no clock.
+//! One player's logins and connections, with no IO and no clock.
 
 use std::{
     collections::VecDeque,
@@ -15,8 +15,8 @@ use gamegrid_proto::client::{
 use prost::Message;
 
 use crate::{
-    Closed, Credential, Entity, EntityId, Error, Event, PauseReason, Position, Rules, Stats,
-    Timing, View,
+    CloseReason, Closed, Credential, Entity, EntityId, Error, Event, PauseReason, Position, Rules,
+    Stats, Timing, View,
     clock::{Clock, RENDER_DELAY_TICKS},
     error::malformed,
     inputs::Inputs,
@@ -37,6 +37,9 @@ pub struct Session {
     bookmark: Option<v1::Bookmark>,
     limits: v1::Limits,
     connection: Option<Connection>,
+    logs_in_again: bool,
+    /// How the last login ended, until the next has begun.
+    expired: Option<Closed>,
     /// Why the login is over, once it is.
     ended: Option<Closed>,
     wants_logout: bool,
@@ -65,6 +68,8 @@ impl Session {
             bookmark: None,
             limits: LIMITS_BEFORE_WELCOME,
             connection: None,
+            logs_in_again: false,
+            expired: None,
             ended: None,
             wants_logout: false,
             inputs: Inputs::default(),
@@ -81,6 +86,23 @@ impl Session {
     /// Turns the events `Entered`, `Updated`, `Left` and `Emit` on or off. They start on.
     pub fn set_entity_events(&mut self, on: bool) {
         self.entity_events = on;
+    }
+
+    /// Has a login that ends unasked [expire](Event::Expired), and the next connection log in again.
+    /// A kick, a refusal and a newer login still end the session. It starts off, and
+    /// [`Client`](crate::Client) turns it on.
+    pub fn set_log_in_again(&mut self, on: bool) {
+        self.logs_in_again = on;
+    }
+
+    /// Whether the next connection logs in, as there is no login to resume.
+    pub fn needs_credential(&self) -> bool {
+        self.resume_token().is_none()
+    }
+
+    /// Replaces the credential of later logins, as by a fresh token.
+    pub fn set_credential(&mut self, credential: Credential) {
+        self.credential = credential;
     }
 
     /// A new WebSocket is open, and replaces any earlier one. The session logs in or resumes.
@@ -120,18 +142,18 @@ impl Session {
     /// The next binary message to send.
     pub fn poll_transmit(&mut self, now_micros: u64) -> Option<Vec<u8>> {
         let is_delayed = self.input_delay() > 0;
-        let connection = self.connection.as_mut()?;
         let mut message = v1::ClientMessage::default();
-        if connection.sent_at.is_none() {
+        if self.connection.as_ref()?.sent_at.is_none() {
             self.attempts = self.attempts.saturating_add(1);
             message.hello = Some(v1::Hello {
                 version: VERSION,
-                credential: Some(credential(&self.credential, self.login.as_ref())),
+                credential: Some(credential(&self.credential, self.resume_token())),
                 client_id: self.client_id,
                 attempt: self.attempts,
                 bookmark: self.bookmark.clone(),
             });
         }
+        let connection = self.connection.as_mut()?;
         if connection.welcomed {
             if !self.inputs.all_sent() {
                 let stamp = if is_delayed { ((now_micros / 1_000) as u32).max(1) } else { 0 };
@@ -190,6 +212,11 @@ impl Session {
     /// Asks to end the login, after the inputs so far. [`Event::Closed`] follows.
     pub fn logout(&mut self) {
         self.wants_logout = true;
+        let is_idle = self.ended.is_none() && self.pending_inputs() == 0;
+        if let Some(closed) = self.expired.clone().filter(|_| is_idle) {
+            (self.ended, self.connection) = (Some(closed.clone()), None);
+            push(&mut self.events, Event::Closed(closed));
+        }
     }
 
     /// Why the login is over, if it is. Until then, answer each disconnect with a new connection.
@@ -205,6 +232,14 @@ impl Session {
     /// The player's key, once logged in.
     pub fn key(&self) -> Option<&str> {
         self.login.as_ref().map(|login| login.key.as_str())
+    }
+
+    /// For a guest: what to store, to come back as a [`Credential::ReturningGuest`].
+    pub fn guest_secret(&self) -> Option<&str> {
+        match &self.credential {
+            Credential::ReturningGuest { secret, .. } => Some(secret),
+            _ => None,
+        }
     }
 
     /// The id of the player's entity, once logged in.
@@ -303,7 +338,7 @@ impl Session {
         Stats {
             longest_gap: self.stats.longest_gap.max(gap),
             inputs_sent: self.inputs.last,
-            inputs_committed: self.inputs.committed,
+            inputs_committed: self.inputs.committed - self.stats.inputs_lost,
             ..self.stats
         }
     }
@@ -315,6 +350,10 @@ impl Session {
 
     fn input_delay(&self) -> u64 {
         self.rules().map_or(0, |rules| rules.input_delay_ticks.into())
+    }
+
+    fn resume_token(&self) -> Option<&[u8]> {
+        self.login.as_ref().filter(|_| self.expired.is_none()).map(|it| &it.resume_token[..])
     }
 
     fn handle_notice(&mut self, notice: notice::Kind) -> Result<(), Error> {
@@ -331,16 +370,36 @@ impl Session {
                 Event::Paused(*self.pause.insert(reason))
             }
             notice::Kind::Close(close) => {
-                let closed = Closed::from_wire(close);
-                if closed.retry_after.is_none() {
-                    self.ended = Some(closed.clone());
-                    self.connection = None;
-                }
-                Event::Closed(closed)
+                Event::Closed(self.handle_close(Closed::from_wire(close)))
             }
         };
         push(&mut self.events, event);
         Ok(())
+    }
+
+    fn handle_close(&mut self, mut closed: Closed) -> Closed {
+        if closed.reason == CloseReason::LoggedOut && self.logs_in_again && !self.wants_logout {
+            if self.resume_token().is_some() {
+                self.expire(closed.clone());
+            }
+            closed.retry_after.get_or_insert_default();
+        } else if closed.retry_after.is_none() {
+            (self.ended, self.connection) = (Some(closed.clone()), None);
+        }
+        closed
+    }
+
+    fn expire(&mut self, closed: Closed) {
+        self.handle_disconnect();
+        self.expired = Some(closed);
+        let lost_inputs = self.inputs.expire();
+        self.stats.inputs_lost += lost_inputs;
+        // The next login can be in a world that has gone back.
+        self.advanced = self.advanced.map(|(_, at)| (0, at));
+        push(&mut self.events, Event::Expired { lost_inputs });
+        if self.bookmark.take().is_some() {
+            push(&mut self.events, Event::Gap);
+        }
     }
 
     fn handle_welcome(&mut self, welcome: v1::Welcome) -> Result<Event, Error> {
@@ -354,7 +413,13 @@ impl Session {
         self.clock.start(rules.tick_rate);
         self.inputs.rewind();
         self.view.start_connection();
-        let resumed = self.login.is_some();
+        let resumed = self.expired.take().is_none() && self.login.is_some();
+        if let Credential::Guest(name) | Credential::ReturningGuest { name, .. } = &self.credential
+            && !welcome.guest_secret.is_empty()
+        {
+            let (name, secret) = (name.clone(), welcome.guest_secret);
+            self.credential = Credential::ReturningGuest { name, secret };
+        }
         self.stats.resumes += u64::from(resumed);
         self.login = Some(Login {
             key: welcome.key,
@@ -429,12 +494,14 @@ struct Connection {
     acknowledged: u64,
 }
 
-fn credential(credential: &Credential, login: Option<&Login>) -> hello::Credential {
-    match (login, credential) {
-        (Some(login), _) => hello::Credential::ResumeToken(login.resume_token.clone().into()),
-        (None, Credential::Guest(name)) => {
-            hello::Credential::Guest(v1::Guest { name: name.clone() })
-        }
+fn credential(credential: &Credential, resume_token: Option<&[u8]>) -> hello::Credential {
+    let guest = |name: &str, secret: &str| {
+        hello::Credential::Guest(v1::Guest { name: name.into(), secret: secret.into() })
+    };
+    match (resume_token, credential) {
+        (Some(token), _) => hello::Credential::ResumeToken(Bytes::copy_from_slice(token)),
+        (None, Credential::Guest(name)) => guest(name, ""),
+        (None, Credential::ReturningGuest { name, secret }) => guest(name, secret),
         (None, Credential::Token(token)) => hello::Credential::Token(token.clone()),
     }
 }

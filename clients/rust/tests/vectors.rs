@@ -264,6 +264,7 @@ fn welcome() -> v1::ServerMessage {
         resume_token: "token".into(),
         rules: Some(v1::Rules { name: "vectors".into(), tick_rate: 20, ..Default::default() }),
         limits: Some(v1::Limits { acknowledge_every: 10, ..Default::default() }),
+        ..Default::default()
     };
     let notice = v1::Notice { kind: Some(v1::notice::Kind::Welcome(welcome)) };
     v1::ServerMessage { notices: vec![notice], ..Default::default() }

@@ -1,4 +1,4 @@
-/** Drives a session over WebSockets, and resumes it when they break. */
+/** Drives a session over WebSockets, and opens another when one breaks. */
 
 import type { Entity } from "./entity.js";
 import type { Close } from "./generated/gamegrid/client/v1/client_pb.js";
@@ -17,7 +17,10 @@ export interface ClientOptions {
   /** Gateways of one world, as `ws://` or `wss://` addresses. They are tried in turn. */
   readonly urls: readonly string[];
   readonly credential: Credential;
-  /** How long to go on trying without a connection. The default is a minute. */
+  /**
+   * How long to go on trying without a connection. By default the first login and a logout get a
+   * minute, and a client that has played never gives up.
+   */
   readonly giveUpAfterMs?: number;
   /** The default is the global one. Node.js has none before version 22: give it that of `ws`. */
   readonly WebSocket?: new (url: string) => Socket;
@@ -34,7 +37,7 @@ export interface Socket {
 
 /** The arguments of each event. An update is applied in full before any of its events. */
 export interface ClientEvents {
-  /** The login, or a resume of it, succeeded. */
+  /** A login, or a resume of it, succeeded. After `expired` comes one that is not `resumed`. */
   welcome: [welcome: Welcome, resumed: boolean];
   enter: [entity: Entity];
   /** Its parts or its course changed. Going straight on is no change. */
@@ -56,10 +59,22 @@ export interface ClientEvents {
   unpause: [];
   /** A connection failed or broke, and another will be tried. */
   reconnecting: [why: Closure];
-  /** The last event. Make a new client to log in again. */
+  /**
+   * The login has ended unasked, as after a sleep or a restart of the server, and the client will
+   * log in again. The world may or may not have applied the last `lostInputs` inputs. They are not
+   * sent again, and from now on count as applied and committed.
+   */
+  expired: [lostInputs: number];
+  /** The last event: after a logout, a kick, a refusal, or a newer login of the same player. */
   close: [why: Closure];
+  /**
+   * A listener or the token's function threw, and the client went on. If nothing listens for this,
+   * the error is shown in the console.
+   */
+  error: [error: unknown];
 }
 
+const LOGGED_OUT: Closure = { reason: "logged_out", message: "logged out" };
 const SILENCE_MS = 5000;
 /** The gateway says nothing while a login waits, for up to 10 s. */
 const LOGIN_MS = 12_000;
@@ -68,8 +83,9 @@ const LONGEST_RETRY_MS = 2000;
 const DEFAULT_GIVE_UP_MS = 60_000;
 /** Unlike a normal close, this leaves the login standing. */
 const ABANDON_CODE = 4000;
+const LOGOUT_CODE = 1000;
 
-/** A player's login. It connects at once, and stays connected until `logout` or `close`. */
+/** A player. It connects at once, and resumes or logs in again by itself until the event `close`. */
 export class Client {
   readonly #options: ClientOptions;
   readonly #WebSocket: new (url: string) => Socket;
@@ -98,6 +114,7 @@ export class Client {
     this.#timer = setTimeout(() => {
       this.#connect();
     });
+    if ("onpagehide" in globalThis) addEventListener("pagehide", this.#leaveWithPage);
   }
 
   /** Who the player is, and the world's rules, once the login has succeeded. */
@@ -144,6 +161,11 @@ export class Client {
     return this.#session.outbox.committed;
   }
 
+  /** The number of the present login's first input. Numbers go on rising through logins. */
+  get firstInput(): number {
+    return this.#session.outbox.base + 1;
+  }
+
   get roundTripMs(): number {
     return this.#session.clock.roundTripMs;
   }
@@ -180,7 +202,7 @@ export class Client {
    * Sends an input, which the player's entity gets exactly once, also through a resume, unless it is
    * superseded, or late in a game that drops such inputs.
    * Returns its number and the tick that it is due in, or `undefined` if it is refused: before
-   * the first welcome, after the logout, and while 1,024 inputs are uncommitted.
+   * the first welcome, from `expired` to the next, after the logout, and while 1,024 inputs are uncommitted.
    * Throws if it is larger than the gateway allows.
    */
   send(payload: Uint8Array, options: SendOptions = {}): { seq: number; tick: number } | undefined {
@@ -199,8 +221,7 @@ export class Client {
     const closed = new Promise((resolve) => this.on("close", resolve));
     this.#session.leaving = true;
     if (this.#connected) this.#flush();
-    else if (this.#session.outbox.isEmpty)
-      this.#close({ reason: "logged_out", message: "logged out" });
+    else if (this.#session.outbox.isEmpty) this.#close(LOGGED_OUT);
     await closed;
   }
 
@@ -218,8 +239,8 @@ export class Client {
     this.#expectWithin(SILENCE_MS, `${url} does not answer`);
     socket.addEventListener("open", () => {
       if (socket !== this.#socket) return;
-      socket.send(this.#session.hello());
       this.#expectWithin(LOGIN_MS, `${url} does not answer the login`);
+      void this.#greet(socket);
     });
     socket.addEventListener("message", ({ data }) => {
       if (socket === this.#socket) this.#receive(data);
@@ -230,6 +251,28 @@ export class Client {
       });
     }
   }
+
+  /** A token is fetched only now, so that it is fresh, and is not fetched while no gateway answers. */
+  async #greet(socket: Socket): Promise<void> {
+    const source = this.#session.tokenSource;
+    let token;
+    try {
+      token = source && (await source());
+    } catch (error) {
+      this.#report(error);
+      if (socket === this.#socket) this.#retry(unreachable(`there is no token: ${String(error)}`));
+      return;
+    }
+    if (socket === this.#socket) socket.send(this.#session.hello(token));
+  }
+
+  /** A browser closes the socket of a page as a proxy does, which would leave the login standing. */
+  readonly #leaveWithPage = (event: { persisted: boolean }): void => {
+    if (event.persisted) return;
+    this.#session.leaving = true;
+    this.#flush();
+    this.#close(LOGGED_OUT, LOGOUT_CODE);
+  };
 
   #receive(data: unknown): void {
     let events: SessionEvent[];
@@ -245,6 +288,7 @@ export class Client {
     }
     this.#expectWithin(SILENCE_MS, "the gateway fell silent");
     for (const event of events) {
+      if (this.#closed) return;
       if (event[0] === "farewell") {
         if (event[1].retry) this.#retry(closureOf(event[1]), event[1]);
         else this.#close(closureOf(event[1]));
@@ -270,7 +314,8 @@ export class Client {
 
   #retry(why: Closure, advice?: Close): void {
     if (this.#connected) this.#offlineSinceMs = performance.now();
-    const patienceMs = this.#options.giveUpAfterMs ?? DEFAULT_GIVE_UP_MS;
+    const isPlaying = this.welcome && !this.#session.leaving;
+    const patienceMs = this.#options.giveUpAfterMs ?? (isPlaying ? Infinity : DEFAULT_GIVE_UP_MS);
     const isDone = this.#session.leaving && this.#session.outbox.isEmpty;
     if (isDone || performance.now() - this.#offlineSinceMs >= patienceMs) {
       this.#close(why);
@@ -290,29 +335,47 @@ export class Client {
     this.#announce(["reconnecting", why]);
   }
 
-  #close(why: Closure): void {
-    this.#disconnect();
+  #close(why: Closure, code = ABANDON_CODE): void {
+    if ("onpagehide" in globalThis) removeEventListener("pagehide", this.#leaveWithPage);
+    this.#disconnect(code);
     this.#closed = true;
     this.#announce(["close", why]);
   }
 
-  #disconnect(): void {
+  #disconnect(code = ABANDON_CODE): void {
     clearTimeout(this.#timer);
     const socket = this.#socket;
     this.#socket = undefined;
     this.#connected = false;
-    socket?.close(ABANDON_CODE);
+    socket?.close(code);
   }
 
   #announce([name, ...details]: AnyEvent): void {
-    for (const listener of this.#listeners.get(name) ?? [])
-      (listener as (...details: unknown[]) => void)(...details);
+    for (const listener of this.#listeners.get(name) ?? []) {
+      try {
+        (listener as (...details: unknown[]) => void)(...details);
+      } catch (error) {
+        if (name === "error") show(error);
+        else this.#report(error);
+      }
+    }
+  }
+
+  #report(error: unknown): void {
+    if (this.#listeners.get("error")?.size) this.#announce(["error", error]);
+    else show(error);
   }
 }
 
 type AnyEvent = {
   [Name in keyof ClientEvents]: readonly [Name, ...ClientEvents[Name]];
 }[keyof ClientEvents];
+
+/** In a page it counts as uncaught, for the tools that collect those. Node.js would exit on that. */
+function show(error: unknown): void {
+  if ("document" in globalThis) reportError(error);
+  else console.error(error);
+}
 
 function unreachable(message: string): Closure {
   return { reason: "unreachable", message };

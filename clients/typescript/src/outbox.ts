@@ -23,6 +23,8 @@ const FRAMING_BYTES = 64;
 export class Outbox {
   /** The number of the last input. */
   last = 0;
+  /** The number of the last input of earlier logins. On the wire, each login counts from 1. */
+  base = 0;
   #queue: OutgoingInput[] = [];
   /** How many at the head of the queue went out on this connection. */
   #sent = 0;
@@ -35,13 +37,20 @@ export class Outbox {
 
   push(input: Omit<OutgoingInput, "seq">): number | undefined {
     if (this.#queue.length >= MAX_QUEUED_INPUTS) return undefined;
-    this.#queue.push({ ...input, seq: BigInt(++this.last) });
+    this.#queue.push({ ...input, seq: BigInt(++this.last - this.base) });
     return this.last;
   }
 
   commit(through: number): void {
     const { length } = this.#queue.splice(0, Math.max(0, through - this.committed));
     this.#sent = Math.max(0, this.#sent - length);
+  }
+
+  /** The login has ended. Drops the inputs that are not committed, and returns how many. */
+  expire(): number {
+    this.base = this.last;
+    this.#sent = 0;
+    return this.#queue.splice(0).length;
   }
 
   /** A new connection has got none of them. */

@@ -15,7 +15,10 @@ export type Movement<Input> = (
 ) => Position;
 
 /** What prediction reads of a client. */
-type Source = Pick<Client, "me" | "tick" | "applied" | "committed" | "arrivalTick" | "send">;
+type Source = Pick<
+  Client,
+  "me" | "tick" | "applied" | "committed" | "firstInput" | "arrivalTick" | "send"
+>;
 
 /** Beyond this the round trip is too long to hide. */
 const MAX_PREDICTED_TICKS = 120;
@@ -52,8 +55,9 @@ export class Prediction<Input> {
 
   /** Where the server will have the player after `tick`, a whole number, if nothing interferes. */
   positionAfter(tick: number): Position | undefined {
-    const { me, applied, tick: known } = this.#client;
+    const { me, applied, firstInput, tick: known } = this.#client;
     if (!me) return undefined;
+    while ((this.#inputs[0]?.seq ?? Infinity) < firstInput) this.#inputs.shift();
     let position = me.position;
     let next = this.#inputs.findLastIndex(({ seq }) => seq <= applied) + 1;
     for (let step = known + 1; step <= Math.min(tick, known + MAX_PREDICTED_TICKS); step++) {

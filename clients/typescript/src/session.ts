@@ -1,4 +1,4 @@
-/** One login, through all of its connections. Bytes and time go in; bytes and events come out. */
+/** One player's logins and connections. Bytes and time go in; bytes and events come out. */
 
 import { create, fromBinary, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { Clock, ROUND_TRIP_SAMPLES } from "./clock.js";
@@ -7,8 +7,20 @@ import { Outbox } from "./outbox.js";
 import type { Position } from "./track.js";
 import { type Change, hex, View } from "./view.js";
 
-/** A signed login token, or the name of a guest. */
-export type Credential = { readonly token: string } | { readonly guest: string };
+export type Credential =
+  | {
+      /**
+       * A signed login token. As a client may log in again much later, give a function that fetches
+       * one. It is called before each login, and again if it fails or takes over 10 seconds.
+       */
+      readonly token: string | (() => string | Promise<string>);
+    }
+  | {
+      /** The guest's name. */
+      readonly guest: string;
+      /** The `guestSecret` of an earlier welcome, to play the same character. */
+      readonly secret?: string | null | undefined;
+    };
 
 export interface Rules {
   readonly name: string;
@@ -28,6 +40,8 @@ export interface Welcome {
   readonly id: string;
   readonly key: string;
   readonly rules: Rules;
+  /** For a guest: what to store, and to give as the credential's `secret` next time. */
+  readonly guestSecret: string | undefined;
 }
 
 export interface SendOptions {
@@ -57,6 +71,7 @@ export type SessionEvent =
   | readonly ["emit", Uint8Array, Position]
   | readonly ["publication", topic: string, Uint8Array]
   | readonly ["gap"]
+  | readonly ["expired", lostInputs: number]
   | readonly ["pause", "waiting" | "stopped"]
   | readonly ["unpause"]
   | readonly ["farewell", wire.Close];
@@ -89,17 +104,18 @@ export class Session {
     this.#credential = credential;
   }
 
+  /** The game's function for tokens, if the next hello needs one from it. */
+  get tokenSource(): (() => string | Promise<string>) | undefined {
+    const token = "token" in this.#credential ? this.#credential.token : undefined;
+    return typeof token === "function" && !this.#resumeToken ? token : undefined;
+  }
+
   /** Starts a connection, and returns its first message. */
-  hello(): Uint8Array<ArrayBuffer> {
+  hello(freshToken = ""): Uint8Array<ArrayBuffer> {
     this.#connection = new Connection();
-    const given = this.#credential;
-    const first =
-      "token" in given
-        ? ({ case: "token", value: given.token } as const)
-        : ({ case: "guest", value: { name: given.guest } } as const);
     const credential = this.#resumeToken
       ? ({ case: "resumeToken", value: this.#resumeToken } as const)
-      : first;
+      : this.#loginCredential(freshToken);
     const identity = { clientId: this.#clientId, attempt: ++this.#attempt };
     return encode({
       hello: { version: VERSION, credential, bookmark: this.#bookmark, ...identity },
@@ -112,7 +128,7 @@ export class Session {
     nowMs: number,
     { kind = 0, timed = true }: SendOptions = {},
   ): { seq: number; tick: number } | undefined {
-    if (!this.welcome || this.leaving) return undefined;
+    if (!this.#resumeToken || this.leaving) return undefined;
     if (payload.length > this.#maxInputBytes) {
       throw new RangeError(
         `the input has ${payload.length} bytes, and the limit is ${this.#maxInputBytes}`,
@@ -165,6 +181,16 @@ export class Session {
     return encode({ inputs, received: BigInt(received), ping, logout });
   }
 
+  #loginCredential(freshToken: string) {
+    const given = this.#credential;
+    if ("token" in given) {
+      const value = typeof given.token === "string" ? given.token : freshToken;
+      return { case: "token", value } as const;
+    }
+    const secret = this.welcome?.guestSecret ?? given.secret ?? "";
+    return { case: "guest", value: { name: given.guest, secret } } as const;
+  }
+
   #readNotice({ kind }: wire.Notice): SessionEvent[] {
     switch (kind.case) {
       case "welcome":
@@ -177,18 +203,30 @@ export class Session {
         this.paused = true;
         return [["pause", kind.value.reason === wire.PauseReason.STOPPED ? "stopped" : "waiting"]];
       case "close":
-        return [["farewell", kind.value]];
+        return this.#readClose(kind.value);
       case "queued":
       case undefined:
         return [];
     }
   }
 
+  /** A login that ends unasked is followed by another. Any other end is the gateway's to judge. */
+  #readClose(close: wire.Close): SessionEvent[] {
+    if (close.reason !== wire.CloseReason.LOGGED_OUT || this.leaving) return [["farewell", close]];
+    const events: SessionEvent[] = [];
+    if (this.#resumeToken) events.push(["expired", this.outbox.expire()]);
+    if (this.#bookmark) events.push(["gap"]);
+    this.#resumeToken = this.#bookmark = this.#connection.limits = undefined;
+    this.applied = this.outbox.base;
+    return [...events, ["farewell", { ...close, retry: true }]];
+  }
+
   #readWelcome(welcome: wire.Welcome): SessionEvent {
     const rules = welcome.rules ?? create(wire.RulesSchema);
     const limits = welcome.limits ?? create(wire.LimitsSchema);
-    const resumed = this.welcome !== undefined;
-    this.welcome = { id: hex(welcome.entityId), key: welcome.key, rules };
+    const resumed = this.#resumeToken !== undefined;
+    const guestSecret = welcome.guestSecret || this.welcome?.guestSecret;
+    this.welcome = { id: hex(welcome.entityId), key: welcome.key, rules, guestSecret };
     this.#resumeToken = welcome.resumeToken;
     this.#maxInputBytes = limits.maxInputBytes;
     this.#connection.limits = limits;
@@ -204,8 +242,8 @@ export class Session {
     if (this.paused) events.unshift(["unpause"]);
     this.paused = false;
     this.clock.noteUpdate(this.view.tick, nowMs);
-    if (update.applied !== undefined) this.applied = Number(update.applied);
-    this.outbox.commit(Number(update.committed));
+    if (update.applied !== undefined) this.applied = this.outbox.base + Number(update.applied);
+    this.outbox.commit(this.outbox.base + Number(update.committed));
     for (const { x, y, z, payload } of update.emits) events.push(["emit", payload, { x, y, z }]);
     events.push(["tick", this.view.tick]);
     return events;

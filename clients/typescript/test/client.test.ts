@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { test, type TestContext } from "node:test";
 import { WebSocket, WebSocketServer } from "ws";
 import { CloseReason, PauseReason } from "../src/generated/gamegrid/client/v1/client_pb.js";
-import { Client, type ClientEvents, type ClientOptions } from "../src/index.js";
+import { Client, type ClientEvents, type ClientOptions, Prediction } from "../src/index.js";
 import { decode, encode, enter, type Message, update, WELCOME } from "./messages.js";
 
 /** A socket on loopback, through which a test speaks the gateway's part. */
@@ -31,7 +31,7 @@ async function listen(context: TestContext) {
     };
     return { hello: (await next()).hello, socket, until, send };
   };
-  return { url: `ws://127.0.0.1:${(server.address() as AddressInfo).port}`, accept, close };
+  return { url: `ws://127.0.0.1:${(server.address() as AddressInfo).port}`, server, accept, close };
 }
 
 function connect(
@@ -181,6 +181,81 @@ test("a silent connection is abandoned in a way that leaves the login standing",
     gateway.accept(),
   ]);
   assert.deepEqual([code, again.hello?.credential.case], [4000, "resumeToken"]);
+});
+
+test("a login that ends unasked is followed by another, with a token that is fetched then", async (context) => {
+  const gateway = await listen(context);
+  const tokens = ["first", new Error("the token service is down"), "second"];
+  const token = () => {
+    const next = tokens.shift() ?? "one too many";
+    return next instanceof Error ? Promise.reject(next) : Promise.resolve(next);
+  };
+  const client = connect(context, [gateway.url], { credential: { token } });
+  const log: unknown[] = [];
+  client.on("welcome", (_, resumed) => log.push(resumed ? "resumed" : "joined"));
+  client.on("expired", (lost) => log.push(lost, client.send(Uint8Array.of(2))));
+  client.on("error", (error) => log.push(String(error)));
+  const prediction = new Prediction<number>(client, (from, held = 0) => ({ ...from, x: held }));
+
+  const first = await gateway.accept();
+  assert.equal(first.hello?.credential.value, "first");
+  first.send(WELCOME, update(50, enter(1, 100)));
+  await event(client, "tick");
+  prediction.send(7, Uint8Array.of(1));
+  first.socket.terminate();
+  const resume = await gateway.accept();
+  assert.equal(resume.hello?.credential.case, "resumeToken");
+  resume.send(farewell(CloseReason.LOGGED_OUT));
+
+  await once(gateway.server, "connection");
+  const second = await gateway.accept();
+  assert.equal(second.hello?.credential.value, "second");
+  second.send(WELCOME, update(3, enter(1, 100), { applied: 0n }));
+  await event(client, "tick");
+  assert.deepEqual(log, ["joined", 1, undefined, "Error: the token service is down", "joined"]);
+  assert.equal(prediction.positionAfter(60)?.x, 0);
+  assert.equal(client.send(Uint8Array.of(3))?.seq, 2);
+  second.send(update(4, [], { applied: 1n, committed: 1n }));
+  await event(client, "tick");
+  assert.deepEqual([client.applied, client.committed], [2, 2]);
+});
+
+test("a client that has played goes on trying after an hour without a connection", async (context) => {
+  const gateway = await listen(context);
+  const client = connect(context, [gateway.url]);
+  const first = await gateway.accept();
+  first.send(WELCOME);
+  await event(client, "welcome");
+  first.socket.terminate();
+  const second = await gateway.accept();
+  const laterMs = performance.now() + 3_600_000;
+  context.mock.method(performance, "now", () => laterMs);
+  second.socket.terminate();
+  const next = await Promise.race([gateway.accept(), event(client, "close")]);
+  assert.ok("hello" in next);
+});
+
+test("a listener that throws costs no other listener an event", async (context) => {
+  const gateway = await listen(context);
+  const client = connect(context, [gateway.url]);
+  const shown = context.mock.method(console, "error", () => undefined);
+  const names = ["welcome", "enter", "publication", "tick", "reconnecting", "close"] as const;
+  const log: string[] = [];
+  for (const name of names) {
+    client.on(name, () => assert.fail(name));
+    client.on(name, () => log.push(name));
+  }
+  const entities = Array.from({ length: 11 }, (_, n) => enter(n + 1, 100)).flat();
+  const publication = { kind: { case: "publication", value: { topic: "guild" } } } as const;
+  const first = await gateway.accept();
+  first.send(WELCOME, { ...update(1, entities), notices: [publication] });
+  await event(client, "tick");
+  first.socket.terminate();
+  (await gateway.accept()).send(farewell(CloseReason.KICKED));
+  await event(client, "close");
+  const entered = Array<string>(11).fill("enter");
+  assert.deepEqual(log, ["welcome", "publication", ...entered, "tick", "reconnecting", "close"]);
+  assert.equal(shown.mock.callCount(), log.length);
 });
 
 test("a client that no gateway takes gives up", async (context) => {

@@ -26,6 +26,7 @@ function play(keys: Record<number, number>, pushes: Record<number, number> = {})
     get committed() {
       return session.outbox.committed;
     },
+    firstInput: 1,
     arrivalTick: (nowMs = 0) => session.clock.arrivalTick(nowMs),
     send: (payload: Uint8Array, { nowMs = 0 } = {}) => session.send(payload, nowMs),
   };

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use gamegrid_client::{Client, CloseReason, Error, Event, Options, Position, Stats};
+use gamegrid_client::{Client, Error, Event, Options, Position, Stats};
 use gamegrid_world::Pos;
 use tokio::{
     sync::watch,
@@ -41,9 +41,6 @@ pub(super) struct Crowd {
     pub march: Mutex<March>,
 }
 
-/// Makes the options of each of a bot's logins, as a token does not last.
-pub(super) type Login = Box<dyn Fn() -> Result<Options, Error> + Send>;
-
 const TURNS_PER_SECOND: u32 = 5;
 /// Spacing the logins keeps them within a listener's backlog and a gateway's login rate.
 const LOGIN_SPACING: Duration = Duration::from_millis(1);
@@ -53,19 +50,18 @@ const LOGOUT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Plays bot number `index`. The error is why it never got in.
 pub(super) async fn play<B: Bot>(
     index: usize,
-    login: Login,
+    options: Options,
     crowd: Arc<Crowd>,
     mut phase: watch::Receiver<Phase>,
 ) -> Result<Tally, Error> {
-    let options = login()?;
     let client = tokio::select! {
-        client = enter(LOGIN_SPACING * index as u32, options) => client?,
+        client = enter(LOGIN_SPACING * index as u32, options.clone()) => client?,
         () = leaving(&mut phase) => {
             return Err(Error::Unreachable("the run ended before the login".into()));
         }
     };
     crowd.joined.fetch_add(1, Relaxed);
-    let mut player = Player::<B>::new(index, client, login, crowd);
+    let mut player = Player::<B>::new(index, client, options, crowd);
     let played = player.play(&mut phase).await;
     *lock(&player.crowd.places[index]) = None;
     let measured = player.tally();
@@ -93,7 +89,7 @@ struct Player<B> {
     index: usize,
     bot: B,
     client: Client,
-    login: Login,
+    options: Options,
     /// It has asked to log out and in, and is not in again yet.
     logging_out: bool,
     /// The world has ended one of its logins.
@@ -111,14 +107,14 @@ struct Player<B> {
 }
 
 impl<B: Bot> Player<B> {
-    fn new(index: usize, client: Client, login: Login, crowd: Arc<Crowd>) -> Self {
+    fn new(index: usize, client: Client, options: Options, crowd: Arc<Crowd>) -> Self {
         let seed = 2 * index as u64;
         Self {
             index,
             bot: B::default(),
             baseline: client.stats(),
             client,
-            login,
+            options,
             logging_out: false,
             was_dropped: false,
             earlier: Stats::default(),
@@ -159,11 +155,8 @@ impl<B: Bot> Player<B> {
             }
             match self.client.next().await {
                 Ok(Event::Tick(_)) => self.handle_update(),
+                Ok(Event::Expired { .. }) => self.was_dropped = true,
                 Ok(_) => {}
-                // As when the store has gone back. A player would log in again.
-                Err(Error::Closed(closed)) if closed.reason == CloseReason::LoggedOut => {
-                    (self.was_dropped, self.logging_out) = (true, true);
-                }
                 Err(error) => return error,
             }
         }
@@ -174,7 +167,7 @@ impl<B: Bot> Player<B> {
         if self.client.session().ended().is_none() {
             leave(&mut self.client, ENTRY_TIMEOUT).await?;
         }
-        let (stats, options) = (self.stats(), (self.login)()?);
+        let (stats, options) = (self.stats(), self.options.clone());
         self.client = enter(Duration::ZERO, options).await?;
         (self.earlier, self.logging_out) = (stats, false);
         Ok(())
@@ -249,7 +242,9 @@ async fn enter(delay: Duration, options: Options) -> Result<Client, Error> {
 async fn leave(client: &mut Client, patience: Duration) -> Result<(), Error> {
     let committing = async {
         while client.session().pending_inputs() > 0 {
-            client.next().await?;
+            if let Event::Expired { .. } = client.next().await? {
+                return Err(Error::Unreachable("its login ended before its logout".into()));
+            }
         }
         Ok(())
     };

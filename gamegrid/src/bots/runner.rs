@@ -2,6 +2,7 @@
 
 use std::{
     fmt,
+    future::ready,
     hash::{BuildHasher, RandomState},
     panic::resume_unwind,
     sync::{Arc, Mutex, atomic::Ordering::Relaxed},
@@ -107,6 +108,8 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 const COMMIT_PATIENCE: Duration = Duration::from_secs(30);
 const CANCELLED_COMMIT_PATIENCE: Duration = Duration::from_secs(10);
+/// After so long without a gateway a bot ends, so that a run ends with its world.
+const RESUME_TIMEOUT: Duration = Duration::from_secs(60);
 const TOKEN_LIFE: Duration = Duration::from_secs(600);
 
 struct Run {
@@ -132,9 +135,9 @@ impl Run {
         // Two runs on one world must not log each other out.
         let batch = RandomState::new().hash_one(());
         for index in 0..options.count {
-            let options = options.clone();
-            let login = Box::new(move || client_options(&options, batch, index));
-            bots.spawn(player::play::<B>(index, login, crowd.clone(), phase.subscribe()));
+            let client = client_options(options, batch, index);
+            let (crowd, phase) = (crowd.clone(), phase.subscribe());
+            bots.spawn(async move { player::play::<B>(index, client?, crowd, phase).await });
         }
         let started = Instant::now();
         Self { started, crowd, phase, bots, tallies: Vec::new(), refusals: Vec::new() }
@@ -195,15 +198,20 @@ fn client_options(
     batch: u64,
     index: usize,
 ) -> Result<gamegrid_client::Options, Error> {
-    let credential = match &options.token_secret {
-        Some(secret) => Credential::Token(sign(
-            &format!("bot:{batch:x}-{index}"),
-            secret,
-            options.token_audience.as_deref(),
-        )?),
-        None => Credential::Guest(format!("bot {index}")),
+    let mut client = match options.token_secret.clone() {
+        Some(secret) => {
+            let (name, audience) =
+                (format!("bot:{batch:x}-{index}"), options.token_audience.clone());
+            let token = move || sign(&name, &secret, audience.as_deref());
+            // The client would try again for as long as the secret cannot sign.
+            token()?;
+            gamegrid_client::Options::with_tokens(&options.urls, move || ready(token()))
+        }
+        None => {
+            gamegrid_client::Options::new(&options.urls, Credential::Guest(format!("bot {index}")))
+        }
     };
-    let mut client = gamegrid_client::Options::new(&options.urls, credential);
+    client.resume_timeout = RESUME_TIMEOUT;
     client.urls.rotate_left(index % options.urls.len().max(1));
     client.entity_events = false;
     Ok(client)

@@ -183,8 +183,8 @@ impl Shared {
                 // An empty message says nothing, and counts against the rate.
                 Some(Ok(Message::Ping(_) | Message::Pong(_))) => Ok(Bytes::new()),
                 Some(Ok(Message::Close(frame))) => {
-                    let meant = |code| matches!(code, CloseCode::Normal | CloseCode::Away);
-                    return ended(frame.is_none_or(|frame| meant(frame.code)));
+                    // A proxy that reloads closes with 1001 or no code, and its players come back.
+                    return ended(frame.is_some_and(|frame| frame.code == CloseCode::Normal));
                 }
                 Some(Err(Error::Capacity(_))) => Err(Violation::TooLarge),
                 Some(Err(Error::Protocol(ProtocolError::ResetWithoutClosingHandshake))) => {

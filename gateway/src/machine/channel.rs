@@ -2,7 +2,10 @@
 
 use bytes::Bytes;
 use gamegrid_contract::Micros;
-use gamegrid_proto::client::v1::{self, notice};
+use gamegrid_proto::client::{
+    MAX_SERVER_MESSAGE_BYTES,
+    v1::{self, notice},
+};
 use gamegrid_world::Rules;
 use prost::{
     Message,
@@ -123,6 +126,18 @@ impl Channel {
         self.notices.push(v1::Notice { kind: Some(kind) });
     }
 
+    /// Adds what an operator has published. It cannot wait in the log, so a client that takes no
+    /// messages gets one gap in place of all that no longer fit.
+    pub fn announce(&mut self, it: v1::Publication, settings: &Settings, out: &mut Output) {
+        let gap = notice::Kind::Gap(v1::Gap {});
+        if self.notice_bytes <= 2 * settings.max_notice_bytes {
+            self.notify(notice::Kind::Publication(it));
+        } else if self.notices.last().is_none_or(|last| last.kind.as_ref() != Some(&gap)) {
+            out.counters.publication_gaps += 1;
+            self.notify(gap);
+        }
+    }
+
     /// The bytes that further notices may have, or `None` if they are over their limit.
     pub fn room(&self, settings: &Settings) -> Option<usize> {
         settings.max_notice_bytes.checked_sub(self.notice_bytes)
@@ -168,10 +183,12 @@ impl Channel {
         }
         (self.sent, self.sent_at, self.notice_bytes) = (self.sent + 1, now, 0);
         out.write(self.id, |buffer| {
+            let start = buffer.len();
             if let Some((update, records)) = update {
                 write_update(update, records, buffer);
             }
             message.encode_raw(buffer);
+            debug_assert!(buffer.len() - start <= MAX_SERVER_MESSAGE_BYTES);
         });
     }
 

@@ -15,6 +15,7 @@ use super::{
     credentials::welcome,
     logins::LoginState,
     player::{Leaving, Player},
+    resume::{Origin, ResumeToken},
 };
 use crate::topics::Subscriber;
 
@@ -82,6 +83,9 @@ impl Gateway {
                 (Check { .. }, Ended(LoginEnd::Replaced)) => {
                     self.end(now, slot, Close::taken_over())
                 }
+                (Resume { key, .. }, Ended(LoginEnd::Replaced)) if self.is_forgotten(slot) => {
+                    self.end(now, slot, Close::ended(&key, LoginEnd::Left))
+                }
                 (request, Ended(end)) => self.end(now, slot, Close::ended(request.key(), end)),
                 (Login { key, secret, .. }, Held { login, connection }) => {
                     self.admit(now, slot, Player::new(now, key, login, connection, false), secret);
@@ -139,6 +143,12 @@ impl Gateway {
         }
     }
 
+    /// Whether the client resumes a login that the store may never have had.
+    fn is_forgotten(&self, slot: Slot) -> bool {
+        let origin = self.clients[slot].login.greeting.as_ref().and_then(|it| it.origin);
+        origin.is_some_and(|it| it.is_lost(self.directives.world, self.directives.logins_since))
+    }
+
     fn detach(&mut self, now: Micros, slot: Slot, log_out: bool) {
         let client = &mut self.clients[slot];
         if let Some(player) = &mut client.player {
@@ -187,8 +197,10 @@ impl Gateway {
         let rules = self.mirror.as_ref().map(|mirror| &mirror.rules);
         let refusal = self.directives.refuse_logins.as_deref();
         let bookmark = hello.bookmark.take();
-        let request = self.authenticator.read_hello(now, hello, rules, refusal, &self.settings)?;
+        let (request, greeting) =
+            self.authenticator.read_hello(now, hello, rules, refusal, &self.settings)?;
         let login = &mut self.clients[slot].login;
+        login.greeting = Some(Box::new(greeting));
         login.subscriber = Some(Box::new(match request {
             LoginRequest::Resume { .. } => Subscriber::resuming(bookmark),
             _ => Subscriber::logging_in(&self.topics.log),
@@ -205,7 +217,10 @@ impl Gateway {
             self.end(now, earlier, if resumed { Close::taken_over() } else { Close::replaced() });
         }
         let rules = &self.mirror.as_ref().expect("a hello needs a directive").rules;
-        let welcome = welcome(&player.key, secret, rules, &self.settings);
+        let origin = Origin { world: self.directives.world, connection: player.connection };
+        let token = ResumeToken { secret, origin, key: player.key.clone() };
+        let greeting = self.clients[slot].login.greeting.take().expect("a hello made it");
+        let welcome = welcome(&token, *greeting, rules, &self.settings);
         let is_new = player.login == player.connection;
         self.out.counters.logins += u64::from(is_new);
         self.out.counters.resumes += u64::from(!is_new);

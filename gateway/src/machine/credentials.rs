@@ -12,7 +12,13 @@ use gamegrid_world::{Key, Rules, RulesExt};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{CloseReason, channel::acknowledge_every, close::Close};
+use super::{
+    CloseReason,
+    channel::acknowledge_every,
+    close::Close,
+    guests,
+    resume::{Origin, ResumeToken},
+};
 use crate::{Settings, rate::Rate};
 
 pub struct Authenticator {
@@ -21,6 +27,15 @@ pub struct Authenticator {
     /// The wall clock less the monotonic one, wrapping.
     unix_offset_ms: u64,
     rate: Rate,
+}
+
+/// What a hello brings for the answer to its request.
+#[derive(Default)]
+pub struct Greeting {
+    /// Empty unless it is a guest's.
+    pub guest_secret: String,
+    /// Of its resume token.
+    pub origin: Option<Origin>,
 }
 
 const MAX_GUEST_NAME_BYTES: u32 = 64;
@@ -42,7 +57,7 @@ impl Authenticator {
         rules: Option<&Rules>,
         refusal: Option<&str>,
         settings: &Settings,
-    ) -> Result<LoginRequest, Close> {
+    ) -> Result<(LoginRequest, Greeting), Close> {
         if hello.version != VERSION {
             let message = format!("this gateway speaks version {VERSION}, not {}", hello.version);
             return Err(Close::fatal(CloseReason::UnsupportedVersion, message));
@@ -59,11 +74,14 @@ impl Authenticator {
         }
 
         let unauthorized = |why| Close::fatal(CloseReason::Unauthorized, why);
+        let mut greeting = Greeting::default();
         let (key, claims) = match credential {
             Credential::ResumeToken(token) => {
-                let request = read_resume_token(&token)
+                let ResumeToken { secret, origin, key } = ResumeToken::read(&token)
                     .ok_or(unauthorized("the resume token is malformed"))?;
-                return check_reserved(request.key(), rules).map(|()| request);
+                check_reserved(&key, rules)?;
+                greeting.origin = Some(origin);
+                return Ok((LoginRequest::Resume { key, secret }, greeting));
             }
             Credential::Token(token) => {
                 let unix_ms = (now / 1000).wrapping_add(self.unix_offset_ms);
@@ -76,15 +94,19 @@ impl Authenticator {
                 return Err(Close::limit("the bytes of a name", MAX_GUEST_NAME_BYTES));
             }
             Credential::Guest(guest) => {
-                let key = format!("guest:{:016x}", u128::from_le_bytes(self.random()) as u64);
-                let key = Key::new(key).expect("it is short and printable");
+                greeting.guest_secret = match guest.secret.is_empty() {
+                    true => guests::new_secret(self.random()),
+                    false => guest.secret,
+                };
+                let damaged = "the guest's secret is damaged: log in without it, as a new guest";
+                let key = guests::key_of(&greeting.guest_secret).ok_or(unauthorized(damaged))?;
                 (key, json!({ "guest": true, "name": guest.name }).to_string())
             }
         };
         check_reserved(&key, rules)?;
         let attempt = Attempt { client: hello.client_id, number: hello.attempt };
         let attempt = (attempt.client != 0).then_some(attempt);
-        Ok(LoginRequest::Login { key, claims, secret: self.random(), attempt })
+        Ok((LoginRequest::Login { key, claims, secret: self.random(), attempt }, greeting))
     }
 
     /// SHA-256 in counter mode: one secret says nothing of the next.
@@ -96,12 +118,18 @@ impl Authenticator {
     }
 }
 
-pub fn welcome(key: &Key, secret: ResumeSecret, rules: &Rules, settings: &Settings) -> v1::Welcome {
+pub fn welcome(
+    token: &ResumeToken,
+    greeting: Greeting,
+    rules: &Rules,
+    settings: &Settings,
+) -> v1::Welcome {
     v1::Welcome {
         version: VERSION,
-        entity_id: key.id().to_bytes().to_vec().into(),
-        key: key.to_string(),
-        resume_token: [&secret[..], key.as_str().as_bytes()].concat().into(),
+        entity_id: token.key.id().to_bytes().to_vec().into(),
+        key: token.key.to_string(),
+        resume_token: token.write(),
+        guest_secret: greeting.guest_secret,
         rules: Some(v1::Rules {
             name: rules.name.clone(),
             version: rules.version,
@@ -126,9 +154,4 @@ pub fn welcome(key: &Key, secret: ResumeSecret, rules: &Rules, settings: &Settin
 /// The store refuses boot keys.
 fn check_reserved(key: &Key, rules: &Rules) -> Result<(), Close> {
     rules.login_refusal(key).map_or(Ok(()), |why| Err(Close::fatal(CloseReason::Refused, why)))
-}
-
-fn read_resume_token(token: &[u8]) -> Option<LoginRequest> {
-    let (secret, key) = token.split_first_chunk()?;
-    Some(LoginRequest::Resume { key: Key::new(str::from_utf8(key).ok()?).ok()?, secret: *secret })
 }

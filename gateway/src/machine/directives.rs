@@ -3,6 +3,7 @@
 use gamegrid_contract::{
     Micros,
     control::{Anchor, Announcement, Directive},
+    epoch::WorldId,
 };
 use gamegrid_link::LeaderClock;
 
@@ -11,6 +12,7 @@ pub struct Directives {
     pub anchor: Anchor,
     pub refuse_logins: Option<String>,
     pub stopped: bool,
+    pub world: WorldId,
     /// Logins from before this epoch have ended.
     pub logins_since: u64,
     serial: (u64, u64),
@@ -24,6 +26,7 @@ impl Directives {
             anchor: Anchor { tick: 0, at: 0 },
             refuse_logins: None,
             stopped: false,
+            world: WorldId::default(),
             logins_since: 0,
             serial: (0, 0),
             clock: LeaderClock::default(),
@@ -40,6 +43,7 @@ impl Directives {
         self.anchor = self.clock.anchor(now, directive);
         self.refuse_logins.clone_from(&directive.refuse_logins);
         self.stopped = directive.stopped;
+        self.world = directive.epoch.store.world;
         self.logins_since = directive.epoch.logins_since;
         true
     }

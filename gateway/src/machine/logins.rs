@@ -7,6 +7,7 @@ use super::{
     Action, CloseReason, ConnectionId,
     clients::{Client, Clients},
     close::Close,
+    credentials::Greeting,
     output::Output,
     player::Leaving,
 };
@@ -29,6 +30,8 @@ pub struct LoginState {
     deadline: Micros,
     /// Its hello was accepted.
     greeted: bool,
+    /// From its hello to its welcome.
+    pub greeting: Option<Box<Greeting>>,
     /// Where its topics start, from its hello to its welcome.
     pub subscriber: Option<Box<Subscriber>>,
     /// For the next batch.
@@ -142,7 +145,14 @@ impl Logins {
 
 impl LoginState {
     pub fn new(deadline: Micros) -> Self {
-        Self { deadline, greeted: false, subscriber: None, request: None, asking: false }
+        Self {
+            deadline,
+            greeted: false,
+            greeting: None,
+            subscriber: None,
+            request: None,
+            asking: false,
+        }
     }
 
     pub fn is_greeted(&self) -> bool {

@@ -5,7 +5,7 @@
 //! | Part | Job |
 //! |---|---|
 //! | `clients` | The table of clients, each with a `channel` (its connection) and a `player` (its login) |
-//! | `credentials`, `logins` | From a hello to a request, and from requests to the store |
+//! | `credentials`, `guests`, `resume`, `logins` | From a hello to a request, and from requests to the store |
 //! | `directives` | What the coordinator has said |
 //! | `interest` | What zones are asked to show |
 //! | `offers` | Inputs on their way to zones |
@@ -17,12 +17,14 @@ mod close;
 mod connections;
 mod credentials;
 mod directives;
+mod guests;
 mod inputs;
 mod interest;
 mod logins;
 mod offers;
 mod output;
 mod player;
+mod resume;
 mod rounds;
 
 use bytes::Bytes;
@@ -35,8 +37,8 @@ use gamegrid_contract::{
     peer::Parcel,
     publication::{Backlog, BacklogRequest},
 };
+use gamegrid_proto::client::v1;
 pub use gamegrid_proto::client::v1::CloseReason;
-use gamegrid_proto::client::v1::{self, notice};
 use gamegrid_world::Rules;
 
 use self::{
@@ -98,7 +100,7 @@ pub enum Violation {
 const TIMERS_MICROS: Micros = 100_000;
 
 impl Gateway {
-    /// `seed` must be secret, as resume tokens and guests' keys are drawn from it.
+    /// `seed` must be secret, as resume tokens and guests' secrets are drawn from it.
     pub fn new(id: MemberId, settings: Settings, seed: [u8; 32]) -> Self {
         Self {
             settings,
@@ -280,7 +282,7 @@ impl Gateway {
                     payload: payload.clone(),
                     retained: false,
                 };
-                channel.notify(notice::Kind::Publication(publication));
+                channel.announce(publication, &self.settings, &mut self.out);
             }
         }
     }

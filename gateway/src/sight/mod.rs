@@ -78,12 +78,15 @@ const NEAREST: usize = 20;
 /// A view is called complete within this many updates. The first few are too early, as zones have
 /// yet to answer the subscription.
 const COMPLETE_UPDATES: std::ops::Range<u32> = 6..100;
+/// Beyond its budget an update holds at most three views and an emit, so it stays under 3 MiB.
+const MAX_BUDGET_BYTES: i64 = 1 << 20;
 const MAX_DEBT_BYTES: i64 = 16 * 1024;
 const EMIT_OVERHEAD_BYTES: i64 = 16;
 
 impl Sight {
     pub fn look(&mut self, eye: Eye<'_>, scratch: &mut Scratch) {
-        let budget = i64::from(eye.settings.bytes_per_second / eye.mirror.rules.tick_rate).max(4);
+        let budget = i64::from(eye.settings.bytes_per_second / eye.mirror.rules.tick_rate);
+        let budget = budget.clamp(4, MAX_BUDGET_BYTES);
         let refill = |credit: i64, share: i64| (credit.max(-MAX_DEBT_BYTES) + share).min(share);
         self.near_credit = refill(self.near_credit, budget - budget / 4);
         self.far_credit = refill(self.far_credit, budget / 4);

@@ -1,14 +1,19 @@
 //! A client that misbehaves is closed with a reason, and alone.
 
-use gamegrid_client::{CloseReason, Credential};
+use bytes::Bytes;
+use gamegrid_client::{CloseReason, Credential, Event};
+use gamegrid_contract::control::Announcement;
 use gamegrid_gateway::Settings;
-use gamegrid_proto::client::v1::{ClientMessage, Guest, Hello, Input, hello};
-use gamegrid_world::Pos;
+use gamegrid_proto::client::{
+    MAX_SERVER_MESSAGE_BYTES,
+    v1::{ClientMessage, Guest, Hello, Input, hello},
+};
+use gamegrid_world::{Audience, Pos, view::MAX_VIEW_BYTES};
 use prost::Message;
 
 use crate::{
     rig::{Rig, settings, token},
-    script::{Random, World},
+    script::{Random, World, id, view_of},
 };
 
 const HERE: Pos = Pos::new(10_000, 10_000);
@@ -96,6 +101,46 @@ fn a_client_that_stops_reading_gets_no_queue_and_then_a_close() {
 }
 
 #[test]
+fn no_message_is_larger_than_stated_whatever_the_game_and_the_operator_send() {
+    for bytes_per_second in [settings().bytes_per_second, u32::MAX] {
+        let mut rig = Rig::with(World::new(&[]), Settings { bytes_per_second, ..settings() });
+        let ada = rig.join("ada", HERE);
+        let full = |byte| {
+            view_of(|view| {
+                view.subscribe("chat");
+                view.bytes(0, Audience::Everyone, &vec![byte; MAX_VIEW_BYTES]);
+            })
+        };
+        rig.world.thing(ada).view = full(1);
+        rig.run(2);
+        // All that can wait for a client has piled up when it takes messages again.
+        let (_, connection) = rig.players[0].link.unwrap();
+        rig.gateways[0].handle_writable(rig.now, connection, false);
+        let payload = Bytes::from(vec![7; 64 << 10]);
+        let announce = |serial| {
+            let (topic, payload) = ("chat".into(), payload.slice(..4 << 10));
+            Announcement { serial: (1, serial), topic, payload }
+        };
+        rig.world.announcements = (1..=1_200).map(announce).collect();
+        (0..80).for_each(|_| rig.world.publish(0, id(0), "chat", payload.to_vec()));
+        (0..12).for_each(|number| rig.world.put(id(number), HERE, full(number as u8)));
+        rig.run(2);
+        rig.world.announcements.clear();
+        rig.world.thing(ada).view = full(2);
+        rig.world.zones[0].emits = vec![(HERE, payload); 80];
+        rig.gateways[0].handle_writable(rig.now, connection, true);
+        rig.run(150);
+
+        let player = &rig.players[0];
+        let largest = player.raw.iter().map(Bytes::len).max().unwrap();
+        assert!((1 << 20..=MAX_SERVER_MESSAGE_BYTES).contains(&largest), "{largest}");
+        assert!((0..12).all(|number| player.part_of(id(number), 0).is_some()));
+        let is_large = |event: &Event| matches!(event, Event::Published { payload, .. } if payload.len() == 64 << 10);
+        assert_eq!((player.count(is_large), player.count(|event| *event == Event::Gap)), (80, 1));
+    }
+}
+
+#[test]
 fn connections_and_logins_beyond_the_limits_are_told_to_retry() {
     let few_connections = Settings { max_connections: 8, ..settings() };
     let few_logins = Settings { logins_per_second: 2, ..settings() };
@@ -159,7 +204,8 @@ fn mutated_messages_never_panic_the_gateway() {
 }
 
 fn guest_hello(version: u32) -> ClientMessage {
-    let credential = Some(hello::Credential::Guest(Guest { name: "Ada".into() }));
+    let credential =
+        Some(hello::Credential::Guest(Guest { name: "Ada".into(), ..Default::default() }));
     ClientMessage {
         hello: Some(Hello { version, credential, ..Default::default() }),
         ..Default::default()

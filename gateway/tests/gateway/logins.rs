@@ -141,7 +141,7 @@ fn a_wrong_resume_token_does_not_disturb_the_real_player() {
     rig.join("ada", HERE);
     let thief = rig.add(1, token("unused"));
     rig.players[thief].session.poll_transmit(rig.now);
-    let forged = v1::hello::Credential::ResumeToken([&[0; 16][..], b"ada"].concat().into());
+    let forged = v1::hello::Credential::ResumeToken([&[0; 32][..], b"ada"].concat().into());
     let hello = Some(v1::Hello { version: 1, credential: Some(forged), ..Default::default() });
     rig.send(thief, v1::ClientMessage { hello, ..Default::default() });
     rig.run(5);

@@ -2,6 +2,7 @@ mod bandwidth;
 mod convergence;
 mod limits;
 mod logins;
+mod returns;
 mod rig;
 mod script;
 mod sockets;

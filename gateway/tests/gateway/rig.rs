@@ -116,6 +116,11 @@ impl Rig {
         player.session.handle_open();
     }
 
+    /// Whether a gateway of this rig holds a connection of the player.
+    pub fn is_linked(&self, player: usize) -> bool {
+        self.routes.values().any(|other| *other == player)
+    }
+
     pub fn disconnect(&mut self, player: usize, clean: bool) {
         let link = self.players[player].link.take().unwrap();
         self.routes.remove(&link);

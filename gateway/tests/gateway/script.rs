@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use gamegrid_contract::{
-    control::{Anchor, Directive, Placement},
+    control::{Anchor, Announcement, Directive, Placement},
+    epoch::Epoch,
     feed::*,
     layout::{MemberId, Span, ZoneId},
     login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
@@ -27,6 +28,8 @@ pub struct World {
     pub applied: Vec<PlayerInput>,
     pub refuse_logins: Option<String>,
     pub stopped: bool,
+    pub epoch: Epoch,
+    pub announcements: Vec<Announcement>,
     /// How many ticks after it is shown a tick's publications are committed.
     pub commit_lag: u64,
     published: Vec<(ZoneId, Publication)>,
@@ -110,6 +113,8 @@ impl World {
             applied: Vec::new(),
             refuse_logins: None,
             stopped: false,
+            epoch: Epoch::default(),
+            announcements: Vec::new(),
             commit_lag: 0,
             published: Vec::new(),
         };
@@ -181,9 +186,9 @@ impl World {
             stopped: self.stopped,
             want_dots: false,
             lookups: Vec::new(),
-            epoch: Default::default(),
+            epoch: self.epoch,
             store_answers: true,
-            announcements: Vec::new(),
+            announcements: self.announcements.clone(),
         }
     }
 

@@ -1,12 +1,13 @@
 //! The driver and the tokio client, over loopback, with the real link and store.
 
 use std::{
+    future::ready,
     net::SocketAddr,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-use futures_util::StreamExt;
+use futures_util::{SinkExt, StreamExt};
 use gamegrid_client::{Client, Credential, Error, Event, Options};
 use gamegrid_contract::{
     control::{Build, MemberAddress},
@@ -17,7 +18,7 @@ use gamegrid_contract::{
 use gamegrid_gateway::{CloseReason, Config, Tls};
 use gamegrid_link::{Hub, HubEvent, Member, MemberConfig, Registry, Security, random_member};
 use gamegrid_proto::client::v1;
-use gamegrid_store::MemoryStore;
+use gamegrid_store::{MemoryStore, ReadStore};
 use gamegrid_world::{Audience, Key, Pos};
 use prost::Message as _;
 use tokio::{
@@ -26,7 +27,10 @@ use tokio::{
     task::JoinHandle,
     time::{interval, sleep, timeout},
 };
-use tokio_tungstenite::{WebSocketStream, client_async, tungstenite::Message};
+use tokio_tungstenite::{
+    WebSocketStream, client_async,
+    tungstenite::{Message, protocol::CloseFrame},
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -78,6 +82,51 @@ async fn a_client_replaces_a_socket_that_goes_silent() {
     client.input(vec![1]).unwrap();
     until(&mut client, |client, _| client.session().pending_inputs() == 0).await;
     assert!(client.stats().resumes >= 1);
+}
+
+#[tokio::test]
+async fn a_client_that_sleeps_past_its_login_fetches_a_token_and_logs_in_again() {
+    let cluster = Cluster::start().await;
+    let gateway = cluster.gateway(|config| {
+        (config.settings.stall_timeout_micros, config.settings.grace_micros) = (500_000, 0);
+    });
+    let (gateway, calls) = (gateway.await, Arc::new(Mutex::new(0)));
+    let counted = calls.clone();
+    let fetch = move || {
+        let mut calls = counted.lock().unwrap();
+        *calls += 1;
+        ready(match (*calls, token("ada")) {
+            (1 | 3.., Credential::Token(token)) => Ok(token),
+            _ => Err("the token service is down"),
+        })
+    };
+    let mut client = Client::connect(Options::with_tokens([gateway.url()], fetch)).await.unwrap();
+    let asleep = async {
+        while !cluster.store.overview().unwrap().gateways.is_empty() {
+            sleep(Duration::from_millis(20)).await;
+        }
+    };
+    timeout(PATIENCE, asleep).await.unwrap();
+    until(&mut client, |_, event| matches!(event, Event::Expired { .. })).await;
+    until(&mut client, |_, event| *event == Event::Joined).await;
+    assert!(*calls.lock().unwrap() >= 3);
+    assert_eq!(client.session().key(), Some("ada"));
+}
+
+#[tokio::test]
+async fn only_the_normal_close_code_is_a_logout() {
+    use v1::{hello::Credential, notice::Kind};
+    let cluster = Cluster::start().await;
+    for code in [None, Some(1001), Some(1012), Some(4000), Some(1000)] {
+        let gateway = cluster.gateway(|config| config.settings.grace_micros = 60_000_000).await;
+        let (mut socket, answer) = gateway.greet(Credential::Guest(v1::Guest::default())).await;
+        let Kind::Welcome(welcome) = answer else { panic!("{answer:?}") };
+        let frame = code.map(|code: u16| CloseFrame { code: code.into(), reason: "".into() });
+        socket.close(frame).await.unwrap();
+        while let Some(Ok(_)) = socket.next().await {}
+        let (_, answer) = gateway.greet(Credential::ResumeToken(welcome.resume_token)).await;
+        assert_eq!(matches!(answer, Kind::Welcome(_)), code != Some(1000), "{code:?}: {answer:?}");
+    }
 }
 
 #[tokio::test]
@@ -351,6 +400,25 @@ impl Running {
 
     async fn socket(&self) -> WebSocketStream<TcpStream> {
         client_async(self.url(), TcpStream::connect(self.address).await.unwrap()).await.unwrap().0
+    }
+
+    /// Sends a hello on a new socket, and returns the first notice.
+    async fn greet(
+        &self,
+        credential: v1::hello::Credential,
+    ) -> (WebSocketStream<TcpStream>, v1::notice::Kind) {
+        let hello =
+            Some(v1::Hello { version: 1, credential: Some(credential), ..Default::default() });
+        let hello = v1::ClientMessage { hello, ..Default::default() }.encode_to_vec();
+        let mut socket = self.socket().await;
+        socket.send(Message::binary(hello)).await.unwrap();
+        loop {
+            let message =
+                v1::ServerMessage::decode(socket.next().await.unwrap().unwrap().into_data());
+            if let Some(kind) = message.unwrap().notices.into_iter().find_map(|it| it.kind) {
+                return (socket, kind);
+            }
+        }
     }
 }
 

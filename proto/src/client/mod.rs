@@ -14,6 +14,9 @@ pub mod v1 {
 /// What `Hello.version` holds.
 pub const VERSION: u32 = 1;
 
+/// No `ServerMessage` is larger. Its update takes at most 3 MiB, and its notices less than 1.
+pub const MAX_SERVER_MESSAGE_BYTES: usize = 4 << 20;
+
 /// Bytes that do not follow the protocol, with what is wrong with them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]

@@ -63,6 +63,7 @@ pub const EXPECTED_WITH_FAULTS: &[&str] = &[
     "epochs that kept logins",
     "rewinds noticed",
     "logins ended by an epoch",
+    "logins renewed by their clients",
     "restores",
     "ticks replayed and compared",
     "steps that hung",

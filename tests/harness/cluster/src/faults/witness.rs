@@ -137,6 +137,8 @@ impl Door {
         let token = token.expect("the secret can sign");
         let mut options = Options::new(&self.urls, Credential::Token(token));
         (options.entity_events, options.connect_timeout) = (false, PATIENCE);
+        // A login that ends is what the tests look for.
+        options.log_in_again = false;
         options
     }
 }

@@ -29,6 +29,7 @@ impl Inbox {
             Event::Tick(tick) => _ = self.first_tick.get_or_insert(*tick),
             Event::Published { payload, .. } => self.payloads.push(payload.clone()),
             Event::Closed(closed) => self.has_ended |= closed.retry_after.is_none(),
+            Event::Expired { .. } => self.has_ended = true,
             _ => {}
         }
     }

@@ -55,7 +55,7 @@ const SILENCE: Micros = 5 * SECOND;
 impl<G: Game> Cluster<G> {
     pub fn add_client(&mut self, habits: Habits) -> usize {
         let (client, address) = (self.clients.len(), MemberId(self.next_serial()));
-        let session = self.new_session(client);
+        let session = self.new_session(client, habits);
         self.clients.push(Player {
             session,
             habits,
@@ -148,7 +148,7 @@ impl<G: Game> Cluster<G> {
     pub fn log_in(&mut self, client: usize) {
         self.disconnect(client);
         (self.clients[client].session, self.clients[client].leaving) =
-            (self.new_session(client), false);
+            (self.new_session(client, self.clients[client].habits), false);
         self.clients[client].sent = Latest::default();
         self.clients[client].login_purges = self.login_purges;
     }
@@ -192,10 +192,13 @@ impl<G: Game> Cluster<G> {
         });
     }
 
-    fn new_session(&self, client: usize) -> Session {
+    fn new_session(&self, client: usize, habits: Habits) -> Session {
         let key = key_of(client);
         let token = gamegrid_gateway::sign_token(TOKEN_SECRET, &key, self.unix_ms() / 1_000 + 600);
-        Session::new(Credential::Token(token.expect("the secret is long enough")))
+        let mut session =
+            Session::new(Credential::Token(token.expect("the secret is long enough")));
+        session.set_log_in_again(habits.log_in != 0 && client.is_multiple_of(2));
+        session
     }
 
     fn take_turn(&mut self, client: usize) {
@@ -254,6 +257,12 @@ impl<G: Game> Cluster<G> {
             match event {
                 Event::Joined => self.tally.add("logins", 1),
                 Event::Resumed => self.tally.add("resumes", 1),
+                Event::Expired { .. } if self.clients[client].login_purges < self.login_purges => {
+                    let player = &mut self.clients[client];
+                    (player.sent, player.login_purges) = (Latest::default(), self.login_purges);
+                    self.tally.add("logins renewed by their clients", 1);
+                }
+                Event::Expired { .. } => self.fail(format!("the login of client {client} ended")),
                 Event::Left { .. } => self.tally.add("entities that left a view", 1),
                 Event::Closed(closed) if self.clients[client].login_purges < self.login_purges => {
                     self.tally.add("logins ended by an epoch", closed.retry_after.is_none().into());

@@ -1,6 +1,7 @@
 use std::{fmt, marker::PhantomData, pin::Pin, process::ExitCode};
 
 use gamegrid_world::Game;
+use gamegrid_zone_node::Service;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -39,6 +40,7 @@ pub fn main<G: Game>() -> ExitCode {
 /// ```
 pub struct App<G> {
     pub(crate) page: Vec<(String, &'static [u8])>,
+    pub(crate) services: Vec<Service>,
     pub(crate) run_bots: RunBots,
     game: PhantomData<fn() -> G>,
 }
@@ -46,13 +48,33 @@ pub struct App<G> {
 impl<G: Game> App<G> {
     /// A program with no page, whose bots are [`Wanderer`]s.
     pub fn new() -> Self {
-        Self { page: Vec::new(), run_bots: run_bots::<Wanderer>, game: PhantomData }
+        Self {
+            page: Vec::new(),
+            services: Vec::new(),
+            run_bots: run_bots::<Wanderer>,
+            game: PhantomData,
+        }
     }
 
     /// Adds files for gateways to serve, by their paths. `index.html` is served at `/`.
     #[must_use]
     pub fn page(mut self, files: &[(&str, &'static [u8])]) -> Self {
         self.page.extend(files.iter().map(|&(path, contents)| (path.to_owned(), contents)));
+        self
+    }
+
+    /// Answers the game's [calls](crate::Ctx::call) to the service `name` in this program, unless
+    /// the operator gives that name an address with `--service`.
+    ///
+    /// `handler` gets the payload, at least once for each call. It runs outside the world, so it may
+    /// block for up to 5 s and need not be deterministic. Its error is a refusal.
+    #[must_use]
+    pub fn service(
+        mut self,
+        name: &str,
+        handler: impl Fn(&[u8]) -> Result<Vec<u8>, String> + Send + Sync + 'static,
+    ) -> Self {
+        self.services.push(Service::local(name, handler));
         self
     }
 

@@ -33,7 +33,13 @@ pub(crate) fn run<G: Game>(app: App<G>) -> ExitCode {
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 
 fn execute<G: Game>(app: App<G>) -> Result<ExitCode, Failure> {
-    let flags = layers::parse(std::env::args_os().collect(), &|name| std::env::var_os(name))?;
+    let mut flags = layers::parse(std::env::args_os().collect(), &|name| std::env::var_os(name))?;
+    if let Command::Dev(flags::Dev { services, .. })
+    | Command::ZoneNode(flags::ZoneNode { services, .. }) = &mut flags.command
+    {
+        // Of several services with one name the last counts, so the operator's go after these.
+        services.service.splice(..0, app.services.iter().cloned());
+    }
     process::start_logging(&flags.log, flags.log_format);
     process::raise_open_file_limit();
     process::give_back_large_buffers();

@@ -1,6 +1,6 @@
-//! One attempt at a call: an HTTP POST on a connection of its own.
+//! One attempt at a call: an HTTP POST on a connection of its own, or a function of the program.
 //!
-//! It goes to the operator's address and nowhere else: no redirect is followed, no proxy is used.
+//! A POST goes to the operator's address and nowhere else: no redirect is followed, no proxy is used.
 
 use std::{error::Error, str::FromStr, sync::Arc};
 
@@ -17,17 +17,31 @@ use rustls::{
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
+    task::spawn_blocking,
 };
 use tokio_rustls::TlsConnector;
 
 use super::machine::Outcome;
 
-/// A name that games can call, and its address. It is written `NAME=URL`.
+/// A name that games can call, and who answers. One with an address is written `NAME=URL`.
 #[derive(Clone)]
 pub struct Service {
     name: String,
+    backend: Backend,
+}
+
+#[derive(Clone)]
+enum Backend {
+    Http(Endpoint),
+    Local(Arc<Handler>),
+}
+
+#[derive(Clone)]
+struct Endpoint {
     url: Uri,
 }
+
+type Handler = dyn Fn(&[u8]) -> Result<Vec<u8>, String> + Send + Sync;
 
 impl FromStr for Service {
     type Err = String;
@@ -47,22 +61,43 @@ impl FromStr for Service {
         } else if authority.as_str() != authority.host() && authority.port().is_none() {
             Err("its URL has an invalid port".into())
         } else {
-            Ok(Self { name: name.into(), url })
+            Ok(Self { name: name.into(), backend: Backend::Http(Endpoint { url }) })
         }
     }
 }
 
 impl Service {
+    /// A service that `handler` answers in this process. Its error is a refusal.
+    pub fn local(
+        name: &str,
+        handler: impl Fn(&[u8]) -> Result<Vec<u8>, String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { name: name.into(), backend: Backend::Local(Arc::new(handler)) }
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }
 
     pub(super) fn uses_tls(&self) -> bool {
+        matches!(&self.backend, Backend::Http(endpoint) if endpoint.uses_tls())
+    }
+
+    pub(super) async fn post(&self, tls: &TlsConnector, call: &Call) -> Outcome {
+        match &self.backend {
+            Backend::Http(endpoint) => endpoint.post(tls, call).await,
+            Backend::Local(handler) => run(handler.clone(), call.payload.clone()).await,
+        }
+    }
+}
+
+impl Endpoint {
+    fn uses_tls(&self) -> bool {
         self.url.scheme_str() == Some("https")
     }
 
     /// The texts never hold the URL, which may hold a secret, and which the game may show.
-    pub(super) async fn post(&self, tls: &TlsConnector, call: &Call) -> Outcome {
+    async fn post(&self, tls: &TlsConnector, call: &Call) -> Outcome {
         let attempt = async {
             let host = self.url.host().unwrap_or_default().trim_matches(['[', ']']);
             let port = self.url.port_u16().unwrap_or(if self.uses_tls() { 443 } else { 80 });
@@ -111,6 +146,23 @@ type Cause = Box<dyn Error + Send + Sync>;
 
 const MAX_QUOTED_CHARS: usize = 200;
 
+async fn run(handler: Arc<Handler>, payload: Bytes) -> Outcome {
+    match spawn_blocking(move || handler(&payload)).await {
+        Ok(Ok(body)) if body.len() > MAX_VALUE_BYTES => too_long(),
+        Ok(Ok(body)) => Outcome::Answered(body),
+        Ok(Err(why)) => Outcome::Refused(format!("refused: {:?}", quote(&why))),
+        Err(_) => Outcome::Refused("panicked".into()),
+    }
+}
+
+fn too_long() -> Outcome {
+    Outcome::Refused(format!("answered with more than {MAX_VALUE_BYTES} bytes"))
+}
+
+fn quote(text: &str) -> String {
+    text.chars().take(MAX_QUOTED_CHARS).collect()
+}
+
 async fn exchange(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     request: Request<Full<Bytes>>,
@@ -135,15 +187,12 @@ async fn exchange(
 fn judge(status: StatusCode, body: Result<Bytes, Cause>) -> Result<Outcome, Cause> {
     if status.is_success() {
         return match body {
-            Err(error) if error.is::<LengthLimitError>() => {
-                Ok(Outcome::Refused(format!("answered with more than {MAX_VALUE_BYTES} bytes")))
-            }
+            Err(error) if error.is::<LengthLimitError>() => Ok(too_long()),
             body => Ok(Outcome::Answered(body?.into())),
         };
     }
     let body = body.unwrap_or_default();
-    let quote: String = String::from_utf8_lossy(&body).chars().take(MAX_QUOTED_CHARS).collect();
-    let cause = format!("answered {status}: {quote:?}");
+    let cause = format!("answered {status}: {:?}", quote(&String::from_utf8_lossy(&body)));
     let may_pass = matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS);
     Ok(if may_pass || status.is_server_error() {
         Outcome::Failed(cause)

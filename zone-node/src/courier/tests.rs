@@ -88,6 +88,22 @@ async fn https_reaches_only_a_server_with_a_trusted_certificate() {
     assert!(matches!(&outcome, Outcome::Failed(why) if why.contains("certificate")), "{outcome:?}");
 }
 
+#[tokio::test]
+async fn a_local_service_answers_or_refuses_within_the_same_limits() {
+    type Handler = fn(&[u8]) -> Result<Vec<u8>, String>;
+    let refused = |why: &str| Outcome::Refused(why.into());
+    let cases: [(Handler, Outcome); 4] = [
+        (|payload| Ok(payload.into()), Outcome::Answered(PAYLOAD.into())),
+        (|_| Err("sold out".into()), refused(r#"refused: "sold out""#)),
+        (|_| Ok(vec![0; MAX_VALUE_BYTES + 1]), refused("answered with more than 65536 bytes")),
+        (|_| panic!("a bug of the game"), refused("panicked")),
+    ];
+    for (handler, outcome) in cases {
+        let service = Service::local("shop", handler);
+        assert_eq!(service.post(&connector(Vec::new()), &call(9, "shop")).await, outcome);
+    }
+}
+
 #[test]
 fn a_malformed_service_is_refused_with_the_reason() {
     assert_eq!("shop=https://[::1]:8443/a?b=c".parse::<Service>().unwrap().name(), "shop");

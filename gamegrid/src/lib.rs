@@ -49,5 +49,6 @@ pub use app::{App, main};
 pub use gamegrid_client as client;
 pub use gamegrid_world::{
     Assets, Audience, Borders, CallId, Ctx, Data, DistanceTier, EntityId, Error, Event, Game,
-    Input, Key, KeyError, LateInput, Near, Neighbor, Pos, Ring, Rules, Stored, Tick, View,
+    Input, Key, KeyError, LateInput, Near, Neighbor, Pos, Ring, Rules, Shared, Stored, Tick, View,
+    Visibility,
 };

@@ -7,6 +7,9 @@ pub trait RulesExt {
 
     fn tick_micros(&self) -> u64;
 
+    /// The side of the cells by which entities that are seen from afar are found.
+    fn far_cell_size(&self) -> u32;
+
     /// Whether a late input can go into an executed tick.
     fn rolls_back_inputs(&self) -> bool;
 
@@ -27,6 +30,11 @@ impl RulesExt for Rules {
 
     fn tick_micros(&self) -> u64 {
         1_000_000 / u64::from(self.tick_rate)
+    }
+
+    #[inline]
+    fn far_cell_size(&self) -> u32 {
+        (self.far_view_radius / 2).next_power_of_two()
     }
 
     fn rolls_back_inputs(&self) -> bool {

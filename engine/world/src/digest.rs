@@ -4,10 +4,13 @@
 //! value's type, and the names of fields and variants. It looks at bits, so `0.0` and `-0.0` differ,
 //! and a NaN equals itself. Stored journals depend on its exact values.
 //!
-//! Each number, text and start of a container costs one [`mix`]. Types, names and ends are *marks*:
-//! constants that are added between two mixes, which the compiler folds into one addition. The marks
-//! between two mixes can come in only one order (a type, ends, a name, `Some`s), so their sum loses
-//! nothing.
+//! Every value comes to one *term*: a word, and a mark of its type. A container takes in each of its
+//! terms by one [`mix`], so a value's term does not depend on where it stands, and
+//! [`Shared`](crate::Shared) can keep it. Marks and names are constants that are added between two
+//! mixes, which the compiler folds into one addition. They come in only one order (a type, `Some`s,
+//! the next name), so their sum loses nothing.
+
+use std::cell::Cell;
 
 use serde::{Serialize, ser};
 use xxhash_rust::xxh3::xxh3_64;
@@ -17,14 +20,34 @@ use xxhash_rust::xxh3::xxh3_64;
 pub struct Measure {
     pub hash: u64,
     pub size_bytes: usize,
+    /// How many numbers and texts were read, as no `Shared` had their hash.
+    pub read_values: usize,
 }
 
 /// Hashes a game's value, whose `Serialize` may fail or nest too deeply to be read back.
 #[inline]
 pub fn measure<T: Serialize + ?Sized>(value: &T) -> Result<Measure, Unhashable> {
-    let mut hasher = Hasher { state: SEED, size_bytes: 0, depth: 0 };
-    value.serialize(&mut hasher)?;
-    Ok(Measure { hash: finish(hasher.state), size_bytes: hasher.size_bytes })
+    let mut hasher = Hasher::default();
+    let Term { word, kind } = value.serialize(&mut hasher)?;
+    let Hasher { size_bytes, read_values, .. } = hasher;
+    Ok(Measure { hash: finish(mix(SEED, word).wrapping_add(kind)), size_bytes, read_values })
+}
+
+/// While one lives, its thread takes every hash from the values, whatever a `Shared` has kept.
+pub(crate) struct Uncached {
+    outer: bool,
+}
+
+impl Uncached {
+    pub(crate) fn begin() -> Self {
+        Self { outer: IS_UNCACHED.replace(true) }
+    }
+}
+
+impl Drop for Uncached {
+    fn drop(&mut self) {
+        IS_UNCACHED.set(self.outer);
+    }
 }
 
 /// Hashes one of the engine's own values.
@@ -53,6 +76,41 @@ impl ser::Error for Unhashable {
     }
 }
 
+/// All that the hash of a container needs of a value in it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Summary {
+    term: Term,
+    size_bytes: usize,
+    depth: u32,
+}
+
+impl Summary {
+    pub(crate) fn of<T: Serialize>(value: &T) -> Option<Self> {
+        let mut hasher = Hasher::default();
+        let term = value.serialize(&mut hasher).ok()?;
+        Some(Self { term, size_bytes: hasher.size_bytes, depth: hasher.deepest })
+    }
+
+    /// Whether `S` takes a summary in the place of a value.
+    #[inline]
+    pub(crate) fn is_wanted_by<S>() -> bool {
+        typeid::of::<S>() == typeid::of::<&mut Hasher>() && !IS_UNCACHED.get()
+    }
+
+    /// Serde has no way to give a serializer a value of its own type, so it goes by the thread.
+    #[inline]
+    pub(crate) fn hand_to<S: ser::Serializer>(self, hasher: S) -> Result<S::Ok, S::Error> {
+        HANDED.set(Some(self));
+        hasher.serialize_unit_struct(SUMMARY)
+    }
+}
+
+thread_local! {
+    static IS_UNCACHED: Cell<bool> = const { Cell::new(false) };
+    static HANDED: Cell<Option<Summary>> = const { Cell::new(None) };
+}
+
+const SUMMARY: &str = "<summary>";
 /// A level here is at most two levels of MessagePack, so what hashes also decodes.
 const MAX_DEPTH: u32 = 100;
 const SEED: u64 = 0x6761_6d65_6772_6964;
@@ -71,7 +129,7 @@ const LIST: u64 = mark("<list>");
 const MAP: u64 = mark("<map>");
 const UNIT_VARIANT: u64 = mark("<unit variant>");
 const NEWTYPE_VARIANT: u64 = mark("<newtype variant>");
-const END: u64 = mark("<end>");
+
 /// It is not stored. It lets a check see that `Some(None)` does not come back from the store.
 const SOME: u64 = mark("<some>");
 const EXTENSION: u64 = mark("<extension>");
@@ -102,44 +160,71 @@ const fn finish(state: u64) -> u64 {
     state ^ (state >> 32)
 }
 
-struct Hasher {
-    state: u64,
-    size_bytes: usize,
-    depth: u32,
+#[derive(Clone, Copy, Debug)]
+struct Term {
+    word: u64,
+    kind: u64,
 }
 
-type Done = Result<(), Unhashable>;
+#[derive(Default)]
+struct Hasher {
+    size_bytes: usize,
+    read_values: usize,
+    depth: u32,
+    deepest: u32,
+}
+
+struct Container<'a> {
+    hasher: &'a mut Hasher,
+    kind: u64,
+    state: u64,
+}
+
+type Done = Result<Term, Unhashable>;
+type Opened<'a> = Result<Container<'a>, Unhashable>;
 
 impl Hasher {
     #[inline]
     fn word(&mut self, kind: u64, word: u64, size_bytes: usize) -> Done {
-        self.state = mix(self.state, word);
         self.size_bytes += size_bytes;
-        self.add(kind);
-        Ok(())
-    }
-
-    #[inline]
-    fn add(&mut self, mark: u64) {
-        self.state = self.state.wrapping_add(mark);
+        self.read_values += 1;
+        Ok(Term { word, kind })
     }
 
     /// Starts a container, which is the contents of `variant` unless that is 0.
     #[inline]
-    fn open(&mut self, kind: u64, variant: u64) -> Result<&mut Self, Unhashable> {
+    fn open(&mut self, kind: u64, variant: u64) -> Opened<'_> {
         self.depth += 1;
-        if self.depth > MAX_DEPTH {
-            return Err(Unhashable(format!("it nests deeper than {MAX_DEPTH} levels")));
-        }
-        self.word(kind, variant, usize::from(variant != 0))?;
-        Ok(self)
+        self.reach(self.depth)?;
+        self.size_bytes += usize::from(variant != 0);
+        Ok(Container { hasher: self, kind: kind.wrapping_add(variant), state: SEED })
     }
 
     #[inline]
-    fn close(&mut self) -> Done {
-        self.depth -= 1;
-        self.add(END);
+    fn reach(&mut self, depth: u32) -> Result<(), Unhashable> {
+        self.deepest = self.deepest.max(depth);
+        if depth > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
+    }
+}
+
+#[cold]
+fn too_deep() -> Unhashable {
+    Unhashable(format!("it nests deeper than {MAX_DEPTH} levels"))
+}
+
+impl Container<'_> {
+    #[inline(always)]
+    fn push<T: Serialize + ?Sized>(&mut self, name: u64, value: &T) -> Result<(), Unhashable> {
+        let Term { word, kind } = value.serialize(&mut *self.hasher)?;
+        self.state = mix(self.state.wrapping_add(name), word).wrapping_add(kind);
         Ok(())
+    }
+
+    /// Unfinished, the state could cancel out against that of the container around it.
+    #[inline]
+    fn close(self) -> Done {
+        self.hasher.depth -= 1;
+        Ok(Term { word: finish(self.state), kind: self.kind })
     }
 }
 
@@ -153,16 +238,16 @@ macro_rules! integers {
     )*};
 }
 
-impl ser::Serializer for &mut Hasher {
-    type Ok = ();
+impl<'a> ser::Serializer for &'a mut Hasher {
+    type Ok = Term;
     type Error = Unhashable;
-    type SerializeSeq = Self;
-    type SerializeTuple = Self;
-    type SerializeTupleStruct = Self;
-    type SerializeTupleVariant = Self;
-    type SerializeMap = Self;
-    type SerializeStruct = Self;
-    type SerializeStructVariant = Self;
+    type SerializeSeq = Container<'a>;
+    type SerializeTuple = Container<'a>;
+    type SerializeTupleStruct = Container<'a>;
+    type SerializeTupleVariant = Container<'a>;
+    type SerializeMap = Container<'a>;
+    type SerializeStruct = Container<'a>;
+    type SerializeStructVariant = Container<'a>;
 
     integers!(serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64);
     integers!(serialize_u8: u8, serialize_u16: u16, serialize_u32: u32, serialize_u64: u64);
@@ -182,8 +267,7 @@ impl ser::Serializer for &mut Hasher {
     }
 
     fn serialize_u128(self, value: u128) -> Done {
-        self.word(WIDE_INTEGER, (value >> 64) as u64, 8)?;
-        self.word(WIDE_INTEGER, value as u64, 8)
+        self.word(WIDE_INTEGER, words(&[(value >> 64) as u64, value as u64]), 16)
     }
 
     #[inline]
@@ -213,8 +297,8 @@ impl ser::Serializer for &mut Hasher {
 
     #[inline]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Done {
-        self.add(SOME);
-        value.serialize(self)
+        let Term { word, kind } = value.serialize(self)?;
+        Ok(Term { word, kind: kind.wrapping_add(SOME) })
     }
 
     #[inline]
@@ -223,9 +307,16 @@ impl ser::Serializer for &mut Hasher {
     }
 
     /// It is stored as an empty list.
-    #[inline]
-    fn serialize_unit_struct(self, _: &'static str) -> Done {
-        self.word(LIST.wrapping_add(END), 0, 1)
+    #[inline(always)]
+    fn serialize_unit_struct(self, name: &'static str) -> Done {
+        if name == SUMMARY
+            && let Some(Summary { term, size_bytes, depth }) = HANDED.take()
+        {
+            self.reach(self.depth + depth)?;
+            self.size_bytes += size_bytes;
+            return Ok(term);
+        }
+        self.word(LIST, finish(SEED), 1)
     }
 
     #[inline(always)]
@@ -239,10 +330,9 @@ impl ser::Serializer for &mut Hasher {
         name: &'static str,
         value: &T,
     ) -> Done {
-        if name == rmp_serde::MSGPACK_EXT_STRUCT_NAME {
-            self.add(EXTENSION);
-        }
-        value.serialize(self)
+        let Term { word, kind } = value.serialize(self)?;
+        let extension = if name == rmp_serde::MSGPACK_EXT_STRUCT_NAME { EXTENSION } else { 0 };
+        Ok(Term { word, kind: kind.wrapping_add(extension) })
     }
 
     #[inline(always)]
@@ -253,22 +343,23 @@ impl ser::Serializer for &mut Hasher {
         variant: &'static str,
         value: &T,
     ) -> Done {
-        value.serialize(self.open(NEWTYPE_VARIANT, mark(variant))?)?;
-        self.close()
+        let mut container = self.open(NEWTYPE_VARIANT, mark(variant))?;
+        container.push(0, value)?;
+        container.close()
     }
 
     #[inline]
-    fn serialize_seq(self, _: Option<usize>) -> Result<Self, Unhashable> {
+    fn serialize_seq(self, _: Option<usize>) -> Opened<'a> {
         self.open(LIST, 0)
     }
 
     #[inline]
-    fn serialize_tuple(self, _: usize) -> Result<Self, Unhashable> {
+    fn serialize_tuple(self, _: usize) -> Opened<'a> {
         self.open(LIST, 0)
     }
 
     #[inline]
-    fn serialize_tuple_struct(self, _: &'static str, _: usize) -> Result<Self, Unhashable> {
+    fn serialize_tuple_struct(self, _: &'static str, _: usize) -> Opened<'a> {
         self.open(LIST, 0)
     }
 
@@ -279,17 +370,17 @@ impl ser::Serializer for &mut Hasher {
         _: u32,
         variant: &'static str,
         _: usize,
-    ) -> Result<Self, Unhashable> {
+    ) -> Opened<'a> {
         self.open(LIST, mark(variant))
     }
 
     #[inline]
-    fn serialize_map(self, _: Option<usize>) -> Result<Self, Unhashable> {
+    fn serialize_map(self, _: Option<usize>) -> Opened<'a> {
         self.open(MAP, 0)
     }
 
     #[inline]
-    fn serialize_struct(self, _: &'static str, _: usize) -> Result<Self, Unhashable> {
+    fn serialize_struct(self, _: &'static str, _: usize) -> Opened<'a> {
         self.open(MAP, 0)
     }
 
@@ -300,7 +391,7 @@ impl ser::Serializer for &mut Hasher {
         _: u32,
         variant: &'static str,
         _: usize,
-    ) -> Result<Self, Unhashable> {
+    ) -> Opened<'a> {
         self.open(MAP, mark(variant))
     }
 
@@ -311,8 +402,8 @@ impl ser::Serializer for &mut Hasher {
 
 macro_rules! compound {
     ($trait:ident: $($method:ident($($name:ident)?)),*) => {
-        impl ser::$trait for &mut Hasher {
-            type Ok = ();
+        impl ser::$trait for Container<'_> {
+            type Ok = Term;
             type Error = Unhashable;
 
             $(
@@ -321,9 +412,8 @@ macro_rules! compound {
                     &mut self,
                     $($name: &'static str,)?
                     value: &T,
-                ) -> Done {
-                    $(self.add(mark($name));)?
-                    value.serialize(&mut **self)
+                ) -> Result<(), Unhashable> {
+                    self.push(0 $(^ mark($name))?, value)
                 }
             )*
 

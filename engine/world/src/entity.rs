@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EntityId, Game, Key, Pos, Stored, Tick, digest, journal::Mail};
+use crate::{EntityId, Game, Key, Pos, Stored, Tick, Visibility, digest, journal::Mail};
 
 /// The largest state, public part, message or payload.
 pub const MAX_VALUE_BYTES: usize = 64 * 1024;
@@ -19,6 +19,9 @@ pub struct Entity<G: Game> {
     pub wake: Tick,
     /// It has not been told `Started` yet.
     pub fresh: bool,
+    /// See [`visibility`](Self::visibility). Apart, they fill what would be padding.
+    pub(crate) sight_range: u32,
+    pub(crate) priority: u8,
     /// Shared between ticks, so that a step copies it only when it changes.
     pub keyed: Option<Arc<Keyed>>,
     pub backlog: Option<Box<Backlog<G::Msg>>>,
@@ -33,6 +36,11 @@ impl<G: Game> Entity<G> {
     /// Whether a player is logged in as it.
     pub fn is_player(&self) -> bool {
         self.keyed.as_ref().is_some_and(|keyed| keyed.joined)
+    }
+
+    #[inline]
+    pub fn visibility(&self) -> Visibility {
+        Visibility { range: self.sight_range, priority: self.priority }
     }
 
     #[inline]

@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Assets, Ctx, Event, Input, Key, Pos, Rules, Stored, View};
+use crate::{Assets, Ctx, Event, Input, Key, Pos, Rules, Stored, View, Visibility};
 
 /// A game, written as if one machine ran it.
 ///
@@ -77,6 +77,12 @@ pub trait Game: Sized + Send + Sync + 'static {
 
     /// What clients get of this entity, besides its position.
     fn view(&self, me: &Self::State, out: &mut View);
+
+    /// From how far clients see this entity, and its priority in their view. It runs after each step.
+    #[expect(unused_variables, reason = "the names are for those who override it")]
+    fn visibility(&self, me: &Self::State) -> Visibility {
+        Visibility::default()
+    }
 
     /// How much a late input of this player would change what others see, on the scale of the
     /// [rings](Rules::perception_rings). The default is 1.

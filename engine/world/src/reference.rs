@@ -14,6 +14,7 @@ use bytes::Bytes;
 use crate::{
     EntityId, Game, Incident, Key, Neighbor, Pos, Rect, Surroundings, Tick,
     collections::Map,
+    digest::Uncached,
     entity::{Entity, Message, Snapshot},
     journal::{Item, TickJournal},
     output::Output,
@@ -118,6 +119,7 @@ impl<G: Game> Reference<G> {
         &mut self,
         journals: &[(Rect, &TickJournal)],
     ) -> Result<TickResult, ReferenceError> {
+        let _uncached = Uncached::begin();
         let mut messages: Map<EntityId, Vec<Message<G::Msg>>> = Map::default();
         for message in self.messages.drain(..) {
             messages.entry(message.head.to).or_default().push(message);

@@ -39,6 +39,9 @@ pub struct Rules {
     pub max_step: u32,
     /// How far a client sees. Default 2,000.
     pub view_radius: u32,
+    /// How far a client sees the entities whose [visibility](crate::Game::visibility) reaches beyond
+    /// `view_radius`. They have an index of their own, so it needs no larger cells. Default 0, for none.
+    pub far_view_radius: u32,
     /// How far a client's picture of a position may be off before it is corrected. Default 1.
     pub position_tolerance: u32,
     /// The side of the squares that zones are made of, a power of two. Default 1,024.
@@ -78,6 +81,7 @@ impl Rules {
             reach: 1_000,
             max_step: 100,
             view_radius: 2_000,
+            far_view_radius: 0,
             position_tolerance: 1,
             cell_size: 1_024,
             seed: 0,
@@ -114,6 +118,10 @@ impl Rules {
         let widest = self.cell_size * MAX_RADIUS_CELLS;
         within("reach", self.reach, 1, widest, ": raise `cell_size` for more")?;
         within("view_radius", self.view_radius, 1, widest, ": raise `cell_size` for more")?;
+        if self.far_view_radius != 0 {
+            let (least, why) = (self.view_radius + 1, ": or 0, if nothing is seen from afar");
+            within("far_view_radius", self.far_view_radius, least, MAX_FAR_RADIUS, why)?;
+        }
         within("max_step", self.max_step, 1, self.reach, ": raise `reach` for more")?;
         within("input_delay_ticks", self.input_delay_ticks, 0, MAX_INPUT_DELAY_TICKS, "")?;
         within("perception_rings.len()", self.perception_rings.len() as u32, 0, MAX_BANDS, "")?;
@@ -140,6 +148,7 @@ impl Rules {
 }
 
 const MAX_SIDE: u32 = 1 << 30;
+const MAX_FAR_RADIUS: u32 = 1 << 28;
 const MAX_CELL_SIZE: u32 = 1 << 20;
 /// Bounds the cells that one query or one client's view touches.
 const MAX_RADIUS_CELLS: u32 = 16;

@@ -9,10 +9,14 @@
 //! name:         length u8, UTF-8
 //! ```
 
-use std::{fmt, ops::Range};
+mod items;
+
+use std::{any::type_name_of_val, fmt, ops::Range};
 
 use serde::Serialize;
 
+pub use self::items::Items;
+use self::items::Reuse;
 use crate::guard::guarded;
 
 /// Who gets a part of a view. Only clients that have the entity in view are considered.
@@ -29,7 +33,8 @@ pub enum Audience<'a> {
     Topic(&'a str),
 }
 
-/// What clients get of an entity, as numbered parts. A part is sent when it changes.
+/// What clients get of an entity, as numbered parts. Of a part that changes, they are sent the bytes
+/// that did.
 ///
 /// A client that is in the audience of no part does not learn that the entity exists, unless it
 /// is its own. If a client is in the audience of several parts with one number, it gets the first.
@@ -63,6 +68,8 @@ pub struct View {
     part_bytes: usize,
     /// Why the first item was left out.
     failure: Option<String>,
+    /// Set while it is written for [`Items`].
+    reuse: Option<Reuse>,
 }
 
 /// Eight times the largest state, as JSON spells out names and numbers.
@@ -81,10 +88,11 @@ impl View {
         });
     }
 
-    /// Adds a part as JSON.
+    /// Adds a part as JSON. It is encoded only if the value has changed, and for a
+    /// [`Shared`](crate::Shared) finding that out costs nothing.
     pub fn json<T: Serialize + ?Sized>(&mut self, part: u8, audience: Audience<'_>, value: &T) {
-        self.part(part, audience, |out| {
-            guarded(|| serde_json::to_writer(out, value).map_err(|error| error.to_string()))
+        self.serialized(part, audience, value, |out| {
+            serde_json::to_writer(out, value).map_err(|error| error.to_string())
         });
     }
 
@@ -104,6 +112,25 @@ impl View {
         self.bytes.push(4);
         if let Err(why) = count(&mut self.subscriptions).and_then(|()| self.name(topic)) {
             self.leave_out(start..self.bytes.len(), format_args!("a subscription"), &why);
+        }
+    }
+
+    /// Adds the part that `encode` makes of `value` and of nothing else.
+    pub(crate) fn serialized<T: Serialize + ?Sized>(
+        &mut self,
+        id: u8,
+        audience: Audience<'_>,
+        value: &T,
+        encode: impl FnOnce(&mut Vec<u8>) -> Result<(), String>,
+    ) {
+        let (index, encoder) = (self.parts + self.subscriptions, type_name_of_val(&encode));
+        let known = self.reuse.as_mut().and_then(|it| it.find(index, id, audience, encoder, value));
+        match known {
+            Some(length) => {
+                self.part_bytes += length;
+                self.part(id, audience, |_| Ok(()));
+            }
+            None => self.part(id, audience, |out| guarded(|| encode(out))),
         }
     }
 

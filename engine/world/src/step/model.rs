@@ -206,7 +206,7 @@ impl<G: Game> Model<G> {
         pos: Pos,
         state: G::State,
     ) -> Result<Entity<G>, String> {
-        let public = self.game.public(&state);
+        let (public, visibility) = (self.game.public(&state), self.game.visibility(&state));
         let (state_hash, public_hash) =
             (measure("state", &state)?, measure("public part", &public)?);
         let (keyed, backlog) = (None, None);
@@ -217,6 +217,8 @@ impl<G: Game> Model<G> {
             public,
             wake: 0,
             fresh: true,
+            sight_range: visibility.range,
+            priority: visibility.priority,
             keyed,
             backlog,
             state_hash,

@@ -1,6 +1,6 @@
 //! The hash against the stored bytes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use gamegrid_world::{Stored, digest};
 use serde::{
@@ -28,6 +28,13 @@ fn json_of_each_type_has_its_own_hash() {
     let hashes: BTreeMap<_, _> =
         values.as_array().unwrap().iter().map(|value| (digest::of(value), value)).collect();
     assert_eq!(hashes.len(), 12, "only these differ: {:?}", hashes.values());
+}
+
+#[test]
+fn a_container_does_not_cancel_out_against_the_one_around_it() {
+    let values = json!([[1, [2]], [2, [1]], [1, [1]], [2, [2]], [[1], 2], [[1, 2]], [[1], [2]]]);
+    let hashes: BTreeSet<_> = values.as_array().unwrap().iter().map(digest::of).collect();
+    assert_eq!(hashes.len(), 7);
 }
 
 #[test]

@@ -6,5 +6,6 @@ mod keys;
 mod near;
 mod script;
 mod secrets;
+mod shared;
 mod values;
 mod views;

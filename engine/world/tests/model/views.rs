@@ -1,12 +1,19 @@
-//! What is wrong with one part of a view costs only that part.
+//! What is wrong with one part of a view costs only that part, and so does what changes in it.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
 use gamegrid_world::{
     Assets, Audience, Ctx, Error, Event, Game, Key, Pos, Rules, View,
     step::Model,
-    view::{self, MAX_VIEW_BYTES, MAX_VIEW_ITEMS, ViewItem},
+    view::{self, Items, MAX_VIEW_BYTES, MAX_VIEW_ITEMS, ViewItem},
 };
+use serde::{Serialize, Serializer};
 
 #[test]
 fn the_largest_part_gives_way_wherever_it_stands() {
@@ -66,10 +73,73 @@ fn a_view_that_panics_keeps_what_it_has_written() {
     assert!(failure.unwrap().contains("no such item"));
 }
 
+#[test]
+fn a_holder_of_one_view_is_sent_what_makes_the_next() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let (mut ours, mut theirs, mut view) = (Items::default(), Items::default(), View::default());
+    let mut bags: Vec<_> = (0..20).map(|_| Some(vec![0_u8; 100])).collect();
+    for _ in 0..2_000 {
+        let (bag, slot, is_large) = (random.usize(..20), random.usize(..100), random.u8(..50) == 0);
+        match &mut bags[bag] {
+            Some(_) if random.u8(..9) == 0 => bags[bag] = None,
+            Some(slots) => slots[slot] = random.u8(..3),
+            none => *none = Some(vec![1; 100]),
+        }
+        let bags = bags.clone();
+        let model = model(move |out| {
+            for (id, bag) in (0..).zip(&bags).filter_map(|(id, bag)| Some((id, bag.as_ref()?))) {
+                match id % 3 {
+                    0 => out.json(id, Audience::Owner, bag),
+                    1 => out.bytes(id, Audience::Within(bag[0].into()), bag),
+                    _ => out.subscribe(&format!("bag {}", bag[0])),
+                }
+            }
+            if is_large {
+                out.bytes(99, Audience::Everyone, &vec![0; MAX_VIEW_BYTES - 500]);
+            }
+        });
+        let (next, result) = ours.next(&mut view, |view| model.view(&(), view));
+        if let Some(difference) = ours.difference(&next) {
+            theirs = theirs.changed_by(&difference);
+        }
+        ours = next;
+        assert_eq!(result, model.view(&(), &mut view));
+        assert!(theirs.iter().map(|(item, _)| item).eq(view::items(view::encoded(&view))));
+    }
+}
+
+#[test]
+fn an_unchanged_value_is_not_encoded_and_a_changed_one_costs_its_change() {
+    static ENCODINGS: AtomicUsize = AtomicUsize::new(0);
+    #[derive(Clone)]
+    struct Bag(Vec<u32>);
+    impl Serialize for Bag {
+        fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+            ENCODINGS.fetch_add(out.is_human_readable().into(), Relaxed);
+            self.0.serialize(out)
+        }
+    }
+    let (mut bag, mut items, mut sizes) = (Bag((0..1_000).collect()), Items::default(), Vec::new());
+    for tick in 0..4 {
+        bag.0[500] += u32::from(tick == 3);
+        let bag = bag.clone();
+        let model = model(move |out| {
+            out.numbers(0, Audience::Everyone, &[tick]);
+            out.json(1, Audience::Owner, &bag);
+        });
+        let (next, _) = items.next(&mut View::default(), |view| model.view(&(), view));
+        sizes.push(std::mem::replace(&mut items, next.clone()).difference(&next).unwrap().len());
+    }
+    assert_eq!((ENCODINGS.load(Relaxed), sizes), (2, vec![3_904, 12, 12, 19]));
+}
+
+fn model(write: impl Fn(&mut View) + Send + Sync + 'static) -> Arc<Model<Viewer>> {
+    Model::new(Viewer(Box::new(write)), Rules::new("viewer", 1, 1)).unwrap()
+}
+
 /// The items of a view that is written twice into one buffer, and its failure.
 fn shown(write: fn(&mut View)) -> (Vec<String>, Option<String>) {
-    let model = Model::new(Viewer(write), Rules::new("viewer", 1, 1)).unwrap();
-    let mut view = View::default();
+    let (model, mut view) = (model(write), View::default());
     let failure = model.view(&(), &mut view).err();
     assert_eq!(model.view(&(), &mut view).err(), failure);
     let items = view::items(view::encoded(&view)).map(|item| match item {
@@ -80,7 +150,7 @@ fn shown(write: fn(&mut View)) -> (Vec<String>, Option<String>) {
     (items.collect(), failure)
 }
 
-struct Viewer(fn(&mut View));
+struct Viewer(Box<dyn Fn(&mut View) + Send + Sync>);
 
 impl Game for Viewer {
     type State = ();

@@ -1,5 +1,6 @@
 //! Developer commands. This crate has no dependencies, so that it starts at once on a cold cache.
 
+mod csharp;
 mod k8s;
 mod lab;
 mod python;

@@ -3,7 +3,7 @@
 use std::{thread, time::Duration};
 
 use crate::{
-    python,
+    csharp, python,
     shell::{Outcome, cargo, command, run},
     tools,
 };
@@ -16,6 +16,7 @@ const HEAD_START: Duration = Duration::from_secs(10);
 pub(crate) fn test() -> Outcome {
     tools::install_packages(tools::FOR_TESTS)?;
     tools::install_helm()?;
+    csharp::install()?;
     tools::install_rust_components()?;
     tools::install_node_modules()?;
     run(&mut cargo("fmt --all --check"))?;
@@ -23,6 +24,7 @@ pub(crate) fn test() -> Outcome {
     run(&mut command("npm run check"))?;
     python::install()?;
     python::check()?;
+    csharp::check()?;
     run(&mut cargo(&format!("test {ALL} --no-run")))?;
 
     // The end-to-end tests mostly wait for ticks, and clippy takes the time that they leave.

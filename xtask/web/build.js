@@ -2,6 +2,7 @@
 // With --check it writes nothing, and fails if one of them is stale.
 
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import {
   existsSync,
   mkdirSync,
@@ -9,6 +10,7 @@ import {
   readdirSync,
   readFileSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
@@ -22,6 +24,7 @@ for (const game of readdirSync("games")) {
   const entry = `games/${game}/page/src/main.ts`;
   if (existsSync(entry)) deliver(`games/${game}/page/dist/${game}.js`, await bundle(entry));
 }
+for (const path of unityAssets("clients/csharp")) deliver(`${path}.meta`, unityMeta(path));
 
 function generateMessages() {
   const out = mkdtempSync(join(tmpdir(), "gamegrid-"));
@@ -35,6 +38,27 @@ function generateMessages() {
   } finally {
     rmSync(out, { recursive: true });
   }
+}
+
+/**
+ * What Unity sees of a package. It ignores each of these unless a `.meta` file lies beside it.
+ * @param {string} folder
+ * @returns {string[]}
+ */
+function unityAssets(folder) {
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !/^\.|~$|\.meta$/.test(name))
+    .flatMap((entry) => {
+      const path = `${folder}/${entry.name}`;
+      return entry.isDirectory() ? [path, ...unityAssets(path)] : [path];
+    });
+}
+
+/** @param {string} path */
+function unityMeta(path) {
+  const guid = createHash("sha256").update(`gamegrid/${path}`).digest("hex").slice(0, 32);
+  const kind = statSync(path).isDirectory() ? "folderAsset: yes\n" : "";
+  return `fileFormatVersion: 2\nguid: ${guid}\n${kind}`;
 }
 
 /** @param {string} entry */

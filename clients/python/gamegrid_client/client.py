@@ -1,18 +1,23 @@
-"""One login: its connection, inputs, acknowledgements and resumes."""
+"""Drives a session over WebSockets, and opens another when one breaks."""
 
 import asyncio
 import contextlib
-import secrets
+import inspect
+import logging
+import random
 import time
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Self
 
 from gamegrid.client.v1 import client_pb2 as wire
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 
+from .clock import Clock
+from .session import Session
 from .view import Entity, ProtocolError, View
+
+Token = str | Callable[[], str | Awaitable[str]]
 
 
 class ClosedError(Exception):
@@ -24,71 +29,114 @@ class ClosedError(Exception):
 
 
 class Client:
-    """A player. Keep calling `receive`, or the gateway closes the connection."""
+    """A player. Keep calling `receive`, within which it resumes and logs in again by itself."""
 
-    def __init__(self, url: str, hello: wire.Hello) -> None:
+    def __init__(self, url: str, session: Session, token: Token) -> None:
         """Does not connect. Use `log_in`."""
-        self.view = View()
-        self.welcome = wire.Welcome()
-        self.applied = 0
-        self.committed = 0
-        self.is_paused = False
-        self.connections = 0
         self._url = url
-        self._hello = hello
-        self._hello.client_id = secrets.randbits(64)
-        self._socket: ClientConnection
-        self._pending: deque[wire.Input] = deque()
-        # The last input that this connection has sent, or None while it waits for a welcome.
-        self._sent: int | None = 0
-        self._close: wire.Close | None = None
-        self._received = 0
-        self._acknowledged = 0
-        self._sent_at = 0.0
+        self._redirect = ""
+        self._session = session
+        self._token = token
+        self._socket: ClientConnection | None = None
+        self._is_leaving = False
+        self._retry_at = 0.0
+        # The failures in a row, and when the first was.
+        self._failures = 0
+        self._failing_since = 0.0
 
     @classmethod
-    async def log_in(cls, url: str, *, token: str | None = None, guest: str = "") -> Self:
-        """Logs in with a JWT, or else as a guest of that name."""
-        if token is None:
-            client = cls(url, wire.Hello(version=_VERSION, guest=wire.Guest(name=guest)))
-        else:
-            client = cls(url, wire.Hello(version=_VERSION, token=token))
-        await client._connect()
+    async def log_in(
+        cls, url: str, *, token: Token | None = None, guest: str = "", secret: str | None = None
+    ) -> Self:
+        """Logs in with a JWT, or else as a guest of that name.
+
+        As a client may log in again much later, `token` can be a function that fetches one. It is
+        called before each login, and again if it fails or takes over 10 seconds. With the
+        `guest_secret` of an earlier login as its `secret`, a guest plays the same character.
+        """
+        session = Session(wire.Guest(name=guest, secret=secret) if token is None else None)
+        client = cls(url, session, token or "")
+        await client.until(lambda: session.logins)
         return client
+
+    @property
+    def view(self) -> View:
+        return self._session.view
+
+    @property
+    def clock(self) -> Clock:
+        """Give its methods `time.monotonic()`."""
+        return self._session.clock
+
+    @property
+    def welcome(self) -> wire.Welcome:
+        return self._session.welcome
 
     @property
     def me(self) -> Entity | None:
         return self.view.entities.get(self.welcome.entity_id)
 
-    async def send(self, payload: bytes, *, kind: int = 0) -> int:
+    @property
+    def guest_secret(self) -> str | None:
+        """For a guest: what to store, and to give to `log_in` next time."""
+        return None if self._session.guest is None else self._session.guest.secret
+
+    @property
+    def applied(self) -> int:
+        return self._session.applied
+
+    @property
+    def committed(self) -> int:
+        return self._session.committed
+
+    @property
+    def lost_inputs(self) -> int:
+        """How many were not committed when a login ended. They count as applied and committed."""
+        return self._session.lost_inputs
+
+    @property
+    def is_paused(self) -> bool:
+        return self._session.is_paused
+
+    @property
+    def queue_position(self) -> int:
+        """While the world is full, 1 for the next to get in. Otherwise 0."""
+        return self._session.queue_position
+
+    @property
+    def logins(self) -> int:
+        """It rises when the client has logged in again, as after a restart of the server."""
+        return self._session.logins
+
+    @property
+    def connections(self) -> int:
+        return self._session.connections
+
+    async def send(self, payload: bytes, *, kind: int = 0, timed: bool = False) -> int:
         """Sends an input, and returns its number. The game gets it exactly once.
 
         With a `kind` other than 0 it supersedes earlier inputs of that kind: the world drops those
-        that still wait, back to the last input of kind 0.
+        that still wait, back to the last input of kind 0. One that is `timed` names the first tick
+        that it can reach.
         """
-        limits = self.welcome.limits
-        if len(payload) > limits.max_input_bytes:
-            raise ValueError(f"an input may have {limits.max_input_bytes} bytes")
-        if len(self._pending) >= limits.max_pending_inputs:
-            raise BufferError("too many inputs are not committed: call `receive` first")
-        seq = self.committed + len(self._pending) + 1
-        new = wire.Input(seq=seq, payload=payload, seen_tick=self.view.tick, kind=kind)
-        if self.welcome.rules.input_delay_ticks:
-            new.sent_millis = int(time.monotonic() * 1000) % 2**32
-        self._pending.append(new)
-        # If the connection is broken, `receive` resumes and sends the input again.
-        with contextlib.suppress(*_BROKEN):
-            await self._send_pending()
+        seq = self._session.send(payload, time.monotonic(), kind=kind, timed=timed)
+        await self._flush()
         return seq
 
     async def receive(self) -> wire.ServerMessage:
         """Applies the next message, and returns it for its emits and publications."""
-        while True:
+        while not self._session.has_ended:
             try:
-                return await self._read()
-            except (ClosedError, *_BROKEN) as error:
-                await self._wait_to_retry(error)
-                await self._connect()
+                message = await self._read(self._socket or await self._connect())
+            except _BROKEN as error:
+                self._note_failure(error)
+                continue
+            # Publications can come along with a final close, which then waits for the next call.
+            has_news = any(notice.HasField("publication") for notice in message.notices)
+            if has_news or not self._session.has_ended:
+                return message
+        assert self._session.close is not None
+        raise ClosedError(self._session.close)
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
@@ -96,125 +144,93 @@ class Client:
 
     async def disconnect(self) -> None:
         """Ends the connection but not the login. The next `receive` resumes."""
-        await self._socket.close(_CLOSE_TO_RESUME)
+        if self._socket:
+            await self._socket.close(_CLOSE_TO_RESUME)
 
     async def log_out(self) -> None:
-        await self.until(lambda: not self._pending)
+        self._is_leaving = True
+        await self.until(lambda: not self._session.pending)
+        self._session.log_out()
+        await self._flush()
         try:
-            while True:
-                connection = self.connections
-                with contextlib.suppress(*_BROKEN):
-                    await self._write(wire.ClientMessage(logout=True))
-                while self.connections == connection:
-                    await self.receive()
+            await self.until(lambda: False)
         except ClosedError as error:
+            self._drop_socket()
             if error.close.reason != wire.CLOSE_REASON_LOGGED_OUT:
                 raise
 
-    async def _connect(self) -> None:
-        deadline = time.monotonic() + _RETRY_FOR_SECONDS
-        while True:
-            try:
-                return await self._greet()
-            except (ClosedError, *_BROKEN) as error:
-                if time.monotonic() > deadline:
-                    raise
-                await self._wait_to_retry(error)
-
-    async def _greet(self) -> None:
-        self._sent = None
-        self._socket = await connect(self._url, ping_interval=None, max_size=None, max_queue=None)
-        self._received = self._acknowledged = 0
-        self._hello.attempt += 1
-        await self._write(wire.ClientMessage(hello=self._hello))
-        earlier = self.connections
-        while self.connections == earlier:
-            await self._read()
-        self._sent = self.committed
-        await self._send_pending()
-
-    async def _send_pending(self) -> None:
-        """Keeps the inputs in order, although one task may send while another resumes."""
-        while self._sent is not None:
-            index = max(self._sent - self.committed, 0)
-            if index >= len(self._pending):
-                return
-            self._sent = self._pending[index].seq
-            await self._write(wire.ClientMessage(inputs=[self._pending[index]]))
-
-    async def _wait_to_retry(self, error: BaseException) -> None:
-        seconds = _RETRY_AFTER_SECONDS
-        if isinstance(error, ClosedError):
-            if not error.close.retry:
-                raise error
-            self._url = error.close.redirect_url or self._url
-            seconds += error.close.retry_after_millis / 1000
-        await asyncio.sleep(seconds)
-
-    async def _read(self) -> wire.ServerMessage:
-        await self._raise_if_closed()
+    async def _connect(self) -> ClientConnection:
+        await asyncio.sleep(self._retry_at - time.monotonic())
+        url = self._redirect or self._url
+        socket = await connect(url, ping_interval=None, max_size=_MAX_MESSAGE_BYTES, max_queue=None)
         try:
-            data = await asyncio.wait_for(self._socket.recv(), _SILENCE_SECONDS)
-        except TimeoutError:
-            self._socket.transport.abort()
+            token = "" if self._session.has_login else await self._fetch_token()
+            await socket.send(self._session.hello(token))
+        except BaseException:
+            socket.transport.abort()
             raise
+        self._socket = socket
+        return socket
+
+    async def _fetch_token(self) -> str:
+        try:
+            token = self._token() if callable(self._token) else self._token
+            async with asyncio.timeout(_TOKEN_SECONDS):
+                return await token if inspect.isawaitable(token) else token
+        except Exception as error:
+            logging.getLogger(__package__).exception("the function for tokens failed")
+            raise ConnectionError(f"there is no token: {error!r}") from error
+
+    async def _read(self, socket: ClientConnection) -> wire.ServerMessage:
+        async with asyncio.timeout(_SILENCE_SECONDS):
+            data = await socket.recv()
         if isinstance(data, str):
             raise ProtocolError("the gateway sent a text message")
-        message = wire.ServerMessage.FromString(data)
-        self._received += 1
-        self.view.read(message)
-        self._close = self._note(message)
-        # Publications can come along with a close, which then waits for the next call.
-        if not any(notice.HasField("publication") for notice in message.notices):
-            await self._raise_if_closed()
-        is_due = self._received - self._acknowledged >= self.welcome.limits.acknowledge_every
-        if is_due or time.monotonic() - self._sent_at >= _ACKNOWLEDGE_SECONDS:
-            # The gateway may have closed already, and its reason is still to be read.
-            with contextlib.suppress(*_BROKEN):
-                await self._write(wire.ClientMessage())
+        message = self._session.receive(data, time.monotonic())
+        if any(notice.WhichOneof("kind") in ("welcome", "queued") for notice in message.notices):
+            self._failures = 0
+        if self._session.close is None:
+            await self._flush()
+        elif self._session.has_ended:
+            self._drop_socket()
+        else:
+            self._note_failure(ClosedError(self._session.close))
         return message
 
-    async def _raise_if_closed(self) -> None:
-        close, self._close = self._close, None
-        if close is not None:
-            await self._socket.close(_CLOSE_TO_RESUME)
-            raise ClosedError(close)
+    async def _flush(self) -> None:
+        # `receive` finds out why it is broken, and then sends the inputs again.
+        with contextlib.suppress(*_BROKEN):
+            while self._socket and (data := self._session.poll(time.monotonic())):
+                await self._socket.send(data)
 
-    def _note(self, message: wire.ServerMessage) -> wire.Close | None:
-        close = None
-        for notice in message.notices:
-            match notice.WhichOneof("kind"):
-                case "welcome":
-                    self.welcome = notice.welcome
-                    self._hello.resume_token = notice.welcome.resume_token
-                    self.connections += 1
-                case "pause":
-                    self.is_paused = True
-                case "close":
-                    close = notice.close
-        if message.HasField("bookmark"):
-            kept, new = self._hello.bookmark, message.bookmark
-            kept.tick, kept.index = new.tick, new.index
-            kept.subscriptions = new.subscriptions or kept.subscriptions
-        if message.HasField("update"):
-            self.is_paused = False
-            if message.update.HasField("applied"):
-                self.applied = message.update.applied
-            self.committed = max(self.committed, message.update.committed)
-            while self._pending and self._pending[0].seq <= self.committed:
-                self._pending.popleft()
-        return close
+    def _note_failure(self, error: BaseException) -> None:
+        """Plans the next attempt. Only a first login and a logout give up."""
+        self._drop_socket()
+        now = time.monotonic()
+        if not self._failures:
+            self._failing_since = now
+        is_playing = self.logins and not self._is_leaving
+        if not is_playing and now - self._failing_since > _GIVE_UP_SECONDS:
+            raise error
+        advice = error.close if isinstance(error, ClosedError) else wire.Close()
+        backoff = min(_FIRST_RETRY_SECONDS * 2 ** min(self._failures, 8), _LONGEST_RETRY_SECONDS)
+        # The random share keeps the clients of a dead gateway from all returning at once.
+        self._retry_at = now + backoff * random.uniform(0.5, 1) + advice.retry_after_millis / 1000
+        self._redirect = advice.redirect_url
+        self._failures += 1
 
-    async def _write(self, message: wire.ClientMessage) -> None:
-        message.received = self._acknowledged = self._received
-        self._sent_at = time.monotonic()
-        await self._socket.send(message.SerializeToString())
+    def _drop_socket(self) -> None:
+        """With no close frame, which leaves a login standing."""
+        if self._socket:
+            self._socket.transport.abort()
+        self._socket = None
 
 
-_VERSION = 1
 _BROKEN = (OSError, WebSocketException)
 _CLOSE_TO_RESUME = 4000
-_ACKNOWLEDGE_SECONDS = 2
+_MAX_MESSAGE_BYTES = 4 << 20
 _SILENCE_SECONDS = 5
-_RETRY_AFTER_SECONDS = 0.2
-_RETRY_FOR_SECONDS = 30
+_TOKEN_SECONDS = 10
+_FIRST_RETRY_SECONDS = 0.2
+_LONGEST_RETRY_SECONDS = 2
+_GIVE_UP_SECONDS = 30

@@ -71,10 +71,13 @@ class Arena(unittest.IsolatedAsyncioTestCase):
             self.assertEqual(eve.connections, 2)
             await eve.log_out()
 
-    async def test_a_guest_gets_a_key(self):
+    async def test_a_guest_gets_a_key_and_its_secret_brings_it_back(self):
         guest = await Client.log_in(self.url, guest="Eve")
         self.assertRegex(guest.welcome.key, "^guest:")
         await guest.log_out()
+        again = await Client.log_in(self.url, guest="Eve", secret=guest.guest_secret)
+        self.assertEqual(again.welcome.key, guest.welcome.key)
+        await again.log_out()
 
     async def test_a_bad_token_is_refused_with_a_reason(self):
         with self.assertRaises(ClosedError) as refusal:

@@ -3,11 +3,11 @@
 import json
 import unittest
 from pathlib import Path
-from unittest.mock import AsyncMock
 
-from gamegrid.client.v1.client_pb2 import ClientMessage, Hello, Limits, ServerMessage, Update
+from gamegrid.client.v1.client_pb2 import Limits, ServerMessage, Update
 
-from gamegrid_client import Client, ProtocolError, View
+from gamegrid_client import ProtocolError, View
+from gamegrid_client.session import Session
 
 VECTORS = json.loads((Path(__file__).parents[2] / "vectors.json").read_text())
 
@@ -41,14 +41,10 @@ class Vectors(unittest.TestCase):
             with self.subTest(case["name"]), self.assertRaises(ProtocolError):
                 View().read(ServerMessage(update=update))
 
-
-class Inputs(unittest.IsolatedAsyncioTestCase):
-    async def test_inputs_are_encoded_as_the_vectors_say(self):
+    def test_inputs_are_encoded_as_the_vectors_say(self):
         self.assertTrue(VECTORS["inputs"])
-        client = Client("", Hello())
-        client.welcome.limits.CopyFrom(Limits(max_input_bytes=1024, max_pending_inputs=256))
-        client._socket = socket = AsyncMock()
+        session = Session(None)
+        session.welcome.limits.CopyFrom(Limits(max_input_bytes=1024, max_pending_inputs=256))
         for case in VECTORS["inputs"]:
-            await client.send(bytes.fromhex(case["payload"]), kind=case["kind"])
-            (sent,) = ClientMessage.FromString(socket.send.call_args.args[0]).inputs
-            self.assertEqual(sent.SerializeToString().hex(), case["encoded"])
+            session.send(bytes.fromhex(case["payload"]), 0, kind=case["kind"])
+            self.assertEqual(session.pending[-1].SerializeToString().hex(), case["encoded"])

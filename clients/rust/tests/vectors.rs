@@ -1,5 +1,7 @@
 //! Keeps `clients/vectors.json`, which every client library is tested against.
 
+mod sessions;
+
 use std::{env, fs};
 
 use gamegrid_client::{Credential, Error, Position, Session, Timing};
@@ -22,9 +24,13 @@ fn the_shared_vectors_are_current() {
         "{:#}\n",
         json!({ "streams": streams, "malformed": malformed, "inputs": inputs() })
     );
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../vectors.json");
+    assert_current("vectors.json", &text);
+}
+
+fn assert_current(file: &str, text: &str) {
+    let path = format!("{}/../{file}", env!("CARGO_MANIFEST_DIR"));
     if env::var_os("UPDATE_VECTORS").is_some() {
-        fs::write(path, &text).unwrap();
+        fs::write(&path, text).unwrap();
     }
     let stored = fs::read_to_string(path).unwrap_or_default();
     assert!(stored == text, "run: UPDATE_VECTORS=1 cargo test -p gamegrid-client --test vectors");

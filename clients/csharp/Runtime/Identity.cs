@@ -1,0 +1,92 @@
+#nullable enable
+
+using System;
+using System.Buffers.Binary;
+using System.Security.Cryptography;
+using Gamegrid.Wire;
+
+namespace Gamegrid
+{
+    /// <summary>What a client says of itself in a hello, and what it must remember for that.</summary>
+    internal sealed class Identity
+    {
+        private const int ProtocolVersion = 1;
+
+        private readonly Credential credential;
+        private readonly byte[]? schema;
+
+        /// <summary>With the attempt, it keeps an abandoned login from replacing a later one.</summary>
+        private readonly ulong clientId;
+
+        private readonly ByteBuffer subscriptions = new();
+        private (long Tick, long Index)? bookmark;
+        private long attempt;
+
+        public Identity(Credential credential, byte[]? schema)
+        {
+            (this.credential, this.schema) = (credential, schema);
+            Span<byte> random = stackalloc byte[8];
+            RandomNumberGenerator.Fill(random);
+            clientId = BinaryPrimitives.ReadUInt64LittleEndian(random);
+        }
+
+        /// <summary>The latest, also after its login has ended.</summary>
+        public Welcome? Welcome { get; private set; }
+
+        /// <summary>Whether there is a login to resume.</summary>
+        public bool HasLogin { get; private set; }
+
+        public bool HasBookmark => bookmark != null;
+
+        public Welcome ReadWelcome(Reader message)
+        {
+            Welcome = new Welcome(message, Welcome);
+            HasLogin = true;
+            return Welcome;
+        }
+
+        /// <summary>With it, a resume goes on with the next publication.</summary>
+        public void ReadBookmark(Reader message)
+        {
+            bookmark = (Fields.Number(message, 1), Fields.Number(message, 2));
+            Reader changed = Fields.Nested(message, 3);
+            if (!changed.IsDone) subscriptions.Set(changed.Rest);
+        }
+
+        public void ForgetLogin()
+        {
+            (HasLogin, bookmark) = (false, null);
+            subscriptions.Clear();
+        }
+
+        /// <summary>A guest and a resume need no <paramref name="token"/>.</summary>
+        public void WriteHello(Writer message, string? token)
+        {
+            int hello = message.Begin(1);
+            message.Number(1, ProtocolVersion);
+            if (HasLogin) message.Bytes(4, Welcome!.ResumeToken);
+            else if (credential.FetchToken != null) message.Text(3, token ?? "");
+            else WriteGuest(message);
+            message.Fixed64(5, clientId);
+            message.Number(6, ++attempt);
+            if (bookmark is var (tick, index))
+            {
+                int start = message.Begin(7);
+                message.Number(1, tick);
+                message.Number(2, index);
+                message.Bytes(3, subscriptions.Span);
+                message.End(start);
+            }
+            message.Bytes(8, schema);
+            message.End(hello);
+        }
+
+        private void WriteGuest(Writer message)
+        {
+            int start = message.Begin(2);
+            message.Text(1, credential.GuestName);
+            message.Text(2, Welcome?.GuestSecret ?? credential.GuestSecret ?? "");
+            message.End(start);
+        }
+    }
+}

@@ -10,7 +10,7 @@ use gamegrid_contract::{
     peer::{Parcel, PeerMessage},
 };
 use gamegrid_timewarp::Zone;
-use gamegrid_world::{Game, Tick};
+use gamegrid_world::{Cell, Game, Tick};
 
 #[derive(Default)]
 pub struct Inbox {
@@ -102,7 +102,8 @@ fn size_bytes(parcel: &Parcel) -> usize {
         }
         Parcel::Peer { message: PeerMessage::Resend { held, .. }, .. } => size_of_val(&held[..]),
         Parcel::Gateway { message: FromGateway::Subscribe(wanted), .. } => {
-            size_of_val(&wanted.cells[..]) + size_of_val(&wanted.seek[..])
+            let cells = wanted.cells.len() + wanted.far_cells.len();
+            cells * size_of::<Cell>() + size_of_val(&wanted.seek[..])
         }
         Parcel::Gateway { message: FromGateway::Inputs(inputs), .. } => {
             inputs.iter().map(|each| size_of_val(each) + each.input.bytes().len()).sum()

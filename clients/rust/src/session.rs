@@ -151,6 +151,7 @@ impl Session {
                 client_id: self.client_id,
                 attempt: self.attempts,
                 bookmark: self.bookmark.clone(),
+                additions: View::ADDITIONS.map(Into::into).into(),
             });
         }
         let connection = self.connection.as_mut()?;

@@ -4,8 +4,9 @@ use std::{collections::BTreeMap, fmt};
 
 use gamegrid_proto::client::{
     Malformed, Track,
-    records::{Kind, Record},
-    v1::Update,
+    nudges::{self, Edit, Nudge},
+    records::{Kind, PartChange, Record},
+    v1::{Addition, Update},
     varint,
 };
 use serde::de::DeserializeOwned;
@@ -70,6 +71,9 @@ impl fmt::Debug for EntityId {
 }
 
 impl View {
+    /// The denser forms that it reads.
+    pub(crate) const ADDITIONS: [Addition; 2] = [Addition::Nudges, Addition::Patches];
+
     /// The tick of the last update, or 0 before the first.
     pub fn tick(&self) -> u64 {
         self.tick
@@ -120,6 +124,13 @@ impl View {
             self.layer = layer;
             self.drop_leftovers(&mut report);
         }
+        let mut nudges = nudges::Reader::new(&update.nudges);
+        while let Some((handle, nudge)) = nudges.read()? {
+            let state = self.by_handle.get_mut(handle as usize).and_then(Option::as_mut);
+            let state = state.ok_or(Malformed("a nudge names a free handle"))?;
+            state.nudge(self.tick, nudge)?;
+            report(Event::Updated(state.id));
+        }
         let mut rest = &update.entities[..];
         while !rest.is_empty() {
             report(self.apply_record(Record::read(&mut rest)?)?);
@@ -137,7 +148,7 @@ impl View {
             Kind::Enter(id) => self.enter(EntityId(id), &record),
             Kind::Change => {
                 let state = self.by_handle.get_mut(handle).and_then(Option::as_mut).ok_or(FREE)?;
-                state.change(self.tick, state.tracks[0].1, &record);
+                state.change(self.tick, state.tracks[0].1, &record)?;
                 Ok(Event::Updated(state.id))
             }
             Kind::Leave | Kind::Gone => {
@@ -165,7 +176,7 @@ impl View {
         };
         let tracks = leftover.map(|state| state.tracks).unwrap_or_default();
         let mut state = Box::new(State { id, tracks, parts: Vec::new() });
-        state.change(self.tick, Track::default(), &record);
+        state.change(self.tick, Track::default(), &record)?;
         self.by_handle[handle] = Some(state);
         self.handles.insert(id, handle);
         Ok(event)
@@ -225,6 +236,7 @@ impl<'a> Entity<'a> {
 
 /// Enough to interpolate at the render tick when every update brings a correction.
 const KEPT_TRACKS: usize = 5;
+const MISFIT: Malformed = Malformed("a change does not fit its part");
 
 #[derive(Debug)]
 struct State {
@@ -235,23 +247,49 @@ struct State {
 }
 
 impl State {
-    fn change(&mut self, tick: u64, base: Track, record: &Record<'_>) {
+    fn change(&mut self, tick: u64, base: Track, record: &Record<'_>) -> Result<(), Malformed> {
         if let Some(correction) = &record.correction {
-            let track = base.corrected(tick, correction);
-            self.tracks.copy_within(..KEPT_TRACKS - 1, 1);
-            self.tracks[0] = (track.tick.min(tick), track);
+            self.follow(tick, base.corrected(tick, correction));
         }
         if record.jump {
             self.tracks = [self.tracks[0]; KEPT_TRACKS];
         }
-        for (number, bytes) in record.parts.iter() {
-            match (self.parts.binary_search_by_key(&number, |part| part.0), bytes) {
-                (Ok(index), Some(bytes)) => bytes.clone_into(&mut self.parts[index].1),
-                (Ok(index), None) => drop(self.parts.remove(index)),
-                (Err(index), Some(bytes)) => self.parts.insert(index, (number, bytes.to_vec())),
-                (Err(_), None) => {}
+        for (number, change) in record.parts.iter() {
+            match (self.parts.binary_search_by_key(&number, |part| part.0), change) {
+                (Ok(index), PartChange::Set(bytes)) => bytes.clone_into(&mut self.parts[index].1),
+                (Ok(index), PartChange::Removed) => drop(self.parts.remove(index)),
+                (Ok(index), PartChange::Patched(patch)) => {
+                    let old = std::mem::take(&mut self.parts[index].1);
+                    gamegrid_patch::apply(&old, patch, &mut self.parts[index].1).ok_or(MISFIT)?;
+                }
+                (Err(index), PartChange::Set(bytes)) => {
+                    self.parts.insert(index, (number, bytes.to_vec()));
+                }
+                (Err(_), PartChange::Removed) => {}
+                (Err(_), PartChange::Patched(_)) => return Err(MISFIT),
             }
         }
+        Ok(())
+    }
+
+    #[inline]
+    fn nudge(&mut self, tick: u64, Nudge { offset, edit }: Nudge<'_>) -> Result<(), Malformed> {
+        if offset != [0; 3] {
+            self.follow(tick, self.tracks[0].1.nudged(tick, offset));
+        }
+        let Some(Edit { part, at, removed, added }) = edit else { return Ok(()) };
+        let (_, bytes) = self.parts.iter_mut().find(|(number, _)| *number == part).ok_or(MISFIT)?;
+        match bytes.get_mut(at..at.saturating_add(removed)).ok_or(MISFIT)? {
+            old if old.len() == added.len() => old.copy_from_slice(added),
+            _ => drop(bytes.splice(at..at + removed, added.iter().copied())),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn follow(&mut self, tick: u64, track: Track) {
+        self.tracks.copy_within(..KEPT_TRACKS - 1, 1);
+        self.tracks[0] = (track.tick.min(tick), track);
     }
 
     fn at(&self, tick: u64) -> [i32; 3] {

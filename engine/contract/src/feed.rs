@@ -5,7 +5,7 @@
 //! an entity in each tick, unless a guess was wrong.
 
 use bytes::Bytes;
-use gamegrid_world::{Cell, EntityId, Input, Pos, Tick};
+use gamegrid_world::{Cell, EntityId, Input, Pos, Tick, Visibility};
 use serde::{Deserialize, Serialize};
 
 use crate::{layout::ZoneId, publication::Published};
@@ -27,7 +27,7 @@ pub enum FromGateway {
     Inputs(Vec<PlayerInput>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Subscription {
     /// A higher stream than before makes the zone start again with a feed that holds everything.
     pub stream: u64,
@@ -35,6 +35,8 @@ pub struct Subscription {
     pub version: u64,
     /// All the cells that the gateway wants. A zone's entities can be `reach` outside of it.
     pub cells: Vec<Cell>,
+    /// The same for the entities that are seen from afar, in cells of `Rules::far_cell_size`.
+    pub far_cells: Vec<Cell>,
     /// Entities to show wherever they are: players that the gateway has not found yet.
     pub seek: Vec<EntityId>,
 }
@@ -90,8 +92,10 @@ pub struct Shown {
     /// Names it in this stream until it is hidden. Numbers count from 0, and are used again.
     pub number: u32,
     pub pos: Pos,
-    /// If it is new or changed. Read it with `gamegrid_world::view::items`.
+    /// If it is new or changed: the [difference](gamegrid_world::view::Items::difference) from the
+    /// last one that this stream showed of it.
     pub view: Option<Bytes>,
+    pub visibility: Visibility,
     /// Always there for an entity that has ever had a login.
     pub player: Option<PlayerState>,
 }

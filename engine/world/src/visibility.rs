@@ -54,7 +54,13 @@ impl Visibility {
     #[doc(hidden)]
     #[inline]
     pub fn is_far(self, rules: &Rules) -> bool {
-        self.range.min(rules.far_view_radius) > rules.view_radius
+        self.exceeds(rules.view_radius) && rules.far_view_radius != 0
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn exceeds(self, radius: u32) -> bool {
+        self.range > radius
     }
 
     #[doc(hidden)]

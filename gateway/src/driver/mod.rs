@@ -150,7 +150,7 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
         settings: config.settings.clone(),
         ready: config.ready.clone(),
     };
-    let gateway = Gateway::new(member.id(), config.settings, seed);
+    let (id, settings) = (member.id(), config.settings);
     let event_loop = EventLoop {
         name: config.name,
         member,
@@ -163,6 +163,7 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
     let (finish, finished) = oneshot::channel();
     std::thread::Builder::new().name("gateway".into()).spawn(move || {
         let serve = || {
+            let gateway = Gateway::new(id, settings, seed);
             let runtime = Builder::new_current_thread().enable_all().build()?;
             LocalSet::new().block_on(&runtime, async {
                 event_loop.run(gateway, TcpListener::from_std(listener)?, http).await

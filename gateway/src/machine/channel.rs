@@ -13,10 +13,17 @@ use prost::{
 };
 
 use super::{Action, CloseReason, ConnectionId, close::Close, output::Output};
-use crate::{Settings, rate::Rate, topics::Delivery};
+use crate::{
+    Settings,
+    rate::Rate,
+    sight::{Additions, Changes},
+    topics::Delivery,
+};
 
 #[derive(Debug)]
 pub struct Channel {
+    /// From its hello.
+    pub additions: Additions,
     id: ConnectionId,
     sent: u64,
     acknowledged: u64,
@@ -38,9 +45,10 @@ pub struct Channel {
 const WINDOW_ACKNOWLEDGEMENTS: u64 = 2;
 /// A client gets a message at least this often, so that it can tell a pause from a dead socket.
 const HEARTBEAT_MICROS: Micros = 900_000;
-/// The field numbers of `ServerMessage.update` and `Update.entities`.
+/// The field numbers of `ServerMessage.update`, `Update.entities` and `Update.nudges`.
 const UPDATE: u32 = 1;
 const ENTITIES: u32 = 2;
+const NUDGES: u32 = 8;
 
 /// After how many messages a client must acknowledge.
 #[inline]
@@ -51,6 +59,7 @@ pub fn acknowledge_every(rules: &Rules) -> u32 {
 impl Channel {
     pub fn new(now: Micros, id: ConnectionId) -> Self {
         Self {
+            additions: Additions::default(),
             id,
             sent: 0,
             acknowledged: 0,
@@ -83,6 +92,9 @@ impl Channel {
         let message = v1::ClientMessage::decode(bytes)
             .map_err(|_| Close::malformed("the message is no ClientMessage"))?;
         self.acknowledge(now, message.received)?;
+        if let Some(hello) = &message.hello {
+            self.additions = Additions::new(&hello.additions);
+        }
         if message.ping != 0 {
             self.ping = Some((message.ping, now));
         }
@@ -166,8 +178,8 @@ impl Channel {
         self.sent_at + wait.min(HEARTBEAT_MICROS) <= now
     }
 
-    /// Sends the waiting notices and pong, with an update and its records if there is one.
-    pub fn send(&mut self, now: Micros, update: Option<(&v1::Update, &[u8])>, out: &mut Output) {
+    /// Sends the waiting notices and pong, with an update and its entities if there is one.
+    pub fn send(&mut self, now: Micros, update: Option<(&v1::Update, &Changes)>, out: &mut Output) {
         let pong = self.ping.take().map(|(ping, at)| v1::Pong {
             ping,
             held_micros: (now - at).try_into().unwrap_or(u32::MAX),
@@ -184,8 +196,8 @@ impl Channel {
         (self.sent, self.sent_at, self.notice_bytes) = (self.sent + 1, now, 0);
         out.write(self.id, |buffer| {
             let start = buffer.len();
-            if let Some((update, records)) = update {
-                write_update(update, records, buffer);
+            if let Some((update, changes)) = update {
+                write_update(update, changes, buffer);
             }
             message.encode_raw(buffer);
             debug_assert!(buffer.len() - start <= MAX_SERVER_MESSAGE_BYTES);
@@ -209,21 +221,21 @@ fn input_rate(settings: &Settings) -> (u32, u32) {
     (settings.inputs_per_second, settings.max_pending_inputs * 2)
 }
 
-/// Writes the field `update` of a message, with `records` as its `entities`. The generated code
-/// would need them in a buffer of their own.
-fn write_update(update: &v1::Update, records: &[u8], out: &mut Vec<u8>) {
+/// Writes the field `update` of a message, with `changes` in it. The generated code would need them
+/// in buffers of their own.
+fn write_update(update: &v1::Update, changes: &Changes, out: &mut Vec<u8>) {
     let open = |field, length: usize, out: &mut Vec<u8>| {
         encode_key(field, WireType::LengthDelimited, out);
         encode_varint(length as u64, out);
     };
-    let entities = match records.len() {
-        0 => 0,
-        length => 1 + encoded_len_varint(length as u64) + length,
-    };
-    open(UPDATE, update.encoded_len() + entities, out);
+    let fields = [(ENTITIES, &changes.records), (NUDGES, &changes.nudges)];
+    let fields = fields.iter().filter(|(_, bytes)| !bytes.is_empty());
+    let size = |bytes: &[u8]| 1 + encoded_len_varint(bytes.len() as u64) + bytes.len();
+    let added: usize = fields.clone().map(|(_, bytes)| size(bytes)).sum();
+    open(UPDATE, update.encoded_len() + added, out);
     update.encode_raw(out);
-    if entities > 0 {
-        open(ENTITIES, records.len(), out);
-        out.extend_from_slice(records);
+    for (field, bytes) in fields {
+        open(*field, bytes.len(), out);
+        out.extend_from_slice(bytes);
     }
 }

@@ -40,7 +40,7 @@ impl Interest {
         let changed = mirror.grid.changed || self.sought_changed;
         let renews = mirror.zones.all.values().any(|zone| zone.is_renewal_due(now));
         if renews || changed && self.next_change_at <= now {
-            let cells: Vec<_> = mirror.grid.subscribed().collect();
+            let cells = [false, true].map(|is_far| mirror.grid.subscribed(is_far));
             let seek: Vec<_> = self.sought.iter().copied().collect();
             for (&to, zone) in &mut mirror.zones.all {
                 if changed || zone.is_renewal_due(now) {

@@ -9,7 +9,7 @@ use super::{channel::Channel, close::Close, inputs::Inputs, interest::Interest, 
 use crate::{
     Settings,
     mirror::{Entity, Mirror, grid::WatchedCells, zones::Zone},
-    sight::{Eye, Scratch, Sight},
+    sight::{Additions, Scratch, Sight, Viewpoint},
     topics::{Grantor, Log, Subscriber},
 };
 
@@ -137,8 +137,8 @@ impl Player {
                 return Ok(None);
             }
         };
-        let (pos, radius) = (mirror.entities[self.slot as usize].pos, mirror.interest_radius());
-        mirror.grid.watch(&mut self.cells, pos, radius);
+        let pos = mirror.entities[self.slot as usize].pos;
+        mirror.grid.watch(&mut self.cells, pos);
         self.last_seen = Some((pos, tick));
         if self.lost.take().is_some() {
             interest.seek(now, self.entity, false, out);
@@ -146,17 +146,18 @@ impl Player {
         Ok((tick > self.told.tick).then_some(applied))
     }
 
-    /// Returns the update for the tick in which it was last seen. Its records are left in `scratch`.
+    /// Returns the update for the tick in which it was last seen. Its entities are left in `scratch`.
     #[inline]
     pub fn update(
         &mut self,
         applied: u64,
+        additions: Additions,
         mirror: &Mirror,
         settings: &Settings,
         scratch: &mut Scratch,
     ) -> v1::Update {
         let (pos, tick) = self.last_seen.expect("an update follows a sighting");
-        let eye = Eye {
+        let from = Viewpoint {
             mirror,
             settings,
             own_slot: self.slot,
@@ -165,12 +166,14 @@ impl Player {
             cells: &self.cells,
             topics: self.subscriber.topics(),
             tick,
+            additions,
         };
-        self.sight.look(eye, scratch);
+        self.sight.look(from, scratch);
         let (told, committed) = (&self.told, self.inputs.committed);
         let update = v1::Update {
             tick,
             entities: Bytes::new(),
+            nudges: Bytes::new(),
             applied: Some(applied).filter(|applied| told.applied != Some(*applied)),
             committed: if committed > told.committed { committed } else { 0 },
             layer: Some(pos.layer).filter(|layer| told.layer != *layer),

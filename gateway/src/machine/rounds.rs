@@ -69,10 +69,16 @@ impl Gateway {
         player.follow_topics(mirror, &self.topics.log, &self.settings);
         if let Some(channel) = client.channel.as_mut().filter(|it| it.can_send(&mirror.rules)) {
             player.read_topics(channel, &self.topics.log, &self.settings, &mut self.out);
-            let update = player.update(applied, mirror, &self.settings, &mut self.scratch);
+            let update = player.update(
+                applied,
+                channel.additions,
+                mirror,
+                &self.settings,
+                &mut self.scratch,
+            );
             self.out.counters.updates += 1;
             self.out.counters.deferred_records += self.scratch.deferred as u64;
-            channel.send(now, Some((&update, &self.scratch.records)), &mut self.out);
+            channel.send(now, Some((&update, &self.scratch.changes)), &mut self.out);
         }
     }
 

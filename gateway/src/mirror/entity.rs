@@ -1,12 +1,11 @@
 //! One entity, as any number of zones show it.
 
-use bytes::Bytes;
 use gamegrid_contract::{
     Micros,
     feed::{Move, PlayerState, Shown},
     layout::ZoneId,
 };
-use gamegrid_world::{EntityId, Pos, Tick};
+use gamegrid_world::{EntityId, Pos, Tick, Visibility, view::Items};
 use smallvec::SmallVec;
 
 use super::{grid::Place, motion::Motion, parts::Parts, travel::Way, zones::Zones};
@@ -16,8 +15,7 @@ pub struct Entity {
     pub id: EntityId,
     pub pos: Pos,
     pub motion: Motion,
-    /// Rises when the track changes.
-    pub track_version: u32,
+
     pub parts: Parts,
     pub player: Option<PlayerState>,
     /// The zone whose word counts. While there is none, the entity lingers as it was.
@@ -33,13 +31,16 @@ pub struct Entity {
     /// The zone in whose list of moving entities it is.
     pub(super) moving_in: Option<ZoneId>,
     pub(super) unsettled: bool,
+    /// It is listed for a new picture.
+    pub(super) has_changed: bool,
 }
 
 #[derive(Debug)]
 pub struct Sighting {
     pub zone: ZoneId,
     pub pos: Pos,
-    pub view: Bytes,
+    pub view: Items,
+    pub visibility: Visibility,
     pub player: Option<PlayerState>,
 }
 
@@ -59,7 +60,7 @@ impl Entity {
             id,
             pos,
             motion: Motion::new(tick, pos),
-            track_version: 0,
+
             parts: Parts::default(),
             player: None,
             owner: None,
@@ -70,6 +71,7 @@ impl Entity {
             arrived_in: 0,
             moving_in: None,
             unsettled: false,
+            has_changed: false,
         }
     }
 
@@ -89,17 +91,20 @@ impl Entity {
         id ^ player ^ self.pos.x as u64 ^ u64::from(self.parts.version)
     }
 
-    pub(super) fn show(&mut self, zone: ZoneId, Shown { pos, view, player, .. }: Shown) {
-        match self.sightings.iter_mut().find(|sighting| sighting.zone == zone) {
-            Some(sighting) => {
-                (sighting.pos, sighting.player) = (pos, player);
-                if let Some(view) = view {
-                    sighting.view = view;
-                }
-            }
-            None => {
-                self.sightings.push(Sighting { zone, pos, view: view.unwrap_or_default(), player })
-            }
+    pub(super) fn show(
+        &mut self,
+        zone: ZoneId,
+        Shown { pos, view, visibility, player, .. }: Shown,
+    ) {
+        let known = self.sightings.iter().position(|sighting| sighting.zone == zone);
+        let index = known.unwrap_or_else(|| {
+            self.sightings.push(Sighting { zone, pos, view: Items::default(), visibility, player });
+            self.sightings.len() - 1
+        });
+        let sighting = &mut self.sightings[index];
+        (sighting.pos, sighting.visibility, sighting.player) = (pos, visibility, player);
+        if let Some(difference) = view {
+            sighting.view = sighting.view.changed_by(&difference);
         }
     }
 

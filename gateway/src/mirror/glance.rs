@@ -4,29 +4,54 @@ use gamegrid_world::Pos;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Glance {
-    pub pos: Pos,
-    /// The last round in which its track or its view changed, or it vanished. If what a client gets
-    /// of it can change at any time, this is `u64::MAX`.
+    x: i32,
+    y: i32,
+    layer: u32,
+    /// From how far it is seen.
+    pub range: u32,
+    /// The last round in which its picture changed, or it vanished. If what a client gets of it can
+    /// change at any time, this is `u64::MAX`.
     pub changed_in: u64,
     /// Rises when the slot's entity vanishes.
     pub generation: u32,
-    /// The slot holds an entity that clients can see.
+    /// The slot holds an entity that others than its owner can see.
     pub present: bool,
     /// The entity of the previous generation left the world.
     pub previous_is_gone: bool,
+    /// It is filed in the far cells.
+    pub is_far: bool,
+    pub priority: u8,
 }
 
 impl Glance {
     #[inline]
-    pub fn note_change(&mut self, round: u64) {
-        self.changed_in = self.changed_in.max(round);
+    pub fn place(&mut self, Pos { layer, x, y, .. }: Pos) {
+        (self.layer, self.x, self.y) = (layer, x, y);
     }
 
-    /// [`Pos::within`] without a branch. Both positions are in the world, so nothing overflows.
+    /// Whether what a client gets of it depends on that client.
     #[inline]
-    pub fn is_within(&self, radius: u32, centre: Pos) -> bool {
+    pub fn is_conditional(&self) -> bool {
+        self.changed_in == u64::MAX
+    }
+
+    /// Both positions are in the world, so nothing overflows.
+    #[inline]
+    pub fn distance_squared(&self, centre: Pos) -> u64 {
         let square = |a: i32, b: i32| i64::from(a.wrapping_sub(b)).pow(2) as u64;
-        let squared = square(self.pos.x, centre.x) + square(self.pos.y, centre.y);
-        self.present & (self.pos.layer == centre.layer) & (squared <= u64::from(radius).pow(2))
+        square(self.x, centre.x) + square(self.y, centre.y)
+    }
+
+    /// Whether it is seen from `centre`, with `margin` added to its range. It takes no branch.
+    #[inline]
+    pub fn is_in_range(&self, centre: Pos, margin: u32) -> bool {
+        let is_near = self.distance_squared(centre) <= u64::from(self.range + margin).pow(2);
+        self.present & (self.layer == centre.layer) & is_near
+    }
+
+    /// An entity leaves further out than it enters, so that one at the edge does not flicker.
+    #[inline]
+    pub fn stays_in_view(&self, centre: Pos) -> bool {
+        self.is_in_range(centre, self.range / 20)
     }
 }

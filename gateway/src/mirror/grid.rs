@@ -1,4 +1,7 @@
 //! The cells that clients watch, and what is in them.
+//!
+//! Entities that are seen from afar are filed on a level of larger cells. So however far that is, a
+//! client watches few cells, and nothing else in them is mirrored.
 
 use bytes::Bytes;
 use gamegrid_contract::Micros;
@@ -7,9 +10,10 @@ use slab::Slab;
 
 #[derive(Debug)]
 pub struct Grid {
-    cell_size: u32,
+    /// The near one, and the far one if the game has it.
+    levels: Vec<Level>,
     bounds: Rect,
-    slots: Map<Cell, u32>,
+    slots: Map<(bool, Cell), u32>,
     squares: Slab<Square>,
     /// The squares that hold emits.
     emitting: Vec<u32>,
@@ -20,9 +24,19 @@ pub struct Grid {
     pub changed: bool,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Level {
+    pub is_far: bool,
+    /// How far beyond a client's view the gateway subscribes, as a zone takes a while to answer.
+    pub margin: u32,
+    /// With the margin.
+    pub radius: u32,
+    cell_size: u32,
+}
+
 #[derive(Debug)]
 pub struct Square {
-    cell: Cell,
+    cell: (bool, Cell),
     watchers: u32,
     subscribed: bool,
     /// It had no watcher at the last trim.
@@ -51,7 +65,11 @@ pub struct Place {
 
 /// The cells of one client. Give it back with [`Grid::unwatch`].
 #[derive(Debug, Default)]
-pub struct WatchedCells {
+pub struct WatchedCells([Watch; 2]);
+
+/// On one level.
+#[derive(Debug, Default)]
+struct Watch {
     corners: Option<(Cell, Cell)>,
     squares: Vec<u32>,
 }
@@ -61,8 +79,14 @@ const MAX_EMITS_PER_CELL: usize = 256;
 
 impl Grid {
     pub fn new(rules: &Rules) -> Self {
+        let level = |is_far, view: u32, cell_size| {
+            let margin = view / 20 + (4 * rules.max_step).min(view);
+            (view > 0).then_some(Level { is_far, margin, radius: view + margin, cell_size })
+        };
+        let near = level(false, rules.view_radius, rules.cell_size);
+        let far = level(true, rules.far_view_radius, rules.far_cell_size());
         Self {
-            cell_size: rules.cell_size,
+            levels: near.into_iter().chain(far).collect(),
             bounds: rules.bounds(),
             slots: Map::default(),
             squares: Slab::default(),
@@ -73,45 +97,68 @@ impl Grid {
         }
     }
 
-    /// Moves `cells` to the cells within `radius` of `centre`.
     #[inline]
-    pub fn watch(&mut self, cells: &mut WatchedCells, centre: Pos, radius: u32) {
-        let corner = |by| Cell::of(self.bounds.clamp(centre.offset(by, by)), self.cell_size);
-        let (low, high) = (corner(-(radius as i32)), corner(radius as i32));
-        if cells.corners != Some((low, high)) {
-            self.watch_between(cells, low, high);
+    pub fn levels(&self) -> &[Level] {
+        &self.levels
+    }
+
+    /// Whether two positions are filed in the same place.
+    #[inline]
+    pub fn is_same_cell(&self, is_far: bool, from: Pos, to: Pos) -> bool {
+        self.cell(is_far, from) == self.cell(is_far, to)
+    }
+
+    /// Moves `cells` to those that a client at `centre` needs.
+    #[inline]
+    pub fn watch(&mut self, cells: &mut WatchedCells, centre: Pos) {
+        for (index, watch) in cells.0.iter_mut().enumerate().take(self.levels.len()) {
+            let Level { is_far, radius, cell_size, .. } = self.levels[index];
+            let corner = |by| Cell::of(self.bounds.clamp(centre.offset(by, by)), cell_size);
+            let (low, high) = (corner(-(radius as i32)), corner(radius as i32));
+            if watch.corners != Some((low, high)) {
+                self.watch_between(watch, is_far, low, high);
+            }
         }
     }
 
-    fn watch_between(&mut self, cells: &mut WatchedCells, low: Cell, high: Cell) {
-        self.unwatch(cells);
-        cells.corners = Some((low, high));
+    fn watch_between(&mut self, watch: &mut Watch, is_far: bool, low: Cell, high: Cell) {
+        self.release(watch);
+        watch.corners = Some((low, high));
         for y in low.y..=high.y {
             for x in low.x..=high.x {
-                let slot = self.slot(Cell { layer: low.layer, x, y });
+                let slot = self.slot((is_far, Cell { layer: low.layer, x, y }));
                 let square = &mut self.squares[slot as usize];
                 self.changed |= !square.subscribed;
                 (square.subscribed, square.idle) = (true, false);
                 square.watchers += 1;
-                cells.squares.push(slot);
+                watch.squares.push(slot);
             }
         }
     }
 
     pub fn unwatch(&mut self, cells: &mut WatchedCells) {
-        cells.corners = None;
-        for slot in cells.squares.drain(..) {
+        cells.0.iter_mut().for_each(|watch| self.release(watch));
+    }
+
+    fn release(&mut self, watch: &mut Watch) {
+        watch.corners = None;
+        for slot in watch.squares.drain(..) {
             self.squares[slot as usize].watchers -= 1;
         }
     }
 
     #[inline]
-    pub fn watched<'a>(&'a self, cells: &'a WatchedCells) -> impl Iterator<Item = &'a Square> {
-        cells.squares.iter().map(|slot| &self.squares[*slot as usize])
+    pub fn watched<'a>(
+        &'a self,
+        cells: &'a WatchedCells,
+        is_far: bool,
+    ) -> impl Iterator<Item = &'a Square> {
+        cells.0[usize::from(is_far)].squares.iter().map(|slot| &self.squares[*slot as usize])
     }
 
-    pub fn subscribed(&self) -> impl Iterator<Item = Cell> {
-        self.squares.iter().filter(|(_, square)| square.subscribed).map(|(_, square)| square.cell)
+    pub fn subscribed(&self, is_far: bool) -> Vec<Cell> {
+        let squares = self.squares.iter().filter(|(_, it)| it.subscribed && it.cell.0 == is_far);
+        squares.map(|(_, square)| square.cell.1).collect()
     }
 
     /// Gives up the cells that nobody has watched since the previous call. The delay keeps a client
@@ -129,8 +176,8 @@ impl Grid {
     }
 
     /// Files an entity that has only walked since the round `arrived_in`.
-    pub fn insert(&mut self, entity: u32, pos: Pos, arrived_in: u64) -> Place {
-        let slot = self.slot(Cell::of(pos, self.cell_size));
+    pub fn insert(&mut self, entity: u32, is_far: bool, pos: Pos, arrived_in: u64) -> Place {
+        let slot = self.slot(self.cell(is_far, pos));
         let square = &mut self.squares[slot as usize];
         square.stirred_in = square.stirred_in.max(arrived_in);
         self.stirred_in = self.stirred_in.max(arrived_in);
@@ -146,7 +193,7 @@ impl Grid {
     }
 
     pub fn emit(&mut self, now: Micros, pos: Pos, payload: Bytes) {
-        let Some(&slot) = self.slots.get(&Cell::of(pos, self.cell_size)) else { return };
+        let Some(&slot) = self.slots.get(&self.cell(false, pos)) else { return };
         let emits = &mut self.squares[slot as usize].emits;
         if emits.is_empty() {
             self.emitting.push(slot);
@@ -165,7 +212,12 @@ impl Grid {
         });
     }
 
-    fn slot(&mut self, cell: Cell) -> u32 {
+    #[inline]
+    fn cell(&self, is_far: bool, pos: Pos) -> (bool, Cell) {
+        (is_far, Cell::of(pos, self.levels[usize::from(is_far)].cell_size))
+    }
+
+    fn slot(&mut self, cell: (bool, Cell)) -> u32 {
         *self.slots.entry(cell).or_insert_with(|| {
             self.squares.insert(Square {
                 cell,

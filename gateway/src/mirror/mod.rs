@@ -6,16 +6,17 @@ mod glance;
 pub mod grid;
 pub mod motion;
 pub mod parts;
+pub mod picture;
 pub mod travel;
 pub mod zones;
 
 use gamegrid_contract::{Micros, control::Placement, layout::ZoneId};
-use gamegrid_world::{Cell, EntityId, Pos, Rules, RulesExt, Tick, collections::Map};
+use gamegrid_world::{EntityId, Pos, Rules, RulesExt, Tick, collections::Map};
 use slab::Slab;
 
-pub use self::entity::Entity;
+pub use self::{entity::Entity, glance::Glance};
 use self::{
-    entity::Loss, glance::Glance, grid::Grid, motion::Motion, travel::Odometer, zones::Zones,
+    entity::Loss, grid::Grid, motion::Motion, picture::Latest, travel::Odometer, zones::Zones,
 };
 
 #[derive(Debug)]
@@ -24,8 +25,9 @@ pub struct Mirror {
     pub zones: Zones,
     pub grid: Grid,
     pub entities: Slab<Entity>,
-    /// By the slots of `entities`.
+    /// Both by the slots of `entities`.
     pub glances: Vec<Glance>,
+    pub latest: Vec<Latest>,
     pub odometer: Odometer,
     /// Rises each time that the mirror settles, so a change is in a later round than all updates
     /// before it.
@@ -36,6 +38,8 @@ pub struct Mirror {
     feeds: u64,
     /// The entities that have no owner, or more than one sighting.
     unsettled: Vec<u32>,
+    /// Those whose track or view has changed since the mirror last settled.
+    changed: Vec<u32>,
 }
 
 /// Tracks stop when their zone has been silent for this long, and emits are dropped at this age.
@@ -48,26 +52,16 @@ impl Mirror {
             grid: Grid::new(&rules),
             entities: Slab::default(),
             glances: Vec::new(),
+            latest: Vec::new(),
             odometer: Odometer::default(),
             round: 0,
             slots: Map::default(),
             moved_in: Vec::new(),
             feeds: 0,
             unsettled: Vec::new(),
+            changed: Vec::new(),
             rules,
         }
-    }
-
-    /// How far beyond a client's view the gateway subscribes, as a zone takes a while to answer.
-    #[inline]
-    pub fn interest_margin(&self) -> u32 {
-        let Rules { view_radius, max_step, .. } = self.rules;
-        view_radius / 20 + (4 * max_step).min(view_radius)
-    }
-
-    #[inline]
-    pub fn interest_radius(&self) -> u32 {
-        self.rules.view_radius + self.interest_margin()
     }
 
     pub fn slot_of(&self, id: EntityId) -> Option<u32> {
@@ -76,7 +70,7 @@ impl Mirror {
 
     pub fn place_zones(&mut self, now: Micros, placements: &[Placement]) {
         let newest = self.zones.all.values().map(|zone| zone.tick).max().unwrap_or(0);
-        for id in self.zones.place(now, placements, self.interest_radius()) {
+        for id in self.zones.place(now, placements, self.grid.levels()[0].radius) {
             // Whichever zone has their places now will speak for them within a few ticks.
             let births = placements.iter().map(|placement| placement.span.born);
             let tick = births.max().unwrap_or(0).min(newest);
@@ -84,8 +78,8 @@ impl Mirror {
         }
     }
 
-    /// Decides on the entities that have no owner or several, and stops what nobody moves. Call it
-    /// before writing updates.
+    /// Decides on the entities that have no owner or several, stops what nobody moves, and renews
+    /// the pictures. Call it before writing updates.
     pub fn settle(&mut self, now: Micros) {
         let stale = now.saturating_sub(STALE_TICKS * self.rules.tick_micros());
         self.grid.expire_emits(stale);
@@ -107,7 +101,7 @@ impl Mirror {
             if entity.owner.is_none() {
                 let stands = entity.loss.is_some_and(|loss| loss.gone || loss.at < stale);
                 if stands && entity.motion.halt() {
-                    note_new_track(entity, &mut self.glances[slot as usize], self.round);
+                    note_change(entity, slot, &mut self.changed);
                 }
                 if entity.is_given_up(&self.zones) {
                     self.vanish(slot);
@@ -115,7 +109,23 @@ impl Mirror {
             }
             self.note_if_unsettled(slot);
         }
+        self.renew_pictures();
         self.round += 1;
+    }
+
+    fn renew_pictures(&mut self) {
+        for slot in self.changed.drain(..).map(|slot| slot as usize) {
+            let Some(entity) = self.entities.get_mut(slot) else { continue };
+            if !std::mem::take(&mut entity.has_changed) || entity.place.is_none() {
+                continue;
+            }
+            let (is_new, glance) = (self.latest[slot].renew(entity), &mut self.glances[slot]);
+            if entity.parts.conditional {
+                glance.changed_in = u64::MAX;
+            } else if is_new || glance.changed_in == u64::MAX {
+                glance.changed_in = self.round;
+            }
+        }
     }
 
     fn hide(&mut self, slot: u32, zone: ZoneId, loss: Loss) {
@@ -177,13 +187,22 @@ impl Mirror {
         let entity = &mut self.entities[slot as usize];
         let Some((index, tick)) = entity.choose(&self.zones) else { return };
         let sighting = &entity.sightings[index];
-        let (zone, pos) = (sighting.zone, sighting.pos);
-        if entity.parts.set(&sighting.view) || entity.place.is_none() {
-            self.glances[slot as usize].changed_in =
-                if entity.parts.conditional { u64::MAX } else { self.round };
-        }
+        let (zone, pos, visibility) = (sighting.zone, sighting.pos, sighting.visibility);
         (entity.owner, entity.player) = (Some(zone), sighting.player);
+        if entity.parts.set(&sighting.view) || entity.place.is_none() {
+            note_change(entity, slot, &mut self.changed);
+        }
+        let glance = &mut self.glances[slot as usize];
+        let (range, present) = (visibility.range(&self.rules), entity.parts.is_for_others());
+        // A client finds what has become visible as it finds what has jumped there.
+        let turns_up = (range, present) != (glance.range, glance.present);
+        (glance.range, glance.present, glance.priority) = (range, present, visibility.priority());
+        glance.is_far = visibility.is_far(&self.rules);
         self.put(slot, zone, tick, pos);
+        if turns_up {
+            self.entities[slot as usize].arrived_in = self.round;
+            self.file(slot);
+        }
     }
 
     /// Moves the entity to where its owner, `zone`, has it after `tick`.
@@ -192,24 +211,22 @@ impl Mirror {
         let (entity, glance) =
             (&mut self.entities[slot as usize], &mut self.glances[slot as usize]);
         let from = std::mem::replace(&mut entity.pos, pos);
-        (glance.pos, glance.present) = (pos, true);
+        glance.place(pos);
         if entity.place.is_none() {
             entity.motion = Motion::new(tick, pos);
         } else if entity.motion.observe(tick, pos, &self.rules) {
-            note_new_track(entity, glance, self.round);
+            note_change(entity, slot, &mut self.changed);
         }
         if !entity.motion.track.is_still() && entity.moving_in.replace(zone) != Some(zone) {
             self.zones.all.entry(zone).and_modify(|zone| zone.moving.push(slot));
         }
-        let Rules { max_step, cell_size, .. } = self.rules;
+        let max_step = self.rules.max_step;
         if entity.place.is_none() || !self.odometer.walk(&mut entity.way, from, pos, max_step) {
             entity.arrived_in = self.round;
-        } else if Cell::of(from, cell_size) == Cell::of(pos, cell_size) {
+        } else if self.grid.is_same_cell(glance.is_far, from, pos) {
             return;
         }
-        let arrived_in = entity.arrived_in;
-        self.unfile(slot);
-        self.entities[slot as usize].place = Some(self.grid.insert(slot, pos, arrived_in));
+        self.file(slot);
     }
 
     /// Runs `test`, which says whether it changed the track, on a zone's moving entities, but for
@@ -226,7 +243,7 @@ impl Mirror {
             };
             let owned = entity.owner == Some(id);
             if owned && test(entity, &self.rules) {
-                note_new_track(entity, &mut self.glances[*slot as usize], self.round);
+                note_change(entity, *slot, &mut self.changed);
             }
             entity.moving_in.take_if(|_| !owned || entity.motion.track.is_still()).is_none()
         });
@@ -239,12 +256,20 @@ impl Mirror {
             glance.generation = glance.generation.wrapping_add(1);
             (glance.present, glance.changed_in) = (false, self.round);
             glance.previous_is_gone = entity.loss.is_some_and(|loss| loss.gone);
+            self.latest[slot as usize] = Latest::default();
             self.unfile(slot);
         }
         if self.entities[slot as usize].sightings.is_empty() {
             self.slots.remove(&self.entities[slot as usize].id);
             self.entities.remove(slot as usize);
         }
+    }
+
+    fn file(&mut self, slot: u32) {
+        self.unfile(slot);
+        let entity = &mut self.entities[slot as usize];
+        let is_far = self.glances[slot as usize].is_far;
+        entity.place = Some(self.grid.insert(slot, is_far, entity.pos, entity.arrived_in));
     }
 
     fn unfile(&mut self, slot: u32) {
@@ -256,7 +281,9 @@ impl Mirror {
     }
 }
 
-fn note_new_track(entity: &mut Entity, glance: &mut Glance, round: u64) {
-    entity.track_version = entity.track_version.wrapping_add(1);
-    glance.note_change(round);
+#[inline]
+fn note_change(entity: &mut Entity, slot: u32, changed: &mut Vec<u32>) {
+    if !std::mem::replace(&mut entity.has_changed, true) {
+        changed.push(slot);
+    }
 }

@@ -9,21 +9,22 @@ pub struct Motion {
     /// Counts the moves that no step could have made.
     pub jumps: u8,
     last: Sample,
-    /// Where the present straight run began. Positions are whole units, so only a long baseline
-    /// gives the velocity's fraction.
-    anchor: Sample,
+    /// The velocity with which it got there.
+    course: [i32; 3],
 }
 
 impl Motion {
     pub fn new(tick: Tick, pos: Pos) -> Self {
         let last = Sample { tick, at: axes(pos) };
-        Self { track: last.track([0; 3]), jumps: 0, last, anchor: last }
+        Self { track: last.track([0; 3]), jumps: 0, last, course: [0; 3] }
     }
 
     /// Notes that the entity was still where it was last seen at `tick`.
     #[inline]
     pub fn stayed_through(&mut self, tick: Tick) {
-        self.last.tick = self.last.tick.max(tick);
+        if self.last.tick < tick {
+            (self.last.tick, self.course) = (tick, [0; 3]);
+        }
     }
 
     #[inline]
@@ -36,11 +37,13 @@ impl Motion {
     pub fn observe(&mut self, tick: Tick, pos: Pos, rules: &Rules) -> bool {
         let sample = Sample { tick, at: axes(pos) };
         let last = std::mem::replace(&mut self.last, sample);
+        let has_jumped = self.note_course(last, rules.max_step);
         let error = gap(self.track.at(tick), sample.at);
         let squared = error.iter().fold(0_u64, |sum, axis| sum.saturating_add(axis * axis));
         let off = squared > u64::from(rules.position_tolerance).pow(2);
         if off {
-            self.track = sample.track(self.fit(last, sample, rules));
+            self.jumps = self.jumps.wrapping_add(has_jumped.into());
+            self.track = self.fit(self.track, tick);
         }
         off
     }
@@ -49,33 +52,44 @@ impl Motion {
     pub fn halt(&mut self) -> bool {
         let moving = !self.track.is_still();
         if moving {
-            (self.track, self.anchor) = (self.last.track([0; 3]), self.last);
+            (self.track, self.course) = (self.last.track([0; 3]), [0; 3]);
         }
         moving
     }
 
-    fn fit(&mut self, last: Sample, sample: Sample, rules: &Rules) -> [i32; 3] {
-        let ticks = sample.tick.saturating_sub(last.tick);
-        let [dx, dy, _] = gap(last.at, sample.at);
-        let possible = u64::from(rules.max_step).saturating_mul(ticks);
-        if ticks == 0 || dx.max(dy) > possible {
-            // A rollback or a teleport moved it, which says nothing of its course.
-            self.anchor = sample;
-            if dx.max(dy) <= possible.saturating_add(u64::from(rules.max_step) * ROLLBACK_TICKS) {
-                return self.track.velocity;
-            }
-            self.jumps = self.jumps.wrapping_add(1);
-            return [0; 3];
-        }
-        let corrected = Sample { tick: self.track.tick, at: self.track.origin };
-        let straight = |from: Sample| {
-            from.tick <= corrected.tick
-                && corrected.is_between(from, sample)
-                && last.is_between(from, sample)
+    /// The track that follows `old` through the entity's position at `tick`. If it can be, it is one
+    /// that a nudge makes.
+    #[inline]
+    pub fn fit(&self, old: Track, tick: Tick) -> Track {
+        let course = if self.last.tick < tick { [0; 3] } else { self.course };
+        let is_within = |units: u64, velocity| {
+            gap(velocity, course).into_iter().all(|gap| gap <= units * VELOCITY_SCALE as u64)
         };
-        self.anchor =
-            [self.anchor, corrected].into_iter().find(|from| straight(*from)).unwrap_or(last);
-        self.anchor.velocity_to(sample)
+        let now = Sample { tick, at: self.last.at };
+        let nudged = old.nudged(tick, old.offset_to(tick, now.at));
+        if is_within(2, nudged.velocity) {
+            return nudged;
+        }
+        // Positions are whole units, so only a long baseline gives the velocity's fraction.
+        let start = Sample { tick: old.tick, at: old.origin };
+        let average = (start.tick < tick).then(|| start.velocity_to(now));
+        now.track(average.filter(|average| is_within(1, *average)).unwrap_or(course))
+    }
+
+    /// Returns whether the move from `before` is a jump.
+    #[inline]
+    fn note_course(&mut self, before: Sample, max_step: u32) -> bool {
+        let ticks = self.last.tick.saturating_sub(before.tick);
+        let [dx, dy, _] = gap(before.at, self.last.at);
+        let possible = u64::from(max_step).saturating_mul(ticks);
+        let has_jumped = dx.max(dy) > possible.saturating_add(u64::from(max_step) * ROLLBACK_TICKS);
+        if has_jumped {
+            self.course = [0; 3];
+        } else if ticks > 0 && dx.max(dy) <= possible {
+            self.course = before.velocity_to(self.last);
+        }
+        // Otherwise a rollback moved it, which says nothing of its course.
+        has_jumped
     }
 }
 
@@ -94,24 +108,14 @@ impl Sample {
     }
 
     /// `later` has a higher tick.
+    #[inline]
     fn velocity_to(self, later: Self) -> [i32; 3] {
-        let ticks = (later.tick - self.tick) as f64;
-        std::array::from_fn(|axis| {
-            let distance = f64::from(later.at[axis]) - f64::from(self.at[axis]);
-            (distance * VELOCITY_SCALE as f64 / ticks).round() as i32
-        })
-    }
-
-    /// Whether only rounding keeps this off the line from `from` to `to`.
-    fn is_between(self, from: Self, to: Self) -> bool {
-        if self.tick < from.tick || to.tick <= self.tick {
-            return false;
+        let way = |axis: usize| i64::from(later.at[axis]) - i64::from(self.at[axis]);
+        let scaled: [i64; 3] = std::array::from_fn(|axis| way(axis) * VELOCITY_SCALE);
+        match later.tick - self.tick {
+            1 => scaled.map(|way| way as i32),
+            ticks => scaled.map(|way| (way as f64 / ticks as f64).round() as i32),
         }
-        let share = (self.tick - from.tick) as f64 / (to.tick - from.tick) as f64;
-        (0..3).all(|axis| {
-            let (start, end) = (f64::from(from.at[axis]), f64::from(to.at[axis]));
-            (start + (end - start) * share - f64::from(self.at[axis])).abs() < 1.0
-        })
     }
 }
 

@@ -1,38 +1,28 @@
-//! An entity's view, read once, so that each client only compares numbers.
+//! An entity's view, read once for all clients.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
 use bytes::Bytes;
 use gamegrid_world::{
     Audience,
-    view::{ViewItem, items},
+    view::{Items, ViewItem},
 };
 
 #[derive(Debug, Default)]
 pub struct Parts {
-    encoded: Bytes,
+    items: Items,
     /// In order of number, and then as the game gave them.
-    parts: Vec<Part>,
-    /// Those of the parts that are for everyone.
-    public: Stamps,
+    parts: Vec<(Part, Readers)>,
     /// Rises with each change.
     pub version: u32,
-    last_stamp: u32,
     /// Some part's audience can change while the view does not.
     pub conditional: bool,
 }
 
-/// The numbers and stamps of some parts, in order. The pointer is thin, as each client keeps one
-/// for each entity in view.
-pub type Stamps = Arc<Vec<(u8, u32)>>;
-
 #[derive(Clone, Debug)]
 pub struct Part {
     pub number: u8,
-    /// Within an entity, parts with one stamp have the same number and bytes.
-    pub stamp: u32,
     pub bytes: Bytes,
-    readers: Readers,
 }
 
 /// What decides the audiences that a client is in.
@@ -43,16 +33,30 @@ pub struct Viewer<'a> {
     pub topics: &'a [String],
 }
 
+impl Viewer<'_> {
+    /// It gets only what is for everyone.
+    pub const STRANGER: Self = Self { is_owner: false, distance_squared: u64::MAX, topics: &[] };
+}
+
+/// A part that stays as it is keeps its memory, which then need not be read.
+impl PartialEq for Part {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.bytes[..], &other.bytes[..]);
+        self.number == other.number && (std::ptr::eq(ours, theirs) || ours == theirs)
+    }
+}
+
 impl Parts {
     /// Takes a view, and says whether it differs from the last.
-    pub fn set(&mut self, encoded: &Bytes) -> bool {
-        if self.encoded == encoded {
+    pub fn set(&mut self, items: &Items) -> bool {
+        if self.items == *items {
             return false;
         }
-        self.encoded = encoded.clone();
+        self.items = items.clone();
         self.version = self.version.wrapping_add(1);
         let old_count = self.parts.len();
-        for item in items(encoded) {
+        for (item, encoded) in items.iter() {
             if item == ViewItem::Unfinished {
                 self.keep_unwritten(old_count);
             }
@@ -64,23 +68,12 @@ impl Parts {
                 Audience::Topic(topic) => Readers::Topic(encoded.slice_ref(topic.as_bytes())),
                 _ => continue,
             };
-            let old = &self.parts[..old_count];
-            let same = old[old.partition_point(|part| part.number < number)..]
-                .iter()
-                .take_while(|part| part.number == number)
-                .find(|part| part.bytes == bytes);
-            let stamp = same.map(|part| part.stamp).unwrap_or_else(|| {
-                self.last_stamp = self.last_stamp.wrapping_add(1);
-                self.last_stamp
-            });
-            self.parts.push(Part { number, stamp, bytes: encoded.slice_ref(bytes), readers });
+            self.parts.push((Part { number, bytes: encoded.slice_ref(bytes) }, readers));
         }
         self.parts.drain(..old_count);
-        self.parts.sort_by_key(|part| part.number);
+        self.parts.sort_by_key(|(part, _)| part.number);
         self.conditional = (self.parts.iter())
-            .any(|part| matches!(part.readers, Readers::Within(_) | Readers::Topic(_)));
-        let stranger = Viewer { is_owner: false, distance_squared: u64::MAX, topics: &[] };
-        self.public = Arc::new(self.stamps(stranger).collect());
+            .any(|(_, readers)| matches!(readers, Readers::Within(_) | Readers::Topic(_)));
         true
     }
 
@@ -89,42 +82,34 @@ impl Parts {
     #[cold]
     fn keep_unwritten(&mut self, old_count: usize) {
         let (old, new) = self.parts.split_at(old_count);
-        let written: BTreeSet<_> = new.iter().map(|part| part.number).collect();
-        let kept = old.iter().filter(|part| !written.contains(&part.number));
+        let written: BTreeSet<_> = new.iter().map(|(part, _)| part.number).collect();
+        let kept = old.iter().filter(|(part, _)| !written.contains(&part.number));
         self.parts.extend(kept.cloned().collect::<Vec<_>>());
     }
 
-    /// Most viewers share theirs.
-    pub fn stamps_for(&self, viewer: Viewer<'_>) -> Stamps {
-        let is_stranger = !viewer.is_owner && !self.conditional;
-        if is_stranger || self.stamps(viewer).eq(self.public.iter().copied()) {
-            return self.public.clone();
-        }
-        Arc::new(self.stamps(viewer).collect())
-    }
-
-    pub fn stamps<'a>(&'a self, viewer: Viewer<'a>) -> impl Iterator<Item = (u8, u32)> {
-        self.seen_by(viewer).map(|part| (part.number, part.stamp))
+    /// Whether any client but its owner can be in the audience of a part.
+    pub fn is_for_others(&self) -> bool {
+        self.parts.iter().any(|(_, readers)| !matches!(readers, Readers::Owner))
     }
 
     /// The first part of each number that `viewer` may have, in order of number.
     #[inline]
-    pub fn seen_by<'a>(&'a self, viewer: Viewer<'a>) -> impl Iterator<Item = &'a Part> {
+    pub fn seen_by<'a>(&'a self, viewer: Viewer<'a>) -> impl Iterator<Item = &'a Part> + Clone {
         let mut taken = None;
-        self.parts.iter().filter(move |part| {
-            let allowed = match &part.readers {
+        self.parts.iter().filter_map(move |(part, readers)| {
+            let allowed = match readers {
                 Readers::Everyone => true,
                 Readers::Within(squared) => viewer.distance_squared <= *squared,
                 Readers::Owner => viewer.is_owner,
                 Readers::Topic(topic) => viewer.topics.iter().any(|ours| ours == topic),
             };
-            allowed && taken.replace(part.number) != Some(part.number)
+            (allowed && taken.replace(part.number) != Some(part.number)).then_some(part)
         })
     }
 
     /// The topics of the entity's player.
     pub fn subscriptions(&self) -> impl Iterator<Item = &str> {
-        items(&self.encoded).filter_map(|item| match item {
+        self.items.iter().filter_map(|(item, _)| match item {
             ViewItem::Subscription(topic) => Some(topic),
             ViewItem::Part { .. } | ViewItem::Unfinished => None,
         })

@@ -8,7 +8,7 @@ use gamegrid_contract::{
     feed::{Feed, SUBSCRIPTION_MICROS, Subscription},
     layout::{Span, ZoneId},
 };
-use gamegrid_world::{Cell, EntityId, Rules, Tick};
+use gamegrid_world::{Cell, EntityId, Rules, RulesExt, Tick};
 
 #[derive(Debug, Default)]
 pub struct Zones {
@@ -146,14 +146,16 @@ impl Zone {
         if new { Usable::News } else { Usable::Nothing }
     }
 
-    /// Takes the share of `cells` that concerns this zone.
-    pub fn want(&mut self, now: Micros, cells: &[Cell], seek: &[EntityId], rules: &Rules) {
+    /// Takes the share of the near and far `cells` that concerns this zone.
+    pub fn want(&mut self, now: Micros, cells: &[Vec<Cell>; 2], seek: &[EntityId], rules: &Rules) {
         let area = self.span.rect.grown(rules.reach + rules.max_step);
-        let near = cells.iter().filter(|cell| area.overlaps(cell.rect(rules.cell_size)));
-        if self.subscription.seek != seek || !near.clone().eq(&self.subscription.cells) {
-            self.subscription.cells = near.copied().collect();
-            self.subscription.seek = seek.to_vec();
-            self.subscription.version += 1;
+        let [near, far] = [(&cells[0], rules.cell_size), (&cells[1], rules.far_cell_size())]
+            .map(|(cells, size)| cells.iter().filter(move |cell| area.overlaps(cell.rect(size))));
+        let old = &mut self.subscription;
+        if old.seek != seek || !near.clone().eq(&old.cells) || !far.clone().eq(&old.far_cells) {
+            (old.cells, old.far_cells) = (near.copied().collect(), far.copied().collect());
+            old.seek = seek.to_vec();
+            old.version += 1;
             self.renew_at = now;
         }
     }
@@ -172,7 +174,7 @@ impl Zone {
             span,
             incarnation,
             // The clock keeps streams rising if a zone is listed, dropped and listed again.
-            subscription: Subscription { stream: now, version: 0, cells: vec![], seek: vec![] },
+            subscription: Subscription { stream: now, ..Subscription::default() },
             renew_at: now,
             next_seq: 0,
             newest: None,

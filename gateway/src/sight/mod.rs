@@ -1,357 +1,276 @@
 //! Chooses what goes into one client's update.
 //!
-//! Nothing is queued. Each update compares what the client was told with the mirror, so whatever
-//! a slow client or a full budget leaves out is sent later in its latest form.
+//! Nothing is queued. Each update compares the pictures that the client holds with the mirror's, so
+//! whatever a slow client or a full budget leaves out is sent later in its latest form. An entity
+//! that the client may not see is never more than a candidate, and takes neither room nor bytes.
 
-mod known;
+mod budget;
+mod change;
+mod own;
 mod range;
+mod room;
+mod table;
+mod viewpoint;
 
-use std::{cmp::Reverse, hint::black_box};
+use std::{hint::black_box, mem, rc::Rc};
 
-use gamegrid_proto::client::{
-    records::{Kind, PartsWriter, Record},
-    v1,
-};
-use gamegrid_world::{Pos, Tick};
+use gamegrid_proto::client::v1;
+use gamegrid_world::Pos;
 
 use self::{
-    known::{Known, Need},
+    budget::{Budget, Due},
+    own::Own,
     range::{Marks, Range},
+    room::{MAX_OTHERS, Room, rank},
+    table::{Known, Table},
 };
-use crate::{
-    Settings,
-    mirror::{Mirror, grid::WatchedCells, parts::Viewer},
+pub use self::{
+    change::{Additions, Changes},
+    viewpoint::Viewpoint,
 };
 
 #[derive(Debug, Default)]
 pub struct Sight {
-    /// The entities in range. `known` runs beside it, and is read only for those that changed.
-    watched: Vec<Watched>,
-    known: Vec<Known>,
-    handles: Handles,
+    own: Own,
+    table: Table,
     range: Range,
+    room: Room,
+    budget: Budget,
     /// The mirror's round at the last look.
     pub round: u64,
-    /// How much less than the view radius it sees, to stay under [`MAX_IN_VIEW`].
-    narrowed_by: u32,
     updates: u32,
+    /// The last update after which no entity waited to enter.
+    filled_in: u32,
     last_emit: Option<u64>,
-    /// Bytes left for the nearest entities and for the others. A large record runs one into debt.
-    near_credit: i64,
-    far_credit: i64,
     complete: bool,
-}
-
-/// Who is looking, and when.
-#[derive(Clone, Copy)]
-pub struct Eye<'a> {
-    pub mirror: &'a Mirror,
-    pub settings: &'a Settings,
-    pub own_slot: u32,
-    pub centre: Pos,
-    /// The first round whose changes the client has not been looked at for.
-    pub since: u64,
-    pub cells: &'a WatchedCells,
-    pub topics: &'a [String],
-    pub tick: Tick,
 }
 
 /// What [`Sight::look`] wrote, and the buffers that all clients share.
 #[derive(Debug, Default)]
 pub struct Scratch {
-    pub records: Vec<u8>,
+    pub changes: Changes,
     pub emits: Vec<v1::Emit>,
     pub complete: bool,
-    /// Records that the budget put off.
+    /// Entities that the budget put off.
     pub deferred: usize,
-    parts: PartsWriter,
-    /// Indices of `watched` that need more than a glance.
-    changed: Vec<usize>,
+    /// The handles that need more than a glance.
+    listed: Vec<u16>,
     due: Vec<Due>,
     marks: Marks,
-    entering: Vec<u32>,
 }
 
-const MAX_IN_VIEW: usize = 4096;
-/// So many of the nearest changes go before all others.
-const NEAREST: usize = 20;
 /// A view is called complete within this many updates. The first few are too early, as zones have
 /// yet to answer the subscription.
 const COMPLETE_UPDATES: std::ops::Range<u32> = 6..100;
-/// Beyond its budget an update holds at most three views and an emit, so it stays under 3 MiB.
-const MAX_BUDGET_BYTES: i64 = 1 << 20;
-const MAX_DEBT_BYTES: i64 = 16 * 1024;
-const EMIT_OVERHEAD_BYTES: i64 = 16;
+const EMIT_OVERHEAD_BYTES: usize = 16;
 
 impl Sight {
-    pub fn look(&mut self, eye: Eye<'_>, scratch: &mut Scratch) {
-        let budget = i64::from(eye.settings.bytes_per_second / eye.mirror.rules.tick_rate);
-        let budget = budget.clamp(4, MAX_BUDGET_BYTES);
-        let refill = |credit: i64, share: i64| (credit.max(-MAX_DEBT_BYTES) + share).min(share);
-        self.near_credit = refill(self.near_credit, budget - budget / 4);
-        self.far_credit = refill(self.far_credit, budget / 4);
-        self.updates = self.updates.wrapping_add(1);
-        scratch.records.clear();
+    pub fn look(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) {
+        let mirror = from.mirror;
+        self.budget.refill(from.settings.bytes_per_second / mirror.rules.tick_rate);
+        (self.updates, self.round) = (self.updates.wrapping_add(1), mirror.round);
+        scratch.changes.start(mirror.round);
         scratch.emits.clear();
-        scratch.due.clear();
-        self.round = eye.mirror.round;
 
-        let radius = self.narrow(eye.mirror.rules.view_radius);
-        self.glance(eye, radius + radius / 20, scratch);
-        self.admit(eye, radius, scratch);
-        self.hear(eye, radius, scratch, budget / 2);
-        self.review(eye, scratch);
-        self.near_credit -= scratch.records.len() as i64;
-        let mut due = std::mem::take(&mut scratch.due);
-        let sent = self.spend(eye, &mut due, scratch);
-        scratch.deferred = due.len() - sent;
+        self.hear(from, &mut scratch.emits);
+        self.table.list_news(&mirror.glances, from.centre, from.since, &mut scratch.listed);
+        black_box(self.table.fetch(&scratch.listed));
+        self.drop_departed(from, scratch);
+        if self.own.enters(from) {
+            self.range.start_over();
+        }
+        self.budget.charge(self.own.write(from, &mut scratch.changes));
+        self.range.follow(from, &self.table, &mut scratch.marks);
+        self.admit(from, scratch);
+        self.review(from, scratch);
+        let is_filled = self.spend(from, scratch);
+        self.budget.charge(scratch.changes.finish());
+
         scratch.complete = !self.complete
             && self.updates >= COMPLETE_UPDATES.start
-            && (self.updates >= COMPLETE_UPDATES.end
-                || due[sent..].iter().all(|due| self.known[due.index].handle.is_some()));
+            && (self.updates >= COMPLETE_UPDATES.end || is_filled);
         self.complete |= scratch.complete;
-        scratch.due = due;
     }
 
     /// Reads from each cache line that a look at a usual view starts with.
     #[inline]
     pub fn touch(&self) -> u64 {
-        let slot = |index: usize| self.watched.get(index).map_or(0, |watched| watched.0);
-        let own = self.known.first().map_or(0, Known::touch);
-        own ^ u64::from(slot(0) ^ slot(16) ^ slot(32) ^ slot(48) ^ self.range.touch())
+        self.own.touch() ^ u64::from(self.table.touch() ^ self.range.touch())
     }
 
-    /// Returns how far the client sees.
-    fn narrow(&mut self, view_radius: u32) -> u32 {
-        if self.watched.len() >= MAX_IN_VIEW {
-            self.narrowed_by += (view_radius - self.narrowed_by) / 8;
-        } else if self.watched.len() < MAX_IN_VIEW * 3 / 4 {
-            self.narrowed_by = self.narrowed_by.saturating_sub(view_radius.div_ceil(64));
-        }
-        view_radius - self.narrowed_by
-    }
-
-    /// Drops the entities that have vanished or are beyond `radius`, and lists the changed ones.
-    fn glance(&mut self, eye: Eye<'_>, radius: u32, scratch: &mut Scratch) {
-        let (glances, mut changed) =
-            (&eye.mirror.glances[..], std::mem::take(&mut scratch.changed));
-        changed.resize(self.watched.len(), 0);
-        let mut count = 0;
-        for (index, watched) in self.watched.iter().enumerate() {
-            let glance = &glances[watched.slot() as usize];
-            let is_news = watched.is_flagged() | (glance.changed_in >= eye.since);
-            changed[count] = index;
-            count += usize::from(is_news | !glance.is_within(radius, eye.centre));
-        }
-        changed.truncate(count);
-        // These are rarely in the cache. A loop with no other work waits for all of them at once.
-        black_box(changed.iter().fold(0, |sum, index| sum ^ self.known[*index].touch()));
-        // From the back, so that an entity that fills a gap has been dealt with.
-        for position in (0..count).rev() {
-            let index = changed[position];
-            let slot = self.watched[index].slot();
-            let glance = &glances[slot as usize];
-            let generations = glance.generation.wrapping_sub(self.known[index].generation);
-            if generations == 0 && glance.is_within(radius, eye.centre) {
-                continue;
-            }
-            let gone = generations == 1 && glance.previous_is_gone;
-            self.forget(index, if gone { Kind::Gone } else { Kind::Leave }, scratch);
-            self.watched.swap_remove(index);
-            self.known.swap_remove(index);
-            self.range.keep_in_mind(slot);
-            // If the filler is listed, it is the last, and takes over this entry.
-            if index < self.watched.len() && changed.last() == Some(&self.watched.len()) {
-                changed.pop();
-            } else {
-                changed.remove(position);
-            }
-        }
-        scratch.changed = changed;
-    }
-
-    /// Watches the entities that have come within `radius`, and the player's own in any case.
-    fn admit(&mut self, eye: Eye<'_>, radius: u32, scratch: &mut Scratch) {
-        if !scratch.changed.iter().any(|index| self.watched[*index].slot() == eye.own_slot) {
-            self.watch(eye, eye.own_slot, scratch);
-            self.range.start_over();
-        }
-        let watched = self.watched.iter().map(|watched| watched.slot());
-        self.range.find(eye, radius, watched, (&mut scratch.marks, &mut scratch.entering));
-        for index in 0..scratch.entering.len() {
-            self.watch(eye, scratch.entering[index], scratch);
-        }
-    }
-
-    fn watch(&mut self, eye: Eye<'_>, slot: u32, scratch: &mut Scratch) {
-        scratch.changed.push(self.watched.len());
-        self.watched.push(Watched(slot));
-        // Doubling would waste a third of a client's memory.
-        if self.known.len() == self.known.capacity() {
-            self.known.reserve_exact(8 + self.known.len() / 8);
-        }
-        self.known.push(Known::new(eye.mirror.glances[slot as usize].generation, self.updates));
-    }
-
-    /// Takes the new emits within `radius`.
-    fn hear(&mut self, eye: Eye<'_>, radius: u32, scratch: &mut Scratch, reserved_credit: i64) {
-        let grid = &eye.mirror.grid;
+    /// Takes the new emits within the view radius.
+    fn hear(&mut self, from: Viewpoint<'_>, emits: &mut Vec<v1::Emit>) {
+        let (grid, radius) = (&from.mirror.grid, from.mirror.rules.view_radius);
         let last_emit = self.last_emit.replace(grid.last_emit);
         let Some(last_emit) = last_emit.filter(|last| *last < grid.last_emit) else { return };
-        for square in grid.watched(eye.cells) {
+        for square in grid.watched(from.cells, false) {
             for emit in square.emits.iter().rev().take_while(|emit| emit.serial > last_emit) {
-                if self.near_credit > reserved_credit && eye.centre.within(radius, emit.pos) {
-                    self.near_credit -= emit.payload.len() as i64 + EMIT_OVERHEAD_BYTES;
+                if self.budget.has_room_for_emits() && from.centre.within(radius, emit.pos) {
+                    self.budget.charge(emit.payload.len() + EMIT_OVERHEAD_BYTES);
                     let Pos { x, y, z, .. } = emit.pos;
-                    scratch.emits.push(v1::Emit { x, y, z, payload: emit.payload.clone() });
+                    emits.push(v1::Emit { x, y, z, payload: emit.payload.clone() });
                 }
             }
         }
-        scratch.emits.reverse();
+        emits.reverse();
     }
 
-    /// Lists the entities that need a record. The player's own is written whatever the budget.
-    fn review(&mut self, eye: Eye<'_>, scratch: &mut Scratch) {
-        let changed = std::mem::take(&mut scratch.changed);
-        for &index in &changed {
-            let slot = self.watched[index].slot();
-            let (viewer, known) = (eye.viewer(slot), &mut self.known[index]);
-            let need = known.need(&eye.mirror.entities[slot as usize], viewer, eye.tick);
-            self.watched[index].flag(need == Need::Record || viewer.is_owner);
-            match need {
-                Need::Record if viewer.is_owner => _ = self.write(eye, index, scratch),
-                Need::Record => {
-                    let waited = self.updates.wrapping_sub(known.sent_in);
-                    let distance_squared = viewer.distance_squared;
-                    if known.handle.is_none() || eye.is_tier_due(distance_squared, waited) {
-                        scratch.due.push(Due { index, distance_squared, waited });
+    /// Drops the listed entities that have vanished or are out of range.
+    fn drop_departed(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) {
+        for &handle in &scratch.listed {
+            let Some((slot, known)) = self.table.entry(handle) else { continue };
+            let glance = &from.mirror.glances[slot as usize];
+            if glance.generation != known.generation || !glance.stays_in_view(from.centre) {
+                self.leave(from, handle, &mut scratch.changes);
+            }
+        }
+    }
+
+    /// Makes the entities due that are in range, that the client may see, and that there is room for.
+    fn admit(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) {
+        self.room.start(self.updates);
+        if self.room.is_closed(self.table.len()) {
+            return;
+        }
+        let (room, waited) = (&self.room, self.updates.wrapping_sub(self.filled_in));
+        let places = if room.is_reviewed() { MAX_OTHERS - self.table.len() } else { usize::MAX };
+        self.range.offer(from, |slot| {
+            let glance = &from.mirror.glances[slot as usize];
+            let (distance_squared, priority) =
+                (glance.distance_squared(from.centre), glance.priority);
+            let fits =
+                scratch.due.len() < places && room.admits(rank(glance, distance_squared, false));
+            let Some(picture) = fits.then(|| from.picture(slot, None)).flatten() else {
+                return false;
+            };
+            let (handle, nudge) = (None, None);
+            scratch.due.push(Due {
+                slot,
+                handle,
+                picture,
+                nudge,
+                distance_squared,
+                waited,
+                priority,
+            });
+            true
+        });
+        if self.table.len() + scratch.due.len() > MAX_OTHERS {
+            self.make_room(from, scratch);
+        }
+    }
+
+    #[cold]
+    fn make_room(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) {
+        let ranked = |slot: u32, is_in_view| {
+            let glance = &from.mirror.glances[slot as usize];
+            rank(glance, glance.distance_squared(from.centre), is_in_view)
+        };
+        let in_view = self.table.iter().map(|(handle, slot)| (ranked(slot, true), Err(handle)));
+        let entering =
+            scratch.due.iter().enumerate().map(|(index, due)| (ranked(due.slot, false), Ok(index)));
+        let mut all: Vec<_> = in_view.chain(entering).collect();
+        self.room.review(self.updates, &mut all);
+        let mut refused = Vec::new();
+        for &(_, loser) in &all[MAX_OTHERS..] {
+            match loser {
+                Ok(index) => refused.push(index),
+                Err(handle) => self.leave(from, handle, &mut scratch.changes),
+            }
+        }
+        refused.sort_unstable();
+        for index in refused.into_iter().rev() {
+            self.range.keep_in_mind(scratch.due.swap_remove(index).slot);
+        }
+    }
+
+    /// Brings the listed entities up to date, or makes them due.
+    #[inline]
+    fn review(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) {
+        let is_plenty = self.budget.covers(scratch.listed.len());
+        let has_tiers = !from.mirror.rules.distance_tiers.is_empty();
+        for &handle in &scratch.listed {
+            let Some((slot, known)) = self.table.entry(handle) else { continue };
+            let glance = &from.mirror.glances[slot as usize];
+            let waited = self.updates.wrapping_sub(known.sent_in);
+            let shared = from.mirror.latest[slot as usize].step_from(&known.picture, from.tick);
+            let shared = shared.filter(|_| from.additions.nudges && !glance.is_conditional());
+            let picture = match shared {
+                Some((_, picture)) => Some(picture.clone()),
+                None => from.picture(slot, Some(&known.picture)),
+            };
+            let Some(picture) = picture else {
+                self.leave(from, handle, &mut scratch.changes);
+                continue;
+            };
+            let distance_squared = glance.distance_squared(from.centre);
+            let mut is_behind = !Rc::ptr_eq(&picture, &known.picture);
+            if is_behind && (!has_tiers || from.is_tier_due(distance_squared, waited)) {
+                let nudge = shared.map(|(nudge, _)| nudge);
+                match nudge.or_else(|| from.nudge(&known.picture, &picture)) {
+                    Some(nudge) if is_plenty => {
+                        self.budget.charge(scratch.changes.nudge(handle, nudge));
+                        (known.picture, known.sent_in, is_behind) = (picture, self.updates, false);
+                    }
+                    nudge => {
+                        let (handle, priority) = (Some(handle), glance.priority);
+                        let due = Due {
+                            slot,
+                            handle,
+                            picture,
+                            nudge,
+                            distance_squared,
+                            waited,
+                            priority,
+                        };
+                        scratch.due.push(due);
                     }
                 }
-                Need::Hiding => self.forget(index, Kind::Leave, scratch),
-                Need::Nothing => {}
             }
-        }
-        scratch.changed = changed;
-    }
-
-    /// Writes records from the front of `due` as it orders it, and returns how many.
-    ///
-    /// The others have a share of their own and go by how long they have waited, so none starves.
-    fn spend(&mut self, eye: Eye<'_>, due: &mut [Due], scratch: &mut Scratch) -> usize {
-        let nearest = sort_front(due, NEAREST, |due| due.distance_squared);
-        let mut sent = 0;
-        while sent < nearest && self.near_credit > 0 {
-            self.near_credit -= self.write(eye, due[sent].index, scratch);
-            sent += 1;
-        }
-        self.far_credit += self.near_credit.max(0);
-        self.near_credit = self.near_credit.min(0);
-        if sent == due.len() {
-            return sent;
-        }
-        let radius_squared = u64::from(eye.mirror.rules.view_radius).pow(2);
-        let urgency = |due: &Due| {
-            let halvings = [1, 4, 16].map(|part| due.distance_squared * part <= radius_squared);
-            let weight = 1 + halvings.into_iter().filter(|within| *within).count() as u64;
-            Reverse((u64::from(due.waited) + 1) * weight)
-        };
-        // No record has fewer than four bytes.
-        let end =
-            sent + sort_front(&mut due[sent..], self.far_credit.max(0) as usize / 4 + 1, urgency);
-        while sent < end && self.far_credit > 0 {
-            self.far_credit -= self.write(eye, due[sent].index, scratch);
-            sent += 1;
-        }
-        sent
-    }
-
-    /// Returns the size of the record.
-    fn write(&mut self, eye: Eye<'_>, index: usize, scratch: &mut Scratch) -> i64 {
-        let (watched, known) = (&mut self.watched[index], &mut self.known[index]);
-        let (slot, start) = (watched.slot(), scratch.records.len());
-        let (entity, buffers) =
-            (&eye.mirror.entities[slot as usize], (&mut scratch.parts, &mut scratch.records));
-        known.write(entity, eye.viewer(slot), eye.tick, || self.handles.take(), buffers);
-        known.sent_in = self.updates;
-        watched.flag(slot == eye.own_slot);
-        (scratch.records.len() - start) as i64
-    }
-
-    fn forget(&mut self, index: usize, kind: Kind, scratch: &mut Scratch) {
-        let blank = Known::new(self.known[index].generation, self.updates);
-        if let Some(handle) = std::mem::replace(&mut self.known[index], blank).handle {
-            Record::new(handle.into(), kind).write(&mut scratch.records);
-            self.handles.free.push(handle);
-        }
-    }
-}
-
-/// An entity's slot, flagged if it must be reviewed even without a change: the player's own
-/// entity, and one whose record is put off.
-#[derive(Clone, Copy, Debug)]
-struct Watched(u32);
-
-impl Watched {
-    const FLAG: u32 = 1 << 31;
-
-    fn slot(self) -> u32 {
-        self.0 & !Self::FLAG
-    }
-
-    fn is_flagged(self) -> bool {
-        self.0 & Self::FLAG != 0
-    }
-
-    fn flag(&mut self, on: bool) {
-        self.0 = self.slot() | if on { Self::FLAG } else { 0 };
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Due {
-    index: usize,
-    distance_squared: u64,
-    waited: u32,
-}
-
-#[derive(Debug, Default)]
-struct Handles {
-    free: Vec<u16>,
-    count: u16,
-}
-
-impl Handles {
-    fn take(&mut self) -> u16 {
-        self.free.pop().unwrap_or_else(|| {
-            self.count += 1;
-            self.count - 1
-        })
-    }
-}
-
-impl<'a> Eye<'a> {
-    #[inline]
-    fn viewer(self, slot: u32) -> Viewer<'a> {
-        Viewer {
-            is_owner: slot == self.own_slot,
-            distance_squared: self.centre.distance_squared(self.mirror.glances[slot as usize].pos),
-            topics: self.topics,
+            self.table.set_behind(handle, is_behind);
         }
     }
 
-    fn is_tier_due(self, distance_squared: u64, waited: u32) -> bool {
-        (self.mirror.rules.distance_tiers.iter()).all(|tier| {
-            distance_squared <= u64::from(tier.beyond).pow(2) || waited >= tier.every_ticks
-        })
+    /// Sends as much of what is due as the budget allows, and says whether all have entered.
+    fn spend(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) -> bool {
+        let Scratch { due, changes, .. } = scratch;
+        let (table, sent_in) = (&mut self.table, self.updates);
+        let sent = self.budget.spend(due, from.mirror.rules.view_radius, |due| {
+            let (picture, slot) = (due.picture.clone(), due.slot as usize);
+            let Some(handle) = due.handle else {
+                let generation = from.mirror.glances[slot].generation;
+                let handle = table.insert(due.slot, Known { picture, generation, sent_in });
+                return changes.enter(
+                    handle,
+                    from.mirror.entities[slot].id,
+                    &due.picture,
+                    from.tick,
+                );
+            };
+            table.set_behind(handle, false);
+            let (_, known) = table.entry(handle).expect("what is due is in view");
+            let old = mem::replace(known, Known { picture, sent_in, ..*known }).picture;
+            match due.nudge {
+                Some(nudge) => changes.nudge(handle, nudge),
+                None => changes.change(handle, [&old, &due.picture], from.tick, from.additions),
+            }
+        });
+        scratch.deferred = due.len() - sent;
+        let mut is_filled = true;
+        for waiting in due.drain(..).skip(sent).filter(|due| due.handle.is_none()) {
+            self.range.keep_in_mind(waiting.slot);
+            is_filled = false;
+        }
+        if is_filled {
+            self.filled_in = self.updates;
+        }
+        is_filled
     }
-}
 
-/// Puts the `count` least items first, in order, and returns how many there are.
-fn sort_front<K: Ord>(items: &mut [Due], count: usize, key: impl Fn(&Due) -> K) -> usize {
-    if count < items.len() {
-        items.select_nth_unstable_by_key(count, &key);
+    fn leave(&mut self, from: Viewpoint<'_>, handle: u16, changes: &mut Changes) {
+        let (slot, known) = self.table.entry(handle).expect("only what is in view leaves");
+        self.budget.charge(changes.leave(handle, from.is_gone(slot, known.generation)));
+        self.table.remove(handle);
+        self.range.keep_in_mind(slot);
     }
-    let count = count.min(items.len());
-    items[..count].sort_unstable_by_key(key);
-    count
 }

@@ -1,35 +1,35 @@
 //! Finds the entities that come into a client's range.
 //!
-//! A *survey* of the client's cells lists the entities that are just out of range. No other can
-//! walk in until the client and the fastest entity have together covered that margin, so until
-//! then only the listed ones are looked at, and the cells in which something has turned up.
+//! A *survey* of the client's cells lists the entities that are nearly in range. No other can walk
+//! in until the client and the fastest entity have together covered that margin, so until then only
+//! the listed ones are looked at, and the cells in which something has turned up.
 
 use gamegrid_world::Pos;
 
-use super::{Eye, MAX_IN_VIEW};
-use crate::mirror::travel::distance_at_most;
+use super::{Viewpoint, table::Table};
+use crate::mirror::{grid::Level, travel::distance_at_most};
 
 #[derive(Debug, Default)]
 pub struct Range {
-    /// Slots of entities that are not watched. Some may have vanished since.
+    /// Slots of entities that are not in view. Some may have vanished since.
     nearby: Vec<u32>,
-    /// The last survey holds until the mirror's odometer passes this.
-    holds_until: Option<u64>,
+    /// For each level: its last survey holds until the mirror's odometer passes this.
+    holds_until: [Option<u64>; 2],
     centre: Pos,
-    radius: u32,
 }
 
 /// The buffers of a survey.
 #[derive(Debug, Default)]
 pub struct Marks {
     /// Equal to `mark` for the entities that the client has listed.
-    by_slot: Vec<u64>,
-    mark: u64,
+    by_slot: Vec<u32>,
+    mark: u32,
     members: Vec<u32>,
 }
 
 impl Range {
-    /// Takes an entity that is no longer watched.
+    /// Takes an entity that has left the view, or has not got into it.
+    #[inline]
     pub fn keep_in_mind(&mut self, slot: u32) {
         self.nearby.push(slot);
     }
@@ -40,74 +40,86 @@ impl Range {
     }
 
     pub fn start_over(&mut self) {
-        self.holds_until = None;
+        self.holds_until = [None; 2];
     }
 
-    /// Lists in `entering` the entities within `radius` that are not among `watched`, as many as
-    /// the view has room for.
+    /// Lists anew what may have come near since the last call.
     #[inline]
-    pub fn find(
-        &mut self,
-        eye: Eye<'_>,
-        radius: u32,
-        watched: impl ExactSizeIterator<Item = u32>,
-        (marks, entering): (&mut Marks, &mut Vec<u32>),
-    ) {
-        let (mirror, room) = (eye.mirror, MAX_IN_VIEW.saturating_sub(watched.len()));
-        let walked = distance_at_most(std::mem::replace(&mut self.centre, eye.centre), eye.centre);
-        let same_radius = std::mem::replace(&mut self.radius, radius) == radius;
-        self.holds_until = (self.holds_until.and_then(|until| until.checked_sub(walked.into())))
-            .filter(|until| same_radius && mirror.odometer.most() <= *until);
-        if self.holds_until.is_none() {
-            self.nearby.clear();
-            self.holds_until = Some(mirror.odometer.least + u64::from(mirror.interest_margin()));
-            self.survey(eye, 0, watched, marks);
-        } else if mirror.grid.stirred_in >= eye.since {
-            self.survey(eye, eye.since, watched, marks);
-        }
-        entering.clear();
-        self.nearby.retain(|slot| {
-            let glance = &mirror.glances[*slot as usize];
-            let enters = glance.is_within(radius, eye.centre) && entering.len() < room;
-            if enters {
-                entering.push(*slot);
+    pub fn follow(&mut self, from: Viewpoint<'_>, in_view: &Table, marks: &mut Marks) {
+        let mirror = from.mirror;
+        let walked =
+            distance_at_most(std::mem::replace(&mut self.centre, from.centre), from.centre);
+        for (index, &level) in mirror.grid.levels().iter().enumerate() {
+            let until = self.holds_until[index].and_then(|until| until.checked_sub(walked.into()));
+            if let Some(until) = until.filter(|until| mirror.odometer.most() <= *until) {
+                self.holds_until[index] = Some(until);
+                if mirror.grid.stirred_in >= from.since {
+                    self.survey(from, level, from.since, in_view, marks);
+                }
+            } else {
+                self.holds_until[index] = Some(mirror.odometer.least + u64::from(level.margin));
+                self.nearby.retain(|slot| mirror.glances[*slot as usize].is_far != level.is_far);
+                self.survey(from, level, 0, in_view, marks);
             }
-            !enters
-        });
-        if self.nearby.len() > MAX_IN_VIEW {
-            (self.nearby, self.holds_until) = (Vec::new(), None);
         }
+    }
+
+    /// Offers `take` each entity that is in range, and forgets those that it takes.
+    #[inline]
+    pub fn offer(&mut self, from: Viewpoint<'_>, mut take: impl FnMut(u32) -> bool) {
+        self.nearby.retain(|&slot| {
+            let is_in_range = from.mirror.glances[slot as usize].is_in_range(from.centre, 0);
+            !(is_in_range && slot != from.own_slot && take(slot))
+        });
     }
 
     /// Adds to `nearby` from the cells that were stirred in the round `since` or later.
     fn survey(
         &mut self,
-        eye: Eye<'_>,
+        from: Viewpoint<'_>,
+        level: Level,
         since: u64,
-        watched: impl Iterator<Item = u32>,
+        in_view: &Table,
         marks: &mut Marks,
     ) {
-        let (mirror, reach) = (eye.mirror, self.radius + eye.mirror.interest_margin());
+        let (mirror, squares) = (from.mirror, from.mirror.grid.watched(from.cells, level.is_far));
         marks.members.clear();
-        for square in mirror.grid.watched(eye.cells).filter(|it| it.stirred_in >= since) {
+        for square in squares.filter(|square| square.stirred_in >= since) {
             marks.members.extend_from_slice(&square.members);
         }
         if marks.members.is_empty() {
             return;
         }
-        marks.by_slot.resize(mirror.glances.len(), 0);
-        marks.mark += 1;
-        for slot in watched.chain(self.nearby.iter().copied()) {
+        marks.start(mirror.glances.len());
+        for slot in in_view.iter().map(|(_, slot)| slot).chain(self.nearby.iter().copied()) {
             marks.by_slot[slot as usize] = marks.mark;
         }
-        // No branch depends on an entity, as it would be hard to guess.
-        let (members, mut count) = (&mut marks.members[..], 0);
-        for index in 0..members.len() {
-            let slot = members[index] as usize;
-            let near = mirror.glances[slot].is_within(reach, eye.centre);
-            members[count] = slot as u32;
-            count += usize::from(near & (marks.by_slot[slot] != marks.mark));
-        }
-        self.nearby.extend_from_slice(&members[..count]);
+        marks.by_slot[from.own_slot as usize] = marks.mark;
+        let Marks { by_slot, mark, members } = marks;
+        keep_if(members, |slot| by_slot[slot] != *mark);
+        keep_if(members, |slot| mirror.glances[slot].is_in_range(from.centre, level.margin));
+        self.nearby.extend_from_slice(members);
     }
+}
+
+impl Marks {
+    fn start(&mut self, slots: usize) {
+        self.mark = self.mark.checked_add(1).unwrap_or_else(|| {
+            self.by_slot.clear();
+            1
+        });
+        self.by_slot.resize(slots, 0);
+    }
+}
+
+/// `Vec::retain` without its branch, which would be hard to guess.
+#[inline]
+fn keep_if(slots: &mut Vec<u32>, keeps: impl Fn(usize) -> bool) {
+    let mut count = 0;
+    for index in 0..slots.len() {
+        let slot = slots[index];
+        slots[count] = slot;
+        count += usize::from(keeps(slot as usize));
+    }
+    slots.truncate(count);
 }

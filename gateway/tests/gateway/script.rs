@@ -11,7 +11,9 @@ use gamegrid_contract::{
     login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
     publication::{Backlog, BacklogRequest, Publication, Published},
 };
-use gamegrid_world::{Audience, Cell, EntityId, Key, Pos, Rect, Rules, RulesExt, Tick, View, view};
+use gamegrid_world::{
+    Audience, Cell, EntityId, Key, Pos, Rect, Rules, RulesExt, Tick, View, Visibility, view,
+};
 
 pub const SIDE: i32 = 40_960;
 pub const TICK_MICROS: u64 = 50_000;
@@ -39,6 +41,7 @@ pub struct World {
 pub struct Thing {
     pub pos: Pos,
     pub view: Bytes,
+    pub visibility: Visibility,
     pub player: Option<PlayerState>,
     /// Where it was before the tick, which decides the zone that shows it.
     from: Pos,
@@ -100,6 +103,12 @@ pub fn plain_view() -> Bytes {
     view_of(|view| view.bytes(0, Audience::Everyone, b""))
 }
 
+impl Thing {
+    fn new(pos: Pos, view: Bytes) -> Self {
+        Self { pos, view, visibility: Visibility::default(), player: None, from: pos }
+    }
+}
+
 impl World {
     /// Zones that meet at these values of x.
     pub fn new(cuts: &[i32]) -> Self {
@@ -143,7 +152,7 @@ impl World {
     }
 
     pub fn put(&mut self, id: EntityId, pos: Pos, view: Bytes) {
-        self.things.insert(id, Thing { pos, view, player: None, from: pos });
+        self.things.insert(id, Thing::new(pos, view));
     }
 
     pub fn thing(&mut self, id: EntityId) -> &mut Thing {
@@ -255,7 +264,7 @@ impl World {
         self.tick += 1;
         for (key, login) in &self.logins {
             let Some(pos) = self.spawn else { continue };
-            let new = || Thing { pos, view: plain_view(), player: None, from: pos };
+            let new = || Thing::new(pos, plain_view());
             let player = &mut self.things.entry(key.id()).or_insert_with(new).player;
             let same = player.filter(|player| player.login == login.state.login);
             let input_seq = same.map_or(0, |player| player.input_seq);
@@ -270,7 +279,7 @@ impl World {
                 let publications = own.map(|(_, publication)| publication.clone()).collect();
                 let published = Published { ticks: tick..tick + 1, publications };
                 let news = (&committed[..], &published);
-                feeds.extend(zone.feeds(self.tick, &self.things, news, self.rules.cell_size));
+                feeds.extend(zone.feeds(self.tick, &self.things, news, &self.rules));
             }
         }
         self.things.values_mut().for_each(|thing| thing.from = thing.pos);
@@ -311,16 +320,21 @@ impl Zone {
         tick: Tick,
         things: &BTreeMap<EntityId, Thing>,
         (committed, published): (&[(MemberId, InputsCommitted)], &Published),
-        cell_size: u32,
+        rules: &Rules,
     ) -> Vec<(MemberId, Feed)> {
         let Placement { span, incarnation, .. } = self.placement;
         let emits = std::mem::take(&mut self.emits);
         let feed = |(&to, stream): (&MemberId, &mut Stream)| {
             let cells: BTreeSet<_> = stream.subscription.cells.iter().collect();
+            let far_cells = &stream.subscription.far_cells;
             let visible = things.iter().filter_map(|(id, thing)| {
                 let owned = span.rect.contains(thing.from).then_some(thing.pos);
                 let pos = self.wrong.get(id).copied().unwrap_or(owned)?;
-                (cells.contains(&Cell::of(pos, cell_size)) || stream.subscription.seek.contains(id))
+                let is_wanted = match thing.visibility.is_far(rules) {
+                    true => far_cells.contains(&Cell::of(pos, rules.far_cell_size())),
+                    false => cells.contains(&Cell::of(pos, rules.cell_size)),
+                };
+                (is_wanted || stream.subscription.seek.contains(id))
                     .then(|| (*id, Thing { pos, from: pos, ..thing.clone() }))
             });
             let before = std::mem::replace(&mut stream.shown, visible.collect());
@@ -337,14 +351,21 @@ impl Zone {
                 let is_new = before.is_none_or(|before| before.view != thing.view);
                 let only_walked = |before: &&Thing| {
                     !is_new
-                        && before.player == player
+                        && (before.player, before.visibility) == (player, thing.visibility)
                         && Pos { x: pos.x, y: pos.y, ..before.pos } == pos
                 };
                 if let Some(Thing { pos: from, .. }) = before.filter(only_walked) {
                     moved.push(Move { number, dx: pos.x - from.x, dy: pos.y - from.y });
                 } else {
                     let view = is_new.then(|| thing.view.clone());
-                    shown.push(Shown { id, number, pos, view, player });
+                    shown.push(Shown {
+                        id,
+                        number,
+                        pos,
+                        view,
+                        visibility: thing.visibility,
+                        player,
+                    });
                 }
             }
             let hidden = before.keys().filter(|id| !stream.shown.contains_key(id)).map(|id| {

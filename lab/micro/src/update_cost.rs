@@ -128,7 +128,10 @@ impl Walker {
         let player = Some(PlayerState { login: 1, connection: 1, joined: true, input_seq: 0 });
         match self.view.take() {
             None => feed.moved.push(Move { number, dx: pos.x - from.x, dy: pos.y - from.y }),
-            view => feed.shown.push(Shown { id: self.id, number, pos, view, player }),
+            view => {
+                let visibility = Default::default();
+                feed.shown.push(Shown { id: self.id, number, pos, view, visibility, player });
+            }
         }
     }
 

@@ -7,6 +7,7 @@
 //!   0x08 HEIGHT         dz, dvz: signed varints
 //!   0x10 AGE            age: signed varint
 //!   0x20 PARTS          count varint, then each: number u8, 0 to remove or length + 1 varint, bytes
+//!                       The count is that of whole parts plus 512 times that of patches, which follow.
 //!   0x40 JUMP           nothing
 //!   0x80 EXTRA          length varint, bytes to skip
 //! ```
@@ -37,7 +38,7 @@ pub enum Kind {
     Gone,
 }
 
-/// Changes to parts: each is a number with its new bytes, or with `None` if it is removed.
+/// Changes to parts: those that are set or removed, and then those that are patched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Parts<'a> {
     count: u32,
@@ -49,6 +50,17 @@ pub struct Parts<'a> {
 pub struct PartsWriter {
     count: u32,
     encoded: Vec<u8>,
+    /// Where the patches begin.
+    whole_bytes: usize,
+}
+
+/// What becomes of a part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PartChange<'a> {
+    Set(&'a [u8]),
+    Removed,
+    /// See the crate `gamegrid-patch`.
+    Patched(&'a [u8]),
 }
 
 impl<'a> Record<'a> {
@@ -121,7 +133,7 @@ impl<'a> Record<'a> {
         if flags & PARTS != 0 {
             let count = varint::read(rest)?;
             let start = *rest;
-            for _ in 0..count {
+            for _ in 0..count % PATCH + count / PATCH {
                 read_part(rest)?;
             }
             record.parts = Parts { count, encoded: &start[..start.len() - rest.len()] };
@@ -140,21 +152,39 @@ impl<'a> Parts<'a> {
         self.count == 0
     }
 
-    pub fn iter(self) -> impl Iterator<Item = (u8, Option<&'a [u8]>)> {
-        let mut rest = self.encoded;
-        (0..self.count).map_while(move |_| read_part(&mut rest).ok())
+    pub fn iter(self) -> impl Iterator<Item = (u8, PartChange<'a>)> {
+        let (mut rest, whole) = (self.encoded, self.count % PATCH);
+        (0..whole + self.count / PATCH).map_while(move |index| {
+            let (number, bytes) = read_part(&mut rest).ok()?;
+            let change = if index < whole { PartChange::Set } else { PartChange::Patched };
+            Some((number, bytes.map_or(PartChange::Removed, change)))
+        })
     }
 }
 
 impl PartsWriter {
     #[inline]
     pub fn clear(&mut self) {
-        self.count = 0;
+        (self.count, self.whole_bytes) = (0, 0);
         self.encoded.clear();
     }
 
+    /// Sets a part, or removes it.
     pub fn push(&mut self, number: u8, bytes: Option<&[u8]>) {
+        let start = self.encoded.len();
+        self.append(number, bytes);
+        let length = self.encoded.len() - start;
+        self.encoded[self.whole_bytes..].rotate_right(length);
+        self.whole_bytes += length;
         self.count += 1;
+    }
+
+    pub fn push_patch(&mut self, number: u8, patch: &[u8]) {
+        self.append(number, Some(patch));
+        self.count += PATCH;
+    }
+
+    fn append(&mut self, number: u8, bytes: Option<&[u8]>) {
         self.encoded.push(number);
         varint::write(&mut self.encoded, bytes.map_or(0, |bytes| bytes.len() as u32 + 1));
         self.encoded.extend_from_slice(bytes.unwrap_or_default());
@@ -173,6 +203,8 @@ const AGE: u8 = 0x10;
 const PARTS: u8 = 0x20;
 const JUMP: u8 = 0x40;
 const EXTRA: u8 = 0x80;
+/// What a patch adds to the count of parts.
+const PATCH: u32 = 512;
 const CUT_SHORT: Malformed = Malformed("a record is cut short");
 
 fn read_part<'a>(rest: &mut &'a [u8]) -> Result<(u8, Option<&'a [u8]>), Malformed> {

@@ -5,6 +5,9 @@ pub const VELOCITY_SCALE: i64 = 64;
 /// A track stands still after this many ticks, which keeps every product exact in a double.
 const MAX_ELAPSED_TICKS: u64 = 1 << 20;
 
+/// The largest offset on any axis that a nudge takes for drift.
+const MAX_DRIFT: u32 = 2;
+
 /// A straight line through x, y and z.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Track {
@@ -51,6 +54,31 @@ impl Track {
             origin: sum(self.at(start), correction.offset),
             velocity: sum(self.velocity, correction.velocity_change),
         }
+    }
+
+    /// The track that lies `offset` from this one at `tick`, and has the velocity that got it there.
+    ///
+    /// A small offset has built up since the track's start, and gives the velocity's fraction. A
+    /// larger one came in the last tick.
+    #[must_use]
+    #[inline]
+    pub fn nudged(&self, tick: u64, offset: [i32; 3]) -> Self {
+        let is_drift = offset.iter().all(|axis| axis.unsigned_abs() <= MAX_DRIFT);
+        let age = tick.saturating_sub(self.tick).clamp(1, MAX_ELAPSED_TICKS);
+        let ticks = if is_drift && !self.is_still() { age } else { 1 };
+        let origin = sum(self.at(tick), offset);
+        let way = difference(origin, self.at(tick.saturating_sub(ticks)));
+        let speed = |way: i32| match ticks {
+            1 => way.wrapping_mul(VELOCITY_SCALE as i32),
+            _ => (i64::from(way) * VELOCITY_SCALE / ticks as i64) as i32,
+        };
+        Self { tick, origin, velocity: way.map(speed) }
+    }
+
+    /// How far `position` lies from the track at `tick`.
+    #[inline]
+    pub fn offset_to(&self, tick: u64, position: [i32; 3]) -> [i32; 3] {
+        difference(position, self.at(tick))
     }
 
     /// What makes this track run like `target`, in the update of `tick`.

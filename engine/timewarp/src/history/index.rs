@@ -35,7 +35,12 @@ impl<G: Game> History<G> {
         }
     }
 
-    /// Adds a version that is in its chain to the cells and the alarms.
+    /// At least the entities that are seen from afar.
+    pub fn far(&self) -> impl Iterator<Item = Slot> {
+        self.far.ones().map(|index| Slot(index as u32))
+    }
+
+    /// Adds a version that is in its chain to the cells, the alarms and the far entities.
     #[inline]
     pub(super) fn enlist(&mut self, id: VersionId) {
         if let Some(cell) = self.cell_of_no_other(id, self[id].older) {
@@ -44,6 +49,10 @@ impl<G: Game> History<G> {
         }
         if let Some(wake) = self.alarm(id) {
             self.alarms.insert((wake, id));
+        }
+        let whole = self[id].outcome.body.whole();
+        if whole.is_some_and(|entity| entity.visibility().exceeds(self.view_radius)) {
+            self.far.grow_and_insert(self[id].slot.index());
         }
     }
 

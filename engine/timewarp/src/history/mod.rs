@@ -11,7 +11,8 @@ mod version;
 
 use std::{collections::BTreeSet, mem::needs_drop, ops::Index};
 
-use gamegrid_world::{Cell, EntityId, Game, Rect, Tick, collections::Map, entity::Entity};
+use fixedbitset::FixedBitSet;
+use gamegrid_world::{Cell, EntityId, Game, Rect, Rules, Tick, collections::Map, entity::Entity};
 use smallvec::SmallVec;
 
 pub use index::Moment;
@@ -30,6 +31,9 @@ pub struct History<G: Game> {
     versions: Pool<Version<G>>,
     /// An entity is in each cell in which it has a version.
     cells: Map<Cell, SmallVec<[Slot; 5]>>,
+    /// The slots of at least the entities that are seen from beyond `view_radius`.
+    far: FixedBitSet,
+    view_radius: u32,
     /// The versions that sleep until a tick.
     alarms: BTreeSet<(Tick, VersionId)>,
     pass: u32,
@@ -43,14 +47,16 @@ struct Chain {
 }
 
 impl<G: Game> History<G> {
-    pub fn new(rect: Rect, cell_size: u32) -> Self {
+    pub fn new(rect: Rect, rules: &Rules) -> Self {
         Self {
             rect,
-            cell_size,
+            cell_size: rules.cell_size,
             names: Names::default(),
             chains: Vec::new(),
             versions: Pool::new(),
             cells: Map::default(),
+            far: FixedBitSet::new(),
+            view_radius: rules.view_radius,
             alarms: BTreeSet::new(),
             pass: 0,
         }
@@ -83,6 +89,9 @@ impl<G: Game> History<G> {
         if chain.newest.is_none() {
             chain.pass = 0;
             self.names.release(slot);
+            if self.far.contains(slot.index()) {
+                self.far.remove(slot.index());
+            }
         }
     }
 

@@ -135,7 +135,7 @@ impl<G: Game> Timeline<G> {
             y1: inset(rect.y1, extent.y1, -band),
         };
         Self {
-            history: History::new(rect, rules.cell_size),
+            history: History::new(rect, rules),
             counters: Counters::default(),
             samples: Samples::default(),
             head_changes: HeadChanges::default(),

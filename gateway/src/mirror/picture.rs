@@ -1,0 +1,108 @@
+//! What clients hold of an entity.
+//!
+//! A picture never changes, and all clients that hold the same share it. So a client that keeps up
+//! costs a pointer for each entity in view, and the nudge that takes it to the next picture is
+//! encoded once. One that falls behind keeps an older picture alive, and is sent the difference
+//! from that.
+
+use std::rc::Rc;
+
+use gamegrid_proto::client::{
+    Track,
+    nudges::{Edit, Nudge, Packed},
+};
+use gamegrid_world::Tick;
+use smallvec::SmallVec;
+
+use super::{
+    Entity,
+    parts::{Part, Viewer},
+};
+
+#[derive(Debug)]
+pub struct Picture {
+    pub track: Track,
+    /// See [`Motion::jumps`](super::motion::Motion::jumps).
+    pub jumps: u8,
+    /// In order of number.
+    pub parts: SmallVec<[Part; 1]>,
+}
+
+/// The picture of an entity that is for everyone, and the way to it from the one before.
+#[derive(Debug, Default)]
+pub struct Latest {
+    /// `None` if no part is for everyone.
+    pub picture: Option<Rc<Picture>>,
+    previous: Option<Rc<Picture>>,
+    nudge: Option<Packed>,
+    /// The only tick in which the nudge holds, if it moves the entity.
+    tick: Option<Tick>,
+}
+
+impl Picture {
+    /// `entity` on `track` as `viewer` sees it: one of `known` if that is the same.
+    #[inline]
+    pub fn of<'a>(
+        entity: &Entity,
+        viewer: Viewer<'_>,
+        track: Track,
+        known: impl IntoIterator<Item = &'a Rc<Self>>,
+    ) -> Option<Rc<Self>> {
+        let (parts, jumps) = (entity.parts.seen_by(viewer), entity.motion.jumps);
+        if !viewer.is_owner {
+            parts.clone().next()?;
+        }
+        let same = known.into_iter().find(|known| {
+            (known.track, known.jumps) == (track, jumps) && parts.clone().eq(&known.parts)
+        });
+        let new = || Rc::new(Self { track, jumps, parts: parts.cloned().collect() });
+        Some(same.map_or_else(new, Rc::clone))
+    }
+
+    /// What turns this picture into `new` in the update of `tick`, if a nudge can.
+    pub fn nudge_to(&self, new: &Self, tick: Tick) -> Option<Packed> {
+        let mut nudge = Nudge::default();
+        if self.jumps != new.jumps || self.parts.len() != new.parts.len() {
+            return None;
+        }
+        if self.track != new.track {
+            nudge.offset = self.track.offset_to(tick, new.track.origin);
+            if nudge.offset == [0; 3] || self.track.nudged(tick, nudge.offset) != new.track {
+                return None;
+            }
+        }
+        for (old, new) in self.parts.iter().zip(&new.parts).filter(|(old, new)| old != new) {
+            if old.number != new.number || nudge.edit.is_some() {
+                return None;
+            }
+            let (at, after) = gamegrid_patch::common_ends(&old.bytes, &new.bytes);
+            let (removed, end) = (old.bytes.len() - at - after, new.bytes.len() - after);
+            nudge.edit = Some(Edit { part: new.number, at, removed, added: &new.bytes[at..end] });
+        }
+        nudge.pack()
+    }
+}
+
+impl Latest {
+    /// Takes the entity as it is now, and says whether that is another picture.
+    pub fn renew(&mut self, entity: &Entity) -> bool {
+        let track = entity.motion.track;
+        let picture = Picture::of(entity, Viewer::STRANGER, track, &self.picture);
+        if picture.as_ref().map(Rc::as_ptr) == self.picture.as_ref().map(Rc::as_ptr) {
+            return false;
+        }
+        self.previous = std::mem::replace(&mut self.picture, picture);
+        let both = self.previous.as_ref().zip(self.picture.as_ref());
+        self.nudge = both.and_then(|(old, new)| old.nudge_to(new, track.tick));
+        self.tick = both.filter(|(old, _)| old.track != track).map(|_| track.tick);
+        true
+    }
+
+    /// The nudge for a client that holds `held`, if that keeps up, and the picture that it gives.
+    #[inline]
+    pub fn step_from(&self, held: &Rc<Picture>, tick: Tick) -> Option<(Packed, &Rc<Picture>)> {
+        let keeps_up = Rc::ptr_eq(self.previous.as_ref()?, held);
+        let holds = keeps_up && self.tick.is_none_or(|only| only == tick);
+        self.nudge.filter(|_| holds).zip(self.picture.as_ref())
+    }
+}

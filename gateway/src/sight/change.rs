@@ -1,0 +1,144 @@
+//! Writes what takes a client from one picture of an entity to another.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use gamegrid_proto::client::{
+    Track,
+    nudges::{self, Packed},
+    records::{Kind, PartsWriter, Record},
+    v1::Addition,
+};
+use gamegrid_world::{EntityId, Tick, collections::Map};
+
+use crate::mirror::{parts::Part, picture::Picture};
+
+/// The denser forms that a client reads.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Additions {
+    pub nudges: bool,
+    pub patches: bool,
+}
+
+/// The entities of one update.
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub records: Vec<u8>,
+    /// Filled by [`finish`](Self::finish).
+    pub nudges: Vec<u8>,
+    nudged: Vec<(u16, Packed)>,
+    parts: PartsWriter,
+    patches: Patches,
+}
+
+/// The patches of one round, as most clients need the same.
+#[derive(Debug, Default)]
+struct Patches {
+    round: u64,
+    /// By the addresses of the old and the new bytes, which stay theirs while they are held here.
+    made: Map<[usize; 2], ([Bytes; 2], Range<usize>)>,
+    bytes: Vec<u8>,
+}
+
+/// A shorter part is sent whole.
+const MIN_PATCHED_BYTES: usize = 6;
+
+impl Additions {
+    pub fn new(named: &[i32]) -> Self {
+        let has = |addition: Addition| named.contains(&addition.into());
+        Self { nudges: has(Addition::Nudges), patches: has(Addition::Patches) }
+    }
+}
+
+impl Changes {
+    pub fn start(&mut self, round: u64) {
+        self.records.clear();
+        self.nudges.clear();
+        self.nudged.clear();
+        if std::mem::replace(&mut self.patches.round, round) != round {
+            self.patches.made.clear();
+            self.patches.bytes.clear();
+        }
+    }
+
+    /// Returns about its size.
+    #[inline]
+    pub fn nudge(&mut self, handle: u16, nudge: Packed) -> usize {
+        self.nudged.push((handle, nudge));
+        nudge.size_bytes()
+    }
+
+    pub fn leave(&mut self, handle: u16, is_gone: bool) -> usize {
+        self.parts.clear();
+        self.write(Record::new(handle.into(), if is_gone { Kind::Gone } else { Kind::Leave }))
+    }
+
+    pub fn enter(&mut self, handle: u16, id: EntityId, new: &Picture, tick: Tick) -> usize {
+        self.list_parts(&[], &new.parts, false);
+        let correction = Some(Track::default().correction_to(tick, &new.track));
+        self.write(Record { correction, ..Record::new(handle.into(), Kind::Enter(id.to_bytes())) })
+    }
+
+    pub fn change(
+        &mut self,
+        handle: u16,
+        [old, new]: [&Picture; 2],
+        tick: Tick,
+        additions: Additions,
+    ) -> usize {
+        self.list_parts(&old.parts, &new.parts, additions.patches);
+        let correction =
+            (old.track != new.track).then(|| old.track.correction_to(tick, &new.track));
+        let jump = old.jumps != new.jumps;
+        self.write(Record { correction, jump, ..Record::new(handle.into(), Kind::Change) })
+    }
+
+    /// Encodes the nudges, and returns how many more bytes they take than [`nudge`](Self::nudge) said.
+    pub fn finish(&mut self) -> usize {
+        if !self.nudged.is_sorted_by_key(|(handle, _)| *handle) {
+            self.nudged.sort_unstable_by_key(|(handle, _)| *handle);
+        }
+        nudges::write(&self.nudged, &mut self.nudges);
+        self.nudges.len() - self.nudged.iter().map(|(_, nudge)| nudge.size_bytes()).sum::<usize>()
+    }
+
+    fn write(&mut self, record: Record<'_>) -> usize {
+        let start = self.records.len();
+        Record { parts: self.parts.parts(), ..record }.write(&mut self.records);
+        self.records.len() - start
+    }
+
+    fn list_parts(&mut self, old: &[Part], new: &[Part], reads_patches: bool) {
+        self.parts.clear();
+        let mut old = old.iter().peekable();
+        for part in new {
+            while let Some(removed) = old.next_if(|old| old.number < part.number) {
+                self.parts.push(removed.number, None);
+            }
+            let before = old.next_if(|old| old.number == part.number);
+            if before == Some(part) {
+                continue;
+            }
+            let base = before.filter(|_| reads_patches && part.bytes.len() >= MIN_PATCHED_BYTES);
+            match base.map(|base| self.patches.between(&base.bytes, &part.bytes)) {
+                Some(patch) if patch.len() + 1 < part.bytes.len() => {
+                    self.parts.push_patch(part.number, patch);
+                }
+                _ => self.parts.push(part.number, Some(&part.bytes)),
+            }
+        }
+        old.for_each(|removed| self.parts.push(removed.number, None));
+    }
+}
+
+impl Patches {
+    fn between(&mut self, old: &Bytes, new: &Bytes) -> &[u8] {
+        let addresses = [old, new].map(|bytes| bytes.as_ptr().addr());
+        let (_, place) = self.made.entry(addresses).or_insert_with(|| {
+            let start = self.bytes.len();
+            gamegrid_patch::write(old, new, &mut self.bytes);
+            ([old.clone(), new.clone()], start..self.bytes.len())
+        });
+        &self.bytes[place.clone()]
+    }
+}

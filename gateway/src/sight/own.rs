@@ -1,0 +1,69 @@
+//! The player's own entity. It is in every update that it has changed for, whatever the budget, and
+//! its position has no tolerance, as prediction starts from it.
+
+use std::rc::Rc;
+
+use gamegrid_proto::client::Track;
+
+use super::{Viewpoint, change::Changes, table::OWN_HANDLE};
+use crate::mirror::{motion::axes, parts::Viewer, picture::Picture};
+
+#[derive(Debug, Default)]
+pub struct Own {
+    /// `None` before the first update.
+    picture: Option<Rc<Picture>>,
+    /// The slot and its generation.
+    source: (u32, u32),
+    parts_version: u32,
+}
+
+impl Own {
+    /// Whether the next update brings it anew, as it had vanished.
+    #[inline]
+    pub fn enters(&self, from: Viewpoint<'_>) -> bool {
+        self.picture.is_none() || self.source != source(from)
+    }
+
+    #[inline]
+    pub fn touch(&self) -> u64 {
+        self.picture.as_ref().map_or(0, |picture| picture.track.tick)
+    }
+
+    /// Returns the bytes that it takes.
+    #[inline]
+    pub fn write(&mut self, from: Viewpoint<'_>, out: &mut Changes) -> usize {
+        let (entity, tick) = (&from.mirror.entities[from.own_slot as usize], from.tick);
+        let mut bytes = 0;
+        if self.enters(from) && self.picture.take().is_some() {
+            let (slot, generation) = self.source;
+            bytes += out.leave(OWN_HANDLE, from.is_gone(slot, generation));
+        }
+        let has_same_parts =
+            self.parts_version == entity.parts.version && !entity.parts.conditional;
+        let track = match self.picture.as_ref().map(|told| told.track) {
+            Some(told) if told.at(tick) != axes(entity.pos) => entity.motion.fit(told, tick),
+            Some(_) if has_same_parts => return 0,
+            Some(told) => told,
+            None => Track { tick, origin: axes(entity.pos), ..entity.motion.track },
+        };
+        let viewer = Viewer { is_owner: true, distance_squared: 0, topics: from.topics };
+        let new =
+            Picture::of(entity, viewer, track, &self.picture).expect("an owner has a picture");
+        bytes += match &self.picture {
+            None => out.enter(OWN_HANDLE, entity.id, &new, tick),
+            Some(old) if Rc::ptr_eq(old, &new) => 0,
+            Some(old) => match from.nudge(old, &new) {
+                Some(nudge) => out.nudge(OWN_HANDLE, nudge),
+                None => out.change(OWN_HANDLE, [old, &new], tick, from.additions),
+            },
+        };
+        *self =
+            Self { picture: Some(new), source: source(from), parts_version: entity.parts.version };
+        bytes
+    }
+}
+
+#[inline]
+fn source(from: Viewpoint<'_>) -> (u32, u32) {
+    (from.own_slot, from.mirror.glances[from.own_slot as usize].generation)
+}

@@ -4,7 +4,7 @@ use std::{
     io,
     panic::{self, AssertUnwindSafe},
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc, Mutex, MutexGuard, Once, PoisonError,
         atomic::{AtomicBool, Ordering::Relaxed},
         mpsc::{SyncSender, sync_channel},
     },
@@ -157,6 +157,14 @@ impl Host {
         }
     }
 
+    /// Only in `dev`, which the game's author runs, and once for all of its zones.
+    fn advise(&self, advice: &str) {
+        static ONCE: Once = Once::new();
+        if self.on_nondeterminism.is_some() {
+            ONCE.call_once(|| tracing::warn!("{advice}"));
+        }
+    }
+
     /// In a cluster the node stays, since any other would meet the same.
     fn report_divergence(&self, zone: ZoneId, tick: Tick) -> Result<(), End> {
         let cause = gamegrid_store::recover::divergence(tick);
@@ -223,6 +231,7 @@ impl Shared {
                     self.appends.send(Some(append)).map_err(|_| End::Stopped)?
                 }
                 Action::Warn(warning) => tracing::warn!("zone {}: {warning}", self.id),
+                Action::Advise(advice) => self.host.advise(&advice),
                 Action::NotDeterministic(finding) => self.host.report_nondeterminism(finding),
                 Action::Diverged(tick) => self.host.report_divergence(self.id, tick)?,
                 Action::Finished => return Err(End::Finished),

@@ -5,7 +5,7 @@ import { Clock, ROUND_TRIP_SAMPLES } from "./clock.js";
 import * as wire from "./generated/gamegrid/client/v1/client_pb.js";
 import { Outbox } from "./outbox.js";
 import type { Position } from "./track.js";
-import { type Change, hex, View } from "./view.js";
+import { ADDITIONS, type Change, hex, View } from "./view.js";
 
 export type Credential =
   | {
@@ -118,7 +118,13 @@ export class Session {
       : this.#loginCredential(freshToken);
     const identity = { clientId: this.#clientId, attempt: ++this.#attempt };
     return encode({
-      hello: { version: VERSION, credential, bookmark: this.#bookmark, ...identity },
+      hello: {
+        version: VERSION,
+        additions: ADDITIONS,
+        credential,
+        bookmark: this.#bookmark,
+        ...identity,
+      },
     });
   }
 

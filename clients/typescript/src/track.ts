@@ -19,6 +19,7 @@ export const NO_TRACK: Track = { start: 0, origin: ZERO, velocity: ZERO };
 export const VELOCITY_SCALE = 64;
 
 const MAX_ELAPSED_TICKS = 2 ** 20;
+const MAX_DRIFT = 2;
 
 export function positionOn({ start, origin, velocity }: Track, tick: number): Position {
   const elapsed = Math.min(Math.max(tick - start, 0), MAX_ELAPSED_TICKS);
@@ -37,6 +38,23 @@ export function corrected(track: Track, start: number, shift: Position, turn: Po
     origin: wrappingSum(positionOn(track, start), shift),
     velocity: wrappingSum(track.velocity, turn),
   };
+}
+
+/** The track that lies `offset` from `track` at `tick`, with the velocity that got it there. */
+export function nudged(track: Track, tick: number, offset: Position): Track {
+  const { x, y, z } = track.velocity;
+  const isDrift = Math.max(Math.abs(offset.x), Math.abs(offset.y), Math.abs(offset.z)) <= MAX_DRIFT;
+  const age = Math.min(Math.max(tick - track.start, 1), MAX_ELAPSED_TICKS);
+  const ticks = isDrift && (x || y || z) ? age : 1;
+  const origin = wrappingSum(positionOn(track, tick), offset);
+  const from = positionOn(track, tick - ticks);
+  const speed = (way: number) => (((way | 0) * VELOCITY_SCALE) / ticks) | 0;
+  const velocity = {
+    x: speed(origin.x - from.x),
+    y: speed(origin.y - from.y),
+    z: speed(origin.z - from.z),
+  };
+  return { start: tick, origin, velocity };
 }
 
 export function between(from: Position, to: Position, share: number): Position {

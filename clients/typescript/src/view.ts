@@ -1,7 +1,9 @@
 /** Decodes `Update.entities`. The format is in docs/protocol.md, under "Entities". */
 
 import { type Entity, HISTORY_UPDATES, TrackedEntity } from "./entity.js";
-import type { Update } from "./generated/gamegrid/client/v1/client_pb.js";
+import { Addition, type Update } from "./generated/gamegrid/client/v1/client_pb.js";
+import { applyNudges } from "./nudges.js";
+import { patched } from "./patch.js";
 import { Reader } from "./reader.js";
 import { corrected, NO_TRACK } from "./track.js";
 
@@ -10,10 +12,15 @@ export type Change =
   | readonly ["update", Entity]
   | readonly ["leave", Entity, gone: boolean];
 
+/** The denser forms that a view reads. */
+export const ADDITIONS = [Addition.NUDGES, Addition.PATCHES];
+
 const KIND = { mask: 0x03, change: 0, enter: 1, leave: 2, gone: 3 };
 const FLAG = { plane: 0x04, height: 0x08, age: 0x10, parts: 0x20, jump: 0x40, reserved: 0x80 };
 const MAX_HANDLES = 65_536;
 const ID_BYTES = 16;
+/** What a patch adds to the count of parts. */
+const PATCH = 512;
 
 export class View {
   readonly entities = new Map<string, TrackedEntity>();
@@ -37,7 +44,8 @@ export class View {
   apply(update: Update): Change[] {
     this.tick = Number(update.tick);
     this.layer = update.layer ?? this.layer;
-    const changes: Change[] = [];
+    const nudged = applyNudges(update.nudges, this.tick, this.#handles);
+    const changes = nudged.map((entity): Change => ["update", entity]);
     for (const reader = new Reader(update.entities); !reader.done;)
       changes.push(this.#readRecord(reader));
     if (update.complete) {
@@ -119,10 +127,13 @@ export function hex(bytes: Uint8Array): string {
 }
 
 function readParts(reader: Reader, parts: Map<number, Uint8Array>): void {
-  for (let left = reader.varint(); left > 0; left--) {
+  const count = reader.varint();
+  const patches = Math.floor(count / PATCH);
+  for (let left = (count % PATCH) + patches; left > 0; left--) {
     const number = reader.byte();
     const size = reader.varint();
     if (size === 0) parts.delete(number);
-    else parts.set(number, reader.bytes(size - 1));
+    else if (left > patches) parts.set(number, reader.bytes(size - 1));
+    else parts.set(number, patched(parts.get(number), reader.bytes(size - 1)));
   }
 }

@@ -18,7 +18,13 @@ const { streams, malformed, inputs } = JSON.parse(
 ) as Vectors;
 assert.ok(streams.length > 0 && malformed.length > 0 && inputs.length > 0);
 
-for (const { name, steps } of streams) {
+const dense = JSON.parse(readFileSync("clients/dense.json", "utf8")) as {
+  streams: Vectors["streams"];
+  malformed: { name: string; messages: string[] }[];
+};
+assert.ok(dense.streams.length > 0 && dense.malformed.length > 0);
+
+for (const { name, steps } of [...streams, ...dense.streams]) {
   test(`the view follows the stream: ${name}`, () => {
     const session = new Session({ guest: "" });
     for (const step of steps) {
@@ -44,6 +50,15 @@ for (const { name, entities } of malformed) {
     const session = new Session({ guest: "" });
     session.receive(encode(WELCOME), 0);
     assert.throws(() => session.receive(encode(update(1, [...Buffer.from(entities, "hex")])), 0));
+  });
+}
+
+for (const { name, messages } of dense.malformed) {
+  test(`malformed nudges and patches are refused: ${name}`, () => {
+    const session = new Session({ guest: "" });
+    const receive = (message: string) => session.receive(Buffer.from(message, "hex"), 0);
+    messages.slice(0, -1).forEach(receive);
+    assert.throws(() => receive(messages.at(-1) ?? ""));
   });
 }
 

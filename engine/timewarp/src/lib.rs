@@ -17,6 +17,7 @@
 //! | `probe`, `quarantine` | Whose game code is running, and whose has run away |
 //! | `sample`, `incidents` | Observations for metrics and for the log |
 
+mod advice;
 mod census;
 mod check_budget;
 mod checkpoint;
@@ -97,6 +98,8 @@ pub enum Action {
     Append(Append),
     /// For the log.
     Warn(String),
+    /// For the game's author, of a cost that can be avoided. It comes at most once.
+    Advise(String),
     /// A step that ran again gave another result. The text is for the game's author.
     NotDeterministic(String),
     /// The replay of this tick differs from the stored one. The zone does nothing more.

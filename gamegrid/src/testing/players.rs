@@ -96,15 +96,15 @@ impl<G: Game> TestWorld<G> {
         login.inputs.push_back((login.sent, Input::new(payload.into().into(), seen)));
     }
 
-    /// What a player's client holds, with the view radius and audiences applied. It is empty
+    /// What a player's client holds, with ranges and audiences applied. It is empty
     /// while the player is logged out or its entity is not live.
     #[track_caller]
     pub fn view(&self, key: &str) -> BTreeMap<EntityId, Seen> {
         let Some(me) = self.player(&key_of(key)) else { return BTreeMap::new() };
         let own = self.view_of(me);
         let mut all = BTreeMap::new();
-        let radius = self.rules().view_radius;
-        for other in self.zone.world.entities().filter(|other| me.pos.within(radius, other.pos)) {
+        let range = |other: &Entity<G>| other.visibility().range(self.rules());
+        for other in self.zone.world.entities().filter(|it| me.pos.within(range(it), it.pos)) {
             let mut parts = BTreeMap::new();
             for item in view::items(view::encoded(&self.view_of(other))) {
                 let ViewItem::Part { id, audience, bytes } = item else { continue };

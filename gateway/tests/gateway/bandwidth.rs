@@ -114,20 +114,3 @@ fn an_outer_tier_is_updated_less_often() {
         |number| rig.players[0].count(|event| *event == Event::Updated(seen_as(id(number))));
     assert_eq!([1, 2].map(updates), [40, 10]);
 }
-
-#[test]
-fn an_overfull_view_narrows_to_the_nearest() {
-    let (mut rig, mut random) = (Rig::new(&[]), Random(3));
-    for number in 1..6_000 {
-        rig.world.put(
-            id(number),
-            HERE.offset(random.around(1_400), random.around(1_400)),
-            plain_view(),
-        );
-    }
-    rig.join("ada", HERE);
-    rig.world.put(id(0), HERE.offset(0, 50), plain_view());
-    rig.run(120);
-    assert!(rig.players[0].position_of(id(0)).is_some());
-    assert!((2_500..=4_096).contains(&rig.players[0].session.view().len()));
-}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gamegrid_gateway::Settings;
 use gamegrid_world::{
-    Audience, EntityId, Key, Pos,
+    Audience, EntityId, Key, Pos, Visibility,
     view::{ViewItem, items},
 };
 
@@ -44,8 +44,11 @@ fn every_view_converges_through_resumes_rollbacks_and_slow_reading() {
 fn run(seed: u64) -> (Rig, Vec<Vec<Vec<u8>>>) {
     let mut random = Random(seed);
     let bytes_per_second = if seed.is_multiple_of(3) { 2_000 } else { 32_000 };
-    let mut rig = Rig::with(World::new(&[CENTRE.x]), Settings { bytes_per_second, ..settings() });
+    let mut world = World::new(&[CENTRE.x]);
+    world.rules.far_view_radius = if seed.is_multiple_of(2) { 5_000 } else { 0 };
+    let mut rig = Rig::with(world, Settings { bytes_per_second, ..settings() });
     (0..PLAYERS).for_each(|index| _ = rig.add(index % 2, token(&format!("player:{index}"))));
+    rig.players[0].is_plain = true;
     rig.run(2);
     let (mut courses, mut sent) = (BTreeMap::new(), vec![Vec::new(); PLAYERS]);
     for tick in 0..200_u8 {
@@ -57,6 +60,10 @@ fn run(seed: u64) -> (Rig, Vec<Vec<Vec<u8>>>) {
             thing.pos = Pos { z: thing.pos.z + course.2, ..thing.pos.offset(course.0, course.1) };
             if random.below(40) == 0 {
                 thing.view = random_view(&mut random);
+            }
+            if random.below(100) == 0 {
+                thing.visibility =
+                    Visibility::within([900, 2_000, 4_000][random.below(3) as usize]);
             }
             if random.below(300) == 0 || !thing.pos.on_layer(0).within(6_000, CENTRE) {
                 thing.pos = random_pos(&mut random);
@@ -156,13 +163,17 @@ fn compare(world: &World, player: &Player, own: EntityId, seed: u64) -> usize {
                 parts.entry(number).or_insert(bytes);
             }
         }
-        let visible = !parts.is_empty() || *id == own;
+        let (visible, range) =
+            (!parts.is_empty() || *id == own, thing.visibility.range(&world.rules));
         let Some(seen) = player.position_of(*id) else {
-            assert!(!(visible && me.pos.within(2_000, thing.pos)), "seed {seed}: {id} is missing");
+            assert!(!(visible && me.pos.within(range, thing.pos)), "seed {seed}: {id} is missing");
             continue;
         };
         in_view += 1;
-        assert!(visible && me.pos.within(2_100, thing.pos), "seed {seed}: {id} must not be seen");
+        assert!(
+            visible && me.pos.within(range + range / 20, thing.pos),
+            "seed {seed}: {id} must not be seen"
+        );
         assert!(
             seen.within(1, thing.pos) && seen.z.abs_diff(thing.pos.z) <= 1,
             "seed {seed}: {id}"
@@ -195,7 +206,12 @@ fn random_view(random: &mut Random) -> bytes::Bytes {
             [Audience::Everyone, Audience::Within(1_200), Audience::Owner, Audience::Topic("red")];
         for _ in 0..random.below(7) {
             let audience = audiences[random.below(4) as usize];
-            view.numbers(random.below(4) as u8, audience, &[random.below(3)]);
+            let numbers = [random.below(3), 1, 2, 3, 4, 5, 6, 7, 8, 9, random.below(3) * 70];
+            view.numbers(
+                random.below(4) as u8,
+                audience,
+                &numbers[..[1, 11][random.below(2) as usize]],
+            );
         }
         if random.below(2) == 0 {
             view.subscribe("red");

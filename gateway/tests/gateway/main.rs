@@ -1,5 +1,6 @@
 mod bandwidth;
 mod convergence;
+mod density;
 mod limits;
 mod logins;
 mod returns;
@@ -10,4 +11,5 @@ mod strangers;
 mod tokens;
 mod topics;
 mod views;
+mod visibility;
 mod zones;

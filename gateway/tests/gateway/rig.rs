@@ -34,6 +34,8 @@ pub struct Rig {
 pub struct Player {
     pub session: Session,
     pub link: Option<(usize, ConnectionId)>,
+    /// Its hellos name no additions, as those of the first release.
+    pub is_plain: bool,
     pub reading: bool,
     pub unread: VecDeque<Bytes>,
     /// Every message that it was sent.
@@ -86,6 +88,7 @@ impl Rig {
         self.players.push(Player {
             session: Session::new(credential),
             link: None,
+            is_plain: false,
             reading: true,
             unread: VecDeque::new(),
             raw: Vec::new(),
@@ -224,8 +227,13 @@ impl Rig {
             }
             player.events.extend(std::iter::from_fn(|| player.session.poll_event()));
             while let Some((gateway, connection)) = player.link
-                && let Some(bytes) = player.session.poll_transmit(self.now)
+                && let Some(mut bytes) = player.session.poll_transmit(self.now)
             {
+                if player.is_plain {
+                    let mut message = v1::ClientMessage::decode(&bytes[..]).unwrap();
+                    message.hello.iter_mut().for_each(|hello| hello.additions.clear());
+                    bytes = message.encode_to_vec();
+                }
                 self.gateways[gateway].handle_message(self.now, connection, bytes.into());
             }
         }

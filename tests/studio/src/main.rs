@@ -6,6 +6,7 @@
 //! | `generous` | as `first`, and each step earns a coin | 1 |
 //! | `fickle` | as `first`, and each step iterates a `HashSet` | 1 |
 //! | `added` | `{ coins, title }` | 1 |
+//! | `wrapped` | as `first`, with `coins` in a `Shared`, and two fields that are stored once they are set | 1 |
 //! | `changed` | `{ purse: { gold } }` | 2, with an upgrade hook |
 //! | `careless` | the same | 2, without one |
 //! | `renamed` | `{ coins, rank }` | 1 |
@@ -15,17 +16,19 @@
 
 use std::{
     collections::HashSet, env, hint::black_box, marker::PhantomData, process::ExitCode,
-    time::SystemTime,
+    sync::Mutex, time::SystemTime,
 };
 
 use gamegrid::{
-    Assets, Audience, Ctx, Data, EntityId, Error, Event, Game, Key, Pos, Rules, Stored, View,
+    Assets, Audience, Ctx, Data, EntityId, Error, Event, Game, Key, Pos, Rules, Shared, Stored,
+    View,
 };
 use serde::{Deserialize, Serialize};
 
 fn main() -> ExitCode {
     match build().as_str() {
         "added" => gamegrid::main::<Studio<Added>>(),
+        "wrapped" => gamegrid::main::<Studio<Wrapped>>(),
         "renamed" => gamegrid::main::<Studio<Renamed>>(),
         "changed" | "careless" => gamegrid::main::<Studio<Changed>>(),
         _ => gamegrid::main::<Studio<First>>(),
@@ -151,7 +154,7 @@ impl<S: Shape> Studio<S> {
                 let order = (0..64).collect::<HashSet<u64>>().into_iter();
                 *me.coins() = order.fold(0, |sum, each| sum.wrapping_mul(67).wrapping_add(each));
             }
-            _ => {}
+            other => me.obey(other),
         }
     }
 }
@@ -168,6 +171,8 @@ trait Shape: Data + Default {
     const VERSION: u32 = 1;
 
     fn coins(&mut self) -> &mut u64;
+
+    fn obey(&mut self, _: &str) {}
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -200,6 +205,29 @@ struct Purse {
 impl Shape for First {
     fn coins(&mut self) -> &mut u64 {
         &mut self.coins
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Wrapped {
+    coins: Shared<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tally: Option<Shared<Mutex<u64>>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    bag: Vec<u16>,
+}
+
+impl Shape for Wrapped {
+    fn coins(&mut self) -> &mut u64 {
+        &mut self.coins
+    }
+
+    fn obey(&mut self, verb: &str) {
+        match verb {
+            "tally" => *self.tally.get_or_insert_default().lock().expect("nobody panicked") += 1,
+            "stock" => self.bag = (0..1_000).collect(),
+            _ => {}
+        }
     }
 }
 

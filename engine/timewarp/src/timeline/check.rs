@@ -15,6 +15,7 @@ use gamegrid_world::{
 use serde_json::{Value, json};
 
 use super::Timeline;
+use crate::advice;
 use crate::history::{Moment, Origin, Outcome, Slot};
 
 /// Which steps of a tick to check.
@@ -45,6 +46,10 @@ impl<G: Game> Timeline<G> {
             let first = made.filter(|outcome| outcome.origin == Origin::Step);
             let Some((before, first)) = history.owned(slot, tick).zip(first) else { continue };
             self.counters.steps_checked += 1;
+            if self.advice.is_none() {
+                let advise = || first.body.whole().and_then(advice::on_state);
+                self.advice = self.probe.watch(before.id, tick, advise);
+            }
             if let Some(range) = first.reading.range(model.rules().reach) {
                 world.copy_around(before.pos, range);
             }
@@ -127,7 +132,7 @@ fn pick<T>(
 const STEP_CAUSES: &str = "look for game code that iterates a HashMap or HashSet, reads the clock, \
     a static or a random source other than Ctx::random, or relies on a #[serde(skip)] field";
 const COPY_CAUSES: &str = "replace a HashMap or HashSet by a BTreeMap or BTreeSet, and let the type \
-    deserialise to exactly what it serialises";
+    deserialise to exactly what it serialises, and keep Mutexes and atomics out of it";
 
 /// What one run of a step came to.
 struct Run<'a, G: Game>(Option<&'a Entity<G>>, &'a Effects<G>);

@@ -42,6 +42,8 @@ use crate::{
 pub struct Timeline<G: Game> {
     pub counters: Counters,
     pub samples: Samples,
+    /// The first that a check has found.
+    pub advice: Option<String>,
     history: History<G>,
     /// Since the last tick was executed.
     head_changes: HeadChanges,
@@ -138,6 +140,7 @@ impl<G: Game> Timeline<G> {
             history: History::new(rect, rules),
             counters: Counters::default(),
             samples: Samples::default(),
+            advice: None,
             head_changes: HeadChanges::default(),
             threads: None,
             stepper: Stepper::new(model.clone()),

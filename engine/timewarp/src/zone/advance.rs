@@ -205,8 +205,12 @@ impl<G: Game> Zone<G> {
         } else {
             return;
         };
-        let checked = self.timeline.counters.steps_checked;
+        let (checked, had_advice) =
+            (self.timeline.counters.steps_checked, self.timeline.advice.is_some());
         out.extend(self.timeline.check(steps).err().map(Action::NotDeterministic));
+        if !had_advice {
+            out.extend(self.timeline.advice.clone().map(Action::Advise));
+        }
         if self.timeline.counters.steps_checked > checked {
             self.check_budget.note_check();
         }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use gamegrid_world::{
     Assets, Audience, Ctx, EntityId, Error, Event, Game, Input, Key, Pos, Rules, RulesExt, Tick,
-    View, digest,
+    View, Visibility, digest,
 };
 use serde::{Deserialize, Serialize};
 
@@ -70,7 +70,7 @@ impl Chaos {
         rules.cell_size = cell_size;
         rules.reach = random.range(3..15) as u32;
         rules.max_step = random.range(1..u64::from(rules.reach).min(6) + 1) as u32;
-        rules.view_radius = 24;
+        (rules.view_radius, rules.far_view_radius) = (24, random.pick(&[0, 60]));
         rules.seed = random.draw();
         rules.boot_keys = (0..NESTS).map(|n| key("nest", n)).collect();
         (Self { rules: rules.clone(), rest: Tick::MAX.into(), trap: None }, rules)
@@ -269,6 +269,14 @@ impl Game for Chaos {
         }
     }
 
+    fn visibility(&self, me: &State) -> Visibility {
+        match me.mood % 8 {
+            0 => Visibility::within(50),
+            1 => Visibility::within(9),
+            _ => Visibility::default(),
+        }
+    }
+
     fn influence(&self, me: &State, _: &Input) -> u32 {
         assert!(me.mood < 240, "a player is beyond judging");
         u32::from(me.mood % 4)
@@ -285,9 +293,9 @@ impl Msg {
 }
 
 impl State {
-    /// The part of its view that only its owner gets.
+    /// The part of its view that only its owner gets. It is long enough to travel as patches.
     pub fn secret(&self) -> Vec<u8> {
-        gamegrid_contract::encode(&self.inputs)
+        gamegrid_contract::encode(&(self.mood, GOSSIP.repeat(12), &self.inputs))
     }
 
     fn new(kind: Kind, memory: u64) -> Self {

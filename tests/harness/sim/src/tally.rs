@@ -28,6 +28,7 @@ pub const EXPECTED: &[&str] = &[
     "replies",
     "retried keys",
     "entities in final views",
+    "entities seen from afar",
     "publications heard once",
 ];
 

@@ -8,4 +8,5 @@ mod rig;
 mod runaways;
 mod secrets;
 mod services;
+mod shared;
 mod updates;

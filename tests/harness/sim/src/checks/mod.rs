@@ -21,8 +21,9 @@ pub fn clients_agree(cluster: &mut Cluster<Chaos>) -> Result<(), String> {
         for _ in 0..WAITS_PER_LOOK {
             verdict = views::compare(cluster, &world)
                 .and_then(|seen| Ok((seen, publications::compare(cluster, &published)?)));
-            if let Ok((seen, heard)) = verdict {
+            if let Ok(([seen, far], heard)) = verdict {
                 cluster.tally.add("entities in final views", seen);
+                cluster.tally.add("entities seen from afar", far);
                 cluster.tally.add("publications heard once", heard);
                 return Ok(());
             }

@@ -5,18 +5,18 @@ use gamegrid_world::{Reference, Rules};
 
 use crate::{chaos::Chaos, cluster::Cluster};
 
-/// Returns how many entities the clients see.
-pub fn compare(cluster: &Cluster<Chaos>, world: &Reference<Chaos>) -> Result<u64, String> {
-    let mut seen = 0;
+/// Returns how many entities the clients see, and how many of them from afar.
+pub fn compare(cluster: &Cluster<Chaos>, world: &Reference<Chaos>) -> Result<[u64; 2], String> {
+    let (mut seen, mut far) = (0, 0);
     for (client, session) in cluster.sessions().enumerate().filter(|(_, it)| it.ended().is_none()) {
-        compare_one(session, world, cluster.model.rules())
+        far += compare_one(session, world, cluster.model.rules())
             .map_err(|what| format!("the view of client {client} is not the world: {what}"))?;
         seen += session.view().len() as u64;
     }
-    Ok(seen)
+    Ok([seen, far])
 }
 
-fn compare_one(session: &Session, world: &Reference<Chaos>, rules: &Rules) -> Result<(), String> {
+fn compare_one(session: &Session, world: &Reference<Chaos>, rules: &Rules) -> Result<u64, String> {
     let (view, own_id) = (session.view(), session.entity_id());
     let entities =
         || world.entities().map(|entity| (EntityId::from_bytes(entity.id.to_bytes()), entity));
@@ -24,10 +24,10 @@ fn compare_one(session: &Session, world: &Reference<Chaos>, rules: &Rules) -> Re
     if view.layer() != me.pos.layer {
         return Err(format!("it shows layer {}", view.layer()));
     }
-    let mut found = 0;
+    let (mut found, mut far) = (0, 0);
     for (id, entity) in entities().filter(|(_, entity)| entity.pos.layer == me.pos.layer) {
         let distance = f64::from(entity.pos.x - me.pos.x).hypot(f64::from(entity.pos.y - me.pos.y));
-        let (radius, is_own) = (f64::from(rules.view_radius), Some(id) == own_id);
+        let (radius, is_own) = (f64::from(entity.visibility().range(rules)), Some(id) == own_id);
         let Some(seen) = view.entity(id) else {
             if distance <= radius {
                 return Err(format!("it lacks {id}"));
@@ -35,6 +35,7 @@ fn compare_one(session: &Session, world: &Reference<Chaos>, rules: &Rules) -> Re
             continue;
         };
         found += 1;
+        far += u64::from(distance > f64::from(rules.view_radius) * 1.1);
         if distance > (radius * 1.05).ceil() {
             return Err(format!("it has {id}, which is {distance} away"));
         }
@@ -53,7 +54,7 @@ fn compare_one(session: &Session, world: &Reference<Chaos>, rules: &Rules) -> Re
         }
     }
     match view.len() - found {
-        0 => Ok(()),
+        0 => Ok(far),
         count => Err(format!("it has {count} entities that are not on its layer of the world")),
     }
 }

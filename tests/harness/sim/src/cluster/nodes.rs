@@ -240,6 +240,7 @@ impl<G: Game> Cluster<G> {
                     self.on(node, start + busy, move |cluster| cluster.append(node, append))
                 }
                 // A planted fault must be left for the comparison with `Reference` to catch.
+                Action::Advise(_) => {}
                 Action::NotDeterministic(_) if self.plan.zone.fault.is_some() => {}
                 Action::Warn(warning) | Action::NotDeterministic(warning) => self.fail(warning),
                 Action::Diverged(tick) => {

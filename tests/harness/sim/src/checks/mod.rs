@@ -15,7 +15,7 @@ const WAITS_PER_LOOK: usize = 100;
 /// Waits until each client of a world at rest sees what `Reference` holds, and has heard all that
 /// was published.
 pub fn clients_agree(cluster: &mut Cluster<Chaos>) -> Result<(), String> {
-    let mut verdict = Ok((0, 0));
+    let mut verdict = Ok(([0; 2], 0));
     for _ in 0..LOOKS {
         let (world, published) = cluster.replay_so_far()?;
         for _ in 0..WAITS_PER_LOOK {

@@ -78,6 +78,7 @@ namespace Gamegrid
                 message.End(start);
             }
             message.Bytes(8, schema);
+            message.Bytes(9, View.Additions);
             message.End(hello);
         }
 

@@ -1,133 +1,203 @@
 #nullable enable
 
 using System;
-using System.Collections.Generic;
+using System.Buffers.Binary;
 using System.IO;
-using System.Net.WebSockets;
+using System.Net;
+using System.Net.Security;
+using System.Net.Sockets;
 using System.Threading;
-using System.Threading.Tasks;
 using Gamegrid.Wire;
-
-// Each ValueTask is kept until a poll finds it complete, and is then read once. Awaiting it would allocate.
-#pragma warning disable CA2012
 
 namespace Gamegrid
 {
-    /// <summary>The default socket, on <see cref="ClientWebSocket"/>. A build for the web needs another.</summary>
+    /// <summary>
+    /// The default socket, for <c>ws://</c> and <c>wss://</c>. A thread of its own connects and reads, and the client's
+    /// thread writes what the system has room for. It uses no HTTP proxy, and does not work in a build for the web.
+    /// </summary>
     public sealed class SystemSocket : ISocket
     {
-        private const int ReadBytes = 4096;
+        /// <summary>Reading waits while more than this is not taken.</summary>
+        private const int MaxArrivedBytes = Client.MaxServerMessageBytes;
 
-        /// <summary>Far more than a gateway leaves unread before it closes the connection.</summary>
-        private const int MaxWaitingMessages = 4096;
+        /// <summary>More than all the inputs that a client keeps.</summary>
+        private const int MaxUnsentBytes = 2 << 20;
 
-        private const int CloseMs = 1000;
+        /// <summary>A socket that has room for anything takes this much without blocking.</summary>
+        private const int WriteBytes = 2048;
 
-        /// <summary>Unlike a normal close, this leaves the login standing.</summary>
-        private const WebSocketCloseStatus Abandoned = (WebSocketCloseStatus)4000;
+        /// <summary>4000. Unlike a normal close, this leaves the login standing.</summary>
+        private static readonly byte[] Abandoned = { 0x0f, 0xa0 };
 
-        private readonly ClientWebSocket socket = new();
-        private readonly Task opening;
-        private readonly ByteBuffer incoming = new(), outgoing = new();
+        /// <summary>Guards the fields after it, which both threads use.</summary>
+        private readonly object gate = new();
 
-        /// <summary>Those that came while a send was unfinished.</summary>
-        private readonly Queue<byte[]> waiting = new();
+        private readonly ByteBuffer unsent = new();
 
-        private ValueTask<ValueWebSocketReceiveResult>? receiving;
-        private ValueTask? sending;
-        private bool hasWholeMessage, isDisposed;
+        /// <summary>Messages, each after its length.</summary>
+        private ByteBuffer arrived = new();
 
-        /// <summary>Starts to connect. <paramref name="configure"/> can set a proxy or certificates.</summary>
-        public SystemSocket(string url, Action<ClientWebSocketOptions>? configure = null)
+        private Socket? socket;
+        private Stream? writer;
+        private Exception? failure;
+        private bool isDisposed;
+
+        /// <summary>What had arrived at the last look. Only the client's thread uses it.</summary>
+        private (ByteBuffer Bytes, int Offset) taken = (new ByteBuffer(), 0);
+
+        /// <summary>Starts to connect. By default the system judges the gateway's certificate.</summary>
+        public SystemSocket(string url, RemoteCertificateValidationCallback? validate = null)
         {
             var uri = new Uri(url);
-            socket.Options.KeepAliveInterval = TimeSpan.Zero;
-            if (uri.IsLoopback) socket.Options.Proxy = null;
-            configure?.Invoke(socket.Options);
-            // Looking for a proxy or a host can block.
-            opening = Task.Run(() => socket.ConnectAsync(uri, CancellationToken.None));
+            new Thread(() => Run(uri, validate)) { IsBackground = true, Name = "gamegrid socket" }.Start();
         }
 
         /// <inheritdoc/>
         public bool Poll()
         {
-            if (!opening.IsCompleted) return false;
-            opening.GetAwaiter().GetResult();
-            while (waiting.Count > 0 && FinishSending()) StartSending(waiting.Dequeue());
-            return true;
+            lock (gate)
+            {
+                if (writer == null && failure != null) throw failure;
+                Flush();
+                return writer != null;
+            }
         }
 
         /// <inheritdoc/>
         public bool TryReceive(out ReadOnlySpan<byte> message)
         {
-            if (hasWholeMessage) incoming.Clear();
-            for (hasWholeMessage = false; !hasWholeMessage;)
+            message = default;
+            if (taken.Offset == taken.Bytes.Length)
             {
-                var pending = receiving ??= socket.ReceiveAsync(incoming.Reserve(ReadBytes), CancellationToken.None);
-                if (!pending.IsCompleted) break;
-                receiving = null;
-                ValueWebSocketReceiveResult piece = pending.GetAwaiter().GetResult();
-                if (piece.MessageType == WebSocketMessageType.Close) throw new IOException("it was closed");
-                incoming.Extend(piece.Count);
-                if (piece.MessageType != WebSocketMessageType.Binary || incoming.Length > Client.MaxServerMessageBytes)
-                    throw new InvalidDataException("it is text, or too large");
-                hasWholeMessage = piece.EndOfMessage;
+                lock (gate)
+                {
+                    if (arrived.Length == 0) return failure == null ? false : throw failure;
+                    taken.Bytes.Clear();
+                    (taken, arrived) = ((arrived, 0), taken.Bytes);
+                    Monitor.Pulse(gate);
+                }
             }
-            message = hasWholeMessage ? incoming.Span : default;
-            return hasWholeMessage;
+            ReadOnlySpan<byte> rest = taken.Bytes.Span.Slice(taken.Offset);
+            message = rest.Slice(sizeof(int), BinaryPrimitives.ReadInt32LittleEndian(rest));
+            taken.Offset += sizeof(int) + message.Length;
+            return true;
         }
 
         /// <inheritdoc/>
         public void Send(ReadOnlySpan<byte> message)
         {
-            if (waiting.Count == 0 && FinishSending()) StartSending(message);
-            else if (waiting.Count < MaxWaitingMessages) waiting.Enqueue(message.ToArray());
-            else throw new IOException("it takes no more messages");
+            lock (gate)
+            {
+                Enqueue(WebSocketFraming.Binary, message);
+                Flush();
+            }
         }
 
-        /// <summary>Sends what waits, for up to a second and in the background, and closes the socket.</summary>
+        /// <summary>Sends what the system has room for, and closes the socket.</summary>
         public void Dispose()
         {
-            if (!isDisposed) _ = CloseAsync();
-            isDisposed = true;
+            lock (gate)
+            {
+                if (isDisposed) return;
+                isDisposed = true;
+                Monitor.Pulse(gate);
+                WebSocketFraming.Write(unsent, WebSocketFraming.Close, Abandoned);
+                Flush();
+                try
+                {
+                    // Disposing an open socket under its reader would discard what is not sent yet.
+                    if (writer == null) socket?.Dispose();
+                    else socket!.Shutdown(SocketShutdown.Both);
+                }
+                catch (Exception exception) when (exception is SocketException or ObjectDisposedException)
+                {
+                    // It has ended already.
+                }
+            }
         }
 
-        private bool FinishSending()
+        private void Enqueue(int opcode, ReadOnlySpan<byte> payload)
         {
-            if (sending is not { } pending) return true;
-            if (!pending.IsCompleted) return false;
-            sending = null;
-            pending.GetAwaiter().GetResult();
-            return true;
+            if (unsent.Length > MaxUnsentBytes) throw new IOException("it takes no more messages");
+            WebSocketFraming.Write(unsent, opcode, payload);
         }
 
-        private void StartSending(ReadOnlySpan<byte> message)
+        private void Flush()
         {
-            outgoing.Set(message);
-            sending = SendAsync(outgoing.Memory);
-        }
-
-        private ValueTask SendAsync(ReadOnlyMemory<byte> message) =>
-            socket.SendAsync(message, WebSocketMessageType.Binary, true, CancellationToken.None);
-
-        private async Task CloseAsync()
-        {
-            using var patience = new CancellationTokenSource(opening.IsCompleted ? CloseMs : 0);
-            using CancellationTokenRegistration abort = patience.Token.Register(socket.Abort);
+            int written = 0;
             try
             {
-                await opening.ConfigureAwait(false);
-                if (sending is { } pending) await pending.ConfigureAwait(false);
-                while (waiting.Count > 0) await SendAsync(waiting.Dequeue()).ConfigureAwait(false);
-                await socket.CloseOutputAsync(Abandoned, "", patience.Token).ConfigureAwait(false);
+                while (written < unsent.Length && writer != null && socket!.Poll(0, SelectMode.SelectWrite))
+                {
+                    int count = Math.Min(unsent.Length - written, WriteBytes);
+                    writer.Write(unsent.Span.Slice(written, count));
+                    written += count;
+                }
             }
-            catch (Exception)
+            catch (Exception exception) when (exception is IOException or SocketException or ObjectDisposedException)
             {
-                // It is broken already, which is as good as closed.
+                // The reader fails too, but only after the gateway's last word.
+                written = unsent.Length;
             }
-            finally
+            unsent.Splice(0, written, default);
+        }
+
+        private void Run(Uri uri, RemoteCertificateValidationCallback? validate)
+        {
+            try
             {
-                socket.Dispose();
+                using var plain = new NetworkStream(Connect(uri), ownsSocket: true);
+                using SslStream? secure = uri.Scheme == "wss" ? new SslStream(plain, true, validate) : null;
+                secure?.AuthenticateAsClient(uri.IdnHost);
+                Stream stream = (Stream?)secure ?? plain, reader = new BufferedStream(stream);
+                WebSocketFraming.Handshake(uri, reader, stream);
+                lock (gate) writer = stream;
+                Read(reader);
+            }
+            catch (Exception exception)
+            {
+                lock (gate) failure = exception;
+            }
+        }
+
+        private Socket Connect(Uri uri)
+        {
+            Exception cause = new IOException($"{uri.Host} has no address");
+            foreach (IPAddress address in Dns.GetHostAddresses(uri.IdnHost))
+            {
+                try
+                {
+                    lock (gate)
+                    {
+                        if (isDisposed) break;
+                        socket = new Socket(address.AddressFamily, SocketType.Stream, ProtocolType.Tcp) { NoDelay = true };
+                    }
+                    socket.Connect(address, uri.Port);
+                    return socket;
+                }
+                catch (SocketException exception)
+                {
+                    socket?.Dispose();
+                    cause = exception;
+                }
+            }
+            throw cause;
+        }
+
+        private void Read(Stream reader)
+        {
+            for (ByteBuffer message = new(), control = new(); ;)
+            {
+                int kind = WebSocketFraming.Read(reader, message, control);
+                lock (gate)
+                {
+                    while (arrived.Length > MaxArrivedBytes && !isDisposed) Monitor.Wait(gate);
+                    if (isDisposed) return;
+                    if (kind == WebSocketFraming.Ping) Enqueue(WebSocketFraming.Pong, control.Span);
+                    if (kind != WebSocketFraming.Binary) continue;
+                    BinaryPrimitives.WriteInt32LittleEndian(arrived.Extend(sizeof(int)), message.Length);
+                    arrived.Append(message.Span);
+                }
             }
         }
     }

@@ -10,6 +10,7 @@ namespace Gamegrid
         public const int VelocityScale = 1 << ScaleBits;
 
         private const int ScaleBits = 6;
+        private const int MaxDrift = 2;
         private const long MaxElapsedTicks = 1 << 20;
 
         private readonly long start;
@@ -30,5 +31,16 @@ namespace Gamegrid
 
         public Track Corrected(long newStart, Position shift, Position turn) =>
             new(newStart, At(newStart) + shift, Velocity + turn);
+
+        /// <summary>The track that lies this offset from this one at a tick, with the velocity that got it there.</summary>
+        public Track Nudged(long tick, Position offset)
+        {
+            static bool IsSmall(int axis) => axis is >= -MaxDrift and <= MaxDrift;
+            bool isDrift = IsSmall(offset.X) && IsSmall(offset.Y) && IsSmall(offset.Z) && Velocity != default;
+            long ticks = isDrift ? Math.Clamp(tick - start, 1, MaxElapsedTicks) : 1;
+            Position from = At(tick - ticks), to = At(tick) + offset;
+            int Speed(int before, int after) => unchecked((int)((long)(after - before) * VelocityScale / ticks));
+            return new Track(tick, to, new Position(Speed(from.X, to.X), Speed(from.Y, to.Y), Speed(from.Z, to.Z)));
+        }
     }
 }

@@ -14,10 +14,17 @@ namespace Gamegrid
         private const int Plane = 0x04, Height = 0x08, Age = 0x10, Parts = 0x20, Jump = 0x40, Reserved = 0x80;
         private const int MaxHandles = 65_536;
 
+        /// <summary>What a patch adds to the count of parts.</summary>
+        private const uint Patch = 512;
+
         private readonly Dictionary<uint, Entity> handles = new();
+        private readonly ByteBuffer scratch = new();
 
         /// <summary>Out of view, but still in the picture of a client that draws a little in the past.</summary>
         private readonly Queue<Entity> departed = new();
+
+        /// <summary>The denser forms that it reads, as <c>Hello.additions</c>: nudges and patches.</summary>
+        public static ReadOnlySpan<byte> Additions => new byte[] { 1, 2 };
 
         public Dictionary<EntityId, Entity> Entities { get; } = new();
 
@@ -38,6 +45,7 @@ namespace Gamegrid
         {
             Tick = update.Tick;
             Layer = update.Layer ?? Layer;
+            Nudges.Apply(update.Nudges, Tick, handles, events);
             for (Reader reader = update.Entities; !reader.IsDone;) events.Add(ReadRecord(ref reader));
             if (update.IsComplete)
             {
@@ -85,14 +93,16 @@ namespace Gamegrid
                 Tick - age, new Position(plane[0], plane[1], height[0]), new Position(plane[2], plane[3], height[1]));
         }
 
-        private static void ReadParts(ref Reader reader, Entity entity)
+        private void ReadParts(ref Reader reader, Entity entity)
         {
-            for (uint left = reader.Varint(); left > 0; left--)
+            uint count = reader.Varint(), patches = count / Patch;
+            for (uint left = count % Patch + patches; left > 0; left--)
             {
                 byte number = reader.Byte();
                 uint size = reader.Varint();
                 if (size == 0) entity.RemovePart(number);
-                else entity.ChangePart(number).Set(reader.Bytes(size - 1));
+                else if (left > patches) entity.ChangePart(number).Set(reader.Bytes(size - 1));
+                else Patches.Apply(entity, number, new Reader(reader.Bytes(size - 1)), scratch);
             }
         }
 

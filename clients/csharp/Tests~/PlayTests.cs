@@ -98,8 +98,11 @@ namespace Gamegrid.Tests
             client.Updated += entity => events += entity.Part(7).Length;
             client.Emitted += (_, _) => events++;
             var prediction = new Prediction<int>(client, (from, held, _) => from + new Position(held, 0));
+            // Each entity is nudged and corrected, and its part 7 is edited, set and patched.
+            byte[] nudges = Field(8, Join(new byte[] { 0x80, 0xe7, 0 }, Crowd(n => new byte[] { 0x49, n })));
+            byte[] records = Crowd(n => Join(Correct(n, 1), new byte[] { n, 0x20, 0x81, 0x04, 7, 2, n, 7, 5, 0, 1, 9, 0 }));
             byte[][] messages = Enumerable.Range(2, 400).Select(tick => Join(
-                Update(tick, Crowd(n => Join(Correct(n, 1), new byte[] { n, 0x20, 1, 7, 2, (byte)tick })), Math.Max(0, tick - 5), rest: Field(6, Field(4, 1))),
+                Update(tick, records, Math.Max(0, tick - 5), rest: Join(Field(6, Field(4, 1)), tick > 2 ? nudges : Join())),
                 Field(3, Number(1, 1 + tick / 9)),
                 Field(4, Number(1, tick)))).ToArray();
             rig.Peer.Keeps = false;

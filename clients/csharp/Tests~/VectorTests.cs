@@ -12,11 +12,12 @@ namespace Gamegrid.Tests
     /// <summary>The client against the vectors that all clients share.</summary>
     internal static class VectorTests
     {
-        private static readonly JsonNode Vectors = Load("vectors.json");
+        private static readonly JsonNode Vectors = Load("vectors.json"), Dense = Load("dense.json");
+        private static readonly List<JsonNode> Streams = Items(Vectors["streams"]).Concat(Items(Dense["streams"])).ToList();
 
         public static void EveryStreamDecodesToItsViews()
         {
-            foreach (JsonNode stream in Items(Vectors["streams"]))
+            foreach (JsonNode stream in Streams)
             {
                 var session = new Session(Credential.Guest(""));
                 foreach (JsonNode step in Items(stream["steps"]))
@@ -39,9 +40,19 @@ namespace Gamegrid.Tests
             }
         }
 
+        public static void MalformedNudgesAndPatchesAreRefused()
+        {
+            foreach (JsonNode malformed in Items(Dense["malformed"]))
+            {
+                var (session, messages) = (new Session(Credential.Guest("")), Items(malformed["messages"]).ConvertAll(Bytes));
+                messages.SkipLast(1).ToList().ForEach(message => session.Receive(message, 0));
+                Assert.Throws<InvalidDataException>(() => session.Receive(messages[^1], 0), $"{malformed["name"]}");
+            }
+        }
+
         public static void MutatedMessagesAreReadOrRefusedAndBreakNothing()
         {
-            var streams = Items(Vectors["streams"]).Select(it => Items(it["steps"]).Select(step => Bytes(step["message"])).ToList()).ToList();
+            var streams = Streams.Select(it => Items(it["steps"]).Select(step => Bytes(step["message"])).ToList()).ToList();
             var (random, refused) = (new Random(1), 0);
             for (int round = 0; round < 10_000; round++)
             {

@@ -13,8 +13,6 @@ namespace Gamegrid.Wire
 
         public Span<byte> Span => array.AsSpan(0, Length);
 
-        public ReadOnlyMemory<byte> Memory => array.AsMemory(0, Length);
-
         public void Clear() => Length = 0;
 
         public void Set(ReadOnlySpan<byte> bytes)
@@ -25,6 +23,15 @@ namespace Gamegrid.Wire
 
         public void Append(ReadOnlySpan<byte> bytes) => bytes.CopyTo(Extend(bytes.Length));
 
+        /// <summary>Replaces <paramref name="removed"/> bytes by <paramref name="added"/>.</summary>
+        public void Splice(int at, int removed, ReadOnlySpan<byte> added)
+        {
+            Reserve(added.Length - removed);
+            Array.Copy(array, at + removed, array, at + added.Length, Length - at - removed);
+            Length += added.Length - removed;
+            added.CopyTo(array.AsSpan(at));
+        }
+
         /// <summary>Adds bytes at the end, for the caller to fill.</summary>
         public Span<byte> Extend(int count)
         {
@@ -33,12 +40,10 @@ namespace Gamegrid.Wire
             return Span.Slice(Length - count);
         }
 
-        /// <summary>The room after the end, which has at least <paramref name="count"/> bytes.</summary>
-        public Memory<byte> Reserve(int count)
+        private void Reserve(int count)
         {
             int needed = Length + count;
             if (needed > array.Length) Array.Resize(ref array, 16 + needed + needed / 2);
-            return array.AsMemory(Length);
         }
     }
 }

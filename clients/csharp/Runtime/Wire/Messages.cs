@@ -18,6 +18,7 @@ namespace Gamegrid.Wire
             Committed = Fields.Number(message, 4);
             Layer = Fields.TryFind(message, 5, Number, out Reader layer) ? layer.Varint() : null;
             IsComplete = Fields.Number(message, 7) != 0;
+            Nudges = Fields.Nested(message, 8);
         }
 
         public long Tick { get; }
@@ -26,6 +27,7 @@ namespace Gamegrid.Wire
         public long Committed { get; }
         public uint? Layer { get; }
         public bool IsComplete { get; }
+        public Reader Nudges { get; }
     }
 
     internal sealed class Limits

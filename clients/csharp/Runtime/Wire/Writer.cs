@@ -59,10 +59,7 @@ namespace Gamegrid.Wire
         public void End(int start)
         {
             Span<byte> prefix = stackalloc byte[MaxVarintBytes];
-            int length = buffer.Length - start, width = WriteVarint((ulong)length, prefix);
-            buffer.Extend(width);
-            buffer.Span.Slice(start, length).CopyTo(buffer.Span.Slice(start + width));
-            prefix.Slice(0, width).CopyTo(buffer.Span.Slice(start));
+            buffer.Splice(start, 0, prefix.Slice(0, WriteVarint((ulong)(buffer.Length - start), prefix)));
         }
 
         /// <summary>Returns how many bytes it took.</summary>

@@ -51,7 +51,7 @@ impl<G: Game> App<G> {
         Self {
             page: Vec::new(),
             services: Vec::new(),
-            run_bots: run_bots::<Wanderer>,
+            run_bots: run_bots::<G, Wanderer>,
             game: PhantomData,
         }
     }
@@ -81,7 +81,7 @@ impl<G: Game> App<G> {
     /// Sets how the bots of `bots` and `dev --bots` play.
     #[must_use]
     pub fn bots<B: Bot>(self) -> Self {
-        Self { run_bots: run_bots::<B>, ..self }
+        Self { run_bots: run_bots::<G, B>, ..self }
     }
 
     /// Runs the command that the program's arguments name. Return the result from `main`.
@@ -109,6 +109,9 @@ impl<G> fmt::Debug for App<G> {
 pub(crate) type RunBots = fn(Options, CancellationToken) -> BotRun;
 type BotRun = Pin<Box<dyn Future<Output = Result<Report, client::Error>>>>;
 
-fn run_bots<B: Bot>(options: Options, stop: CancellationToken) -> BotRun {
-    Box::pin(bots::run::<B>(options, stop))
+fn run_bots<G: Game, B: Bot>(mut options: Options, stop: CancellationToken) -> BotRun {
+    Box::pin(async move {
+        options.schema = client::Schema::new(G::SCHEMA)?;
+        bots::run::<B>(options, stop).await
+    })
 }

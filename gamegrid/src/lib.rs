@@ -47,6 +47,9 @@ pub mod testing;
 pub use app::{App, main};
 /// The Rust client, for bots, tools and native games.
 pub use gamegrid_client as client;
+pub use gamegrid_schema::{
+    Declaration, Declarations, EmitType, InputType, PartType, RawInputs, TopicType,
+};
 pub use gamegrid_world::{
     Assets, Audience, Borders, CallId, Ctx, Data, DistanceTier, EntityId, Error, Event, Game,
     Input, Key, KeyError, LateInput, Near, Neighbor, Pos, Ring, Rules, Shared, Stored, Tick, View,

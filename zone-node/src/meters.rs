@@ -139,9 +139,12 @@ const DEPTH: &str = "gamegrid_node_rollback_depth_ticks";
 
 type Field = fn(&Counters) -> u64;
 
-const TOTALS: [(&str, &str, Field); 12] = [
+const TOTALS: [(&str, &str, Field); 13] = [
     ("gamegrid_node_failed_inputs_total", "Inputs dropped because a step failed on them.", |it| {
         it.failed_inputs
+    }),
+    ("gamegrid_node_malformed_inputs_total", "Inputs that fit no declared type.", |it| {
+        it.malformed_inputs
     }),
     ("gamegrid_node_failed_views_total", "Views written with a part missing.", |it| {
         it.failed_views

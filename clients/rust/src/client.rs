@@ -23,7 +23,9 @@ use tokio_tungstenite::{
     tungstenite::{Message, client::IntoClientRequest, protocol::WebSocketConfig},
 };
 
-use crate::{CloseReason, Credential, Error, Event, Session, Stats, Timing, tokens::TokenSource};
+use crate::{
+    CloseReason, Credential, Error, Event, Schema, Session, Stats, Timing, tokens::TokenSource,
+};
 
 /// Where and how to connect. Start from [`Options::new`].
 #[derive(Clone, Debug)]
@@ -44,6 +46,8 @@ pub struct Options {
     pub silence_timeout: Duration,
     /// Whether to report `Entered`, `Updated`, `Left` and `Emit`. Default true.
     pub entity_events: bool,
+    /// The game's types, for the gateway to compare with those that it runs. Default none.
+    pub schema: Schema,
     /// Certificates in PEM to trust in place of the system's.
     pub root_certificates: Option<Vec<u8>>,
     tokens: Option<TokenSource>,
@@ -80,6 +84,7 @@ impl Options {
             log_in_again: true,
             silence_timeout: Duration::from_secs(5),
             entity_events: true,
+            schema: Schema::default(),
             root_certificates: None,
             tokens: None,
         }
@@ -107,6 +112,7 @@ impl Client {
         let connector = options.root_certificates.as_deref().map(connector).transpose()?;
         let mut session = Session::new(options.credential.clone());
         session.set_entity_events(options.entity_events);
+        session.set_schema(options.schema.clone());
         session.set_log_in_again(options.log_in_again);
         let (now, url) = (Instant::now(), options.urls[0].clone());
         let mut client = Self {

@@ -66,6 +66,8 @@ pub enum CloseReason {
     Unavailable,
     /// The gateway is shutting down, or the world's rules have changed.
     Reconnect,
+    /// The game's types differ from the client's by more than added fields.
+    Incompatible,
     /// A reason that this version does not know.
     Other,
 }
@@ -89,6 +91,7 @@ impl Closed {
             v1::CloseReason::Timeout => CloseReason::Timeout,
             v1::CloseReason::Unavailable => CloseReason::Unavailable,
             v1::CloseReason::Reconnect => CloseReason::Reconnect,
+            v1::CloseReason::Incompatible => CloseReason::Incompatible,
         };
         Self {
             reason,

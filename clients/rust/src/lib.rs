@@ -28,11 +28,16 @@ mod event;
 mod inputs;
 mod session;
 mod tokens;
+mod typed;
 mod view;
 
 pub use client::{Client, Options};
 pub use error::{CloseReason, Closed, Error};
 pub use event::{Credential, Event, PauseReason, Rules, Stats};
+pub use gamegrid_schema::{
+    Declaration, Declarations, EmitType, InputType, PartType, RawInputs, TopicType,
+};
 pub use inputs::Timing;
 pub use session::Session;
+pub use typed::Schema;
 pub use view::{Entity, EntityId, Position, View};

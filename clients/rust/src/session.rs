@@ -16,7 +16,7 @@ use prost::Message;
 
 use crate::{
     CloseReason, Closed, Credential, Entity, EntityId, Error, Event, PauseReason, Position, Rules,
-    Stats, Timing, View,
+    Schema, Stats, Timing, View,
     clock::{Clock, RENDER_DELAY_TICKS},
     error::malformed,
     inputs::Inputs,
@@ -49,6 +49,7 @@ pub struct Session {
     pause: Option<PauseReason>,
     events: VecDeque<Event>,
     entity_events: bool,
+    schema: Schema,
     stats: Stats,
     /// The highest tick so far, and when it came.
     advanced: Option<(u64, u64)>,
@@ -78,6 +79,7 @@ impl Session {
             pause: None,
             events: VecDeque::new(),
             entity_events: true,
+            schema: Schema::default(),
             stats: Stats::default(),
             advanced: None,
         }
@@ -103,6 +105,16 @@ impl Session {
     /// Replaces the credential of later logins, as by a fresh token.
     pub fn set_credential(&mut self, credential: Credential) {
         self.credential = credential;
+    }
+
+    /// Sets the types that the client was built with. Call it before the first connection.
+    pub fn set_schema(&mut self, schema: Schema) {
+        self.schema = schema;
+    }
+
+    /// The types that the client was built with.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
     }
 
     /// A new WebSocket is open, and replaces any earlier one. The session logs in or resumes.
@@ -151,6 +163,7 @@ impl Session {
                 client_id: self.client_id,
                 attempt: self.attempts,
                 bookmark: self.bookmark.clone(),
+                schema: self.schema.bytes.clone(),
                 additions: View::ADDITIONS.map(Into::into).into(),
             });
         }
@@ -361,7 +374,9 @@ impl Session {
         let event = match notice {
             notice::Kind::Welcome(welcome) => self.handle_welcome(welcome)?,
             notice::Kind::Publication(v1::Publication { topic, payload, .. }) => {
-                Event::Published { topic, payload: payload.into() }
+                let translation = self.view.translation.as_ref();
+                let translated = translation.and_then(|it| it.publication(&topic, &payload));
+                Event::Published { topic, payload: translated.unwrap_or_else(|| payload.into()) }
             }
             notice::Kind::Gap(_) => Event::Gap,
             notice::Kind::Queued(_) => return Ok(()),
@@ -414,6 +429,16 @@ impl Session {
         self.clock.start(rules.tick_rate);
         self.inputs.rewind();
         self.view.start_connection();
+        let translation = self.schema.translation(&welcome.translation)?;
+        if translation != self.view.translation {
+            // Their parts are laid out for the other.
+            let mut left = Vec::new();
+            self.view.drop_leftovers(&mut |event| left.push(event));
+            left.into_iter()
+                .filter(|_| self.entity_events)
+                .for_each(|it| push(&mut self.events, it));
+            self.view.translation = translation;
+        }
         let resumed = self.expired.take().is_none() && self.login.is_some();
         if let Credential::Guest(name) | Credential::ReturningGuest { name, .. } = &self.credential
             && !welcome.guest_secret.is_empty()
@@ -444,7 +469,9 @@ impl Session {
         };
         self.view.apply(&update, first, &mut report).map_err(malformed)?;
         for v1::Emit { x, y, z, payload } in update.emits {
-            report(Event::Emit { position: Position { x, y, z }, payload: payload.into() });
+            let translated = self.view.translation.as_ref().and_then(|it| it.emit(&payload));
+            let payload = translated.unwrap_or_else(|| payload.into());
+            report(Event::Emit { position: Position { x, y, z }, payload });
         }
         self.inputs.acknowledge(update.applied, update.committed);
         self.clock.note_update(now, update.tick);

@@ -9,6 +9,7 @@ use gamegrid_proto::client::{
     v1::{Addition, Update},
     varint,
 };
+use gamegrid_schema::Translation;
 use serde::de::DeserializeOwned;
 
 use crate::Event;
@@ -37,6 +38,7 @@ pub struct View {
     handles: BTreeMap<EntityId, usize>,
     /// From earlier connections, until they enter again or an update is complete.
     leftovers: BTreeMap<EntityId, Box<State>>,
+    pub(crate) translation: Option<Translation>,
 }
 
 /// One entity of a [`View`].
@@ -44,6 +46,7 @@ pub struct View {
 pub struct Entity<'a> {
     state: &'a State,
     tick: u64,
+    pub(crate) translation: Option<&'a Translation>,
 }
 
 impl EntityId {
@@ -97,13 +100,13 @@ impl View {
     /// The entity with this id, if it is in view.
     pub fn entity(&self, id: EntityId) -> Option<Entity<'_>> {
         let current = self.handles.get(&id).and_then(|handle| self.by_handle[*handle].as_ref());
-        current.or_else(|| self.leftovers.get(&id)).map(|state| Entity { state, tick: self.tick })
+        current.or_else(|| self.leftovers.get(&id)).map(|state| self.entity_of(state))
     }
 
     /// Every entity in view, in no particular order.
     pub fn entities(&self) -> impl Iterator<Item = Entity<'_>> {
         let states = self.by_handle.iter().flatten().chain(self.leftovers.values());
-        states.map(|state| Entity { state, tick: self.tick })
+        states.map(|state| self.entity_of(state))
     }
 
     /// Frees every handle, and keeps the entities in view until the new connection has spoken.
@@ -182,7 +185,11 @@ impl View {
         Ok(event)
     }
 
-    fn drop_leftovers(&mut self, report: &mut impl FnMut(Event)) {
+    fn entity_of<'a>(&'a self, state: &'a State) -> Entity<'a> {
+        Entity { state, tick: self.tick, translation: self.translation.as_ref() }
+    }
+
+    pub(crate) fn drop_leftovers(&mut self, report: &mut impl FnMut(Event)) {
         for id in std::mem::take(&mut self.leftovers).into_keys() {
             report(Event::Left { id, gone: false });
         }

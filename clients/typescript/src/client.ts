@@ -22,6 +22,8 @@ export interface ClientOptions {
    * minute, and a client that has played never gives up.
    */
   readonly giveUpAfterMs?: number;
+  /** The game's types, for the gateway to check. The generated `GameClient` sets it. */
+  readonly schema?: Uint8Array;
   /** The default is the global one. Node.js has none before version 22: give it that of `ws`. */
   readonly WebSocket?: new (url: string) => Socket;
 }
@@ -110,7 +112,7 @@ export class Client {
     }
     this.#options = options;
     this.#WebSocket = options.WebSocket ?? WebSocket;
-    this.#session = new Session(options.credential);
+    this.#session = new Session(options.credential, options.schema);
     this.#timer = setTimeout(() => {
       this.#connect();
     });

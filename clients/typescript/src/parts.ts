@@ -1,6 +1,7 @@
 /** The encodings that games commonly give to parts, emits and inputs. */
 
 import { Reader } from "./reader.js";
+import { Writer } from "./writer.js";
 
 const decoder = new TextDecoder();
 const encoder = new TextEncoder();
@@ -15,13 +16,9 @@ export function decodeNumbers(bytes: Uint8Array | undefined): number[] {
 
 /** Writes signed 32-bit numbers as zigzag varints. */
 export function encodeNumbers(numbers: readonly number[]): Uint8Array {
-  const bytes = [];
-  for (const number of numbers) {
-    let rest = ((number << 1) ^ (number >> 31)) >>> 0;
-    for (; rest >= 0x80; rest >>>= 7) bytes.push((rest & 0x7f) | 0x80);
-    bytes.push(rest);
-  }
-  return Uint8Array.from(bytes);
+  const writer = new Writer();
+  for (const number of numbers) writer.svarint(number);
+  return writer.finish();
 }
 
 /** Reads UTF-8. A missing part is the empty text. */

@@ -36,6 +36,16 @@ export class Reader {
     throw new Error("a varint has more than 32 bits");
   }
 
+  bigVarint(): bigint {
+    let value = 0n;
+    for (let shift = 0n; shift < 70n; shift += 7n) {
+      const byte = this.byte();
+      value |= BigInt(byte & 0x7f) << shift;
+      if (byte < 0x80) return value;
+    }
+    throw new Error("a varint has more than 64 bits");
+  }
+
   svarint(): number {
     const value = this.varint();
     return (value >>> 1) ^ -(value & 1);

@@ -42,6 +42,8 @@ export interface Welcome {
   readonly rules: Rules;
   /** For a guest: what to store, and to give as the credential's `secret` next time. */
   readonly guestSecret: string | undefined;
+  /** Empty unless the game has fields that the client's schema lacks. Generated code runs it. */
+  readonly translation: Uint8Array;
 }
 
 export interface SendOptions {
@@ -91,6 +93,7 @@ export class Session {
   paused = false;
   leaving = false;
   readonly #credential: Credential;
+  readonly #schema: Uint8Array | undefined;
   /** With the attempt, it keeps an abandoned login from replacing a later one. */
   readonly #clientId = crypto.getRandomValues(new BigUint64Array(1))[0];
   #attempt = 0;
@@ -100,7 +103,8 @@ export class Session {
   #maxInputBytes = 0;
   #connection = new Connection();
 
-  constructor(credential: Credential) {
+  constructor(credential: Credential, schema?: Uint8Array) {
+    this.#schema = schema;
     this.#credential = credential;
   }
 
@@ -116,7 +120,7 @@ export class Session {
     const credential = this.#resumeToken
       ? ({ case: "resumeToken", value: this.#resumeToken } as const)
       : this.#loginCredential(freshToken);
-    const identity = { clientId: this.#clientId, attempt: ++this.#attempt };
+    const identity = { clientId: this.#clientId, attempt: ++this.#attempt, schema: this.#schema };
     return encode({
       hello: {
         version: VERSION,
@@ -232,7 +236,8 @@ export class Session {
     const limits = welcome.limits ?? create(wire.LimitsSchema);
     const resumed = this.#resumeToken !== undefined;
     const guestSecret = welcome.guestSecret || this.welcome?.guestSecret;
-    this.welcome = { id: hex(welcome.entityId), key: welcome.key, rules, guestSecret };
+    const { key, translation } = welcome;
+    this.welcome = { id: hex(welcome.entityId), key, rules, guestSecret, translation };
     this.#resumeToken = welcome.resumeToken;
     this.#maxInputBytes = limits.maxInputBytes;
     this.#connection.limits = limits;

@@ -141,6 +141,8 @@ pub struct Counters {
     pub superseded_inputs: u64,
     /// Inputs that were dropped because a step failed on them.
     pub failed_inputs: u64,
+    /// Inputs that were dropped because they are no value of a declared type.
+    pub malformed_inputs: u64,
     /// Messages that did not fit into an entity's backlog.
     pub dropped_messages: u64,
     /// Views that were written with something missing.

@@ -38,6 +38,7 @@ impl Incidents {
     pub fn add(&mut self, now: Micros, report: IncidentReport, counters: &mut Counters) {
         match report.incident {
             Incident::FailedInput { .. } => counters.failed_inputs += 1,
+            Incident::MalformedInput { .. } => counters.malformed_inputs += 1,
             Incident::DroppedMessages(count) => counters.dropped_messages += count as u64,
             Incident::FailedView { .. } => counters.failed_views += 1,
         }

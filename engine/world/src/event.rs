@@ -58,7 +58,8 @@ pub enum Event<M> {
     },
 }
 
-/// Bytes from a player's client. Nothing has checked them.
+/// Bytes from a player's client. Unless they are of an [`InputType`](crate::InputType), nothing has
+/// checked them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Input {
     payload: Bytes,

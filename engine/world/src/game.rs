@@ -63,6 +63,19 @@ pub trait Game: Sized + Send + Sync + 'static {
     /// What entities send and post to each other.
     type Msg: Data;
 
+    /// The typed parts, inputs, emits and topics, from which the command `schema` writes client code.
+    /// A type that cannot travel keeps the game from loading. By default all is raw bytes.
+    ///
+    /// ```
+    /// # use gamegrid_world as gamegrid;
+    /// use gamegrid::{Declarations, InputType, PartType};
+    ///
+    /// const BAG: PartType<Vec<String>> = PartType::new(0, "bag");
+    /// const DROP: InputType<u8> = InputType::new(0, "drop");
+    /// const SCHEMA: Declarations = &[&BAG, &DROP];
+    /// ```
+    const SCHEMA: crate::Declarations = &[];
+
     /// Loads the content and states the rules.
     fn load(assets: &Assets) -> Result<(Self, Rules), Error>;
 

@@ -10,6 +10,8 @@ pub type Tick = u64;
 
 /// The 128-bit name of an entity. It is the same on every machine and in every replay.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+// By this name typed values know it: see `gamegrid_schema::ID_NAME`. No stored form holds the name.
+#[serde(rename = "gamegrid::EntityId")]
 pub struct EntityId(pub(crate) u64, pub(crate) u64);
 
 impl EntityId {

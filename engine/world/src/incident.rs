@@ -9,6 +9,8 @@ use crate::Input;
 pub enum Incident {
     /// The step failed with this input, and ran again without it.
     FailedInput { input: Input, reason: String },
+    /// The input is no value of a declared type, so the game did not get it.
+    MalformedInput { input: Input, reason: String },
     /// This many messages did not fit into the backlog of a skipped tick.
     DroppedMessages(usize),
     /// Some of the view is missing.
@@ -19,10 +21,14 @@ pub enum Incident {
 impl fmt::Display for Incident {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::FailedInput { input, reason } => {
+            Self::FailedInput { input, reason } | Self::MalformedInput { input, reason } => {
                 let bytes = input.bytes();
                 let shown = bytes[..bytes.len().min(MAX_SHOWN_BYTES)].escape_ascii();
-                write!(f, "lost the input \"{shown}\", on which its step failed: {reason:?}")
+                let why = match self {
+                    Self::FailedInput { .. } => "on which its step failed",
+                    _ => "which is malformed",
+                };
+                write!(f, "lost the input \"{shown}\", {why}: {reason:?}")
             }
             Self::DroppedMessages(count) => write!(
                 f,

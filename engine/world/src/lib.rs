@@ -29,6 +29,7 @@ mod secret;
 mod shared;
 pub mod step;
 mod stored;
+mod typed;
 pub mod view;
 mod visibility;
 
@@ -37,6 +38,9 @@ pub use ctx::Ctx;
 pub use derived::RulesExt;
 pub use event::{Event, Input};
 pub use game::{Data, Error, Game};
+pub use gamegrid_schema::{
+    Declaration, Declarations, EmitType, InputType, PartType, RawInputs, TopicType,
+};
 pub use geometry::{Cell, Pos, Rect};
 pub use id::{CallId, EntityId, Key, KeyError, Tick};
 pub use incident::Incident;

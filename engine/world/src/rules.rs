@@ -64,6 +64,10 @@ pub struct Rules {
     pub distance_tiers: Vec<DistanceTier>,
     /// Keys that are created when the world first starts, such as spawners.
     pub boot_keys: Vec<Key>,
+    /// The game's encoded schema, for gateways. The engine sets this.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub schema: bytes::Bytes,
     /// No client can log in as a key that starts with one of these. Name the game's own keys here,
     /// such as those of spawners and escrows.
     pub reserved_key_prefixes: Vec<String>,
@@ -90,6 +94,7 @@ impl Rules {
             late_input: LateInput::default(),
             perception_rings: Vec::new(),
             distance_tiers: Vec::new(),
+            schema: bytes::Bytes::new(),
             boot_keys: Vec::new(),
             reserved_key_prefixes: Vec::new(),
         }

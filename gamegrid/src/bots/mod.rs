@@ -11,7 +11,7 @@ mod runner;
 use std::ops::Range;
 
 use gamegrid_client::{Client, Session, Timing};
-use gamegrid_world::Pos;
+use gamegrid_world::{InputType, Pos};
 
 pub(crate) use pattern::Pattern;
 pub(crate) use report::Report;
@@ -86,8 +86,9 @@ impl Turn<'_> {
     }
 }
 
-/// The bot of a game that has none. In each turn it sends its goal as JSON, as in
-/// `{"x":1200,"y":300}`, so it moves only in a game that reads that.
+/// The bot of a game that has none. In each turn it sends its goal: as the game's first
+/// [`InputType`] that is a struct of just the `i32`s `x` and `y`, or else as JSON, as in
+/// `{"x":1200,"y":300}`. So it moves only in a game that reads one of these.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Wanderer;
@@ -95,6 +96,9 @@ pub struct Wanderer;
 impl Bot for Wanderer {
     fn play(&mut self, turn: &mut Turn<'_>) {
         let Pos { x, y, .. } = turn.goal();
-        turn.send(format!(r#"{{"x":{x},"y":{y}}}"#));
+        turn.send(match turn.session().schema().point_input() {
+            Some(number) => InputType::new(number, "goal").encode(&(x, y)),
+            None => format!(r#"{{"x":{x},"y":{y}}}"#).into_bytes(),
+        });
     }
 }

@@ -40,6 +40,8 @@ pub struct Options {
     pub token_secret: Option<String>,
     /// The `aud` of those tokens, for gateways that require one.
     pub token_audience: Option<String>,
+    /// The game's types.
+    pub schema: gamegrid_client::Schema,
 }
 
 impl Options {
@@ -52,6 +54,7 @@ impl Options {
             pattern: Pattern::default(),
             token_secret: None,
             token_audience: None,
+            schema: gamegrid_client::Schema::default(),
         }
     }
 }
@@ -214,6 +217,7 @@ fn client_options(
     client.resume_timeout = RESUME_TIMEOUT;
     client.urls.rotate_left(index % options.urls.len().max(1));
     client.entity_events = false;
+    client.schema = options.schema.clone();
     Ok(client)
 }
 

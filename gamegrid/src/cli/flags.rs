@@ -64,6 +64,8 @@ pub(crate) enum Command {
     Recover(Recover),
     /// Run the planner over recorded movement, to see how many servers it needs
     Plan(crate::plan::Options),
+    /// Write client code for the game's typed parts, inputs, emits and topics
+    Schema(super::commands::schema::Flags),
     /// Print a login token, signed with GAMEGRID_TOKEN_SECRET
     Token(Token),
 }

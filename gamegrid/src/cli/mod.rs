@@ -54,6 +54,7 @@ fn execute<G: Game>(app: App<G>) -> Result<ExitCode, Failure> {
             Command::Admin(flags) => admin::run(flags).await?,
             Command::Plan(flags) => plan::run(&flags)?,
             Command::Recover(flags) => recover::run::<G>(flags).await?,
+            Command::Schema(flags) => commands::schema::run(G::SCHEMA, &flags)?,
             Command::Token(flags) => token::run(&flags)?,
             Command::Verify(flags) => return verify::run::<G>(flags).await,
         }

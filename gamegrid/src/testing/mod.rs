@@ -240,7 +240,10 @@ impl<G: Game> TestWorld<G> {
             }
         }
         for (key, incident) in self.zone.world.incidents() {
-            if let (Some(key), Incident::FailedInput { input, reason }) = (key.clone(), incident) {
+            if let Some(key) = key.clone()
+                && let Incident::FailedInput { input, reason }
+                | Incident::MalformedInput { input, reason } = incident
+            {
                 let (payload, reason) = (input.bytes().to_vec(), reason.clone());
                 keep(&mut self.dropped_inputs, Failure::DroppedInput { key, payload, reason });
             }

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, fmt};
 
 use gamegrid_proto::client::varint;
-use gamegrid_world::{CallId, EntityId, Key, Pos, Tick};
-use serde::de::DeserializeOwned;
+use gamegrid_world::{CallId, EntityId, Key, PartType, Pos, Tick};
+use serde::{Serialize, de::DeserializeOwned};
 
 /// A copy of an entity, whose state is an `S`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -95,19 +95,24 @@ pub enum Failure {
         /// Which of the two.
         reason: String,
     },
-    /// A step failed on a player's input, and ran without it.
+    /// A player's input was no value of a declared type, or a step failed on it and ran without it.
     #[non_exhaustive]
     DroppedInput {
         /// The player.
         key: Key,
         /// The bytes of the input.
         payload: Vec<u8>,
-        /// The panic's message, or the limit that was broken.
+        /// What is malformed, the panic's message, or the limit that was broken.
         reason: String,
     },
 }
 
 impl Seen {
+    /// A typed part, or `None` if it is absent.
+    pub fn get<T: Serialize + DeserializeOwned>(&self, part: PartType<T>) -> Option<T> {
+        part.decode(self.parts.get(&part.number())?)
+    }
+
     /// A part that was written as JSON, or `None` if it is absent or no `T`.
     pub fn json<T: DeserializeOwned>(&self, part: u8) -> Option<T> {
         serde_json::from_slice(self.parts.get(&part)?).ok()

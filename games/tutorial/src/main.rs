@@ -1,4 +1,6 @@
-use gamegrid::{Assets, Audience, Ctx, Error, Event, Game, Key, Pos, Rules, Tick, View};
+use gamegrid::{
+    Assets, Audience, Ctx, Error, Event, Game, InputType, Key, PartType, Pos, Rules, Tick, View,
+};
 use serde::{Deserialize, Serialize};
 
 struct Tag;
@@ -20,10 +22,15 @@ struct Goal {
 #[derive(Clone, Serialize, Deserialize)]
 struct Tagged;
 
+const GOAL: InputType<Goal> = InputType::new(0, "goal");
+const IS_IT: PartType<bool> = PartType::new(0, "is_it");
+const TAGS: PartType<u32> = PartType::new(1, "tags");
+
 impl Game for Tag {
     type State = Player;
     type Public = bool;
     type Msg = Tagged;
+    const SCHEMA: gamegrid::Declarations = &[&GOAL, &IS_IT, &TAGS];
 
     fn load(_: &Assets) -> Result<(Self, Rules), Error> {
         let mut rules = Rules::new("tag", 16_384, 16_384);
@@ -39,7 +46,7 @@ impl Game for Tag {
     fn step(&self, me: &mut Player, events: &[Event<Tagged>], cx: &mut Ctx<'_, Self>) {
         for event in events {
             match event {
-                Event::Input(input) => me.goal = input.json(),
+                Event::Input(input) => me.goal = input.get(GOAL),
                 Event::Message { .. } => (me.is_it, me.frozen_until) = (true, cx.tick() + 40),
                 Event::Admin { text, .. } if text == "it" => me.is_it = true,
                 Event::Left => cx.park(),
@@ -65,8 +72,8 @@ impl Game for Tag {
     }
 
     fn view(&self, me: &Player, out: &mut View) {
-        out.json(0, Audience::Everyone, &me.is_it);
-        out.json(1, Audience::Owner, &me.tags);
+        out.put(IS_IT, Audience::Everyone, &me.is_it);
+        out.put(TAGS, Audience::Owner, &me.tags);
     }
 }
 
@@ -81,7 +88,7 @@ fn whoever_is_it_tags_a_neighbor() {
         world.login(key);
         world.edit(key, |pos, player| (*pos, player.is_it) = (Pos::new(x, 0), key == "ada"));
     }
-    world.input("ada", r#"{"x": 1000, "y": 0}"#);
+    world.input("ada", GOAL.encode(&Goal { x: 1_000, y: 0 }));
     world.run_until(100, |world| world.state("bob").is_it);
     assert_eq!(world.state("ada").tags, 1);
 }

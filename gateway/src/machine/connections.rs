@@ -220,11 +220,13 @@ impl Gateway {
         let origin = Origin { world: self.directives.world, connection: player.connection };
         let token = ResumeToken { secret, origin, key: player.key.clone() };
         let greeting = self.clients[slot].login.greeting.take().expect("a hello made it");
+        let translation = greeting.agreement.as_ref().map(|it| it.inputs.clone());
         let welcome = welcome(&token, *greeting, rules, &self.settings);
         let is_new = player.login == player.connection;
         self.out.counters.logins += u64::from(is_new);
         self.out.counters.resumes += u64::from(!is_new);
         self.interest.seek(now, player.entity, true, &mut self.out);
+        player.inputs.translation = translation;
         player.subscriber = *self.clients[slot].login.subscriber.take().expect("a hello made it");
         self.clients.set_player(slot, player);
         // Without a connection, nobody has the resume token of a new login.

@@ -8,6 +8,7 @@ use gamegrid_proto::client::{
     VERSION,
     v1::{self, hello::Credential},
 };
+use gamegrid_schema::Agreement;
 use gamegrid_world::{Key, Rules, RulesExt};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -18,6 +19,7 @@ use super::{
     close::Close,
     guests,
     resume::{Origin, ResumeToken},
+    schemas,
 };
 use crate::{Settings, rate::Rate};
 
@@ -36,6 +38,8 @@ pub struct Greeting {
     pub guest_secret: String,
     /// Of its resume token.
     pub origin: Option<Origin>,
+    /// If its schema is not the game's.
+    pub agreement: Option<Agreement>,
 }
 
 const MAX_GUEST_NAME_BYTES: u32 = 64;
@@ -74,7 +78,8 @@ impl Authenticator {
         }
 
         let unauthorized = |why| Close::fatal(CloseReason::Unauthorized, why);
-        let mut greeting = Greeting::default();
+        let agreement = schemas::agree(&hello.schema, rules)?;
+        let mut greeting = Greeting { agreement, ..Greeting::default() };
         let (key, claims) = match credential {
             Credential::ResumeToken(token) => {
                 let ResumeToken { secret, origin, key } = ResumeToken::read(&token)
@@ -130,6 +135,7 @@ pub fn welcome(
         key: token.key.to_string(),
         resume_token: token.write(),
         guest_secret: greeting.guest_secret,
+        translation: greeting.agreement.map(|it| it.for_client.into()).unwrap_or_default(),
         rules: Some(v1::Rules {
             name: rules.name.clone(),
             version: rules.version,

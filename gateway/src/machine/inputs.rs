@@ -1,6 +1,6 @@
 //! One player's inputs, from their arrival to their commit.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc};
 
 use bytes::Bytes;
 use gamegrid_contract::{
@@ -8,6 +8,7 @@ use gamegrid_contract::{
     feed::{MAX_HELD_INPUTS, OFFER_TICKS},
 };
 use gamegrid_proto::client::v1;
+use gamegrid_schema::InputTranslation;
 
 use super::{CloseReason, close::Close};
 use crate::Settings;
@@ -23,7 +24,12 @@ pub struct Inputs {
     /// When the oldest was offered, or the last commit came.
     progress_at: Micros,
     pub committed: u64,
+    /// For a client whose schema lacks some of the game's fields.
+    pub translation: Option<Arc<InputTranslation>>,
 }
+
+/// How many times the limit on inputs one may be, once the fields that its client lacks are in it.
+const MAX_GROWTH: usize = 4;
 
 impl Inputs {
     pub fn new(resumed: bool) -> Self {
@@ -54,8 +60,12 @@ impl Inputs {
         }
         self.last = Some(input.seq);
         if input.seq > self.committed {
-            // A copy, so that a small payload does not keep a large message alive.
-            let payload = Bytes::copy_from_slice(&input.payload);
+            let max_bytes = MAX_GROWTH * settings.max_input_bytes as usize;
+            let payload = match &self.translation {
+                Some(translation) => translation.input(&input.payload, max_bytes).into(),
+                // A copy, so that a small payload does not keep a large message alive.
+                None => Bytes::copy_from_slice(&input.payload),
+            };
             let sent_millis = match input.sent_millis {
                 0 => (now / 1_000) as u32,
                 stamp => stamp,
@@ -63,6 +73,12 @@ impl Inputs {
             self.pending.push_back(v1::Input { payload, sent_millis, ..input });
         }
         Ok(())
+    }
+
+    /// Only for a player without a connection.
+    pub fn forget(&mut self) {
+        self.pending.clear();
+        self.offered = 0;
     }
 
     pub fn is_empty(&self) -> bool {

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `clients` | The table of clients, each with a `channel` (its connection) and a `player` (its login) |
 //! | `credentials`, `guests`, `resume`, `logins` | From a hello to a request, and from requests to the store |
+//! | `schemas` | Whether a client's types fit the game's |
 //! | `directives` | What the coordinator has said |
 //! | `interest` | What zones are asked to show |
 //! | `offers` | Inputs on their way to zones |
@@ -26,6 +27,7 @@ mod output;
 mod player;
 mod resume;
 mod rounds;
+mod schemas;
 
 use bytes::Bytes;
 use gamegrid_contract::{
@@ -255,6 +257,12 @@ impl Gateway {
                     slot,
                     Close::retry(CloseReason::Reconnect, "the rules have changed"),
                 );
+            }
+        }
+        // Waiting inputs are laid out for the old types. A client that resumes sends them again.
+        if self.mirror.as_ref().is_some_and(|mirror| mirror.rules.schema != rules.schema) {
+            for player in self.clients.iter_mut().filter_map(|(_, it)| it.player.as_mut()) {
+                player.inputs.forget();
             }
         }
         self.mirror = Some(Mirror::new(rules.clone()));

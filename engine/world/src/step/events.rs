@@ -2,7 +2,7 @@
 
 use super::{Inbox, Model};
 use crate::{
-    EntityId, Event, Game, Tick, digest,
+    EntityId, Event, Game, Incident, Tick, digest,
     entity::{Entity, Keyed, Message},
     journal::{Item, Letter, Mail},
     output::OutputKind,
@@ -14,6 +14,8 @@ pub(super) struct Post {
     /// The counters, if they changed.
     pub keyed: Option<Keyed>,
     pub outputs: Vec<OutputKind>,
+    /// The inputs that were counted, and kept from the game.
+    pub malformed: Vec<Incident>,
 }
 
 #[inline]
@@ -36,7 +38,7 @@ pub(super) fn gather<G: Game>(
     }
     let Some(before) = me.keyed.as_deref() else { return Post::default() };
 
-    let mut keyed = before.clone();
+    let (mut keyed, mut malformed) = (before.clone(), Vec::new());
     for item in inbox.items {
         if let Item::Input { login, seq, .. } | Item::Dropped { login, seq } = item
             && keyed.joined
@@ -45,7 +47,11 @@ pub(super) fn gather<G: Game>(
         {
             keyed.input_seq = *seq;
             if let Item::Input { input, .. } = item {
-                events.push(Event::Input(input.clone()));
+                let input = input.clone();
+                match model.check_input(&input) {
+                    Ok(()) => events.push(Event::Input(input)),
+                    Err(reason) => malformed.push(Incident::MalformedInput { input, reason }),
+                }
             }
         }
     }
@@ -72,7 +78,7 @@ pub(super) fn gather<G: Game>(
     if keyed.mail_seq != before.mail_seq {
         outputs.push(OutputKind::Read { key: keyed.key.clone(), through: keyed.mail_seq });
     }
-    Post { keyed: (keyed != *before).then_some(keyed), outputs }
+    Post { keyed: (keyed != *before).then_some(keyed), outputs, malformed }
 }
 
 /// Orders senders by a hash of the tick and the sender, so that nobody wins every tie.

@@ -99,10 +99,13 @@ impl<G: Game> Stepper<G> {
                 self.run(Ctx::new(&self.model, world, me, tick, &reading), me, events, &post)
             })
         };
-        let (after, effects) = attempt(&self.events).unwrap_or_else(|reason| {
+        let (after, mut effects) = attempt(&self.events).unwrap_or_else(|reason| {
             without_failing_inputs(&self.events, reason, &attempt)
                 .unwrap_or_else(|reason| (None, Some(self.set_aside(me, reason))))
         });
+        if !post.malformed.is_empty() {
+            effects.get_or_insert_default().incidents.extend(post.malformed);
+        }
         Some(Stepped { after, effects, reading: reading.get() })
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use gamegrid_schema::{InputFilter, Schema};
 use serde::Serialize;
 
 use crate::{
@@ -23,13 +24,15 @@ pub const NO_SUCH_KEY: &str = "the game has no such key";
 pub struct Model<G: Game> {
     game: Arc<G>,
     rules: Rules,
+    inputs: InputFilter,
     pub(crate) dice: Dice,
     pub(crate) salt: Option<Salt>,
 }
 
 impl<G: Game> Model<G> {
     /// It has the [known](Secret::KNOWN) secret, until it is put [`under`](Self::under) a world's.
-    pub fn new(game: G, rules: Rules) -> Result<Arc<Self>, Error> {
+    pub fn new(game: G, mut rules: Rules) -> Result<Arc<Self>, Error> {
+        rules.schema = Schema::trace(G::SCHEMA).map_err(Error::new)?.to_bytes().into();
         rules.check()?;
         Ok(Self::assemble(Arc::new(game), rules, &Secret::KNOWN))
     }
@@ -40,7 +43,8 @@ impl<G: Game> Model<G> {
     }
 
     fn assemble(game: Arc<G>, rules: Rules, secret: &Secret) -> Arc<Self> {
-        Arc::new(Self { dice: secret.dice(rules.seed), salt: secret.salt(), game, rules })
+        let inputs = InputFilter::new(G::SCHEMA);
+        Arc::new(Self { dice: secret.dice(rules.seed), salt: secret.salt(), game, rules, inputs })
     }
 
     pub fn load(assets: &Assets) -> Result<Arc<Self>, Error> {
@@ -105,8 +109,18 @@ impl<G: Game> Model<G> {
         view.rewrite(|view| self.game.view(state, view))
     }
 
+    /// Says why the game must not get `input`.
+    #[inline]
+    pub(crate) fn check_input(&self, input: &Input) -> Result<(), String> {
+        if self.inputs.is_open() {
+            return Ok(());
+        }
+        guarded(|| self.inputs.check(input.bytes()).map_err(|error| error.to_string()))
+    }
+
     /// How near another player must be to notice that `input` was late, if any can.
     pub fn noticed_within(&self, state: &G::State, input: &Input) -> Option<u32> {
+        self.check_input(input).ok()?;
         let influence = guarded(|| Ok(self.game.influence(state, input))).ok()?;
         let rings = match &self.rules.perception_rings[..] {
             [] => &[Ring::new(self.rules.reach, 1)],

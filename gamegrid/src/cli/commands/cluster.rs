@@ -119,7 +119,7 @@ pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Fai
     }
 }
 
-pub(crate) async fn gateway<G>(app: &App<G>, flags: flags::Gateway) -> Result<(), Failure> {
+pub(crate) async fn gateway<G: Game>(app: &App<G>, flags: flags::Gateway) -> Result<(), Failure> {
     let host = flags.listen.rsplit_once(':').map_or("", |(host, _)| host);
     let link = flags.link.clone().unwrap_or_else(|| format!("{host}:0"));
     // The fixed port first, so that no free one can happen to be it.

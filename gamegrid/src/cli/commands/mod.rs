@@ -7,5 +7,6 @@ pub(super) mod dev;
 pub(super) mod plan;
 pub(super) mod recover;
 mod roles;
+pub(super) mod schema;
 pub(super) mod token;
 pub(super) mod verify;

@@ -65,7 +65,7 @@ pub(super) fn token_keys() -> Result<TokenKeys, Failure> {
 }
 
 /// Gives a gateway the game's page and the limits on clients.
-pub(super) fn furnish<G>(
+pub(super) fn furnish<G: gamegrid_world::Game>(
     gateway: &mut gamegrid_gateway::Config,
     app: &App<G>,
     limits: flags::Limits,
@@ -81,6 +81,9 @@ pub(super) fn furnish<G>(
     settings.inputs_per_second = limits.inputs_per_second;
     settings.max_input_bytes = limits.max_input_bytes;
     settings.max_message_bytes = settings.max_message_bytes.max(2 * limits.max_input_bytes);
+    // A hello has room for a client's schema, which may be larger than the game's, and for its token.
+    let schema = gamegrid_schema::Schema::trace(G::SCHEMA).unwrap_or_default().to_bytes();
+    settings.max_message_bytes = settings.max_message_bytes.max(2 * schema.len() as u32 + 8_192);
     settings.bytes_per_second = limits.client_bytes_per_second;
     settings.grace_micros = Micros::from(limits.grace_seconds) * SECOND;
 }

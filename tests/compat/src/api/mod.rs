@@ -29,9 +29,10 @@ pub fn check(recorded: &str, source: Source) {
 
 const PUBLIC_CRATES: [&str; 2] = ["gamegrid", "gamegrid_client"];
 /// With those that they re-export from.
-const CRATES: [(&str, &str); 3] = [
+const CRATES: [(&str, &str); 4] = [
     ("gamegrid", "gamegrid"),
     ("gamegrid_client", "clients/rust"),
+    ("gamegrid_schema", "engine/schema"),
     ("gamegrid_world", "engine/world"),
 ];
 

@@ -1,0 +1,7 @@
+mod arbitrary;
+mod hostile;
+mod inputs;
+mod languages;
+mod releases;
+mod tracing;
+mod zoo;

@@ -21,7 +21,8 @@ class Recording implements Socket {
 }
 
 // The later types have only more fields, and nothing here names those.
-const { GameClient } = process.argv[2] === "earlier" ? earlier : (later as unknown as typeof earlier);
+const { GameClient } =
+  process.argv[2] === "earlier" ? earlier : (later as unknown as typeof earlier);
 const game = new GameClient({ urls: ["unused"], credential: { guest: "" }, WebSocket: Recording });
 const lines: string[] = [];
 
@@ -50,7 +51,12 @@ for (const message of messages) {
   assert.ok(zoo);
   describe("part", "", zoo);
   lines.push(`input  ${hex(game.inputs.echo.encode(zoo))}`, "end");
-  for (const wrong of [{ id: "me" }, { small: [256, 0, 0, 0] }, { floats: [1e39, 0] }, { gear: [] }])
+  for (const wrong of [
+    { id: "me" },
+    { small: [256, 0, 0, 0] },
+    { floats: [1e39, 0] },
+    { gear: [] },
+  ])
     assert.throws(() => game.inputs.echo.encode({ ...zoo, ...wrong } as earlier.Zoo), RangeError);
 }
 process.stdout.write(lines.join("\n") + "\n", () => process.exit(0));
@@ -79,7 +85,8 @@ function keyText(owner: unknown, key: unknown): string {
 function scalarText(value: unknown): string {
   if (typeof value === "string") return hex(Buffer.from(value));
   if (value instanceof Uint8Array) return `x${hex(value)}`;
-  if (typeof value === "bigint" || typeof value === "boolean" || value === null) return String(value);
+  if (typeof value === "bigint" || typeof value === "boolean" || value === null)
+    return String(value);
   if (typeof value !== "number") return "*";
   if (Number.isSafeInteger(value) && !Object.is(value, -0)) return String(value);
   return `f${hex(new Uint8Array(Float64Array.of(value).buffer).reverse())}`;

@@ -4,9 +4,10 @@ use std::{error::Error, time::Duration};
 
 use gamegrid_link::random_id;
 use gamegrid_proto::admin::v1::{
-    DiscardRequest, DrainRequest, GetEntityRequest, GetEntityResponse, KickRequest,
-    ListFailuresRequest, ListFailuresResponse, PublishRequest, RetryRequest, SendRequest,
-    StartRequest, StatusRequest, StopRequest, admin_service_client::AdminServiceClient,
+    Ban, BanRequest, DiscardRequest, DrainRequest, GetEntityRequest, GetEntityResponse,
+    KickRequest, ListBansRequest, ListFailuresRequest, ListFailuresResponse, ListValuesRequest,
+    PublishRequest, RetryRequest, SendRequest, SetValueRequest, StartRequest, StatusRequest,
+    StopRequest, UnbanRequest, WorldValue, admin_service_client::AdminServiceClient, ban_request,
 };
 use tokio::time::{Instant, sleep};
 use tonic::{
@@ -119,6 +120,56 @@ impl AdminClient {
         let request =
             |request_id| KickRequest { key: key.into(), reason: reason.into(), request_id };
         self.command(request, |mut client, it| async move { client.kick(it).await }).await.map(drop)
+    }
+
+    /// Ends the login of a key, and refuses further ones until `end`, or for good.
+    pub async fn ban(
+        &self,
+        key: &str,
+        reason: &str,
+        end: Option<ban_request::End>,
+    ) -> Result<(), AdminError> {
+        let request =
+            |request_id| BanRequest { key: key.into(), reason: reason.into(), request_id, end };
+        self.command(request, |mut client, it| async move { client.ban(it).await }).await.map(drop)
+    }
+
+    pub async fn unban(&self, key: &str) -> Result<(), AdminError> {
+        let request = |request_id| UnbanRequest { key: key.into(), request_id };
+        self.command(request, |mut client, it| async move { client.unban(it).await })
+            .await
+            .map(drop)
+    }
+
+    /// All bans that are in force, by key.
+    pub async fn bans(&self) -> Result<Vec<Ban>, AdminError> {
+        let (mut bans, mut page) = (Vec::new(), None);
+        loop {
+            let request = ListBansRequest { page };
+            let list =
+                self.call(request, |mut client, it| async move { client.list_bans(it).await });
+            let mut list = list.await?;
+            bans.append(&mut list.bans);
+            page = list.next_page;
+            if page.is_none() {
+                bans.sort_by(|a, b| a.key.cmp(&b.key));
+                return Ok(bans);
+            }
+        }
+    }
+
+    /// Sets a world-wide value, and returns the tick by which every step reads it.
+    pub async fn set_value(&self, name: &str, json: &str) -> Result<u64, AdminError> {
+        let request =
+            |request_id| SetValueRequest { name: name.into(), json: json.into(), request_id };
+        let set = self.command(request, |mut client, it| async move { client.set_value(it).await });
+        Ok(set.await?.tick)
+    }
+
+    pub async fn values(&self) -> Result<Vec<WorldValue>, AdminError> {
+        let request = ListValuesRequest {};
+        let list = self.call(request, |mut client, it| async move { client.list_values(it).await });
+        Ok(list.await?.values)
     }
 
     /// Mails a text to a key.

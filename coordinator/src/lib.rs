@@ -19,7 +19,9 @@ mod relay;
 mod settings;
 mod shared;
 
-pub use admin::{render_failures, render_status};
+pub use admin::{
+    ValueCheck, render_bans, render_failures, render_status, render_time, render_values,
+};
 pub use autoscaler::Autoscaler;
 pub use client::{AdminClient, AdminError, Entity, Failures};
 pub use driver::{Config, Error, Handle, UpgradeCheck, start};

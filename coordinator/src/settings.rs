@@ -46,6 +46,8 @@ pub struct Settings {
     /// Aborts in a row lengthen the wait and the lead, up to this many times.
     pub max_backoff_factor: u64,
 
+    /// Further logins wait in the queue.
+    pub max_players: Option<u32>,
     /// A zone that is busy for more than this share of each tick is overloaded.
     pub overload_load: f64,
     /// How long a full cluster is overloaded before it refuses logins.
@@ -88,6 +90,7 @@ impl Default for Settings {
             change_lead_ticks: 20,
             abort_backoff_micros: SECOND / 2,
             max_backoff_factor: 8,
+            max_players: None,
             overload_load: 1.0,
             refuse_logins_after_micros: 5 * SECOND,
             paused_micros: SECOND,

@@ -1,4 +1,4 @@
-use std::{fmt, marker::PhantomData, pin::Pin, process::ExitCode};
+use std::{error::Error, fmt, marker::PhantomData, pin::Pin, process::ExitCode};
 
 use gamegrid_world::Game;
 use gamegrid_zone_node::Service;
@@ -6,7 +6,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     bots::{self, Bot, Options, Report, Wanderer},
-    cli, client,
+    cli::{self, OwnCommand},
+    client,
 };
 
 /// Runs the command line of a game that has no page and no bots of its own.
@@ -40,6 +41,7 @@ pub fn main<G: Game>() -> ExitCode {
 /// ```
 pub struct App<G> {
     pub(crate) page: Vec<(String, &'static [u8])>,
+    pub(crate) commands: Vec<OwnCommand>,
     pub(crate) services: Vec<Service>,
     pub(crate) run_bots: RunBots,
     game: PhantomData<fn() -> G>,
@@ -50,6 +52,7 @@ impl<G: Game> App<G> {
     pub fn new() -> Self {
         Self {
             page: Vec::new(),
+            commands: Vec::new(),
             services: Vec::new(),
             run_bots: run_bots::<G, Wanderer>,
             game: PhantomData,
@@ -82,6 +85,21 @@ impl<G: Game> App<G> {
     #[must_use]
     pub fn bots<B: Bot>(self) -> Self {
         Self { run_bots: run_bots::<G, B>, ..self }
+    }
+
+    /// Adds a command of the game's own, which `--help` lists with `about`.
+    ///
+    /// `run` gets all arguments after the name, `--help` included. No runtime or log is set up for
+    /// it. Its error is printed, and the program then exits with 1.
+    #[must_use]
+    pub fn command(
+        mut self,
+        name: &'static str,
+        about: &'static str,
+        run: impl Fn(Vec<String>) -> Result<ExitCode, Box<dyn Error>> + Send + Sync + 'static,
+    ) -> Self {
+        self.commands.push(OwnCommand { name, about, run: Box::new(run) });
+        self
     }
 
     /// Runs the command that the program's arguments name. Return the result from `main`.

@@ -52,6 +52,6 @@ pub use gamegrid_schema::{
 };
 pub use gamegrid_world::{
     Assets, Audience, Borders, CallId, Ctx, Data, DistanceTier, EntityId, Error, Event, Game,
-    Input, Key, KeyError, LateInput, Near, Neighbor, Pos, Ring, Rules, Shared, Stored, Tick, View,
-    Visibility,
+    Input, Key, KeyError, LateInput, Level, Login, Near, Neighbor, Pos, Ring, Rules, Shared,
+    Stored, Tick, View, Visibility, WorldValue,
 };

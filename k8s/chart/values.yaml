@@ -74,6 +74,8 @@ coordinator:
   replicas: 2
   # Splits a zone that has more players than this. 0 goes by measured load, as a real world should.
   splitAt: 0
+  # How many can be logged in. Others wait in a queue. 0 is no limit.
+  maxPlayers: 0
   resources:
     requests: {cpu: 250m, memory: 128Mi}
   # Each role has these. `args` takes any further flag, such as --retention-seconds=600.

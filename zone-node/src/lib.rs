@@ -14,6 +14,7 @@ mod node;
 mod roster;
 mod shared_inbox;
 mod spare_cores;
+mod telemetry;
 mod watchdog;
 mod worker;
 mod writer;

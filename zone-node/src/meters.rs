@@ -8,7 +8,10 @@ use gamegrid_contract::{
 use gamegrid_timewarp::{Cause, Sample};
 use metrics::{Counter, Gauge, Histogram};
 
+use crate::telemetry::Outlet;
+
 pub(crate) struct Meters {
+    pub(crate) game: Outlet,
     pub(crate) tick_seconds: Histogram,
     pub(crate) append_seconds: Histogram,
     pub(crate) store_failures: Counter,
@@ -51,6 +54,7 @@ impl Meters {
             (metrics::counter!(LATE_INPUTS, &labels), field)
         });
         Self {
+            game: Outlet::new(node),
             rollbacks: Cause::ALL.map(|cause| {
                 let labels = [labels[0].clone(), ("cause", cause.name().to_owned())];
                 (cause, metrics::counter!(ROLLBACKS, &labels), metrics::histogram!(DEPTH, &labels))
@@ -139,7 +143,10 @@ const DEPTH: &str = "gamegrid_node_rollback_depth_ticks";
 
 type Field = fn(&Counters) -> u64;
 
-const TOTALS: [(&str, &str, Field); 13] = [
+const TOTALS: [(&str, &str, Field); 14] = [
+    ("gamegrid_node_dropped_log_lines_total", "Lines of the game beyond a tick's limit.", |it| {
+        it.dropped_log_lines
+    }),
     ("gamegrid_node_failed_inputs_total", "Inputs dropped because a step failed on them.", |it| {
         it.failed_inputs
     }),

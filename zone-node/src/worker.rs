@@ -14,7 +14,6 @@ use std::{
 
 use gamegrid_contract::{
     Micros,
-    append::Append,
     control::{Anchor, Counters, HEARTBEAT_MICROS, Holdup, ZoneReport},
     layout::ZoneId,
     runaway::RunawayReport,
@@ -58,7 +57,7 @@ pub(crate) struct Shared {
     pub(crate) incarnation: u64,
     pub(crate) inbox: SharedInbox,
     pub(crate) host: Arc<Host>,
-    appends: SyncSender<Option<Append>>,
+    appends: SyncSender<Option<writer::Write>>,
     probe: Arc<Probe>,
     is_given_up: Mutex<bool>,
     report: Mutex<ZoneReport>,
@@ -200,7 +199,7 @@ impl Shared {
             let inbox = self.inbox.take(patience, zone.rests_after(now())).ok_or(End::Stopped)?;
             inbox.deliver(&mut zone);
             poll_at = zone.poll(now(), &mut actions);
-            self.perform(&mut actions)?;
+            self.perform(&mut zone, &mut actions)?;
             zone.take_samples().for_each(|sample| self.host.meters.observe(sample));
             for IncidentReport { entity, key, incident } in zone.take_incidents() {
                 let key = key.as_ref().map(Key::as_str);
@@ -219,7 +218,7 @@ impl Shared {
         }
     }
 
-    fn perform(&self, actions: &mut Vec<Action>) -> Result<(), End> {
+    fn perform<G: Game>(&self, zone: &mut Zone<G>, actions: &mut Vec<Action>) -> Result<(), End> {
         if *self.is_given_up.lock().unwrap_or_else(PoisonError::into_inner) {
             return Err(End::Stopped);
         }
@@ -227,9 +226,10 @@ impl Shared {
         let result = actions.drain(..).try_for_each(|action| {
             match action {
                 Action::Send(parcel) => parcels.push(parcel),
-                Action::Append(append) => {
-                    self.appends.send(Some(append)).map_err(|_| End::Stopped)?
-                }
+                Action::Append(append) => self
+                    .appends
+                    .send(Some((append, zone.take_telemetry())))
+                    .map_err(|_| End::Stopped)?,
                 Action::Warn(warning) => tracing::warn!("zone {}: {warning}", self.id),
                 Action::Advise(advice) => self.host.advise(&advice),
                 Action::NotDeterministic(finding) => self.host.report_nondeterminism(finding),

@@ -1,23 +1,33 @@
 //! A zone's calls to the store.
 
 use std::{
+    cell::Cell,
     sync::mpsc::Receiver,
     time::{Duration, Instant},
 };
 
 use gamegrid_contract::append::Append;
 use gamegrid_store::{Error, ZoneStore};
+use gamegrid_world::telemetry::Telemetry;
 
 use crate::worker::{End, Shared};
 
+/// An append, and what the steps of its ticks logged and counted.
+pub(crate) type Write = (Append, Telemetry);
+
 /// Writes each append, until `None` comes.
-pub(crate) fn write(zone: &Shared, appends: Receiver<Option<Append>>) -> Result<(), End> {
-    while let Ok(Some(append)) = appends.recv() {
-        let started = Instant::now();
-        let answer = persist(zone, |store| store.append(&append, gamegrid_link::unix_ms()))?;
+pub(crate) fn write(zone: &Shared, appends: Receiver<Option<Write>>) -> Result<(), End> {
+    while let Ok(Some((append, telemetry))) = appends.recv() {
+        let (started, is_repeat) = (Instant::now(), Cell::new(false));
+        let answer = persist(zone, |store| {
+            // The tick that was due is so no longer, and must not set the world's clock.
+            let repeat = is_repeat.replace(true).then(|| Append { due: None, ..append.clone() });
+            store.append(repeat.as_ref().unwrap_or(&append), gamegrid_link::unix_ms())
+        })?;
         zone.host.meters.append_seconds.record(started.elapsed());
         zone.host.member.note_sealed(zone.id, zone.incarnation, append.sealed);
         zone.inbox.put(|inbox| inbox.put_answer(answer));
+        zone.host.meters.game.release(telemetry);
     }
     Ok(())
 }

@@ -35,7 +35,7 @@ pub struct Options {
     pub urls: Vec<String>,
     /// Who the player is.
     pub credential: Credential,
-    /// How long to keep trying the first connection. Default 30 s.
+    /// How long to keep trying the first connection. Time in the queue does not count. Default 30 s.
     pub connect_timeout: Duration,
     /// How long to keep trying to resume or to log in again. By default there is no end, but a
     /// logout gives up after 60 s.
@@ -106,8 +106,17 @@ impl Options {
 }
 
 impl Client {
-    /// Logs in. It returns when a gateway has welcomed the player, which is before the first update.
+    /// Logs in. It returns when a gateway has welcomed the player, which is before the first update,
+    /// and in a full world after the wait in its queue.
     pub async fn connect(options: Options) -> Result<Self, Error> {
+        let mut client = Self::start(options)?;
+        while client.next().await? != Event::Joined {}
+        Ok(client)
+    }
+
+    /// Begins to log in, and returns at once. [`next`](Self::next) then gives any
+    /// [`Queued`](Event::Queued), and [`Joined`](Event::Joined). Call it within a runtime.
+    pub fn start(options: Options) -> Result<Self, Error> {
         check_urls(&options.urls)?;
         let connector = options.root_certificates.as_deref().map(connector).transpose()?;
         let mut session = Session::new(options.credential.clone());
@@ -115,7 +124,7 @@ impl Client {
         session.set_schema(options.schema.clone());
         session.set_log_in_again(options.log_in_again);
         let (now, url) = (Instant::now(), options.urls[0].clone());
-        let mut client = Self {
+        Ok(Self {
             link: dial(url, Duration::ZERO, &options, &session, connector.clone()),
             session,
             silence: Box::pin(sleep(options.silence_timeout)),
@@ -126,9 +135,7 @@ impl Client {
             failures: None,
             next_url: 1,
             is_leaving: false,
-        };
-        while client.next().await? != Event::Joined {}
-        Ok(client)
+        })
     }
 
     /// Waits for the next event. An error is final. It is safe to cancel, as in `select!`.
@@ -235,7 +242,7 @@ impl Client {
 
     fn note(&mut self, event: &Event) {
         match event {
-            Event::Joined | Event::Resumed => self.failures = None,
+            Event::Joined | Event::Resumed | Event::Queued { .. } => self.failures = None,
             Event::Closed(closed) => match closed.retry_after {
                 Some(wait) => {
                     self.reconnect(closed.message.clone(), wait, closed.redirect_url.clone());

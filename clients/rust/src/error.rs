@@ -38,6 +38,16 @@ pub struct Closed {
     pub retry_after: Option<Duration>,
     /// The gateway to try first.
     pub redirect_url: Option<String>,
+    /// The operator's ban, if that is why the player was kicked or refused.
+    pub ban: Option<Ban>,
+}
+
+/// An operator's bar on a player's logins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Ban {
+    /// When it ends, in milliseconds since 1970. `None` is for good.
+    pub until_unix_ms: Option<u64>,
 }
 
 /// Why a gateway closed a connection.
@@ -48,9 +58,9 @@ pub enum CloseReason {
     LoggedOut,
     /// Another login or connection holds the key, or the resume token is wrong.
     Replaced,
-    /// An operator ended the login.
+    /// An operator or the game ended the login.
     Kicked,
-    /// The game does not accept the key.
+    /// The game does not accept the key or this login, or the key is banned.
     Refused,
     /// The token is expired, forged or malformed, or guests are not allowed.
     Unauthorized,
@@ -100,6 +110,9 @@ impl Closed {
                 .retry
                 .then(|| Duration::from_millis(close.retry_after_millis.into())),
             redirect_url: Some(close.redirect_url).filter(|url| !url.is_empty()),
+            ban: close
+                .ban
+                .map(|ban| Ban { until_unix_ms: Some(ban.until_unix_ms).filter(|&end| end > 0) }),
         }
     }
 }

@@ -27,6 +27,12 @@ pub enum Credential {
 pub enum Event {
     /// A login succeeded.
     Joined,
+    /// The world is full, and the login waits. It comes again whenever the position changes.
+    #[non_exhaustive]
+    Queued {
+        /// 1 for the next to get in.
+        position: u32,
+    },
     /// The connection broke. The login goes on if it is resumed.
     Disconnected,
     /// The login goes on over a new connection.

@@ -32,7 +32,7 @@ mod typed;
 mod view;
 
 pub use client::{Client, Options};
-pub use error::{CloseReason, Closed, Error};
+pub use error::{Ban, CloseReason, Closed, Error};
 pub use event::{Credential, Event, PauseReason, Rules, Stats};
 pub use gamegrid_schema::{
     Declaration, Declarations, EmitType, InputType, PartType, RawInputs, TopicType,

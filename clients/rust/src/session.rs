@@ -230,7 +230,14 @@ impl Session {
         if let Some(closed) = self.expired.clone().filter(|_| is_idle) {
             (self.ended, self.connection) = (Some(closed.clone()), None);
             push(&mut self.events, Event::Closed(closed));
+        } else if self.queue_position().is_some() {
+            self.leave_queue();
         }
+    }
+
+    /// Where the login stands in the queue of a full world, while it waits there. 1 is the next.
+    pub fn queue_position(&self) -> Option<u32> {
+        self.connection.as_ref().filter(|it| !it.welcomed)?.queue_position
     }
 
     /// Why the login is over, if it is. Until then, answer each disconnect with a new connection.
@@ -379,7 +386,14 @@ impl Session {
                 Event::Published { topic, payload: translated.unwrap_or_else(|| payload.into()) }
             }
             notice::Kind::Gap(_) => Event::Gap,
-            notice::Kind::Queued(_) => return Ok(()),
+            notice::Kind::Queued(_) if self.wants_logout => {
+                self.leave_queue();
+                return Ok(());
+            }
+            notice::Kind::Queued(v1::Queued { position }) => {
+                self.connection.iter_mut().for_each(|it| it.queue_position = Some(position));
+                Event::Queued { position }
+            }
             notice::Kind::Pause(pause) => {
                 let stopped = pause.reason() == v1::PauseReason::Stopped;
                 let reason = if stopped { PauseReason::Stopped } else { PauseReason::Waiting };
@@ -403,6 +417,13 @@ impl Session {
             (self.ended, self.connection) = (Some(closed.clone()), None);
         }
         closed
+    }
+
+    fn leave_queue(&mut self) {
+        let (reason, message) = (v1::CloseReason::LoggedOut.into(), "left the queue".into());
+        let closed = Closed::from_wire(v1::Close { reason, message, ..v1::Close::default() });
+        let event = Event::Closed(self.handle_close(closed));
+        push(&mut self.events, event);
     }
 
     fn expire(&mut self, closed: Closed) {
@@ -515,6 +536,7 @@ struct Login {
 #[derive(Default)]
 struct Connection {
     sent_at: Option<u64>,
+    queue_position: Option<u32>,
     welcomed: bool,
     updated: bool,
     sent_logout: bool,

@@ -19,7 +19,7 @@ export interface ClientOptions {
   readonly credential: Credential;
   /**
    * How long to go on trying without a connection. By default the first login and a logout get a
-   * minute, and a client that has played never gives up.
+   * minute, and a client that has played never gives up. Time in the queue does not count.
    */
   readonly giveUpAfterMs?: number;
   /** The game's types, for the gateway to check. The generated `GameClient` sets it. */
@@ -41,6 +41,8 @@ export interface Socket {
 export interface ClientEvents {
   /** A login, or a resume of it, succeeded. After `expired` comes one that is not `resumed`. */
   welcome: [welcome: Welcome, resumed: boolean];
+  /** The world is full, and the login waits. 1 is the next to get in. It comes with each change. */
+  queued: [position: number];
   enter: [entity: Entity];
   /** Its parts or its course changed. Going straight on is no change. */
   update: [entity: Entity];
@@ -289,6 +291,8 @@ export class Client {
       return;
     }
     this.#expectWithin(SILENCE_MS, "the gateway fell silent");
+    if (this.#session.queuePosition)
+      [this.#offlineSinceMs, this.#failures] = [performance.now(), 0];
     for (const event of events) {
       if (this.#closed) return;
       if (event[0] === "farewell") {

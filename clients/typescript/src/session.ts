@@ -64,11 +64,14 @@ export interface Closure {
   readonly reason: string;
   /** For people. Show it as text. */
   readonly message: string;
+  /** If the player is banned: until when, as `Date.now()` counts. `Infinity` is for good. */
+  readonly bannedUntilMs?: number;
 }
 
 export type SessionEvent =
   | Change
   | readonly ["welcome", Welcome, resumed: boolean]
+  | readonly ["queued", position: number]
   | readonly ["tick", number]
   | readonly ["emit", Uint8Array, Position]
   | readonly ["publication", topic: string, Uint8Array]
@@ -112,6 +115,10 @@ export class Session {
   get tokenSource(): (() => string | Promise<string>) | undefined {
     const token = "token" in this.#credential ? this.#credential.token : undefined;
     return typeof token === "function" && !this.#resumeToken ? token : undefined;
+  }
+
+  get queuePosition(): number | undefined {
+    return this.#connection.queuePosition;
   }
 
   /** Starts a connection, and returns its first message. */
@@ -215,6 +222,8 @@ export class Session {
       case "close":
         return this.#readClose(kind.value);
       case "queued":
+        this.#connection.queuePosition = kind.value.position;
+        return [["queued", kind.value.position]];
       case undefined:
         return [];
     }
@@ -241,6 +250,7 @@ export class Session {
     this.#resumeToken = welcome.resumeToken;
     this.#maxInputBytes = limits.maxInputBytes;
     this.#connection.limits = limits;
+    this.#connection.queuePosition = undefined;
     this.clock.tickMs = 1000 / Math.max(1, rules.tickRate);
     this.clock.inputDelayTicks = rules.inputDelayTicks;
     this.view.restart();
@@ -261,17 +271,19 @@ export class Session {
   }
 }
 
-export function closureOf({ reason, message }: wire.Close): Closure {
+export function closureOf({ reason, message, ban }: wire.Close): Closure {
   const name = wire.CloseReasonSchema.values.find(
     ({ number }) => number === reason.valueOf(),
   )?.localName;
-  return { reason: name?.toLowerCase() ?? "unspecified", message };
+  const closure = { reason: name?.toLowerCase() ?? "unspecified", message };
+  return ban ? { ...closure, bannedUntilMs: Number(ban.untilUnixMs) || Infinity } : closure;
 }
 
 /** What starts again with each connection. */
 class Connection {
   /** Known once it is welcomed. */
   limits: wire.Limits | undefined;
+  queuePosition: number | undefined;
   received = 0;
   acknowledged = 0;
   ping = 0;

@@ -264,3 +264,28 @@ test("a client that no gateway takes gives up", async (context) => {
   (await gateway.accept()).socket.terminate();
   assert.equal((await event(client, "close"))[0].reason, "unreachable");
 });
+
+test("a queued client hears its position, outwaits its patience, and learns of a ban", async (context) => {
+  const gateway = await listen(context);
+  let nowMs = 0;
+  context.mock.method(performance, "now", () => nowMs);
+  const client = connect(context, [gateway.url]);
+  const queued = (position: number): Message => ({
+    notices: [{ kind: { case: "queued", value: { position } } }],
+  });
+  const before = await gateway.accept();
+  before.send(queued(7));
+  assert.deepEqual(await event(client, "queued"), [7]);
+  nowMs = 3_600_000;
+  before.send(queued(6));
+  assert.deepEqual(await event(client, "queued"), [6]);
+  before.socket.terminate();
+
+  const after = await gateway.accept();
+  assert.equal(after.hello?.clientId, before.hello?.clientId);
+  const close = { reason: CloseReason.REFUSED, message: "bye", ban: { untilUnixMs: 5000n } };
+  after.send({ notices: [{ kind: { case: "close", value: close } }] });
+  assert.deepEqual(await event(client, "close"), [
+    { reason: "refused", message: "bye", bannedUntilMs: 5000 },
+  ]);
+});

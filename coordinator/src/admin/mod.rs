@@ -1,6 +1,7 @@
 //! What operators use: the admin API and the console page.
 
 mod access;
+mod bans;
 mod commands;
 mod console;
 mod entities;
@@ -8,6 +9,7 @@ mod failures;
 mod guard;
 mod render;
 mod service;
+mod values;
 
 use std::sync::Arc;
 
@@ -16,8 +18,11 @@ use gamegrid_proto::admin::v1::admin_service_server::{AdminServiceServer, SERVIC
 use gamegrid_store::OperatorStore;
 use secrecy::SecretString;
 
-pub use self::render::{render_failures, render_status};
 use self::{access::Access, service::Service};
+pub use self::{
+    render::{render_bans, render_failures, render_status, render_time, render_values},
+    values::ValueCheck,
+};
 use crate::{
     relay::{self, Relay},
     shared::Shared,
@@ -30,10 +35,12 @@ pub(crate) struct Config {
     pub relay: Option<Arc<Relay>>,
     pub token: Option<SecretString>,
     pub game_url: Option<String>,
+    pub check_value: Option<ValueCheck>,
 }
 
-pub(crate) fn router(Config { shared, store, relay, token, game_url }: Config) -> Router {
-    let service = AdminServiceServer::new(Service(Access::new(shared.clone(), store)))
+pub(crate) fn router(config: Config) -> Router {
+    let Config { shared, store, relay, token, game_url, check_value } = config;
+    let service = AdminServiceServer::new(Service(Access::new(shared.clone(), store), check_value))
         .max_decoding_message_size(MAX_REQUEST_BYTES);
     let mut guarded = Router::new()
         .route_service(&format!("/{SERVICE_NAME}/{{method}}"), service)

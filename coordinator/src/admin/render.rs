@@ -1,6 +1,8 @@
 //! Answers as a person reads them in a terminal.
 
-use gamegrid_proto::admin::v1::Rewind;
+use std::time::{Duration, UNIX_EPOCH};
+
+use gamegrid_proto::admin::v1::{Ban, Rewind, WorldValue};
 
 use crate::{client::Failures, machine::Status};
 
@@ -31,6 +33,8 @@ pub fn render_status(status: &Status) -> String {
     lines.extend(status.rewind.map(|Rewind { from_tick, to_tick, .. }| {
         format!("the store once went back in time, from tick {from_tick} to tick {to_tick}")
     }));
+    let limit = |max| format!("at most {max} players, queued {}", status.queued);
+    lines.extend(status.max_players.map(limit));
     lines.extend(status.logins_refused.iter().map(|why| format!("logins are refused: {why}")));
     if !status.holdups.is_empty() {
         lines.extend([String::new(), "Commit is held up:".into()]);
@@ -85,6 +89,28 @@ pub fn render_failures(Failures { set_aside, undeliverable, next_page }: &Failur
         lines.extend([String::new(), format!("for more, add --after {page}")]);
     }
     printable(&lines)
+}
+
+/// The text of `admin bans`, ending in a newline.
+pub fn render_bans(bans: &[Ban]) -> String {
+    let row = |ban: &Ban| {
+        let until = ban.until_unix_ms.map_or("for good".into(), render_time);
+        [ban.key.clone(), until, ban.reason.clone()]
+    };
+    let rows = table(["KEY", "UNTIL", "REASON"], bans.iter().map(row));
+    printable(&[vec![format!("bans {}", bans.len())], rows].concat())
+}
+
+/// The text of `admin values`, ending in a newline.
+pub fn render_values(values: &[WorldValue]) -> String {
+    let rows = table(["NAME", "VALUE"], values.iter().map(|it| [it.name.clone(), it.json.clone()]));
+    printable(&[vec![format!("values {}", values.len())], rows].concat())
+}
+
+/// In RFC 3339.
+pub fn render_time(unix_ms: u64) -> String {
+    let time = UNIX_EPOCH + Duration::from_millis(unix_ms.min(super::bans::LATEST_UNIX_MS));
+    humantime::format_rfc3339_seconds(time).to_string()
 }
 
 /// Texts come from members and players, and must not steer the terminal.

@@ -1,24 +1,31 @@
 //! `gamegrid.admin.v1`, served from the machine and the store.
 
 use gamegrid_proto::admin::v1::{
-    DiscardRequest, DiscardResponse, DrainRequest, DrainResponse, GetEntityRequest,
-    GetEntityResponse, KickRequest, KickResponse, ListFailuresRequest, ListFailuresResponse,
-    PublishRequest, PublishResponse, RetryRequest, RetryResponse, SendRequest, SendResponse,
-    StartRequest, StartResponse, StatusRequest, StatusResponse, StopRequest, StopResponse,
+    BanRequest, BanResponse, DiscardRequest, DiscardResponse, DrainRequest, DrainResponse,
+    GetEntityRequest, GetEntityResponse, KickRequest, KickResponse, ListBansRequest,
+    ListBansResponse, ListFailuresRequest, ListFailuresResponse, ListValuesRequest,
+    ListValuesResponse, PublishRequest, PublishResponse, RetryRequest, RetryResponse, SendRequest,
+    SendResponse, SetValueRequest, SetValueResponse, StartRequest, StartResponse, StatusRequest,
+    StatusResponse, StopRequest, StopResponse, UnbanRequest, UnbanResponse, WorldValue,
     admin_service_server::AdminService,
 };
 use gamegrid_store::{Command, Outcome};
-use gamegrid_world::{Key, entity::MAX_VALUE_BYTES, view::MAX_NAME_BYTES};
+use gamegrid_world::{
+    Key, entity::MAX_VALUE_BYTES, globals::revision_delay, login::MAX_REASON_BYTES,
+    view::MAX_NAME_BYTES,
+};
 use tonic::{Request, Response, Status};
 
 use super::{
     access::{Access, parse_id},
+    bans,
     commands::{apply, request_id, until_done},
     failures::{self, FailureId},
+    values::{self, ValueCheck},
 };
 use crate::machine::WorldState;
 
-pub(super) struct Service(pub Access);
+pub(super) struct Service(pub Access, pub Option<ValueCheck>);
 
 #[tonic::async_trait]
 impl AdminService for Service {
@@ -68,6 +75,53 @@ impl AdminService for Service {
             key.as_str()
         ));
         answer(apply(&self.0, id, |_| Ok(Command::Kick { key, reason })).await?, missing)
+    }
+
+    async fn ban(&self, request: Request<BanRequest>) -> Reply<BanResponse> {
+        let BanRequest { key, reason, request_id: id, end } = request.into_inner();
+        let id = request_id(&id, &["ban", &key, &reason, &format!("{end:?}")])?;
+        let (key, end) = (parse_key(&key)?, end.map(bans::end_of).transpose()?);
+        check_size("reason", &reason, MAX_REASON_BYTES)?;
+        self.log(&format!("ban {:?} {reason:?} {end:?}", key.as_str()))?;
+        let past = "the end of the ban has passed\nhelp: give a later one, or use `admin unban`";
+        let outcome = apply(&self.0, id, |_| Ok(Command::Ban { key, reason, end })).await?;
+        answer(outcome, Status::invalid_argument(past))
+    }
+
+    async fn unban(&self, request: Request<UnbanRequest>) -> Reply<UnbanResponse> {
+        let UnbanRequest { key, request_id: id } = request.into_inner();
+        let (id, key) = (request_id(&id, &["unban", &key])?, parse_key(&key)?);
+        self.log(&format!("unban {:?}", key.as_str()))?;
+        let missing = format!("{:?} is not banned\nhelp: `admin bans` lists who is", key.as_str());
+        answer(apply(&self.0, id, |_| Ok(Command::Unban(key))).await?, Status::not_found(missing))
+    }
+
+    async fn list_bans(&self, request: Request<ListBansRequest>) -> Reply<ListBansResponse> {
+        let after = request.into_inner().page.as_deref().map(parse_key).transpose()?;
+        self.log("bans")?;
+        self.0.store(move |store| bans::list(store, after)).await.map(Response::new)
+    }
+
+    async fn set_value(&self, request: Request<SetValueRequest>) -> Reply<SetValueResponse> {
+        let SetValueRequest { name, json, request_id: id } = request.into_inner();
+        let id = request_id(&id, &["set", &name, &json])?;
+        check_size("name", &name, MAX_NAME_BYTES)?;
+        check_size("value", &json, MAX_VALUE_BYTES)?;
+        self.log(&format!("set {name:?} {:?}", excerpt(&json)))?;
+        let json = values::check(&name, &json, self.1.as_ref())?;
+        let delay_ticks = self.0.lead(|machine| revision_delay(machine.rules()))?;
+        let tick = match apply(&self.0, id, |_| Ok(Command::Set { name, json })).await? {
+            Outcome::Done { released } => released + delay_ticks + 1,
+            outcome => return Err(Status::internal(format!("the store answered {outcome:?}"))),
+        };
+        Ok(Response::new(SetValueResponse { tick }))
+    }
+
+    async fn list_values(&self, _: Request<ListValuesRequest>) -> Reply<ListValuesResponse> {
+        self.log("values")?;
+        let values = self.0.store(|store| store.latest_globals()).await?.to_vec();
+        let values = values.into_iter().map(|(name, json)| WorldValue { name, json }).collect();
+        Ok(Response::new(ListValuesResponse { values }))
     }
 
     async fn send(&self, request: Request<SendRequest>) -> Reply<SendResponse> {
@@ -156,7 +210,6 @@ fn answer<T: Default>(outcome: Outcome, declined: Status) -> Reply<T> {
 type Reply<T> = Result<Response<T>, Status>;
 
 const BACKLOG: &str = "too many commands are not done yet\nhelp: `admin status` says what waits";
-const MAX_REASON_BYTES: usize = 500;
 const MAX_PUBLICATION_BYTES: usize = 4 << 10;
 const MAX_LOGGED_BYTES: usize = 500;
 

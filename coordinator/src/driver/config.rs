@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::settings::Settings;
+use crate::{admin::ValueCheck, settings::Settings};
 
 /// What a coordinator runs with.
 pub struct Config {
@@ -30,6 +30,7 @@ pub struct Config {
     /// The game's page, for the console to link to.
     pub game_url: Option<String>,
     pub check_upgrade: Option<UpgradeCheck>,
+    pub check_value: Option<ValueCheck>,
     /// Makes the coordinator resign and finish. It does not stop the world.
     pub stop: CancellationToken,
 }

@@ -94,7 +94,7 @@ struct Reading {
 /// A name, its help text, and where its value comes from.
 type Metric = (&'static str, &'static str, fn(&Reading) -> u64);
 
-const GAUGES: [Metric; 14] = [
+const GAUGES: [Metric; 15] = [
     ("gamegrid_nodes", "Live zone nodes.", |it| it.status.nodes.len() as u64),
     ("gamegrid_nodes_in_use", "Zone nodes that hold a zone.", |it| it.measures.nodes_in_use),
     ("gamegrid_nodes_wanted", "Zone nodes that the load calls for.", |it| {
@@ -105,6 +105,7 @@ const GAUGES: [Metric; 14] = [
     }),
     ("gamegrid_zones", "Zones in the world.", |it| it.status.zones.len() as u64),
     ("gamegrid_players", "Players in the world.", |it| it.status.players),
+    ("gamegrid_queued_logins", "Logins that wait for a place.", |it| it.status.queued),
     ("gamegrid_entities", "Entities in the world.", |it| it.status.entities),
     ("gamegrid_border_players", "Players near another node's zones, once for each node.", |it| {
         it.measures.border_players

@@ -43,6 +43,7 @@ pub fn start(config: Config) -> Handle {
         relay: config.settings.forward_admin.then(|| relay.clone()),
         token: config.admin_token.clone(),
         game_url: config.game_url.clone(),
+        check_value: config.check_value.clone(),
     });
     let (finish, result) = watch::channel(None);
     let handle = Handle { shared: shared.clone(), relay, router, result };

@@ -192,6 +192,11 @@ impl Members {
         gateways.any(|gateway| gateway.dead && !gateway.is_draining())
     }
 
+    pub fn dead_gateways(&self) -> impl Iterator<Item = MemberId> {
+        let is_dead_gateway = |it: &Member| it.dead && matches!(it.role, Role::Gateway { .. });
+        self.known.iter().filter(move |(_, member)| is_dead_gateway(member)).map(|(&id, _)| id)
+    }
+
     /// It has been dead for long, or has never reported to this leader.
     pub fn is_forgotten(&self, id: MemberId) -> bool {
         !self.in_roll_call() && !self.known.contains_key(&id)

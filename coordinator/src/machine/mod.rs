@@ -10,6 +10,7 @@ mod epochs;
 mod events;
 mod failover;
 mod intent;
+mod logins;
 mod lookups;
 mod measures;
 mod members;
@@ -245,6 +246,10 @@ impl Coordinator {
         &self.settings
     }
 
+    pub fn rules(&self) -> &Rules {
+        &self.build.rules
+    }
+
     pub fn halt(&self) -> Option<&Halt> {
         self.halt.as_ref()
     }
@@ -322,6 +327,7 @@ impl Coordinator {
                 let gateways = self.members.to_reap(self.now);
                 orders.extend(gateways.map(|gateway| Order::Reap { gateway }));
             }
+            orders.extend(self.order_login_policy(world));
             self.intent.order_done(self.now, world, &self.members, &mut orders);
         }
         // Orders that the store has just ignored wait their turn, or they would spin.
@@ -354,7 +360,7 @@ impl Coordinator {
             zones: world.placements().collect(),
             members: self.members.addresses(world),
             drain: self.members.asked_to_drain(),
-            refuse_logins: self.balancer.login_refusal(self.now),
+            refuse_logins: self.login_refusal(world),
             stopped: self.is_stopped(),
             want_dots: self.now < self.dots_until,
             lookups: self.lookups.wanted(),

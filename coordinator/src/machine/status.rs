@@ -79,6 +79,7 @@ impl Coordinator {
             logins_refused: self.balancer.login_refusal(self.now),
             set_aside: self.failures.0,
             undeliverable: self.failures.1,
+            max_players: self.settings.max_players,
             world_id: store.world.to_string(),
             store_id: format!("{:016x}", store.server.database),
             rewind: rewind.map(|it| admin::Rewind {
@@ -109,6 +110,7 @@ impl Coordinator {
             tick: world.furthest_executed(),
             gvt: world.overview.released,
             resumed_from: world.resumed_from,
+            queued: world.overview.queued,
             players: reports().map(|report| population(report, common).0).sum(),
             entities: reports().map(|report| population(report, common).1).sum(),
             nodes_wanted: self

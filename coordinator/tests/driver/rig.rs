@@ -62,6 +62,7 @@ impl Rig {
             admin_token: None,
             game_url: None,
             check_upgrade: None,
+            check_value: None,
             stop: stop.clone(),
         };
         adjust(&mut config);
@@ -201,6 +202,9 @@ fn run_zone(
         births: Vec::new(),
         vote: open.map(|change| Vote::Promise { change: change.id }),
         known_change: 0,
+        verdicts: Vec::new(),
+        known_globals: 0,
+        due: None,
     };
     store.append(&append, 0).unwrap();
     Some(ZoneReport {

@@ -78,6 +78,8 @@ impl Cluster {
                 commands: 0,
                 logins: 0,
                 instructions: Vec::new(),
+                login_policy: Default::default(),
+                queued: 0,
             },
             executed: 0,
             members: nodes.chain([(GATEWAY, None)]).collect(),
@@ -312,6 +314,7 @@ impl Cluster {
             }
             Order::Adopt { binary } => self.store.build.as_mut().unwrap().binary = binary,
             Order::Reap { gateway } => self.store.gateways.retain(|&it| it != gateway),
+            Order::SetLoginPolicy(policy) => self.store.login_policy = policy,
             Order::Done { serial } => self.store.instructions.retain(|it| it.0 != serial),
             Order::Renew { .. } | Order::BeginEpoch(_) => panic!("{order:?} is out of place"),
         }

@@ -9,6 +9,7 @@ use bytes::Bytes;
 use gamegrid_world::{
     EntityId, Key, Pos, Secret, Stored, Tick,
     entity::{EntityRecord, MessageRecord, Snapshot},
+    globals::Revision,
     journal::{Arrival, Mail, TickJournal},
     output::Output,
 };
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     layout::{Change, Span, Vote, ZoneId},
+    login::{Screening, Verdict},
     runaway::RunawayReport,
 };
 
@@ -45,6 +47,12 @@ pub struct Append {
     pub vote: Option<Vote>,
     /// The zone knows the decisions of all changes up to this one.
     pub known_change: u64,
+    /// What `admit` made of the last answer's `screenings`.
+    pub verdicts: Vec<Verdict>,
+    /// The zone has all revisions of the globals through this tick.
+    pub known_globals: Tick,
+    /// The tick that is due now, from the one zone by which the store sets the world's clock.
+    pub due: Option<Tick>,
 }
 
 /// A committed tick of one zone.
@@ -139,6 +147,19 @@ pub struct Answer {
     pub floor: Tick,
     /// The outputs of all zones have taken effect through this tick.
     pub released: Tick,
+    /// Those after `known_globals`.
+    pub revisions: Revisions,
+    /// Logins for this zone to run `admit` on.
+    pub screenings: Vec<Screening>,
+}
+
+/// Revisions of the globals, each with its tick, in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revisions {
+    pub list: Vec<(Tick, Revision)>,
+    /// There will never be another for this tick or an earlier one. A later tick can commit only if
+    /// none of its steps read the globals.
+    pub through: Tick,
 }
 
 /// All that a zone starts from, whether it is new or moved after a failure.
@@ -154,6 +175,8 @@ pub struct Restore {
     pub snapshot: Snapshot,
     /// The zone's ticks from the floor through `sealed` that are not empty, with their arrivals.
     pub journal: Vec<(Tick, TickJournal)>,
+    /// From the floor on. `snapshot` always has the globals that they start from.
+    pub revisions: Revisions,
     /// Both start at `born - 1`.
     pub sealed: Tick,
     pub written: Tick,

@@ -8,6 +8,7 @@ use crate::{
     Micros,
     epoch::{Epoch, Marks, Server, WorldId},
     layout::{Change, MemberId, Proposal, Span, ZoneId},
+    login::LoginPolicy,
 };
 
 /// How often a member reports, and how often the coordinator at least directs.
@@ -147,6 +148,10 @@ pub struct Counters {
     pub dropped_messages: u64,
     /// Views that were written with something missing.
     pub failed_views: u64,
+    /// Revisions of the globals that came after a step had read those of their tick.
+    pub late_revisions: u64,
+    /// Lines of the game's log beyond the limit.
+    pub dropped_log_lines: u64,
 }
 
 /// The coordinator's word to all members. Each one says everything, so any may be lost.
@@ -256,6 +261,9 @@ pub struct Overview {
     pub logins: u64,
     /// The commands that the leader has still to carry out, by serial.
     pub instructions: Vec<(u64, Instruction)>,
+    pub login_policy: LoginPolicy,
+    /// How many logins wait for a place.
+    pub queued: u64,
 }
 
 impl Overview {
@@ -301,23 +309,43 @@ pub enum Order {
     /// Starts a new or stopped world at the floor, by a change that is committed at once. Gives
     /// each new boot key a `Boot` letter, and ends every login of a boot key. Ignored unless the
     /// change's id is the next and the world has no zones.
-    Start { proposal: Proposal, build: Build, relocations: Vec<Relocation> },
+    Start {
+        proposal: Proposal,
+        build: Build,
+        relocations: Vec<Relocation>,
+    },
     /// Ignored unless the change's id is the next and no change is undecided.
     Propose(Proposal),
     /// Aborts the change if it is undecided. The zones that it would have created are deleted.
-    Abort { change: u64 },
+    Abort {
+        change: u64,
+    },
     /// If the zone's incarnation is still `incarnation`: raises it by one, which fences the old
     /// holder, and sets the zone's progress back to just below the floor or its birth.
-    Assign { zone: ZoneId, incarnation: u64, node: MemberId },
+    Assign {
+        zone: ZoneId,
+        incarnation: u64,
+        node: MemberId,
+    },
     /// Notes that this executable has taken over the running world, and writes it from now on.
-    Adopt { binary: u64 },
+    Adopt {
+        binary: u64,
+    },
     /// Ends every login that this gateway holds.
-    Reap { gateway: MemberId },
+    Reap {
+        gateway: MemberId,
+    },
+    SetLoginPolicy(LoginPolicy),
     /// Deletes the instruction of this serial.
-    Done { serial: u64 },
+    Done {
+        serial: u64,
+    },
     /// Renews the lease for this cluster. A world that has no id takes `name`, and begins its first
     /// epoch.
-    Renew { cluster: u64, name: WorldId },
+    Renew {
+        cluster: u64,
+        name: WorldId,
+    },
     /// Fences the leader and every zone, and aborts an undecided change. Each zone stays with its
     /// node. A term that the store has lost may order it too.
     BeginEpoch(NextEpoch),

@@ -17,6 +17,8 @@ pub struct Publication {
     pub n: u32,
     pub topic: String,
     pub payload: Bytes,
+    /// Its topic keeps it in place of its last, or keeps none if it is empty.
+    pub is_retained: bool,
 }
 
 /// All that a zone, or the whole world, published in some committed ticks.
@@ -41,14 +43,27 @@ pub struct Backlog {
     /// `released` if it would be too large.
     pub published: Published,
     pub released: Tick,
+    /// If it starts later than was asked: every retained message, as of `released`.
+    pub retained: Option<Vec<Publication>>,
 }
+
+/// The most that a world's retained messages count for. One that does not fit is only published.
+pub const MAX_RETAINED_BYTES: usize = 64 << 20;
 
 impl Publication {
     /// Those among the outputs of a tick.
     pub fn among(tick: Tick, outputs: &[Output]) -> impl Iterator<Item = Self> {
         outputs.iter().filter_map(move |&Output { from, n, ref kind }| match kind {
-            OutputKind::Publish { topic, payload } => {
-                Some(Self { tick, from, n, topic: topic.clone(), payload: payload.clone() })
+            OutputKind::Publish { topic, payload } | OutputKind::Retain { topic, payload } => {
+                let is_retained = matches!(kind, OutputKind::Retain { .. });
+                Some(Self {
+                    tick,
+                    from,
+                    n,
+                    topic: topic.clone(),
+                    payload: payload.clone(),
+                    is_retained,
+                })
             }
             _ => None,
         })

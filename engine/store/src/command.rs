@@ -16,6 +16,20 @@ pub enum Command {
         key: Key,
         reason: String,
     },
+    /// Ends the key's login, and refuses further ones until `end`, or for good. Declined if the end
+    /// has passed.
+    Ban {
+        key: Key,
+        reason: String,
+        end: Option<BanEnd>,
+    },
+    /// Declined if no ban is in force.
+    Unban(Key),
+    /// Sets a world-wide value, for the first tick whose globals are not final.
+    Set {
+        name: String,
+        json: String,
+    },
     /// Returns a set-aside entity to the world. This and the next three are declined if there is no
     /// such entity or letter.
     RetryEntity(EntityId),
@@ -33,6 +47,21 @@ pub enum Command {
         topic: String,
         text: String,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BanEnd {
+    At { unix_ms: u64 },
+    After { millis: u64 },
+}
+
+impl BanEnd {
+    pub fn unix_ms(self, now_unix_ms: u64) -> u64 {
+        match self {
+            Self::At { unix_ms } => unix_ms,
+            Self::After { millis } => now_unix_ms.saturating_add(millis),
+        }
+    }
 }
 
 /// Names one request of an operator, however often it is sent.

@@ -7,6 +7,7 @@ use gamegrid_contract::{
 };
 use gamegrid_world::{
     Key, Stored, Tick,
+    globals::Revision,
     journal::{Mail, TickJournal},
 };
 
@@ -14,7 +15,7 @@ use crate::{
     Call, MemoryStore, TimedPost,
     error::{Error, Result},
     format::{Decode, Encode},
-    rows::{CheckpointRow, KeyRow, NEVER, state_hash},
+    rows::{CheckpointRow, KeyRow, NEVER, RevisionRow, state_hash},
     table::{Place, Record, Table},
     tx::{Access, Backend, Lock},
 };
@@ -39,6 +40,16 @@ impl MemoryStore {
         change: impl FnOnce(&mut Committed),
     ) -> Result<(), Error> {
         self.rewrite(Table::Commits.at(tick, zone.0), None, change)
+    }
+
+    /// Changes the revision of the globals that a tick has.
+    pub fn rewrite_revision(
+        &self,
+        tick: Tick,
+        change: impl FnOnce(&mut Revision),
+    ) -> Result<(), Error> {
+        let change = |row: &mut RevisionRow| change(&mut row.revision);
+        self.rewrite(Table::Revisions.at(tick, 0), None, change)
     }
 
     /// Changes a checkpoint that the zone has stored.

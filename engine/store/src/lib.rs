@@ -23,15 +23,15 @@ pub mod verify;
 
 use std::{path::Path, sync::Arc};
 
-pub use command::{Command, Outcome, Receipt, RequestId};
+pub use command::{BanEnd, Command, Outcome, Receipt, RequestId};
 pub use error::{Damage, Error};
 #[cfg(feature = "faults")]
 pub use faults::Backup;
 pub use format::FORMAT_VERSION;
 pub use gamegrid_world::json::to_json;
 pub use logic::{
-    MAX_ANNOUNCEMENTS, MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE, MAX_RECEIPTS,
-    MAX_UNBORN, draw_secret,
+    KEEP_PLACE_MS, MAX_ANNOUNCEMENTS, MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE,
+    MAX_QUEUE, MAX_RECEIPTS, MAX_UNBORN, draw_secret,
 };
 pub use memory::{MemoryStore, RowsTouched};
 pub use records::*;

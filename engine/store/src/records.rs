@@ -7,9 +7,11 @@ use gamegrid_contract::{
     layout::{MemberId, Span},
 };
 use gamegrid_world::{
-    CallId, EntityId, Key, Pos, Stored, Tick,
+    CallId, EntityId, Game, Key, Pos, Reference, Stored, Tick,
     entity::Keyed,
+    globals::Revision,
     journal::{Mail, TickJournal},
+    reference::{ReferenceError, TickResult},
 };
 
 /// A key as of the released tick.
@@ -163,8 +165,19 @@ pub struct TickRecord {
     pub zones: Vec<ZoneTick>,
     /// Whether a zone has stored a checkpoint of what came of it.
     pub checkpointed: bool,
+    /// How its globals differ from those of the tick before, if they do.
+    pub revision: Option<Revision>,
     /// The posts that entered a mailbox while this was the released tick, in order.
     pub deliveries: Vec<Delivery>,
+}
+
+impl TickRecord {
+    /// Computes the tick from all that is journaled for it.
+    pub fn replay<G: Game>(&self, world: &mut Reference<G>) -> Result<TickResult, ReferenceError> {
+        self.revision.iter().for_each(|revision| world.revise(revision));
+        let journals = self.zones.iter().map(|zone| (zone.span.rect, &zone.journal));
+        world.step(&journals.collect::<Vec<_>>())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

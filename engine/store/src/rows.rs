@@ -4,12 +4,13 @@ use gamegrid_contract::{
     control::{Instruction, Lease, Placement},
     epoch::Epoch,
     layout::{MemberId, Proposal, ZoneId},
-    login::{Attempt, LoginEnd, ResumeSecret},
+    login::{Attempt, LoginEnd, LoginPolicy, ResumeSecret},
     runaway::RunawayReport,
 };
 use gamegrid_world::{
     CallId, EntityId, Key, Pos, Rect, Secret, Stored, Tick,
     entity::{EntityRecord, Keyed, MessageRecord},
+    globals::{Clock, Revision},
 };
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -46,6 +47,12 @@ pub(crate) struct World {
     pub commands: u64,
     /// How many logins and resumes there have been.
     pub logins: u64,
+    /// How many logins stand. It is exact while there is a limit.
+    pub players: u64,
+    pub policy: LoginPolicy,
+    pub lobby: LobbyCounts,
+    pub schedule: Schedule,
+    pub retained_bytes: u64,
 }
 
 impl World {
@@ -72,12 +79,28 @@ impl World {
             lease: Lease::default(),
             commands: 0,
             logins: 0,
+            players: 0,
+            policy: LoginPolicy::default(),
+            lobby: LobbyCounts::default(),
+            schedule: Schedule::default(),
+            retained_bytes: 0,
         }
     }
 
     /// The incarnation or connection that follows `last`. Those of an epoch start at its number.
     pub fn fence_after(&self, last: u64) -> u64 {
         self.epoch.number.max(last + 1)
+    }
+
+    /// Names a login that waits, or a screening. No epoch gives out another's.
+    pub fn next_ticket(&mut self) -> u64 {
+        self.lobby.last_ticket = self.fence_after(self.lobby.last_ticket);
+        self.lobby.last_ticket
+    }
+
+    pub fn free_places(&self) -> u64 {
+        let max = self.policy.max_players;
+        max.map_or(u64::MAX, |max| u64::from(max).saturating_sub(self.players))
     }
 
     pub fn next_serial(&mut self) -> u64 {
@@ -93,6 +116,8 @@ pub(crate) struct Counts {
     pub calls: u64,
     pub set_aside: u64,
     pub undeliverable: u64,
+    pub bans: u64,
+    pub retained: u64,
 }
 
 impl Counts {
@@ -102,9 +127,28 @@ impl Counts {
             Table::Calls => &mut self.calls,
             Table::SetAside => &mut self.set_aside,
             Table::Undeliverable => &mut self.undeliverable,
+            Table::Bans => &mut self.bans,
+            Table::Retained => &mut self.retained,
             _ => unreachable!("the rows of {table:?} are not counted"),
         }
     }
+}
+
+/// What an append needs to know of the revisions of the globals, without reading them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Schedule {
+    pub delay_ticks: u64,
+    /// The tick of the last revision, and its clock.
+    pub latest: Tick,
+    pub clock: Clock,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RevisionRow {
+    /// The tick of the last revision that has a base, and how many there are from that through this.
+    pub base: Tick,
+    pub length: u32,
+    pub revision: Revision,
 }
 
 /// What the store needs of the rules.
@@ -290,6 +334,82 @@ pub(crate) struct Login {
     pub end: Option<LoginEnd>,
     /// The latest letter that tells the entity of it.
     pub letter_seq: u64,
+    pub presence: Presence,
+}
+
+/// Whether a login's client is there, in a game that asks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Presence {
+    /// How often it has gone or come back on this connection.
+    pub changes: u32,
+    pub is_gateway_silent: bool,
+}
+
+impl Presence {
+    pub fn is_away(self) -> bool {
+        self.changes % 2 == 1 || self.is_gateway_silent
+    }
+}
+
+/// What the world's row says of the [`Line`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct LobbyCounts {
+    /// Otherwise the line is empty.
+    pub is_in_use: bool,
+    pub last_ticket: u64,
+    pub queued: u64,
+    pub stored_screenings: u64,
+    pub live_screenings: u64,
+}
+
+/// The ticket of every [`Waiter`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Line {
+    /// Those that need a place.
+    pub queue: Rising,
+    /// Those that wait for the game's word, in order.
+    pub screenings: Vec<Asked>,
+    /// The others, each with the time at which it is forgotten.
+    pub expiring: Vec<(u64, u64)>,
+}
+
+/// Numbers in order, which are stored as their differences.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Rising(pub Vec<u64>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Asked {
+    pub ticket: u64,
+    pub id: u64,
+    pub is_live: bool,
+    pub at_ms: u64,
+}
+
+/// A login that is not yet its key's.
+#[derive(Clone, Debug)]
+pub(crate) struct Waiter {
+    pub key: Key,
+    pub claims: String,
+    pub secret: ResumeSecret,
+    pub attempt: Option<Attempt>,
+    pub gateway: MemberId,
+    /// The secrets of the logins that had its ticket before.
+    pub replaced: Vec<ResumeSecret>,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Stage {
+    New,
+    /// By the game.
+    Admitted {
+        at_ms: u64,
+    },
+    Refused(LoginEnd),
+    /// Its gateway is taken for dead.
+    Away,
+    /// Its gateway has given it up.
+    Withdrawn,
 }
 
 /// Names the caller, who is owed a reply even if the call's own row is damaged.

@@ -10,11 +10,11 @@ use gamegrid_contract::{
     control::{Order, Overview},
     epoch::Reading,
     layout::{MemberId, ZoneId},
-    login::{LoginAnswer, LoginRequest},
+    login::{Ban, LoginAnswer, LoginRequest, Waiting},
     publication::{Backlog, BacklogRequest},
     runaway::RunawayReport,
 };
-use gamegrid_world::{EntityId, Key, Secret, Tick, entity::Snapshot};
+use gamegrid_world::{EntityId, Key, Secret, Tick, entity::Snapshot, globals::Globals};
 
 use crate::{
     Call, Command, Entry, Error, Holding, KeyInfo, Receipt, Replayable, RequestId, SetAside,
@@ -67,6 +67,9 @@ pub trait GatewayStore: StoreIdentity {
     /// What was published in some released ticks.
     fn backlog(&self, request: BacklogRequest) -> Result<Backlog, Error>;
 
+    /// Lets in the logins whose turn has come, and says which still wait.
+    fn waiting(&self, unix_ms: u64) -> Result<Waiting, Error>;
+
     /// Answers the requests in order.
     fn logins(
         &self,
@@ -107,6 +110,12 @@ pub trait OperatorStore: ReadStore {
 
     /// Mails an operator's text to the key. A repeat mails it again.
     fn send(&self, key: &Key, text: &str, unix_ms: u64) -> Result<(), Error>;
+
+    /// A page of the bans, in a fixed order. Some may have ended.
+    fn bans(&self, after: Option<&Key>, limit: usize) -> Result<Vec<Ban>, Error>;
+
+    /// The globals with all revisions so far, also those whose tick is still to come.
+    fn latest_globals(&self) -> Result<Globals, Error>;
 
     /// `None` if the key has never had a login or a letter.
     fn key(&self, key: &Key) -> Result<Option<KeyInfo>, Error>;

@@ -14,7 +14,7 @@ use crate::{
 
 macro_rules! tables {
     ($($(#[$doc:meta])* $table:ident = $name:literal since $format:literal,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub(crate) enum Table {
             $($(#[$doc])* $table,)*
         }
@@ -76,11 +76,26 @@ tables! {
     Requests = "requests" since 2,
     /// (command's serial, 0): `InstructionRow`.
     Instructions = "instructions" since 2,
+    /// (tick, 0): `RevisionRow`.
+    Revisions = "revisions" since 2,
+    /// The halves of a hash of the topic: its retained `Publication`.
+    Retained = "retained" since 2,
+    /// The halves of the entity's id: `Ban`.
+    Bans = "bans" since 2,
+    /// (0, 0): `Line`.
+    Line = "line" since 2,
+    /// (ticket, 0): `Waiter`.
+    Waiters = "waiters" since 2,
+    /// The halves of the entity's id, or of the client's: the ticket of its login that waits.
+    Tickets = "tickets" since 2,
+    /// (whether its entity is live, id): `Screening`.
+    Screenings = "screenings" since 2,
 }
 
 impl Table {
     /// The tables whose rows the world's row counts, since no key's row tells of them.
-    pub const COUNTED: [Self; 4] = [Self::Timed, Self::Calls, Self::SetAside, Self::Undeliverable];
+    pub const COUNTED: [Self; 6] =
+        [Self::Timed, Self::Calls, Self::SetAside, Self::Undeliverable, Self::Bans, Self::Retained];
 
     pub fn miscount(self, found: u64, expected: u64) -> String {
         format!("gamegrid_{} has {found} rows, and the store left {expected} there", self.name())
@@ -88,7 +103,10 @@ impl Table {
 
     /// The place of an entity, in a table that goes by ids.
     pub fn of(self, id: EntityId) -> Place {
-        let bits = u128::from_be_bytes(id.to_bytes());
+        self.hashed(u128::from_be_bytes(id.to_bytes()))
+    }
+
+    pub fn hashed(self, bits: u128) -> Place {
         self.at((bits >> 65) as u64, bits as u64 & NEVER)
     }
 
@@ -101,7 +119,7 @@ impl Table {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Place {
     pub table: Table,
     pub major: u64,
@@ -130,7 +148,7 @@ impl Place {
         let damage = Damage { row: DamagedRow::Record(self), owner: None, cause };
         match self.table {
             States | Mail | Logins | Timed | Calls | Leases | SetAside | Undeliverable
-            | KeyCopies | Damaged => Error::DamagedRow(Box::new(damage)),
+            | KeyCopies | Damaged | Bans | Retained => Error::DamagedRow(Box::new(damage)),
             _ => Error::Damaged(damage.to_string()),
         }
     }

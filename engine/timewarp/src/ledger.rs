@@ -6,8 +6,9 @@ use gamegrid_contract::{
     Micros,
     append::{Append, Birth, Checkpoint, Committed, Restore},
     layout::{Vote, ZoneId},
+    login::Verdict,
 };
-use gamegrid_world::{Tick, journal::TickJournal};
+use gamegrid_world::{Tick, journal::TickJournal, telemetry::Telemetry};
 
 pub struct Ledger {
     /// The journal through this tick can no longer change.
@@ -23,6 +24,10 @@ pub struct Ledger {
     pub in_flight: bool,
     pub checkpoints: Vec<Checkpoint>,
     pub births: Vec<Birth>,
+    pub verdicts: Vec<Verdict>,
+    /// Of the ticks in the appends so far, until the driver takes it.
+    pub appended_telemetry: Telemetry,
+    telemetry: Telemetry,
     committed: Vec<Committed>,
     zone: ZoneId,
     pub incarnation: u64,
@@ -38,6 +43,9 @@ pub struct Due {
     pub progress: Tick,
     pub vote: Option<Vote>,
     pub known_change: u64,
+    pub known_globals: Tick,
+    /// The tick that is due, if the world's clock goes by this zone.
+    pub clock: Option<Tick>,
     /// Neighbors wait for what is committed to be stored.
     pub is_awaited: bool,
 }
@@ -54,6 +62,9 @@ impl Ledger {
             in_flight: false,
             checkpoints: Vec::new(),
             births: Vec::new(),
+            verdicts: Vec::new(),
+            appended_telemetry: Telemetry::default(),
+            telemetry: Telemetry::default(),
             committed: Vec::new(),
             zone: restore.span.id,
             incarnation: restore.incarnation,
@@ -64,11 +75,12 @@ impl Ledger {
     }
 
     /// Queues a committed tick.
-    pub fn write(&mut self, committed: Committed) {
+    pub fn write(&mut self, committed: Committed, telemetry: Telemetry) {
         assert_eq!(committed.tick, self.written + 1, "ticks are written in order");
         assert!(committed.tick <= self.durable, "a tick commits after its journal is durable");
         self.written = committed.tick;
         self.committed.push(committed);
+        self.telemetry.append(telemetry);
     }
 
     /// The next append, if it is time for one.
@@ -90,6 +102,7 @@ impl Ledger {
         (self.in_flight, self.last_vote, self.idle_at) =
             (true, due.vote, now + tick_micros * 3 / 2);
         self.seq += 1;
+        self.appended_telemetry.append(mem::take(&mut self.telemetry));
         Some(Append {
             zone: self.zone,
             incarnation: self.incarnation,
@@ -102,6 +115,9 @@ impl Ledger {
             births: mem::take(&mut self.births),
             vote: due.vote,
             known_change: due.known_change,
+            verdicts: mem::take(&mut self.verdicts),
+            known_globals: due.known_globals,
+            due: due.clock,
         })
     }
 

@@ -5,7 +5,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `history` | The uncommitted versions of each entity, and the spatial index over them |
+//! | `history` | The uncommitted versions of each entity and of the globals, and the spatial index |
 //! | `timeline` | Executing, repairing and committing ticks |
 //! | `frame`, `links` | What a frame holds, and how it gets to a neighbor and becomes final |
 //! | `layout` | Who the neighbors are, and the zone's part in a layout change |

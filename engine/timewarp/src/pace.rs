@@ -64,6 +64,11 @@ impl Pace {
         Some(self.standing_in().or(self.anchor)?.due(tick, self.tick_micros))
     }
 
+    /// The latest tick that is due at `now`.
+    pub fn tick_at(&self, now: Micros) -> Option<Tick> {
+        Some(self.standing_in().or(self.anchor)?.tick_at(now, self.tick_micros))
+    }
+
     /// A tick that a neighbor has executed is due, whatever this zone's own anchor says.
     pub fn note_frame(&mut self, now: Micros, tick: Tick) {
         self.furthest_frame = self.furthest_frame.max(tick);

@@ -18,17 +18,20 @@ pub enum Cause {
     Frame,
     /// An entity came from the store.
     Arrival,
+    /// The clock or a world-wide value was revised.
+    Globals,
     /// An input was late.
     Input,
 }
 
 impl Cause {
-    pub const ALL: [Self; 3] = [Self::Frame, Self::Arrival, Self::Input];
+    pub const ALL: [Self; 4] = [Self::Frame, Self::Arrival, Self::Globals, Self::Input];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Frame => "frame",
             Self::Arrival => "arrival",
+            Self::Globals => "globals",
             Self::Input => "input",
         }
     }

@@ -1,3 +1,7 @@
+mod globals;
+mod players;
+mod telemetry;
+
 use std::{cell::Cell, ops::Range};
 
 use bytes::Bytes;
@@ -50,6 +54,8 @@ pub struct Ctx<'a, G: Game> {
     draws: u64,
     reading: &'a Cell<Reading>,
     pub(crate) joined: bool,
+    /// The latest login, counting this step's events.
+    pub(crate) login: u64,
     pub(crate) next_pos: Pos,
     pub(crate) wake: Tick,
     pub(crate) fate: Fate,
@@ -274,6 +280,7 @@ impl<'a, G: Game> Ctx<'a, G> {
             tick,
             draws: 0,
             joined: me.is_player(),
+            login: me.keyed.as_ref().map_or(0, |keyed| keyed.login),
             reading,
             next_pos,
             wake: 0,

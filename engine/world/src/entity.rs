@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EntityId, Game, Key, Pos, Stored, Tick, Visibility, digest, journal::Mail};
+use crate::{
+    EntityId, Game, Key, Pos, Stored, Tick, Visibility, digest, globals::Globals, journal::Mail,
+};
 
 /// The largest state, public part, message or payload.
 pub const MAX_VALUE_BYTES: usize = 64 * 1024;
@@ -165,4 +167,6 @@ pub struct MessageRecord {
 pub struct Snapshot {
     pub entities: Vec<EntityRecord>,
     pub messages: Vec<MessageRecord>,
+    /// Those of the tick before.
+    pub globals: Globals,
 }

@@ -32,6 +32,11 @@ pub enum Event<M> {
     },
     /// The player logged out, or did not come back in time.
     Left,
+    /// The player's connection has broken or fallen silent, and its login stands. `Resumed`, `Left`
+    /// or `Joined` follows. It comes only under [`connection_events`](crate::Rules::connection_events).
+    Disconnected,
+    /// The player is back, after `Disconnected`.
+    Resumed,
     /// An entity [posted](crate::Ctx::post) a message. Each comes once, in order.
     #[non_exhaustive]
     Mail {

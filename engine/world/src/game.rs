@@ -2,7 +2,9 @@ use std::fmt;
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Assets, Ctx, Event, Input, Key, Pos, Rules, Stored, View, Visibility};
+use crate::{
+    Assets, Ctx, Event, Input, Key, Login, Pos, Rules, Stored, View, Visibility, WorldValue,
+};
 
 /// A game, written as if one machine ran it.
 ///
@@ -95,6 +97,25 @@ pub trait Game: Sized + Send + Sync + 'static {
     #[expect(unused_variables, reason = "the names are for those who override it")]
     fn visibility(&self, me: &Self::State) -> Visibility {
         Visibility::default()
+    }
+
+    /// Admits a login, or refuses it with a text of up to 500 bytes for the player. The default admits
+    /// all.
+    ///
+    /// It is asked before anything comes of the login, so one that it refuses creates no entity and
+    /// replaces no player. It is asked again at the end of a long wait in the queue, and never for a
+    /// resume. If it panics, the login is refused. The engine also calls it once after `load`, with
+    /// no claims and no state, to learn whether the game has its own.
+    fn admit(&self, login: &Login<'_, Self>) -> Result<(), String> {
+        login.met_default.set(true);
+        Ok(())
+    }
+
+    /// Checks what an operator gives to `admin set`, which fails with the error. The default takes
+    /// any name and value.
+    #[expect(unused_variables, reason = "the names are for those who override it")]
+    fn check_value(&self, name: &str, value: &WorldValue) -> Result<(), Error> {
+        Ok(())
     }
 
     /// How much a late input of this player would change what others see, on the scale of the

@@ -97,7 +97,7 @@ pub enum Letter {
         login: u64,
         claims: String,
     },
-    /// The login moved to another connection. The game is not told.
+    /// The login moved to another connection, or its connection came back to life.
     Resumed {
         login: u64,
         connection: u64,
@@ -115,6 +115,10 @@ pub enum Letter {
     },
     Admin {
         text: String,
+    },
+    /// The login's connection broke or fell silent. Only a game that asks for it gets this.
+    Disconnected {
+        login: u64,
     },
 }
 

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::{EntityId, Game, Pos};
+use crate::{EntityId, Game, Pos, globals::Globals};
 
 /// Another entity, as it was when the tick began.
 #[non_exhaustive]
@@ -37,6 +37,7 @@ pub trait Surroundings<G: Game> {
     /// The entity of a handle that `scan` gave.
     fn resolve(&self, handle: u32) -> Neighbor<'_, G>;
     fn find(&self, id: EntityId) -> Option<Neighbor<'_, G>>;
+    fn globals(&self) -> &Globals;
 }
 
 /// The answer of [`Ctx::near`](crate::Ctx::near): nearest first, and by id at equal distance.

@@ -33,6 +33,12 @@ pub enum OutputKind {
     SetAside { keyed: Option<Keyed>, pos: Pos, state: Stored, reason: String },
     /// The game could not decode this mail. It counts as read.
     Undeliverable { key: Key, mail: Mail, reason: String },
+    /// A publication that its topic retains.
+    Retain { topic: String, payload: Bytes },
+    /// Sets a world-wide value, a fixed number of ticks later.
+    SetValue { name: String, json: String },
+    /// Ends this login of the key, if it still stands.
+    Kick { key: Key, login: u64, reason: String },
 }
 
 impl Output {

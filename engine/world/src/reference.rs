@@ -16,9 +16,11 @@ use crate::{
     collections::Map,
     digest::Uncached,
     entity::{Entity, Message, Snapshot},
+    globals::{Globals, Revision},
     journal::{Item, TickJournal},
     output::Output,
     step::{Inbox, Model, Stepper},
+    telemetry::Telemetry,
 };
 
 pub struct Reference<G: Game> {
@@ -29,6 +31,8 @@ pub struct Reference<G: Game> {
     messages: Vec<Message<G::Msg>>,
     emits: Vec<(Pos, Bytes)>,
     incidents: Vec<(Option<Key>, Incident)>,
+    globals: Globals,
+    telemetry: Telemetry,
 }
 
 /// What one tick came to.
@@ -76,6 +80,8 @@ impl<G: Game> Reference<G> {
             messages,
             emits: Vec::new(),
             incidents: Vec::new(),
+            globals: snapshot.globals.clone(),
+            telemetry: Telemetry::default(),
         })
     }
 
@@ -103,6 +109,20 @@ impl<G: Game> Reference<G> {
         &self.incidents
     }
 
+    /// What the last tick logged and counted.
+    pub fn telemetry(&self) -> &Telemetry {
+        &self.telemetry
+    }
+
+    pub fn globals(&self) -> &Globals {
+        &self.globals
+    }
+
+    /// Takes the revision that is journaled for the next tick.
+    pub fn revise(&mut self, revision: &Revision) {
+        self.globals.revise(revision);
+    }
+
     /// Entities are in the order of their ids, and messages in that of `(from, n)`.
     pub fn snapshot(&self) -> Snapshot {
         let mut messages: Vec<_> =
@@ -111,6 +131,7 @@ impl<G: Game> Reference<G> {
         Snapshot {
             entities: self.entities().map(|each| self.model.entity_record(each)).collect(),
             messages,
+            globals: self.globals.clone(),
         }
     }
 
@@ -133,7 +154,8 @@ impl<G: Game> Reference<G> {
             }
         }
 
-        let grid = Grid::new(self.entities.values().collect(), self.model.rules().reach);
+        let grid =
+            Grid::new(self.entities.values().collect(), self.model.rules().reach, &self.globals);
         let mut steps = Vec::new();
         for entity in self.entities.values() {
             let inbox = Inbox {
@@ -162,6 +184,7 @@ impl<G: Game> Reference<G> {
         }
         self.emits.clear();
         self.incidents.clear();
+        self.telemetry = Telemetry::default();
         for (id, step) in steps {
             let before = match step.after {
                 Some(after) => self.entities.insert(id, after),
@@ -171,6 +194,7 @@ impl<G: Game> Reference<G> {
                 self.emits.extend(effects.emits.into_iter().map(|payload| (before.pos, payload)));
                 let key = || before.keyed.as_ref().map(|keyed| keyed.key.clone());
                 self.incidents.extend(effects.incidents.into_iter().map(|each| (key(), each)));
+                self.telemetry.add(self.tick, &before, &effects.notes);
                 self.messages.extend(effects.messages);
                 born.extend(effects.spawns);
                 outputs.extend(effects.outputs);
@@ -197,6 +221,7 @@ struct Grid<'a, G: Game> {
     entities: Vec<&'a Entity<G>>,
     squares: OnceCell<Squares>,
     side: i64,
+    globals: &'a Globals,
 }
 
 /// Each square is a list of entities, by their indices.
@@ -206,8 +231,8 @@ struct Squares {
 }
 
 impl<'a, G: Game> Grid<'a, G> {
-    fn new(entities: Vec<&'a Entity<G>>, reach: u32) -> Self {
-        Self { entities, squares: OnceCell::new(), side: i64::from(reach) }
+    fn new(entities: Vec<&'a Entity<G>>, reach: u32, globals: &'a Globals) -> Self {
+        Self { entities, squares: OnceCell::new(), side: i64::from(reach), globals }
     }
 
     fn members(&self, layer: u32, x: i64, y: i64) -> impl Iterator<Item = u32> {
@@ -252,5 +277,9 @@ impl<G: Game> Surroundings<G> for Grid<'_, G> {
     fn find(&self, id: EntityId) -> Option<Neighbor<'_, G>> {
         let index = self.entities.binary_search_by_key(&id, |entity| entity.id).ok()?;
         Some(self.resolve(index as u32))
+    }
+
+    fn globals(&self) -> &Globals {
+        self.globals
     }
 }

@@ -71,6 +71,12 @@ pub struct Rules {
     /// No client can log in as a key that starts with one of these. Name the game's own keys here,
     /// such as those of spawners and escrows.
     pub reserved_key_prefixes: Vec<String>,
+    /// Whether a player's entity gets [`Disconnected`](crate::Event::Disconnected) and
+    /// [`Resumed`](crate::Event::Resumed). Default false.
+    pub connection_events: bool,
+    /// The game has an `admit` of its own. The engine sets this.
+    #[doc(hidden)]
+    pub screens_logins: bool,
 }
 
 impl Rules {
@@ -97,6 +103,8 @@ impl Rules {
             schema: bytes::Bytes::new(),
             boot_keys: Vec::new(),
             reserved_key_prefixes: Vec::new(),
+            connection_events: false,
+            screens_logins: false,
         }
     }
 

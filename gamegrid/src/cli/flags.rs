@@ -1,6 +1,9 @@
 //! The commands and their flags. `layers` gives each flag its variable and its key.
 
-use std::path::PathBuf;
+use std::{
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use gamegrid_world::Key;
@@ -270,6 +273,37 @@ pub(crate) enum AdminCommand {
         #[arg(default_value = "an operator ended the login")]
         reason: String,
     },
+    /// End a player's login, and refuse further ones
+    Ban {
+        /// The player's key
+        key: Key,
+        /// What the player is told
+        #[arg(default_value = "an operator has banned this player")]
+        reason: String,
+        /// How long it lasts, such as 90min or 7d [default: for good]
+        #[arg(long = "for", value_name = "TIME", value_parser = humantime::parse_duration)]
+        length: Option<Duration>,
+        /// When it ends, such as 2031-01-31T18:00:00Z
+        #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with = "length")]
+        until: Option<SystemTime>,
+    },
+    /// Let a banned player log in again
+    Unban {
+        /// The player's key
+        key: Key,
+    },
+    /// List the bans that are in force
+    Bans,
+    /// Set a world-wide value, for all steps from one tick on
+    Set {
+        /// The value's name
+        name: String,
+        /// JSON, or a plain text. null removes the value
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// List the world-wide values
+    Values,
     /// Mail a text to a key, whose entity gets it as Event::Admin
     Send {
         /// The key
@@ -374,6 +408,9 @@ pub(crate) struct World {
     /// Split a zone that has more players than this, in place of measuring its load
     #[arg(long, value_name = "PLAYERS", value_parser = value_parser!(u32).range(1..))]
     pub split_at: Option<u32>,
+    /// How many can be logged in, over all gateways. Others wait in a queue [default: no limit]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    pub max_players: Option<u32>,
     /// How much of the journal is kept for `verify`
     #[arg(long, value_name = "SECONDS", default_value_t = 3_600)]
     pub retention_seconds: u32,
@@ -464,6 +501,10 @@ const MAX_NAME_BYTES: usize = 253;
 
 fn defaults() -> gamegrid_gateway::Settings {
     gamegrid_gateway::Settings::default()
+}
+
+fn parse_time(text: &str) -> Result<SystemTime, &'static str> {
+    humantime::parse_rfc3339(text).map_err(|_| "write a time in UTC, as 2031-01-31T18:00:00Z")
 }
 
 fn parse_name(text: &str) -> Result<String, String> {

@@ -8,6 +8,7 @@ mod kubernetes;
 mod layers;
 mod monitor;
 mod network;
+mod own_commands;
 mod process;
 mod restart;
 mod secrets;
@@ -18,6 +19,7 @@ use std::{process::ExitCode, time::Duration};
 
 use gamegrid_world::Game;
 
+pub(crate) use self::own_commands::OwnCommand;
 use self::{
     commands::{admin, bots, cluster, dev, plan, recover, token, verify},
     failure::Failure,
@@ -33,7 +35,11 @@ pub(crate) fn run<G: Game>(app: App<G>) -> ExitCode {
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 
 fn execute<G: Game>(app: App<G>) -> Result<ExitCode, Failure> {
-    let mut flags = layers::parse(std::env::args_os().collect(), &|name| std::env::var_os(name))?;
+    let arguments: Vec<_> = std::env::args_os().collect();
+    if let Some(code) = own_commands::run(&app.commands, &arguments)? {
+        return Ok(code);
+    }
+    let mut flags = layers::parse(arguments, &|name| std::env::var_os(name), &app.commands)?;
     if let Command::Dev(flags::Dev { services, .. })
     | Command::ZoneNode(flags::ZoneNode { services, .. }) = &mut flags.command
     {

@@ -37,7 +37,12 @@
 //! assert!(!world.view("bob").contains_key(&ada));
 //! ```
 
+#[cfg(test)]
+mod club_tests;
+mod inputs;
 mod inspect;
+mod logins;
+mod operator;
 mod players;
 mod records;
 mod zone;
@@ -47,14 +52,14 @@ use std::{
     time::Duration,
 };
 
-use gamegrid_store::{CourierStore, MAX_PAGE, OperatorStore};
+use gamegrid_contract::publication::Publication as Published;
+use gamegrid_store::{CourierStore, MAX_PAGE};
 use gamegrid_world::{
-    Assets, Error, Game, Incident, Key, Pos, Rules, RulesExt, Tick,
-    output::{Output, OutputKind},
-    step::Model,
+    Assets, Error, Game, Incident, Key, Pos, Rules, RulesExt, Tick, step::Model, telemetry::Series,
 };
 
-pub use records::{Call, Emit, Entity, Failure, Publication, Seen};
+pub use gamegrid_world::telemetry::LogLine;
+pub use records::{Call, Emit, Entity, Failure, LoginStatus, Publication, Seen};
 
 /// One world, which moves only when the test runs it.
 ///
@@ -66,19 +71,20 @@ pub use records::{Call, Emit, Entity, Failure, Publication, Seen};
 /// unless [`allow_failures`](Self::allow_failures) was called.
 pub struct TestWorld<G: Game> {
     zone: zone::Zone<G>,
-    logins: BTreeMap<Key, players::Login>,
-    login_count: u128,
+    logins: logins::Logins,
     unix_micros: u64,
     delivery_ticks: u64,
     failures_allowed: bool,
     dropped_inputs: VecDeque<Failure>,
     emits: VecDeque<Emit>,
     publications: VecDeque<Publication>,
+    logs: VecDeque<LogLine>,
+    counts: BTreeMap<Series, u64>,
 }
 
 /// The wall clock of a new world: the start of 2030, in UTC.
 const START_UNIX_MS: u64 = 1_893_456_000_000;
-/// The most emits, publications and dropped inputs that are kept. The oldest make way.
+/// The most emits, publications, log lines and dropped inputs that are kept. The oldest make way.
 const MAX_KEPT: usize = 65_536;
 
 /// Making and running.
@@ -102,14 +108,15 @@ impl<G: Game> TestWorld<G> {
     pub fn with(game: G, rules: Rules) -> Result<Self, Error> {
         Ok(Self {
             zone: zone::Zone::start(Model::new(game, rules)?, START_UNIX_MS),
-            logins: BTreeMap::new(),
-            login_count: 0,
+            logins: logins::Logins::default(),
             unix_micros: START_UNIX_MS * 1_000,
             delivery_ticks: 1,
             failures_allowed: false,
             dropped_inputs: VecDeque::new(),
             emits: VecDeque::new(),
             publications: VecDeque::new(),
+            logs: VecDeque::new(),
+            counts: BTreeMap::new(),
         })
     }
 
@@ -161,12 +168,6 @@ impl<G: Game> TestWorld<G> {
     pub fn edit(&mut self, key: &str, change: impl FnOnce(&mut Pos, &mut G::State)) {
         let edited = self.zone.edit(key_of(key).id(), change);
         assert!(edited, "{key:?} has no live entity to edit");
-    }
-
-    /// Mails an operator's text to a key, as `admin send` does.
-    #[track_caller]
-    pub fn admin(&mut self, key: &str, text: &str) {
-        stored(self.zone.store.send(&key_of(key), text, self.unix_ms()));
     }
 
     /// The game's content.
@@ -227,18 +228,24 @@ impl<G: Game> TestWorld<G> {
     #[track_caller]
     fn step(&mut self) {
         self.unix_micros = self.unix_micros.saturating_add(self.rules().tick_micros());
-        let (tick, inputs) = (self.tick() + 1, self.waiting_inputs());
+        self.follow_logouts();
+        let (tick, inputs) = (self.tick() + 1, self.due_inputs());
         let deliver = tick.is_multiple_of(self.delivery_ticks);
         let stepped = self.zone.step(inputs, deliver, self.unix_ms());
         for (pos, payload) in self.zone.world.emits() {
             keep(&mut self.emits, Emit { tick, pos: *pos, payload: payload.to_vec() });
         }
-        for Output { kind, .. } in stepped.published {
-            if let OutputKind::Publish { topic, payload } = kind {
-                let (receivers, payload) = (self.subscribers(&topic), payload.to_vec());
-                keep(&mut self.publications, Publication { tick, topic, payload, receivers });
-            }
+        for Published { topic, payload, .. } in stepped.published {
+            let (receivers, payload) = (self.subscribers(&topic), payload.to_vec());
+            keep(&mut self.publications, Publication { tick, topic, payload, receivers });
         }
+        let telemetry = self.zone.world.telemetry();
+        telemetry.lines.iter().for_each(|line| keep(&mut self.logs, line.clone()));
+        for (series, count) in &telemetry.counts {
+            let total = self.counts.entry(series.clone()).or_default();
+            *total = total.saturating_add(*count);
+        }
+        self.follow_waiting_logins();
         for (key, incident) in self.zone.world.incidents() {
             if let Some(key) = key.clone()
                 && let Incident::FailedInput { input, reason }

@@ -1,99 +1,23 @@
-//! What a gateway does for players: logins, inputs and views.
+//! What a gateway shows its clients.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
-use gamegrid_contract::login::{LoginAnswer, LoginEnd, LoginRequest};
-use gamegrid_store::{GatewayStore, OperatorStore};
+use gamegrid_contract::publication::BacklogRequest;
+use gamegrid_store::GatewayStore;
 use gamegrid_world::{
-    Audience, EntityId, Error, Game, Input, Key, RulesExt, Tick, View,
+    Audience, EntityId, Game, Key, View,
     entity::Entity,
-    journal::{Item, Offer},
     view::{self, ViewItem},
 };
-use serde::Serialize;
 
-use super::{Seen, TestWorld, key_of, stored, zone::MEMBER};
+use super::{Seen, TestWorld, key_of, stored};
 
-pub(super) struct Login {
-    number: u64,
-    logged_out: bool,
-    sent: u64,
-    /// Offered in every tick, until the entity is seen to have applied them.
-    inputs: VecDeque<(u64, Input)>,
-}
-
-/// A login takes a birth, an arrival and a step, and may queue behind those of the boot keys.
-const MAX_LOGIN_DELIVERIES: u64 = 1_000;
-
-/// Players.
+/// What clients get.
 impl<G: Game> TestWorld<G> {
-    /// Logs a player in with no claims, and runs until its entity has had
-    /// [`Joined`](crate::Event::Joined). It takes over from an earlier login of the key.
-    ///
-    /// # Panics
-    /// If the login is refused.
-    #[track_caller]
-    pub fn login(&mut self, key: &str) -> EntityId {
-        match self.try_login(key, "{}") {
-            Ok(id) => id,
-            Err(error) => panic!("{error}"),
-        }
-    }
-
-    /// Like [`login`](Self::login), with a token's claims as a JSON object. The error says why
-    /// the login was refused.
-    #[track_caller]
-    pub fn try_login(&mut self, key: &str, claims: &str) -> Result<EntityId, Error> {
-        let key = key_of(key);
-        if let Some(reason) = self.rules().login_refusal(&key) {
-            return Err(refused(&reason));
-        }
-        self.login_count += 1;
-        let secret = self.login_count.to_le_bytes();
-        let request =
-            LoginRequest::Login { key: key.clone(), claims: claims.into(), secret, attempt: None };
-        let number = self.ask(request)?;
-        let login = Login { number, logged_out: false, sent: 0, inputs: VecDeque::new() };
-        self.logins.insert(key.clone(), login);
-        for _ in 0..MAX_LOGIN_DELIVERIES.saturating_mul(self.delivery_ticks) {
-            self.step();
-            self.ask(LoginRequest::Check { key: key.clone(), connection: number })?;
-            if stored(self.zone.store.key(&key)).is_some_and(|info| info.unread == 0)
-                || self.player(&key).is_some()
-            {
-                return Ok(key.id());
-            }
-        }
-        Err(Error::new(format!("the entity of {:?} never read its login", key.as_str())))
-    }
-
-    /// Ends a login, after its inputs so far. It runs no tick.
-    #[track_caller]
-    pub fn logout(&mut self, key: &str) {
-        let login = self.login_of(key);
-        login.logged_out = true;
-        let request = LoginRequest::Logout { key: key_of(key), connection: login.number };
-        stored(self.zone.store.logins(MEMBER, &[request], self.unix_ms()));
-    }
-
-    /// Sends an input, for the next tick in which the player's entity is live.
-    #[track_caller]
-    pub fn input(&mut self, key: &str, payload: impl Into<Vec<u8>>) {
-        self.input_seen_at(key, payload, 0);
-    }
-
-    /// Sends an input that [`Input::json`] reads.
-    #[track_caller]
-    pub fn input_json<T: Serialize + ?Sized>(&mut self, key: &str, value: &T) {
-        self.input(key, serde_json::to_vec(value).expect("the input cannot be written as JSON"));
-    }
-
-    /// Sends an input whose [`Input::seen_tick`] is `seen`.
-    #[track_caller]
-    pub fn input_seen_at(&mut self, key: &str, payload: impl Into<Vec<u8>>, seen: Tick) {
-        let login = self.login_of(key);
-        login.sent += 1;
-        login.inputs.push_back((login.sent, Input::new(payload.into().into(), seen)));
+    /// The message that a topic [retains](crate::Ctx::publish_retained) for new subscribers.
+    pub fn retained(&self, topic: &str) -> Option<Vec<u8>> {
+        let backlog = stored(self.zone.store.backlog(BacklogRequest { from: 0, max_age_ticks: 0 }));
+        Some(backlog.retained?.into_iter().find(|kept| kept.topic == topic)?.payload.into())
     }
 
     /// What a player's client holds, with ranges and audiences applied. It is empty
@@ -128,44 +52,21 @@ impl<G: Game> TestWorld<G> {
 }
 
 impl<G: Game> TestWorld<G> {
-    pub(super) fn waiting_inputs(&mut self) -> Vec<Offer> {
-        let mut offers = Vec::new();
-        for (key, login) in self.logins.iter_mut().filter(|(_, login)| !login.inputs.is_empty()) {
-            let to = key.id();
-            let Some(keyed) = self.zone.world.entity(to).and_then(|each| each.keyed.as_deref())
-            else {
-                continue;
-            };
-            if keyed.login == login.number {
-                login.inputs.retain(|(seq, _)| keyed.joined && *seq > keyed.input_seq);
-            }
-            offers.extend(login.inputs.iter().cloned().map(|(seq, input)| Offer {
-                to,
-                item: Item::Input { login: login.number, seq, input },
-            }));
-        }
-        offers
-    }
-
     pub(super) fn subscribers(&self, topic: &str) -> Vec<Key> {
         let hears =
             |key: &&Key| self.player(key).is_some_and(|me| subscribes(&self.view_of(me), topic));
-        self.logins.keys().filter(hears).cloned().collect()
+        self.logins.held.keys().filter(hears).cloned().collect()
     }
 
     /// The live entity of a login that stands.
-    fn player(&self, key: &Key) -> Option<&Entity<G>> {
-        let login = self.logins.get(key).filter(|login| !login.logged_out)?;
+    pub(super) fn player(&self, key: &Key) -> Option<&Entity<G>> {
+        let login = self.logins.held.get(key).filter(|login| !login.logged_out)?;
         let entity = self.zone.world.entity(key.id())?;
-        entity.keyed.as_ref().is_some_and(|keyed| keyed.login == login.number).then_some(entity)
-    }
-
-    #[track_caller]
-    fn login_of(&mut self, key: &str) -> &mut Login {
-        match self.logins.get_mut(&key_of(key)).filter(|login| !login.logged_out) {
-            Some(login) => login,
-            None => panic!("{key:?} is not logged in"),
-        }
+        entity
+            .keyed
+            .as_ref()
+            .is_some_and(|it| it.login == login.number && it.joined)
+            .then_some(entity)
     }
 
     #[track_caller]
@@ -176,19 +77,6 @@ impl<G: Game> TestWorld<G> {
         }
         view
     }
-
-    /// Returns the number of the login, if it stands.
-    fn ask(&self, request: LoginRequest) -> Result<u64, Error> {
-        match stored(self.zone.store.logins(MEMBER, &[request], self.unix_ms())).remove(0) {
-            LoginAnswer::Held { login, .. } => Ok(login),
-            LoginAnswer::Ended(LoginEnd::Refused(reason)) => Err(refused(&reason)),
-            LoginAnswer::Ended(end) => Err(Error::new(format!("the login ended: {end:?}"))),
-        }
-    }
-}
-
-fn refused(reason: &str) -> Error {
-    Error::new(format!("the login was refused: {reason}"))
 }
 
 fn subscribes(view: &View, topic: &str) -> bool {

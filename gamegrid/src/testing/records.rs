@@ -73,6 +73,21 @@ pub struct Call {
     pub(super) ticket: u64,
 }
 
+/// What a client knows of its login.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LoginStatus {
+    /// It waits for a place, or for [`Game::admit`](crate::Game::admit).
+    Waiting {
+        /// 1 for the next in the queue, and 0 if it waits for no place.
+        position: u64,
+    },
+    /// It stands.
+    LoggedIn,
+    /// It was refused or has ended, with the reason.
+    Ended(String),
+}
+
 /// What an operator would have to look into.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -1,16 +1,19 @@
 //! The one zone of a test world: `Reference` computes its ticks, and each commits at once.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, mem, sync::Arc};
 
 use gamegrid_contract::{
     append::{Answer, Append, Birth, Committed, Unborn},
     control::{Build, Order},
     layout::{Change, MemberId, Proposal, Span, ZoneGeometry, ZoneId},
+    login::{LoginPolicy, Screening, Subject, Verdict},
+    publication::Publication,
 };
 use gamegrid_store::{CoordinatorStore, MemoryStore, ReadStore, ZoneStore};
 use gamegrid_world::{
     EntityId, Game, Pos, Reference, RulesExt, Tick,
     entity::Snapshot,
+    globals::{Clock, Revision},
     journal::{Item, Offer, TickJournal},
     output::{Output, OutputKind},
     step::Model,
@@ -24,10 +27,14 @@ pub(super) struct Zone<G: Game> {
     pub store: MemoryStore,
     id: ZoneId,
     appends: u64,
+    /// Those whose tick is still to come.
+    revisions: VecDeque<(Tick, Revision)>,
+    known_globals: Tick,
+    verdicts: Vec<Verdict>,
 }
 
 pub(super) struct Stepped {
-    pub published: Vec<Output>,
+    pub published: Vec<Publication>,
     /// Unless this is set, the tick has added no failure to the store.
     pub may_have_failed: bool,
 }
@@ -56,7 +63,22 @@ impl<G: Game> Zone<G> {
         };
         stored(store.order(stored(store.lead()), &start, unix_ms));
         let world = Reference::new(model.clone(), 1, &Snapshot::default());
-        Self { world: world.expect("an empty world is readable"), model, store, id, appends: 0 }
+        let world = world.expect("an empty world is readable");
+        let (appends, revisions, known_globals, verdicts) = Default::default();
+        let zone = Self { world, model, store, id, appends, revisions, known_globals, verdicts };
+        zone.set_login_policy(None);
+        zone
+    }
+
+    pub fn set_login_policy(&self, max_players: Option<u32>) {
+        let (rules, term) = (self.model.rules(), stored(self.store.overview()).term);
+        let policy = LoginPolicy {
+            max_players,
+            screens: rules.screens_logins,
+            connection_events: rules.connection_events,
+            silent_gateways: Vec::new(),
+        };
+        stored(self.store.order(term, &Order::SetLoginPolicy(policy), 0));
     }
 
     pub fn step(&mut self, offers: Vec<Offer>, deliver: bool, unix_ms: u64) -> Stepped {
@@ -73,19 +95,25 @@ impl<G: Game> Zone<G> {
             journal.arrivals = answer.arrivals;
             let birth = |unborn: Unborn| Birth { result: self.model.create(&unborn.key), unborn };
             births.extend(answer.unborn.into_iter().map(birth));
+            self.verdicts = answer.screenings.iter().filter_map(|it| self.screen(it)).collect();
         }
 
+        // The test's own clock is exact, and follows `advance_clock` at once.
+        let clock = Clock { tick, unix_ms, ..Clock::default() };
+        self.world.revise(&Revision { clock, ..Revision::default() });
         let result = self.world.step(&[(self.model.rules().bounds(), &journal)]);
         let result = result.expect("the store makes a key live at most once");
         let outputs = result.outputs;
-        let is_publication = |output: &&Output| matches!(output.kind, OutputKind::Publish { .. });
-        let published = outputs.iter().filter(is_publication).cloned().collect();
+        let published = Publication::among(tick, &outputs).collect();
         let failed = |output: &Output| {
             matches!(output.kind, OutputKind::SetAside { .. } | OutputKind::Undeliverable { .. })
         };
         let may_have_failed =
             outputs.iter().any(failed) || births.iter().any(|birth| birth.result.is_err());
         self.append(tick, Some(Committed { tick, hash: result.hash, outputs }), births, unix_ms);
+        while let Some((_, revision)) = self.revisions.pop_front_if(|(from, _)| *from <= tick + 1) {
+            self.world.revise(&revision);
+        }
         Stepped { published, may_have_failed }
     }
 
@@ -102,6 +130,14 @@ impl<G: Game> Zone<G> {
         self.world = Reference::new(self.model.clone(), self.world.tick(), &snapshot)
             .unwrap_or_else(|error| panic!("the edited world does not load: {error}"));
         true
+    }
+
+    fn screen(&self, screening: &Screening) -> Option<Verdict> {
+        let live = match screening.subject {
+            Subject::Live => Some(&self.world.entity(screening.applicant.key.id())?.state),
+            Subject::None | Subject::Parked(_) => None,
+        };
+        Some(screening.judge(&self.model, live, self.world.globals()))
     }
 
     /// Nothing replays a test world, so neither its journal nor checkpoints are written.
@@ -125,7 +161,13 @@ impl<G: Game> Zone<G> {
             births,
             vote: None,
             known_change: 1,
+            verdicts: mem::take(&mut self.verdicts),
+            known_globals: self.known_globals,
+            due: None,
         };
-        stored(self.store.append(&append, unix_ms))
+        let mut answer = stored(self.store.append(&append, unix_ms));
+        self.known_globals = answer.revisions.through;
+        self.revisions.extend(answer.revisions.list.drain(..));
+        answer
     }
 }

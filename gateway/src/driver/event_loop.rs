@@ -31,7 +31,7 @@ use super::{
     http::HttpServer,
     metrics::Metrics,
     sockets::Shared,
-    store_calls::{StoreAnswer, backlog, logins},
+    store_calls::{StoreAnswer, backlog, logins, waiting},
 };
 use crate::{Action, Gateway};
 
@@ -130,6 +130,7 @@ impl EventLoop {
                     match answer.map_err(|_| Error::Panicked)?? {
                         StoreAnswer::Logins(answers) => gateway.handle_login_answers(now(), answers),
                         StoreAnswer::Backlog(backlog) => gateway.handle_backlog(now(), backlog),
+                        StoreAnswer::Waiting(waiting) => gateway.handle_waiting(now(), &waiting),
                     }
                 }
                 Some(feed) = self.feeds.recv() => shared.gateway.borrow_mut().handle_feed(now(), feed),
@@ -156,6 +157,9 @@ impl EventLoop {
             Action::Logins(requests) => {
                 let call = logins(self.store.clone(), self.member.clone(), requests.clone());
                 store_calls.spawn_on(call, &self.blocking);
+            }
+            Action::ReadWaiting => {
+                store_calls.spawn_on(waiting(self.store.clone()), &self.blocking);
             }
             Action::ReadBacklog(request) => {
                 store_calls.spawn_on(backlog(self.store.clone(), *request), &self.blocking);

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use gamegrid_contract::{
     incident::Incident,
-    login::{LoginAnswer, LoginEnd, LoginRequest},
+    login::{LoginAnswer, LoginEnd, LoginRequest, Waiting},
     publication::{Backlog, BacklogRequest},
 };
 use gamegrid_link::{Member, unix_ms};
@@ -16,6 +16,7 @@ use super::Error;
 pub enum StoreAnswer {
     Logins(Vec<LoginAnswer>),
     Backlog(Backlog),
+    Waiting(Waiting),
 }
 
 const RETRY: Duration = Duration::from_millis(200);
@@ -47,6 +48,10 @@ pub async fn backlog(
     request: BacklogRequest,
 ) -> Result<StoreAnswer, Error> {
     persist("missed publications", move || store.backlog(request)).await.map(StoreAnswer::Backlog)
+}
+
+pub async fn waiting(store: Arc<dyn GatewayStore>) -> Result<StoreAnswer, Error> {
+    persist("queued logins", move || store.waiting(unix_ms())).await.map(StoreAnswer::Waiting)
 }
 
 async fn persist<T: Send + 'static>(

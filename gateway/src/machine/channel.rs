@@ -123,6 +123,11 @@ impl Channel {
         self.blocked_since.or((self.sent > self.acknowledged).then_some(self.progress_at))
     }
 
+    /// Counts all messages so far as acknowledged. A client need acknowledge none before its welcome.
+    pub fn excuse(&mut self) {
+        self.acknowledged = self.sent;
+    }
+
     fn acknowledge(&mut self, now: Micros, received: u64) -> Result<(), Close> {
         if received > self.sent {
             return Err(Close::malformed("`received` counts messages that were never sent"));

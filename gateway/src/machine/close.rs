@@ -1,6 +1,9 @@
 //! Why a connection is closed, as its client is told.
 
-use gamegrid_contract::{incident::Incident, login::LoginEnd};
+use gamegrid_contract::{
+    incident::Incident,
+    login::{Ban, LoginEnd},
+};
 use gamegrid_proto::client::v1;
 use gamegrid_world::Key;
 
@@ -49,11 +52,19 @@ impl Close {
         Self::fatal(CloseReason::Replaced, "a newer login holds this player")
     }
 
+    pub fn banned(reason: CloseReason, ban: Ban) -> Self {
+        let until = v1::Ban { until_unix_ms: ban.until_unix_ms.unwrap_or(0) };
+        Self(v1::Close { ban: Some(until), ..Self::fatal(reason, ban.reason).0 })
+    }
+
     pub fn ended(key: &Key, end: LoginEnd) -> Self {
         match end {
             LoginEnd::Left => Self::fatal(CloseReason::LoggedOut, "the login has ended"),
             LoginEnd::Replaced => Self::replaced(),
             LoginEnd::Kicked(reason) => Self::fatal(CloseReason::Kicked, reason),
+            LoginEnd::Denied(text) => Self::fatal(CloseReason::Refused, text),
+            LoginEnd::Banned(ban) => Self::banned(CloseReason::Kicked, ban),
+            LoginEnd::Full => Self::retry(CloseReason::Unavailable, "the world's queue is full"),
             LoginEnd::Refused(cause) => {
                 let plain =
                     |incident| format!("the game failed on this player: incident {incident}");

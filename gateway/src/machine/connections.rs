@@ -78,9 +78,15 @@ impl Gateway {
         for ((id, request), answer) in batch.into_iter().zip(answers) {
             let Some(slot) = self.clients.slot_of(id) else { continue };
             match (request, answer) {
-                (Logout { key, .. }, _) => self.end(now, slot, Close::ended(&key, LoginEnd::Left)),
-                (Check { .. }, Held { .. }) => {}
-                (Check { .. }, Ended(LoginEnd::Replaced)) => {
+                (Logout { key, .. } | Withdraw { key, .. }, _) => {
+                    self.end(now, slot, Close::ended(&key, LoginEnd::Left))
+                }
+                (request, Waiting { ticket }) => self.wait(now, slot, ticket, request),
+                (Login { .. }, Ended(LoginEnd::Banned(ban))) => {
+                    self.end(now, slot, Close::banned(CloseReason::Refused, ban))
+                }
+                (Check { .. } | Presence { .. }, Held { .. }) => {}
+                (Check { .. } | Presence { .. }, Ended(LoginEnd::Replaced)) => {
                     self.end(now, slot, Close::taken_over())
                 }
                 (Resume { key, .. }, Ended(LoginEnd::Replaced)) if self.is_forgotten(slot) => {
@@ -110,7 +116,8 @@ impl Gateway {
     pub fn is_drained(&self) -> bool {
         let busy = |client: &Client| {
             let leaving = client.player.as_ref().map(|player| player.leaving);
-            client.login.is_asking() || matches!(leaving, Some(Leaving::Since(_) | Leaving::Asked))
+            client.login.has_request()
+                || matches!(leaving, Some(Leaving::Since(_) | Leaving::Asked))
         };
         self.logins.draining && !self.clients.iter().any(busy)
     }
@@ -156,8 +163,11 @@ impl Gateway {
             if log_out {
                 self.leave(now, slot);
             }
-        } else if !client.login.is_asking() {
-            // Otherwise the answer that is under way may bring a login, which must then be ended.
+        } else if client.login.is_asking() {
+            // The answer that is under way may bring a login, which must then be ended.
+        } else if client.login.wait.is_some() {
+            self.logins.withdraw(now, &mut client.login, &mut self.out);
+        } else {
             self.clients.remove(slot);
         }
     }
@@ -228,11 +238,13 @@ impl Gateway {
         self.interest.seek(now, player.entity, true, &mut self.out);
         player.inputs.translation = translation;
         player.subscriber = *self.clients[slot].login.subscriber.take().expect("a hello made it");
+        self.clients[slot].login.wait = None;
         self.clients.set_player(slot, player);
         // Without a connection, nobody has the resume token of a new login.
         let Some(channel) = &mut self.clients[slot].channel else {
             return self.detach(now, slot, is_new);
         };
+        channel.excuse();
         channel.notify(notice::Kind::Welcome(welcome));
         if channel.can_send(rules) {
             channel.send(now, None, &mut self.out);

@@ -10,6 +10,7 @@ use super::{
     credentials::Greeting,
     output::Output,
     player::Leaving,
+    queue::Wait,
 };
 use crate::topics::Subscriber;
 
@@ -20,6 +21,8 @@ pub struct Logins {
     /// The world is stopped, so no input commits and no entity turns up.
     pub stopped: bool,
     has_requests: bool,
+    /// Counts the requests, so that they reach the store in the order in which they were made.
+    made: u64,
     /// The batch that the store has not answered.
     asked: Vec<(ConnectionId, LoginRequest)>,
 }
@@ -34,8 +37,12 @@ pub struct LoginState {
     pub greeting: Option<Box<Greeting>>,
     /// Where its topics start, from its hello to its welcome.
     pub subscriber: Option<Box<Subscriber>>,
-    /// For the next batch.
-    request: Option<LoginRequest>,
+    /// While it waits in the store.
+    pub wait: Option<Box<Wait>>,
+    /// For the next batch, with its number.
+    request: Option<(u64, LoginRequest)>,
+    /// How often the store was told that its client has gone or come back.
+    presence_changes: u32,
     /// It has a request in the batch that is under way.
     asking: bool,
 }
@@ -49,6 +56,9 @@ const LOGOUT_WAIT_MICROS: Micros = 30_000_000;
 /// The same, when the gateway must exit or the world is stopped.
 const SHORT_LOGOUT_WAIT_MICROS: Micros = 2_000_000;
 const CHECK_MICROS: Micros = 3_000_000;
+/// A client that has acknowledged nothing for this long counts as disconnected. In a paused world
+/// it may take three seconds.
+const SILENCE_MICROS: Micros = 4_000_000;
 
 impl Logins {
     /// Asks for the login or the resume of an accepted hello.
@@ -72,11 +82,34 @@ impl Logins {
             && let Some(lost) = player.lost.as_mut().filter(|lost| lost.check_at <= now)
             && matches!(player.leaving, Leaving::No | Leaving::Since(_))
             && !self.stopped
-            && !client.login.asking
+            && !client.login.has_request()
         {
             lost.check_at = now + CHECK_MICROS;
             let (key, connection) = (player.key.clone(), player.connection);
             self.ask(now, &mut client.login, LoginRequest::Check { key, connection }, out);
+        }
+    }
+
+    /// Tells the store when a player's connection has broken or fallen silent, and when it is back.
+    pub fn report_presence(&mut self, now: Micros, client: &mut Client, out: &mut Output) {
+        let Client { player: Some(player), channel, login, .. } = client else { return };
+        let is_silent = |since| since + SILENCE_MICROS <= now;
+        let is_away = channel.as_ref().is_none_or(|it| it.stalled_since().is_some_and(is_silent));
+        if is_away != (login.presence_changes % 2 == 1)
+            && matches!(player.leaving, Leaving::No | Leaving::UnlessResumedBy(_))
+            && !login.has_request()
+        {
+            login.presence_changes += 1;
+            let (key, connection) = (player.key.clone(), player.connection);
+            let changes = login.presence_changes;
+            self.ask(now, login, LoginRequest::Presence { key, connection, changes }, out);
+        }
+    }
+
+    /// Gives up the login that waits.
+    pub fn withdraw(&mut self, now: Micros, login: &mut LoginState, out: &mut Output) {
+        if let Some(wait) = login.wait.take() {
+            self.ask(now, login, wait.withdrawal(), out);
         }
     }
 
@@ -106,12 +139,15 @@ impl Logins {
             return;
         }
         let waiting = clients.iter_mut().filter_map(|(id, client)| {
-            let request = client.login.request.take()?;
-            client.login.asking = true;
-            Some((id, request))
+            Some((client.login.request.as_ref()?.0, id, &mut client.login))
         });
-        self.asked = waiting.take(MAX_BATCH).collect();
-        self.has_requests = self.asked.len() == MAX_BATCH;
+        let mut waiting: Vec<_> = waiting.collect();
+        waiting.sort_unstable_by_key(|(number, ..)| *number);
+        self.has_requests = waiting.len() > MAX_BATCH;
+        for (_, id, login) in waiting.into_iter().take(MAX_BATCH) {
+            login.asking = true;
+            self.asked.extend(login.request.take().map(|(_, request)| (id, request)));
+        }
         if !self.asked.is_empty() {
             let requests = self.asked.iter().map(|(_, request)| request.clone()).collect();
             out.push(Action::Logins(requests));
@@ -128,14 +164,15 @@ impl Logins {
         std::mem::take(&mut self.asked)
     }
 
-    fn ask(
+    pub fn ask(
         &mut self,
         now: Micros,
         login: &mut LoginState,
         request: LoginRequest,
         out: &mut Output,
     ) {
-        login.request = Some(request);
+        self.made += 1;
+        login.request = Some((self.made, request));
         self.has_requests = true;
         if self.asked.is_empty() {
             out.wake_by(now);
@@ -150,7 +187,9 @@ impl LoginState {
             greeted: false,
             greeting: None,
             subscriber: None,
+            wait: None,
             request: None,
+            presence_changes: 0,
             asking: false,
         }
     }
@@ -163,9 +202,14 @@ impl LoginState {
         self.asking
     }
 
+    /// In the batch that is under way, or for the next.
+    pub fn has_request(&self) -> bool {
+        self.asking || self.request.is_some()
+    }
+
     /// For a client that has no welcome: why it is closed, once its time is up.
     pub fn timeout(&self, now: Micros) -> Option<Close> {
-        (self.deadline <= now).then(|| match self.greeted {
+        (self.deadline <= now && self.wait.is_none()).then(|| match self.greeted {
             true => Close::retry(CloseReason::Unavailable, "the store does not answer"),
             false => Close::retry(CloseReason::Timeout, "no hello came in time"),
         })

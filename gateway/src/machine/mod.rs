@@ -7,6 +7,7 @@
 //! | `clients` | The table of clients, each with a `channel` (its connection) and a `player` (its login) |
 //! | `credentials`, `guests`, `resume`, `logins` | From a hello to a request, and from requests to the store |
 //! | `schemas` | Whether a client's types fit the game's |
+//! | `queue` | Logins that wait in the store |
 //! | `directives` | What the coordinator has said |
 //! | `interest` | What zones are asked to show |
 //! | `offers` | Inputs on their way to zones |
@@ -25,6 +26,7 @@ mod logins;
 mod offers;
 mod output;
 mod player;
+mod queue;
 mod resume;
 mod rounds;
 mod schemas;
@@ -45,7 +47,7 @@ use gamegrid_world::Rules;
 
 use self::{
     clients::Clients, close::Close, credentials::Authenticator, directives::Directives,
-    interest::Interest, logins::Logins, offers::Offers, output::Output,
+    interest::Interest, logins::Logins, offers::Offers, output::Output, queue::QueueReads,
 };
 pub use self::{clients::ConnectionId, output::Counters};
 use crate::{
@@ -64,6 +66,7 @@ pub struct Gateway {
     clients: Clients,
     authenticator: Authenticator,
     logins: Logins,
+    queue: QueueReads,
     interest: Interest,
     offers: Offers,
     topics: Topics,
@@ -90,6 +93,8 @@ pub enum Action {
     Logins(Vec<LoginRequest>),
     /// The same, and then [`Gateway::handle_backlog`].
     ReadBacklog(BacklogRequest),
+    /// The same, and then [`Gateway::handle_waiting`].
+    ReadWaiting,
 }
 
 /// What the WebSocket layer refuses before it becomes a message.
@@ -111,6 +116,7 @@ impl Gateway {
             clients: Clients::default(),
             authenticator: Authenticator::new(seed),
             logins: Logins::default(),
+            queue: QueueReads::default(),
             interest: Interest::default(),
             offers: Offers::default(),
             topics: Topics::default(),
@@ -192,6 +198,7 @@ impl Gateway {
             self.offers.hold(now, mirror, self.directives.anchor);
         }
         self.logins.send_batch(&mut self.clients, &mut self.out);
+        self.queue.poll(now, &mut self.out);
         if let Some(request) = self.topics.poll_read(now) {
             self.out.push(Action::ReadBacklog(request));
         }
@@ -202,6 +209,7 @@ impl Gateway {
         self.out.wake_at = zones_due_at
             .min(self.next_timers_at)
             .min(self.offers.due_at())
+            .min(self.queue.due_at())
             .min(self.topics.due_at());
         self.out.drain_into(out);
         self.out.wake_at

@@ -96,6 +96,9 @@ impl Gateway {
         }
         self.offers.schedule(slot, player, &mut self.out);
         self.logins.check_if_lost(now, client, &mut self.out);
+        if mirror.rules.connection_events {
+            self.logins.report_presence(now, client, &mut self.out);
+        }
         self.logins.log_out_if_ready(now, client, &mut self.out);
     }
 
@@ -103,6 +106,9 @@ impl Gateway {
         let client = &mut self.clients[slot];
         let Some(channel) = &mut client.channel else { return };
         let patience = self.settings.stall_timeout_micros;
+        if client.login.wait.is_some() {
+            channel.excuse();
+        }
         if client.player.is_none()
             && let Some(close) = client.login.timeout(now)
         {

@@ -9,9 +9,12 @@ use bytes::Bytes;
 use gamegrid_contract::publication::{Publication, Published};
 use gamegrid_world::Tick;
 
+use super::retained::Retained;
+
 #[derive(Default)]
 pub struct Log {
     pub(super) kept_ticks: u64,
+    pub(super) retained: Retained,
     ticks: Range<Tick>,
     /// The first tick that was still to come when the gateway started. The log reaches it only
     /// after reading the ticks before it, which resuming clients may need.
@@ -74,6 +77,7 @@ impl Log {
         publications.sort_unstable_by_key(|it| (it.tick, it.from, it.n));
         let mut cursor = Cursor::default();
         for publication in publications {
+            self.retained.note(&publication);
             let (size, Publication { tick, topic, payload, .. }) =
                 (publication.size(), publication);
             cursor = cursor.max(Cursor::before(tick));

@@ -8,10 +8,12 @@
 //!    incomplete, the gateway reads it from the store, which has every committed output.
 //! 3. Each client has a cursor into the log (`subscriber`), so nothing queues for a slow one. The
 //!    client keeps a copy, its `bookmark`, with which it can go on at any gateway.
+//! 4. A subscription begins with the message that its topic has `retained`, if there is one.
 
 mod assembly;
 mod bookmark;
 mod log;
+mod retained;
 mod subscriber;
 
 use gamegrid_contract::{
@@ -21,7 +23,7 @@ use gamegrid_contract::{
 };
 use gamegrid_world::{Rules, RulesExt};
 
-use self::assembly::Assembly;
+use self::{assembly::Assembly, retained::Retained};
 pub use self::{
     bookmark::Grantor,
     log::Log,
@@ -78,12 +80,16 @@ impl Topics {
         }
     }
 
-    pub fn handle_backlog(&mut self, now: Micros, Backlog { published, released }: Backlog) {
+    pub fn handle_backlog(&mut self, now: Micros, backlog: Backlog) {
+        let Backlog { published, released, retained } = backlog;
         if self.read == Read::Obsolete {
             self.read = Read::At(now);
             return;
         }
         self.log.note_present(released + 1);
+        if let Some(all) = retained {
+            self.log.retained = Retained::new(all, released);
+        }
         self.log.extend(published);
         self.read = Read::At(now + self.patience());
         self.take_whole_ticks(now);

@@ -54,6 +54,8 @@ struct Subscription {
     from: Tick,
     /// The first tick that it does not get.
     until: Tick,
+    /// The client may lack the topic's retained message.
+    lacks_retained: bool,
 }
 
 const OPEN: Tick = Tick::MAX;
@@ -157,7 +159,10 @@ impl Reader {
                 let granted = claims.as_ref().and_then(|claims| grantor.granted(claims, topic));
                 proven += usize::from(granted.is_some());
                 let from = granted.unwrap_or(from).max(ended);
-                self.subscriptions.push(Subscription { topic: topic.clone(), from, until: OPEN });
+                // A bookmark past a subscription's first tick has come with its retained message.
+                let lacks_retained = granted.is_none() || from >= self.next.tick;
+                let topic = topic.clone();
+                self.subscriptions.push(Subscription { topic, from, until: OPEN, lacks_retained });
                 self.told = None;
             }
         }
@@ -177,8 +182,12 @@ impl Reader {
         if self.next.tick < log.start() {
             self.gap |= self.subscriptions.iter().any(|each| each.from < log.start());
             self.next = Cursor::before(log.start());
+            self.subscriptions.iter_mut().for_each(|each| each.lacks_retained = true);
         }
-        let publications = self.take(log, Cursor::before(end), budget);
+        let mut publications = Vec::new();
+        if let Some(budget) = self.take_retained(log, end, budget, &mut publications) {
+            publications.append(&mut self.take(log, Cursor::before(end), budget));
+        }
         self.forget_ended_by(self.next.tick);
         let renews = |told: Tick| {
             !self.subscriptions.is_empty() && self.next.tick - told > log.kept_ticks / RENEWALS
@@ -197,12 +206,37 @@ impl Reader {
         Some(Delivery { gap: std::mem::take(&mut self.gap), publications, bookmark })
     }
 
+    /// Adds the retained messages of the subscriptions that begin before `end`. If all have fitted,
+    /// it returns the budget that is left.
+    fn take_retained(
+        &mut self,
+        log: &Log,
+        end: Tick,
+        budget: usize,
+        out: &mut Vec<v1::Publication>,
+    ) -> Option<usize> {
+        let mut left = Some(budget);
+        for each in self.subscriptions.iter_mut().filter(|each| each.lacks_retained) {
+            let from = each.from.max(self.next.tick);
+            if from >= end {
+                continue;
+            }
+            let room = left?;
+            each.lacks_retained = false;
+            if let Some(kept) = log.retained.before(&each.topic, from).filter(|_| from < each.until)
+            {
+                let (topic, payload) = (kept.topic.clone(), kept.payload.clone());
+                left = room.checked_sub(size(&topic, &payload));
+                out.push(v1::Publication { topic, payload, retained: true });
+            }
+        }
+        left
+    }
+
     /// Merges the topics' publications before `end`, and moves `next` past those that it returns.
     fn take(&mut self, log: &Log, end: Cursor, budget: usize) -> Vec<v1::Publication> {
-        let size =
-            |topic: &str, payload: &[u8]| size_of::<v1::Notice>() + topic.len() + payload.len();
         let mut found = Vec::new();
-        for Subscription { topic, from, until } in
+        for Subscription { topic, from, until, .. } in
             self.subscriptions.iter().filter(|_| log.has_any_since(self.next.tick))
         {
             let range = self.next.max(Cursor::before(*from))..end.min(Cursor::before(*until));
@@ -241,4 +275,8 @@ impl Reader {
         self.told.take_if(|_| self.subscriptions.len() < before);
         self.subscriptions.len() < before
     }
+}
+
+fn size(topic: &str, payload: &[u8]) -> usize {
+    size_of::<v1::Notice>() + topic.len() + payload.len()
 }

@@ -203,6 +203,7 @@ impl Rig {
             Action::Logins(requests) => {
                 assert!(self.asked[gateway].replace(requests).is_none(), "two batches at once");
             }
+            Action::ReadWaiting => panic!("no login waits here"),
             Action::ReadBacklog(request) => {
                 assert!(self.reading[gateway].replace(request).is_none(), "two reads at once");
             }

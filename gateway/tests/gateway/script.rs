@@ -168,8 +168,14 @@ impl World {
     /// Has an entity of the zone with this index publish in the next tick.
     pub fn publish(&mut self, zone: usize, from: EntityId, topic: &str, payload: Vec<u8>) {
         let (tick, n) = (self.tick + 1, self.published.len() as u32);
-        let publication =
-            Publication { tick, from, n, topic: topic.into(), payload: payload.into() };
+        let publication = Publication {
+            tick,
+            from,
+            n,
+            topic: topic.into(),
+            payload: payload.into(),
+            is_retained: false,
+        };
         self.published.push((self.zones[zone].placement.span.id, publication));
     }
 
@@ -179,7 +185,7 @@ impl World {
             from.clamp((released + 1).saturating_sub(max_age_ticks), released + 1)..released + 1;
         let all = self.published.iter().map(|(_, publication)| publication);
         let publications = all.filter(|it| ticks.contains(&it.tick)).cloned().collect();
-        Backlog { published: Published { ticks, publications }, released }
+        Backlog { published: Published { ticks, publications }, released, retained: None }
     }
 
     pub fn directive(&self) -> Directive {
@@ -251,6 +257,7 @@ impl World {
                 (key, connection)
             }
             LoginRequest::Check { key, connection } => (key, connection),
+            other => panic!("no login waits here, and none is reported away: {other:?}"),
         };
         match &self.logins[&key] {
             login if login.state.connection != connection => LoginAnswer::Ended(LoginEnd::Replaced),

@@ -6,6 +6,9 @@
 {{- with $values.splitAt }}
 {{- $args = append $args (printf "--split-at=%d" (int64 .)) }}
 {{- end }}
+{{- with $values.maxPlayers }}
+{{- $args = append $args (printf "--max-players=%d" (int64 .)) }}
+{{- end }}
 {{- if eq .Values.autoscaling.mode "coordinator" }}
 {{- $args = append $args (printf "--autoscaler=%s:7443" .Values.listenHost) }}
 {{- $args = append $args "--autoscaler-cert=/etc/gamegrid/autoscaler/tls.crt" }}

@@ -43,6 +43,9 @@ fn measure(name: &str, store: &dyn Store) -> Result<(), Error> {
             births: Vec::new(),
             vote: None,
             known_change: 1,
+            verdicts: Vec::new(),
+            known_globals: 0,
+            due: None,
         };
         let began = Instant::now();
         store.append(&append, 0)?;

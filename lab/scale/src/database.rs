@@ -115,6 +115,9 @@ fn append(zone: u32, players: u32, tick: Tick) -> Append {
         births: Vec::new(),
         vote: None,
         known_change: 1,
+        verdicts: Vec::new(),
+        known_globals: 0,
+        due: None,
     }
 }
 

@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow};
 use gamegrid_world::{
     EntityId, Neighbor, Pos, Surroundings, Tick,
     entity::{Entity, Message, Snapshot},
+    globals::Globals,
     journal::Item,
     step::{Inbox, Model, Stepper},
 };
@@ -124,6 +125,10 @@ impl Surroundings<Meadow> for Scene {
                 found(handle as u32, each.id, each.pos);
             }
         }
+    }
+
+    fn globals(&self) -> &Globals {
+        Globals::none()
     }
 
     fn resolve(&self, handle: u32) -> Neighbor<'_, Meadow> {

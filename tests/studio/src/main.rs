@@ -20,8 +20,8 @@ use std::{
 };
 
 use gamegrid::{
-    Assets, Audience, Ctx, Data, EntityId, Error, Event, Game, Key, Pos, Rules, Shared, Stored,
-    View,
+    App, Assets, Audience, Ctx, Data, EntityId, Error, Event, Game, Key, Level, Pos, Rules, Shared,
+    Stored, View, WorldValue,
 };
 use serde::{Deserialize, Serialize};
 
@@ -31,8 +31,13 @@ fn main() -> ExitCode {
         "wrapped" => gamegrid::main::<Studio<Wrapped>>(),
         "renamed" => gamegrid::main::<Studio<Renamed>>(),
         "changed" | "careless" => gamegrid::main::<Studio<Changed>>(),
-        _ => gamegrid::main::<Studio<First>>(),
+        _ => App::<Studio<First>>::new().command("add", "Add up numbers", add).run(),
     }
+}
+
+fn add(numbers: Vec<String>) -> Result<ExitCode, Box<dyn std::error::Error>> {
+    println!("{}", numbers.iter().map(|it| it.parse::<i64>()).sum::<Result<i64, _>>()?);
+    Ok(ExitCode::SUCCESS)
 }
 
 fn build() -> String {
@@ -104,6 +109,10 @@ impl<S: Shape> Game for Studio<S> {
         out.json(0, Audience::Everyone, me);
     }
 
+    fn check_value(&self, _: &str, value: &WorldValue) -> Result<(), Error> {
+        value.decode::<u64>().map(drop)
+    }
+
     fn relocate(&self, _: &S, pos: Pos) -> Option<Pos> {
         (self.build == "moved").then_some(Pos::new(pos.x / 10, 3_000))
     }
@@ -132,6 +141,13 @@ impl<S: Shape> Studio<S> {
                 cx.publish("news", child.to_string());
             }
             "call" => drop(cx.call(rest, "one sword")),
+            "wage" => *me.coins() += cx.value("wage").copied().unwrap_or(0),
+            "date" => *me.coins() = cx.unix_ms(),
+            "pin" => cx.publish_retained("news", rest),
+            "note" => {
+                cx.log(Level::Warn, format_args!("noted {rest}"));
+                rest.split(',').for_each(|word| cx.count("notes", &[("word", word)], 2));
+            }
             "park" => cx.park(),
             "roll" => *me.coins() = cx.random() | 1,
             "greet" => {

@@ -10,14 +10,17 @@ use gamegrid_contract::{
     control::{Announcement, Build, Instruction, Lease, Placement},
     epoch::{Epoch, Rewind, Server, StoreId, WorldId},
     layout::{Change, Decision, MemberId, Proposal, Span, ZoneId},
-    login::{Attempt, LoginEnd},
+    login::{Attempt, Ban, LoginEnd, LoginPolicy, Screening, Subject},
+    publication::Publication,
     runaway::RunawayReport,
 };
 use gamegrid_world::{
     CallId, EntityId, Input as PlayerInput, Key, Pos, Rect, Rules, Secret, Stored,
     entity::{EntityRecord, Keyed, MessageHead, MessageRecord},
+    globals::{Assignment, Clock, Revision},
     journal::{Arrival, Item, Letter, Mail, Offer, Runaway, TickJournal},
     output::{Output, OutputKind},
+    step::Applicant,
 };
 
 use super::encoding::{Decode, Encode, Input, enums, scalar, structs};
@@ -25,8 +28,9 @@ use crate::{
     Call, DamageRecord, Delivery, KeyStatus, Origin, Outcome, Receipt, SetAside, TimedPost,
     Undeliverable,
     rows::{
-        CallLease, ChangeRow, CheckpointRow, Counts, Entities, Geometry, InstructionRow, KeyRow,
-        Login, ReceiptRow, World, Zone,
+        Asked, CallLease, ChangeRow, CheckpointRow, Counts, Entities, Geometry, InstructionRow,
+        KeyRow, Line, LobbyCounts, Login, Presence, ReceiptRow, RevisionRow, Rising, Schedule,
+        Stage, Waiter, World, Zone,
     },
 };
 
@@ -53,9 +57,14 @@ structs! {
         commands: u64 = since(2, 0),
         logins: u64 = since(2, 0),
         secret: Secret = since(2, Secret::KNOWN),
+        players: u64 = since(2, 0),
+        policy: LoginPolicy = since(2, LoginPolicy::default()),
+        lobby: LobbyCounts = since(2, LobbyCounts::default()),
+        schedule: Schedule = since(2, Schedule::default()),
+        retained_bytes: u64 = since(2, 0),
     }
     Secret { bytes: [u8; 32], salts_ids: bool }
-    Counts { timed: u64, calls: u64, set_aside: u64, undeliverable: u64 }
+    Counts { timed: u64, calls: u64, set_aside: u64, undeliverable: u64, bans: u64, retained: u64 }
     Epoch { number: u64, store: StoreId, logins_since: u64, rewind: Option<Rewind> }
     StoreId { world: WorldId, server: Server }
     Server { database: u64, run: u64 }
@@ -181,6 +190,9 @@ enums! {
         6 => Despawned { keyed: Keyed },
         7 => SetAside { keyed: Option<Keyed>, pos: Pos, state: Stored, reason: String },
         8 => Undeliverable { key: Key, mail: Mail, reason: String },
+        20 => Retain { topic: String, payload: Bytes },
+        21 => SetValue { name: String, json: String },
+        22 => Kick { key: Key, login: u64, reason: String },
     }
 }
 
@@ -206,8 +218,11 @@ structs! {
         attempts: Vec<Attempt>,
         end: Option<LoginEnd>,
         letter_seq: u64 = since(2, 0),
+        presence: Presence = since(2, Presence::default()),
     }
     Attempt { client: u64, number: u32 }
+    Presence { changes: u32, is_gateway_silent: bool }
+    Ban { key: Key, reason: String, until_unix_ms: Option<u64> }
     Mail { seq: u64, unix_ms: u64, letter: Letter }
     TimedPost { to: Key, from: Option<Key>, msg: Stored, at_unix_ms: u64, origin: Origin }
     Origin { tick: u64, from: EntityId, n: u32 }
@@ -227,7 +242,15 @@ structs! {
 
 enums! {
     KeyStatus { 0 => Live, 1 => Parked, 2 => Teleporting, 3 => Stateless, 4 => SetAside }
-    LoginEnd { 0 => Left, 1 => Replaced, 2 => Kicked(reason: String), 3 => Refused(reason: String) }
+    LoginEnd {
+        0 => Left,
+        1 => Replaced,
+        2 => Kicked(reason: String),
+        3 => Refused(reason: String),
+        4 => Denied(text: String),
+        5 => Banned(ban: Ban),
+        6 => Full,
+    }
     Letter {
         0 => Boot,
         1 => Joined { login: u64, claims: String },
@@ -236,6 +259,83 @@ enums! {
         4 => Post { from: Option<Key>, msg: Stored },
         5 => Reply { call: CallId, result: Result<Vec<u8>, String> },
         6 => Admin { text: String },
+        20 => Disconnected { login: u64 },
+    }
+}
+
+// The globals, and retained messages.
+structs! {
+    Schedule { delay_ticks: u64, latest: u64, clock: Clock }
+    Clock { tick: u64, unix_ms: u64, tick_micros: u64, not_before_ms: u64 }
+    RevisionRow { base: u64, length: u32, revision: Revision }
+    Revision { base: Option<Vec<(String, String)>>, clock: Clock, assignments: Vec<Assignment> }
+    Assignment { name: String, json: String, by: Option<EntityId> }
+    Publication {
+        tick: u64,
+        from: EntityId,
+        n: u32,
+        topic: String,
+        payload: Bytes,
+        is_retained: bool,
+    }
+}
+
+// Logins that wait.
+structs! {
+    LoginPolicy {
+        max_players: Option<u32>,
+        screens: bool,
+        connection_events: bool,
+        silent_gateways: Vec<MemberId>,
+    }
+    LobbyCounts {
+        is_in_use: bool,
+        last_ticket: u64,
+        queued: u64,
+        stored_screenings: u64,
+        live_screenings: u64,
+    }
+    Line { queue: Rising, screenings: Vec<Asked>, expiring: Vec<(u64, u64)> }
+    Asked { ticket: u64, id: u64, is_live: bool, at_ms: u64 }
+    Waiter {
+        key: Key,
+        claims: String,
+        secret: [u8; 16],
+        attempt: Option<Attempt>,
+        gateway: MemberId,
+        replaced: Vec<[u8; 16]>,
+        stage: Stage,
+    }
+    Screening { id: u64, applicant: Applicant, subject: Subject }
+    Applicant { key: Key, claims: String, unix_ms: u64 }
+}
+
+enums! {
+    Stage {
+        0 => New,
+        1 => Admitted { at_ms: u64 },
+        2 => Refused(end: LoginEnd),
+        3 => Away,
+        4 => Withdrawn,
+    }
+    Subject { 0 => None, 1 => Parked(state: Stored), 2 => Live }
+}
+
+impl Encode for Rising {
+    fn encode(&self, out: &mut Vec<u8>) {
+        let before = [&0].into_iter().chain(&self.0);
+        let steps = self.0.iter().zip(before).map(|(next, before)| next.wrapping_sub(*before));
+        steps.collect::<Vec<u64>>().encode(out);
+    }
+}
+
+impl Decode for Rising {
+    fn decode(input: &mut Input<'_>) -> Result<Self, String> {
+        let add = |sum: &mut u64, step| {
+            *sum = sum.wrapping_add(step);
+            Some(*sum)
+        };
+        Ok(Self(Vec::<u64>::decode(input)?.into_iter().scan(0, add).collect()))
     }
 }
 

@@ -6,7 +6,14 @@ use gamegrid_world::{
     journal::{Arrival, TickJournal},
 };
 
-use super::{epoch, layout, mailbox, release::Settled, runaways, writer::WorldWriter};
+use super::{
+    epoch, globals, layout,
+    lobby::{self, Lobby},
+    mailbox,
+    release::Settled,
+    runaways,
+    writer::WorldWriter,
+};
 use crate::{
     error::{Error, Result},
     rows::{World, Zone},
@@ -46,7 +53,12 @@ pub(super) fn write(
     unix_ms: u64,
 ) -> Result<Written> {
     let mut world = tx.world(Lock::None)?;
-    let locked = append.vote.is_some() || !append.births.is_empty() || !world.retried.is_empty();
+    let due = append.due.filter(|&due| globals::has_drifted(&world, due, unix_ms));
+    let locked = append.vote.is_some()
+        || !append.births.is_empty()
+        || !append.verdicts.is_empty()
+        || due.is_some()
+        || !world.retried.is_empty();
     if locked {
         world = tx.world(Lock::Wait)?;
     }
@@ -93,6 +105,10 @@ pub(super) fn write(
         let mut writer = WorldWriter::new(tx, world, unix_ms);
         writer.load(append.births.iter().map(|birth| &birth.unborn.key))?;
         append.births.iter().try_for_each(|birth| writer.give_birth(birth))?;
+        if !append.verdicts.is_empty() {
+            Lobby::run(&mut writer, |lobby| lobby.take_verdicts(&append.verdicts))?;
+        }
+        due.map_or(Ok(()), |due| globals::set_clock(&mut writer, due))?;
         if admits {
             arrivals = mailbox::take_retried(&mut writer, rect)?;
         }
@@ -136,6 +152,7 @@ pub(super) fn answer(
         changes: layout::changes_after(tx, world, append.known_change)?,
         floor: world.floor,
         released: world.released,
+        revisions: globals::after(tx, world, append.known_globals)?,
         ..Answer::default()
     };
     if let Some(zone) = zones.iter().find(|zone| zone.id() == append.zone) {
@@ -146,9 +163,11 @@ pub(super) fn answer(
         zone.placement.span.rect.contains(Pos::default()) && zone.sealed + 1 < zone.until()
     };
     let creator = zones.iter().filter(still_seals_origin).min_by_key(|zone| zone.until());
-    if creator.is_some_and(|zone| zone.id() == append.zone) {
+    let creates_keys = creator.is_some_and(|zone| zone.id() == append.zone);
+    if creates_keys {
         answer.unborn = mailbox::unborn(tx, append.seq)?;
     }
+    answer.screenings = lobby::screenings_for_zone(tx, world, creates_keys)?;
     Ok(answer)
 }
 

@@ -5,6 +5,7 @@ use gamegrid_contract::{
     publication::{Backlog, BacklogRequest, Publication, Published},
 };
 
+use super::retained;
 use crate::{
     error::Result,
     table::Table,
@@ -47,5 +48,6 @@ pub(super) fn read(tx: &mut dyn Tx, request: BacklogRequest) -> Result<Backlog> 
         }
     }
     publications.retain(|publication| ticks.contains(&publication.tick));
-    Ok(Backlog { published: Published { ticks, publications }, released })
+    let retained = (ticks.start > request.from).then(|| retained::all(tx, &world)).transpose()?;
+    Ok(Backlog { published: Published { ticks, publications }, released, retained })
 }

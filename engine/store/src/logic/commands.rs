@@ -5,11 +5,11 @@
 
 use gamegrid_contract::{
     control::{Announcement, Instruction},
-    login::LoginEnd,
+    login::{Ban, LoginEnd},
 };
 use gamegrid_world::journal::Letter;
 
-use super::{operator, writer::WorldWriter};
+use super::{bans, globals, operator, writer::WorldWriter};
 use crate::{
     Command, Outcome, Receipt, RequestId,
     error::{Error, Result},
@@ -93,6 +93,16 @@ fn perform(
             writer.post(key, Letter::Admin { text: text.clone() }, None).map(|()| true)?
         }
         Command::Kick { key, reason } => writer.end_login(key, LoginEnd::Kicked(reason.clone()))?,
+        Command::Ban { key, reason, end } => {
+            let until_unix_ms = end.map(|end| end.unix_ms(writer.unix_ms));
+            let ban = Ban { key: key.clone(), reason: reason.clone(), until_unix_ms };
+            let is_ahead = ban.holds_at(writer.unix_ms);
+            is_ahead.then(|| bans::ban(writer, &ban)).transpose()?.is_some()
+        }
+        Command::Unban(key) => bans::lift(writer, key)?,
+        Command::Set { name, json } => {
+            globals::set_by_operator(writer, name, json).map(|()| true)?
+        }
         Command::RetryEntity(id) => operator::retry_set_aside(writer, *id)?,
         Command::DiscardEntity(id) => operator::discard_set_aside(writer, *id)?,
         Command::RetryLetter(id) => operator::retry_undeliverable(writer, *id)?,
@@ -126,5 +136,5 @@ fn instruct(
 }
 
 fn place(name: u128) -> Place {
-    Table::Receipts.at((name >> 65) as u64, name as u64 & NEVER)
+    Table::Receipts.hashed(name)
 }

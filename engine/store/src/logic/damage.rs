@@ -67,7 +67,7 @@ pub(crate) fn set_aside(writer: &mut WorldWriter<'_>, damage: &Damage) -> Result
         (Table::Mail, Some(key)) => letter(writer, key, place),
         (Table::SetAside, owner) => set_aside_record(writer, place, owner.clone()),
         (Table::Logins, _) => login(writer, place),
-        (Table::Timed | Table::Calls | Table::Undeliverable, _) => {
+        (Table::Timed | Table::Calls | Table::Undeliverable | Table::Bans | Table::Retained, _) => {
             let Some(record) = writer.tx.scan(place.region(), 1)?.pop() else { return Ok(None) };
             writer.remove(place)?;
             let reason = keep(writer, damage, record.blob)?;

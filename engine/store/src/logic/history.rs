@@ -8,11 +8,11 @@ use gamegrid_contract::{
 };
 use gamegrid_world::{Tick, collections::Set, entity::Snapshot, journal::TickJournal};
 
-use super::{checkpoints::Chains, layout};
+use super::{checkpoints::Chains, globals, layout};
 use crate::{
     Delivery, FORMAT_VERSION, Replayable, TickRecord, ZoneTick,
     error::{Error, Result},
-    rows::{Geometry, NEVER, Queue, World, Zone},
+    rows::{Geometry, NEVER, Queue, RevisionRow, World, Zone},
     table::{Record, Table},
     tx::{EVERYWHERE, Lock, NO_LIMIT, Turn, Tx},
 };
@@ -52,7 +52,8 @@ impl Restoring {
             incarnation,
             secret,
             floor,
-            snapshot: Snapshot::default(),
+            snapshot: Snapshot { globals: globals::before(tx, floor)?, ..Snapshot::default() },
+            revisions: globals::after(tx, &world, floor - 1)?,
             journal: Vec::new(),
             sealed: zone.sealed,
             written: zone.written,
@@ -73,10 +74,11 @@ impl Restoring {
     }
 
     pub fn unpack(self) -> Result<Restore> {
-        let Self { restore, geometry, chains, journal, commits } = self;
+        let Self { mut restore, geometry, chains, journal, commits } = self;
         let within = |margin| geometry.catchment(restore.span.rect.grown(margin));
         let (read, addressed) = (within(geometry.reach), within(geometry.max_step));
-        let mut snapshot = chains.unpack()?;
+        let globals = std::mem::take(&mut restore.snapshot.globals);
+        let mut snapshot = Snapshot { globals, ..chains.unpack()? };
         snapshot.entities.retain(|entity| read.contains(entity.pos));
         // After a change of the rules, a receiver can be further from where its sender saw it.
         let own = snapshot.entities.iter().filter(|entity| within(0).contains(entity.pos));
@@ -105,6 +107,7 @@ impl PackedHistory {
             Table::Journal.majors(first..=last),
             Table::Commits.majors(first..=last),
             Table::Deliveries.majors(first..=last),
+            Table::Revisions.majors(first..=last),
             Table::Links.majors(first + 1..=last + 1),
         ];
         let records = tx.scan_each(&regions, NO_LIMIT)?.into_iter().flatten().collect();
@@ -118,6 +121,7 @@ impl PackedHistory {
             tick,
             zones: self.spans.iter().filter(|span| span.executes(tick)).map(blank).collect(),
             checkpointed: false,
+            revision: None,
             deliveries: Vec::new(),
         };
         let mut ticks: Vec<_> = self.ticks.map(blank).collect();
@@ -127,6 +131,9 @@ impl PackedHistory {
             let tick = &mut ticks[index as usize];
             match (table, tick.zones.iter_mut().find(|zone| zone.span.id.0 == minor)) {
                 (Table::Deliveries, _) => tick.deliveries.extend(record.read::<Vec<Delivery>>()?),
+                (Table::Revisions, _) => {
+                    tick.revision = Some(record.read::<RevisionRow>()?.revision)
+                }
                 (Table::Journal, Some(zone)) => zone.journal = record.read()?,
                 (Table::Commits, Some(zone)) => zone.committed = Some(record.read()?),
                 (Table::Links, Some(_)) => tick.checkpointed = true,

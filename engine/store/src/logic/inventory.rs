@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
+use gamegrid_contract::{login::Ban, publication::Publication};
 use gamegrid_world::{Key, journal::Mail};
 
 use super::operator::check_state;
@@ -34,6 +35,8 @@ pub(super) fn all(tx: &mut dyn Tx, visit: &mut dyn FnMut(Entry)) -> Result<()> {
     let mut walk = Walk { reader: &mut *tx, visit };
     let owned = walk.holdings(true)?;
     walk.calls()?;
+    walk.readable::<Ban>(Table::Bans)?;
+    walk.readable::<Publication>(Table::Retained)?;
     walk.each(Table::Damaged.majors(0..=NEVER).minors(0..=0), Entry::Damaged)?;
 
     let mut fault = |what| visit(Entry::Fault { key: None, what });
@@ -209,6 +212,10 @@ impl<R: Reader> Walk<'_, R> {
             });
             Ok(())
         })
+    }
+
+    fn readable<T: Decode>(&mut self, table: Table) -> Result<()> {
+        self.pages(table.majors(0..=NEVER), |walk, record| walk.whole(record.read::<T>()).map(drop))
     }
 
     fn each<T: Decode>(&mut self, region: Region, entry: impl Fn(T) -> Entry) -> Result<()> {

@@ -6,7 +6,10 @@ use gamegrid_contract::{
 };
 use gamegrid_world::RulesExt;
 
-use super::{commands, damage, epoch, logins, relocation::relocate, runaways, writer::WorldWriter};
+use super::{
+    commands, damage, epoch, globals, lobby::Lobby, logins, relocation::relocate, runaways,
+    writer::WorldWriter,
+};
 use crate::{
     error::{Error, Result},
     rows::{ChangeRow, Geometry, NEVER, World, Zone},
@@ -36,6 +39,8 @@ pub(super) fn overview(tx: &mut dyn Tx) -> Result<Overview> {
         commands: world.commands,
         logins: world.logins,
         instructions: commands::instructions(tx)?,
+        queued: world.lobby.queued.saturating_sub(world.free_places()),
+        login_policy: world.policy,
     })
 }
 
@@ -72,6 +77,7 @@ pub(super) fn order(writer: &mut WorldWriter<'_>, term: u64, order: &Order) -> R
             writer.tx.put(Table::Build.at(0, 0), &Build { binary, ..build })
         }
         Order::Reap { gateway } => logins::reap(writer, *gateway),
+        Order::SetLoginPolicy(policy) => logins::set_policy(writer, policy),
         Order::Done { serial } => commands::done(writer, *serial),
         Order::Renew { cluster, name } => {
             epoch::renew(writer, *cluster, *name);
@@ -178,6 +184,8 @@ fn start(
         address_slack: rules.address_slack().max(writer.world.geometry.address_slack),
     };
     damage::recount(writer)?;
+    globals::start(writer, rules)?;
+    Lobby::run(writer, |lobby| rules.boot_keys.iter().try_for_each(|key| lobby.dismiss(key)))?;
     writer.load(&rules.boot_keys)?;
     rules.boot_keys.iter().try_for_each(|key| super::logins::boot(writer, key))
 }

@@ -6,18 +6,18 @@ use gamegrid_contract::{
     control::Build,
     incident::RESERVED_KEY,
     layout::MemberId,
-    login::{Attempt, LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
+    login::{Attempt, LoginAnswer, LoginEnd, LoginPolicy, LoginRequest, ResumeSecret},
 };
 use gamegrid_world::{Key, journal::Letter};
 use subtle::ConstantTimeEq;
 
-use super::writer::WorldWriter;
+use super::{bans, lobby::Lobby, presence, writer::WorldWriter};
 use crate::{
     KeyStatus, SetAside,
     error::{Error, Result},
-    rows::{KeyRow, Login, NEVER},
+    rows::{KeyRow, Login, NEVER, Presence, Stage, Waiter},
     table::Table,
-    tx::{Lock, Tx},
+    tx::{Lock, NO_LIMIT, Tx},
 };
 
 pub(super) fn answer(
@@ -30,23 +30,74 @@ pub(super) fn answer(
     }
     writer.load(requests.iter().map(LoginRequest::key))?;
     let reserved = boot_keys(writer.tx, requests)?;
-    let answer = |request: &LoginRequest| match request {
-        LoginRequest::Login { key, .. } if reserved.contains(key) => {
-            Ok(LoginAnswer::Ended(LoginEnd::Refused(RESERVED_KEY.into())))
+    let new = requests.iter().filter_map(|request| match request {
+        LoginRequest::Login { key, attempt, .. } => Some((key, *attempt)),
+        _ => None,
+    });
+    let new: Vec<_> = new.collect();
+    let bans = bans::in_force(writer, &new.iter().map(|(key, _)| *key).collect::<Vec<_>>())?;
+    Lobby::run(writer, |lobby| {
+        lobby.fetch(&new)?;
+        let answer = |request: &LoginRequest| match request {
+            LoginRequest::Login { key, .. } if reserved.contains(key) => {
+                Ok(LoginAnswer::Ended(LoginEnd::Refused(RESERVED_KEY.into())))
+            }
+            LoginRequest::Login { key, .. } if bans.contains_key(key) => {
+                Ok(LoginAnswer::Ended(LoginEnd::Banned(bans[key].clone())))
+            }
+            request => answer_one(lobby, gateway, request),
+        };
+        let answers = requests.iter().map(answer).collect::<Result<_>>()?;
+        lobby.advance().map(|()| answers)
+    })
+}
+
+fn answer_one(
+    lobby: &mut Lobby<'_, '_>,
+    gateway: MemberId,
+    request: &LoginRequest,
+) -> Result<LoginAnswer> {
+    let (key, writer) = (request.key(), &mut *lobby.writer);
+    match *request {
+        LoginRequest::Login { ref claims, secret, attempt, .. } => {
+            let (key, claims, replaced) = (key.clone(), claims.clone(), Vec::new());
+            let new = Waiter { key, claims, secret, attempt, gateway, replaced, stage: Stage::New };
+            prior_answer(writer, &new)?.map_or_else(|| lobby.apply(new), Ok)
         }
-        LoginRequest::Login { key, claims, secret, attempt } => {
-            log_in(writer, gateway, key, claims, secret, *attempt)
-        }
-        LoginRequest::Resume { key, secret } => resume(writer, gateway, key, secret),
-        LoginRequest::Logout { key, connection } => {
-            if let LoginAnswer::Held { .. } = standing(writer.peek(key)?, *connection) {
+        LoginRequest::Resume { secret, .. } => resume(writer, gateway, key, &secret),
+        LoginRequest::Logout { connection, .. } => {
+            if let LoginAnswer::Held { .. } = standing(writer.peek(key)?, connection) {
                 writer.end_login(key, LoginEnd::Left)?;
             }
-            Ok(standing(writer.peek(key)?, *connection))
+            Ok(standing(writer.peek(key)?, connection))
         }
-        LoginRequest::Check { key, connection } => Ok(standing(writer.peek(key)?, *connection)),
-    };
-    requests.iter().map(answer).collect()
+        LoginRequest::Check { connection, .. } => Ok(standing(writer.peek(key)?, connection)),
+        LoginRequest::Presence { connection, changes, .. } => {
+            presence::report(writer, key, connection, changes)?;
+            Ok(standing(writer.peek(key)?, connection))
+        }
+        LoginRequest::Withdraw { secret, .. } => {
+            // If its turn has just come, nobody has its resume token.
+            let login = writer.peek(key)?.and_then(|row| row.login.as_ref());
+            if login.is_some_and(|login| login.secret == secret) {
+                writer.end_login(key, LoginEnd::Left)?;
+            }
+            lobby.withdraw(key, &secret).map(|()| LoginAnswer::Ended(LoginEnd::Left))
+        }
+    }
+}
+
+pub(super) fn set_policy(writer: &mut WorldWriter<'_>, policy: &LoginPolicy) -> Result<()> {
+    let before = std::mem::replace(&mut writer.world.policy, policy.clone()).silent_gateways;
+    let now = &policy.silent_gateways;
+    for &gateway in before.iter().filter(|it| !now.contains(it)) {
+        presence::of_gateway(writer, gateway, false)?;
+    }
+    for &gateway in now.iter().filter(|it| !before.contains(it)) {
+        presence::of_gateway(writer, gateway, true)?;
+        Lobby::run(writer, |lobby| lobby.lose_gateway(gateway))?;
+    }
+    recount(writer)
 }
 
 /// Answers requests that are all checks, without a lock.
@@ -67,7 +118,17 @@ pub(super) fn reap(writer: &mut WorldWriter<'_>, gateway: MemberId) -> Result<()
     writer.load(&keys)?;
     keys.iter().try_for_each(|key| writer.end_login(key, LoginEnd::Left).map(drop))?;
     // A key that lost its row has forgotten its login.
-    writer.tx.delete(Table::Logins.majors(gateway.0..=gateway.0))
+    writer.tx.delete(Table::Logins.majors(gateway.0..=gateway.0))?;
+    Lobby::run(writer, |lobby| lobby.lose_gateway(gateway))?;
+    recount(writer)
+}
+
+/// Mends the count of players, which a damaged row can have put wrong. Only a limit needs it.
+fn recount(writer: &mut WorldWriter<'_>) -> Result<()> {
+    if writer.world.policy.max_players.is_some() {
+        writer.world.players = writer.tx.count(Table::Logins, NO_LIMIT)?;
+    }
+    Ok(())
 }
 
 /// Has a boot key created, unless it was before, and ends a login that came before it was reserved.
@@ -96,7 +157,7 @@ pub(super) fn gateways(tx: &mut dyn Tx) -> Result<Vec<MemberId>> {
 }
 
 /// A repeat of a login that is older than this many takes the key over again.
-const MAX_REPLACED_SECRETS: usize = 8;
+pub(super) const MAX_REPLACED_SECRETS: usize = 8;
 /// So does an abandoned attempt, once this many other clients have logged in as the key.
 const MAX_CLIENTS: usize = 8;
 const REPLACED: LoginAnswer = LoginAnswer::Ended(LoginEnd::Replaced);
@@ -111,54 +172,52 @@ fn boot_keys(tx: &mut dyn Tx, requests: &[LoginRequest]) -> Result<BTreeSet<Key>
     Ok(build.into_iter().flat_map(|build| build.rules.boot_keys).collect())
 }
 
-fn log_in(
+/// What the key's row says to a login that is not new, or that cannot be had.
+pub(super) fn prior_answer(
     writer: &mut WorldWriter<'_>,
-    gateway: MemberId,
-    key: &Key,
-    claims: &str,
-    secret: &ResumeSecret,
-    attempt: Option<Attempt>,
-) -> Result<LoginAnswer> {
-    let (mut last_connection, mut replaced, mut attempts) =
-        (0, Vec::new(), Vec::from_iter(attempt));
-    if let Some(row) = writer.peek(key)? {
-        if row.status == KeyStatus::SetAside {
-            let place = Table::SetAside.of(row.id);
-            let SetAside { reason, .. } =
-                writer.tx.require(place).map_err(|error| error.of(key))?;
-            return Ok(LoginAnswer::Ended(LoginEnd::Refused(reason)));
-        }
-        if let Some(last) = &row.login {
-            if last.secret == *secret {
-                return Ok(standing(Some(row), last.login));
-            } else if last.replaced.contains(secret) {
-                return Ok(REPLACED);
-            }
-            for known in &last.attempts {
-                match attempt.filter(|attempt| attempt.client == known.client) {
-                    Some(attempt) if attempt.number < known.number => return Ok(REPLACED),
-                    Some(_) => {}
-                    None => attempts.push(*known),
-                }
-            }
-            attempts.truncate(MAX_CLIENTS);
-            last_connection = last.connection;
-            replaced.push(last.secret);
-            replaced.extend(last.replaced.iter().take(MAX_REPLACED_SECRETS - 1));
-        }
+    Waiter { key, secret, attempt, .. }: &Waiter,
+) -> Result<Option<LoginAnswer>> {
+    let Some(row) = writer.peek(key)? else { return Ok(None) };
+    if row.status == KeyStatus::SetAside {
+        let place = Table::SetAside.of(row.id);
+        let SetAside { reason, .. } = writer.tx.require(place).map_err(|error| error.of(key))?;
+        return Ok(Some(LoginAnswer::Ended(LoginEnd::Refused(reason))));
+    }
+    let Some(last) = &row.login else { return Ok(None) };
+    if last.secret == *secret {
+        return Ok(Some(standing(Some(row), last.login)));
+    }
+    let is_later = |known: &Attempt| {
+        attempt.is_some_and(|new| new.client == known.client && new.number < known.number)
+    };
+    Ok((last.replaced.contains(secret) || last.attempts.iter().any(is_later)).then_some(REPLACED))
+}
+
+pub(super) fn log_in(writer: &mut WorldWriter<'_>, new: Waiter) -> Result<LoginAnswer> {
+    let Waiter { key, claims, secret, attempt, gateway, mut replaced, .. } = new;
+    let (mut last_connection, mut attempts) = (0, Vec::from_iter(attempt));
+    if let Some(last) = writer.peek(&key)?.and_then(|row| row.login.as_ref()) {
+        let is_other = |known: &&Attempt| attempt.is_none_or(|new| new.client != known.client);
+        attempts.extend(last.attempts.iter().filter(is_other));
+        attempts.truncate(MAX_CLIENTS);
+        last_connection = last.connection;
+        replaced.insert(0, last.secret);
+        replaced.extend(&last.replaced);
+        replaced.truncate(MAX_REPLACED_SECRETS);
     }
     let login = writer.world.fence_after(last_connection);
     let held = Login {
         login,
         connection: login,
         gateway,
-        secret: *secret,
+        secret,
         replaced,
         attempts,
         end: None,
         letter_seq: 0,
+        presence: Presence::default(),
     };
-    hold(writer, key, held, Letter::Joined { login, claims: claims.into() })
+    hold(writer, &key, held, Letter::Joined { login, claims })
 }
 
 fn resume(
@@ -175,7 +234,9 @@ fn resume(
         return Ok(LoginAnswer::Ended(end));
     }
     let (login, connection) = (last.login, writer.world.fence_after(last.connection));
-    hold(writer, key, Login { connection, gateway, ..last }, Letter::Resumed { login, connection })
+    presence::before_resume(writer, key)?;
+    let held = Login { connection, gateway, presence: Presence::default(), ..last };
+    hold(writer, key, held, Letter::Resumed { login, connection })
 }
 
 fn hold(
@@ -189,8 +250,9 @@ fn hold(
     let row = writer.row(key)?;
     let (number, before, gateway) = (row.number, row.gateway(), held.gateway);
     row.login = Some(held);
-    if let Some(before) = before {
-        writer.tx.delete(Table::Logins.at(before.0, number).region())?;
+    match before {
+        Some(before) => writer.tx.delete(Table::Logins.at(before.0, number).region())?,
+        None => writer.world.players += 1,
     }
     writer.tx.put(Table::Logins.at(gateway.0, number), key)?;
     writer.post(key, letter, None)?;

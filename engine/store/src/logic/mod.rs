@@ -2,20 +2,25 @@
 
 mod append;
 mod backlog;
+mod bans;
 mod checkpoints;
 mod commands;
 pub(crate) mod damage;
 mod epoch;
+mod globals;
 mod history;
 mod inventory;
 mod layout;
+mod lobby;
 mod logins;
 mod mailbox;
 mod new_past;
 mod operator;
+mod presence;
 mod prune;
 mod release;
 mod relocation;
+mod retained;
 mod runaways;
 mod secret;
 mod writer;
@@ -28,15 +33,18 @@ use gamegrid_contract::{
     epoch::Reading,
     incident::Incident,
     layout::{MemberId, ZoneId},
-    login::{LoginAnswer, LoginEnd, LoginRequest},
+    login::{Ban, LoginAnswer, LoginEnd, LoginRequest, Waiting},
     publication::{Backlog, BacklogRequest},
     runaway::RunawayReport,
 };
-use gamegrid_world::{EntityId, Key, Secret, Tick, entity::Snapshot, journal::Letter};
+use gamegrid_world::{
+    EntityId, Key, Secret, Tick, entity::Snapshot, globals::Globals, journal::Letter,
+};
 
 pub(crate) use self::{checkpoints::Chains, prune::delete_batch, writer::WorldWriter};
 pub use self::{
     commands::{MAX_ANNOUNCEMENTS, MAX_RECEIPTS},
+    lobby::{KEEP_PLACE_MS, MAX_QUEUE},
     mailbox::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_UNBORN},
     operator::MAX_PAGE,
     secret::draw_secret,
@@ -48,6 +56,7 @@ use crate::{
     error::Result,
     format::{FORMAT_VERSION, migration},
     recover::NewPast,
+    rows::NEVER,
     table::Table,
     tx::{Access, Backend, Lock},
 };
@@ -125,6 +134,18 @@ impl<B: Backend> GatewayStore for B {
         Ok(answers)
     }
 
+    fn waiting(&self, unix_ms: u64) -> Result<Waiting> {
+        // Gateways poll, and mostly find that nobody's turn has come.
+        let unchanged = self.transact(Access::Read, |tx| {
+            let world = tx.world(Lock::None)?;
+            lobby::waiting(tx, &world, unix_ms)
+        });
+        let advance = |writer: &mut WorldWriter<'_>| {
+            lobby::Lobby::run(writer, |lobby| lobby.advance().map(|()| lobby.waiting()))
+        };
+        unchanged?.map_or_else(|| in_epoch(self, unix_ms, advance), Ok)
+    }
+
     fn backlog(&self, request: BacklogRequest) -> Result<Backlog> {
         self.transact(Access::Read, |tx| backlog::read(tx, request))
     }
@@ -178,6 +199,14 @@ impl<B: Backend> OperatorStore for B {
         })
     }
 
+    fn bans(&self, after: Option<&Key>, limit: usize) -> Result<Vec<Ban>> {
+        damage::transact(self, Access::Read, 0, |tx| bans::page(tx, after, limit))
+    }
+
+    fn latest_globals(&self) -> Result<Globals> {
+        self.transact(Access::Read, |tx| globals::before(tx, NEVER))
+    }
+
     fn key(&self, key: &Key) -> Result<Option<KeyInfo>> {
         damage::transact(self, Access::Read, 0, |tx| operator::key(tx, key))
     }
@@ -225,11 +254,11 @@ impl<B: Backend> ReadStore for B {
     }
 
     fn world_at(&self, tick: Tick) -> Result<Snapshot> {
-        let chains = self.transact(Access::Read, |tx| {
+        let (chains, globals) = self.transact(Access::Read, |tx| {
             history::check_kept(&tx.world(Lock::None)?, tick)?;
-            Chains::read(tx, tick, |_| true)
-        });
-        chains?.unpack()
+            Ok((Chains::read(tx, tick, |_| true)?, globals::before(tx, tick)?))
+        })?;
+        Ok(Snapshot { globals, ..chains.unpack()? })
     }
 
     fn replayable(&self) -> Result<Replayable> {

@@ -2,7 +2,7 @@
 
 use gamegrid_world::Tick;
 
-use super::checkpoints::Chains;
+use super::{checkpoints::Chains, globals};
 use crate::{
     error::Result,
     table::Table,
@@ -12,11 +12,12 @@ use crate::{
 pub(super) fn prune(backend: &impl Backend, keep_ticks: u64) -> Result<()> {
     // Committed first, so that a reader is told of the pruning and does not find a hole.
     let kept_from = backend.transact(Access::Write, |tx| raise_horizon(tx, keep_ticks))?;
-    let (base, known_change) = backend.transact(Access::Read, |tx| {
+    let (base, known_change, revised) = backend.transact(Access::Read, |tx| {
         // Another leader may have pruned further since.
         let world = tx.world(Lock::None)?;
         let known = tx.zones(world.floor)?.into_iter().map(|zone| zone.known_change);
-        Ok((Chains::base(tx, world.kept_from)?, known.fold(world.committed_change, u64::min)))
+        let known = known.fold(world.committed_change, u64::min);
+        Ok((Chains::base(tx, world.kept_from)?, known, globals::base(tx, world.kept_from)?))
     })?;
     let limits = [
         (Table::Journal, kept_from),
@@ -25,6 +26,7 @@ pub(super) fn prune(backend: &impl Backend, keep_ticks: u64) -> Result<()> {
         (Table::Checkpoints, base),
         (Table::Links, base),
         (Table::Changes, known_change),
+        (Table::Revisions, revised),
     ];
     for (table, keep_from) in limits {
         for _ in 0..MAX_BATCHES {

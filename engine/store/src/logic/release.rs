@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use gamegrid_contract::append::Committed;
+use gamegrid_contract::{append::Committed, login::LoginEnd, publication::Publication};
 use gamegrid_world::{
     Key, Tick,
+    globals::Assignment,
     journal::Letter,
     output::{Output, OutputKind},
 };
 
-use super::writer::WorldWriter;
+use super::{globals, retained, writer::WorldWriter};
 use crate::{
     Call, KeyStatus, Origin, SetAside, TimedPost,
     error::Result,
@@ -88,12 +89,21 @@ fn release(writer: &mut WorldWriter<'_>, last: Tick, set_aside: &mut Vec<SetAsid
     let ticks = Table::Commits.majors(writer.world.released + 1..=last);
     let mut outputs = Vec::new();
     for Committed { tick, outputs: each, .. } in writer.tx.read_all(ticks)? {
-        let named = |Output { from, n, kind }| (Origin { tick, from, n }, kind);
-        outputs.extend(each.into_iter().map(named));
+        outputs.extend(each.into_iter().map(|output| (tick, output)));
     }
-    outputs.sort_by_key(|(origin, _)| *origin);
-    writer.load(outputs.iter().filter_map(|(_, kind)| key_of(kind)))?;
-    for (origin, kind) in outputs {
+    outputs.sort_by_key(|(tick, output)| (*tick, output.from, output.n));
+    for of_tick in outputs.chunk_by(|a, b| a.0 == b.0) {
+        let set = Assignment::among(of_tick.iter().map(|(_, output)| output));
+        if !set.is_empty() {
+            globals::release(writer, of_tick[0].0, set)?;
+        }
+    }
+    let kept = outputs.iter().filter(|(_, it)| matches!(it.kind, OutputKind::Retain { .. }));
+    let kept = kept.flat_map(|(tick, it)| Publication::among(*tick, std::slice::from_ref(it)));
+    retained::keep(writer, kept)?;
+    writer.load(outputs.iter().filter_map(|(_, output)| key_of(&output.kind)))?;
+    for (tick, Output { from, n, kind }) in outputs {
+        let origin = Origin { tick, from, n };
         if origin.tick != writer.world.released {
             writer.file_deliveries()?;
             writer.world.released = origin.tick;
@@ -128,7 +138,13 @@ fn apply(
             writer.insert(Table::Calls.at(ticket, 0), &call)?;
             writer.tx.put(Table::Leases.at(0, ticket), &CallLease::of(&call))?;
         }
-        OutputKind::Publish { .. } => {}
+        OutputKind::Publish { .. } | OutputKind::Retain { .. } | OutputKind::SetValue { .. } => {}
+        OutputKind::Kick { key, login, reason } => {
+            let held = writer.peek(&key)?.and_then(|row| row.login.as_ref());
+            if held.is_some_and(|held| held.login == login) {
+                writer.end_login(&key, LoginEnd::Kicked(reason))?;
+            }
+        }
         OutputKind::Read { key, through } => writer.mark_read(&key, through)?,
         OutputKind::Moved { key, pos } => writer.row(&key)?.pos = pos,
         OutputKind::Parked { keyed, pos, state, teleport } => {
@@ -179,6 +195,7 @@ fn key_of(kind: &OutputKind) -> Option<&Key> {
     match kind {
         OutputKind::Post { to: key, at_unix_ms: None, .. }
         | OutputKind::Read { key, .. }
+        | OutputKind::Kick { key, .. }
         | OutputKind::Moved { key, .. } => Some(key),
         OutputKind::Parked { keyed, .. }
         | OutputKind::Despawned { keyed }

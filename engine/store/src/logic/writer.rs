@@ -177,6 +177,7 @@ impl<'a> WorldWriter<'a> {
         held.end = Some(end);
         let (login, place) = (held.login, Table::Logins.at(held.gateway.0, row.number));
         self.tx.delete(place.region())?;
+        self.world.players = self.world.players.saturating_sub(1);
         self.post(key, Letter::Left { login }, None)?;
         Ok(true)
     }
@@ -221,5 +222,6 @@ impl<'a> WorldWriter<'a> {
 }
 
 pub(super) fn is_of_login(letter: &Letter) -> bool {
-    matches!(letter, Letter::Joined { .. } | Letter::Resumed { .. } | Letter::Left { .. })
+    use Letter::{Disconnected, Joined, Left, Resumed};
+    matches!(letter, Joined { .. } | Disconnected { .. } | Resumed { .. } | Left { .. })
 }

@@ -74,7 +74,7 @@ pub fn first_difference<G: Game>(
     let mut world = Reference::new(model.under(&store.secret()?), floor, &store.world_at(floor)?)?;
     for record in records(store, floor..=released) {
         let record = record?;
-        if !step(&mut world, &record).is_ok_and(|result| agrees(&record, &result)) {
+        if !record.replay(&mut world).is_ok_and(|result| agrees(&record, &result)) {
             return Ok(Some(record.tick));
         }
     }
@@ -110,7 +110,7 @@ pub fn recover<G: Game>(
         }
         let keyed = world.entities().filter(|entity| entity.keyed.is_some());
         let before: Vec<_> = keyed.cloned().collect();
-        let result = step(&mut world, &record)?;
+        let result = record.replay(&mut world)?;
         if !agrees(&record, &result) {
             first_difference.get_or_insert(record.tick);
         }
@@ -124,7 +124,7 @@ pub fn recover<G: Game>(
         if first_difference.is_some() {
             follow_entities(&mut record, &world);
         }
-        let TickResult { hash, mut outputs } = step(&mut world, &record)?;
+        let TickResult { hash, mut outputs } = record.replay(&mut world)?;
         outputs.retain(|output| !facts.repeats(output));
         committed.push(Committed { tick: record.tick, hash, outputs });
     }
@@ -158,15 +158,6 @@ fn records(
     ticks: RangeInclusive<Tick>,
 ) -> impl Iterator<Item = Result<TickRecord, Error>> {
     ticks.map(|tick| Ok(store.history(tick..=tick)?.remove(0)))
-}
-
-fn step<G: Game>(
-    world: &mut Reference<G>,
-    record: &TickRecord,
-) -> Result<TickResult, ReferenceError> {
-    let journals: Vec<_> =
-        record.zones.iter().map(|zone| (zone.span.rect, &zone.journal)).collect();
-    world.step(&journals)
 }
 
 fn agrees(record: &TickRecord, result: &TickResult) -> bool {

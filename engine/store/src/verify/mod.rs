@@ -3,6 +3,7 @@
 mod audit;
 mod difference;
 mod stock;
+mod values;
 mod verdict;
 
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use gamegrid_world::{
 };
 
 pub use self::verdict::{Audited, Mismatch, Verdict};
-use self::{audit::Audit, stock::Stock};
+use self::{audit::Audit, stock::Stock, values::ValueAudit};
 use crate::{Error, ReadStore, Replayable, TickRecord};
 
 /// Replays the journal from the oldest kept checkpoint since the last start, through the tick that
@@ -69,7 +70,9 @@ fn attempt<G: Game>(
         Ok(reference) => {
             let audit =
                 Audit::new(model.clone(), replayable.first, stock.excused(replayable.first));
-            let mut replay = Replay { store, rules: model.rules(), reference, audit, verdict };
+            let (rules, first) = (model.rules(), replayable.first);
+            let values = ValueAudit::new(rules, first);
+            let mut replay = Replay { store, rules, reference, audit, values, verdict };
             replay.run(&replayable, progress)?;
             let Replay { audit, verdict: replayed, .. } = replay;
             verdict = Verdict { arrivals: audit.arrivals, letters: audit.letters, ..replayed };
@@ -90,6 +93,7 @@ struct Replay<'a, G: Game> {
     rules: &'a Rules,
     reference: Reference<G>,
     audit: Audit<G>,
+    values: ValueAudit,
     verdict: Verdict,
 }
 
@@ -116,10 +120,11 @@ impl<G: Game> Replay<'_, G> {
     /// Returns whether to go on. After a mismatch it does, until a checkpoint names the field.
     fn step(&mut self, record: &TickRecord) -> Result<bool, Error> {
         let tick = record.tick;
-        let journals: Vec<_> =
-            record.zones.iter().map(|zone| (zone.span.rect, &zone.journal)).collect();
         let stepped = check_tiling(record, self.rules.extent())
-            .and_then(|()| self.reference.step(&journals).map_err(|error| refusal(tick, &error)));
+            .and_then(|()| self.values.check(record, self.reference.globals()))
+            .and_then(|()| {
+                record.replay(&mut self.reference).map_err(|error| refusal(tick, &error))
+            });
         let result = match stepped {
             Ok(result) => result,
             Err(mismatch) => {
@@ -127,6 +132,7 @@ impl<G: Game> Replay<'_, G> {
                 return Ok(false);
             }
         };
+        self.values.note(tick, &result.outputs);
         self.verdict.ticks += 1;
         if self.verdict.first_mismatch.is_none() {
             if let Err(mismatch) = self.audit.check(record, &result.outputs) {

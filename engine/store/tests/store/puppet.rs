@@ -39,6 +39,9 @@ impl<'a> Puppet<'a> {
             births: Vec::new(),
             vote: None,
             known_change: restore.known_change,
+            verdicts: Vec::new(),
+            known_globals: 0,
+            due: None,
         };
         Self { store, last, written: restore.written }
     }
@@ -47,9 +50,20 @@ impl<'a> Puppet<'a> {
     pub fn draft(&self, sealed: Tick, progress: Tick) -> Append {
         let blank = |tick| Committed { tick, hash: 0, outputs: Vec::new() };
         let committed = (self.written + 1..=progress).map(blank).collect();
-        let (journal, checkpoints, births, vote) = Default::default();
+        let (journal, checkpoints, births, vote, verdicts) = Default::default();
         let seq = self.last.seq + 1;
-        Append { seq, sealed, progress, committed, journal, checkpoints, births, vote, ..self.last }
+        Append {
+            seq,
+            sealed,
+            progress,
+            committed,
+            journal,
+            checkpoints,
+            births,
+            vote,
+            verdicts,
+            ..self.last
+        }
     }
 
     pub fn send(&mut self, append: Append, unix_ms: u64) -> Answer {

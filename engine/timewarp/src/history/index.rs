@@ -1,6 +1,6 @@
 //! Finding entities by place, at any uncommitted tick.
 
-use gamegrid_world::{Cell, EntityId, Game, Neighbor, Pos, Surroundings, Tick};
+use gamegrid_world::{Cell, EntityId, Game, Neighbor, Pos, Surroundings, Tick, globals::Globals};
 
 use super::{History, Slot, VersionId};
 
@@ -116,5 +116,9 @@ impl<G: Game> Surroundings<G> for Moment<'_, G> {
 
     fn find(&self, id: EntityId) -> Option<Neighbor<'_, G>> {
         self.neighbor(self.history.find(id)?)
+    }
+
+    fn globals(&self) -> &Globals {
+        self.history.globals.at(self.tick)
     }
 }

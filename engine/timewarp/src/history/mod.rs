@@ -4,6 +4,7 @@
 //! touches it, so a sleeper has a single version and costs nothing. Versions are recycled.
 
 mod audit;
+mod globals;
 mod index;
 mod names;
 mod pool;
@@ -15,6 +16,7 @@ use fixedbitset::FixedBitSet;
 use gamegrid_world::{Cell, EntityId, Game, Rect, Rules, Tick, collections::Map, entity::Entity};
 use smallvec::SmallVec;
 
+pub use globals::GlobalsHistory;
 pub use index::Moment;
 use names::Names;
 pub use names::Slot;
@@ -23,6 +25,7 @@ pub use pool::VersionId;
 pub use version::{Body, Origin, Outcome, Summary, Version};
 
 pub struct History<G: Game> {
+    pub globals: GlobalsHistory,
     rect: Rect,
     cell_size: u32,
     names: Names,
@@ -49,6 +52,7 @@ struct Chain {
 impl<G: Game> History<G> {
     pub fn new(rect: Rect, rules: &Rules) -> Self {
         Self {
+            globals: GlobalsHistory::default(),
             rect,
             cell_size: rules.cell_size,
             names: Names::default(),

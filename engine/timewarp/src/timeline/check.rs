@@ -9,6 +9,7 @@ use gamegrid_world::{
     difference::{self, entity_json, message_json, stored_json},
     digest,
     entity::Entity,
+    globals::Globals,
     output::OutputKind,
     step::{Effects, Inbox, Model, Stepper},
 };
@@ -149,7 +150,7 @@ impl<G: Game> Run<'_, G> {
             json["public"] = stored_json(&model.stored(&entity.public));
             json
         };
-        let Effects { messages, spawns, outputs, emits, incidents: _ } = self.1;
+        let Effects { messages, spawns, outputs, emits, incidents: _, notes: _ } = self.1;
         let mut json = self.0.map_or_else(|| json!({}), entity);
         json["sent"] = messages.iter().map(|it| message_json(&model.message_record(it))).collect();
         json["spawns"] = spawns.iter().map(entity).collect();
@@ -232,6 +233,10 @@ impl<G: Game> Surroundings<G> for Copies<'_, G> {
 
     fn find(&self, id: EntityId) -> Option<Neighbor<'_, G>> {
         self.moment.find(id).map(|neighbor| self.copied(neighbor))
+    }
+
+    fn globals(&self) -> &Globals {
+        self.moment.globals()
     }
 }
 

@@ -5,6 +5,7 @@ use gamegrid_world::{
     EntityId, Game, Pos,
     entity::{Entity, Keyed},
     output::{Output, OutputKind},
+    telemetry::Telemetry,
 };
 
 use super::Timeline;
@@ -18,6 +19,7 @@ pub struct Commit {
     pub committed: Committed,
     pub inputs: Vec<InputsCommitted>,
     pub incidents: Vec<IncidentReport>,
+    pub telemetry: Telemetry,
     pub changes: OwnedChanges,
 }
 
@@ -52,6 +54,7 @@ impl<G: Game> Timeline<G> {
         let mut outputs = std::mem::take(&mut self.log_mut(tick).outputs);
         let mut hash = outputs.iter().map(Output::hash).fold(self.owned_hash, u64::wrapping_add);
         let (mut inputs, mut incidents) = (Vec::new(), Vec::new());
+        let mut telemetry = Telemetry::default();
         let lists_steps = lists_steps && !self.is_skipped(tick);
 
         let log = &mut self.logs[0];
@@ -77,6 +80,7 @@ impl<G: Game> Timeline<G> {
             if let Some(effects) = &outcome.effects {
                 let report = |incident| IncidentReport::new(before, incident);
                 incidents.extend(effects.incidents.iter().cloned().map(report));
+                telemetry.add(tick, before, &effects.notes);
             }
             if let Some(after) = after {
                 self.counters.crossings += u64::from(!self.rect.contains(after.pos));
@@ -113,7 +117,13 @@ impl<G: Game> Timeline<G> {
                 inputs.push(InputsCommitted { player: output.from, login, through: input_seq });
             }
         }
-        Commit { committed: Committed { tick, hash, outputs }, inputs, incidents, changes }
+        Commit {
+            committed: Committed { tick, hash, outputs },
+            inputs,
+            incidents,
+            telemetry,
+            changes,
+        }
     }
 
     /// Drops the log of the committed tick, whose versions have become final with its frames.

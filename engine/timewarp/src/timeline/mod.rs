@@ -7,6 +7,7 @@
 
 mod check;
 mod commit;
+mod globals;
 mod inbound;
 mod outbound;
 mod pass;
@@ -35,7 +36,7 @@ pub use self::{
 use crate::{
     Cause, Probe, Settings, StepThreads,
     frame::Frame,
-    history::{Body, History, Origin, Outcome, Slot, Summary, VersionId},
+    history::{Body, GlobalsHistory, History, Origin, Outcome, Slot, Summary, VersionId},
     sample::Samples,
 };
 
@@ -104,6 +105,8 @@ struct TickLog<G: Game> {
     border: Vec<VersionId>,
     /// The furthest that any step of the tick read.
     range: Option<u32>,
+    /// Otherwise no step of the tick has read the globals.
+    reads_globals: bool,
     /// What changed since the tick's frames were built.
     stale: Stale,
 }
@@ -160,6 +163,7 @@ impl<G: Game> Timeline<G> {
     /// Fills a new timeline with the world at the start of its first tick.
     pub fn load(&mut self, snapshot: Snapshot) -> Result<(), String> {
         let head = self.head();
+        self.history.globals = GlobalsHistory::new(snapshot.globals);
         self.history.reserve(snapshot.entities.len());
         for record in snapshot.entities {
             let entity = self
@@ -287,6 +291,7 @@ impl<G: Game> TickLog<G> {
             settled: 0,
             border: Vec::new(),
             range: None,
+            reads_globals: false,
             stale: Stale::Nothing,
         }
     }

@@ -275,6 +275,7 @@ impl<G: Game> Timeline<G> {
             let range = outcome.reading.range(self.model.rules().reach);
             let log = self.log_mut(tick);
             log.range = log.range.max(range);
+            log.reads_globals |= outcome.reading.globals;
         } else if self.history.owned_version(work.start).is_none() {
             return self.pass.unowned.push(work);
         }

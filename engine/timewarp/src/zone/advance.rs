@@ -14,6 +14,8 @@ use crate::{
 /// How many windows a zone may run past the released tick. It bounds the store's outbox.
 const RELEASE_WINDOWS: u64 = 10;
 const MAX_REPAIRS_PER_TICK: u64 = 3;
+/// Further lines that a zone's steps log in one tick are dropped, and counted.
+const MAX_LOG_LINES_PER_TICK: usize = 1_000;
 
 impl<G: Game> Zone<G> {
     /// When the head may be executed, or `None` if it waits for something other than time.
@@ -157,6 +159,9 @@ impl<G: Game> Zone<G> {
             // Only this far: a run of commits must not repair the later ticks again and again.
             self.timeline.repair(tick);
             self.send_frames(tick, out);
+            if tick > self.ledger.written && self.timeline.rests_on_guessed_globals(tick) {
+                break;
+            }
             self.check_next(out);
             self.commit_next(now, tick);
             if self.replay.diverged.is_some() {
@@ -229,7 +234,11 @@ impl<G: Game> Zone<G> {
         }
         if tick > self.ledger.written {
             self.quarantine.release(&commit.committed.outputs);
-            self.ledger.write(commit.committed);
+            let mut telemetry = commit.telemetry;
+            let dropped = telemetry.lines.len().saturating_sub(MAX_LOG_LINES_PER_TICK);
+            telemetry.lines.truncate(MAX_LOG_LINES_PER_TICK);
+            self.timeline.counters.dropped_log_lines += dropped as u64;
+            self.ledger.write(commit.committed, telemetry);
             for report in commit.incidents {
                 self.incidents.add(now, report, &mut self.timeline.counters);
             }

@@ -2,6 +2,7 @@
 
 mod advance;
 mod report;
+mod screening;
 
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use gamegrid_contract::{
     layout::{MemberId, ZoneId},
     peer::PeerMessage,
 };
-use gamegrid_world::{Game, RulesExt, step::Model};
+use gamegrid_world::{Game, Pos, RulesExt, step::Model};
 
 use crate::{
     Action, Probe, Sample, Settings, StepThreads,
@@ -81,6 +82,7 @@ impl<G: Game> Zone<G> {
         assert!(has_ended || head <= restore.sealed + 1, "the floor waits for a zone that runs");
         let mut timeline = Timeline::new(model.clone(), settings.clone(), probe, span.rect, head);
         timeline.load(restore.snapshot)?;
+        timeline.revise_globals(&restore.revisions);
         Ok(Self {
             timeline,
             layout,
@@ -164,6 +166,10 @@ impl<G: Game> Zone<G> {
             };
             self.ledger.births.push(Birth { result, unborn });
         }
+        self.timeline.revise_globals(&answer.revisions);
+        for screening in &answer.screenings {
+            self.ledger.verdicts.extend(self.screen(screening));
+        }
         for change in &answer.changes {
             self.layout.learn(self.model.rules(), change);
         }
@@ -231,6 +237,9 @@ impl<G: Game> Zone<G> {
         let takes_late_input = self.model.rules().rolls_back_inputs()
             && !self.has_ended()
             && !self.pace.is_overloaded();
+        let me = self.layout.me;
+        let keeps_time =
+            me.rect.contains(Pos::default()) && me.executes(executed) && !self.has_ended();
         let due = Due {
             sealable: executed.saturating_sub(if takes_late_input {
                 self.settings.open_ticks
@@ -240,6 +249,8 @@ impl<G: Game> Zone<G> {
             progress: self.timeline.committed(),
             vote: self.layout.vote(furthest, self.pace.is_due(furthest + 1, now)),
             known_change: self.layout.known_change,
+            known_globals: self.timeline.known_globals(),
+            clock: self.pace.tick_at(now).filter(|_| keeps_time),
             is_awaited: self.last_mark() < self.timeline.committed(),
         };
         let append =

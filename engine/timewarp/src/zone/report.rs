@@ -5,7 +5,7 @@ use gamegrid_contract::{
     control::{Counters, Found, Holdup, ZoneReport},
     encode,
 };
-use gamegrid_world::{EntityId, Game, Pos};
+use gamegrid_world::{EntityId, Game, Pos, telemetry::Telemetry};
 
 use super::Zone;
 use crate::{HistorySize, IncidentReport, Sample, history::Body, layout::Standing};
@@ -58,6 +58,12 @@ impl<G: Game> Zone<G> {
     /// The incidents that are worth a line in the log. All are in the [counters](Self::counters).
     pub fn take_incidents(&mut self) -> impl Iterator<Item = IncidentReport> {
         self.incidents.take()
+    }
+
+    /// What the steps of an append's ticks logged and counted. Take it along with the append, and
+    /// release it once the store has taken that: no other incarnation can then write those ticks.
+    pub fn take_telemetry(&mut self) -> Telemetry {
+        std::mem::take(&mut self.ledger.appended_telemetry)
     }
 
     /// Encodes every version, so it is too slow to call in production.

@@ -103,6 +103,9 @@ fn open<G: Game>(
     mail: &Mail,
 ) -> Result<Option<Event<G::Msg>>, String> {
     let unix_ms = mail.unix_ms;
+    let is_told = |keyed: &Keyed, login: u64| {
+        model.rules().connection_events && keyed.joined && login == keyed.login
+    };
     Ok(match &mail.letter {
         Letter::Boot => None,
         Letter::Joined { login, claims } => {
@@ -114,8 +117,9 @@ fn open<G: Game>(
             if *login == keyed.login {
                 keyed.connection = *connection;
             }
-            None
+            is_told(keyed, *login).then_some(Event::Resumed)
         }
+        Letter::Disconnected { login } => is_told(keyed, *login).then_some(Event::Disconnected),
         Letter::Left { login } => {
             let current = keyed.joined && *login == keyed.login;
             keyed.joined &= !current;

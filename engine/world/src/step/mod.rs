@@ -1,5 +1,6 @@
 //! The one step function, which zones and [`Reference`](crate::Reference) share.
 
+mod admission;
 mod events;
 mod model;
 
@@ -7,6 +8,7 @@ use std::{cell::Cell, sync::Arc};
 
 use bytes::Bytes;
 
+pub use admission::{Applicant, Refusal};
 pub(crate) use model::measure;
 pub use model::{Model, NO_SUCH_KEY};
 
@@ -17,6 +19,7 @@ use crate::{
     guard::guarded,
     journal::Item,
     output::{Output, OutputKind},
+    telemetry::Note,
 };
 
 /// Steps entities. It holds only buffers, so any stepper gives the same result.
@@ -50,6 +53,7 @@ pub struct Effects<G: Game> {
     pub outputs: Vec<Output>,
     pub emits: Vec<Bytes>,
     pub incidents: Vec<Incident>,
+    pub notes: Vec<Note>,
 }
 
 /// What a step read of other entities. It may claim more than was read, never less.
@@ -61,6 +65,8 @@ pub struct Reading {
     ids: u16,
     /// How many entities its scans returned.
     pub neighbors: u16,
+    /// It read the clock or a world-wide value.
+    pub globals: bool,
 }
 
 /// The most messages that wait for an entity through skipped ticks. Later ones are dropped.
@@ -119,7 +125,7 @@ impl<G: Game> Stepper<G> {
     ) -> Result<Outcome<G>, String> {
         let mut state = me.state.clone();
         if let Some(keyed) = &post.keyed {
-            cx.joined = keyed.joined;
+            (cx.joined, cx.login) = (keyed.joined, keyed.login);
         }
         if events.is_empty() && me.wake > cx.tick() {
             // Only its counters change, so it sleeps on.
@@ -243,8 +249,8 @@ impl<G: Game> Effects<G> {
 
 impl<G: Game> Default for Effects<G> {
     fn default() -> Self {
-        let (messages, spawns, outputs, emits, incidents) = Default::default();
-        Self { messages, spawns, outputs, emits, incidents }
+        let (messages, spawns, outputs, emits, incidents, notes) = Default::default();
+        Self { messages, spawns, outputs, emits, incidents, notes }
     }
 }
 
@@ -266,6 +272,10 @@ impl Reading {
     pub(crate) fn with_scan(self, radius: u32, found: usize) -> Self {
         let neighbors = self.neighbors.saturating_add(found.try_into().unwrap_or(u16::MAX));
         Self { scanned: self.scanned.max(radius + 1), neighbors, ..self }
+    }
+
+    pub(crate) fn with_globals(self) -> Self {
+        Self { globals: true, ..self }
     }
 
     pub(crate) fn with_id(self, id: EntityId) -> Self {

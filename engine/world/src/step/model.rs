@@ -34,12 +34,19 @@ impl<G: Game> Model<G> {
     pub fn new(game: G, mut rules: Rules) -> Result<Arc<Self>, Error> {
         rules.schema = Schema::trace(G::SCHEMA).map_err(Error::new)?.to_bytes().into();
         rules.check()?;
+        rules.screens_logins = super::admission::screens_logins(&game);
         Ok(Self::assemble(Arc::new(game), rules, &Secret::KNOWN))
     }
 
     /// The same game in the world of `secret`. Whoever steps a stored world needs this.
     pub fn under(&self, secret: &Secret) -> Arc<Self> {
         Self::assemble(self.game.clone(), self.rules.clone(), secret)
+    }
+
+    /// The same game, as if it had no `admit`.
+    pub fn admitting_all(&self) -> Arc<Self> {
+        let rules = Rules { screens_logins: false, ..self.rules.clone() };
+        Self::assemble(self.game.clone(), rules, &Secret::KNOWN)
     }
 
     fn assemble(game: Arc<G>, rules: Rules, secret: &Secret) -> Arc<Self> {

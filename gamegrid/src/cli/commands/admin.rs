@@ -1,4 +1,9 @@
-use gamegrid_coordinator::{AdminClient, Entity, render_failures, render_status};
+use std::time::{Duration, UNIX_EPOCH};
+
+use gamegrid_coordinator::{
+    AdminClient, Entity, render_bans, render_failures, render_status, render_time, render_values,
+};
+use gamegrid_proto::admin::v1::ban_request::End;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
@@ -37,6 +42,33 @@ pub(crate) async fn run(flags: flags::Admin) -> Result<(), Failure> {
             client.kick(key.as_str(), &reason).await.map_err(declined)?;
             (json!({ "key": key }), format!("the login of {key} has ended"))
         }
+        AdminCommand::Ban { key, reason, length, until } => {
+            let millis = |time: Duration| time.as_millis().try_into().unwrap_or(u64::MAX);
+            let until = until.map(|it| millis(it.duration_since(UNIX_EPOCH).unwrap_or_default()));
+            let end = until.map(End::UntilUnixMs).or(length.map(millis).map(End::ForMillis));
+            client.ban(key.as_str(), &reason, end).await.map_err(declined)?;
+            let length = length.map(|it| format!("for {}", humantime::format_duration(it)));
+            let end = until.map(|it| format!("until {}", render_time(it))).or(length);
+            (json!({ "key": key }), format!("{key} is banned {}", end.unwrap_or("for good".into())))
+        }
+        AdminCommand::Unban { key } => {
+            client.unban(key.as_str()).await.map_err(declined)?;
+            (json!({ "key": key }), format!("{key} can log in again"))
+        }
+        AdminCommand::Bans => {
+            let bans = client.bans().await.map_err(declined)?;
+            (json!({ "bans": bans }), render_bans(&bans))
+        }
+        AdminCommand::Set { name, value } => {
+            let tick = client.set_value(&name, &json_of(&value)).await.map_err(declined)?;
+            (json!({ "name": name, "tick": tick }), format!("every step reads it by tick {tick}"))
+        }
+        AdminCommand::Values => {
+            let values = client.values().await.map_err(declined)?;
+            let read = |json: &str| serde_json::from_str(json).unwrap_or(Value::from(json));
+            let by_name: Value = values.iter().map(|it| (&it.name, read(&it.json))).collect();
+            (json!({ "values": by_name }), render_values(&values))
+        }
         AdminCommand::Send { key, text } => {
             client.send(key.as_str(), &text).await.map_err(declined)?;
             (json!({ "key": key }), format!("the text is in the mailbox of {key}"))
@@ -71,4 +103,11 @@ pub(crate) async fn run(flags: flags::Admin) -> Result<(), Failure> {
         }
     };
     if flags.json { print_json(&json) } else { print(text.trim_end()) }
+}
+
+/// What does not even look like JSON is a text. What only looks like it must be refused.
+fn json_of(value: &str) -> String {
+    let is_json = value.trim_start().starts_with(['{', '[', '"'])
+        || serde_json::from_str::<Value>(value).is_ok();
+    if is_json { value.into() } else { Value::from(value).to_string() }
 }

@@ -51,6 +51,7 @@ pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<()
     let coordinator = gamegrid_coordinator::start(gamegrid_coordinator::Config {
         settings,
         build: game.build,
+        check_value: roles::value_check(&game.model),
         check_upgrade: Some(upgrade::check(game.model, store.clone())),
         store,
         registry: role.registry,

@@ -169,6 +169,7 @@ impl<G: Game> Wiring<G> {
             admin_advertise: None,
             admin_token,
             game_url,
+            check_value: roles::value_check(&self.game.model),
             check_upgrade: Some(upgrade::check_with_replay(
                 self.game.model.clone(),
                 self.store.clone(),

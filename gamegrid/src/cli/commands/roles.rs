@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use gamegrid_contract::Micros;
+use gamegrid_coordinator::ValueCheck;
 use gamegrid_gateway::TokenKeys;
 use gamegrid_store::{Error, Mode, Store, draw_secret};
-use gamegrid_world::Secret;
+use gamegrid_world::{Game, Secret, step::Model};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
@@ -50,9 +51,15 @@ pub(super) fn adopt(secret: &Secret) -> Result<(), Error> {
 pub(super) fn coordinator_settings(world: &flags::World) -> gamegrid_coordinator::Settings {
     gamegrid_coordinator::Settings {
         split_at: world.split_at,
+        max_players: world.max_players,
         retention_micros: Micros::from(world.retention_seconds) * SECOND,
         ..Default::default()
     }
+}
+
+pub(super) fn value_check<G: Game>(model: &Arc<Model<G>>) -> Option<ValueCheck> {
+    let model = model.clone();
+    Some(Arc::new(move |name, json| model.check_value(name, json)))
 }
 
 /// Accepts tokens signed with the token secret, if there is one.

@@ -18,16 +18,23 @@ use clap::{
 };
 
 use self::file::File;
-use super::{failure::Failure, flags::Flags};
+use super::{OwnCommand, failure::Failure, flags::Flags};
 
 pub(crate) type Variables<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 
 /// Exits the process if the arguments ask for help.
-pub(crate) fn parse(arguments: Vec<OsString>, variables: Variables) -> Result<Flags, Failure> {
-    let mut command = command();
+pub(crate) fn parse(
+    arguments: Vec<OsString>,
+    variables: Variables,
+    own: &[OwnCommand],
+) -> Result<Flags, Failure> {
+    let mut command = command().subcommands(own.iter().map(OwnCommand::listing));
     let arguments = tidy(arguments, &command, variables)?;
     if let Ok(given) = command.clone().ignore_errors(true).try_get_matches_from(&arguments) {
         let name = given.subcommand_name().unwrap_or_default();
+        if let Some(own) = own.iter().find(|own| own.name == name) {
+            return Err(own.misplaced());
+        }
         let mut layers = Layers { variables, file: None, name };
         let mut path = given.get_one::<PathBuf>("config").cloned();
         if path.is_none()

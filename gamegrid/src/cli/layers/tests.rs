@@ -14,7 +14,7 @@ fn parse_with(line: &str, variables: &[(&str, &str)], file: &str) -> Result<Chos
     let mut arguments: Vec<OsString> = line.split(' ').map(Into::into).collect();
     arguments.extend(["--config".into(), config.path().into()]);
     let find = |name: &str| variables.iter().find(|it| it.0 == name).map(|it| it.1.into());
-    parse(arguments, &find).map(|flags| flags.command).map_err(|failure| failure.text)
+    parse(arguments, &find, &[]).map(|flags| flags.command).map_err(|failure| failure.text)
 }
 
 fn dev(line: &str, variables: &[(&str, &str)], file: &str) -> Dev {

@@ -96,6 +96,7 @@ fn on_reference(story: &Story) -> Result<World> {
     let snapshot = Snapshot {
         entities: entities.iter().map(|entity| model.entity_record(entity)).collect(),
         messages: messages.iter().map(|message| model.message_record(message)).collect(),
+        ..Snapshot::default()
     };
     let mut reference = Reference::new(model.clone(), *tick, &snapshot)?;
     while reference.tick() < story.end().tick {

@@ -1,10 +1,12 @@
 //! A game in which every step depends on all that it read, so that any error grows and shows.
 
+pub mod operations;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use gamegrid_world::{
-    Assets, Audience, Ctx, EntityId, Error, Event, Game, Input, Key, Pos, Rules, RulesExt, Tick,
-    View, Visibility, digest,
+    Assets, Audience, Ctx, EntityId, Error, Event, Game, Input, Key, Login, Pos, Rules, RulesExt,
+    Tick, View, Visibility, digest,
 };
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +30,7 @@ pub struct State {
     pub friend: Option<EntityId>,
     /// They move only by post and by call, so their sum never changes.
     pub coins: u64,
+    notes: operations::Notes,
     inputs: Latest,
     pub inputs_amiss: bool,
     pub mail_was_early: bool,
@@ -73,6 +76,7 @@ impl Chaos {
         (rules.view_radius, rules.far_view_radius) = (24, random.pick(&[0, 60]));
         rules.seed = random.draw();
         rules.boot_keys = (0..NESTS).map(|n| key("nest", n)).collect();
+        operations::draw_rules(&mut rules);
         (Self { rules: rules.clone(), rest: Tick::MAX.into(), trap: None }, rules)
     }
 
@@ -223,6 +227,7 @@ impl Game for Chaos {
                 _ => me.absorb(&cx.tick()),
             }
         }
+        operations::note(me, events, cx);
         if rests {
             return if left { cx.park() } else { cx.sleep() };
         }
@@ -234,6 +239,7 @@ impl Game for Chaos {
             trap.spring(cx.id(), cx.tick());
         }
         self.act(me, cx);
+        self.operate(me, cx);
         if cx.key().is_some() {
             self.use_the_far_path(me, cx);
         }
@@ -264,6 +270,7 @@ impl Game for Chaos {
             out.subscribe(&GOSSIP.repeat(50));
         }
         out.subscribe(NEWS);
+        out.subscribe(operations::BOARD);
         if me.mood < 128 {
             out.subscribe(GOSSIP);
         }
@@ -275,6 +282,10 @@ impl Game for Chaos {
             1 => Visibility::within(9),
             _ => Visibility::default(),
         }
+    }
+
+    fn admit(&self, login: &Login<'_, Self>) -> Result<(), String> {
+        operations::admit(login)
     }
 
     fn influence(&self, me: &State, _: &Input) -> u32 {
@@ -306,6 +317,7 @@ impl State {
             heading: (0, 0),
             friend: None,
             coins: 0,
+            notes: operations::Notes::default(),
             inputs: Latest::default(),
             inputs_amiss: false,
             mail_was_early: false,

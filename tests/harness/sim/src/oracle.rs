@@ -3,12 +3,12 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use gamegrid_contract::{
-    append::{Answer, Append, Restore},
+    append::{Answer, Append, Restore, Revisions},
     layout::{ZoneGeometry, ZoneId},
 };
 use gamegrid_world::{
-    Game, Rect, Reference, Tick, entity::Snapshot, journal::TickJournal, output::Output,
-    step::Model,
+    Game, Rect, Reference, Tick, entity::Snapshot, globals::Revision, journal::TickJournal,
+    output::Output, step::Model, telemetry::Telemetry,
 };
 
 use crate::tally::Tally;
@@ -18,6 +18,9 @@ pub struct Oracle {
     rects: BTreeMap<ZoneId, Rect>,
     journals: BTreeMap<(Tick, ZoneId), TickJournal>,
     hashes: BTreeMap<(Tick, ZoneId), u64>,
+    revisions: BTreeMap<Tick, Revision>,
+    /// What nodes have logged and counted for the game.
+    pub released: Telemetry,
 }
 
 impl Oracle {
@@ -33,6 +36,13 @@ impl Oracle {
             }
         }
         Ok(())
+    }
+
+    /// Notes what the store tells a zone of the ticks after `known`. A start replaces those that were
+    /// still to come.
+    pub fn revised(&mut self, known: Tick, Revisions { list, through }: &Revisions) {
+        self.revisions.extract_if(known + 1.., |tick, _| tick <= through).for_each(drop);
+        self.revisions.extend(list.iter().cloned());
     }
 
     /// Notes a zone's start, and returns how many entities the store has set aside in its journal.
@@ -53,6 +63,7 @@ impl Oracle {
 
     /// Notes an append that the store took, whether or not the zone hears of it.
     pub fn stored(&mut self, append: &Append, answer: &Answer) {
+        self.revised(append.known_globals, &answer.revisions);
         for (tick, journal) in &append.journal {
             self.journals.entry((*tick, append.zone)).or_insert_with(|| journal.clone());
         }
@@ -88,6 +99,7 @@ impl Oracle {
                 .journals
                 .range(zones.clone())
                 .map(|((_, zone), journal)| (self.rects[zone], journal));
+            self.revisions.get(&tick).into_iter().for_each(|it| reference.revise(it));
             let expected =
                 reference.step(&journals.collect::<Vec<_>>()).map_err(|error| error.to_string())?;
             let hash = self.hashes.range(zones).map(|(_, &hash)| hash).fold(0, u64::wrapping_add);

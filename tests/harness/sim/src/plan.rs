@@ -17,6 +17,8 @@ pub struct Plan {
     pub step_threads: usize,
     pub zone: gamegrid_timewarp::Settings,
     pub coordinator: gamegrid_coordinator::Settings,
+    /// Whether the game's `admit` is asked, if it has one.
+    pub screens_logins: bool,
     pub weather: Weather,
 }
 
@@ -73,6 +75,7 @@ impl Plan {
             step_threads: 1,
             zone: Default::default(),
             coordinator,
+            screens_logins: true,
             weather: Weather::CALM,
         }
     }
@@ -89,6 +92,8 @@ impl Plan {
         // The shortest lead is too short for the promises, so changes race their own tick.
         plan.step_threads = if random.one_in(12) { 3 } else { 1 };
         plan.coordinator.change_lead_ticks = random.pick(&[4, 8, 12, 20]);
+        plan.screens_logins = (rules.seed >> 32).is_multiple_of(2);
+        plan.coordinator.max_players = (rules.seed >> 24).is_multiple_of(3).then_some(2);
         plan.weather = Weather {
             delay: random.pick(&[200, 2 * MILLI, 10 * MILLI, 30 * MILLI]),
             jitter: random.pick(&[100, 5 * MILLI, 40 * MILLI]),

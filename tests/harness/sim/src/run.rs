@@ -5,7 +5,7 @@ use gamegrid_world::{Borders, LateInput, Ring, Rules, step::Model};
 
 use crate::{
     Tamper,
-    chaos::Chaos,
+    chaos::{Chaos, operations},
     checks,
     cluster::{Cluster, Habits},
     damage::damage_a_row,
@@ -27,7 +27,11 @@ const ROUNDS: usize = 6;
 
 /// Runs a seed, and returns what it went through or why it failed.
 pub fn run(seed: u64, options: Options) -> Result<Tally, String> {
-    finish(play(seed, options)?)
+    let tally = finish(play(seed, options)?)?;
+    if !options.faults && tally.of("runs that lost a log line or a count") > 0 {
+        return Err("a log line or a count was lost without a fault".into());
+    }
+    Ok(tally)
 }
 
 /// Runs a seed without faults, and with a bug that one of the checks should find.
@@ -36,11 +40,14 @@ pub fn run_tampered(seed: u64, tamper: Tamper) -> Result<Tally, String> {
 }
 
 fn finish(mut cluster: Cluster<Chaos>) -> Result<Tally, String> {
+    let mut operations = operations::Watch::default();
     let (mut disorder, mut early) = (false, false);
     let world = cluster.finish(|world| {
         disorder |= world.entities().any(|each| each.state.inputs_amiss);
         early |= world.entities().any(|each| each.state.mail_was_early);
+        operations.note(world);
     })?;
+    cluster.tally.merge(&operations.finish()?);
     if disorder {
         return Err("a player missed an input, or got one twice or out of order".into());
     }
@@ -79,6 +86,7 @@ fn play_with(
     for _ in 0..cluster.random.range(2..7) {
         cluster.add_client(Habits::RESTLESS);
     }
+    cluster.govern();
 
     for round in 0..ROUNDS {
         // Steps are dear and cheap by turns, so that zones split and merge.
@@ -103,6 +111,7 @@ fn play_with(
     }
 
     cluster.heal()?;
+    cluster.open_doors()?;
     // No zone can have executed this tick, so every replay agrees on when the game came to rest.
     let overview = cluster.overview();
     let sealed = overview.zones.iter().map(|zone| zone.sealed).fold(overview.released, u64::max);

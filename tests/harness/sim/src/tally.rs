@@ -30,6 +30,20 @@ pub const EXPECTED: &[&str] = &[
     "entities in final views",
     "entities seen from afar",
     "publications heard once",
+    "retained messages heard",
+    "values read",
+    "values set by an entity",
+    "values set by an operator",
+    "logins that the game refused",
+    "kicks",
+    "logins ended by a ban",
+    "banned logins",
+    "bans lifted",
+    "positions in the queue",
+    "broken connections heard",
+    "resumes heard",
+    "log lines released",
+    "counts released",
 ];
 
 /// What a batch with faults must have seen as well.
@@ -72,6 +86,8 @@ pub const EXPECTED_WITH_FAULTS: &[&str] = &[
     "journals amended for a runaway",
     "resumes",
     "skipped ticks",
+    "corrections of the clock",
+    "revisions that came after their tick",
 ];
 
 impl Tally {

@@ -2,6 +2,7 @@
 
 mod check;
 mod incidents;
+mod live_operations;
 mod operators;
 mod replays;
 mod rig;

@@ -57,6 +57,11 @@ impl Operator {
     }
 }
 
+pub fn options_of(program: &Program, address: &str, key: &str) -> Options {
+    let token = program.run(&format!("token {key}")).success().output.trim().to_owned();
+    Options::new([format!("ws://{address}")], Credential::Token(token))
+}
+
 /// A client that reads in the background.
 pub struct Player {
     news: mpsc::Receiver<String>,
@@ -67,8 +72,7 @@ pub struct Player {
 impl Player {
     /// Returns once the player's entity is in view, and so subscribed.
     pub fn join(program: &Program, address: &str, key: &str) -> Self {
-        let token = program.run(&format!("token {key}")).success().output.trim().to_owned();
-        let options = Options::new([format!("ws://{address}")], Credential::Token(token));
+        let options = options_of(program, address, key);
         let runtime = Runtime::new().unwrap();
         let (tell, news) = mpsc::sync_channel(1_024);
         let (inputs, mut to_send) = unbounded_channel::<String>();

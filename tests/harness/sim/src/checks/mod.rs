@@ -25,6 +25,8 @@ pub fn clients_agree(cluster: &mut Cluster<Chaos>) -> Result<(), String> {
                 cluster.tally.add("entities in final views", seen);
                 cluster.tally.add("entities seen from afar", far);
                 cluster.tally.add("publications heard once", heard);
+                let retained = publications::compare_board(cluster, &published)?;
+                cluster.tally.add("retained messages heard", retained);
                 return Ok(());
             }
             cluster.run_for(30 * MILLI)?;

@@ -5,7 +5,7 @@ use gamegrid_contract::publication::Publication;
 use gamegrid_world::{Tick, collections::Map};
 
 use crate::{
-    chaos::{Chaos, NEWS},
+    chaos::{Chaos, NEWS, operations::BOARD},
     cluster::Cluster,
 };
 
@@ -16,6 +16,8 @@ pub struct Inbox {
     /// Of its first update.
     pub first_tick: Option<Tick>,
     pub payloads: Vec<Vec<u8>>,
+    /// Those of the topic that retains them.
+    board: Vec<Vec<u8>>,
     pub has_ended: bool,
     /// The cluster's count when its session began.
     pub login_purges: u64,
@@ -24,9 +26,16 @@ pub struct Inbox {
 }
 
 impl Inbox {
+    pub fn new(client: usize, login_purges: u64) -> Self {
+        Self { client, login_purges, ..Self::default() }
+    }
+
     pub fn note(&mut self, event: &Event) {
         match event {
             Event::Tick(tick) => _ = self.first_tick.get_or_insert(*tick),
+            Event::Published { topic, payload, .. } if topic == BOARD => {
+                self.board.push(payload.clone());
+            }
             Event::Published { payload, .. } => self.payloads.push(payload.clone()),
             Event::Closed(closed) => self.has_ended |= closed.retry_after.is_none(),
             Event::Expired { .. } => self.has_ended = true,
@@ -74,4 +83,24 @@ pub fn compare(cluster: &Cluster<Chaos>, published: &[Publication]) -> Result<u6
         }
     }
     Ok(cluster.inboxes.iter().map(|inbox| inbox.payloads.len() as u64).sum())
+}
+
+/// Each login must have heard the board's messages in order, and one that stands must have the last.
+/// Returns how many began with one that is older than themselves.
+pub fn compare_board(cluster: &Cluster<Chaos>, published: &[Publication]) -> Result<u64, String> {
+    let board: Vec<_> = published.iter().filter(|it| it.topic == BOARD).collect();
+    let mut retained = 0;
+    for inbox in cluster.inboxes.iter().filter(|it| it.login_purges == cluster.login_purges) {
+        let place = |payload: &Vec<u8>| board.iter().position(|it| it.payload == *payload);
+        let places: Option<Vec<_>> = inbox.board.iter().map(place).collect();
+        let places = places.filter(|places| places.is_sorted_by(|a, b| a < b));
+        let places =
+            places.ok_or(format!("client {} heard the board out of order", inbox.client))?;
+        if !inbox.has_ended && places.last().copied() != board.len().checked_sub(1) {
+            return Err(format!("client {} lacks the retained message", inbox.client));
+        }
+        let is_older = |&first: &usize| Some(board[first].tick + 20) < inbox.first_tick;
+        retained += u64::from(places.first().is_some_and(is_older));
+    }
+    Ok(retained)
 }

@@ -7,7 +7,10 @@ use gamegrid_world::{Game, Key, LateInput};
 
 use super::{Cluster, gateways::TOKEN_SECRET};
 use crate::{
-    chaos::POISON,
+    chaos::{
+        POISON,
+        operations::{DENIAL, KICK},
+    },
     checks::Inbox,
     numbered::{KINDS, Latest},
     plan::{MILLI, SECOND},
@@ -249,13 +252,14 @@ impl<G: Game> Cluster<G> {
         while let Some(event) = self.clients[client].session.poll_event() {
             if event == Event::Joined {
                 let login_purges = self.clients[client].login_purges;
-                self.inboxes.push(Inbox { client, login_purges, ..Inbox::default() });
+                self.inboxes.push(Inbox::new(client, login_purges));
             }
             if let Some(inbox) = self.inboxes.iter_mut().rfind(|inbox| inbox.client == client) {
                 inbox.note(&event);
             }
             match event {
                 Event::Joined => self.tally.add("logins", 1),
+                Event::Queued { .. } => self.tally.add("positions in the queue", 1),
                 Event::Resumed => self.tally.add("resumes", 1),
                 Event::Expired { .. } if self.clients[client].login_purges < self.login_purges => {
                     let player = &mut self.clients[client];
@@ -264,6 +268,15 @@ impl<G: Game> Cluster<G> {
                 }
                 Event::Expired { .. } => self.fail(format!("the login of client {client} ended")),
                 Event::Left { .. } => self.tally.add("entities that left a view", 1),
+                Event::Closed(closed) if closed.ban.is_some() => {
+                    let was_on = closed.reason == CloseReason::Kicked;
+                    self.tally
+                        .add(if was_on { "logins ended by a ban" } else { "banned logins" }, 1);
+                }
+                Event::Closed(closed) if closed.message == KICK => self.tally.add("kicks", 1),
+                Event::Closed(closed) if closed.message == DENIAL => {
+                    self.tally.add("logins that the game refused", 1);
+                }
                 Event::Closed(closed) if self.clients[client].login_purges < self.login_purges => {
                     self.tally.add("logins ended by an epoch", closed.retry_after.is_none().into());
                 }
@@ -281,6 +294,10 @@ impl<G: Game> Cluster<G> {
     }
 
     fn transmit(&mut self, client: usize) {
+        // A client need not acknowledge anything while it is queued.
+        if client % 3 == 1 && self.clients[client].session.queue_position().is_some() {
+            return;
+        }
         while let Some(socket) = self.clients[client].socket
             && let Some(message) = self.clients[client].session.poll_transmit(self.now)
         {

@@ -123,6 +123,16 @@ impl<G: Game> Cluster<G> {
                         });
                     },
                 ),
+                Action::ReadWaiting => self.call_store(
+                    id,
+                    |cluster| cluster.store.waiting(cluster.unix_ms()),
+                    move |cluster, waiting| {
+                        let waiting = waiting.expect("logins are never fenced");
+                        cluster.hand_gateway(id, |front, now| {
+                            front.machine.handle_waiting(now, &waiting)
+                        });
+                    },
+                ),
                 Action::Logins(requests) => self.call_store(
                     id,
                     move |cluster| {

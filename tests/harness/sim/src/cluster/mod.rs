@@ -11,6 +11,7 @@ mod operator;
 mod runaways;
 mod services;
 mod storage;
+mod telemetry;
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -31,6 +32,7 @@ use gamegrid_world::{
     Game, Reference, Secret,
     output::{Output, OutputKind},
     step::Model,
+    telemetry::Telemetry,
 };
 
 pub use clients::Habits;
@@ -63,6 +65,7 @@ pub struct Cluster<G: Game> {
     pub allows_refusals: bool,
     pub(crate) tamper: Option<Tamper>,
     pub(crate) retries_failures: bool,
+    is_governed: bool,
     /// One for each login so far.
     pub(crate) inboxes: Vec<Inbox>,
     /// For a game whose steps can run away.
@@ -128,13 +131,14 @@ impl<G: Game> Cluster<G> {
             random,
             tally: Tally::default(),
             store,
-            model,
+            model: if plan.screens_logins { model } else { model.admitting_all() },
             step_micros: 1,
             observer: None,
             coordinator_time: Duration::ZERO,
             allows_refusals: false,
             tamper: None,
             retries_failures: false,
+            is_governed: false,
             inboxes: Vec::new(),
             trap: Trap::default(),
             plan,
@@ -214,7 +218,7 @@ impl<G: Game> Cluster<G> {
         let overview = self.overview();
         self.tally.add("splits", overview.splits);
         self.tally.add("merges", overview.merges);
-        let mut timed_posts = 0;
+        let (mut timed_posts, mut telemetry) = (0, Telemetry::default());
         let world = self.oracle.replay(
             &self.model_under_secret(),
             overview.released,
@@ -223,10 +227,12 @@ impl<G: Game> Cluster<G> {
                 let is_timed =
                     |it: &&Output| matches!(it.kind, OutputKind::Post { at_unix_ms: Some(_), .. });
                 timed_posts += outputs.iter().filter(is_timed).count() as u64;
+                telemetry.append(world.telemetry().clone());
                 watch(world);
             },
         )?;
         self.tally.add("timed posts", timed_posts);
+        self.check_telemetry(telemetry)?;
         self.verify()?;
         self.trap
             .take()

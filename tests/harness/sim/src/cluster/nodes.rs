@@ -10,7 +10,7 @@ use gamegrid_contract::{
 };
 use gamegrid_store::ZoneStore;
 use gamegrid_timewarp::{Action, Probe, Zone};
-use gamegrid_world::Game;
+use gamegrid_world::{Game, telemetry::Telemetry};
 use gamegrid_zone_node::{Inbox, Roster, RosterAction};
 
 use super::Cluster;
@@ -148,6 +148,7 @@ impl<G: Game> Cluster<G> {
         let binary = self.binaries.of_nodes;
         let call = move |cluster: &mut Self| {
             let restore = cluster.store.restore(id, incarnation)?;
+            cluster.oracle.revised(restore.floor - 1, &restore.revisions);
             let is_ours = |build: Build| build.binary == binary;
             if cluster.is_in_epoch(incarnation) && !cluster.overview().build.is_some_and(is_ours) {
                 cluster.fail(format!("zone {id} runs on a build that did not write its journal"));
@@ -221,6 +222,7 @@ impl<G: Game> Cluster<G> {
             observer(Polled { now: start, id, zone, actions: &actions, anchor });
         }
 
+        let mut telemetry = zone.take_telemetry();
         let (counters, incarnation) = (zone.counters(), hosted.incarnation);
         let before = std::mem::replace(&mut hosted.counted, counters);
         let busy = 1
@@ -237,7 +239,8 @@ impl<G: Game> Cluster<G> {
             match action {
                 Action::Send(parcel) => self.post(start + busy, node, parcel),
                 Action::Append(append) => {
-                    self.on(node, start + busy, move |cluster| cluster.append(node, append))
+                    let telemetry = std::mem::take(&mut telemetry);
+                    self.on(node, start + busy, move |it| it.append(node, append, telemetry))
                 }
                 // A planted fault must be left for the comparison with `Reference` to catch.
                 Action::Advise(_) => {}
@@ -251,7 +254,7 @@ impl<G: Game> Cluster<G> {
         }
     }
 
-    fn append(&mut self, node: MemberId, append: Append) {
+    fn append(&mut self, node: MemberId, append: Append, telemetry: Telemetry) {
         // What an earlier epoch commits may rest on a future that the store has lost.
         if self.is_in_epoch(append.incarnation)
             && let Err(failure) = self.oracle.sent(&append)
@@ -271,11 +274,13 @@ impl<G: Game> Cluster<G> {
             Ok(answer)
         };
         self.call_store(node, call, move |cluster, answer| match answer {
-            Some(answer) if cluster.hosted(node, id, incarnation).is_some() => {
-                cluster.membership(node).handle_sealed(id, incarnation, sealed);
-                cluster.hand_zone(node, id, |inbox, _| inbox.put_answer(answer));
+            Some(answer) => {
+                cluster.oracle.released.append(telemetry);
+                if cluster.hosted(node, id, incarnation).is_some() {
+                    cluster.membership(node).handle_sealed(id, incarnation, sealed);
+                    cluster.hand_zone(node, id, |inbox, _| inbox.put_answer(answer));
+                }
             }
-            Some(_) => {}
             None => {
                 cluster.tally.add("fenced zombies", has_run.into());
                 cluster.end_zone(node, id, incarnation);
@@ -299,6 +304,7 @@ impl<G: Game> Cluster<G> {
         add("ticks replayed and compared", |it| it.ticks_replayed);
         add("steps checked", |it| it.steps_checked);
         add("superseded inputs", |it| it.superseded_inputs);
+        add("revisions that came after their tick", |it| it.late_revisions);
         add("failed inputs", |it| it.failed_inputs);
         add("dropped messages", |it| it.dropped_messages);
         add("failed views", |it| it.failed_views);

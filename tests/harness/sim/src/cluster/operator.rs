@@ -1,11 +1,11 @@
 //! An operator, whose commands go through the store as those of `admin` do.
 
 use gamegrid_contract::layout::MemberId;
-use gamegrid_store::{Command, OperatorStore, Outcome, RequestId};
+use gamegrid_store::{BanEnd, Command, OperatorStore, Outcome, RequestId};
 use gamegrid_world::Game;
 
-use super::Cluster;
-use crate::plan::MILLI;
+use super::{Cluster, clients::key_of};
+use crate::{chaos::operations::VALUES, plan::MILLI};
 
 /// Its place on the network. No fault ends or freezes it.
 pub(super) const OPERATOR: MemberId = MemberId(u64::MAX >> 1);
@@ -38,6 +38,49 @@ impl<G: Game> Cluster<G> {
                 }
             });
         });
+    }
+
+    /// Sets values, and bans and unbans players, until [`open_doors`](Self::open_doors).
+    pub(crate) fn govern(&mut self) {
+        self.is_governed = true;
+        let next = self.now + self.random.range(200 * MILLI..2_500 * MILLI);
+        self.at(next, |cluster| {
+            if cluster.is_governed {
+                cluster.give_any_command();
+                cluster.govern();
+            }
+        });
+    }
+
+    /// Lifts the limit on players, so that all who wait get in.
+    pub(crate) fn open_doors(&mut self) -> Result<(), String> {
+        self.is_governed = false;
+        if self.plan.coordinator.max_players.take().is_some() {
+            self.leader().into_iter().for_each(|leader| self.kill(leader));
+            self.start_coordinator();
+        }
+        self.run_until("the limit to go", |it| it.overview().login_policy.max_players.is_none())
+    }
+
+    fn give_any_command(&mut self) {
+        let key = key_of(self.random.range(0..self.clients.len() as u64) as usize);
+        let banned = self.store.bans(None, 1).unwrap_or_default().pop();
+        let command = match (self.random.range(0..4), banned) {
+            (0 | 1, Some(ban)) => Command::Unban(ban.key),
+            (0, None) => {
+                let end = self.random.pick(&[None, Some(BanEnd::After { millis: 1_500 })]);
+                Command::Ban { key, reason: "banned".into(), end }
+            }
+            _ => {
+                let (name, json) = (self.random.pick(&VALUES), self.random.draw());
+                Command::Set { name: name.into(), json: json.to_string() }
+            }
+        };
+        // One that the store does not take for now is dropped.
+        let id = RequestId::new(&self.next_serial().to_string(), &[]);
+        let outcome = self.store.command(id, &command, self.unix_ms()).map(|it| it.outcome);
+        let is_done = matches!(outcome, Ok(Outcome::Done { .. }));
+        self.tally.add("bans lifted", (is_done && matches!(command, Command::Unban(_))).into());
     }
 
     /// Has the world run again, if a start was lost with the store's future or with a leader.

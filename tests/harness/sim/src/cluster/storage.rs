@@ -16,7 +16,7 @@ type Then<G, T> = Box<dyn FnOnce(&mut Cluster<G>, Option<T>)>;
 const STORE: MemberId = MemberId(0);
 
 impl<G: Game> Cluster<G> {
-    pub(crate) fn unix_ms(&self) -> u64 {
+    pub fn unix_ms(&self) -> u64 {
         1_700_000_000_000 + self.now / MILLI
     }
 

@@ -1,0 +1,59 @@
+//! The message that each topic retains.
+
+use std::collections::BTreeMap;
+
+use gamegrid_contract::publication::{MAX_RETAINED_BYTES, Publication};
+use gamegrid_world::digest;
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use super::writer::WorldWriter;
+use crate::{
+    error::Result,
+    rows::{NEVER, World},
+    table::{Record, Table},
+    tx::{NO_LIMIT, Tx},
+};
+
+/// Keeps the last of each topic among these, which are in their order.
+pub(super) fn keep(
+    writer: &mut WorldWriter<'_>,
+    publications: impl Iterator<Item = Publication>,
+) -> Result<()> {
+    let last: BTreeMap<_, _> = publications.map(|it| (it.topic.clone(), it)).collect();
+    if last.is_empty() {
+        return Ok(());
+    }
+    // Players can choose topics, and must not find two with one place.
+    let seed = digest::bytes(&writer.world.secret.bytes);
+    let place = |topic: &String| Table::Retained.hashed(xxh3_128_with_seed(topic.as_bytes(), seed));
+    let regions: Vec<_> = last.keys().map(|topic| place(topic).region()).collect();
+    for ((topic, new), mut found) in last.iter().zip(writer.tx.scan_each(&regions, 1)?) {
+        if let Some(old) = found.pop() {
+            let size = old.read::<Publication>()?.size() as u64;
+            writer.world.retained_bytes = writer.world.retained_bytes.saturating_sub(size);
+            writer.remove(old.place)?;
+        }
+        let bytes = writer.world.retained_bytes + new.size() as u64;
+        if new.payload.is_empty() {
+            continue;
+        } else if bytes > MAX_RETAINED_BYTES as u64 {
+            tracing::error!(
+                topic,
+                "a message was not retained: topics keep {MAX_RETAINED_BYTES} bytes"
+            );
+            continue;
+        }
+        writer.world.retained_bytes = bytes;
+        writer.insert(place(topic), new)?;
+    }
+    Ok(())
+}
+
+/// Leaves out a damaged one, which `verify` names, and its topic's next message sets aside.
+pub(super) fn all(tx: &mut dyn Tx, world: &World) -> Result<Vec<Publication>> {
+    if world.counts.retained == 0 {
+        return Ok(Vec::new());
+    }
+    let records = tx.scan(Table::Retained.majors(0..=NEVER), NO_LIMIT)?;
+    Ok(records.iter().flat_map(Record::read).collect())
+}

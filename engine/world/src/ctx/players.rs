@@ -1,0 +1,31 @@
+use super::{Ctx, or_panic, payload_of};
+use crate::{
+    Game,
+    login::{MAX_REASON_BYTES, shortened},
+    output::OutputKind,
+    view::check_name,
+};
+
+/// Far actions that concern clients.
+impl<G: Game> Ctx<'_, G> {
+    /// Ends the login of this entity's player, if it has one, and tells its client the reason, of
+    /// up to 500 bytes. [`Left`](crate::Event::Left) follows a few ticks later, and inputs can come
+    /// until then.
+    ///
+    /// It does not bar the next login: [`Game::admit`] can.
+    #[track_caller]
+    pub fn kick(&mut self, reason: impl Into<String>) {
+        if let Some(key) = self.key().filter(|_| self.joined).cloned() {
+            let reason = shortened(reason.into(), MAX_REASON_BYTES);
+            self.output(OutputKind::Kick { key, login: self.login, reason });
+        }
+    }
+
+    /// [Publishes](Self::publish), and has the topic retain the message in place of its last. A client
+    /// that subscribes later gets it first. An empty one leaves the topic with none.
+    #[track_caller]
+    pub fn publish_retained(&mut self, topic: &str, payload: impl Into<Vec<u8>>) {
+        or_panic(check_name("topic", topic));
+        self.output(OutputKind::Retain { topic: topic.to_owned(), payload: payload_of(payload) });
+    }
+}

@@ -7,8 +7,9 @@ namespace Gamegrid.Tests
     /// <summary>Runs each public method of the classes whose names end in Tests. No package is needed for that.</summary>
     internal static class Program
     {
-        private static int Main()
+        private static int Main(string[] arguments)
         {
+            if (arguments.Length == 2 && arguments[0] == "zoo") return ZooClient.Run(arguments[1]);
             MethodInfo[] tests = typeof(Program).Assembly.GetTypes()
                 .Where(type => type.Name.EndsWith("Tests", StringComparison.Ordinal))
                 .SelectMany(type => type.GetMethods(BindingFlags.Public | BindingFlags.Static))

@@ -35,6 +35,8 @@ pub(super) enum Phase {
 pub(super) struct Crowd {
     pub pattern: Pattern,
     pub joined: AtomicUsize,
+    /// Those whose first login waits in the queue of a full world.
+    pub queued: AtomicUsize,
     pub ground: OnceLock<Ground>,
     /// By bot, while it plays.
     pub places: Vec<Mutex<Option<Pos>>>,
@@ -54,12 +56,16 @@ pub(super) async fn play<B: Bot>(
     crowd: Arc<Crowd>,
     mut phase: watch::Receiver<Phase>,
 ) -> Result<Tally, Error> {
-    let client = tokio::select! {
-        client = enter(LOGIN_SPACING * index as u32, options.clone()) => client?,
-        () = leaving(&mut phase) => {
-            return Err(Error::Unreachable("the run ended before the login".into()));
-        }
+    let mut is_queued = false;
+    let note_queued = || {
+        crowd.queued.fetch_add((!std::mem::replace(&mut is_queued, true)).into(), Relaxed);
     };
+    let entered = tokio::select! {
+        client = enter(LOGIN_SPACING * index as u32, options.clone(), note_queued) => client,
+        () = leaving(&mut phase) => Err(Error::Unreachable("the run ended before the login".into())),
+    };
+    crowd.queued.fetch_sub(is_queued.into(), Relaxed);
+    let client = entered?;
     crowd.joined.fetch_add(1, Relaxed);
     let mut player = Player::<B>::new(index, client, options, crowd);
     let played = player.play(&mut phase).await;
@@ -168,7 +174,7 @@ impl<B: Bot> Player<B> {
             leave(&mut self.client, ENTRY_TIMEOUT).await?;
         }
         let (stats, options) = (self.stats(), self.options.clone());
-        self.client = enter(Duration::ZERO, options).await?;
+        self.client = enter(Duration::ZERO, options, || {}).await?;
         (self.earlier, self.logging_out) = (stats, false);
         Ok(())
     }
@@ -224,9 +230,20 @@ async fn leaving(phase: &mut watch::Receiver<Phase>) {
 }
 
 /// Logs in, and waits until the bot sees its entity.
-async fn enter(delay: Duration, options: Options) -> Result<Client, Error> {
+async fn enter(
+    delay: Duration,
+    options: Options,
+    mut note_queued: impl FnMut(),
+) -> Result<Client, Error> {
     sleep(delay).await;
-    let mut client = Client::connect(options).await?;
+    let mut client = Client::start(options)?;
+    loop {
+        match client.next().await? {
+            Event::Queued { .. } => note_queued(),
+            Event::Joined => break,
+            _ => {}
+        }
+    }
     let appearing = async {
         while client.session().me().is_none() {
             client.next().await?;

@@ -70,8 +70,12 @@ pub async fn run<B: Bot>(options: Options, stop: CancellationToken) -> Result<Re
     let mut progress_due = Instant::now() + PROGRESS_INTERVAL;
     while !stop.is_cancelled() && !run.bots.is_empty() {
         let now = Instant::now();
-        if measuring_since.is_none() && run.joined() + run.refusals.len() == options.count {
-            tracing::info!("{} bots are in", run.joined());
+        let (joined, queued) = (run.joined(), run.crowd.queued.load(Relaxed));
+        if measuring_since.is_none() && joined + queued + run.refusals.len() == options.count {
+            tracing::info!("{joined} bots are in");
+            if queued > 0 {
+                tracing::info!("the world is full, and {queued} bots wait in its queue");
+            }
             run.phase.send_replace(Phase::Measuring);
             measuring_since = Some(now);
         }
@@ -130,6 +134,7 @@ impl Run {
         let crowd = Arc::new(Crowd {
             pattern: options.pattern,
             joined: 0.into(),
+            queued: 0.into(),
             ground: Default::default(),
             places: (0..options.count).map(|_| Mutex::default()).collect(),
             march: Mutex::default(),

@@ -55,6 +55,8 @@ fn values_bans_and_retained_messages_outlast_a_restart_and_a_log_line_comes_once
 fn a_queued_player_gets_the_place_of_a_banned_one() {
     let (_alone, data) = (alone(), TempDir::new().unwrap());
     let (dev, admin) = start(&build("first"), &data, "--max-players 1");
+    let bots = dev.bots("--count 3 --seconds 0").wait();
+    assert!(bots.log.contains("2 bots wait in its queue"), "{}", bots.log);
     let ada = Player::join(&admin.0, &dev.listen, "ada");
     let options = |key| options_of(&admin.0, &dev.listen, key);
     patiently(async {

@@ -6,9 +6,9 @@
  */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Client, Prediction } from "@gamegrid/client";
+import { Prediction } from "@gamegrid/client";
+import type { Controls, GameClient } from "../../games/arena/page/src/generated/schema.js";
 import { walk } from "../../games/arena/page/src/map.js";
-import { type Controls, hold } from "../../games/arena/page/src/wire.js";
 import * as cast from "../../tests/harness/web/cast.js";
 import { SECRET, startDev } from "../../tests/harness/web/dev.js";
 import { startProxy } from "./proxy.js";
@@ -34,7 +34,7 @@ class Tally {
 class Walker {
   /** Where frames are counted, if anywhere. */
   tally: Tally | undefined;
-  readonly #client: Client;
+  readonly #client: GameClient;
   readonly #prediction: Prediction<Controls>;
   readonly #home: number;
   readonly #timer: NodeJS.Timeout;
@@ -42,7 +42,7 @@ class Walker {
   #restUntilMs = 0;
   #last: { nowMs: number; tick: number; x: number; shown: number; started: boolean } | undefined;
 
-  constructor(client: Client) {
+  constructor(client: GameClient) {
     this.#client = client;
     this.#home = client.me?.position.x ?? NaN;
     this.#prediction = new Prediction(client, (from, held) =>
@@ -82,8 +82,9 @@ class Walker {
     if (!setsOff && offset * this.#direction < STRIDE) return false;
     this.#direction = setsOff ? -Math.sign(offset) || 1 : 0;
     this.#restUntilMs = nowMs + 200 + 100 * Math.random();
-    const controls = { walk: { x: this.#direction, y: 0 }, aim: { x: 1, y: 0 }, fire: false };
-    this.#prediction.send(controls, hold(controls), { nowMs });
+    const value: Controls = { walk: [this.#direction, 0], aim: [1, 0], fire: false };
+    const payload = this.#client.inputs.command.encode({ type: "Hold", value });
+    this.#prediction.send(value, payload, { nowMs });
     return setsOff;
   }
 }

@@ -6,9 +6,8 @@
  */
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { type Client, decodeText } from "@gamegrid/client";
-import { chromium, type Page } from "playwright-core";
+import type { Page } from "playwright-core";
+import type { GameClient } from "../../games/arena/page/src/generated/schema.js";
 import {
   ADA,
   BOB,
@@ -19,15 +18,11 @@ import {
   until,
   WEST_BYSTANDER,
 } from "../harness/web/cast.js";
+import { closeBrowser, enter, open, shows, step } from "./browser.js";
 
 const [gateway = "", admin = "", secret = ""] = process.argv.slice(2);
 const HTML_NAME = "<img src=x>Ada";
 const HTML_LINE = `<img src=x onerror="document.title='run'"><b>hello</b>`;
-const NAME_PART = 2;
-
-const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
-const pageErrors: Error[] = [];
 
 const [witness, bystander] = await Promise.all([
   logIn(`ws://${gateway}`, secret, WEST_BYSTANDER),
@@ -38,7 +33,7 @@ const [ada, bob] = await Promise.all([join(ADA, HTML_NAME), join(BOB, "Bob")]);
 step("they see each other, and HTML shows as text");
 await shows(ada, "#ranks", "Bob");
 await shows(bob, "#ranks", HTML_NAME);
-await say(ada, HTML_LINE);
+await enter(ada, "#say", HTML_LINE);
 await shows(bob, "#lines", HTML_NAME + HTML_LINE);
 assert.equal(await bob.locator("img, #lines b").count(), 0);
 
@@ -62,7 +57,7 @@ step("kill the gateway");
 await Promise.all([ada, bob].map((page) => shows(page, "#notice:visible", "Reconnecting")));
 step("start the gateway");
 for (const page of [ada, bob]) await page.locator("#notice").waitFor({ state: "hidden" });
-await say(bob, "still here");
+await enter(bob, "#say", "still here");
 await shows(ada, "#lines", "Bobstill here");
 await walk(ada, "KeyD", () => xOf(witness, HTML_NAME) >= BORDER);
 await waitForZones(1, 3);
@@ -79,42 +74,19 @@ const tick = await operator.textContent("#tick");
 await until("another tick", async () => (await operator.textContent("#tick")) !== tick);
 await until("a map with zones and dots", async () => (await countColors(operator)) > 20);
 
-assert.deepEqual(pageErrors, []);
-await Promise.all([browser.close(), witness.logout(), bystander.logout()]);
+await Promise.all([closeBrowser(), witness.logout(), bystander.logout()]);
 
 interface Status {
   zones: { players: number; rect: { x0: number } }[];
   totals: { crossings: number };
 }
 
-function step(name: string): void {
-  console.log(name);
-}
-
-async function open(url: string): Promise<Page> {
-  const page = await browser.newPage({ viewport: { width: 900, height: 560 } });
-  page.setDefaultTimeout(100_000);
-  page.on("pageerror", (error) => pageErrors.push(error));
-  await page.goto(url);
-  return page;
-}
-
 async function join(key: string, name: string): Promise<Page> {
   const page = await open(`http://${gateway}/#token=${signToken(secret, key)}`);
   await page.locator("#ranks .own").waitFor();
-  await page.fill("#name", name);
-  await page.keyboard.press("Enter");
+  await enter(page, "#name", name);
   await until(`${name} to be named`, () => !Number.isNaN(xOf(witness, name)));
   return page;
-}
-
-async function shows(page: Page, selector: string, text: string): Promise<void> {
-  await page.locator(selector).filter({ hasText: text }).waitFor({ state: "attached" });
-}
-
-async function say(page: Page, text: string): Promise<void> {
-  await page.fill("#say", text);
-  await page.keyboard.press("Enter");
 }
 
 /** In short steps, as a held key would carry a player out of range on a slow machine. */
@@ -126,15 +98,15 @@ async function walk(page: Page, code: string, hasArrived: () => boolean): Promis
       await new Promise((resolve) => setTimeout(resolve, 120));
       dispatchEvent(new KeyboardEvent("keyup", { code }));
     }, code);
-    const seq = witness.send(new Uint8Array())?.seq ?? 0;
+    const seq = witness.inputs.command.send({ type: "Rename", value: "West" })?.seq ?? 0;
     await until("the step to show", () => witness.committed >= seq);
     return false;
   });
 }
 
-function xOf(viewer: Client, name: string): number {
+function xOf(viewer: GameClient, name: string): number {
   const entities = [...viewer.entities.values()];
-  return entities.find(({ parts }) => decodeText(parts.get(NAME_PART)) === name)?.position.x ?? NaN;
+  return entities.find((entity) => viewer.parts.name.of(entity) === name)?.position.x ?? NaN;
 }
 
 async function status(): Promise<Status> {

@@ -10,11 +10,21 @@ from gamegrid.client.v1.client_pb2 import CLOSE_REASON_UNAUTHORIZED
 from gamegrid_client import Client, ClosedError
 
 NAME, SPEECH = 2, 4
+HOLD, RENAME, SAY = 0, 1, 2
 PATIENCE_SECONDS = 100
 
 
+def command(variant, fields):
+    """Arena's input 0 is an enum: see games/arena/src/wire.rs."""
+    return bytes([0, variant]) + fields
+
+
 def walk(dx, dy):
-    return struct.pack("6b", 0, dx, dy, 1, 0, 0)
+    return command(HOLD, struct.pack("5b", dx, dy, 1, 0, 0))
+
+
+def text(short):
+    return bytes([len(short)]) + short
 
 
 def part(watcher, player, number):
@@ -40,14 +50,14 @@ class Arena(unittest.IsolatedAsyncioTestCase):
             seq = await ada.send(walk(0, 0))
             await ada.until(lambda: ada.applied == ada.committed == seq)
 
-            await ada.send(b"\x01Ada")
-            await bob.send(b"\x01Bob")
-            await ada.until(lambda: part(ada, bob, NAME) == b"Bob")
-            await ada.until(lambda: part(bob, ada, NAME) == b"Ada")
+            await ada.send(command(RENAME, text(b"Ada")))
+            await bob.send(command(RENAME, text(b"Bob")))
+            await ada.until(lambda: part(ada, bob, NAME) == text(b"Bob"))
+            await ada.until(lambda: part(bob, ada, NAME) == text(b"Ada"))
 
             key, connections = ada.welcome.key, ada.connections
             await ada.disconnect()
-            seq = await ada.send(b"\x02said with no connection")
+            seq = await ada.send(command(SAY, text(b"said with no connection")))
             await ada.until(lambda: ada.committed == seq)
             self.assertGreater(ada.connections, connections)
             self.assertEqual(ada.welcome.key, key)

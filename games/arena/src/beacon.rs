@@ -7,12 +7,17 @@ pub(crate) const KEY: &str = "arena/beacon";
 /// Nobody else is on this layer, so nobody sees it.
 pub(crate) const HOME: Pos = Pos::new(0, 0).on_layer(1);
 
-/// Knows where the fighting is, for players who find themselves alone. There is one, which the
-/// first mail to its key creates.
+/// Knows who is playing, for players who find themselves alone. There is one, which the first mail
+/// to its key creates.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Beacon {
-    last_fight: Option<Pos>,
+    /// Players who are logged in. Whoever fell last comes first, as that is where the fighting is.
+    #[serde(default)]
+    players: Vec<Key>,
 }
+
+/// Any one of them will do, so it need not know them all.
+const MAX_PLAYERS: usize = 128;
 
 impl Beacon {
     pub(crate) fn post(msg: Msg, cx: &mut Ctx<'_, Arena>) {
@@ -21,14 +26,30 @@ impl Beacon {
 
     pub(crate) fn step(&mut self, events: &[Event<Msg>], cx: &mut Ctx<'_, Arena>) {
         for event in events {
-            match (event, self.last_fight) {
-                (Event::Mail { msg: Msg::Fight(pos), .. }, _) => self.last_fight = Some(*pos),
-                (Event::Mail { msg: Msg::Seek, from: Some(player), .. }, Some(pos)) => {
-                    cx.post(player, Msg::Fight(pos));
+            let Event::Mail { msg, from: Some(from), .. } = event else { continue };
+            match msg {
+                Msg::Here if !self.players.contains(from) => self.players.push(from.clone()),
+                Msg::Fell => {
+                    self.players.retain(|player| player != from);
+                    self.players.insert(0, from.clone());
                 }
+                Msg::Gone { seeker } => {
+                    self.players.retain(|player| player != from);
+                    seeker.iter().for_each(|seeker| self.guide(seeker, cx));
+                }
+                Msg::Seek => self.guide(from, cx),
                 _ => {}
             }
+            self.players.truncate(MAX_PLAYERS);
         }
         cx.sleep();
+    }
+
+    /// Only a player knows where it is now, so the beacon passes the question on.
+    fn guide(&self, seeker: &Key, cx: &mut Ctx<'_, Arena>) {
+        match self.players.iter().find(|player| *player != seeker) {
+            Some(player) => cx.post(player, Msg::Sought(seeker.clone())),
+            None => cx.post(seeker, Msg::Nobody),
+        }
     }
 }

@@ -8,7 +8,7 @@ use gamegrid::{
 
 use crate::{
     map,
-    wire::{Command, Controls, part},
+    wire::{COMMAND, Command, Controls, SHIP},
 };
 
 /// Heads for its goal, steers around walls, and now and then fires a burst at whoever is nearest.
@@ -41,13 +41,13 @@ impl Bot for Fighter {
         let shot = self.take_aim(turn);
         let ahead = if walk == (0, 0) { self.held.aim } else { walk };
         let controls = Controls { walk, aim: shot.unwrap_or(ahead), fire: shot.is_some() };
-        if controls != self.held && turn.send(Command::Hold(controls).encode()) {
+        if controls != self.held && turn.send(COMMAND.encode(&Command::Hold(controls))) {
             self.held = controls;
         }
         if let Some(line) =
             LINES.get(turn.random_in(0..TURNS_PER_LINE * LINES.len() as i32) as usize)
         {
-            turn.send(Command::Say(line).encode());
+            turn.send(COMMAND.encode(&Command::Say(line.to_string())));
         }
     }
 }
@@ -91,7 +91,7 @@ impl Fighter {
 }
 
 fn living_player(entity: Entity<'_>) -> Option<Pos> {
-    let health = entity.numbers(part::PLAYER).next()?;
+    let health = entity.get(SHIP)?.health;
     (health > 0).then(|| Pos::new(entity.position().x, entity.position().y))
 }
 

@@ -1,7 +1,10 @@
 use gamegrid::{Audience, Ctx, EntityId, Pos, Tick, View};
 use serde::{Deserialize, Serialize};
 
-use crate::{Arena, Msg, Public, Shooter, State, map, wire::part};
+use crate::{
+    Arena, Msg, Public, Shooter, State, map,
+    wire::{SHOT, Shot},
+};
 
 pub(crate) const SPEED: u32 = 150;
 /// A little more than a body, which forgives a player for aiming at a picture of the past.
@@ -53,8 +56,7 @@ impl Bullet {
     }
 
     pub(crate) fn view(&self, out: &mut View) {
-        let (x, y) = self.velocity;
-        out.numbers(part::BULLET, Audience::Everyone, &[self.hue.into(), x, y]);
+        out.put(SHOT, Audience::Everyone, &Shot { hue: self.hue, velocity: self.velocity });
     }
 
     /// The point of this tick's flight that is closest to `target`. Testing only the flight's

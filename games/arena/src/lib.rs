@@ -10,6 +10,7 @@
 mod beacon;
 pub mod bot;
 mod bullet;
+mod chat;
 pub mod map;
 mod pickup;
 mod player;
@@ -17,7 +18,7 @@ pub mod wire;
 
 use std::sync::Arc;
 
-use gamegrid::{Assets, Ctx, Error, Event, Game, Key, Pos, Rules, View};
+use gamegrid::{Assets, Ctx, Declarations, Error, Event, Game, Key, Pos, Rules, View};
 use serde::{Deserialize, Serialize};
 
 pub use beacon::Beacon;
@@ -56,10 +57,22 @@ pub enum Msg {
     Claim,
     /// From a pickup to one player.
     Grant(Prize),
-    /// From a player to the beacon, by mail. The answer is `Fight`.
+
+    // The rest is mail, for finding a fight.
+    /// To the beacon, from a player who is logged in.
+    Here,
+    /// To the beacon, from a player who has died.
+    Fell,
+    /// To the beacon, from a player who has left, with the seeker whom it could not help.
+    Gone { seeker: Option<Key> },
+    /// To the beacon. The answer is `Fight` or `Nobody`.
     Seek,
-    /// Where someone fell. To and from the beacon, by mail.
+    /// From the beacon to a player, who answers this seeker.
+    Sought(Key),
+    /// To a seeker: a place near another player.
     Fight(Pos),
+    /// From the beacon to a seeker.
+    Nobody,
 }
 
 /// Who fired a bullet. Cloning it allocates nothing.
@@ -74,8 +87,11 @@ impl Game for Arena {
     type Public = Public;
     type Msg = Msg;
 
+    const SCHEMA: Declarations = wire::SCHEMA;
+
     fn load(_: &Assets) -> Result<(Self, Rules), Error> {
         let mut rules = Rules::new("arena", map::SIDE as u32, map::SIDE as u32);
+        rules.version = 2;
         rules.max_step = bullet::SPEED;
         rules.reach = bullet::SPEED + bullet::HIT_RADIUS;
         rules.view_radius = 2_200;

@@ -15,6 +15,8 @@ pub const TILE: i32 = 256;
 
 const SPEED: i32 = 48;
 const DIAGONAL_SPEED: i32 = 34;
+/// The end of such a walk is on the screen of a phone, too.
+const ACROSS_TICKS: u32 = 12;
 const TILES: i32 = 4 * DISTRICT_TILES;
 const DISTRICT_TILES: i32 = 32;
 const DISTRICT: &[u8] = include_bytes!("../map.txt");
@@ -56,6 +58,13 @@ pub fn walk(from: Pos, (dx, dy): (i8, i8)) -> Pos {
     let x = advance(from.x, i32::from(dx) * speed, |x| fits(Pos::new(x, from.y)));
     let y = advance(from.y, i32::from(dy) * speed, |y| fits(Pos::new(x, y)));
     Pos::new(x, y)
+}
+
+/// A free place a short, straight walk from the free place `pos`.
+pub fn across_from(pos: Pos) -> Pos {
+    let ends = [(1, 0), (0, 1), (-1, 0), (0, -1)]
+        .map(|direction| (0..ACROSS_TICKS).fold(pos, |pos, _| walk(pos, direction)));
+    ends.into_iter().max_by_key(|end| pos.distance_squared(*end)).unwrap_or(pos)
 }
 
 /// Takes the whole step if it fits, and otherwise goes up to the edge of the tile.

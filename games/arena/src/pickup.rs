@@ -1,7 +1,7 @@
 use gamegrid::{Audience, Ctx, Event, Key, KeyError, Pos, Tick, View};
 use serde::{Deserialize, Serialize};
 
-use crate::{Arena, Msg, Public, map, wire::part};
+use crate::{Arena, Msg, Public, map, wire::PRIZE};
 
 pub(crate) const KEY_PREFIX: &str = "pickup/";
 const GRAB_RADIUS: u32 = map::TILE as u32 / 2;
@@ -10,11 +10,11 @@ const RESPAWN_TICKS: Tick = 200;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Prize {
     /// Full health.
-    Medkit = 0,
+    Medkit,
     /// Points.
-    Gem = 1,
+    Gem,
     /// Faster fire, for a while.
-    Overdrive = 2,
+    Overdrive,
 }
 
 /// A prize on the map. It sleeps, at no cost, until it is claimed or due back.
@@ -70,7 +70,7 @@ impl Pickup {
 
     pub(crate) fn view(&self, out: &mut View) {
         if self.is_on_offer() {
-            out.numbers(part::PICKUP, Audience::Everyone, &[self.prize as i32]);
+            out.put(PRIZE, Audience::Everyone, &self.prize);
         }
     }
 }

@@ -4,8 +4,10 @@ use gamegrid::{Audience, Ctx, Event, Key, Pos, Tick, View};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Arena, Beacon, Bullet, Msg, Pickup, Prize, Shooter, map,
-    wire::{Command, Controls, Death, part},
+    Arena, Beacon, Bullet, Msg, Pickup, Prize, Shooter,
+    chat::Chat,
+    map,
+    wire::{self, Command, Controls, Death, Reason, Score, Ship},
 };
 
 const FULL_HEALTH: i32 = 100;
@@ -17,11 +19,11 @@ const OVERDRIVE_RELOAD_TICKS: Tick = 2;
 const OVERDRIVE_TICKS: Tick = 160;
 const RESPAWN_TICKS: Tick = 50;
 const SHIELD_TICKS: Tick = 60;
-const SPEECH_TICKS: Tick = 100;
-/// The least time between two lines of one player.
-const SPEECH_GAP_TICKS: Tick = 10;
-const EARSHOT: u32 = 2_000;
-const SEEK_GAP_TICKS: Tick = 100;
+/// The least time between two searches for a fight, and from a teleport to the next search.
+const SEEK_GAP_TICKS: Tick = 20;
+const ARRIVAL_GAP_TICKS: Tick = 100;
+/// The beacon knows only some players, so those who are playing remind it this often.
+const REMINDER_TICKS: Tick = 1_200;
 /// The beacon is one entity, so it hears of only one death in this many.
 const DEATHS_PER_REPORT: i32 = 4;
 
@@ -42,8 +44,10 @@ pub struct Player {
     respawn_at: Option<Tick>,
     shield_until: Option<Tick>,
     overdrive_until: Option<Tick>,
-    /// The last line, after the tick at which it fades.
-    speech: Option<(Tick, Arc<str>)>,
+    #[serde(default)]
+    reminds_at: Tick,
+    #[serde(default)]
+    chat: Chat,
 }
 
 impl Player {
@@ -74,6 +78,10 @@ impl Player {
         if !self.online {
             return cx.park();
         }
+        if cx.tick() >= self.reminds_at {
+            self.reminds_at = cx.tick() + REMINDER_TICKS;
+            Beacon::post(Msg::Here, cx);
+        }
 
         let firing = clicked || self.controls.fire;
         let busy = self.is_alive() && (firing || self.controls.walk != (0, 0));
@@ -93,15 +101,12 @@ impl Player {
 
     pub(crate) fn view(&self, out: &mut View) {
         let (shielded, overdrive) = (self.shield_until.is_some(), self.overdrive_until.is_some());
-        let looks = [self.health, self.hue.into(), shielded.into(), overdrive.into()];
-        let (x, y) = self.controls.aim;
-        out.numbers(part::PLAYER, Audience::Everyone, &looks);
-        out.numbers(part::AIM, Audience::Everyone, &[x.into(), y.into()]);
-        out.bytes(part::NAME, Audience::Everyone, self.name.as_bytes());
-        out.numbers(part::SCORE, Audience::Everyone, &[self.points, self.kills, self.deaths]);
-        if let Some(speech) = &self.speech {
-            out.json(part::SPEECH, Audience::Within(EARSHOT), speech);
-        }
+        let Self { health, hue, points, kills, deaths, .. } = *self;
+        out.put(wire::SHIP, Audience::Everyone, &Ship { health, hue, shielded, overdrive });
+        out.put(wire::AIM, Audience::Everyone, &self.controls.aim);
+        out.put(wire::NAME, Audience::Everyone, &self.name);
+        out.put(wire::SCORE, Audience::Everyone, &Score { points, kills, deaths });
+        self.chat.view(out);
     }
 
     fn handle(&mut self, event: &Event<Msg>, cx: &mut Ctx<'_, Arena>) {
@@ -111,28 +116,53 @@ impl Player {
                 self.online = true;
                 self.respawn(cx.tick());
             }
-            Event::Left => self.online = false,
-            Event::Input(input) => match Command::decode(input.bytes()) {
-                Some(Command::Hold(controls)) => self.controls = controls,
-                Some(Command::Rename(name)) => self.name = name.into(),
-                Some(Command::Say(text)) => self.say(text, cx.tick()),
-                Some(Command::Seek) if cx.tick() >= self.may_seek_at => {
-                    self.may_seek_at = cx.tick() + SEEK_GAP_TICKS;
-                    Beacon::post(Msg::Seek, cx);
+            Event::Left => {
+                (self.online, self.reminds_at) = (false, 0);
+                Beacon::post(Msg::Gone { seeker: None }, cx);
+            }
+            Event::Input(input) => {
+                if let Some(command) = input.get(wire::COMMAND) {
+                    self.obey(command, cx);
                 }
-                Some(Command::Seek) | None => {}
-            },
+            }
             Event::Message { msg: Msg::Hit(shooter), .. } => self.take_hit(shooter, cx),
             Event::Message { msg: Msg::Grant(prize), .. } => self.take_prize(*prize, cx.tick()),
             Event::Mail { msg: Msg::Killed, .. } => {
                 self.kills = self.kills.saturating_add(1);
                 self.points = self.points.saturating_add(KILL_POINTS);
             }
+            Event::Mail { msg: Msg::Sought(seeker), .. } if self.online => {
+                cx.post(seeker, Msg::Fight(map::across_from(cx.pos())));
+            }
+            Event::Mail { msg: Msg::Sought(seeker), .. } => {
+                Beacon::post(Msg::Gone { seeker: Some(seeker.clone()) }, cx);
+            }
+            Event::Mail { msg: Msg::Nobody, .. } => {
+                self.chat.notify(Reason::NobodyToFight, cx.tick());
+            }
             Event::Mail { msg: Msg::Fight(pos), .. } => {
+                self.may_seek_at = cx.tick() + ARRIVAL_GAP_TICKS;
                 self.shield_until = Some(cx.tick() + SHIELD_TICKS);
                 cx.teleport(*pos);
             }
             _ => {}
+        }
+    }
+
+    fn obey(&mut self, command: Command, cx: &mut Ctx<'_, Arena>) {
+        match command {
+            Command::Hold(controls) => self.controls = controls.clamped(),
+            Command::Rename(name) => {
+                if let Some(name) = wire::line(&name, wire::MAX_NAME_CHARS) {
+                    self.name = name;
+                }
+            }
+            Command::Say(text) => {
+                if let Some(text) = wire::line(&text, wire::MAX_SPEECH_CHARS) {
+                    self.chat.say(text, cx.tick());
+                }
+            }
+            Command::Seek => self.seek(cx),
         }
     }
 
@@ -158,10 +188,10 @@ impl Player {
         self.overdrive_until = None;
         cx.post(&shooter.key, Msg::Killed);
         if self.deaths % DEATHS_PER_REPORT == 1 {
-            Beacon::post(Msg::Fight(cx.pos()), cx);
+            Beacon::post(Msg::Fell, cx);
         }
-        let death = Death { killer: &shooter.name, victim: &self.name, hue: self.hue };
-        cx.emit(serde_json::to_vec(&death).expect("text and a number are valid JSON"));
+        let (killer, victim) = (shooter.name.clone(), self.name.clone());
+        cx.emit(wire::DEATH.encode(&Death { killer, victim, hue: self.hue }));
     }
 
     fn take_prize(&mut self, prize: Prize, now: Tick) {
@@ -175,11 +205,13 @@ impl Player {
         }
     }
 
-    fn say(&mut self, text: &str, now: Tick) {
-        let fades_at = now + SPEECH_TICKS;
-        if self.speech.as_ref().is_none_or(|(last, _)| last + SPEECH_GAP_TICKS <= fades_at) {
-            self.speech = Some((fades_at, text.into()));
+    fn seek(&mut self, cx: &mut Ctx<'_, Arena>) {
+        if cx.tick() < self.may_seek_at {
+            let reason = Reason::SoughtTooSoon { may_seek_at: self.may_seek_at };
+            return self.chat.notify(reason, cx.tick());
         }
+        self.may_seek_at = cx.tick() + SEEK_GAP_TICKS;
+        Beacon::post(Msg::Seek, cx);
     }
 
     fn respawn(&mut self, now: Tick) {
@@ -191,14 +223,14 @@ impl Player {
     fn expire(&mut self, now: Tick) {
         self.shield_until.take_if(|tick| *tick <= now);
         self.overdrive_until.take_if(|tick| *tick <= now);
-        self.speech.take_if(|(tick, _)| *tick <= now);
+        self.chat.expire(now);
         if self.respawn_at.is_some_and(|tick| tick <= now) {
             self.respawn(now);
         }
     }
 
     fn next_deadline(&self) -> Tick {
-        let fades_at = self.speech.as_ref().map(|(tick, _)| *tick);
+        let fades_at = self.chat.next_expiry();
         let deadlines = [self.respawn_at, self.shield_until, self.overdrive_until, fades_at];
         deadlines.into_iter().flatten().min().unwrap_or(Tick::MAX)
     }

@@ -1,29 +1,43 @@
-//! What clients and the game say to each other. `page/src/wire.ts` is the other end.
+//! What clients and the game say to each other. `arena schema` writes the other end.
 
+use std::sync::Arc;
+
+use gamegrid::{Declarations, EmitType, InputType, PartType, Tick};
 use serde::{Deserialize, Serialize};
 
-/// The parts of a view. Each is sent when it changes, so what changes often has its own.
-pub mod part {
-    /// Numbers: health, hue, shielded, in overdrive.
-    pub const PLAYER: u8 = 0;
-    /// Numbers: x, y.
-    pub const AIM: u8 = 1;
-    /// UTF-8.
-    pub const NAME: u8 = 2;
-    /// Numbers: points, kills, deaths.
-    pub const SCORE: u8 = 3;
-    /// JSON: the tick at which the line fades, and the line.
-    pub const SPEECH: u8 = 4;
-    /// Numbers: hue, and the velocity's x and y.
-    pub const BULLET: u8 = 5;
-    /// Numbers: the prize.
-    pub const PICKUP: u8 = 6;
-}
+use crate::Prize;
+
+pub const SHIP: PartType<Ship> = PartType::new(0, "ship");
+/// A direction. It changes far more often than the rest, so it is a part of its own.
+pub const AIM: PartType<(i8, i8)> = PartType::new(1, "aim");
+pub const NAME: PartType<Arc<str>> = PartType::new(2, "name");
+pub const SCORE: PartType<Score> = PartType::new(3, "score");
+/// For those within earshot.
+pub const SPEECH: PartType<Vec<Line>> = PartType::new(4, "speech");
+pub const SHOT: PartType<Shot> = PartType::new(5, "shot");
+pub const PRIZE: PartType<Prize> = PartType::new(6, "prize");
+/// For the owner.
+pub const NOTICE: PartType<Notice> = PartType::new(7, "notice");
+pub const COMMAND: InputType<Command> = InputType::new(0, "command");
+pub const DEATH: EmitType<Death> = EmitType::new(0, "death");
+
+pub(crate) const SCHEMA: Declarations =
+    &[&SHIP, &AIM, &NAME, &SCORE, &SPEECH, &SHOT, &PRIZE, &NOTICE, &COMMAND, &DEATH];
 
 /// The longest name, in characters.
 pub const MAX_NAME_CHARS: usize = 16;
 /// The longest line of chat, in characters.
 pub const MAX_SPEECH_CHARS: usize = 80;
+
+/// The engine checks that an input is one of these. Its values are still anybody's choice.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Command {
+    Hold(Controls),
+    Rename(String),
+    Say(String),
+    /// Asks to be taken to a fight.
+    Seek,
+}
 
 /// What a player holds down. It stays in force, so clients send it only when it changes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,55 +49,71 @@ pub struct Controls {
     pub fire: bool,
 }
 
-/// An input: one byte for its kind, and then its fields.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Command<'a> {
-    Hold(Controls),
-    Rename(&'a str),
-    Say(&'a str),
-    /// Asks to be taken to a fight.
-    Seek,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ship {
+    pub health: i32,
+    pub hue: u16,
+    pub shielded: bool,
+    pub overdrive: bool,
 }
 
-/// What a player emits, as JSON, when it dies.
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Death<'a> {
-    pub killer: &'a str,
-    pub victim: &'a str,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Score {
+    pub points: i32,
+    pub kills: i32,
+    pub deaths: i32,
+}
+
+/// A bullet in flight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shot {
+    pub hue: u16,
+    pub velocity: (i32, i32),
+}
+
+/// A line of chat.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Line {
+    /// It rises from one line or notice of a player to the next.
+    pub number: u32,
+    pub text: Arc<str>,
+    pub fades_at: Tick,
+}
+
+/// Tells a player why its command did nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Notice {
+    pub number: u32,
+    pub reason: Reason,
+    pub fades_at: Tick,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reason {
+    TooFast { unsaid: Arc<str> },
+    NobodyToFight,
+    SoughtTooSoon { may_seek_at: Tick },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Death {
+    pub killer: Arc<str>,
+    pub victim: Arc<str>,
     pub hue: u16,
 }
 
-impl<'a> Command<'a> {
-    /// Reads bytes that anyone may have written. What comes out is within the rules.
-    pub fn decode(bytes: &'a [u8]) -> Option<Self> {
-        match *bytes {
-            [0, dx, dy, aim_x, aim_y, fire] => Some(Self::Hold(Controls {
-                walk: ((dx as i8).signum(), (dy as i8).signum()),
-                aim: if (aim_x, aim_y) == (0, 0) { (1, 0) } else { (aim_x as i8, aim_y as i8) },
-                fire: fire != 0,
-            })),
-            [1, ref text @ ..] => line(text, MAX_NAME_CHARS).map(Self::Rename),
-            [2, ref text @ ..] => line(text, MAX_SPEECH_CHARS).map(Self::Say),
-            [3] => Some(Self::Seek),
-            _ => None,
-        }
-    }
-
-    pub fn encode(self) -> Vec<u8> {
-        match self {
-            Self::Hold(Controls { walk, aim, fire }) => {
-                vec![0, walk.0 as u8, walk.1 as u8, aim.0 as u8, aim.1 as u8, fire.into()]
-            }
-            Self::Rename(name) => [&[1], name.as_bytes()].concat(),
-            Self::Say(text) => [&[2], text.as_bytes()].concat(),
-            Self::Seek => vec![3],
-        }
+impl Controls {
+    /// The nearest controls that are within the rules.
+    pub(crate) fn clamped(self) -> Self {
+        let walk = (self.walk.0.signum(), self.walk.1.signum());
+        Self { walk, aim: if self.aim == (0, 0) { (1, 0) } else { self.aim }, ..self }
     }
 }
 
-/// The start of `bytes`, if that is one line of text.
-fn line(bytes: &[u8], max_chars: usize) -> Option<&str> {
-    let text = str::from_utf8(bytes).ok()?.trim();
+/// The start of a client's text, if that is one line.
+pub(crate) fn line(text: &str, max_chars: usize) -> Option<Arc<str>> {
+    let text = text.trim();
     let end = text.char_indices().nth(max_chars).map_or(text.len(), |(index, _)| index);
-    Some(&text[..end]).filter(|text| !text.is_empty() && !text.contains(char::is_control))
+    let line = &text[..end];
+    (!line.is_empty() && !line.contains(char::is_control)).then(|| line.into())
 }

@@ -1,13 +1,13 @@
 //! How the bots play. They know only what a client knows, so they play on any map.
 
 use gamegrid::{
-    Pos,
+    EntityId, Pos,
     bots::{Bot, Turn},
 };
 
 use crate::{
     Breed, Goods, Item, Player, REACH,
-    wire::{self, Channel, Command, Look, Sheet, part},
+    wire::{COMMAND, Channel, Command, LOOK, Look, SHEET, Sheet},
 };
 
 /// Runs one errand after another, chosen at random among those that it sees a chance for.
@@ -29,8 +29,7 @@ pub struct Sight {
     pub goal: Pos,
     pub me: Look,
     pub sheet: Sheet,
-    /// The others, with their ids in hexadecimal.
-    pub around: Vec<(String, Pos, Look)>,
+    pub around: Vec<(EntityId, Pos, Look)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,7 +51,7 @@ impl Bot for Adventurer {
         }
         let Some(sight) = look(turn) else { return };
         match self.think(&sight, &mut |below| turn.random_in(0..below)) {
-            Some(Move::Send(command)) => drop(turn.send(wire::json(&command))),
+            Some(Move::Send(command)) => drop(turn.send(COMMAND.encode(&command))),
             Some(Move::LogOutAndIn) => turn.log_out_and_in(),
             None => {}
         }
@@ -104,8 +103,8 @@ impl Adventurer {
             _ if sight.pos.layer != 0 => monster(u32::MAX).or_else(|| any(Look::Exit)),
             0..15 => monster(u32::MAX),
             15..30 => sight.offer(roll),
-            30..38 => any(Look::Portal),
-            38..43 => any(Look::Gate),
+            30..38 => sight.nearest(u32::MAX, |look| matches!(look, Look::Portal { .. })),
+            38..43 => sight.nearest(u32::MAX, |look| matches!(look, Look::Gate { .. })),
             43..51 if riding => Some(Command::Dismount),
             43..51 => any(Look::Horse { ridden: false }),
             51..59 => any(Look::Shop).inspect(|_| {
@@ -133,7 +132,7 @@ impl Sight {
     fn nearest(&self, radius: u32, wanted: impl Fn(&Look) -> bool) -> Option<Command> {
         let found = self.around.iter().filter(|it| wanted(&it.2) && self.pos.within(radius, it.1));
         let (id, pos, _) = found.min_by_key(|it| self.pos.distance_squared(it.1))?;
-        Some(Command::Use { target: id.clone(), x: pos.x, y: pos.y })
+        Some(Command::Use { target: *id, x: pos.x, y: pos.y })
     }
 
     fn offer(&self, roll: &mut dyn FnMut(i32) -> i32) -> Option<Command> {
@@ -156,8 +155,8 @@ fn look(turn: &Turn<'_>) -> Option<Sight> {
     let others = session.view().entities().filter(|other| other.id() != me.id());
     let around = others.filter_map(|other| {
         let at = Pos::new(other.position().x, other.position().y).on_layer(pos.layer);
-        Some((other.id().to_string(), at, other.json(part::LOOK)?))
+        Some((EntityId::from_bytes(other.id().to_bytes()), at, other.get(LOOK)?))
     });
-    let (around, sheet) = (around.collect(), me.json(part::SHEET)?);
-    Some(Sight { pos, goal: turn.goal(), me: me.json(part::LOOK)?, sheet, around })
+    let (around, sheet) = (around.collect(), me.get(SHEET)?);
+    Some(Sight { pos, goal: turn.goal(), me: me.get(LOOK)?, sheet, around })
 }

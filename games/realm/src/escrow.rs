@@ -9,7 +9,6 @@ use crate::{Books, Ctx, Deed, Goods, Msg, SECOND};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Escrow {
     terms: Option<Terms>,
-    expires_at: Tick,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,11 +20,14 @@ pub struct Terms {
     pub give: Goods,
     /// From the partner.
     pub want: Goods,
+    #[serde(default)]
+    pub expires_at: Tick,
 }
 
-const LIFE_TICKS: Tick = 30 * SECOND;
-
 impl Escrow {
+    /// How long an offer stands.
+    pub const OPEN_TICKS: Tick = 30 * SECOND;
+
     pub(crate) fn holdings(&self) -> Goods {
         self.terms.as_ref().map_or(Goods::NONE, |terms| terms.give)
     }
@@ -36,18 +38,18 @@ impl Escrow {
             match msg {
                 Msg::Open(terms) => {
                     cx.post(&terms.partner, Msg::Invite(terms.clone()));
-                    (self.terms, self.expires_at) = (Some(terms.clone()), cx.tick() + LIFE_TICKS);
+                    self.terms = Some(terms.clone());
                 }
                 Msg::Pay(paid) => self.settle(from, *paid, cx),
                 Msg::Cancel => self.cancel(cx),
                 _ => {}
             }
         }
-        if cx.tick() >= self.expires_at {
+        if self.terms.as_ref().is_some_and(|terms| cx.tick() >= terms.expires_at) {
             self.cancel(cx);
         }
-        match self.terms {
-            Some(_) => cx.sleep_until(self.expires_at),
+        match &self.terms {
+            Some(terms) => cx.sleep_until(terms.expires_at),
             None => cx.despawn(),
         }
     }

@@ -3,7 +3,11 @@
 use gamegrid::{Pos, Tick};
 use serde::{Deserialize, Serialize};
 
-use crate::{Ctx, wire::Look};
+use crate::{
+    Ctx, Dungeon,
+    map::{Map, Site},
+    wire::{Landmark, Look},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fixture {
@@ -28,11 +32,16 @@ impl Fixture {
         }
     }
 
-    pub(crate) fn look(self) -> Look {
+    pub(crate) fn look(self, map: &Map) -> Look {
         match self {
             Self::Shop => Look::Shop,
-            Self::Portal { .. } => Look::Portal,
-            Self::Gate => Look::Gate,
+            Self::Portal { to } => {
+                let away = |site| map.nearest(site, to).distance_squared(to);
+                let is_lair = away(Site::Boss) < away(Site::Start);
+                let near = if is_lair { Landmark::Lair } else { Landmark::Town };
+                Look::Portal { to, near }
+            }
+            Self::Gate => Look::Gate { open_ticks: Dungeon::OPEN_TICKS },
             Self::Exit { .. } => Look::Exit,
         }
     }

@@ -7,6 +7,7 @@ mod books;
 pub mod bot;
 mod dungeon;
 mod escrow;
+mod feed;
 mod fixture;
 mod goods;
 mod horse;
@@ -21,7 +22,7 @@ mod spawner;
 mod walker;
 pub mod wire;
 
-use gamegrid::{Assets, EntityId, Error, Event, Game, Key, Pos, Rules, Tick, View};
+use gamegrid::{Assets, Declarations, EntityId, Error, Event, Game, Key, Pos, Rules, Tick, View};
 use serde::{Deserialize, Serialize};
 
 pub use books::{Audit, Books, Deed, audit};
@@ -33,7 +34,7 @@ pub use horse::Horse;
 pub use lair::Lair;
 pub use loot::Loot;
 pub use monster::{Breed, Monster};
-pub use party::Party;
+pub use party::{Member, Party};
 pub use player::Player;
 pub use spawner::Spawner;
 
@@ -111,15 +112,19 @@ pub enum Msg {
     Pay(Goods),
     /// Posted to an escrow by either side.
     Cancel,
+    /// Posted to the proposer by a partner who is in another trade.
+    Busy { name: String },
     /// Posted by an escrow: the other side's goods if `swapped`, or else one's own.
     Settled { goods: Goods, swapped: bool },
 
     /// Posted to a party.
     Join { name: String },
+    /// Posted to a party by a member who has moved or has a new name.
+    Report(Member),
     /// Posted to a party.
     Leave,
     /// Posted by a party to each member, when that changes.
-    Roster(Vec<String>),
+    Roster(Vec<Member>),
     /// Posted by a party that is full.
     Refused,
 
@@ -141,10 +146,13 @@ impl Game for Realm {
     type Public = Public;
     type Msg = Msg;
 
+    const SCHEMA: Declarations = wire::SCHEMA;
+
     fn load(assets: &Assets) -> Result<(Self, Rules), Error> {
         let map = Map::load(assets)?;
         let (width, height) = map.world_size();
         let mut rules = Rules::new("realm", width, height);
+        rules.version = 2;
         rules.tick_rate = SECOND as u32;
         rules.reach = REACH;
         rules.max_step = horse::LEAP;
@@ -193,7 +201,7 @@ impl Game for Realm {
             State::Monster(monster) => monster.look().show(out),
             State::Loot(_) => wire::Look::Loot.show(out),
             State::Horse(horse) => wire::Look::Horse { ridden: horse.rider.is_some() }.show(out),
-            State::Fixture(fixture) => fixture.look().show(out),
+            State::Fixture(fixture) => fixture.look(&self.map).show(out),
             _ => {}
         }
     }

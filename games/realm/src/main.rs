@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use gamegrid_realm::{Realm, bot::Adventurer};
+use gamegrid_realm::{Realm, bot::Adventurer, wire::SHOP_SERVICE};
 
 fn main() -> ExitCode {
     gamegrid::App::<Realm>::new()
@@ -9,6 +9,8 @@ fn main() -> ExitCode {
             ("style.css", include_bytes!("../page/style.css")),
             ("realm.js", include_bytes!("../page/dist/realm.js")),
         ])
+        // It approves every purchase. A real shop is given by `--service shop=URL`.
+        .service(SHOP_SERVICE, |_| Ok(Vec::new()))
         .bots::<Adventurer>()
         .run()
 }

@@ -1,27 +1,31 @@
-//! What clients and the game say to each other, all of it JSON but the terrain.
-//! `page/src/wire.ts` is the other end.
+//! What clients and the game say to each other. `realm schema` writes the other end.
 
-use gamegrid::{Audience, Tick, View};
+use gamegrid::{
+    Audience, Declarations, EmitType, EntityId, InputType, PartType, Pos, Tick, TopicType, View,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::{Breed, Ctx, Goods, Item};
+use crate::{Breed, Ctx, Goods, Item, map::CHUNK_TILES};
 
-/// The parts of a view.
-pub mod part {
-    /// A [`Look`](super::Look).
-    pub const LOOK: u8 = 0;
-    /// A [`Sheet`](super::Sheet), for the owner.
-    pub const SHEET: u8 = 1;
-    /// A [`Speech`](super::Speech), for those within earshot.
-    pub const SPEECH: u8 = 2;
-    /// The first of nine chunks around a player, for the owner, so that clients need no assets.
-    /// Numbers: the chunk's column and row, and then one for each row of its tiles. A tile has
-    /// two bits, the leftmost the lowest: 1 if it is blocked, and 2 if it is decorated.
-    pub const TERRAIN: u8 = 16;
-}
+pub const LOOK: PartType<Look> = PartType::new(0, "look");
+/// For the owner.
+pub const SHEET: PartType<Sheet> = PartType::new(1, "sheet");
+/// What a player has said, for those within earshot.
+pub const SPEECH: PartType<Vec<Line>> = PartType::new(2, "speech");
+/// What the game tells the owner.
+pub const NOTICES: PartType<Vec<Line>> = PartType::new(3, "notices");
+/// The owner's lines of chat that were refused.
+pub const UNSAID: PartType<Vec<Line>> = PartType::new(4, "unsaid");
+/// The ground around a player, for the owner, so that clients need no assets.
+pub const TERRAIN: PartType<[Chunk; 9]> = PartType::new(5, "terrain");
+pub const COMMAND: InputType<Command> = InputType::new(0, "command");
+pub const BLOW: EmitType<Blow> = EmitType::new(0, "blow");
+/// Every player is subscribed to it, and to the subtopic that is its party's name.
+pub const CHAT: TopicType<Chat> = TopicType::new("chat");
 
-/// The topic to which every player is subscribed. A party's topic is its key.
-pub const GLOBAL_TOPIC: &str = "global";
+pub(crate) const SCHEMA: Declarations =
+    &[&LOOK, &SHEET, &SPEECH, &NOTICES, &UNSAID, &TERRAIN, &COMMAND, &BLOW, &CHAT];
+
 /// The service that approves a [`Purchase`]. Any error from it is a refusal.
 pub const SHOP_SERVICE: &str = "shop";
 /// The longest name of a player or a party, in characters.
@@ -29,9 +33,8 @@ pub const MAX_NAME_CHARS: usize = 16;
 /// The longest line of chat, in characters.
 pub const MAX_CHAT_CHARS: usize = 120;
 
-/// An input. Entities are named by their ids, in hexadecimal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "do", rename_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
 pub enum Command {
     /// Walks there, or as near as it can.
     Go {
@@ -40,7 +43,7 @@ pub enum Command {
     },
     /// Walks to `target`, last seen at `x` and `y`, and attacks, takes, mounts or enters it.
     Use {
-        target: String,
+        target: EntityId,
         x: i32,
         y: i32,
     },
@@ -67,7 +70,7 @@ pub enum Command {
         item: Item,
     },
     Offer {
-        to: String,
+        to: EntityId,
         give: Goods,
         want: Goods,
     },
@@ -88,16 +91,51 @@ pub enum Channel {
 
 /// What onlookers see of an entity.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
 pub enum Look {
-    Player { name: String, health: u32, hidden: bool, riding: bool },
-    Monster { breed: Breed, health: u32, max_health: u32 },
+    Player {
+        name: String,
+        health: u32,
+        hidden: bool,
+        riding: bool,
+        trading: bool,
+    },
+    Monster {
+        breed: Breed,
+        health: u32,
+        max_health: u32,
+    },
     Loot,
-    Horse { ridden: bool },
+    Horse {
+        ridden: bool,
+    },
     Shop,
-    Portal,
-    Gate,
+    Portal {
+        to: Pos,
+        near: Landmark,
+    },
+    /// A dungeon lasts for `open_ticks` from the first entry.
+    Gate {
+        open_ticks: Tick,
+    },
     Exit,
+}
+
+/// A square of the ground.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Chunk {
+    pub column: i32,
+    pub row: i32,
+    /// The rows of its tiles. A tile has two bits, the leftmost the lowest: 1 if it is blocked, and
+    /// 2 if it is decorated.
+    pub strips: [u32; CHUNK_TILES as usize],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Landmark {
+    Town,
+    Lair,
 }
 
 /// What only its player sees of a character.
@@ -105,12 +143,30 @@ pub enum Look {
 pub struct Sheet {
     pub goods: Goods,
     pub trade: Option<Trade>,
-    /// The name, and the members' names. There are none until the party has answered.
-    pub party: Option<(String, Vec<String>)>,
-    /// The game's last word to the player.
-    pub notice: Option<Speech>,
+    /// What it has paid for, and waits for the shop to hand over.
+    pub order: Option<Item>,
+    pub party: Option<Roster>,
+    /// It waits for a dungeon to let it in.
+    pub knocking: bool,
+    /// When the dungeon that it is in puts it out.
+    pub dungeon_closes_at: Option<Tick>,
     /// It is walking or fighting.
     pub busy: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Roster {
+    pub name: String,
+    /// The player is among them. There are none until the party has answered.
+    pub members: Vec<Companion>,
+}
+
+/// A member of the player's party. Its id and place are known once it has reported.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Companion {
+    pub name: String,
+    pub id: Option<EntityId>,
+    pub place: Option<Pos>,
 }
 
 /// A trade, from one side.
@@ -123,12 +179,16 @@ pub struct Trade {
     pub get: Goods,
     /// This side's goods are with the escrow.
     pub paid: bool,
+    #[serde(default)]
+    pub expires_at: Tick,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Speech {
-    pub tick: Tick,
+pub struct Line {
+    /// It rises from line to line of one list, so that a client can show each once.
+    pub number: u32,
     pub text: String,
+    pub fades_at: Tick,
 }
 
 /// What is published on a topic. The game's own announcements have no name.
@@ -144,7 +204,7 @@ pub struct Blow {
     pub damage: u32,
 }
 
-/// The request to the [shop's service](SHOP_SERVICE).
+/// The request to the [shop's service](SHOP_SERVICE), as JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Purchase {
     /// The buyer's key.
@@ -155,24 +215,20 @@ pub struct Purchase {
 
 impl Look {
     pub(crate) fn show(&self, out: &mut View) {
-        out.json(part::LOOK, Audience::Everyone, self);
+        out.put(LOOK, Audience::Everyone, self);
     }
 }
 
 impl Chat {
     pub(crate) fn announce(text: &str, cx: &mut Ctx<'_>) {
-        cx.publish(GLOBAL_TOPIC, json(&Self { name: None, text: text.into() }));
+        cx.publish(CHAT.name(), CHAT.encode(&Self { name: None, text: text.into() }));
     }
 }
 
 impl Blow {
     pub(crate) fn show(self, cx: &mut Ctx<'_>) {
-        cx.emit(json(&self));
+        cx.emit(BLOW.encode(&self));
     }
-}
-
-pub(crate) fn json(value: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).expect("the types of this module are plain JSON")
 }
 
 /// The start of a client's text, if that is one line.

@@ -2,8 +2,8 @@
 
 import { createHmac } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Client } from "@gamegrid/client";
 import { WebSocket } from "ws";
+import { GameClient } from "../../../games/arena/page/src/generated/schema.js";
 
 /** With `--split-at 3`, and two of these players on each side, the world splits at this x. */
 export const BORDER = 16_384;
@@ -29,9 +29,9 @@ export function signToken(secret: string, sub: string, validSeconds = 600, alg =
   return `${signed}.${alg === "none" ? "" : signature}`;
 }
 
-export async function logIn(url: string, secret: string, key: string): Promise<Client> {
+export async function logIn(url: string, secret: string, key: string): Promise<GameClient> {
   const credential = { token: signToken(secret, key) };
-  const client = new Client({ urls: [url], credential, WebSocket });
+  const client = new GameClient({ urls: [url], credential, WebSocket });
   await until(`${key} to be in the world`, () => client.me);
   return client;
 }

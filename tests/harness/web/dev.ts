@@ -1,4 +1,4 @@
-/** An `arena dev` of the script's own, on loopback and in a temporary folder. */
+/** A game's `dev` of the script's own, on loopback and in a temporary folder. */
 
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -14,8 +14,12 @@ export interface Dev {
   readonly pid: number;
   readonly port: number;
   readonly url: string;
+  /** Runs an `admin` command, and returns its output. */
+  admin(...line: string[]): Promise<string>;
   status(): Promise<{ zones: { rect: { x0: number } }[]; players: number }>;
   stop(): Promise<void>;
+  /** Starts the stopped world again, on other ports. */
+  startAgain(...flags: string[]): Promise<Dev>;
 }
 
 export interface Running {
@@ -26,27 +30,35 @@ export interface Running {
   stop(): Promise<void>;
 }
 
-export async function startDev(program: string, ...flags: string[]): Promise<Dev> {
+export function startDev(program: string, ...flags: string[]): Promise<Dev> {
   const data = mkdtempSync(join(tmpdir(), "gamegrid-"));
-  const anyPorts = ["--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"];
-  const dev = start(program, "dev", "--data", data, ...anyPorts, ...flags);
+  const dev = startDevIn(data, program, flags);
   process.on("exit", () => {
     rmSync(data, { recursive: true, force: true });
   });
+  return dev;
+}
+
+async function startDevIn(data: string, program: string, flags: string[]): Promise<Dev> {
+  const anyPorts = ["--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"];
+  const dev = start(program, "dev", "--data", data, ...anyPorts, ...flags);
   const [, port = "", admin = ""] = await until("dev to print its addresses", () => {
     if (dev.child.exitCode !== null) throw new Error(`dev has ended:\n${dev.said.log}`);
     return /:\/\/127\.0\.0\.1:(\d+)[^]*:\/\/(127\.0\.0\.1:\d+)\s/.exec(dev.said.output);
   });
+  const ask = async (...line: string[]) => {
+    const whole = ["admin", ...line, "--admin", admin];
+    return (await promisify(execFile)(program, whole, { env: ENVIRONMENT })).stdout;
+  };
   return {
     pid: dev.child.pid ?? 0,
     port: Number(port),
     url: `ws://127.0.0.1:${port}`,
-    async status() {
-      const line = ["admin", "status", "--json", "--admin", admin];
-      const { stdout } = await promisify(execFile)(program, line, { env: ENVIRONMENT });
-      return JSON.parse(stdout) as Awaited<ReturnType<Dev["status"]>>;
-    },
+    admin: ask,
+    status: async () =>
+      JSON.parse(await ask("status", "--json")) as Awaited<ReturnType<Dev["status"]>>,
     stop: () => dev.stop(),
+    startAgain: (...flags) => startDevIn(data, program, flags),
   };
 }
 

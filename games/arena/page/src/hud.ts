@@ -1,26 +1,13 @@
-/** The panels around the stage. What players wrote only ever becomes a text node. */
+/** The panels around the stage. */
 
+import { box, isolated, write } from "../../../shared/page/src/dom.js";
 import { color } from "./draw/paint.js";
+import type { Death } from "./generated/schema.js";
 import { FULL_HEALTH, type Player, type Scene } from "./scene.js";
-import type { Death } from "./wire.js";
 
 const MAX_KILL_LINES = 6;
-const MAX_CHAT_LINES = 7;
+const MAX_CHAT_LINES = 12;
 const RANKS = 5;
-
-export interface Notice {
-  readonly title: string;
-  readonly text: string;
-  /** Only reloading helps. */
-  readonly final?: boolean;
-}
-
-/** The element with this id, which `index.html` must have. */
-export function element<T extends HTMLElement>(id: string, type: new () => T): T {
-  const found = document.getElementById(id);
-  if (!(found instanceof type)) throw new Error(`the page has no ${type.name} named ${id}`);
-  return found;
-}
 
 export function showVitals(me: Player): void {
   write("points", me.points.toLocaleString());
@@ -29,7 +16,6 @@ export function showVitals(me: Player): void {
   const bar = box("health-left");
   bar.style.width = `${(100 * me.health) / FULL_HEALTH}%`;
   bar.classList.toggle("low", me.health <= FULL_HEALTH / 4);
-  element("name", HTMLInputElement).placeholder = me.name;
 }
 
 export function showSurroundings({ me, others }: Scene, roundTripMs: number): void {
@@ -48,11 +34,11 @@ export function showDeath({ killer, victim, hue }: Death, own: boolean): void {
   push("kills", row(own, named(killer), mark, named(victim, hue)), MAX_KILL_LINES);
 }
 
-export function showSpeech({ name, hue }: Player, text: string): void {
+export function showSpeech(name: string, hue: number | undefined, text: string): void {
   push("lines", row(false, named(name, hue), named(text)), MAX_CHAT_LINES);
 }
 
-export function showToast(text: string): void {
+export function showToast(text: string, ms = 1500): void {
   write("toast", text);
   const frames = [
     { opacity: 1, scale: 1.25 },
@@ -60,38 +46,19 @@ export function showToast(text: string): void {
     { opacity: 1, offset: 0.7 },
     { opacity: 0 },
   ];
-  box("toast").animate(frames, 1500);
-}
-
-export function showNotice(notice: Notice | undefined): void {
-  box("notice").hidden = !notice;
-  if (!notice) return;
-  write("notice-title", notice.title);
-  write("notice-text", notice.text);
-  box("again").hidden = !notice.final;
+  box("toast").animate(frames, ms);
 }
 
 export function offerFight(offered: boolean): void {
-  box("seek").classList.toggle("offered", offered);
+  box("seek").hidden = !offered;
 }
 
 export function fadeHelp(): void {
   box("help").classList.add("learned");
 }
 
-function box(id: string): HTMLElement {
-  return element(id, HTMLElement);
-}
-
-function write(id: string, text: string): void {
-  const target = box(id);
-  if (target.textContent !== text) target.textContent = text;
-}
-
-/** `bdi` keeps right-to-left text from reordering what is around it. */
 function named(text: string, hue?: number): HTMLElement {
-  const span = document.createElement("bdi");
-  span.textContent = text;
+  const span = isolated(text);
   if (hue !== undefined) span.style.color = color(hue, 76);
   return span;
 }

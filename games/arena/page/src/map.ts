@@ -27,11 +27,11 @@ export function isWall(x: number, y: number): boolean {
   return tile(Math.floor(x / TILE), Math.floor(y / TILE)) === "#";
 }
 
-/** Where a player is after one tick in `direction`, whose parts are -1, 0 or 1. */
-export function walk(from: Point, direction: Point): Point {
-  const speed = direction.x !== 0 && direction.y !== 0 ? DIAGONAL_SPEED : SPEED;
-  const x = advance(from.x, direction.x * speed, (to) => fits(to, from.y));
-  const y = advance(from.y, direction.y * speed, (to) => fits(x, to));
+/** Where a player is after one tick in the direction `dx` and `dy`, each -1, 0 or 1. */
+export function walk(from: Point, [dx, dy]: readonly [number, number]): Point {
+  const speed = dx !== 0 && dy !== 0 ? DIAGONAL_SPEED : SPEED;
+  const x = advance(from.x, dx * speed, (to) => fits(to, from.y));
+  const y = advance(from.y, dy * speed, (to) => fits(x, to));
   return { x, y };
 }
 

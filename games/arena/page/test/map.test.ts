@@ -17,7 +17,7 @@ test("walking ends where it does on the server", () => {
   const cases = JSON.parse(readFileSync("games/arena/tests/walks.json", "utf8")) as Case[];
   for (const [x, y, dx, dy, ticks, endX, endY] of cases) {
     let position = { x, y };
-    for (let tick = 0; tick < ticks; tick++) position = walk(position, { x: dx, y: dy });
+    for (let tick = 0; tick < ticks; tick++) position = walk(position, [dx, dy]);
     assert.deepEqual(position, { x: endX, y: endY });
   }
 });

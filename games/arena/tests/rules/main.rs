@@ -4,15 +4,12 @@ mod world;
 
 use std::collections::BTreeSet;
 
+use gamegrid::testing::TestWorld;
 use gamegrid_arena::{
-    Public, map,
-    wire::{Command, part},
+    Arena, Public, map,
+    wire::{COMMAND, Command, Controls, NOTICE, Reason, SPEECH},
 };
-use gamegrid_world::{
-    Pos, Tick, View,
-    journal::Letter,
-    view::{self, ViewItem},
-};
+use gamegrid_world::{Pos, Tick, journal::Letter};
 use world::{World, joined, key};
 
 const STILL: (i8, i8) = (0, 0);
@@ -30,13 +27,8 @@ fn duel() -> World {
     world
 }
 
-fn part_of(world: &World, name: &str, part: u8) -> Option<String> {
-    let mut view = View::default();
-    world.model.view(&world.entity(name).state, &mut view).unwrap();
-    view::items(view::encoded(&view)).find_map(|item| match item {
-        ViewItem::Part { id, bytes, .. } if id == part => String::from_utf8(bytes.into()).ok(),
-        _ => None,
-    })
+fn notice(world: &TestWorld<Arena>, name: &str) -> Option<Reason> {
+    world.view(name)[&key(name).id()].get(NOTICE).map(|notice| notice.reason)
 }
 
 #[test]
@@ -142,9 +134,33 @@ fn a_player_who_seeks_is_taken_to_where_someone_fell() {
     world.run_until(|world| !world.player("bob").is_alive());
     world.run(5);
     assert_eq!(world.entity("cat").pos, far);
-    world.input("cat", Command::Seek.encode());
+    world.input("cat", COMMAND.encode(&Command::Seek));
     world.run(10);
-    assert_eq!(world.entity("cat").pos, world.entity("bob").pos);
+    assert_eq!(world.entity("cat").pos, map::across_from(world.entity("bob").pos));
+}
+
+#[test]
+fn a_seeker_finds_a_player_who_never_fell_or_is_told_that_there_is_none() {
+    let mut world = TestWorld::<Arena>::new();
+    let seek = |world: &mut TestWorld<Arena>| {
+        world.input("ann@0", COMMAND.encode(&Command::Seek));
+        world.run(20);
+    };
+    world.login("ann@0");
+    seek(&mut world);
+    assert_eq!(notice(&world, "ann@0"), Some(Reason::NobodyToFight));
+
+    world.login("bob@9000");
+    world.login("cat@5000");
+    // Bob leaves while the question is on its way to him.
+    world.input("ann@0", COMMAND.encode(&Command::Seek));
+    world.run(1);
+    world.logout("bob@9000");
+    world.run(20);
+    let (ann, cat) = (world.pos("ann@0"), world.pos("cat@5000"));
+    assert!(ann.within(600, cat) && !ann.within(2 * map::BODY as u32, cat), "{ann:?}, {cat:?}");
+    seek(&mut world);
+    assert!(matches!(notice(&world, "ann@0"), Some(Reason::SoughtTooSoon { .. })));
 }
 
 #[test]
@@ -186,45 +202,63 @@ fn new_players_start_outside_walls_all_over_the_world() {
 fn a_forged_input_gains_nothing() {
     let mut world = duel();
     let name = world.player("ann").name.clone();
-    for bytes in [vec![], vec![9], vec![0, 1], vec![1, 0xff], vec![1, b'a', b'\n', b'b']] {
+    for bytes in [vec![], vec![9], vec![0, 1], COMMAND.encode(&Command::Rename("a\nb".into()))] {
         world.input("ann", bytes);
     }
-    world.input("ann", vec![0, 127, 0, 0, 0, 7]);
+    world.hold("ann", (127, 0), (0, 0), true);
     world.run(3);
     assert_eq!(world.entity("ann").pos, OPEN.offset(3 * 48, 0));
     assert_eq!((&world.player("ann").name, world.bullets()), (&name, 1));
 
-    world.input("ann", Command::Rename(&"é".repeat(100)).encode());
+    world.input("ann", COMMAND.encode(&Command::Rename("é".repeat(100))));
     world.run(1);
     assert_eq!(*world.player("ann").name, "é".repeat(16));
 }
 
 #[test]
-fn chat_is_paced_and_fades() {
-    let mut world = duel();
-    world.input("ann", Command::Say("hello").encode());
-    world.input("ann", Command::Say("spam").encode());
+fn quick_lines_are_all_heard_until_they_fade_and_one_too_many_comes_back() {
+    let mut world = TestWorld::<Arena>::new();
+    let (ann, _) = (world.login("ann@0"), world.login("bob@1"));
+    let texts: Vec<_> = (0..13).map(|number| number.to_string()).collect();
+    for text in &texts {
+        world.input("ann@0", COMMAND.encode(&Command::Say(text.clone())));
+    }
     world.run(1);
-    assert!(part_of(&world, "ann", part::SPEECH).unwrap().ends_with(r#","hello"]"#));
+    let heard = |world: &TestWorld<Arena>| {
+        let lines = world.view("bob@1")[&ann].get(SPEECH);
+        lines.into_iter().flatten().map(|line| line.text.to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(heard(&world), texts[..12]);
+    assert_eq!(notice(&world, "ann@0"), Some(Reason::TooFast { unsaid: "12".into() }));
     world.run(100);
-    assert_eq!(part_of(&world, "ann", part::SPEECH), None);
+    assert_eq!((heard(&world), notice(&world, "ann@0")), (vec![], None));
 }
 
 /// Tests check for overflow, as the release build does, and fail on any panic.
 #[test]
 fn no_input_makes_a_step_panic() {
-    let mut world = gamegrid::testing::TestWorld::<gamegrid_arena::Arena>::new();
+    let mut world = TestWorld::<Arena>::new();
     for name in ["ann", "bob"] {
         world.login(name);
         world.edit(name, |pos, _| *pos = OPEN);
     }
-    let extremes = [0, 1, 127, 128, 255];
-    for kind in 0..5 {
-        for (a, b) in extremes.into_iter().flat_map(|a| extremes.map(|b| (a, b))) {
-            world.input("ann", [kind, a, b, b, a, 1]);
-            world.run(5);
-            (0..8).for_each(|length| world.input("bob", [vec![kind], vec![b; length]].concat()));
+    let extremes = [0, 1, i8::MAX, i8::MIN, -1];
+    for (a, b) in extremes.into_iter().flat_map(|a| extremes.map(|b| (a, b))) {
+        let controls = Controls { walk: (a, b), aim: (b, a), fire: true };
+        world.input("ann", COMMAND.encode(&Command::Hold(controls)));
+        world.run(5);
+        let text = char::from(b as u8).to_string().repeat(a.unsigned_abs().into());
+        for command in [Command::Rename(text.clone()), Command::Say(text), Command::Seek] {
+            world.input("bob", COMMAND.encode(&command));
         }
     }
     assert_eq!(world.failures(), []);
+}
+
+#[test]
+fn the_pages_generated_types_are_current() {
+    let mut check = std::process::Command::new(env!("CARGO_BIN_EXE_arena"));
+    check.args("schema --lang typescript --out page/src/generated --frozen".split(' '));
+    let ended = check.output().unwrap();
+    assert!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr));
 }

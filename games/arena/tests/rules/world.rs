@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use gamegrid_arena::{
     Arena, Player, State,
-    wire::{Command, Controls},
+    wire::{COMMAND, Command, Controls},
 };
 use gamegrid_world::{
     Assets, Input, Key, Pos, Reference, RulesExt,
@@ -19,13 +19,21 @@ pub struct World {
     reference: Reference<Arena>,
     journal: TickJournal,
     parked: BTreeMap<Key, Arrival>,
+    /// How many letters each key has been sent.
+    letters: BTreeMap<Key, u64>,
 }
 
 impl World {
     pub fn new() -> Self {
         let model = Model::load(&Assets::new()).unwrap();
         let reference = Reference::new(model.clone(), 1, &Snapshot::default()).unwrap();
-        Self { model, reference, journal: TickJournal::default(), parked: BTreeMap::new() }
+        Self {
+            model,
+            reference,
+            journal: TickJournal::default(),
+            parked: BTreeMap::new(),
+            letters: BTreeMap::new(),
+        }
     }
 
     /// Creates the entity of `name`, at `pos` if one is given, and has it read `letter`.
@@ -46,13 +54,13 @@ impl World {
     }
 
     pub fn mail(&mut self, name: &str, letter: Letter) {
-        let mail = |keyed: &Keyed| Mail { seq: keyed.mail_seq + 1, unix_ms: 0, letter };
-        if let Some(mut arrival) = self.parked.remove(&key(name)) {
-            arrival.mail.push(mail(arrival.keyed.as_ref().unwrap()));
-            self.journal.arrivals.push(arrival);
-        } else {
-            let item = Item::Mail(mail(self.entity(name).keyed.as_ref().unwrap()));
-            self.journal.offers.push(Offer { to: key(name).id(), item });
+        let (to, count) = (key(name).id(), self.letters.entry(key(name)).or_default());
+        *count += 1;
+        let mail = Mail { seq: *count, unix_ms: 0, letter };
+        self.journal.arrivals.extend(self.parked.remove(&key(name)));
+        match self.journal.arrivals.iter_mut().find(|arrival| arrival.id == to) {
+            Some(arrival) => arrival.mail.push(mail),
+            None => self.journal.offers.push(Offer { to, item: Item::Mail(mail) }),
         }
     }
 
@@ -66,7 +74,7 @@ impl World {
     }
 
     pub fn hold(&mut self, name: &str, walk: (i8, i8), aim: (i8, i8), fire: bool) {
-        self.input(name, Command::Hold(Controls { walk, aim, fire }).encode());
+        self.input(name, COMMAND.encode(&Command::Hold(Controls { walk, aim, fire })));
     }
 
     pub fn run(&mut self, ticks: u64) {
@@ -113,7 +121,7 @@ impl World {
         match output {
             OutputKind::Post { to, from, msg, .. } => {
                 let letter = Letter::Post { from, msg };
-                if self.parked.contains_key(&to) || self.reference.entity(to.id()).is_some() {
+                if self.letters.contains_key(&to) {
                     self.mail(to.as_str(), letter);
                 } else {
                     self.create(to.as_str(), None, letter);

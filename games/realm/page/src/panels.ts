@@ -1,85 +1,73 @@
-/** The panels around the stage. */
+/** The panels that show the hero's state. */
 
-import { type Command, GOODS, type Goods, type PlayerLook, type Sheet } from "./wire.js";
+import type { Entity } from "@gamegrid/client";
+import { box, element, isolated, write } from "../../../shared/page/src/dom.js";
+import { countdown } from "../../../shared/page/src/time.js";
+import type { Companion, GameClient, Sheet } from "./generated/schema.js";
+import { describe, whereabouts } from "./words.js";
 
-const MAX_LOG_LINES = 100;
+const SHOP_RADIUS = 400;
 
-export function element<T extends HTMLElement>(id: string, type: new () => T): T {
-  const found = document.getElementById(id);
-  if (!(found instanceof type)) throw new Error(`the page has no ${type.name} "${id}"`);
-  return found;
-}
-
-export function log(channel: "local" | "party" | "global" | "game", text: string): void {
-  const list = element("log", HTMLOListElement);
-  list.append(
-    Object.assign(document.createElement("li"), { className: channel, textContent: text }),
-  );
-  if (list.childElementCount > MAX_LOG_LINES) list.firstElementChild?.remove();
-  list.scrollTop = list.scrollHeight;
-}
-
-export function write(id: string, text: string): void {
-  const target = element(id, HTMLElement);
-  if (target.textContent !== text) target.textContent = text;
-}
-
-export function showHero(look: PlayerLook, { goods, party, trade }: Sheet, atShop: boolean): void {
-  element("name", HTMLInputElement).placeholder = look.name;
+export function showPanels(client: GameClient): void {
+  const { me, parts } = client;
+  const [look, sheet] = [parts.look.of(me), parts.sheet.of(me)];
+  if (!me || look?.type !== "player" || !sheet) return;
   element("health", HTMLProgressElement).value = look.health;
-  element("hide", HTMLButtonElement).ariaPressed = String(look.hidden);
-  element("dismount", HTMLButtonElement).disabled = !look.riding;
-  element("drink", HTMLButtonElement).disabled = goods.potions === 0;
-  element("shop", HTMLElement).hidden = !atShop;
-  write("goods", describe(goods));
-  write("roster", party?.[1].join(", ") ?? "");
-  element("trade", HTMLElement).hidden = !trade;
-  if (!trade) return;
-  write("trade-title", trade.paid ? "Waiting for the trade" : `${trade.proposer} offers a trade`);
-  write("trade-terms", `You give ${describe(trade.give)}, and get ${describe(trade.get)}.`);
-  element("accept", HTMLButtonElement).hidden = trade.paid;
+  button("hide").ariaPressed = String(look.hidden);
+  button("dismount").disabled = !look.riding;
+  button("drink").disabled = sheet.goods.potions === 0n;
+  write("goods", describe(sheet.goods));
+  write("dungeon", dungeonNews(client, sheet));
+  showRoster(client, me, sheet);
+  showShop(client, me, sheet);
+  showTrade(client, sheet);
 }
 
-/** Sets up the form for offers, and returns the function that opens it for a partner. */
-export function offerForm(send: (command: Command) => void): (id: string, name: string) => void {
-  const form = element("offer", HTMLFormElement);
-  for (const good of GOODS) {
-    const field = (side: string) =>
-      Object.assign(document.createElement("input"), {
-        id: `${side}-${good}`,
-        ariaLabel: `${side} ${good}`,
-        type: "number",
-        min: "0",
-        max: "1000000000",
-        placeholder: "0",
-      });
-    element("amounts", HTMLElement).append(good, field("give"), field("want"));
-  }
-  const amounts = (side: string) =>
-    Object.fromEntries(
-      GOODS.map((good) => [good, Number(element(`${side}-${good}`, HTMLInputElement).value)]),
-    ) as Goods;
-  let to = "";
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    send({ do: "offer", to, give: amounts("give"), want: amounts("want") });
-    form.hidden = true;
-  });
-  element("offer-close", HTMLButtonElement).addEventListener("click", () => (form.hidden = true));
-  return (id, name) => {
-    to = id;
-    write("offer-title", `Trade with ${name}`);
-    form.reset();
-    form.hidden = false;
+function dungeonNews(client: GameClient, { knocking, dungeonClosesAt }: Sheet): string {
+  if (dungeonClosesAt !== null)
+    return `The dungeon closes in ${countdown(client, dungeonClosesAt)}.`;
+  return knocking ? "Entering the dungeon…" : "";
+}
+
+function showRoster(client: GameClient, me: Entity, { party }: Sheet): void {
+  const placeOf = ({ position }: Entity) => ({ ...position, layer: client.layer });
+  // The party's word on where a member is can be a few steps old.
+  const locate = ({ id, place }: Companion) => {
+    const inView = id === null ? undefined : client.entities.get(id);
+    const at = inView ? placeOf(inView) : place;
+    if (id === me.id) return "you";
+    return at ? whereabouts(placeOf(me), at) : "";
   };
+  const rows = party?.members.map((member) => [member.name, locate(member)] as const) ?? [];
+  if (party && rows.length === 0) rows.push([party.name, "joining…"]);
+  const list = box("roster");
+  if (list.textContent === rows.flat().join("")) return;
+  list.replaceChildren();
+  for (const [name, place] of rows)
+    list.appendChild(document.createElement("li")).append(isolated(name), place);
 }
 
-function describe(goods: Goods): string {
-  const amount = (good: keyof Goods) =>
-    `${goods[good]} ${goods[good] === 1 ? good.replace(/s$/, "") : good}`;
-  return (
-    GOODS.filter((good) => goods[good] > 0)
-      .map(amount)
-      .join(", ") || "nothing"
+function showShop(client: GameClient, { position: { x, y } }: Entity, { order }: Sheet): void {
+  const isShopNear = (it: Entity) =>
+    client.parts.look.of(it)?.type === "shop" &&
+    Math.hypot(it.position.x - x, it.position.y - y) <= SHOP_RADIUS;
+  box("shop").hidden = !order && ![...client.entities.values()].some(isShopNear);
+  write("order", order ? `Waiting for your ${order}…` : "");
+  for (const id of ["buy-potion", "buy-sword"]) button(id).disabled = order !== null;
+}
+
+function showTrade(client: GameClient, { trade }: Sheet): void {
+  box("trade").hidden = !trade;
+  if (!trade) return;
+  write(
+    "trade-title",
+    trade.paid ? "Waiting for the other side" : `${trade.proposer} offers a trade`,
   );
+  write("trade-terms", `You give ${describe(trade.give)}, and get ${describe(trade.get)}.`);
+  write("trade-time", `The offer runs out in ${countdown(client, trade.expiresAt)}.`);
+  button("accept").hidden = trade.paid;
+}
+
+function button(id: string): HTMLButtonElement {
+  return element(id, HTMLButtonElement);
 }

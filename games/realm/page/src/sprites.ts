@@ -1,6 +1,7 @@
 /** Tiles and figures, drawn around the origin in the world's units. */
 
-import { BLOCKED, type Breed, DECORATED, type Look, TILE } from "./wire.js";
+import type { Breed, Look } from "./generated/schema.js";
+import { BLOCKED, DECORATED, TILE } from "./ground.js";
 
 export type Pen = CanvasRenderingContext2D;
 
@@ -37,7 +38,7 @@ export function drawTile(pen: Pen, x: number, y: number, flags: number, indoors:
 
 export function drawFigure(pen: Pen, look: Look, id: string, nowMs: number): void {
   oval(pen, "#0003", 0, 28, 34, 12);
-  switch (look.kind) {
+  switch (look.type) {
     case "player":
       if (look.riding) pen.translate(0, -36);
       if (look.health === 0) pen.rotate(Math.PI / 2);
@@ -71,15 +72,15 @@ export function drawFigure(pen: Pen, look: Look, id: string, nowMs: number): voi
     case "gate":
     case "exit":
       box(pen, "#77757d", -52, -65, 104, 100);
-      oval(pen, look.kind === "gate" ? "#14121a" : "#f7ecb5", 0, -18, 30, 30);
-      box(pen, look.kind === "gate" ? "#14121a" : "#f7ecb5", -30, -18, 60, 53);
+      oval(pen, look.type === "gate" ? "#14121a" : "#f7ecb5", 0, -18, 30, 30);
+      box(pen, look.type === "gate" ? "#14121a" : "#f7ecb5", -30, -18, 60, 53);
   }
 }
 
 /** How far above its position a figure's head ends. */
 export function heightOf(look: Look): number {
-  if (look.kind === "monster") return BREEDS[look.breed].size + 25;
-  return look.kind === "player" && !look.riding ? 58 : 92;
+  if (look.type === "monster") return BREEDS[look.breed].size + 25;
+  return look.type === "player" && !look.riding ? 58 : 92;
 }
 
 export function box(
@@ -92,17 +93,6 @@ export function box(
 ): void {
   pen.fillStyle = colour;
   pen.fillRect(x, y, width, height);
-}
-
-export function caption(pen: Pen, colour: string, text: string, x: number, y: number): void {
-  pen.font = "600 28px system-ui, sans-serif";
-  pen.textAlign = "center";
-  pen.lineJoin = "round";
-  pen.lineWidth = 6;
-  pen.strokeStyle = "#000b";
-  pen.strokeText(text, x, y, 900);
-  pen.fillStyle = colour;
-  pen.fillText(text, x, y, 900);
 }
 
 function drawMonster(pen: Pen, breed: Breed, nowMs: number): void {

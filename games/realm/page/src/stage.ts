@@ -1,8 +1,11 @@
 /** Draws the world around the player, and finds what is under the pointer. */
 
-import type { Client, Entity } from "@gamegrid/client";
-import { box, caption, drawFigure, drawTile, heightOf, type Pen } from "./sprites.js";
-import { type Look, lookOf, type Point, speechOf, terrainOf, TILE } from "./wire.js";
+import type { Entity } from "@gamegrid/client";
+import { Lettering } from "../../../shared/page/src/lettering.js";
+import type { GameClient, Look } from "./generated/schema.js";
+import { flagsAt, type Point, TILE } from "./ground.js";
+import { Labels } from "./labels.js";
+import { drawFigure, drawTile, type Pen } from "./sprites.js";
 
 export interface Figure {
   readonly entity: Entity;
@@ -14,23 +17,19 @@ const FLOAT_MS = 800;
 /** Further ones are not shown, as while the tab is hidden and nothing is drawn. */
 const MAX_FLOATS = 200;
 const PICK_RADIUS = 70;
-const SIGNS: Partial<Record<Look["kind"], string>> = {
-  shop: "Shop",
-  portal: "Portal",
-  gate: "Dungeon",
-  exit: "Way out",
-};
+/** A small screen shows less of the world, so that a figure stays as large as a fingertip. */
+const MIN_SCALE = 0.4;
 
 export class Stage {
   readonly #canvas: HTMLCanvasElement;
-  readonly #client: Client;
+  readonly #client: GameClient;
   #centre: Point = { x: 0, y: 0 };
   /** CSS pixels to a unit of the world. */
   #scale = 1;
   #figures: Figure[] = [];
   #floats: { text: string; colour: string; at: Point; sinceMs: number }[] = [];
 
-  constructor(canvas: HTMLCanvasElement, client: Client) {
+  constructor(canvas: HTMLCanvasElement, client: GameClient) {
     this.#canvas = canvas;
     this.#client = client;
   }
@@ -47,7 +46,7 @@ export class Stage {
     const away = ({ at }: Figure) => Math.hypot(at.x - point.x, at.y - 15 - point.y);
     return this.#figures
       .filter(
-        ({ entity, look }) => entity !== this.#client.me && !(look.kind === "horse" && look.ridden),
+        ({ entity, look }) => entity !== this.#client.me && !(look.type === "horse" && look.ridden),
       )
       .filter((figure) => away(figure) < PICK_RADIUS)
       .sort((a, b) => away(a) - away(b))[0];
@@ -65,32 +64,34 @@ export class Stage {
     if (!pen || !client.me || !client.welcome) return;
     const tick = client.renderTick(nowMs);
     this.#centre = client.me.positionAt(tick);
-    this.#scale = Math.hypot(innerWidth, innerHeight) / (2 * client.welcome.rules.viewRadius);
+    const whole = Math.hypot(innerWidth, innerHeight) / (2 * client.welcome.rules.viewRadius);
+    this.#scale = Math.max(MIN_SCALE, whole);
     this.#aim(pen);
     this.#drawGround(pen, client.me);
 
-    const depth = ({ at, look }: Figure) => at.y + (look.kind === "player" ? 12 : 0);
+    const depth = ({ at, look }: Figure) => at.y + (look.type === "player" ? 12 : 0);
     this.#figures = client
       .entitiesAt(tick)
       .flatMap((entity) => {
-        const look = lookOf(entity);
+        const look = client.parts.look.of(entity);
         return look ? [{ entity, look, at: entity.positionAt(tick) }] : [];
       })
       .sort((a, b) => depth(a) - depth(b));
     for (const { entity, look, at } of this.#figures) {
       pen.save();
       pen.translate(at.x, at.y);
-      if (look.kind === "player" && look.hidden) pen.globalAlpha = 0.4;
+      if (look.type === "player" && look.hidden) pen.globalAlpha = 0.4;
       drawFigure(pen, look, entity.id, nowMs);
       pen.restore();
     }
-    for (const figure of this.#figures) label(pen, figure, figure.entity === client.me);
+    const labels = new Labels(pen, new Lettering(pen, 1 / this.#scale), client);
+    for (const figure of this.#figures) labels.drawOver(figure);
 
     this.#floats = this.#floats.filter(({ sinceMs }) => nowMs - sinceMs < FLOAT_MS);
     for (const { text, colour, at, sinceMs } of this.#floats) {
       const age = Math.max(0, nowMs - sinceMs) / FLOAT_MS;
       pen.globalAlpha = 1 - age * age;
-      caption(pen, colour, text, at.x, at.y - 70 * age);
+      labels.write(text, colour, { x: at.x, y: at.y - 70 * age });
     }
     pen.globalAlpha = 1;
   }
@@ -108,29 +109,16 @@ export class Stage {
   }
 
   #drawGround(pen: Pen, me: Entity): void {
-    const terrain = terrainOf(me);
+    const terrain = this.#client.parts.terrain.of(me) ?? [];
     const span = (centre: number, pixels: number) =>
       [-1, 1].map((side) => Math.floor((centre + (side * pixels) / 2 / this.#scale) / TILE));
     const [left = 0, right = 0] = span(this.#centre.x, innerWidth);
     const [top = 0, bottom = 0] = span(this.#centre.y, innerHeight);
     for (let y = top; y <= bottom; y++) {
       for (let x = left; x <= right; x++) {
-        const flags = terrain(x, y);
+        const flags = flagsAt(terrain, x, y);
         if (flags !== undefined) drawTile(pen, x, y, flags, this.#client.layer !== 0);
       }
     }
   }
-}
-
-function label(pen: Pen, { entity, look, at }: Figure, isMe: boolean): void {
-  const top = at.y - heightOf(look);
-  if (look.kind === "player" || look.kind === "monster") {
-    const share = look.health / (look.kind === "player" ? 100 : look.max_health);
-    box(pen, "#000a", at.x - 35, top - 4, 70, 8);
-    box(pen, look.kind === "player" ? "#6fdc6f" : "#ef5b4f", at.x - 35, top - 4, 70 * share, 8);
-  }
-  const name = look.kind === "player" ? look.name : SIGNS[look.kind];
-  if (name) caption(pen, isMe ? "#ffe08a" : "#f1e9d6", name, at.x, top - 12);
-  const speech = speechOf(entity);
-  if (speech) caption(pen, "#fff", `“${speech.text}”`, at.x, top - 46);
 }

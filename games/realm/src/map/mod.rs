@@ -13,6 +13,8 @@ use gamegrid::{Assets, Error, Pos};
 
 pub use sites::Site;
 
+use crate::wire::Chunk;
+
 /// The side of a tile in units of [`Pos`], whatever its size in pixels.
 pub const TILE: i32 = 100;
 /// The side of the squares in which clients get the terrain.
@@ -101,18 +103,16 @@ impl Map {
         a.layer == b.layer && chunk_of(a) == chunk_of(b)
     }
 
-    /// Nine [terrain parts](crate::wire::part::TERRAIN). A chunk keeps its slot while it is among
-    /// them, so that a step into the next chunk changes only three.
-    pub(crate) fn chunks_around(&self, pos: Pos) -> impl Iterator<Item = (u8, [i32; 18])> {
-        let (column, row) = chunk_of(pos);
-        (0..9).map(move |index| {
-            let (column, row) = (column + index % 3 - 1, row + index / 3 - 1);
-            let numbers = std::array::from_fn(|index| match index {
-                0 => column,
-                1 => row,
-                _ => self.strip(pos.layer, column, row * CHUNK_TILES + index as i32 - 2) as i32,
-            });
-            ((column.rem_euclid(3) + 3 * row.rem_euclid(3)) as u8, numbers)
+    /// A chunk keeps its slot while it is among the nine, so that a step into the next chunk
+    /// changes only three.
+    pub(crate) fn chunks_around(&self, pos: Pos) -> [Chunk; 9] {
+        let in_slot = |slot: i32, middle: i32| middle - 1 + (slot - middle + 1).rem_euclid(3);
+        let middle = chunk_of(pos);
+        std::array::from_fn(|slot| {
+            let (column, row) =
+                (in_slot(slot as i32, middle.0), in_slot(slot as i32 / 3, middle.1));
+            let strip = |index| self.strip(pos.layer, column, row * CHUNK_TILES + index as i32);
+            Chunk { column, row, strips: std::array::from_fn(strip) }
         })
     }
 

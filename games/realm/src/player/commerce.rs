@@ -1,11 +1,11 @@
 //! A player's side of trades and purchases.
 
-use gamegrid::{CallId, Key};
+use gamegrid::{CallId, EntityId, Key};
 use serde::{Deserialize, Serialize};
 
 use super::Player;
 use crate::{
-    Ctx, Deed, Fixture, Goods, Item, Msg, Public, Terms, keys,
+    Ctx, Deed, Escrow, Fixture, Goods, Item, Msg, Public, Terms, keys,
     wire::{self, Purchase, Trade},
 };
 
@@ -20,7 +20,7 @@ pub(super) struct Deal {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Order {
     call: CallId,
-    item: Item,
+    pub item: Item,
     paid: Goods,
 }
 
@@ -31,8 +31,8 @@ impl Player {
         self.goods + self.order.as_ref().map_or(Goods::NONE, |order| order.paid)
     }
 
-    pub(super) fn offer(&mut self, to: &str, give: Goods, want: Goods, cx: &mut Ctx<'_>) {
-        let found = to.parse().ok().filter(|id| *id != cx.id()).and_then(|id| cx.get(id));
+    pub(super) fn offer(&mut self, to: EntityId, give: Goods, want: Goods, cx: &mut Ctx<'_>) {
+        let found = cx.get(to).filter(|_| to != cx.id());
         let Some(Public::Player { key: partner, .. }) = found.map(|found| found.public) else {
             return self.tell("That player is not near.", cx);
         };
@@ -44,19 +44,26 @@ impl Player {
         self.deals += 1;
         let (escrow, name) = (keys::escrow(cx.id(), self.deals), self.name.clone());
         let (proposer, partner) = (self.key.clone(), partner.clone());
-        let terms = Terms { proposer, proposer_name: name.clone(), partner, give, want };
+        let expires_at = cx.tick() + Escrow::OPEN_TICKS;
+        let terms =
+            Terms { proposer, proposer_name: name.clone(), partner, give, want, expires_at };
         cx.post(&escrow, Msg::Open(terms));
-        let trade = Trade { number: self.deals, proposer: name, give, get: want, paid: true };
+        let trade =
+            Trade { number: self.deals, proposer: name, give, get: want, paid: true, expires_at };
         (self.deal, self.hidden) = (Some(Deal { escrow, trade }), false);
     }
 
     pub(super) fn consider(&mut self, escrow: &Key, terms: &Terms, cx: &mut Ctx<'_>) {
+        if self.deal.is_some() {
+            cx.post(&terms.proposer, Msg::Busy { name: self.name.clone() });
+        }
         if self.deal.is_some() || !self.is_active() {
             return cx.post(escrow, Msg::Cancel);
         }
         self.deals += 1;
         let (number, proposer) = (self.deals, terms.proposer_name.clone());
-        let trade = Trade { number, proposer, give: terms.want, get: terms.give, paid: false };
+        let Terms { want: give, give: get, expires_at, .. } = *terms;
+        let trade = Trade { number, proposer, give, get, paid: false, expires_at };
         self.deal = Some(Deal { escrow: escrow.clone(), trade });
     }
 
@@ -80,9 +87,13 @@ impl Player {
 
     pub(super) fn settle(&mut self, escrow: &Key, goods: Goods, swapped: bool, cx: &Ctx<'_>) {
         self.goods += goods;
-        if self.deal.take_if(|deal| deal.escrow == *escrow).is_some() || swapped {
-            self.tell(if swapped { "The trade is done." } else { "The trade is off." }, cx);
-        }
+        let news = match self.deal.take_if(|deal| deal.escrow == *escrow) {
+            _ if swapped => "The trade is done.",
+            Some(deal) if cx.tick() >= deal.trade.expires_at => "The offer has run out.",
+            Some(_) => "The trade is off.",
+            None => return,
+        };
+        self.tell(news, cx);
     }
 
     pub(super) fn buy(&mut self, item: Item, cx: &mut Ctx<'_>) {
@@ -95,7 +106,8 @@ impl Player {
             self.tell("You do not have enough gold.", cx);
         } else {
             let purchase = Purchase { player: self.key.to_string(), item, gold: paid.gold };
-            let call = cx.call(wire::SHOP_SERVICE, wire::json(&purchase));
+            let request = serde_json::to_vec(&purchase).expect("a purchase is plain JSON");
+            let call = cx.call(wire::SHOP_SERVICE, request);
             self.order = Some(Order { call, item, paid });
         }
     }

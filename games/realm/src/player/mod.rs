@@ -4,7 +4,7 @@ mod commerce;
 mod errand;
 mod social;
 
-use gamegrid::{Audience, EntityId, Event, Key, Pos, Tick, View};
+use gamegrid::{Audience, EntityId, Event, Key, Pos, Shared, Tick, View};
 use serde::{Deserialize, Serialize};
 
 use self::{
@@ -14,9 +14,10 @@ use self::{
 };
 use crate::{
     Books, Ctx, Deed, Goods, Item, Msg, Public, SECOND,
+    feed::Feed,
     map::{Map, Site},
     walker::Walker,
-    wire::{self, Blow, Command, Look, MAX_NAME_CHARS, Sheet, Speech, part},
+    wire::{self, Blow, Command, Look, MAX_NAME_CHARS, Sheet},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,7 +25,8 @@ pub struct Player {
     pub name: String,
     pub health: u32,
     pub goods: Goods,
-    pub books: Books,
+    /// A walk changes the player in every tick, and this seldom, so it is not copied or hashed anew.
+    pub books: Shared<Books>,
     pub hidden: bool,
     pub mount: Option<EntityId>,
     key: Key,
@@ -47,13 +49,17 @@ pub struct Player {
     deals: u64,
     order: Option<Order>,
     party: Option<Membership>,
+    /// When it has all its lines of chat to spend again.
     speaks_at: Tick,
-    speech: Option<Speech>,
-    notice: Option<Speech>,
+    #[serde(default)]
+    said: Feed,
+    #[serde(default)]
+    unsaid: Feed,
+    #[serde(default)]
+    notices: Feed,
 }
 
 const REVIVE_TICKS: Tick = 3 * SECOND;
-const SPEECH_TICKS: Tick = 6 * SECOND;
 const POTION_HEALTH: u32 = 60;
 
 impl Player {
@@ -68,7 +74,7 @@ impl Player {
             name: format!("Hero {:.4}", key.id().to_string()),
             health: Self::MAX_HEALTH,
             goods: Self::PURSE,
-            books: Books { minted: Self::PURSE, ..Books::default() },
+            books: Shared::new(Books { minted: Self::PURSE, ..Books::default() }),
             hidden: false,
             mount: None,
             key,
@@ -87,8 +93,9 @@ impl Player {
             order: None,
             party: None,
             speaks_at: 0,
-            speech: None,
-            notice: None,
+            said: Feed::default(),
+            unsaid: Feed::default(),
+            notices: Feed::default(),
         }
     }
 
@@ -97,8 +104,11 @@ impl Player {
             self.handle(event, cx);
         }
         let now = cx.tick();
-        self.speech.take_if(|speech| now >= speech.tick + SPEECH_TICKS);
+        for feed in [&mut self.said, &mut self.unsaid, &mut self.notices] {
+            feed.expire(now);
+        }
         if self.visit.is_some_and(|(closes_at, _)| now >= closes_at) {
+            self.tell("The dungeon has closed.", cx);
             self.leave_dungeon();
         }
         // A wall can appear under a player when the world restarts with another map.
@@ -109,6 +119,7 @@ impl Player {
         if self.is_active() && self.leaving_for.is_none() {
             self.run_errand(map, cx);
         }
+        let reports_at = self.report_to_party(cx);
 
         if let Some(to) = self.leaving_for.take() {
             self.halt();
@@ -116,7 +127,7 @@ impl Player {
         } else if !self.online {
             cx.park();
         } else if self.errand.is_none() && self.mount.is_none() {
-            cx.sleep_until(self.next_deadline());
+            cx.sleep_until(self.next_deadline(reports_at));
         }
         if !Map::same_chunk(self.vantage, cx.pos()) {
             self.vantage = cx.pos();
@@ -137,30 +148,38 @@ impl Player {
             return;
         }
         let party = self.party_topic();
-        let audience = match (self.hidden, party) {
+        let audience = match (self.hidden, &party) {
             (false, _) => Audience::Everyone,
             (true, Some(topic)) => Audience::Topic(topic),
             (true, None) => Audience::Owner,
         };
         let (name, health, hidden) = (self.name.clone(), self.health, self.hidden);
-        let look = Look::Player { name, health, hidden, riding: self.mount.is_some() };
-        out.json(part::LOOK, audience, &look);
-        if let Some(speech) = self.speech.as_ref().filter(|_| !self.hidden) {
-            out.json(part::SPEECH, Audience::Within(Self::EARSHOT), speech);
+        let (riding, trading) = (self.mount.is_some(), self.deal.is_some());
+        let look = Look::Player { name, health, hidden, riding, trading };
+        out.put(wire::LOOK, audience, &look);
+        let listeners = if hidden { Audience::Owner } else { Audience::Within(Self::EARSHOT) };
+        for (part, audience, feed) in [
+            (wire::SPEECH, listeners, &self.said),
+            (wire::UNSAID, Audience::Owner, &self.unsaid),
+            (wire::NOTICES, Audience::Owner, &self.notices),
+        ] {
+            if !feed.lines.is_empty() {
+                out.put(part, audience, &feed.lines);
+            }
         }
         let sheet = Sheet {
             goods: self.goods,
             trade: self.deal.as_ref().map(|deal| deal.trade.clone()),
-            party: self.party.as_ref().map(|party| (party.name.clone(), party.roster.clone())),
-            notice: self.notice.clone(),
+            order: self.order.as_ref().map(|order| order.item),
+            party: self.party.as_ref().map(Membership::roster),
+            knocking: self.knocking.is_some(),
+            dungeon_closes_at: self.visit.map(|(closes_at, _)| closes_at),
             busy: self.errand.is_some(),
         };
-        out.json(part::SHEET, Audience::Owner, &sheet);
-        for (slot, numbers) in map.chunks_around(self.vantage) {
-            out.numbers(part::TERRAIN + slot, Audience::Owner, &numbers);
-        }
-        out.subscribe(wire::GLOBAL_TOPIC);
-        if let Some(topic) = party {
+        out.put(wire::SHEET, Audience::Owner, &sheet);
+        out.put(wire::TERRAIN, Audience::Owner, &map.chunks_around(self.vantage));
+        out.subscribe(wire::CHAT.name());
+        if let Some(topic) = &party {
             out.subscribe(topic);
         }
     }
@@ -182,7 +201,7 @@ impl Player {
             }
             Event::Input(input) => {
                 let seen = Some(input.seen_tick()).filter(|tick| *tick > 0).unwrap_or(cx.tick());
-                if let Some(command) = input.json() {
+                if let Some(command) = input.get(wire::COMMAND) {
                     self.obey(command, seen, cx);
                 }
             }
@@ -203,14 +222,14 @@ impl Player {
             _ if !self.is_active() => {}
             Command::Go { x, y } => self.errand = Some(Errand::new(None, x, y, cx)),
             Command::Use { target, x, y } => {
-                self.errand = target.parse().ok().map(|id| Errand::new(Some(id), x, y, cx));
+                self.errand = Some(Errand::new(Some(target), x, y, cx));
             }
             Command::Cleave => self.cleave(seen, cx),
-            Command::Drink => self.drink(),
+            Command::Drink => self.drink(cx),
             Command::Dismount => self.halt(),
             Command::Hide { on } => self.hide(on),
             Command::Buy { item } => self.buy(item, cx),
-            Command::Offer { to, give, want } => self.offer(&to, give, want, cx),
+            Command::Offer { to, give, want } => self.offer(to, give, want, cx),
             Command::Accept { number } => self.accept(number, cx),
             Command::Cancel => self.cancel_trade(cx),
         }
@@ -237,7 +256,10 @@ impl Player {
             (Msg::Settled { goods, swapped }, Some(escrow)) => {
                 self.settle(escrow, *goods, *swapped, cx);
             }
-            (Msg::Roster(names), Some(party)) => self.hear_from_party(party, Some(names), cx),
+            (Msg::Busy { name }, _) => {
+                self.tell(&format!("{name} is busy with another trade."), cx);
+            }
+            (Msg::Roster(members), Some(party)) => self.hear_from_party(party, Some(members), cx),
             (Msg::Refused, Some(party)) => self.hear_from_party(party, None, cx),
             (Msg::Admit { at, until }, Some(dungeon)) => self.enter(dungeon, *at, *until, cx),
             _ => {}
@@ -258,8 +280,12 @@ impl Player {
         self.health = self.health.saturating_sub(damage);
     }
 
-    fn drink(&mut self) {
-        if self.health < Self::MAX_HEALTH && self.goods.take(Item::Potion.one()) {
+    fn drink(&mut self, cx: &Ctx<'_>) {
+        if self.health == Self::MAX_HEALTH {
+            self.tell("You are not hurt.", cx);
+        } else if !self.goods.take(Item::Potion.one()) {
+            self.tell("You have no potion.", cx);
+        } else {
             self.health = Self::MAX_HEALTH.min(self.health + POTION_HEALTH);
             self.books.burned += Item::Potion.one();
             self.books.note(Deed::Drink);
@@ -281,18 +307,21 @@ impl Player {
     }
 
     fn tell(&mut self, text: &str, cx: &Ctx<'_>) {
-        self.notice = Some(Speech { tick: cx.tick(), text: text.into() });
+        self.notices.push(text.into(), cx.tick());
     }
 
     fn is_active(&self) -> bool {
         self.online && self.health > 0
     }
 
-    fn next_deadline(&self) -> Tick {
+    fn next_deadline(&self, reports_at: Option<Tick>) -> Tick {
         let deadlines = [
             (self.health == 0).then_some(self.revives_at),
             self.visit.map(|(closes_at, _)| closes_at),
-            self.speech.as_ref().map(|speech| speech.tick + SPEECH_TICKS),
+            self.said.next_expiry(),
+            self.unsaid.next_expiry(),
+            self.notices.next_expiry(),
+            reports_at,
         ];
         deadlines.into_iter().flatten().min().unwrap_or(Tick::MAX)
     }

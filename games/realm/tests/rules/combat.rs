@@ -4,7 +4,7 @@ use gamegrid::Pos;
 use gamegrid_realm::{
     Breed, Deed, Lair, Player, SECOND, Spawner, State,
     map::{Site, centre_of},
-    wire::{Blow, Chat, Command, Look},
+    wire::{BLOW, Blow, CHAT, COMMAND, Command, Look},
 };
 
 use crate::scene::{Scene, World, field, id};
@@ -38,7 +38,7 @@ fn a_wolf_goes_around_a_wall_to_bite() {
     });
     assert!(world.monsters().iter().any(|(_, pos, _)| pos.x < 3_000));
     let emit = world.take_emits().remove(0);
-    assert_eq!(serde_json::from_slice::<Blow>(&emit.payload).unwrap(), Blow { damage: 6 });
+    assert_eq!(BLOW.decode(&emit.payload), Some(Blow { damage: 6 }));
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn of_players_who_claim_loot_in_one_tick_exactly_one_gets_it() {
     let loot = world.entities().into_iter().find(|it| matches!(it.state, State::Loot(_))).unwrap();
     for name in names {
         world.put(name, loot.pos);
-        world.order(name, Command::Use { target: loot.id.to_string(), x: 0, y: 0 });
+        world.order(name, Command::Use { target: loot.id, x: 0, y: 0 });
     }
     world.run(10);
     assert_eq!(names.iter().filter(|name| world.player(name).goods != Player::PURSE).count(), 1);
@@ -109,7 +109,7 @@ fn a_cleave_hits_a_wolf_where_the_player_saw_it_but_not_long_ago() {
         let (seen, at) = (world.tick(), world.live(wolf).unwrap().pos);
         world.run(age);
         world.put("ada", at.offset(-190, 0));
-        let cleave = serde_json::to_vec(&Command::Cleave).unwrap();
+        let cleave = COMMAND.encode(&Command::Cleave);
         world.input_seen_at("ada", cleave, seen + age - lag);
         world.run(2);
         world.monsters().into_iter().find(|it| it.0 == wolf).unwrap().2.health
@@ -151,8 +151,8 @@ fn the_boss_rises_by_the_wall_clock_and_only_when_it_is_dead() {
     let period = Duration::from_millis(Lair::PERIOD_MS);
     world.run_until(31 * SECOND, |world| count(world, Breed::Dragon) == 1);
     assert!(world.unix_ms() % Lair::PERIOD_MS <= 50);
-    let news: Chat = serde_json::from_slice(&world.take_publications()[0].payload).unwrap();
-    assert_eq!(news.text, "The dragon has risen.");
+    let news = world.take_publications().remove(0);
+    assert_eq!(CHAT.decode(&news.topic, &news.payload).unwrap().text, "The dragon has risen.");
     world.advance_clock(period * 10);
     world.run(10);
     assert_eq!(count(&world, Breed::Dragon), 1);

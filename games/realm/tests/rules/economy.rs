@@ -2,7 +2,7 @@ use gamegrid::Pos;
 use gamegrid_realm::{
     Deed, Goods, Item, Player, SECOND, State, audit,
     bot::{Adventurer, Move, Sight},
-    wire::{Command, Purchase, part},
+    wire::{self, Command, Purchase},
 };
 
 use crate::scene::{Scene, World, field, id};
@@ -22,9 +22,11 @@ fn an_approved_purchase_burns_gold_and_mints_the_item() {
         ("shop", purchase)
     );
     assert_eq!((world.player("ada").goods.gold, world.audited().held.gold), (5, 65));
+    assert_eq!(world.sheet("ada").order, Some(Item::Sword));
     world.reply(call, Ok(b""));
     world.run(1);
     assert_eq!(world.player("ada").goods, Goods { gold: 5, swords: 1, ..Player::PURSE });
+    assert_eq!(world.sheet("ada").order, None);
     assert_eq!(world.audited().books.burned, Goods::gold(60));
 }
 
@@ -118,8 +120,7 @@ fn sight(world: &World, name: &str, goal: Pos) -> Option<Sight> {
     let mut view = world.view(name);
     let me = view.remove(&id(name))?;
     assert!(world.game().map.is_open(me.pos), "{name} is in a wall");
-    let around =
-        view.iter().filter_map(|(id, it)| Some((id.to_string(), it.pos, it.json(part::LOOK)?)));
-    let (around, sheet) = (around.collect(), me.json(part::SHEET)?);
-    Some(Sight { pos: me.pos, goal, me: me.json(part::LOOK)?, sheet, around })
+    let around = view.iter().filter_map(|(id, it)| Some((*id, it.pos, it.get(wire::LOOK)?)));
+    let (around, sheet) = (around.collect(), me.get(wire::SHEET)?);
+    Some(Sight { pos: me.pos, goal, me: me.get(wire::LOOK)?, sheet, around })
 }

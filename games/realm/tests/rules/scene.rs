@@ -1,10 +1,10 @@
 //! Small worlds for the tests to play in.
 
-use gamegrid::{Assets, EntityId, Key, Pos, testing::TestWorld};
+use gamegrid::{Assets, EntityId, Key, PartType, Pos, testing::TestWorld};
 use gamegrid_realm::{
     Audit, Monster, Player, Realm, State, audit,
     map::centre_of,
-    wire::{Command, Look, Sheet, part},
+    wire::{self, Command, Line, Look, Sheet},
 };
 
 pub type World = TestWorld<Realm>;
@@ -63,6 +63,9 @@ pub trait Scene {
     fn party_up(&mut self, name: &str, members: &[&str]);
     fn player(&self, key: &str) -> Player;
     fn sheet(&self, key: &str) -> Sheet;
+    /// The texts of a list of lines of `speaker`, as `listener` has them.
+    fn lines(&self, listener: &str, speaker: &str, part: PartType<Vec<Line>>) -> Vec<String>;
+    fn notices(&self, key: &str) -> Vec<String>;
     fn monsters(&self) -> Vec<(EntityId, Pos, Monster)>;
     /// It asserts that the books balance.
     fn audited(&self) -> Audit;
@@ -74,14 +77,14 @@ impl Scene for World {
     }
 
     fn order(&mut self, key: &str, command: Command) {
-        self.input_json(key, &command);
+        self.input(key, wire::COMMAND.encode(&command));
     }
 
     fn visit(&mut self, key: &str, wanted: impl Fn(&Look) -> bool) -> EntityId {
         let seen = self.view(key).into_iter();
-        let seen = seen.filter(|(_, it)| it.json(part::LOOK).is_some_and(|look| wanted(&look)));
+        let seen = seen.filter(|(_, it)| it.get(wire::LOOK).is_some_and(|look| wanted(&look)));
         let (id, it) = seen.min_by_key(|(_, it)| it.pos.distance_squared(self.pos(key))).unwrap();
-        self.order(key, Command::Use { target: id.to_string(), x: it.pos.x, y: it.pos.y });
+        self.order(key, Command::Use { target: id, x: it.pos.x, y: it.pos.y });
         self.run(1);
         id
     }
@@ -101,7 +104,16 @@ impl Scene for World {
     }
 
     fn sheet(&self, key: &str) -> Sheet {
-        self.view(key)[&id(key)].json(part::SHEET).unwrap()
+        self.view(key)[&id(key)].get(wire::SHEET).unwrap()
+    }
+
+    fn lines(&self, listener: &str, speaker: &str, part: PartType<Vec<Line>>) -> Vec<String> {
+        let lines = self.view(listener)[&id(speaker)].get(part);
+        lines.into_iter().flatten().map(|line| line.text).collect()
+    }
+
+    fn notices(&self, key: &str) -> Vec<String> {
+        self.lines(key, key, wire::NOTICES)
     }
 
     fn monsters(&self) -> Vec<(EntityId, Pos, Monster)> {

@@ -1,4 +1,7 @@
-use gamegrid_realm::{Deed, Goods, Item, Player, SECOND, State, wire::Command};
+use gamegrid_realm::{
+    Deed, Escrow, Goods, Item, Player, State,
+    wire::{self, Command, Look},
+};
 
 use crate::scene::{Scene, World, field, id};
 
@@ -7,7 +10,7 @@ const NEW: [Goods; 2] =
     [Goods { gold: 30, potions: 3, ..Goods::NONE }, Goods { gold: 70, potions: 1, ..Goods::NONE }];
 
 fn offer(to: &str) -> Command {
-    Command::Offer { to: id(to).to_string(), give: Goods::gold(20), want: Item::Potion.one() }
+    Command::Offer { to: id(to), give: Goods::gold(20), want: Item::Potion.one() }
 }
 
 fn goods(world: &World) -> [Goods; 2] {
@@ -64,13 +67,33 @@ fn a_cancel_at_any_tick_of_a_trade_leaves_both_old_or_both_new() {
 #[test]
 fn an_unanswered_offer_expires_and_is_returned() {
     let mut world = field(&["ada", "bob"]);
+    let offered_at = world.tick() + 1;
     world.order("ada", offer("bob"));
     world.run_until(10, |world| invitation(world).is_some());
     assert_eq!(world.player("ada").goods.gold, 30);
     world.order("bob", Command::Accept { number: 99 });
-    world.run(31 * SECOND);
+    let ends = ["ada", "bob"].map(|name| world.sheet(name).trade.unwrap().expires_at);
+    assert_eq!(ends, [offered_at + Escrow::OPEN_TICKS; 2]);
+    world.run(ends[0] - 1 - world.tick());
+    assert!(invitation(&world).is_some());
+    world.run(5);
     assert_eq!((goods(&world), invitation(&world)), (OLD, None));
+    assert_eq!(world.notices("ada"), ["The offer has run out."]);
     assert_eq!(world.audited().count(Deed::TradeCancelled), 1);
+}
+
+#[test]
+fn a_partner_in_another_trade_looks_busy_and_says_so() {
+    let mut world = field(&["ada", "bob", "cy"]);
+    world.order("bob", Command::Rename { name: "Bob".into() });
+    world.order("cy", offer("bob"));
+    world.run_until(10, |world| invitation(world).is_some());
+    let look = world.view("ada")[&id("bob")].get(wire::LOOK);
+    assert!(matches!(look, Some(Look::Player { trading: true, .. })), "{look:?}");
+    world.order("ada", offer("bob"));
+    world.run(20);
+    assert_eq!(world.notices("ada"), ["Bob is busy with another trade.", "The trade is off."]);
+    assert_eq!(goods(&world), OLD);
 }
 
 #[test]
@@ -85,8 +108,8 @@ fn offers_that_cross_cancel_each_other() {
 #[test]
 fn nobody_gives_what_it_does_not_have() {
     let mut world = field(&["ada", "bob"]);
-    let (to, fortune) = (id("bob").to_string(), Goods::gold(u64::MAX));
-    world.order("ada", Command::Offer { to: to.clone(), give: fortune, want: Goods::NONE });
+    let (to, fortune) = (id("bob"), Goods::gold(u64::MAX));
+    world.order("ada", Command::Offer { to, give: fortune, want: Goods::NONE });
     world.order("ada", offer("ada"));
     world.order("ada", Command::Offer { to, give: Goods::NONE, want: fortune });
     world.run_until(10, |world| invitation(world).is_some());

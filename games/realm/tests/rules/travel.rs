@@ -1,8 +1,8 @@
-use gamegrid::Pos;
+use gamegrid::{Pos, testing::Failure};
 use gamegrid_realm::{
     Deed, Dungeon, SECOND,
     map::{Site, centre_of, tile_of},
-    wire::{Command, Look, part},
+    wire::{self, Command, Landmark, Look},
 };
 
 use crate::scene::{Scene, World, field, id};
@@ -19,7 +19,7 @@ fn walk(world: &mut World, to: Pos) {
 }
 
 fn enter_dungeon(world: &mut World, name: &str) -> u32 {
-    world.visit(name, |look| *look == Look::Gate);
+    world.visit(name, |look| *look == Look::Gate { open_ticks: Dungeon::OPEN_TICKS });
     world.run_until(3 * SECOND, |world| world.pos(name).layer != 0);
     world.run(2);
     world.pos(name).layer
@@ -39,13 +39,14 @@ fn a_walk_ends_at_its_goal_or_as_near_as_walls_allow() {
 #[test]
 fn a_portal_leads_to_the_next_and_the_terrain_follows() {
     let mut world = field(&["ada"]);
-    let chunk = |world: &World| world.view("ada")[&id("ada")].numbers(part::TERRAIN + 1);
-    assert_eq!(chunk(&world)[..2], [1, 0]);
-    assert_eq!(chunk(&world)[2 + 10], 0b01_00_01 << 4, "the walls at columns 18 and 20");
-    world.visit("ada", |look| *look == Look::Portal);
+    let chunk = |world: &World| world.view("ada")[&id("ada")].get(wire::TERRAIN).unwrap()[1];
+    assert_eq!((chunk(&world).column, chunk(&world).row), (1, 0));
+    assert_eq!(chunk(&world).strips[10], 0b01_00_01 << 4, "the walls at columns 18 and 20");
+    let to = world.game().map.sites(Site::Portal)[1];
+    world.visit("ada", |look| *look == Look::Portal { to, near: Landmark::Lair });
     world.run(SECOND);
     assert!(world.pos("ada").within(600, world.game().map.sites(Site::Portal)[1]));
-    assert_eq!(chunk(&world)[..2], [if world.pos("ada").x < 4_800 { 1 } else { 4 }, 0]);
+    assert_eq!(chunk(&world).column, if world.pos("ada").x < 4_800 { 1 } else { 4 });
 }
 
 #[test]
@@ -71,7 +72,11 @@ fn a_dungeon_that_closes_leaves_nothing_and_puts_everybody_out() {
     let layers = ["ada", "bob"].map(|name| enter_dungeon(&mut world, name));
     world.order("ada", Command::Hide { on: true });
     world.logout("bob");
-    world.run(Dungeon::OPEN_TICKS + SECOND);
+    let closes_at = world.sheet("ada").dungeon_closes_at.unwrap();
+    world.run(closes_at - 1 - world.tick());
+    assert_eq!(world.pos("ada").layer, layers[0]);
+    world.run(3 * SECOND);
+    assert_eq!(world.notices("ada"), ["The dungeon has closed."]);
     assert_eq!((world.pos("ada").layer, world.pos("bob").layer), (0, layers[1]));
     world.login("bob");
     assert!(world.entities().iter().all(|it| !layers.contains(&it.pos.layer)));
@@ -84,7 +89,7 @@ fn a_horse_takes_one_rider_and_is_under_it_at_every_tick() {
     let stable = world.pos(HORSE);
     for name in ["ada", "bob"] {
         world.put(name, stable.offset(100, 0));
-        world.order(name, Command::Use { target: id(HORSE).to_string(), x: 0, y: 0 });
+        world.order(name, Command::Use { target: id(HORSE), x: 0, y: 0 });
     }
     world.run(5);
     let riders = ["ada", "bob"].into_iter().filter(|name| world.player(name).mount.is_some());
@@ -104,10 +109,15 @@ fn a_horse_takes_one_rider_and_is_under_it_at_every_tick() {
 fn bad_inputs_change_nothing() {
     let mut world = field(&["ada"]);
     let before = (world.pos("ada"), world.sheet("ada"));
+    world.allow_failures();
+    let go = wire::COMMAND.encode(&Command::Go { x: 900, y: 900 });
     world.input("ada", [0xff, 0, 1]);
-    world.input("ada", r#"{"do":"go","x":1e99,"y":0}"#);
-    world.input("ada", r#"{"do":"use","target":"zz","x":0,"y":0}"#);
-    world.input("ada", r#"{"do":"party","name":"a\u0000b"}"#);
+    world.input("ada", &go[..go.len() - 1]);
+    world.order("ada", Command::Party { name: Some("a\0b".into()) });
     world.run(5);
     assert_eq!((world.pos("ada"), world.sheet("ada")), before);
+    assert!(matches!(
+        world.failures()[..],
+        [Failure::DroppedInput { .. }, Failure::DroppedInput { .. }]
+    ));
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
-use gamegrid_cluster::{Cluster, Dev, Process, Signal, alone};
+use gamegrid_cluster::{Cluster, Dev, Process, Signal, alone, root, script};
 
 use crate::{arena, scratch};
 
@@ -25,6 +25,12 @@ fn two_players_in_chromium_fight_across_a_border_and_outlive_their_gateway() {
     let _gateway = cluster.program.start(&format!("gateway --listen {}", gateway.listen));
     browser.wait().success();
     cluster.program.verify(&cluster.postgres.url());
+}
+
+#[test]
+fn a_guest_plays_by_touch_behind_a_proxy() {
+    let _alone = alone();
+    script("tests/browser/arena-phone.ts", &[env!("CARGO_BIN_EXE_e2e-arena")]).wait().success();
 }
 
 #[test]
@@ -76,13 +82,4 @@ fn the_packed_typescript_client_installs_and_imports_with_its_types() {
     run(npm, &line, project);
     run(&root().join("node_modules/.bin/tsc"), "--strict --module nodenext main.ts", project);
     assert_eq!(run(Path::new("node"), "main.js", project), "function -7\n");
-}
-
-fn root() -> &'static Path {
-    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
-}
-
-fn script(path: &str, arguments: &[&str]) -> Process {
-    let mut node = Command::new("node");
-    Process::start(node.current_dir(root()).args(["xtask/web/run.js", path]).args(arguments))
 }

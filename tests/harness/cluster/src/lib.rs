@@ -12,6 +12,8 @@ mod program;
 use std::{
     io::{Read, Write},
     net::TcpStream,
+    path::Path,
+    process::Command,
     sync::{Mutex, MutexGuard, PoisonError},
     thread,
     time::{Duration, Instant},
@@ -31,6 +33,17 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 pub fn alone() -> MutexGuard<'static, ()> {
     static MACHINE: Mutex<()> = Mutex::new(());
     MACHINE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The repository's root.
+pub fn root() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../.."))
+}
+
+/// Starts a TypeScript file in Node.js, in the repository's root.
+pub fn script(path: &str, arguments: &[&str]) -> Process {
+    let mut node = Command::new("node");
+    Process::start(node.current_dir(root()).args(["xtask/web/run.js", path]).args(arguments))
 }
 
 /// Asks `probe` until it has an answer.

@@ -2,7 +2,7 @@
 
 use gamegrid_realm::{
     Goods, Item, Realm, State,
-    wire::{Command, Sheet, part},
+    wire::{self, Command, Sheet},
 };
 use gamegrid_sim::{
     cluster::{Cluster, Habits},
@@ -31,8 +31,7 @@ fn a_crash_at_any_tick_of_a_trade_leaves_both_sides_with_the_new_goods() {
             Cluster::new(model.clone(), Plan::new(model.rules()), Random::new(moment));
         let [ada, bob] = [(); 2].map(|()| cluster.add_client(Habits::STILL));
         cluster.settle_clients().unwrap();
-        let (to, give, want) =
-            (key("player:1").id().to_string(), Goods::gold(20), Item::Potion.one());
+        let (to, give, want) = (key("player:1").id(), Goods::gold(20), Item::Potion.one());
         order(&mut cluster, ada, &Command::Offer { to, give, want });
 
         let (mut tick, mut accepted_at) = (0, None);
@@ -73,11 +72,11 @@ fn a_crash_at_any_tick_of_a_trade_leaves_both_sides_with_the_new_goods() {
 }
 
 fn order(cluster: &mut Cluster<Realm>, client: usize, command: &Command) {
-    cluster.timed_input(client, serde_json::to_vec(command).unwrap());
+    cluster.timed_input(client, wire::COMMAND.encode(command));
 }
 
 fn sheet(cluster: &Cluster<Realm>, client: usize) -> Option<Sheet> {
-    cluster.session(client).me()?.json(part::SHEET)
+    cluster.session(client).me()?.get(wire::SHEET)
 }
 
 fn is_done(cluster: &Cluster<Realm>, clients: [usize; 2]) -> bool {

@@ -1,18 +1,19 @@
 /** Players, bullets and pickups. */
 
+import type { Lettering } from "../../../../shared/page/src/lettering.js";
+import type { Prize, Shot } from "../generated/schema.js";
 import { BODY, type Point } from "../map.js";
-import { type Bullet, FULL_HEALTH, type Player, type Prize } from "../scene.js";
+import { FULL_HEALTH, type Player } from "../scene.js";
 import { type Canvas, circle, color, glow, PRIZE_HUES, TURN } from "./paint.js";
 
-const FONT = "system-ui, sans-serif";
 const HULL = new Path2D(
   "M68 0 L14 30 L-26 58 L-50 46 L-30 16 L-40 0 L-30 -16 L-50 -46 L-26 -58 L14 -30 Z",
 );
 const COCKPIT = new Path2D("M38 0 L2 15 L-12 0 L2 -15 Z");
 const ICONS: Record<Prize, Path2D> = {
-  medkit: new Path2D("M-15 -44 h30 v29 h29 v30 h-29 v29 h-30 v-29 h-29 v-30 h29 Z"),
-  gem: new Path2D("M-26 -34 H26 L46 -10 L0 46 L-46 -10 Z M-46 -10 H46 M-16 -10 L0 46 L16 -10"),
-  overdrive: new Path2D("M14 -54 L-34 10 H-4 L-14 54 L34 -12 H4 Z"),
+  Medkit: new Path2D("M-15 -44 h30 v29 h29 v30 h-29 v29 h-30 v-29 h-29 v-30 h29 Z"),
+  Gem: new Path2D("M-26 -34 H26 L46 -10 L0 46 L-46 -10 Z M-46 -10 H46 M-16 -10 L0 46 L16 -10"),
+  Overdrive: new Path2D("M14 -54 L-34 10 H-4 L-14 54 L34 -12 H4 Z"),
 };
 
 export function drawPlayer(
@@ -32,7 +33,7 @@ export function drawPlayer(
       0,
       0,
       190,
-      player.overdrive ? PRIZE_HUES.overdrive : hue,
+      player.overdrive ? PRIZE_HUES.Overdrive : hue,
       player.overdrive ? 0.9 : 0.42,
     );
   if (own) {
@@ -67,14 +68,17 @@ export function drawPlayer(
 }
 
 /** The name, the health and the speech, which go over everything else. */
-export function drawLabels(canvas: Canvas, player: Player & Point, own: boolean): void {
+export function drawLabels(
+  canvas: Canvas,
+  lettering: Lettering,
+  player: Player & Point,
+  own: boolean,
+): void {
   const { x, y, health, speech } = player;
-  canvas.textAlign = "center";
-  canvas.textBaseline = "middle";
+  const nameHeight = lettering.choose(30);
   if (health > 0 && !own) {
-    canvas.font = `600 30px ${FONT}`;
     canvas.fillStyle = color(player.hue, 85, 0.9);
-    canvas.fillText(player.name, x, y - 104);
+    canvas.fillText(player.name, x, y - 89 - nameHeight / 2);
   }
   if (health > 0 && health < FULL_HEALTH) {
     canvas.fillStyle = "rgb(255 255 255 / 0.18)";
@@ -82,22 +86,30 @@ export function drawLabels(canvas: Canvas, player: Player & Point, own: boolean)
     canvas.fillStyle = color((130 * health) / FULL_HEALTH - 20, 58);
     canvas.fillRect(x - 52, y + 84, (104 * health) / FULL_HEALTH, 11);
   }
-  if (speech) {
-    canvas.font = `600 34px ${FONT}`;
-    const width = Math.min(canvas.measureText(speech.text).width, 1200);
-    canvas.beginPath();
-    canvas.roundRect(x - width / 2 - 22, y - 204, width + 44, 62, 20);
-    canvas.moveTo(x + 14, y - 143);
-    canvas.lineTo(x, y - 126);
-    canvas.lineTo(x - 14, y - 143);
-    canvas.fillStyle = "#eaf2ff";
-    canvas.fill();
-    canvas.fillStyle = "#0a1020";
-    canvas.fillText(speech.text, x, y - 172, width);
-  }
+  if (speech) drawBubble(canvas, lettering, speech, { x, y: y - 96 - nameHeight });
 }
 
-export function drawBullet(canvas: Canvas, { x, y, hue, velocity }: Bullet & Point): void {
+/** `tip` is the point of its tail. */
+function drawBubble(canvas: Canvas, lettering: Lettering, text: string, tip: Point): void {
+  const size = lettering.choose(34);
+  const rows = lettering.rows(text);
+  const width = Math.max(...rows.map((row) => canvas.measureText(row).width)) + 1.3 * size;
+  const height = (1.2 * rows.length + 0.6) * size;
+  const bottom = tip.y - size / 2;
+  canvas.beginPath();
+  canvas.roundRect(tip.x - width / 2, bottom - height, width, height, 0.6 * size);
+  canvas.moveTo(tip.x + 0.4 * size, bottom - 1);
+  canvas.lineTo(tip.x, tip.y);
+  canvas.lineTo(tip.x - 0.4 * size, bottom - 1);
+  canvas.fillStyle = "#eaf2ff";
+  canvas.fill();
+  canvas.fillStyle = "#0a1020";
+  rows.forEach((row, index) => {
+    canvas.fillText(row, tip.x, bottom - height + (0.93 + 1.2 * index) * size);
+  });
+}
+
+export function drawBullet(canvas: Canvas, { x, y, hue, velocity }: Shot & Point): void {
   glow(canvas, x, y, 95, hue, 0.85);
   canvas.lineCap = "round";
   for (const [length, width, lightness, alpha] of [
@@ -107,7 +119,7 @@ export function drawBullet(canvas: Canvas, { x, y, hue, velocity }: Bullet & Poi
   ] as const) {
     canvas.beginPath();
     canvas.moveTo(x, y);
-    canvas.lineTo(x - velocity.x * length, y - velocity.y * length);
+    canvas.lineTo(x - velocity[0] * length, y - velocity[1] * length);
     canvas.lineWidth = width;
     canvas.strokeStyle = color(hue, lightness, alpha);
     canvas.stroke();

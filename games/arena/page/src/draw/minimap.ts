@@ -8,9 +8,9 @@ import { eachTile, hueAt } from "./terrain.js";
 const RANGE = 16 * TILE;
 const WORLD_PIXELS = 72;
 const PAD_HUES: Record<string, number> = {
-  "+": PRIZE_HUES.medkit,
-  "*": PRIZE_HUES.gem,
-  "!": PRIZE_HUES.overdrive,
+  "+": PRIZE_HUES.Medkit,
+  "*": PRIZE_HUES.Gem,
+  "!": PRIZE_HUES.Overdrive,
 };
 
 export class Minimap {

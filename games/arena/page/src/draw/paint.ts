@@ -1,11 +1,11 @@
 /** Colours and brushes that all the drawing shares. */
 
-import type { Prize } from "../scene.js";
+import type { Prize } from "../generated/schema.js";
 
 export type Canvas = CanvasRenderingContext2D;
 
 export const TURN = 2 * Math.PI;
-export const PRIZE_HUES: Record<Prize, number> = { medkit: 145, gem: 45, overdrive: 300 };
+export const PRIZE_HUES: Record<Prize, number> = { Medkit: 145, Gem: 45, Overdrive: 300 };
 
 const GLOW_PIXELS = 96;
 const glows = new Map<number, HTMLCanvasElement>();

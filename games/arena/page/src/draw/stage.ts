@@ -1,5 +1,6 @@
 /** The main canvas: the camera, and the order of the layers. */
 
+import { Lettering } from "../../../../shared/page/src/lettering.js";
 import type { Point } from "../map.js";
 import type { Scene } from "../scene.js";
 import { drawBullet, drawLabels, drawPickup, drawPlayer } from "./actors.js";
@@ -12,6 +13,8 @@ const CORNER_DISTANCE = 2100;
 const JOLT_MS = 280;
 const MAX_PIXEL_RATIO = 2;
 const MIN_PIXEL_RATIO = 0.6;
+/** With fewer pixels than a phone has in CSS, its labels would blur. */
+const MIN_PIXELS = 390 * 844;
 const SLOW_FRAME_MS = 40;
 /** After this many more slow frames than fast ones, the picture gets fewer pixels. */
 const SLOW_FRAMES = 15;
@@ -58,8 +61,9 @@ export class Stage {
     for (const player of others) drawPlayer(canvas, player, false, nowMs);
     drawPlayer(canvas, me, true, nowMs);
     this.effects.draw(canvas, nowMs);
-    for (const player of others) drawLabels(canvas, player, false);
-    drawLabels(canvas, me, true);
+    const lettering = new Lettering(canvas, (2 * view.halfWidth) / innerWidth);
+    for (const player of others) drawLabels(canvas, lettering, player, false);
+    drawLabels(canvas, lettering, me, true);
 
     canvas.resetTransform();
     const { width, height } = canvas.canvas;
@@ -79,7 +83,8 @@ export class Stage {
     this.#slowFrames = Math.max(0, this.#slowFrames + (slow ? 1 : -1));
     if (this.#slowFrames < SLOW_FRAMES) return;
     this.#slowFrames = 0;
-    this.#pixelRatio = Math.max(MIN_PIXEL_RATIO, 0.75 * this.#pixelRatio);
+    const least = Math.max(MIN_PIXEL_RATIO, Math.sqrt(MIN_PIXELS / (innerWidth * innerHeight)));
+    this.#pixelRatio = Math.min(this.#pixelRatio, Math.max(least, 0.75 * this.#pixelRatio));
   }
 
   #look(centre: Point): Viewport {

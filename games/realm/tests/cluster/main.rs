@@ -1,0 +1,4 @@
+//! Realm on real processes.
+
+mod books;
+mod page;

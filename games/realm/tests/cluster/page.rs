@@ -1,0 +1,16 @@
+//! The page, in Chromium.
+
+use gamegrid_cluster::{Program, script};
+
+const REALM: &str = env!("CARGO_BIN_EXE_realm");
+
+#[test]
+fn a_hero_keeps_its_potion_through_a_reload_a_frozen_tab_and_a_restart() {
+    script("tests/browser/realm.ts", &[REALM]).wait().success();
+}
+
+#[test]
+fn the_generated_types_are_current() {
+    let check = "schema --lang typescript --out page/src/generated --frozen";
+    Program::new(REALM).run(check).success();
+}

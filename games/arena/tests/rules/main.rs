@@ -4,9 +4,9 @@ mod world;
 
 use std::collections::BTreeSet;
 
-use gamegrid::testing::TestWorld;
+use gamegrid::{Game, Stored, testing::TestWorld};
 use gamegrid_arena::{
-    Arena, Public, map,
+    Arena, Public, State, map,
     wire::{COMMAND, Command, Controls, NOTICE, Reason, SPEECH},
 };
 use gamegrid_world::{Pos, Tick, journal::Letter};
@@ -253,6 +253,18 @@ fn no_input_makes_a_step_panic() {
         }
     }
     assert_eq!(world.failures(), []);
+}
+
+#[test]
+fn a_player_and_the_beacon_of_version_1_are_read() {
+    let read = |value| Arena.upgrade_state(&Stored::encode(1, &value).unwrap()).unwrap();
+    let player = read(serde_json::json!({"Player": {
+        "name": "Ann", "health": 75, "points": 125, "kills": 1, "deaths": 0, "hue": 30, "online": true,
+        "controls": {"walk": [0, 0], "aim": [1, 0], "fire": false},
+        "loaded_at": 0, "may_seek_at": 0, "speech": [109, "hello"],
+    }}));
+    assert!(matches!(player, State::Player(ann) if ann.points == 125));
+    assert!(matches!(read(serde_json::json!({"Beacon": {"last_fight": OPEN}})), State::Beacon(_)));
 }
 
 #[test]

@@ -9,6 +9,9 @@ import type { Figure } from "./stage.js";
 import { bearing } from "./words.js";
 
 const FULL_HEALTH = 100;
+/** A row that would cover another moves up, by at most this many rows. */
+const MAX_LIFT = 3;
+const ROW_SPACING = 1.15;
 const COLOURS = { own: "#ffe08a", party: "#8fd0ff", other: "#f1e9d6", detail: "#d9ceb4" };
 
 export class Labels {
@@ -16,6 +19,7 @@ export class Labels {
   readonly #lettering: Lettering;
   readonly #client: GameClient;
   readonly #size: number;
+  readonly #rows: (Point & { readonly width: number })[] = [];
 
   /** It sets the pen's font, so make one for each frame. */
   constructor(pen: Pen, lettering: Lettering, client: GameClient) {
@@ -48,8 +52,10 @@ export class Labels {
       [name, this.#colourOf(entity.id)],
       [speech && `“${speech.text}”`, "#fff"],
     ] as const) {
-      for (const row of text ? this.#lettering.rows(text).reverse() : [])
-        this.write(row, colour, { x: at.x, y: (y -= 1.15 * this.#size) });
+      for (const row of text ? this.#lettering.rows(text).reverse() : []) {
+        y = this.#claimRow(row, { x: at.x, y });
+        this.write(row, colour, { x: at.x, y });
+      }
     }
   }
 
@@ -61,6 +67,22 @@ export class Labels {
     pen.strokeText(text, x, y);
     pen.fillStyle = colour;
     pen.fillText(text, x, y);
+  }
+
+  /** Returns the height of the nearest free row above `below`. */
+  #claimRow(text: string, below: Point): number {
+    const height = ROW_SPACING * this.#size;
+    const row = { x: below.x, y: below.y - height, width: this.#pen.measureText(text).width };
+    for (let lifts = 0; lifts < MAX_LIFT; lifts++) {
+      const covered = this.#rows.find(
+        ({ x, y, width }) =>
+          Math.abs(y - row.y) < this.#size && 2 * Math.abs(x - row.x) < width + row.width,
+      );
+      if (!covered) break;
+      row.y = covered.y - height;
+    }
+    this.#rows.push(row);
+    return row.y;
   }
 
   #sign({ look, at }: Figure): [name?: string, detail?: string] {

@@ -16,6 +16,7 @@ const { client } = login;
 const canvas = element("stage", HTMLCanvasElement);
 const stage = new Stage(canvas, client);
 const offer = new OfferForm(client);
+let pressedPlayer: string | undefined;
 
 startChat(client);
 startNames(client, login.saved);
@@ -33,7 +34,11 @@ canvas.addEventListener("pointerdown", (event) => {
   box("help").classList.add("learned");
   if (!entity) send({ type: "go", ...point });
   else send({ type: "use", target: entity.id, x: entity.position.x, y: entity.position.y });
-  if (entity && look?.type === "player") offer.open(entity.id);
+  pressedPlayer = look?.type === "player" ? entity?.id : undefined;
+});
+// Any sooner, and the end of the same tap would land in the form.
+canvas.addEventListener("click", () => {
+  if (pressedPlayer) offer.open(pressedPlayer);
 });
 canvas.addEventListener("pointermove", (event) => {
   canvas.style.cursor = stage.pick(stage.toWorld(event)) ? "pointer" : "";

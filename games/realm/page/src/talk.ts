@@ -1,6 +1,6 @@
 /** The log, and the fields for chat, the hero's name and its party. */
 
-import { element, isolated } from "../../../shared/page/src/dom.js";
+import { box, element, isolated } from "../../../shared/page/src/dom.js";
 import { ChatField, Setting } from "../../../shared/page/src/fields.js";
 import { Heard } from "../../../shared/page/src/heard.js";
 import type { Saved } from "../../../shared/page/src/saved.js";
@@ -32,6 +32,7 @@ export function startChat(client: GameClient): void {
     if (name === null) tell(text);
     else log(party ? "party" : "global", name, text);
   });
+  new ResizeObserver(showNewest).observe(box("log"));
   client.on("gap", () => {
     tell("Some lines of chat may be missing here.");
   });
@@ -69,10 +70,14 @@ function log(channel: Channel, name: string, text: string): void {
 }
 
 function append(className: Channel | "game", ...content: (Node | string)[]): void {
-  const list = element("log", HTMLOListElement);
+  const list = box("log");
   const line = Object.assign(document.createElement("li"), { className });
   line.append(...content);
   list.append(line);
   if (list.childElementCount > MAX_LOG_LINES) list.firstElementChild?.remove();
-  list.scrollTop = list.scrollHeight;
+  showNewest();
+}
+
+function showNewest(): void {
+  box("log").scrollTop = box("log").scrollHeight;
 }

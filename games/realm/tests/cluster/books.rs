@@ -6,7 +6,7 @@ use std::{
     thread,
 };
 
-use gamegrid_cluster::{Program, Signal, faults::Stage, number, wait_for};
+use gamegrid_cluster::{Program, Signal, alone, faults::Stage, number, wait_for};
 use gamegrid_realm::{Audit, Deed, audit};
 use gamegrid_store::{Holding, Mode, Store};
 use gamegrid_world::journal::Letter;
@@ -23,6 +23,7 @@ const DEEDS: [Deed; 6] = [
 
 #[test]
 fn gold_and_items_add_up_after_nodes_and_gateways_are_killed() {
+    let _alone = alone();
     let program = Program::new(env!("CARGO_BIN_EXE_realm"));
     let mut stage =
         Stage::empty(&program.with("GAMEGRID_SERVICE", &format!("shop={}", open_shop())));

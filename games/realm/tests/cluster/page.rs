@@ -1,11 +1,12 @@
 //! The page, in Chromium.
 
-use gamegrid_cluster::{Program, script};
+use gamegrid_cluster::{Program, alone, script};
 
 const REALM: &str = env!("CARGO_BIN_EXE_realm");
 
 #[test]
 fn a_hero_keeps_its_potion_through_a_reload_a_frozen_tab_and_a_restart() {
+    let _alone = alone();
     script("tests/browser/realm.ts", &[REALM]).wait().success();
 }
 

@@ -10,3 +10,4 @@ mod scene;
 mod social;
 mod trade;
 mod travel;
+mod upgrade;

@@ -1,6 +1,5 @@
-use gamegrid::Stored;
 use gamegrid_realm::{
-    Member, Msg, Party, Player, SECOND,
+    Party, Player, SECOND,
     map::centre_of,
     wire::{self, Channel, Chat, Command, Companion},
 };
@@ -64,12 +63,6 @@ fn the_roster_follows_names_and_places() {
         let ada = Companion { name: name.into(), id, place };
         world.run_until(3 * SECOND, |world| world.sheet("bob").party.unwrap().members[0] == ada);
     }
-}
-
-#[test]
-fn a_roster_of_version_1_is_read() {
-    let stored = Stored::encode(1, &serde_json::json!({ "Roster": ["Ada"] })).unwrap();
-    assert_eq!(stored.decode(), Ok(Msg::Roster(vec![Member { name: "Ada".into(), report: None }])));
 }
 
 #[test]

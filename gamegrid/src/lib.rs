@@ -51,7 +51,8 @@ pub use gamegrid_schema::{
     Declaration, Declarations, EmitType, InputType, PartType, RawInputs, TopicType,
 };
 pub use gamegrid_world::{
-    Assets, Audience, Borders, CallId, Ctx, Data, DistanceTier, EntityId, Error, Event, Game,
-    Input, Key, KeyError, LateInput, Level, Login, Near, Neighbor, Pos, Ring, Rules, Shared,
-    Stored, Tick, View, Visibility, WorldValue,
+    Angle, Assets, Attachment, Audience, Borders, CallId, Collider, Ctx, Data, DistanceTier,
+    EntityId, Error, Event, Game, Hit, Input, Key, KeyError, LateInput, Level, Login, Near,
+    Neighbor, Offset, Pos, Ring, Rules, Shape, Shared, Solid, Stored, Tick, View, Visibility,
+    WorldValue,
 };

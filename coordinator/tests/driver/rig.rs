@@ -200,6 +200,7 @@ fn run_zone(
         })),
         checkpoints: Vec::from_iter((steps && span.until == Some(tick + 1)).then_some(last)),
         births: Vec::new(),
+        berths: Vec::new(),
         vote: open.map(|change| Vote::Promise { change: change.id }),
         known_change: 0,
         verdicts: Vec::new(),

@@ -70,6 +70,5 @@ fn a_lookup_takes_only_a_fresh_answer_about_its_entity() {
 
 fn found(id: EntityId, tick: Tick) -> Found {
     let (pos, state) = (Pos::default(), Stored::encode(1, &7).unwrap());
-    let (wake, fresh, keyed, messages, mail) = Default::default();
-    Found { tick, entity: EntityRecord { id, pos, state, wake, fresh, keyed, messages, mail } }
+    Found { tick, entity: EntityRecord::arriving(id, pos, state, None) }
 }

@@ -7,7 +7,7 @@
 
 use bytes::Bytes;
 use gamegrid_world::{
-    EntityId, Key, Pos, Secret, Stored, Tick,
+    Attachment, EntityId, Key, Pos, Secret, Stored, Tick,
     entity::{EntityRecord, MessageRecord, Snapshot},
     globals::Revision,
     journal::{Arrival, Mail, TickJournal},
@@ -44,6 +44,8 @@ pub struct Append {
     pub checkpoints: Vec<Checkpoint>,
     /// What `create` made of the keys in the last answer's `unborn`.
     pub births: Vec<Birth>,
+    /// Those of the last answer's `passengers` whose places are in the zone after the tick `sealed`.
+    pub berths: Vec<(Passenger, Pos)>,
     pub vote: Option<Vote>,
     /// The zone knows the decisions of all changes up to this one.
     pub known_change: u64,
@@ -132,11 +134,21 @@ pub struct Birth {
     pub result: Result<(Pos, Stored), String>,
 }
 
+/// A due key that is to arrive on a carrier. The store does not know where that is, and asks all zones.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Passenger {
+    pub key: Key,
+    pub attachment: Attachment,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answer {
     /// The due rows in the zone's rectangle, now live, and journaled at the append's `sealed`
     /// tick. Only an append that raises `sealed` takes any.
     pub arrivals: Vec<Arrival>,
+    /// The closed instances whose sites are in the rectangle. They are journaled as arrivals are.
+    pub closings: Vec<u32>,
+    pub passengers: Vec<Passenger>,
     /// The unread mail of live keys whose address is within twice `Rules::address_slack` of the
     /// zone's rectangle. Each key's mail starts at its first unread letter.
     pub mail: Vec<(EntityId, Vec<Mail>)>,
@@ -169,8 +181,8 @@ pub struct Restore {
     pub incarnation: u64,
     pub secret: Secret,
     pub floor: Tick,
-    /// If the zone was born at or before the floor: the world at the floor, within `reach` of the
-    /// rectangle (messages: to its entities, or whose `at` is within `max_step`). Otherwise empty, and the zone gets
+    /// If the zone was born at or before the floor: at least the entities at the floor that it owns or
+    /// mirrors, and the messages that may be for its own. Otherwise empty, and the zone gets
     /// its entities in the frames of the tick before its birth.
     pub snapshot: Snapshot,
     /// The zone's ticks from the floor through `sealed` that are not empty, with their arrivals.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bytes::Bytes;
-use gamegrid_world::{Rect, Rules, Tick};
+use gamegrid_world::{Rect, Rules, RulesExt, Tick};
 use serde::{Deserialize, Serialize};
 
 /// Never used twice in one world.
@@ -36,7 +36,7 @@ impl ZoneGeometry for Rules {
     }
 
     fn are_neighbors(&self, a: Rect, b: Rect) -> bool {
-        a.grown(2 * (self.reach + self.max_step)).overlaps(b)
+        a.grown(self.neighbor_distance()).overlaps(b)
     }
 }
 

@@ -242,7 +242,7 @@ impl Tx for Tables {
         let slots = |from, to| self.queues.range((turn.queue, from, None)..(turn.queue, to, None));
         let circle = slots(turn.start, NEVER + 1).chain(slots(0, turn.start));
         let rows = circle.filter_map(|(_, _, key)| self.keys.get(key.as_ref()?));
-        let rows = rows.filter(|row| turn.area.contains(row.pos)).take(turn.limit);
+        let rows = rows.filter(|row| turn.area.contains(row.place())).take(turn.limit);
         let rows = rows.map(|row| self.read_key(row)).collect::<Result<_>>()?;
         Ok(self.counted(rows))
     }

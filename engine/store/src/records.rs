@@ -12,6 +12,7 @@ use gamegrid_world::{
     globals::Revision,
     journal::{Mail, TickJournal},
     reference::{ReferenceError, TickResult},
+    spatial::Transform,
 };
 
 /// A key as of the released tick.
@@ -20,6 +21,8 @@ pub struct KeyInfo {
     pub status: KeyStatus,
     /// Where it is parked, or roughly where it lives.
     pub pos: Pos,
+    /// The heading and the place aboard that it had when it last left the world.
+    pub transform: Transform,
     /// The state of a parked or set-aside entity.
     pub state: Option<Stored>,
     /// The number of unread letters.

@@ -8,7 +8,7 @@ use gamegrid_contract::{
     runaway::RunawayReport,
 };
 use gamegrid_world::{
-    CallId, EntityId, Key, Pos, Rect, Secret, Stored, Tick,
+    CallId, EntityId, Key, Pos, Rect, Rules, RulesExt, Secret, Sites, Stored, Tick,
     entity::{EntityRecord, Keyed, MessageRecord},
     globals::{Clock, Revision},
 };
@@ -40,6 +40,9 @@ pub(crate) struct World {
     pub next_timed_ms: Option<u64>,
     /// Retried entities without a key, which have no row that could be due.
     pub retried: Vec<(EntityId, Pos)>,
+    pub instances: Instances,
+    /// A key has been due aboard a carrier. Until then no append looks for one.
+    pub has_passengers: bool,
     pub counts: Counts,
     pub epoch: Epoch,
     pub lease: Lease,
@@ -57,7 +60,6 @@ pub(crate) struct World {
 
 impl World {
     pub fn new() -> Self {
-        let bounds = Rect { x0: 0, y0: 0, x1: 1, y1: 1 };
         Self {
             secret: Secret::KNOWN,
             term: 0,
@@ -65,7 +67,7 @@ impl World {
             released: 0,
             started: 1,
             kept_from: 1,
-            geometry: Geometry { bounds, reach: 0, max_step: 0, address_slack: 0 },
+            geometry: Geometry { address_slack: 0, ..Geometry::of(&Rules::new("", 1, 1)) },
             latest_change: 0,
             committed_change: 0,
             next_zone: ZoneId(1),
@@ -74,6 +76,8 @@ impl World {
             serial: 0,
             next_timed_ms: None,
             retried: Vec::new(),
+            instances: Instances::default(),
+            has_passengers: false,
             counts: Counts::default(),
             epoch: Epoch::default(),
             lease: Lease::default(),
@@ -151,6 +155,15 @@ pub(crate) struct RevisionRow {
     pub revision: Revision,
 }
 
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Instances {
+    pub open: u64,
+    /// How many layers have been given out or passed over, modulo the number that there are.
+    pub passed: u32,
+    /// The layers of those that are closed, until a zone's journal has that.
+    pub closing: Vec<u32>,
+}
+
 /// What the store needs of the rules.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Geometry {
@@ -158,9 +171,33 @@ pub(crate) struct Geometry {
     pub reach: u32,
     pub max_step: u32,
     pub address_slack: u32,
+    pub range: u32,
+    pub neighbor_distance: u32,
+    pub has_instances: bool,
 }
 
 impl Geometry {
+    pub fn of(rules: &Rules) -> Self {
+        Self {
+            bounds: rules.bounds(),
+            reach: rules.reach,
+            max_step: rules.max_step,
+            address_slack: rules.address_slack(),
+            range: rules.range(),
+            neighbor_distance: rules.neighbor_distance(),
+            has_instances: rules.instances,
+        }
+    }
+
+    pub fn sites(self) -> Sites {
+        Sites::new(self.bounds, self.has_instances)
+    }
+
+    /// The point whose zone owns `pos`, unless that is `pos` itself.
+    pub fn site(self, pos: Pos) -> Option<Pos> {
+        self.sites().is_instance(pos.layer).then(|| self.sites().of(pos))
+    }
+
     /// The positions that are in `rect` once clamped. Others remain from a larger world.
     pub fn catchment(self, rect: Rect) -> Rect {
         let low = |edge: i32| if edge <= 0 { i32::MIN } else { edge };
@@ -176,7 +213,7 @@ pub(crate) struct Zone {
     /// The change that creates it is committed.
     pub decided: bool,
     pub seq: u64,
-    /// The append `seq` took arrivals, which are in the journal at `sealed`.
+    /// The append `seq` took arrivals or closings, which are in the journal at `sealed`.
     pub took_arrivals: bool,
     pub sealed: Tick,
     pub written: Tick,
@@ -253,6 +290,10 @@ pub(crate) struct KeyRow {
     pub login: Option<Login>,
     /// Of the state that was last parked or set aside, so that an older one cannot stand in for it.
     pub state_hash: Option<u64>,
+    /// Of the instance that `pos` is in.
+    pub site: Option<Pos>,
+    /// While it is due aboard: the tick after which it arrives at `pos` instead.
+    pub boards_by: Option<Tick>,
 }
 
 pub(crate) fn state_hash(state: &Stored) -> u64 {
@@ -272,7 +313,14 @@ impl KeyRow {
             posted: 0,
             login: None,
             state_hash: None,
+            site: None,
+            boards_by: None,
         }
+    }
+
+    /// The point by which zones find it.
+    pub fn place(&self) -> Pos {
+        self.site.unwrap_or(self.pos)
     }
 
     /// Whether its state is in [`Table::States`].
@@ -295,11 +343,12 @@ impl KeyRow {
 
     pub fn queue(&self) -> Option<Queue> {
         let needed = self.unread() > 0 || self.gateway().is_some();
+        let due = if self.keyed.boards().is_some() { Queue::DueAboard } else { Queue::Due };
         match self.status {
             KeyStatus::Live if self.unread() > 0 => Some(Queue::LiveWithMail),
             KeyStatus::Live => Some(Queue::LiveWithoutMail),
-            KeyStatus::Teleporting => Some(Queue::Due),
-            KeyStatus::Parked => needed.then_some(Queue::Due),
+            KeyStatus::Teleporting => Some(due),
+            KeyStatus::Parked => needed.then_some(due),
             KeyStatus::Stateless => needed.then_some(Queue::Unborn),
             KeyStatus::SetAside => None,
         }
@@ -318,6 +367,7 @@ pub(crate) enum Queue {
     Unborn = 2,
     LiveWithMail = 3,
     LiveWithoutMail = 4,
+    DueAboard = 9,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -68,6 +68,8 @@ tables! {
     /// The halves of the entity's id: its `KeyRow` once more, without which nothing else of the key
     /// could be found.
     KeyCopies = "key_copies" since 2,
+    /// (layer, 0): `true`, for each open instance.
+    Instances = "instances" since 2,
     /// (id, 0): `DamageRecord`. (id, 1): the damaged row's body, as it was found.
     Damaged = "damaged" since 2,
     /// The halves of a request's name: `ReceiptRow`.

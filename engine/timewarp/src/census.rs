@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use gamegrid_contract::control::CellReport;
-use gamegrid_world::{Cell, Pos, Tick, collections::Map};
+use gamegrid_world::{Cell, Pos, Rules, RulesExt, Sites, Tick, collections::Map};
 
 use crate::timeline::{Occupant, OwnedChanges};
 
@@ -13,6 +13,7 @@ pub struct Census {
     /// The players and entities at each of the last committed ticks, oldest first.
     pub recent: VecDeque<(u64, u64)>,
     cell_size: u32,
+    sites: Sites,
     players_by_cell: Map<(i32, i32), u32>,
     /// Counted work, which fades with each report.
     work_by_cell: Map<(i32, i32), f32>,
@@ -28,12 +29,13 @@ const SAMPLE_TICKS: Tick = 7;
 const RECENT_TICKS: usize = 16;
 
 impl Census {
-    pub fn new(cell_size: u32) -> Self {
+    pub fn new(rules: &Rules) -> Self {
         Self {
             entities: 0,
             players: 0,
             recent: VecDeque::new(),
-            cell_size,
+            cell_size: rules.cell_size,
+            sites: rules.sites(),
             players_by_cell: Map::default(),
             work_by_cell: Map::default(),
         }
@@ -99,7 +101,7 @@ impl Census {
 
     #[inline]
     fn cell(&self, pos: Pos) -> (i32, i32) {
-        let Cell { x, y, .. } = Cell::of(pos, self.cell_size);
+        let Cell { x, y, .. } = Cell::of(self.sites.of(pos), self.cell_size);
         (x, y)
     }
 }

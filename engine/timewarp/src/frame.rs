@@ -3,10 +3,13 @@
 //! A frame lists only the entities that the tick changed, by id, so a sleeper near a border costs
 //! nothing. The frame for a zone that is born in the next tick lists all that the zone must know.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use gamegrid_world::{
     EntityId, Game, Pos, Stored, digest,
     entity::{Entity, EntityRecord, Message, MessageRecord, mark_player},
+    spatial::{Plan, Spatial},
     step::Model,
 };
 use serde::{Deserialize, Serialize};
@@ -23,10 +26,12 @@ pub enum Entry {
     /// It left the world, or the band that the receiver mirrors.
     Gone,
     /// `public` is left out if the receiver has it from the tick before. With it goes whether the
-    /// entity is a player.
+    /// entity is a player, and that it has nothing spatial.
     Mirror { pos: Pos, velocity: (i32, i32), public: Option<(Stored, bool)> },
     /// It is the receiver's from the next tick on.
     Whole(Box<EntityRecord>),
+    /// A mirror with more in space than a position, or that has just had.
+    Spatial { pos: Pos, velocity: (i32, i32), public: Option<(Stored, bool)>, spatial: Spatial },
 }
 
 /// A frame as it was received or guessed.
@@ -39,7 +44,13 @@ pub struct Frame<G: Game> {
 
 pub enum Claim<G: Game> {
     Gone,
-    Mirror { pos: Pos, velocity: (i32, i32), public: Option<(G::Public, u64)> },
+    /// What is `None` is as in the tick before.
+    Mirror {
+        pos: Pos,
+        velocity: (i32, i32),
+        public: Option<(G::Public, u64)>,
+        spatial: Option<Option<Arc<Spatial>>>,
+    },
     Whole(Box<Entity<G>>),
 }
 
@@ -76,9 +87,19 @@ impl<G: Game> Frame<G> {
     /// The guess that whatever moved in this frame has kept its velocity for `ticks` more.
     pub fn reckon(&self, ticks: i32) -> Self {
         let moving = self.claims.iter().filter_map(|(id, claim)| match *claim {
-            Claim::Mirror { pos, velocity: velocity @ (dx, dy), .. } if velocity != (0, 0) => {
-                let pos = pos.offset(dx.saturating_mul(ticks), dy.saturating_mul(ticks));
-                Some((*id, Claim::Mirror { pos, velocity, public: None }))
+            Claim::Mirror { pos, velocity: velocity @ (dx, dy), ref spatial, .. }
+                if velocity != (0, 0) =>
+            {
+                let on = |pos: Pos| pos.offset(dx.saturating_mul(ticks), dy.saturating_mul(ticks));
+                // A carrier keeps planning, or its passengers on this side would stop.
+                let spatial = spatial.iter().flatten().next().map(|spatial| {
+                    let mut spatial = **spatial;
+                    if let Some(Plan::Free { to, .. }) = &mut spatial.transform.plan {
+                        *to = on(*to);
+                    }
+                    spatial.shared()
+                });
+                Some((*id, Claim::Mirror { pos: on(pos), velocity, public: None, spatial }))
             }
             _ => None,
         });
@@ -101,20 +122,27 @@ impl<G: Game> Frame<G> {
 
 impl<G: Game> Claim<G> {
     fn decode(model: &Model<G>, entry: Entry) -> Result<Self, String> {
+        let read = |public: Option<(Stored, bool)>| {
+            let public = public.map(|(stored, is_player)| {
+                stored.decode::<G::Public>().map(|public| {
+                    let hash = mark_player(digest::of(&public), is_player);
+                    (public, hash)
+                })
+            });
+            public.transpose().map_err(|error| format!("the public part does not decode: {error}"))
+        };
         Ok(match entry {
             Entry::Gone => Self::Gone,
             Entry::Mirror { pos, velocity, public } => {
-                let public = public.map(|(stored, is_player)| {
-                    stored.decode::<G::Public>().map(|public| {
-                        let hash = mark_player(digest::of(&public), is_player);
-                        (public, hash)
-                    })
-                });
-                let public = public
-                    .transpose()
-                    .map_err(|error| format!("the public part does not decode: {error}"))?;
-                Self::Mirror { pos, velocity, public }
+                let spatial = public.is_some().then_some(None);
+                Self::Mirror { pos, velocity, public: read(public)?, spatial }
             }
+            Entry::Spatial { pos, velocity, public, spatial } => Self::Mirror {
+                pos,
+                velocity,
+                public: read(public)?,
+                spatial: Some(spatial.shared()),
+            },
             Entry::Whole(record) => Self::Whole(Box::new(model.entity(&record)?)),
         })
     }
@@ -124,9 +152,9 @@ impl<G: Game> Claim<G> {
         match (self, other) {
             (Self::Gone, Self::Gone) => true,
             (
-                Self::Mirror { pos, public, .. },
-                Self::Mirror { pos: other_pos, public: other, .. },
-            ) => pos == other_pos && hash(public) == hash(other),
+                Self::Mirror { pos, public, spatial, .. },
+                Self::Mirror { pos: other_pos, public: other, spatial: other_spatial, .. },
+            ) => pos == other_pos && hash(public) == hash(other) && spatial == other_spatial,
             (Self::Whole(entity), Self::Whole(other)) => entity.hash == other.hash,
             _ => false,
         }

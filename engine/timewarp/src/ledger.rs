@@ -4,11 +4,11 @@ use std::mem;
 
 use gamegrid_contract::{
     Micros,
-    append::{Append, Birth, Checkpoint, Committed, Restore},
+    append::{Append, Birth, Checkpoint, Committed, Passenger, Restore},
     layout::{Vote, ZoneId},
     login::Verdict,
 };
-use gamegrid_world::{Tick, journal::TickJournal, telemetry::Telemetry};
+use gamegrid_world::{Pos, Tick, journal::TickJournal, telemetry::Telemetry};
 
 pub struct Ledger {
     /// The journal through this tick can no longer change.
@@ -40,6 +40,7 @@ pub struct Ledger {
 /// What the zone has for an append.
 pub struct Due {
     pub sealable: Tick,
+    pub berths: Vec<(Passenger, Pos)>,
     pub progress: Tick,
     pub vote: Option<Vote>,
     pub known_change: u64,
@@ -113,6 +114,7 @@ impl Ledger {
             committed: mem::take(&mut self.committed),
             checkpoints: mem::take(&mut self.checkpoints),
             births: mem::take(&mut self.births),
+            berths: due.berths,
             vote: due.vote,
             known_change: due.known_change,
             verdicts: mem::take(&mut self.verdicts),

@@ -1,5 +1,9 @@
+mod bodies;
 mod globals;
+mod instances;
+mod long_range;
 mod players;
+mod queries;
 mod telemetry;
 
 use std::{cell::Cell, ops::Range};
@@ -7,9 +11,10 @@ use std::{cell::Cell, ops::Range};
 use bytes::Bytes;
 
 use crate::{
-    CallId, EntityId, Game, Key, Near, Neighbor, Pos, RulesExt, Surroundings, Tick,
+    Attachment, CallId, EntityId, Game, Key, Near, Neighbor, Pos, RulesExt, Surroundings, Tick,
     entity::{Entity, MAX_VALUE_BYTES, MessageHead},
     output::OutputKind,
+    spatial::Transform,
     step::{Effects, Model, Reading},
     view::check_name,
 };
@@ -60,7 +65,14 @@ pub struct Ctx<'a, G: Game> {
     pub(crate) wake: Tick,
     pub(crate) fate: Fate,
     /// Of the last `teleport`.
-    pub(crate) destination: Option<Pos>,
+    destination: Option<Pos>,
+    boards: Option<Attachment>,
+    /// Of a carrier, a passenger, and one that has turned. Its moves are then the plan in here.
+    pub(crate) transform: Option<Transform>,
+    /// Where its move counts from: for a carrier, the end of the move that it planned before.
+    origin: Pos,
+    /// The carrier that it is told it has lost.
+    lost: Option<EntityId>,
     pub(crate) effects: Option<Box<Effects<G>>>,
     count: u32,
 }
@@ -73,7 +85,7 @@ pub(crate) enum Fate {
     Teleport,
 }
 
-const MAX_ACTIONS: u32 = 4_096;
+pub(crate) const MAX_ACTIONS: u32 = 4_096;
 
 /// Reading.
 impl<'a, G: Game> Ctx<'a, G> {
@@ -125,11 +137,11 @@ impl<'a, G: Game> Ctx<'a, G> {
         near
     }
 
-    /// The entity `id`, if it is within `reach`.
+    /// The entity `id`, if it is within `reach`, or a [carrier](Game::carries) whose radius this is in.
     pub fn get(&self, id: EntityId) -> Option<Neighbor<'a, G>> {
         self.reading.update(|reading| reading.with_id(id));
         let reach = self.model.rules().reach;
-        self.world.find(id).filter(|other| self.me.pos.within(reach, other.pos))
+        self.world.find(id).filter(|other| self.me.pos.within(other.sight(reach), other.pos))
     }
 }
 
@@ -137,7 +149,14 @@ impl<'a, G: Game> Ctx<'a, G> {
 impl<G: Game> Ctx<'_, G> {
     /// Moves toward `target`, by at most `max_step`, inside the world and on the same layer.
     /// Returns where the entity will be. The last call in a step counts.
+    ///
+    /// A [passenger](Self::attach) walks toward the place on its carrier where `target` was when the
+    /// tick began. A [carrier](Game::carries) gets there a tick later.
+    #[inline]
     pub fn move_to(&mut self, target: Pos) -> Pos {
+        if self.transform.is_some() {
+            return self.plan_move(target);
+        }
         let rules = self.model.rules();
         self.next_pos = self.me.pos.toward(rules.bounds().clamp(target), rules.max_step);
         self.next_pos
@@ -151,7 +170,7 @@ impl<G: Game> Ctx<'_, G> {
     pub fn send(&mut self, to: EntityId, msg: G::Msg) -> bool {
         let Some(target) = self.get(to) else { return false };
         let head = MessageHead { to, at: target.pos, from: self.me.id, n: self.next_action() };
-        let message = or_panic(self.model.message(head, msg));
+        let message = or_panic(self.model.message(head, msg, None));
         self.effects.get_or_insert_default().messages.push(message);
         true
     }
@@ -220,11 +239,11 @@ impl<G: Game> Ctx<'_, G> {
     /// A place outside the world stands for the nearest one inside.
     ///
     /// # Panics
-    /// If the entity has no key.
+    /// If the entity has no key, or `pos` is in a new instance and the rules have none.
     #[track_caller]
     pub fn teleport(&mut self, pos: Pos) {
         self.own_key("teleport");
-        self.destination = Some(self.model.rules().bounds().clamp(pos));
+        (self.destination, self.boards) = (Some(or_panic(self.model.entry_point(pos))), None);
         self.fate = Fate::Teleport;
     }
 
@@ -286,6 +305,10 @@ impl<'a, G: Game> Ctx<'a, G> {
             wake: 0,
             fate,
             destination: None,
+            boards: None,
+            transform: None,
+            origin: me.pos,
+            lost: None,
             effects: None,
             count: 0,
         }

@@ -1,9 +1,17 @@
-use crate::{Key, LateInput, Rect, Rules};
+use crate::{Key, LateInput, Rect, Rules, Sites};
 
 /// What the engine derives from the [`Rules`]. The `gamegrid` crate does not export it to games.
 pub trait RulesExt {
     /// Where entities can be.
     fn bounds(&self) -> Rect;
+
+    fn sites(&self) -> Sites;
+
+    /// How far broadcasts, shots and the radii of carriers go.
+    fn range(&self) -> u32;
+
+    /// Zones that are nearer to each other than this exchange frames.
+    fn neighbor_distance(&self) -> u32;
 
     fn tick_micros(&self) -> u64;
 
@@ -26,6 +34,24 @@ impl RulesExt for Rules {
     #[inline]
     fn bounds(&self) -> Rect {
         Rect { x0: 0, y0: 0, x1: self.width as i32, y1: self.height as i32 }
+    }
+
+    #[inline]
+    fn sites(&self) -> Sites {
+        Sites::new(self.bounds(), self.instances)
+    }
+
+    #[inline]
+    fn range(&self) -> u32 {
+        self.reach.max(self.long_range)
+    }
+
+    fn neighbor_distance(&self) -> u32 {
+        match self.long_range {
+            0 => 2 * (self.reach + self.max_step),
+            // A wide carrier can be spawned `reach` away, and both ends of a shot move for two ticks.
+            _ => self.range() + self.reach + 4 * self.max_step,
+        }
     }
 
     fn tick_micros(&self) -> u64 {

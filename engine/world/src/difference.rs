@@ -26,16 +26,16 @@ pub fn of_values<T: Serialize>(path: &str, left: &T, right: &T) -> Option<Differ
 }
 
 pub fn entity_json(entity: &EntityRecord) -> Value {
-    let EntityRecord { id: _, pos, state, wake, fresh, keyed, messages, mail } = entity;
+    let EntityRecord { id: _, pos, state, wake, fresh, keyed, messages, mail, transform } = entity;
     let messages: Vec<_> = messages.iter().map(message_json).collect();
     json!({
         "state": stored_json(state), "pos": pos, "wake": wake, "fresh": fresh, "keyed": keyed,
-        "messages": messages, "mail": mail,
+        "messages": messages, "mail": mail, "transform": transform,
     })
 }
 
-pub fn message_json(MessageRecord { head, msg }: &MessageRecord) -> Value {
-    json!({ "to": head.to.to_string(), "at": head.at, "msg": stored_json(msg) })
+pub fn message_json(MessageRecord { head, msg, route }: &MessageRecord) -> Value {
+    json!({ "to": head.to.to_string(), "at": head.at, "route": route, "msg": stored_json(msg) })
 }
 
 pub fn stored_json(stored: &Stored) -> Value {

@@ -5,7 +5,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    EntityId, Game, Key, Pos, Stored, Tick, Visibility, digest, globals::Globals, journal::Mail,
+    Attachment, EntityId, Game, Key, Pos, Stored, Tick, Visibility, digest,
+    globals::Globals,
+    journal::Mail,
+    route::Route,
+    spatial::{Spatial, Transform},
 };
 
 /// The largest state, public part, message or payload.
@@ -27,6 +31,8 @@ pub struct Entity<G: Game> {
     /// Shared between ticks, so that a step copies it only when it changes.
     pub keyed: Option<Arc<Keyed>>,
     pub backlog: Option<Box<Backlog<G::Msg>>>,
+    /// `None` if it would say nothing. It is shared between ticks too.
+    pub spatial: Option<Arc<Spatial>>,
     pub state_hash: u64,
     /// See [`mark_player`].
     pub public_hash: u64,
@@ -46,14 +52,37 @@ impl<G: Game> Entity<G> {
     }
 
     #[inline]
+    pub fn transform(&self) -> Transform {
+        self.spatial.as_ref().map(|it| it.transform).unwrap_or_default()
+    }
+
+    /// Of a carrier.
+    #[inline]
+    pub fn radius(&self) -> Option<u32> {
+        self.spatial.as_ref()?.radius
+    }
+
+    #[inline]
+    pub fn is_driven(&self) -> bool {
+        self.spatial.as_ref().is_some_and(|it| it.transform.is_driven())
+    }
+
+    #[inline]
     pub(crate) fn with_hash(mut self) -> Self {
         let place = u64::from(self.pos.x as u32) << 32 | u64::from(self.pos.y as u32);
         let level = u64::from(self.pos.layer) << 32 | u64::from(self.pos.z as u32);
         let mut rest = u64::from(self.fresh);
         if let Some(keyed) = &self.keyed {
-            let Keyed { key: _, login, connection, joined, input_seq, mail_seq, address } =
-                &**keyed;
+            let Keyed { login, connection, joined, input_seq, mail_seq, address, .. } = &**keyed;
             rest = digest::of(&(rest, login, connection, joined, input_seq, mail_seq, address));
+            if keyed.exit.is_some() || keyed.is_evicted {
+                rest = digest::of(&(rest, &keyed.exit, keyed.is_evicted));
+            }
+        }
+        if let Some(spatial) =
+            self.spatial.as_ref().filter(|it| it.transform != Transform::default())
+        {
+            rest = digest::of(&(rest, spatial.transform));
         }
         if let Some(backlog) = &self.backlog {
             let messages =
@@ -86,6 +115,7 @@ impl<G: Game> Clone for Entity<G> {
             public: self.public.clone(),
             keyed: self.keyed.clone(),
             backlog: self.backlog.clone(),
+            spatial: self.spatial.clone(),
             ..*self
         }
     }
@@ -107,13 +137,40 @@ pub struct Keyed {
     pub mail_seq: u64,
     /// Where the store takes it to be.
     pub address: Pos,
+    /// While it is out of the world: its heading, and the place aboard to which it returns.
+    pub transform: Option<Box<Transform>>,
+    /// Where it came from, if it is in an instance.
+    pub exit: Option<Box<Exit>>,
+    /// It has arrived in a closed instance, so its first step there is its last.
+    pub is_evicted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Exit {
+    pub pos: Pos,
+    pub attachment: Option<Attachment>,
 }
 
 impl Keyed {
     /// The counters of a key that has never had an entity.
     pub fn new(key: Key) -> Self {
-        let address = Pos::default();
-        Self { key, login: 0, connection: 0, joined: false, input_seq: 0, mail_seq: 0, address }
+        Self {
+            key,
+            login: 0,
+            connection: 0,
+            joined: false,
+            input_seq: 0,
+            mail_seq: 0,
+            address: Pos::default(),
+            transform: None,
+            exit: None,
+            is_evicted: false,
+        }
+    }
+
+    /// The place aboard to which it returns from the store.
+    pub fn boards(&self) -> Option<Attachment> {
+        self.transform.as_ref()?.attachment
     }
 }
 
@@ -129,6 +186,8 @@ pub struct Backlog<M> {
 pub struct Message<M> {
     pub head: MessageHead,
     pub msg: M,
+    /// `None` for one that was sent to a neighbor.
+    pub route: Option<Box<Route>>,
     /// The message's share of the world hash.
     pub hash: u64,
 }
@@ -153,6 +212,16 @@ pub struct EntityRecord {
     pub keyed: Option<Keyed>,
     pub messages: Vec<MessageRecord>,
     pub mail: Vec<Mail>,
+    pub transform: Option<Box<Transform>>,
+}
+
+impl EntityRecord {
+    /// Of an entity that enters the world from the store.
+    pub fn arriving(id: EntityId, pos: Pos, state: Stored, mut keyed: Option<Keyed>) -> Self {
+        let transform = keyed.as_mut().and_then(|keyed| keyed.transform.take());
+        let (messages, mail) = (Vec::new(), Vec::new());
+        Self { id, pos, state, wake: 0, fresh: true, keyed, messages, mail, transform }
+    }
 }
 
 /// A [`Message`] as it is stored and sent.
@@ -160,6 +229,7 @@ pub struct EntityRecord {
 pub struct MessageRecord {
     pub head: MessageHead,
     pub msg: Stored,
+    pub route: Option<Box<Route>>,
 }
 
 /// The entities and messages of the world, or of a part of it, at the start of a tick.

@@ -1,17 +1,42 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{CallId, EntityId, Key, Tick};
+use crate::{CallId, EntityId, Hit, Key, Tick};
 
 /// Something that happened to an entity since its last step. Any event wakes a sleeper.
 ///
-/// A step gets `Started` first, then messages, then inputs, then what came by mail.
+/// A step gets `Started` first, then `Detached`, messages and hits, inputs, what came by mail, and
+/// `InstanceClosed`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Event<M> {
     /// The entity was spawned, created, woken from parking or teleported here.
     Started,
-    /// A neighbor [sent](crate::Ctx::send) a message.
+    /// The carrier that it was [attached](crate::Ctx::attach) to, or on its way to, has left the world
+    /// or cannot carry it any more. The entity stays where it is.
+    #[non_exhaustive]
+    Detached {
+        /// The carrier.
+        carrier: EntityId,
+    },
+    /// Its [shot](crate::Ctx::shoot) has met an entity, which gets the message in the next tick.
+    #[non_exhaustive]
+    Hit {
+        /// That entity.
+        target: EntityId,
+        /// Where.
+        hit: Hit,
+        /// The shot's message.
+        msg: M,
+    },
+    /// Its instance is [closed](crate::Ctx::close_instance), and this is its last step there. What it
+    /// spawns now is dropped.
+    ///
+    /// Unless it despawns or teleports out, it [leaves](crate::Ctx::leave_instance) if it is a player
+    /// or teleported in from outside, and despawns otherwise. A `park` parks it outside.
+    InstanceClosed,
+    /// An entity [sent](crate::Ctx::send), [broadcast](crate::Ctx::broadcast) or
+    /// [shot](crate::Ctx::shoot) a message.
     #[non_exhaustive]
     Message {
         /// The sender.

@@ -3,7 +3,8 @@ use std::fmt;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    Assets, Ctx, Event, Input, Key, Login, Pos, Rules, Stored, View, Visibility, WorldValue,
+    Assets, Collider, Ctx, Event, Input, Key, Login, Pos, Rules, Stored, View, Visibility,
+    WorldValue,
 };
 
 /// A game, written as if one machine ran it.
@@ -89,6 +90,27 @@ pub trait Game: Sized + Send + Sync + 'static {
 
     /// What other entities read of this one.
     fn public(&self, me: &Self::State) -> Self::Public;
+
+    /// The shape by which [queries](Ctx::solids), rays and broadcasts find this entity. The default
+    /// is none. It runs after each step.
+    #[expect(unused_variables, reason = "the names are for those who override it")]
+    fn collider(&self, me: &Self::State) -> Option<Collider> {
+        None
+    }
+
+    /// Makes this entity a *carrier*, to which others can [attach](Ctx::attach) within the returned
+    /// radius. The default is none. It runs after each step.
+    ///
+    /// A carrier's moves and turns take effect a tick later, so that its passengers can make them
+    /// too. They are slowed so that no point within its radius goes further than `max_step` in a
+    /// tick, or leaves the world. It can ride on a wider carrier.
+    ///
+    /// The radius is at most `reach`, or else [`long_range`](Rules::long_range). Within it,
+    /// [`get`](Ctx::get) and [`send`](Ctx::send) find the carrier even beyond `reach`.
+    #[expect(unused_variables, reason = "the names are for those who override it")]
+    fn carries(&self, me: &Self::State) -> Option<u32> {
+        None
+    }
 
     /// What clients get of this entity, besides its position.
     fn view(&self, me: &Self::State, out: &mut View);

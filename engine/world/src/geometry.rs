@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use crate::sites::NEW_INSTANCE;
+
 /// A place in the world, in whole units of the game's choosing, such as centimetres.
 ///
 /// Distances count `x` and `y` only. Entities on different layers never see each other.
@@ -27,6 +29,13 @@ impl Pos {
     #[inline]
     pub const fn on_layer(self, layer: u32) -> Self {
         Self { layer, ..self }
+    }
+
+    /// The same place in an [instance](crate::Rules::instances) that does not exist yet. An entity
+    /// that teleports there, or is created there, opens one, and learns its layer from its position.
+    #[must_use]
+    pub const fn in_new_instance(self) -> Self {
+        self.on_layer(NEW_INSTANCE)
     }
 
     /// The place `dx` and `dy` further on.
@@ -105,6 +114,20 @@ impl Rect {
         self.x0 < other.x1 && other.x0 < self.x1 && self.y0 < other.y1 && other.y0 < self.y1
     }
 
+    /// The least rectangle that holds both.
+    #[must_use]
+    pub fn hull(self, other: Self) -> Self {
+        let (x0, y0) = (self.x0.min(other.x0), self.y0.min(other.y0));
+        Self { x0, y0, x1: self.x1.max(other.x1), y1: self.y1.max(other.y1) }
+    }
+
+    /// What both hold, which may be nothing.
+    #[must_use]
+    pub fn meet(self, other: Self) -> Self {
+        let (x0, y0) = (self.x0.max(other.x0), self.y0.max(other.y0));
+        Self { x0, y0, x1: self.x1.min(other.x1).max(x0), y1: self.y1.min(other.y1).max(y0) }
+    }
+
     pub fn area(self) -> u64 {
         u64::from(self.x1.abs_diff(self.x0)) * u64::from(self.y1.abs_diff(self.y0))
     }
@@ -135,10 +158,14 @@ impl Cell {
     /// Every cell that holds a point within `radius` of `centre` on both axes.
     #[inline]
     pub fn around(centre: Pos, radius: u32, size: u32) -> impl Iterator<Item = Self> {
-        let square = Rect::around(centre, radius);
-        let low = Self::of(Pos::new(square.x0.max(0), square.y0.max(0)), size);
-        let high = Self::of(Pos::new(square.x1 - 1, square.y1 - 1), size);
-        let layer = centre.layer;
+        Self::covering(centre.layer, Rect::around(centre, radius), size)
+    }
+
+    /// Every cell of `layer` that holds a point of `area`.
+    #[inline]
+    pub fn covering(layer: u32, area: Rect, size: u32) -> impl Iterator<Item = Self> {
+        let low = Self::of(Pos::new(area.x0.max(0), area.y0.max(0)), size);
+        let high = Self::of(Pos::new(area.x1 - 1, area.y1 - 1), size);
         (low.y..=high.y).flat_map(move |y| (low.x..=high.x).map(move |x| Self { layer, x, y }))
     }
 

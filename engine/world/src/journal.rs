@@ -12,11 +12,17 @@ pub struct TickJournal {
     pub offers: Vec<Offer>,
     /// These exist from the next tick on.
     pub arrivals: Vec<Arrival>,
+    /// The layers of instances whose entities take their last step there in this tick, even if it
+    /// is skipped.
+    pub closings: Vec<u32>,
 }
 
 impl TickJournal {
     pub fn is_empty(&self) -> bool {
-        !self.skipped && self.offers.is_empty() && self.arrivals.is_empty()
+        !self.skipped
+            && self.offers.is_empty()
+            && self.arrivals.is_empty()
+            && self.closings.is_empty()
     }
 }
 

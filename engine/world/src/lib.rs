@@ -4,6 +4,7 @@
 //! This crate does no IO. Of zones it knows only that each journal covers one rectangle. Games use
 //! it through the `gamegrid` crate.
 
+mod angle;
 mod assets;
 pub mod collections;
 mod ctx;
@@ -26,9 +27,13 @@ mod near;
 pub mod output;
 mod policy;
 pub mod reference;
+pub mod route;
 mod rules;
 mod secret;
+mod shapes;
 mod shared;
+pub mod sites;
+pub mod spatial;
 pub mod step;
 mod stored;
 pub mod telemetry;
@@ -36,6 +41,7 @@ mod typed;
 pub mod view;
 mod visibility;
 
+pub use angle::Angle;
 pub use assets::Assets;
 pub use ctx::Ctx;
 pub use derived::RulesExt;
@@ -54,7 +60,10 @@ pub use policy::{Borders, DistanceTier, LateInput, Ring};
 pub use reference::Reference;
 pub use rules::Rules;
 pub use secret::{IdsInUse, Secret};
+pub use shapes::{Collider, Hit, Shape, Solid};
 pub use shared::Shared;
+pub use sites::{Sites, Territory};
+pub use spatial::{Attachment, Offset};
 pub use stored::Stored;
 pub use telemetry::Level;
 pub use view::{Audience, View};

@@ -2,7 +2,11 @@
 
 use std::cell::RefCell;
 
-use crate::{EntityId, Game, Pos, globals::Globals};
+use crate::{
+    Angle, Attachment, Collider, EntityId, Game, Offset, Pos, Solid,
+    globals::Globals,
+    spatial::{Pose, Spatial, Transform},
+};
 
 /// Another entity, as it was when the tick began.
 #[non_exhaustive]
@@ -13,12 +17,64 @@ pub struct Neighbor<'a, G: Game> {
     pub pos: Pos,
     /// What it shows to other entities.
     pub public: &'a G::Public,
+    spatial: Option<&'a Spatial>,
 }
 
 impl<'a, G: Game> Neighbor<'a, G> {
     #[doc(hidden)]
     pub fn new(id: EntityId, pos: Pos, public: &'a G::Public) -> Self {
-        Self { id, pos, public }
+        Self { id, pos, public, spatial: None }
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn with_spatial(self, spatial: Option<&'a Spatial>) -> Self {
+        Self { spatial, ..self }
+    }
+
+    /// Which way it faces.
+    pub fn heading(&self) -> Angle {
+        self.transform().heading
+    }
+
+    /// Where it is on its carrier, if it has one.
+    pub fn attachment(&self) -> Option<Attachment> {
+        self.transform().attachment
+    }
+
+    /// Its [collider](Game::collider) in its place, if it has one.
+    pub fn solid(&self) -> Option<Solid> {
+        self.solid_of(Collider::ANY)
+    }
+
+    /// The offset from it that `pos` has, as for boarding it where one stands.
+    pub fn offset_of(&self, pos: Pos) -> Offset {
+        self.pose().offset_of(pos)
+    }
+
+    /// The place that has this offset from it.
+    pub fn pos_at(&self, offset: Offset) -> Pos {
+        self.pose().pos_at(offset)
+    }
+
+    pub(crate) fn solid_of(&self, mask: u32) -> Option<Solid> {
+        self.spatial?.solid(self.pos, mask)
+    }
+
+    pub(crate) fn radius(&self) -> Option<u32> {
+        self.spatial?.radius
+    }
+
+    pub(crate) fn sight(&self, reach: u32) -> u32 {
+        Spatial::sight(self.spatial, reach)
+    }
+
+    pub(crate) fn transform(&self) -> Transform {
+        self.spatial.map(|it| it.transform).unwrap_or_default()
+    }
+
+    pub(crate) fn pose(&self) -> Pose {
+        Pose { pos: self.pos, heading: self.heading() }
     }
 }
 

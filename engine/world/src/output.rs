@@ -27,6 +27,8 @@ pub enum OutputKind {
     Moved { key: Key, pos: Pos },
     /// The entity left the world with its state. If `teleport`, it is due at `pos` at once.
     Parked { keyed: Keyed, pos: Pos, state: Stored, teleport: bool },
+    /// The instance takes no more arrivals, and its closing is to be journaled.
+    CloseInstance { layer: u32 },
     /// The key has no entity any more. Its counters stay.
     Despawned { keyed: Keyed },
     /// Game code failed on the entity `from`, which left the world as it was before the step.

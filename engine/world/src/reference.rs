@@ -12,7 +12,7 @@ use std::{
 use bytes::Bytes;
 
 use crate::{
-    EntityId, Game, Incident, Key, Neighbor, Pos, Rect, Surroundings, Tick,
+    Attachment, EntityId, Game, Incident, Key, Neighbor, Pos, Rect, RulesExt, Surroundings, Tick,
     collections::Map,
     digest::Uncached,
     entity::{Entity, Message, Snapshot},
@@ -135,6 +135,13 @@ impl<G: Game> Reference<G> {
         }
     }
 
+    /// Where a passenger from the store must arrive in the next tick, if its carrier is here.
+    pub fn berth(&self, attachment: Attachment) -> Option<Pos> {
+        let grid =
+            Grid::new(self.entities.values().collect(), self.model.rules().reach, &self.globals);
+        self.model.berth(&grid, attachment)
+    }
+
     /// Computes one tick from the journals of rectangles that do not overlap.
     pub fn step(
         &mut self,
@@ -142,13 +149,21 @@ impl<G: Game> Reference<G> {
     ) -> Result<TickResult, ReferenceError> {
         let _uncached = Uncached::begin();
         let mut messages: Map<EntityId, Vec<Message<G::Msg>>> = Map::default();
+        let rules = self.model.rules();
         for message in self.messages.drain(..) {
-            messages.entry(message.head.to).or_default().push(message);
+            if !message.is_broadcast() {
+                messages.entry(message.head.to).or_default().push(message);
+                continue;
+            }
+            for entity in self.entities.values().filter(|entity| message.reaches(entity, rules)) {
+                messages.entry(entity.id).or_default().push(message.clone());
+            }
         }
+        let holds = |rect: &Rect, entity: &Entity<G>| rect.contains(rules.sites().of(entity.pos));
         let mut items: Map<EntityId, Vec<Item>> = Map::default();
         for (rect, journal) in journals {
             for offer in &journal.offers {
-                if self.entities.get(&offer.to).is_some_and(|entity| rect.contains(entity.pos)) {
+                if self.entities.get(&offer.to).is_some_and(|entity| holds(rect, entity)) {
                     items.entry(offer.to).or_default().push(offer.item.clone());
                 }
             }
@@ -163,7 +178,8 @@ impl<G: Game> Reference<G> {
                 items: items.get(&entity.id).map_or(&[], Vec::as_slice),
                 skipped: journals
                     .iter()
-                    .any(|(rect, journal)| journal.skipped && rect.contains(entity.pos)),
+                    .any(|(rect, journal)| journal.skipped && holds(rect, entity)),
+                closing: journals.iter().any(|(_, it)| it.closings.contains(&entity.pos.layer)),
             };
             steps.extend(
                 self.stepper.step(self.tick, entity, &inbox, &grid).map(|step| (entity.id, step)),
@@ -271,7 +287,7 @@ impl<G: Game> Surroundings<G> for Grid<'_, G> {
 
     fn resolve(&self, handle: u32) -> Neighbor<'_, G> {
         let entity = self.entities[handle as usize];
-        Neighbor::new(entity.id, entity.pos, &entity.public)
+        Neighbor::new(entity.id, entity.pos, &entity.public).with_spatial(entity.spatial.as_deref())
     }
 
     fn find(&self, id: EntityId) -> Option<Neighbor<'_, G>> {

@@ -35,8 +35,17 @@ pub struct Rules {
     /// How far an entity can read, send and spawn. Zones mirror a band this wide, so keep it
     /// as small as the longest interaction allows. Default 1,000.
     pub reach: u32,
-    /// How far an entity can move in a tick. At most `reach`. Default 100.
+    /// How far an entity can [broadcast](crate::Ctx::broadcast) and [shoot](crate::Ctx::shoot), and
+    /// the widest radius of a [carrier](crate::Game::carries), if that is more than `reach`. Zones this
+    /// far apart exchange a frame in each tick, and mirror no more for it. Default 0, for none.
+    pub long_range: u32,
+    /// How far an entity can move in a tick, also with the move of what carries it. At most `reach`.
+    /// Default 100.
     pub max_step: u32,
+    /// Whether the layers from 2³¹ on, but for the last, are instances. The engine then
+    /// [opens](crate::Pos::in_new_instance) and [closes](crate::Ctx::close_instance) those, and
+    /// spreads them over the zones, each as a whole. Default false.
+    pub instances: bool,
     /// How far a client sees. Default 2,000.
     pub view_radius: u32,
     /// How far a client sees the entities whose [visibility](crate::Game::visibility) reaches beyond
@@ -89,7 +98,9 @@ impl Rules {
             height,
             tick_rate: 20,
             reach: 1_000,
+            long_range: 0,
             max_step: 100,
+            instances: false,
             view_radius: 2_000,
             far_view_radius: 0,
             position_tolerance: 1,
@@ -135,6 +146,8 @@ impl Rules {
             let (least, why) = (self.view_radius + 1, ": or 0, if nothing is seen from afar");
             within("far_view_radius", self.far_view_radius, least, MAX_FAR_RADIUS, why)?;
         }
+        let longest = (self.cell_size * MAX_RANGE_CELLS).min(MAX_FAR_RADIUS);
+        within("long_range", self.long_range, 0, longest, ": raise `cell_size` for more")?;
         within("max_step", self.max_step, 1, self.reach, ": raise `reach` for more")?;
         within("input_delay_ticks", self.input_delay_ticks, 0, MAX_INPUT_DELAY_TICKS, "")?;
         within("perception_rings.len()", self.perception_rings.len() as u32, 0, MAX_BANDS, "")?;
@@ -165,6 +178,8 @@ const MAX_FAR_RADIUS: u32 = 1 << 28;
 const MAX_CELL_SIZE: u32 = 1 << 20;
 /// Bounds the cells that one query or one client's view touches.
 const MAX_RADIUS_CELLS: u32 = 16;
+/// Bounds the zones that exchange frames, and the cells that one broadcast touches.
+const MAX_RANGE_CELLS: u32 = 1_024;
 /// A zone holds an input for 20 ticks, of which 10 are for a client that names a tick ahead.
 const MAX_INPUT_DELAY_TICKS: u32 = 10;
 /// Of rings, and of tiers.

@@ -1,7 +1,9 @@
 //! Reading entities and mail, in the world and in the store.
 
 use gamegrid_store::{Holding, KeyStatus, OperatorStore, ReadStore, Undeliverable};
-use gamegrid_world::{EntityId, Game, Key, Pos, Stored, entity, journal::Letter};
+use gamegrid_world::{
+    EntityId, Game, Key, Pos, Stored, entity, journal::Letter, spatial::Transform,
+};
 
 use super::{Entity, Failure, TestWorld, key_of, stored};
 
@@ -14,7 +16,7 @@ impl<G: Game> TestWorld<G> {
         self.live(key.id()).or_else(|| {
             let info = stored(self.zone.store.key(&key))?;
             let state = info.state.filter(|_| info.status != KeyStatus::SetAside)?;
-            Some(self.parked(key, info.pos, &state))
+            Some(self.parked(key, info.pos, info.transform, &state))
         })
     }
 
@@ -40,7 +42,8 @@ impl<G: Game> TestWorld<G> {
         let mut all: Vec<_> = self.zone.world.entities().map(copy_of).collect();
         self.each_holding(|holding| {
             if let Holding::Parked { keyed, pos, state } = holding {
-                all.push(self.parked(keyed.key, pos, &state));
+                let transform = keyed.transform.as_deref().copied().unwrap_or_default();
+                all.push(self.parked(keyed.key, pos, transform, &state));
             }
         });
         all.sort_by_key(|entity| entity.id);
@@ -89,9 +92,10 @@ impl<G: Game> TestWorld<G> {
         }
     }
 
-    fn parked(&self, key: Key, pos: Pos, state: &Stored) -> Entity<G::State> {
+    fn parked(&self, key: Key, pos: Pos, transform: Transform, state: &Stored) -> Entity<G::State> {
+        let Transform { heading, attachment, .. } = transform;
         let state = readable(self.zone.model.read_state(state));
-        Entity { id: key.id(), key: Some(key), pos, state, live: false }
+        Entity { id: key.id(), key: Some(key), pos, heading, attachment, state, live: false }
     }
 
     fn each_holding(&self, mut visit: impl FnMut(Holding)) {
@@ -101,7 +105,16 @@ impl<G: Game> TestWorld<G> {
 
 fn copy_of<G: Game>(entity: &entity::Entity<G>) -> Entity<G::State> {
     let key = entity.keyed.as_ref().map(|keyed| keyed.key.clone());
-    Entity { id: entity.id, key, pos: entity.pos, state: entity.state.clone(), live: true }
+    let Transform { heading, attachment, .. } = entity.transform();
+    Entity {
+        id: entity.id,
+        key,
+        pos: entity.pos,
+        heading,
+        attachment,
+        state: entity.state.clone(),
+        live: true,
+    }
 }
 
 fn readable<T>(result: Result<T, String>) -> T {

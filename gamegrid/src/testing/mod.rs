@@ -163,7 +163,7 @@ impl<G: Game> TestWorld<G> {
     }
 
     /// Changes a live entity between ticks and wakes it, to set a scene. `change` gets its
-    /// position and its state.
+    /// position and its state. A passenger that it moves is no longer attached.
     #[track_caller]
     pub fn edit(&mut self, key: &str, change: impl FnOnce(&mut Pos, &mut G::State)) {
         let edited = self.zone.edit(key_of(key).id(), change);

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use gamegrid_proto::client::varint;
-use gamegrid_world::{CallId, EntityId, Key, PartType, Pos, Tick};
+use gamegrid_world::{Angle, Attachment, CallId, EntityId, Key, PartType, Pos, Tick};
 use serde::{Serialize, de::DeserializeOwned};
 
 /// A copy of an entity, whose state is an `S`.
@@ -16,6 +16,10 @@ pub struct Entity<S> {
     pub key: Option<Key>,
     /// Where it is, or where it will start again.
     pub pos: Pos,
+    /// Which way it faces.
+    pub heading: Angle,
+    /// Where it is on its carrier, or will be again.
+    pub attachment: Option<Attachment>,
     /// Its state.
     pub state: S,
     /// It is in the world, and neither parked nor in the middle of a teleport.

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, mem, sync::Arc};
 
 use gamegrid_contract::{
-    append::{Answer, Append, Birth, Committed, Unborn},
+    append::{Answer, Append, Birth, Committed, Passenger, Unborn},
     control::{Build, Order},
     layout::{Change, MemberId, Proposal, Span, ZoneGeometry, ZoneId},
     login::{LoginPolicy, Screening, Subject, Verdict},
@@ -31,6 +31,8 @@ pub(super) struct Zone<G: Game> {
     revisions: VecDeque<(Tick, Revision)>,
     known_globals: Tick,
     verdicts: Vec<Verdict>,
+    /// From the store's last answer.
+    passengers: Vec<Passenger>,
 }
 
 pub(super) struct Stepped {
@@ -64,8 +66,18 @@ impl<G: Game> Zone<G> {
         stored(store.order(stored(store.lead()), &start, unix_ms));
         let world = Reference::new(model.clone(), 1, &Snapshot::default());
         let world = world.expect("an empty world is readable");
-        let (appends, revisions, known_globals, verdicts) = Default::default();
-        let zone = Self { world, model, store, id, appends, revisions, known_globals, verdicts };
+        let (appends, revisions, known_globals, verdicts, passengers) = Default::default();
+        let zone = Self {
+            world,
+            model,
+            store,
+            id,
+            appends,
+            revisions,
+            known_globals,
+            verdicts,
+            passengers,
+        };
         zone.set_login_policy(None);
         zone
     }
@@ -92,7 +104,7 @@ impl<G: Game> Zone<G> {
                 let offer = |mail| Offer { to, item: Item::Mail(mail) };
                 journal.offers.extend(mail.into_iter().map(offer));
             }
-            journal.arrivals = answer.arrivals;
+            (journal.arrivals, journal.closings) = (answer.arrivals, answer.closings);
             let birth = |unborn: Unborn| Birth { result: self.model.create(&unborn.key), unborn };
             births.extend(answer.unborn.into_iter().map(birth));
             self.verdicts = answer.screenings.iter().filter_map(|it| self.screen(it)).collect();
@@ -124,7 +136,11 @@ impl<G: Game> Zone<G> {
         };
         let mut snapshot = self.world.snapshot();
         if let Some(record) = snapshot.entities.iter_mut().find(|record| record.id == id) {
+            let before = record.pos;
             change(&mut record.pos, &mut state);
+            if let Some(transform) = record.transform.as_mut().filter(|_| record.pos != before) {
+                (transform.attachment, transform.plan) = (None, None);
+            }
             (record.state, record.wake) = (self.model.stored(&state), 0);
         }
         self.world = Reference::new(self.model.clone(), self.world.tick(), &snapshot)
@@ -149,6 +165,9 @@ impl<G: Game> Zone<G> {
         unix_ms: u64,
     ) -> Answer {
         self.appends += 1;
+        let berth = |it: &Passenger| Some((it.clone(), self.world.berth(it.attachment)?));
+        let berths =
+            self.passengers.iter().filter(|_| committed.is_none()).filter_map(berth).collect();
         let append = Append {
             zone: self.id,
             incarnation: 1,
@@ -159,6 +178,7 @@ impl<G: Game> Zone<G> {
             committed: committed.into_iter().collect(),
             checkpoints: Vec::new(),
             births,
+            berths,
             vote: None,
             known_change: 1,
             verdicts: mem::take(&mut self.verdicts),
@@ -168,6 +188,7 @@ impl<G: Game> Zone<G> {
         let mut answer = stored(self.store.append(&append, unix_ms));
         self.known_globals = answer.revisions.through;
         self.revisions.extend(answer.revisions.list.drain(..));
+        self.passengers = mem::take(&mut answer.passengers);
         answer
     }
 }

@@ -81,7 +81,9 @@ impl Offers {
                 input: Input::new(input.payload.clone(), bounded(input.seen_tick, tick)),
             });
             for zone in mirror.zones.all.values() {
-                if !zone.ended && zone.span.rect.grown(margin).contains(pos) {
+                if !zone.ended
+                    && mirror.rules.sites().territory(zone.span.rect).grown(margin).contains(pos)
+                {
                     batches.entry(zone.span.id).or_default().extend(inputs.clone());
                 }
             }

@@ -5,7 +5,7 @@ use gamegrid_contract::{
     feed::{Move, PlayerState, Shown},
     layout::ZoneId,
 };
-use gamegrid_world::{EntityId, Pos, Tick, Visibility, view::Items};
+use gamegrid_world::{EntityId, Pos, Sites, Tick, Visibility, view::Items};
 use smallvec::SmallVec;
 
 use super::{grid::Place, motion::Motion, parts::Parts, travel::Way, zones::Zones};
@@ -130,7 +130,7 @@ impl Entity {
     ///
     /// The owner stays unless another zone is clearly ahead, or else two zones that both show the
     /// entity would take turns as their feeds arrive.
-    pub(super) fn choose(&self, zones: &Zones) -> Option<(usize, Tick)> {
+    pub(super) fn choose(&self, zones: &Zones, sites: Sites) -> Option<(usize, Tick)> {
         let lost_at = self.loss.map_or(0, |loss| loss.tick);
         let ranked = self.sightings.iter().enumerate().filter_map(|(index, sighting)| {
             let zone = zones.all.get(&sighting.zone)?;
@@ -138,7 +138,7 @@ impl Entity {
             // A dead zone still shows what has long since left it.
             let stale = !is_owner && zone.tick.saturating_add(LINGER_TICKS) < lost_at;
             let keeps = is_owner
-                && zone.span.rect.contains(sighting.pos)
+                && zone.span.rect.contains(sites.of(sighting.pos))
                 && zone.span.executes(zone.tick.saturating_add(1));
             let rank = (zone.tick.saturating_add(keeps.into()), is_owner);
             (!stale).then_some((rank, index, zone.tick))
@@ -147,10 +147,12 @@ impl Entity {
     }
 
     /// Whether the zone that should have it has gone on without showing it.
-    pub(super) fn is_given_up(&self, zones: &Zones) -> bool {
+    pub(super) fn is_given_up(&self, zones: &Zones, sites: Sites) -> bool {
         let due = self.loss.map_or(0, |loss| loss.tick.saturating_add(LINGER_TICKS));
         zones.all.values().any(|zone| {
-            !zone.ended && zone.span.rect.contains(self.pos) && zone.tick >= due.max(zone.span.born)
+            !zone.ended
+                && zone.span.rect.contains(sites.of(self.pos))
+                && zone.tick >= due.max(zone.span.born)
         })
     }
 }

@@ -103,7 +103,7 @@ impl Mirror {
                 if stands && entity.motion.halt() {
                     note_change(entity, slot, &mut self.changed);
                 }
-                if entity.is_given_up(&self.zones) {
+                if entity.is_given_up(&self.zones, self.rules.sites()) {
                     self.vanish(slot);
                 }
             }
@@ -156,7 +156,7 @@ impl Mirror {
             let replaces = |next: &zones::Zone| {
                 next.tick > zone.tick
                     && next.tick >= next.span.born
-                    && next.span.rect.contains(sighting.pos)
+                    && next.span.rect.contains(self.rules.sites().of(sighting.pos))
             };
             self.zones.all.values().any(replaces).then_some((zone.span.id, zone.tick))
         });
@@ -185,7 +185,7 @@ impl Mirror {
     /// Makes the entity what its best sighting says.
     fn resolve_sightings(&mut self, slot: u32) {
         let entity = &mut self.entities[slot as usize];
-        let Some((index, tick)) = entity.choose(&self.zones) else { return };
+        let Some((index, tick)) = entity.choose(&self.zones, self.rules.sites()) else { return };
         let sighting = &entity.sightings[index];
         let (zone, pos, visibility) = (sighting.zone, sighting.pos, sighting.visibility);
         (entity.owner, entity.player) = (Some(zone), sighting.player);

@@ -148,9 +148,12 @@ impl Zone {
 
     /// Takes the share of the near and far `cells` that concerns this zone.
     pub fn want(&mut self, now: Micros, cells: &[Vec<Cell>; 2], seek: &[EntityId], rules: &Rules) {
-        let area = self.span.rect.grown(rules.reach + rules.max_step);
-        let [near, far] = [(&cells[0], rules.cell_size), (&cells[1], rules.far_cell_size())]
-            .map(|(cells, size)| cells.iter().filter(move |cell| area.overlaps(cell.rect(size))));
+        let area = rules.sites().territory(self.span.rect).grown(rules.reach + rules.max_step);
+        let [near, far] = [(&cells[0], rules.cell_size), (&cells[1], rules.far_cell_size())].map(
+            |(cells, size)| {
+                cells.iter().filter(move |cell| area.overlaps(cell.layer, cell.rect(size)))
+            },
+        );
         let old = &mut self.subscription;
         if old.seek != seek || !near.clone().eq(&old.cells) || !far.clone().eq(&old.far_cells) {
             (old.cells, old.far_cells) = (near.copied().collect(), far.copied().collect());

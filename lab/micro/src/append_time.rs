@@ -41,6 +41,7 @@ fn measure(name: &str, store: &dyn Store) -> Result<(), Error> {
             committed: vec![Committed { tick, hash: tick, outputs }],
             checkpoints: Vec::new(),
             births: Vec::new(),
+            berths: Vec::new(),
             vote: None,
             known_change: 1,
             verdicts: Vec::new(),

@@ -113,6 +113,7 @@ fn append(zone: u32, players: u32, tick: Tick) -> Append {
         committed: vec![Committed { tick, hash: luck(0), outputs }],
         checkpoints: Vec::new(),
         births: Vec::new(),
+        berths: Vec::new(),
         vote: None,
         known_change: 1,
         verdicts: Vec::new(),

@@ -74,7 +74,8 @@ impl World {
             let messages: Vec<_> =
                 mail.iter().filter(|message| message.head.to == entity.id).cloned().collect();
             let items = items(entity, commands);
-            let inbox = Inbox { messages: &messages, items: &items, skipped: false };
+            let inbox =
+                Inbox { messages: &messages, items: &items, skipped: false, closing: false };
             if let Some(stepped) = stepper.step(self.tick, entity, &inbox, &scene) {
                 *entity = stepped.after.expect("nothing leaves the meadow");
                 self.messages.extend(stepped.effects.into_iter().flat_map(|it| it.messages));

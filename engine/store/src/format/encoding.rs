@@ -2,7 +2,7 @@
 //! order. A value is written straight from where it lies, so a state is copied only into its blob.
 
 use bytes::Bytes;
-use gamegrid_world::{CallId, EntityId, Key, Stored};
+use gamegrid_world::{Angle, Attachment, CallId, EntityId, Hit, Key, Stored};
 use serde::{Deserialize, Serialize};
 
 /// Writes today's format.
@@ -115,7 +115,7 @@ pub(super) use structs;
 
 scalars!(bool, u8, u32, u64, u128, i32, [u8; 16], [u8; 32], String, Bytes);
 // Games keep these in their own states, so their serde form can never change.
-scalars!(Key, EntityId, CallId);
+scalars!(Key, EntityId, CallId, Angle, Attachment, Hit);
 
 impl Encode for Stored {
     fn encode(&self, out: &mut Vec<u8>) {
@@ -140,6 +140,18 @@ impl<T: Encode> Encode for Vec<T> {
 impl<T: Decode> Decode for Vec<T> {
     fn decode(input: &mut Input<'_>) -> Result<Self, String> {
         (0..u64::decode(input)?).map(|_| T::decode(input)).collect()
+    }
+}
+
+impl<T: Encode> Encode for Box<T> {
+    fn encode(&self, out: &mut Vec<u8>) {
+        T::encode(self, out);
+    }
+}
+
+impl<T: Decode> Decode for Box<T> {
+    fn decode(input: &mut Input<'_>) -> Result<Self, String> {
+        T::decode(input).map(Self::new)
     }
 }
 

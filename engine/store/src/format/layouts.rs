@@ -15,11 +15,14 @@ use gamegrid_contract::{
     runaway::RunawayReport,
 };
 use gamegrid_world::{
-    CallId, EntityId, Input as PlayerInput, Key, Pos, Rect, Rules, Secret, Stored,
-    entity::{EntityRecord, Keyed, MessageHead, MessageRecord},
+    Angle, Attachment, CallId, EntityId, Hit, Input as PlayerInput, Key, Pos, Rect, Rules, Secret,
+    Stored,
+    entity::{EntityRecord, Exit, Keyed, MessageHead, MessageRecord},
     globals::{Assignment, Clock, Revision},
     journal::{Arrival, Item, Letter, Mail, Offer, Runaway, TickJournal},
     output::{Output, OutputKind},
+    route::Route,
+    spatial::{Plan, Transform},
     step::Applicant,
 };
 
@@ -28,9 +31,9 @@ use crate::{
     Call, DamageRecord, Delivery, KeyStatus, Origin, Outcome, Receipt, SetAside, TimedPost,
     Undeliverable,
     rows::{
-        Asked, CallLease, ChangeRow, CheckpointRow, Counts, Entities, Geometry, InstructionRow,
-        KeyRow, Line, LobbyCounts, Login, Presence, ReceiptRow, RevisionRow, Rising, Schedule,
-        Stage, Waiter, World, Zone,
+        Asked, CallLease, ChangeRow, CheckpointRow, Counts, Entities, Geometry, Instances,
+        InstructionRow, KeyRow, Line, LobbyCounts, Login, Presence, ReceiptRow, RevisionRow,
+        Rising, Schedule, Stage, Waiter, World, Zone,
     },
 };
 
@@ -51,6 +54,8 @@ structs! {
         serial: u64,
         next_timed_ms: Option<u64>,
         retried: Vec<(EntityId, Pos)>,
+        instances: Instances = since(2, Instances::default()),
+        has_passengers: bool = since(2, false),
         counts: Counts = since(2, Counts::default()),
         epoch: Epoch = since(2, Epoch::default()),
         lease: Lease = since(2, Lease::default()),
@@ -70,7 +75,16 @@ structs! {
     Server { database: u64, run: u64 }
     Rewind { epoch: u64, unix_ms: u64, from: u64, to: u64 }
     Lease { cluster: u64, renewals: u64 }
-    Geometry { bounds: Rect, reach: u32, max_step: u32, address_slack: u32 }
+    Geometry {
+        bounds: Rect,
+        reach: u32,
+        max_step: u32,
+        address_slack: u32,
+        range: u32 = since(2, 0),
+        neighbor_distance: u32 = since(2, 0),
+        has_instances: bool = since(2, false),
+    }
+    Instances { open: u64, passed: u32, closing: Vec<u32> }
     Build { binary: u64, assets: u64, rules: Rules }
     Zone {
         placement: Placement,
@@ -148,6 +162,7 @@ structs! {
         keyed: Option<Keyed>,
         messages: Vec<MessageRecord>,
         mail: Vec<Mail>,
+        transform: Option<Box<Transform>> = since(2, None),
     }
     Keyed {
         key: Key,
@@ -157,14 +172,29 @@ structs! {
         input_seq: u64,
         mail_seq: u64,
         address: Pos,
+        transform: Option<Box<Transform>> = since(2, None),
+        exit: Option<Box<Exit>> = since(2, None),
+        is_evicted: bool = since(2, false),
     }
-    MessageRecord { head: MessageHead, msg: Stored }
+    Transform { heading: Angle, attachment: Option<Attachment>, plan: Option<Plan> }
+    Exit { pos: Pos, attachment: Option<Attachment> }
+    MessageRecord { head: MessageHead, msg: Stored, route: Option<Box<Route>> = since(2, None) }
     MessageHead { to: EntityId, at: Pos, from: EntityId, n: u32 }
+}
+
+enums! {
+    Plan { 0 => Free { to: Pos, heading: Angle }, 1 => Attached(goal: Attachment) }
+    Route {
+        0 => Area { centre: Pos, radius: u32, mask: u32 },
+        1 => Ray { to: Pos, mask: u32 },
+        2 => Echo { ray: u32, hit: Hit, from: Pos },
+        3 => Shot,
+    }
 }
 
 // The journal. No migration keeps it, so its new fields need no `since`.
 structs! {
-    TickJournal { skipped: bool, offers: Vec<Offer>, arrivals: Vec<Arrival> }
+    TickJournal { skipped: bool, offers: Vec<Offer>, arrivals: Vec<Arrival>, closings: Vec<u32> }
     Offer { to: EntityId, item: Item }
     Arrival { id: EntityId, pos: Pos, state: Stored, keyed: Option<Keyed>, mail: Vec<Mail> }
     Committed { tick: u64, hash: u64, outputs: Vec<Output> }
@@ -190,6 +220,7 @@ enums! {
         6 => Despawned { keyed: Keyed },
         7 => SetAside { keyed: Option<Keyed>, pos: Pos, state: Stored, reason: String },
         8 => Undeliverable { key: Key, mail: Mail, reason: String },
+        9 => CloseInstance { layer: u32 },
         20 => Retain { topic: String, payload: Bytes },
         21 => SetValue { name: String, json: String },
         22 => Kick { key: Key, login: u64, reason: String },
@@ -208,6 +239,8 @@ structs! {
         posted: u64,
         login: Option<Login>,
         state_hash: Option<u64> = since(2, None),
+        site: Option<Pos> = since(2, None),
+        boards_by: Option<u64> = since(2, None),
     }
     Login {
         login: u64,

@@ -1,15 +1,12 @@
 //! A zone's fenced write, and its answer.
 
 use gamegrid_contract::append::{Answer, Append};
-use gamegrid_world::{
-    Pos, Tick,
-    journal::{Arrival, TickJournal},
-};
+use gamegrid_world::{Pos, Tick, journal::TickJournal};
 
 use super::{
-    epoch, globals, layout,
+    epoch, globals, instances, layout,
     lobby::{self, Lobby},
-    mailbox,
+    mailbox, passengers,
     release::Settled,
     runaways,
     writer::WorldWriter,
@@ -24,7 +21,8 @@ use crate::{
 pub(super) struct Written {
     /// The floor before the append.
     pub floor: Tick,
-    arrivals: Vec<Arrival>,
+    /// What the store has added to the journal of the sealed tick.
+    added: TickJournal,
     /// The world and the zone as the append found and left them, if it leaves settling to others.
     pub unsettled: Option<Settled>,
 }
@@ -58,7 +56,8 @@ pub(super) fn write(
         || !append.births.is_empty()
         || !append.verdicts.is_empty()
         || due.is_some()
-        || !world.retried.is_empty();
+        || !world.retried.is_empty()
+        || !world.instances.closing.is_empty();
     if locked {
         world = tx.world(Lock::Wait)?;
     }
@@ -71,8 +70,8 @@ pub(super) fn write(
     if append.seq <= zone.seq {
         // An older append's answer has been had, or the zone would not have sent a later one.
         let took = append.seq == zone.seq && zone.took_arrivals;
-        let journal = if took { tx.require(sealed_at)? } else { TickJournal::default() };
-        return Ok(Written { floor, arrivals: journal.arrivals, unsettled: None });
+        let added = if took { tx.require(sealed_at)? } else { TickJournal::default() };
+        return Ok(Written { floor, added, unsettled: None });
     }
     if append.seq > zone.seq + 1 {
         // Its rows were put back under a running server. The leader will see that too.
@@ -99,7 +98,7 @@ pub(super) fn write(
     let admits = zone.decided && append.sealed > zone.sealed.max(append.progress);
     advance(&mut zone, append, floor);
 
-    let mut arrivals = Vec::new();
+    let mut added = TickJournal::default();
     let (rect, geometry) = (zone.placement.span.rect, world.geometry);
     if locked {
         let mut writer = WorldWriter::new(tx, world, unix_ms);
@@ -110,26 +109,27 @@ pub(super) fn write(
         }
         due.map_or(Ok(()), |due| globals::set_clock(&mut writer, due))?;
         if admits {
-            arrivals = mailbox::take_retried(&mut writer, rect)?;
+            added.arrivals = mailbox::take_retried(&mut writer, rect)?;
+            added.closings = instances::take_closings(&mut writer.world, zone.placement.span);
         }
         world = writer.close()?;
     }
     if admits {
-        arrivals.extend(mailbox::take_due(tx, geometry, rect, append.seq)?);
+        added.arrivals.extend(mailbox::take_due(tx, geometry, rect, append.seq)?);
+        added.arrivals.extend(passengers::take(tx, &world, rect, append)?);
     }
-    zone.took_arrivals = !arrivals.is_empty();
+    zone.took_arrivals = !added.is_empty();
     if zone.took_arrivals {
         let sent = append.journal.last().filter(|(tick, _)| *tick == append.sealed);
         let sent = sent.map(|(_, journal)| journal.clone()).unwrap_or_default();
-        let journal = TickJournal { arrivals, ..sent };
-        tx.put(sealed_at, &journal)?;
-        arrivals = journal.arrivals;
+        added = TickJournal { arrivals: added.arrivals, closings: added.closings, ..sent };
+        tx.put(sealed_at, &added)?;
     }
     tx.put_zone(&zone)?;
 
     if !locked && !is_turn_to_settle(&world, &zone) {
         let unsettled = Some(Settled { world, zones: vec![zone], set_aside: Vec::new() });
-        return Ok(Written { floor, arrivals, unsettled });
+        return Ok(Written { floor, added, unsettled });
     }
 
     // Last, because a decision rewrites or deletes this zone's row too.
@@ -138,7 +138,7 @@ pub(super) fn write(
         layout::vote(&mut writer, &zone, vote)?;
         writer.close()?;
     }
-    Ok(Written { floor, arrivals, unsettled: None })
+    Ok(Written { floor, added, unsettled: None })
 }
 
 pub(super) fn answer(
@@ -148,7 +148,9 @@ pub(super) fn answer(
     Settled { world, zones, .. }: &Settled,
 ) -> Result<Answer> {
     let mut answer = Answer {
-        arrivals: written.arrivals,
+        arrivals: written.added.arrivals,
+        closings: written.added.closings,
+        passengers: passengers::waiting(tx, world, append.seq)?,
         changes: layout::changes_after(tx, world, append.known_change)?,
         floor: world.floor,
         released: world.released,
@@ -196,8 +198,12 @@ fn check(append: &Append, zone: &Zone) -> Result<(), String> {
         Err(format!("commits tick {progress}, and seals only tick {sealed}"))
     } else if ![zone.sealed].into_iter().chain(journal).chain([sealed + 1]).is_sorted_by(u64::lt) {
         Err(format!("journals ticks that are not in order after {} through {sealed}", zone.sealed))
-    } else if append.journal.iter().any(|(_, journal)| !journal.arrivals.is_empty()) {
-        Err("journals arrivals of its own".into())
+    } else if append
+        .journal
+        .iter()
+        .any(|(_, it)| !it.arrivals.is_empty() || !it.closings.is_empty())
+    {
+        Err("journals arrivals or closings of its own".into())
     } else if !committed.skip_while(|tick| *tick <= zone.written).eq(zone.written + 1..=progress) {
         Err(format!("does not carry each tick after {} through {progress}", zone.written))
     } else if append.checkpoints.iter().any(|checkpoint| checkpoint.tick > progress + 1) {

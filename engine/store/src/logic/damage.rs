@@ -171,6 +171,7 @@ fn key_without_copy(
     }
     row.keyed = counters_in_the_world(writer, key)?;
     (row.status, row.pos, row.posted) = (KeyStatus::Live, row.keyed.address, row.keyed.mail_seq);
+    row.site = writer.world.geometry.site(row.pos);
     writer.tx.put_key(&row)?;
     if row.keyed.joined {
         writer.post(key, Letter::Left { login: row.keyed.login }, None)?;
@@ -270,7 +271,9 @@ fn login(writer: &mut WorldWriter<'_>, place: Place) -> Result<Option<String>> {
     let Some(mut damage) = damage_in(record.read::<Key>())? else { return Ok(None) };
     writer.tx.delete(place.region())?;
     // A key with a login is in a queue.
-    for queue in [Queue::Due, Queue::Unborn, Queue::LiveWithMail, Queue::LiveWithoutMail] {
+    for queue in
+        [Queue::Due, Queue::DueAboard, Queue::Unborn, Queue::LiveWithMail, Queue::LiveWithoutMail]
+    {
         let all = Turn { queue, area: EVERYWHERE, start: 0, limit: NO_LIMIT };
         let rows = writer.tx.queued(all, Lock::None)?;
         if let Some(row) = rows.into_iter().find(|row| row.number == place.minor) {

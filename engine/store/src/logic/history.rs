@@ -6,7 +6,13 @@ use gamegrid_contract::{
     append::{Committed, Restore},
     layout::{Span, ZoneId},
 };
-use gamegrid_world::{Tick, collections::Set, entity::Snapshot, journal::TickJournal};
+use gamegrid_world::{
+    Tick,
+    collections::Set,
+    entity::{EntityRecord, Snapshot},
+    journal::TickJournal,
+    spatial::ROUNDING,
+};
 
 use super::{checkpoints::Chains, globals, layout};
 use crate::{
@@ -41,7 +47,7 @@ impl Restoring {
         }
 
         // The checkpoint of a start was written under other rules, so any zone's may matter.
-        let near = span.rect.grown(2 * (geometry.reach + geometry.max_step));
+        let near = span.rect.grown(geometry.neighbor_distance);
         let wanted = |other: &Span| floor == world.started || near.overlaps(other.rect);
         let chains =
             if span.born <= floor { Chains::read(tx, floor, wanted)? } else { Chains::default() };
@@ -76,15 +82,18 @@ impl Restoring {
     pub fn unpack(self) -> Result<Restore> {
         let Self { mut restore, geometry, chains, journal, commits } = self;
         let within = |margin| geometry.catchment(restore.span.rect.grown(margin));
-        let (read, addressed) = (within(geometry.reach), within(geometry.max_step));
+        // Only the game knows which entities are wide carriers, so the zone sorts those out.
+        let (read, addressed) = (within(geometry.range + ROUNDING), within(geometry.max_step));
+        let site = |entity: &EntityRecord| geometry.sites().of(entity.pos);
         let globals = std::mem::take(&mut restore.snapshot.globals);
         let mut snapshot = Snapshot { globals, ..chains.unpack()? };
-        snapshot.entities.retain(|entity| read.contains(entity.pos));
+        snapshot.entities.retain(|entity| read.contains(site(entity)));
         // After a change of the rules, a receiver can be further from where its sender saw it.
-        let own = snapshot.entities.iter().filter(|entity| within(0).contains(entity.pos));
+        let own = snapshot.entities.iter().filter(|entity| within(0).contains(site(entity)));
         let own: Set<_> = own.map(|entity| entity.id).collect();
-        (snapshot.messages)
-            .retain(|it| addressed.contains(it.head.at) || own.contains(&it.head.to));
+        (snapshot.messages).retain(|it| {
+            it.route.is_some() || addressed.contains(it.head.at) || own.contains(&it.head.to)
+        });
         let journal = journal.iter().map(|record| Ok((record.place.major, record.read()?)));
         let hashes = commits.iter().map(|record| Ok(record.read::<Committed>()?.hash));
         let (journal, hashes) = (journal.collect::<Result<_>>()?, hashes.collect::<Result<_>>()?);

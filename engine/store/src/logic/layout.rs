@@ -4,11 +4,10 @@ use gamegrid_contract::{
     control::{Build, NextEpoch, Order, Overview, Placement, Relocation, ZoneRow},
     layout::{Change, Decision, MemberId, Proposal, Vote, ZoneId},
 };
-use gamegrid_world::RulesExt;
 
 use super::{
-    commands, damage, epoch, globals, lobby::Lobby, logins, relocation::relocate, runaways,
-    writer::WorldWriter,
+    commands, damage, epoch, globals, instances, lobby::Lobby, logins, relocation::relocate,
+    runaways, writer::WorldWriter,
 };
 use crate::{
     error::{Error, Result},
@@ -176,13 +175,13 @@ fn start(
 
     writer.tx.put(Table::Build.at(0, 0), build)?;
     writer.world.started = floor;
-    writer.world.geometry = Geometry {
-        bounds: rules.bounds(),
-        reach: rules.reach,
-        max_step: rules.max_step,
-        // A sleeper keeps the address that it had under earlier rules, and must still get its mail.
-        address_slack: rules.address_slack().max(writer.world.geometry.address_slack),
-    };
+    let (old, new) = (writer.world.geometry, Geometry::of(rules));
+    // A sleeper keeps the address that it had under earlier rules, and must still get its mail.
+    writer.world.geometry =
+        Geometry { address_slack: new.address_slack.max(old.address_slack), ..new };
+    if (old.has_instances || new.has_instances) && old.sites() != new.sites() {
+        instances::move_sites(writer)?;
+    }
     damage::recount(writer)?;
     globals::start(writer, rules)?;
     Lobby::run(writer, |lobby| rules.boot_keys.iter().try_for_each(|key| lobby.dismiss(key)))?;

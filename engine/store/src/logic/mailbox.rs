@@ -6,10 +6,11 @@
 use gamegrid_contract::append::Unborn;
 use gamegrid_world::{
     EntityId, Pos, Rect,
+    entity::Keyed,
     journal::{Arrival, Mail},
 };
 
-use super::{operator::check_state, writer::WorldWriter};
+use super::{instances, operator::check_state, writer::WorldWriter};
 use crate::{
     KeyStatus, SetAside,
     error::Result,
@@ -40,7 +41,17 @@ pub(super) fn take_due(
 ) -> Result<Vec<Arrival>> {
     let rows =
         tx.queued(turn(Queue::Due, geometry.catchment(rect), seq, MAX_ARRIVALS), Lock::Skip)?;
+    make_live(tx, geometry, rows)
+}
+
+/// Makes as many of the first of these locked rows live as fit an answer.
+pub(super) fn make_live(
+    tx: &mut dyn Tx,
+    geometry: Geometry,
+    rows: Vec<KeyRow>,
+) -> Result<Vec<Arrival>> {
     let mailboxes = read_mailboxes(tx, &rows)?;
+    let closed = instances::closed_among(tx, geometry, &rows)?;
     let place = |row: &KeyRow| Table::States.at(row.number, 0);
     let regions: Vec<_> = rows[..mailboxes.len()].iter().map(|row| place(row).region()).collect();
     let states = tx.scan_each(&regions, 1)?;
@@ -49,17 +60,19 @@ pub(super) fn take_due(
         let state = check_state(&row, place(&row), found.first())?;
         let pos = geometry.bounds.clamp(row.pos);
         (row.status, row.pos, row.keyed.address) = (KeyStatus::Live, pos, pos);
+        (row.site, row.boards_by) = (geometry.site(pos), None);
         tx.put_key(&row)?;
         tx.delete(place(&row).region())?;
-        arrivals.push(Arrival { id: row.id, pos, state, keyed: Some(row.keyed), mail });
+        let keyed = Keyed { is_evicted: closed.contains(&pos.layer), ..row.keyed };
+        arrivals.push(Arrival { id: row.id, pos, state, keyed: Some(keyed), mail });
     }
     Ok(arrivals)
 }
 
 /// Takes the retried entities in `rect` that have no key.
 pub(super) fn take_retried(writer: &mut WorldWriter<'_>, rect: Rect) -> Result<Vec<Arrival>> {
-    let bounds = writer.world.geometry.bounds;
-    let is_here = |(_, pos): &mut (EntityId, Pos)| rect.contains(bounds.clamp(*pos));
+    let (bounds, sites) = (writer.world.geometry.bounds, writer.world.geometry.sites());
+    let is_here = |(_, pos): &mut (EntityId, Pos)| rect.contains(sites.of(bounds.clamp(*pos)));
     let mut arrivals = Vec::new();
     for (id, pos) in writer.world.retried.extract_if(.., is_here).collect::<Vec<_>>() {
         let SetAside { state, .. } = writer.tx.require(Table::SetAside.of(id))?;
@@ -91,7 +104,7 @@ pub(super) fn unborn(tx: &mut dyn Tx, seq: u64) -> Result<Vec<Unborn>> {
 }
 
 /// Steps of the golden ratio leave no arc of the circle unvisited for long.
-fn turn(queue: Queue, area: Rect, seq: u64, limit: usize) -> Turn {
+pub(super) fn turn(queue: Queue, area: Rect, seq: u64, limit: usize) -> Turn {
     Turn { queue, area, start: seq.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 1, limit }
 }
 

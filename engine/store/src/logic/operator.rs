@@ -25,7 +25,15 @@ pub(super) fn key(tx: &mut dyn Tx, key: &Key) -> Result<Option<KeyInfo>> {
         _ => Some(parked_state(tx, &row)?),
     };
     let (status, pos) = (row.status, row.pos);
-    Ok(Some(KeyInfo { status, pos, state, unread: row.unread(), gateway: row.gateway() }))
+    let transform = row.keyed.transform.as_deref().copied().unwrap_or_default();
+    Ok(Some(KeyInfo {
+        status,
+        pos,
+        transform,
+        state,
+        unread: row.unread(),
+        gateway: row.gateway(),
+    }))
 }
 
 pub(super) fn set_aside(

@@ -10,7 +10,7 @@ use gamegrid_world::{
     output::{Output, OutputKind},
 };
 
-use super::{globals, retained, writer::WorldWriter};
+use super::{globals, instances, retained, writer::WorldWriter};
 use crate::{
     Call, KeyStatus, Origin, SetAside, TimedPost,
     error::Result,
@@ -153,6 +153,7 @@ fn apply(
             let row = writer.row(&keyed.key)?;
             (row.pos, row.keyed) = (pos, keyed);
         }
+        OutputKind::CloseInstance { layer } => instances::close(writer, layer)?,
         OutputKind::Despawned { keyed } => {
             let row = writer.row(&keyed.key)?;
             (row.status, row.keyed) = (KeyStatus::Stateless, keyed);

@@ -8,6 +8,7 @@ use gamegrid_world::{
     journal::{Letter, Mail},
 };
 
+use super::{instances::Opener, passengers};
 use crate::{
     Delivery, KeyStatus, Origin, SetAside, Undeliverable,
     error::Result,
@@ -50,7 +51,11 @@ impl<'a> WorldWriter<'a> {
 
     pub fn close(mut self) -> Result<World> {
         self.file_deliveries()?;
-        for row in self.changed.iter().filter_map(|key| self.rows[key].as_ref()) {
+        let mut opener = Opener::default();
+        for key in &self.changed {
+            let Some(row) = self.rows.get_mut(key).and_then(Option::as_mut) else { continue };
+            opener.place(self.tx, &mut self.world, row)?;
+            passengers::set_deadline(self.tx, &mut self.world, row)?;
             self.tx.put_key(row)?;
         }
         self.tx.put_world(&self.world)?;

@@ -13,7 +13,7 @@ use gamegrid_contract::{
     control::{Build, Overview},
 };
 use gamegrid_world::{
-    Game, Key, Pos, Reference, Tick,
+    Game, Key, Pos, Reference, RulesExt, Sites, Tick,
     journal::{Mail, TickJournal},
     reference::{ReferenceError, TickResult},
     step::Model,
@@ -106,7 +106,7 @@ pub fn recover<G: Game>(
         facts.note_mail(&record);
         if first_difference.is_some() {
             facts.offer_read_mail(&mut record, &world);
-            follow_entities(&mut record, &world);
+            follow_entities(&mut record, &world, model.rules().sites());
         }
         let keyed = world.entities().filter(|entity| entity.keyed.is_some());
         let before: Vec<_> = keyed.cloned().collect();
@@ -122,7 +122,7 @@ pub fn recover<G: Game>(
     for record in records(store, released + 1..=last) {
         let mut record = record?;
         if first_difference.is_some() {
-            follow_entities(&mut record, &world);
+            follow_entities(&mut record, &world, model.rules().sites());
         }
         let TickResult { hash, mut outputs } = record.replay(&mut world)?;
         outputs.retain(|output| !facts.repeats(output));
@@ -166,12 +166,14 @@ fn agrees(record: &TickRecord, result: &TickResult) -> bool {
 }
 
 /// Moves each offer to the zone that holds its entity in the new past, where it would not miss.
-fn follow_entities<G: Game>(record: &mut TickRecord, world: &Reference<G>) {
+fn follow_entities<G: Game>(record: &mut TickRecord, world: &Reference<G>, sites: Sites) {
     let take = |journal: &mut TickJournal| std::mem::take(&mut journal.offers);
     let offers: Vec<_> = record.zones.iter_mut().flat_map(|zone| take(&mut zone.journal)).collect();
     for offer in offers {
         let Some(entity) = world.entity(offer.to) else { continue };
-        if let Some(zone) = record.zones.iter_mut().find(|it| it.span.rect.contains(entity.pos)) {
+        if let Some(zone) =
+            record.zones.iter_mut().find(|it| it.span.rect.contains(sites.of(entity.pos)))
+        {
             zone.journal.offers.push(offer);
         }
     }

@@ -126,8 +126,7 @@ pub(super) fn keep_departures<G: Game>(
             }
             _ => return None,
         };
-        let (id, messages, mail) = (output.from, Vec::new(), Vec::new());
-        Some(EntityRecord { id, pos, state, wake: 0, fresh: true, keyed, messages, mail })
+        Some(EntityRecord::arriving(output.from, pos, state, keyed))
     };
     let kept: Vec<_> =
         replayed.iter().filter(|it| !gone.contains(&it.from)).filter_map(stays).collect();

@@ -250,8 +250,8 @@ impl<S: Session> Tx for Sql<S> {
             name(row.key().as_str()),
             number(row.queue().map_or(0, |queue| queue as u64)),
             number(row.slot()),
-            Value::Integer(row.pos.x.into()),
-            Value::Integer(row.pos.y.into()),
+            Value::Integer(row.place().x.into()),
+            Value::Integer(row.place().y.into()),
             Value::Blob(pack(row, xxh3_64(row.key().as_str().as_bytes()))),
         ];
         self.session.execute(sql, values)
@@ -363,7 +363,7 @@ fn key_of(Row(x, y, body, more): Row) -> Result<KeyRow> {
     let (name, queue) = more.unwrap_or_default();
     let agrees = |row: &KeyRow| {
         row.key().as_str().as_bytes() == name
-            && (row.pos.x.into(), row.pos.y.into()) == (x, y)
+            && (row.place().x.into(), row.place().y.into()) == (x, y)
             && row.queue().map_or(0, |queue| queue as i64) == queue
     };
     let cause = match unpack(&body, xxh3_64(&name)) {

@@ -14,6 +14,7 @@ use gamegrid_world::{
     entity::Keyed,
     journal::{Arrival, Item, Letter, Mail},
     output::{Output, OutputKind},
+    sites::INSTANCE_LAYERS,
     step::Model,
 };
 
@@ -105,7 +106,7 @@ impl<G: Game> Audit<G> {
                 None => return wrong(id, "state", "it left the world, and the store has no state"),
                 Some(held) if held.hash != state_hash => "state",
                 Some(held) if held.counters.is_some_and(|held| held != counters) => "keyed",
-                Some(held) if held.pos != pos => "pos",
+                Some(held) if !is_place(pos, held.pos) => "pos",
                 Some(_) => {
                     compared += 1;
                     continue;
@@ -179,7 +180,9 @@ impl<G: Game> Audit<G> {
             "state"
         } else if counters_hash(keyed.as_ref()) != counters {
             "keyed"
-        } else if *pos != self.model.rules().bounds().clamp(place) {
+        } else if keyed.as_ref().and_then(Keyed::boards).is_none()
+            && !is_place(self.model.rules().bounds().clamp(place), *pos)
+        {
             "pos"
         } else {
             return Ok(());
@@ -310,7 +313,16 @@ impl Mailbox {
     }
 }
 
-/// Leaves out the address, which an arrival sets.
+/// Whether an entity that left for `wanted` can be at `found`.
+fn is_place(wanted: Pos, found: Pos) -> bool {
+    found == wanted || INSTANCE_LAYERS.contains(&found.layer) && found.in_new_instance() == wanted
+}
+
+/// Leaves out what an arrival sets.
 pub(super) fn counters_hash(keyed: Option<&Keyed>) -> u64 {
-    digest::of(&keyed.map(|keyed| Keyed { address: Pos::default(), ..keyed.clone() }))
+    digest::of(&keyed.map(|keyed| Keyed {
+        address: Pos::default(),
+        is_evicted: false,
+        ..keyed.clone()
+    }))
 }

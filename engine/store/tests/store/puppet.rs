@@ -37,6 +37,7 @@ impl<'a> Puppet<'a> {
             committed: Vec::new(),
             checkpoints: Vec::new(),
             births: Vec::new(),
+            berths: Vec::new(),
             vote: None,
             known_change: restore.known_change,
             verdicts: Vec::new(),
@@ -50,7 +51,7 @@ impl<'a> Puppet<'a> {
     pub fn draft(&self, sealed: Tick, progress: Tick) -> Append {
         let blank = |tick| Committed { tick, hash: 0, outputs: Vec::new() };
         let committed = (self.written + 1..=progress).map(blank).collect();
-        let (journal, checkpoints, births, vote, verdicts) = Default::default();
+        let (journal, checkpoints, births, berths, vote, verdicts) = Default::default();
         let seq = self.last.seq + 1;
         Append {
             seq,
@@ -60,6 +61,7 @@ impl<'a> Puppet<'a> {
             journal,
             checkpoints,
             births,
+            berths,
             vote,
             verdicts,
             ..self.last
@@ -164,6 +166,7 @@ pub fn checkpoint(tick: Tick, full: bool, entities: &[(u8, i32)], removed: &[u8]
         keyed: None,
         messages: Vec::new(),
         mail: Vec::new(),
+        transform: None,
     };
     let (entities, removed) = (entities.iter().map(record), removed.iter().copied().map(id));
     Checkpoint {

@@ -237,7 +237,7 @@ fn a_relocated_entity_starts_in_its_new_zone_and_gets_its_messages(store: &dyn S
     zone.vote(PROMISE);
     let head = MessageHead { to: id(2), at: Pos::new(30_000, 0), from: id(1), n: 0 };
     let mut last = checkpoint(8, true, &[(1, 29_900), (2, 30_000)], &[]);
-    last.messages.push(MessageRecord { head, msg: stored(5) });
+    last.messages.push(MessageRecord { head, msg: stored(5), route: None });
     zone.checkpoint(last);
 
     let relocations = vec![Relocation { id: id(2), key: None, to: Pos::new(77, 0) }];

@@ -1,8 +1,10 @@
 //! Finding entities by place, at any uncommitted tick.
 
-use gamegrid_world::{Cell, EntityId, Game, Neighbor, Pos, Surroundings, Tick, globals::Globals};
+use gamegrid_world::{
+    Cell, EntityId, Game, Neighbor, Pos, Rect, Surroundings, Tick, entity::Entity, globals::Globals,
+};
 
-use super::{History, Slot, VersionId};
+use super::{History, Slot, Version, VersionId};
 
 /// The history at the start of one tick.
 pub struct Moment<'a, G: Game> {
@@ -40,9 +42,51 @@ impl<G: Game> History<G> {
         self.far.ones().map(|index| Slot(index as u32))
     }
 
-    /// Adds a version that is in its chain to the cells, the alarms and the far entities.
+    /// Calls `found` with each owned entity that is in `area` at `tick`, and with some around it.
+    /// However large that is, it takes no longer than a walk through the cells in use.
+    pub fn owned_in(
+        &self,
+        layer: u32,
+        area: Rect,
+        tick: Tick,
+        mut found: impl FnMut(Slot, &Entity<G>),
+    ) {
+        let size = self.cell_size;
+        let mut visit = |cell: Cell| {
+            self.in_cell(cell, tick, |slot, _| {
+                self.owned(slot, tick).into_iter().for_each(|it| found(slot, it))
+            });
+        };
+        if area.grown(size).area() / u64::from(size).pow(2) < self.cells.len() as u64 {
+            Cell::covering(layer, area, size).for_each(visit);
+        } else {
+            let is_inside = |cell: &&Cell| cell.layer == layer && area.overlaps(cell.rect(size));
+            self.cells.keys().filter(is_inside).for_each(|&cell| visit(cell));
+        }
+    }
+
+    /// The owned entities that the engine may move in `tick`, awake or not.
+    pub fn driven(&mut self, tick: Tick) -> Vec<Slot> {
+        let is_driven =
+            |version: &Version<G>| version.outcome.body.whole().is_some_and(Entity::is_driven);
+        let (mut driven, mut found) = (std::mem::take(&mut self.driven), Vec::new());
+        for slot in driven.ones().map(|index| Slot(index as u32)).collect::<Vec<_>>() {
+            if self.owned(slot, tick).is_some_and(Entity::is_driven) {
+                found.push(slot);
+            } else if !self.versions(slot).any(is_driven) {
+                driven.remove(slot.index());
+            }
+        }
+        self.driven = driven;
+        found
+    }
+
+    /// Adds a version that is in its chain to the indexes.
     #[inline]
     pub(super) fn enlist(&mut self, id: VersionId) {
+        if self[id].outcome.body.whole().is_some_and(Entity::is_driven) {
+            self.driven.grow_and_insert(self[id].slot.index());
+        }
         if let Some(cell) = self.cell_of_no_other(id, self[id].older) {
             let slot = self[id].slot;
             self.cells.entry(cell).or_default().push(slot);
@@ -98,8 +142,10 @@ impl<G: Game> History<G> {
 impl<G: Game> Moment<'_, G> {
     #[inline]
     fn neighbor(&self, slot: Slot) -> Option<Neighbor<'_, G>> {
-        let (pos, public, _) = self.history.at(slot, self.tick)?.outcome.body.seen()?;
-        Some(Neighbor::new(self.history.id(slot), pos, public))
+        let body = &self.history.at(slot, self.tick)?.outcome.body;
+        let (pos, public, _) = body.seen()?;
+        let neighbor = Neighbor::new(self.history.id(slot), pos, public);
+        Some(neighbor.with_spatial(body.spatial().map(|it| &**it)))
     }
 }
 

@@ -13,7 +13,9 @@ mod version;
 use std::{collections::BTreeSet, mem::needs_drop, ops::Index};
 
 use fixedbitset::FixedBitSet;
-use gamegrid_world::{Cell, EntityId, Game, Rect, Rules, Tick, collections::Map, entity::Entity};
+use gamegrid_world::{
+    Cell, EntityId, Game, Rules, Territory, Tick, collections::Map, entity::Entity,
+};
 use smallvec::SmallVec;
 
 pub use globals::GlobalsHistory;
@@ -26,7 +28,7 @@ pub use version::{Body, Origin, Outcome, Summary, Version};
 
 pub struct History<G: Game> {
     pub globals: GlobalsHistory,
-    rect: Rect,
+    territory: Territory,
     cell_size: u32,
     names: Names,
     /// By slot.
@@ -39,6 +41,8 @@ pub struct History<G: Game> {
     view_radius: u32,
     /// The versions that sleep until a tick.
     alarms: BTreeSet<(Tick, VersionId)>,
+    /// By slot: at least the entities with a version that the engine may move while it sleeps.
+    driven: FixedBitSet,
     pass: u32,
 }
 
@@ -50,10 +54,10 @@ struct Chain {
 }
 
 impl<G: Game> History<G> {
-    pub fn new(rect: Rect, rules: &Rules) -> Self {
+    pub fn new(territory: Territory, rules: &Rules) -> Self {
         Self {
             globals: GlobalsHistory::default(),
-            rect,
+            territory,
             cell_size: rules.cell_size,
             names: Names::default(),
             chains: Vec::new(),
@@ -62,6 +66,7 @@ impl<G: Game> History<G> {
             far: FixedBitSet::new(),
             view_radius: rules.view_radius,
             alarms: BTreeSet::new(),
+            driven: FixedBitSet::new(),
             pass: 0,
         }
     }
@@ -137,7 +142,7 @@ impl<G: Game> History<G> {
 
     #[inline]
     pub fn owned_version(&self, id: Option<VersionId>) -> Option<&Entity<G>> {
-        self[id?].outcome.body.owned(self.rect)
+        self[id?].outcome.body.owned(&self.territory)
     }
 
     /// The version that holds at the start of `tick`.
@@ -169,7 +174,7 @@ impl<G: Game> History<G> {
 
     #[inline]
     pub fn owned(&self, slot: Slot, tick: Tick) -> Option<&Entity<G>> {
-        self.at(slot, tick)?.outcome.body.owned(self.rect)
+        self.at(slot, tick)?.outcome.body.owned(&self.territory)
     }
 
     /// The entity after `tick`, if this zone owned, spawned or admitted it in that tick.
@@ -177,7 +182,7 @@ impl<G: Game> History<G> {
     pub fn result(&self, slot: Slot, tick: Tick) -> Option<&Entity<G>> {
         let version = self.at(slot, tick + 1)?;
         if version.from <= tick {
-            return version.outcome.body.owned(self.rect);
+            return version.outcome.body.owned(&self.territory);
         }
         version.outcome.body.whole().filter(|_| version.outcome.origin.is_own())
     }

@@ -1,6 +1,9 @@
+use std::sync::Arc;
+
 use gamegrid_world::{
-    Game, Pos, Rect, Tick,
+    Game, Pos, Territory, Tick, digest,
     entity::Entity,
+    spatial::Spatial,
     step::{Effects, Reading},
 };
 
@@ -43,16 +46,19 @@ pub enum Body<G: Game> {
         pos: Pos,
         public: G::Public,
         public_hash: u64,
+        spatial: Option<Arc<Spatial>>,
     },
-    /// The zone owns it if it is in the zone's rectangle. If not, it has just left.
+    /// The zone owns it if it is in the zone's territory. If not, it has just left.
     Whole(Entity<G>),
 }
 
 /// Enough of a body to tell whether a repair changed it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
-    /// What other entities can see: the position, and the hash of the public part.
+    /// What other entities can see: the position, and a hash of the rest.
     pub seen: Option<(Pos, u64)>,
+    /// Of a carrier.
+    pub radius: Option<u32>,
     pub whole: Option<u64>,
 }
 
@@ -79,8 +85,16 @@ impl<G: Game> Body<G> {
     pub fn seen(&self) -> Option<(Pos, &G::Public, u64)> {
         match self {
             Self::Gone => None,
-            Self::Mirror { pos, public, public_hash } => Some((*pos, public, *public_hash)),
+            Self::Mirror { pos, public, public_hash, .. } => Some((*pos, public, *public_hash)),
             Self::Whole(entity) => Some((entity.pos, &entity.public, entity.public_hash)),
+        }
+    }
+
+    #[inline]
+    pub fn spatial(&self) -> Option<&Arc<Spatial>> {
+        match self {
+            Self::Gone => None,
+            Self::Mirror { spatial, .. } | Self::Whole(Entity { spatial, .. }) => spatial.as_ref(),
         }
     }
 
@@ -93,13 +107,18 @@ impl<G: Game> Body<G> {
     }
 
     #[inline]
-    pub fn owned(&self, rect: Rect) -> Option<&Entity<G>> {
-        self.whole().filter(|entity| rect.contains(entity.pos))
+    pub fn owned(&self, territory: &Territory) -> Option<&Entity<G>> {
+        self.whole().filter(|entity| territory.contains(entity.pos))
     }
 
     #[inline]
     pub fn summary(&self) -> Summary {
-        let seen = self.seen().map(|(pos, _, hash)| (pos, hash));
-        Summary { seen, whole: self.whole().map(|entity| entity.hash) }
+        let spatial = self.spatial().map(|it| &**it);
+        let seen = self.seen().map(|(pos, _, hash)| (pos, hash ^ spatial.map_or(0, digest::of)));
+        Summary {
+            seen,
+            radius: spatial.and_then(|it| it.radius),
+            whole: self.whole().map(|entity| entity.hash),
+        }
     }
 }

@@ -105,7 +105,8 @@ impl<G: Game> Timeline<G> {
         });
         let messages = messages.collect::<Result<Vec<_>, _>>()?;
         let items = log.items.get(&before.id).map_or(&[][..], Vec::as_slice);
-        let inbox = Inbox { messages: &messages, items, skipped: log.skipped };
+        let closing = log.areas.closes(before.pos.layer);
+        let inbox = Inbox { messages: &messages, items, skipped: log.skipped, closing };
         let second = stepper.step(self.committed + 1, &copy, &inbox, world);
         let second = second.expect("the engine alone decides whether an entity steps");
 
@@ -217,8 +218,10 @@ impl<G: Game> Copies<'_, G> {
         });
     }
 
-    fn copied<'a>(&'a self, Neighbor { id, pos, public, .. }: Neighbor<'a, G>) -> Neighbor<'a, G> {
-        Neighbor::new(id, pos, self.publics.get(&id).and_then(Option::as_ref).unwrap_or(public))
+    fn copied<'a>(&'a self, mut neighbor: Neighbor<'a, G>) -> Neighbor<'a, G> {
+        let copy = self.publics.get(&neighbor.id).and_then(Option::as_ref);
+        neighbor.public = copy.unwrap_or(neighbor.public);
+        neighbor
     }
 }
 

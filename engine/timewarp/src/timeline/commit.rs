@@ -83,7 +83,7 @@ impl<G: Game> Timeline<G> {
                 telemetry.add(tick, before, &effects.notes);
             }
             if let Some(after) = after {
-                self.counters.crossings += u64::from(!self.rect.contains(after.pos));
+                self.counters.crossings += u64::from(!self.territory.contains(after.pos));
                 if let (Some(old), Some(new)) = (&before.keyed, &after.keyed)
                     && old.input_seq != new.input_seq
                 {
@@ -133,8 +133,8 @@ impl<G: Game> Timeline<G> {
         for &id in &log.made[log.settled..] {
             let version = &self.history[id];
             let older = self.history.older(version).map(|older| &older.outcome.body);
-            let before = older.and_then(|older| older.owned(self.rect));
-            let after = version.outcome.body.owned(self.rect);
+            let before = older.and_then(|older| older.owned(&self.territory));
+            let after = version.outcome.body.owned(&self.territory);
             let hashes = [before, after].map(|entity| entity.map_or(0, |entity| entity.hash));
             self.owned_hash = self.owned_hash.wrapping_sub(hashes[0]).wrapping_add(hashes[1]);
             let occupants = [before, after].map(|entity| entity.map(Occupant::of));

@@ -24,8 +24,8 @@ impl<G: Game> Timeline<G> {
 
         assert!(known.is_none() || !frame.guessed, "a guess replaces no frame");
 
-        let area = self.rect.grown(self.model.rules().max_step);
-        self.log_mut(tick + 1).revise(&old.messages, &frame.messages, area);
+        let next = &mut self.logs[(tick + 1 - self.committed) as usize];
+        next.revise(&old.messages, &frame.messages, self.territory, self.model.rules());
         self.log_mut(tick + 1).blame(Cause::Frame);
         let log = self.log_mut(tick);
         log.dirty.extend(old.differences(&frame).chain(frame.differences(&old)));
@@ -53,18 +53,14 @@ impl<G: Game> Timeline<G> {
         let body = match log.frames.iter().find_map(|(_, frame)| frame.claim(id))? {
             Claim::Gone => Body::Gone,
             Claim::Whole(entity) => Body::Whole((**entity).clone()),
-            Claim::Mirror { pos, public, .. } => {
+            Claim::Mirror { pos, public, spatial, .. } => {
+                let before = || self.history.at(slot, tick).map(|version| &version.outcome.body);
                 let (public, public_hash) = match public {
                     Some((public, hash)) => (public, *hash),
-                    None => self
-                        .history
-                        .at(slot, tick)?
-                        .outcome
-                        .body
-                        .seen()
-                        .map(|(_, public, hash)| (public, hash))?,
+                    None => before()?.seen().map(|(_, public, hash)| (public, hash))?,
                 };
-                Body::Mirror { pos: *pos, public: public.clone(), public_hash }
+                let spatial = spatial.clone().unwrap_or_else(|| before()?.spatial().cloned());
+                Body::Mirror { pos: *pos, public: public.clone(), public_hash, spatial }
             }
         };
         Some(Outcome::new(Origin::Foreign, body))

@@ -5,6 +5,7 @@
 //! works those out again. So the order in which news comes does not matter: once the logs are
 //! final, so are the versions.
 
+mod areas;
 mod check;
 mod commit;
 mod globals;
@@ -21,7 +22,7 @@ use gamegrid_contract::{
     layout::{ZoneGeometry, ZoneId},
 };
 use gamegrid_world::{
-    EntityId, Game, Pos, Rect, Tick,
+    EntityId, Game, Pos, Rect, Rules, RulesExt, Territory, Tick,
     collections::Map,
     entity::{Entity, Message, Snapshot},
     journal::{Arrival, Item, Offer, TickJournal},
@@ -53,8 +54,8 @@ pub struct Timeline<G: Game> {
     settings: Settings,
     probe: Arc<Probe>,
     stepper: Stepper<G>,
-    rect: Rect,
-    /// Nothing that an entity does here concerns a neighbor, but for its spawns.
+    territory: Territory,
+    /// Nothing that an entity does here within `reach` concerns a neighbor, but for its spawns.
     interior: Rect,
     committed: Tick,
     /// From the committed tick, whose frames may not be final yet, through the head.
@@ -82,8 +83,9 @@ struct TickLog<G: Game> {
     items: Map<EntityId, Vec<Item>>,
     /// Otherwise only keyed entities have items.
     sets_aside: bool,
-    /// The messages that were sent in the tick before.
+    /// The messages that were sent in the tick before. A broadcast is here for each that it reaches.
     inbox: Map<EntityId, Vec<Message<G::Msg>>>,
+    areas: areas::Areas<G::Msg>,
     /// The spawns and arrivals.
     births: Map<EntityId, Entity<G>>,
     /// Of arrivals that were set aside.
@@ -139,8 +141,9 @@ impl<G: Game> Timeline<G> {
             x1: inset(rect.x1, extent.x1, -band),
             y1: inset(rect.y1, extent.y1, -band),
         };
+        let territory = rules.sites().territory(rect);
         Self {
-            history: History::new(rect, rules),
+            history: History::new(territory, rules),
             counters: Counters::default(),
             samples: Samples::default(),
             advice: None,
@@ -150,7 +153,7 @@ impl<G: Game> Timeline<G> {
             model,
             settings,
             probe,
-            rect,
+            territory,
             interior,
             committed: head - 1,
             logs: [TickLog::new(), TickLog::new()].into(),
@@ -170,14 +173,13 @@ impl<G: Game> Timeline<G> {
                 .model
                 .entity(&record)
                 .map_err(|reason| format!("entity {}: {reason}", record.id))?;
-            let body = if self.rect.contains(entity.pos) {
+            let body = if self.territory.contains(entity.pos) {
                 Body::Whole(entity)
+            } else if outbound::can_read(self.territory, self.model.rules().reach, &entity) {
+                let Entity { pos, public, public_hash, spatial, .. } = entity;
+                Body::Mirror { pos, public, public_hash, spatial }
             } else {
-                Body::Mirror {
-                    pos: entity.pos,
-                    public: entity.public,
-                    public_hash: entity.public_hash,
-                }
+                continue;
             };
             let slot = self.history.slot(record.id);
             if record.wake <= head {
@@ -228,10 +230,10 @@ impl<G: Game> Timeline<G> {
         &self.log(tick).made
     }
 
-    /// The journal of an uncommitted tick, without its arrivals, which the store adds.
+    /// The journal of an uncommitted tick, without its arrivals and closings, which the store adds.
     pub fn journal(&self, tick: Tick) -> TickJournal {
         let log = self.log(tick);
-        TickJournal { skipped: log.skipped, offers: log.offers.clone(), arrivals: Vec::new() }
+        TickJournal { skipped: log.skipped, offers: log.offers.clone(), ..TickJournal::default() }
     }
 
     /// Adds to the journal of the head, or of a tick that is not sealed.
@@ -281,6 +283,7 @@ impl<G: Game> TickLog<G> {
             items: Map::default(),
             sets_aside: false,
             inbox: Map::default(),
+            areas: areas::Areas::new(),
             births: Map::default(),
             outputs: Vec::new(),
             frames: Vec::new(),
@@ -297,7 +300,7 @@ impl<G: Game> TickLog<G> {
     }
 
     fn needs_pass(&self) -> bool {
-        !self.dirty.is_empty() || !self.changed.is_empty()
+        !self.dirty.is_empty() || !self.changed.is_empty() || self.areas.has_news()
     }
 
     fn blame(&mut self, cause: Cause) {
@@ -305,11 +308,17 @@ impl<G: Game> TickLog<G> {
     }
 
     fn deliver(&mut self, message: Message<G::Msg>) {
+        if message.is_broadcast() {
+            return self.areas.add(message);
+        }
         self.dirty.push(message.head.to);
         self.inbox.entry(message.head.to).or_default().push(message);
     }
 
     fn withdraw(&mut self, message: &Message<G::Msg>) {
+        if message.is_broadcast() {
+            return self.withdraw_broadcast(message);
+        }
         if let Some(messages) = self.inbox.get_mut(&message.head.to)
             && let Some(index) = messages.iter().position(|each| each.hash == message.hash)
         {
@@ -318,12 +327,19 @@ impl<G: Game> TickLog<G> {
         }
     }
 
-    /// Replaces one source's messages for targets in `area`. Those that stay disturb nobody.
-    fn revise(&mut self, old: &[Message<G::Msg>], new: &[Message<G::Msg>], area: Rect) {
-        for message in missing_from(new, old).filter(|message| area.contains(message.head.at)) {
+    /// Replaces one source's messages for `territory`. Those that stay disturb nobody.
+    fn revise(
+        &mut self,
+        old: &[Message<G::Msg>],
+        new: &[Message<G::Msg>],
+        territory: Territory,
+        rules: &Rules,
+    ) {
+        let is_ours = |message: &&Message<G::Msg>| message.may_arrive_in(territory, rules);
+        for message in missing_from(new, old).filter(is_ours) {
             self.withdraw(message);
         }
-        for message in missing_from(old, new).filter(|message| area.contains(message.head.at)) {
+        for message in missing_from(old, new).filter(is_ours) {
             self.deliver(message.clone());
         }
     }

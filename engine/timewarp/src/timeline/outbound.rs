@@ -3,8 +3,9 @@
 use bytes::Bytes;
 use gamegrid_contract::layout::Span;
 use gamegrid_world::{
-    Game, Rect, Tick,
+    Game, RulesExt, Territory, Tick,
     entity::{Entity, Message},
+    spatial::Spatial,
 };
 
 use super::{Stale, Timeline};
@@ -30,7 +31,7 @@ impl<G: Game> Timeline<G> {
         let reach = rules.reach;
         #[cfg(feature = "planted-faults")]
         let reach = reach - u32::from(self.settings.fault == Some(crate::Fault::ShortBand));
-        let band = to.rect.grown(reach);
+        let territory = rules.sites().territory(to.rect);
         let log = self.log(tick);
         assert!(tick > self.committed && !log.needs_pass(), "frames come of open, repaired ticks");
         let mut frame = WireFrame::default();
@@ -39,7 +40,8 @@ impl<G: Game> Timeline<G> {
         if newborn {
             for entity in self.history.slots().filter_map(|slot| self.history.result(slot, tick)) {
                 frame.entries.extend(
-                    self.entry(None, Some(entity), to.rect, band).map(|entry| (entity.id, entry)),
+                    self.entry(None, Some(entity), territory, reach)
+                        .map(|entry| (entity.id, entry)),
                 );
             }
         } else {
@@ -51,14 +53,13 @@ impl<G: Game> Timeline<G> {
                     Origin::Birth => None,
                     Origin::Foreign | Origin::Void => continue,
                 };
-                let entry = self.entry(before, version.outcome.body.whole(), to.rect, band);
+                let entry = self.entry(before, version.outcome.body.whole(), territory, reach);
                 frame.entries.extend(entry.map(|entry| (self.history.id(version.slot), entry)));
             }
         }
 
-        let area = to.rect.grown(rules.max_step);
         let sent = self.messages_of(if newborn { &log.made } else { &log.border });
-        let sent = sent.filter(|message| area.contains(message.head.at));
+        let sent = sent.filter(|message| message.may_arrive_in(territory, rules));
         frame.messages.extend(sent.map(|message| self.model.message_record(message)));
         frame.encode()
     }
@@ -71,28 +72,40 @@ impl<G: Game> Timeline<G> {
         effects.flat_map(|effects| &effects.messages)
     }
 
-    /// What the zone of `rect`, which mirrors `band`, must be told of an entity.
+    /// What the zone of `territory` must be told of an entity.
     fn entry(
         &self,
         before: Option<&Entity<G>>,
         after: Option<&Entity<G>>,
-        rect: Rect,
-        band: Rect,
+        territory: Territory,
+        reach: u32,
     ) -> Option<Entry> {
-        let known = before.filter(|before| band.contains(before.pos));
-        let Some(after) = after.filter(|after| band.contains(after.pos)) else {
+        let is_readable = |entity: &&Entity<G>| can_read(territory, reach, entity);
+        let known = before.filter(is_readable);
+        let Some(after) = after.filter(is_readable) else {
             return known.map(|_| Entry::Gone);
         };
-        if rect.contains(after.pos) {
+        if territory.contains(after.pos) {
             return Some(Entry::Whole(Box::new(self.model.entity_record(after))));
         }
         let known = known.filter(|known| known.public_hash == after.public_hash);
-        if known.is_some_and(|known| known.pos == after.pos) {
+        let is_same = known.map_or(after.spatial.is_none(), |known| known.spatial == after.spatial);
+        if is_same && known.is_some_and(|known| known.pos == after.pos) {
             return None;
         }
         let velocity = before
             .map_or((0, 0), |before| (after.pos.x - before.pos.x, after.pos.y - before.pos.y));
         let public = known.is_none().then(|| (self.model.stored(&after.public), after.is_player()));
-        Some(Entry::Mirror { pos: after.pos, velocity, public })
+        if is_same {
+            return Some(Entry::Mirror { pos: after.pos, velocity, public });
+        }
+        let spatial = after.spatial.as_deref().copied().unwrap_or_default();
+        Some(Entry::Spatial { pos: after.pos, velocity, public, spatial })
     }
+}
+
+/// Whether a step in `territory` can read the entity, so that its zone must own or mirror it.
+#[inline]
+pub(super) fn can_read<G: Game>(territory: Territory, reach: u32, entity: &Entity<G>) -> bool {
+    territory.grown(Spatial::sight(entity.spatial.as_deref(), reach)).contains(entity.pos)
 }

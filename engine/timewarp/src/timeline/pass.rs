@@ -2,12 +2,12 @@
 
 use std::mem;
 
-use gamegrid_world::{Cell, Game, Tick, step::Effects};
+use gamegrid_world::{Cell, Game, Pos, Tick, entity::Message, spatial::Spatial, step::Effects};
 
-use super::{HeadChanges, Stale, TickLog, Timeline, stepping::Stage};
+use super::{HeadChanges, Stale, TickLog, Timeline, areas::find_passengers, stepping::Stage};
 use crate::{
     Cause, Sample,
-    history::{Origin, Outcome, Slot, Summary, VersionId},
+    history::{Body, Origin, Outcome, Slot, Summary, VersionId},
 };
 
 /// Buffers that passes share.
@@ -61,6 +61,7 @@ impl<G: Game> Timeline<G> {
         let log = self.log_mut(tick);
         (log.skipped, log.stale, log.made, log.cause) = (skipped, Stale::Border, made, None);
         let changed = mem::take(&mut log.changed);
+        self.spread(tick, &[]);
 
         self.begin_pass();
         let mut due = mem::take(&mut self.due);
@@ -80,6 +81,9 @@ impl<G: Game> Timeline<G> {
             self.sort_work(tick);
         }
         self.due = due;
+        for slot in self.history.driven(tick) {
+            self.enqueue(slot, tick, None);
+        }
         self.counters.steps += self.finish_pass(tick, true);
         mem::take(&mut self.head_changes)
     }
@@ -111,6 +115,7 @@ impl<G: Game> Timeline<G> {
                 continue;
             }
             let changed = mem::take(&mut log.changed);
+            self.spread(tick, &changed);
             self.begin_pass();
             // An entity that changed twice is listed twice, and the steps saw the first.
             for (id, before) in changed {
@@ -185,15 +190,19 @@ impl<G: Game> Timeline<G> {
         if self.settings.fault == Some(crate::Fault::SkippedRollback) {
             return;
         }
-        let Some(range) = self.log(tick).range else { return };
+        let range = self.log(tick).range;
         let (history, reach) = (&self.history, self.model.rules().reach);
         let Scratch { work, found, seen_before, .. } = &mut self.pass;
         for (work, before) in work.iter().zip(seen_before.iter()) {
-            let (before, now) = (before.seen, history.summary(work.slot, tick).seen);
-            if before == now {
+            let both = [*before, history.summary(work.slot, tick)];
+            if both[0].seen == both[1].seen {
                 continue;
             }
-            let [before, now] = [before, now].map(|seen| seen.map(|(pos, _)| pos));
+            for carrier in both.iter().filter_map(|it| Some((it.seen?.0, it.radius?))) {
+                find_passengers(history, tick, carrier, reach, found);
+            }
+            let Some(range) = range else { continue };
+            let [before, now] = both.map(|it| it.seen.map(|(pos, _)| pos));
             let id = history.id(work.slot);
             for pos in before.into_iter().chain(now.filter(|_| now != before)) {
                 history.around(pos, range, tick, |reader, from| {
@@ -340,16 +349,32 @@ impl<G: Game> Timeline<G> {
         {
             self.due.push(work.slot);
         }
-        let acted_at = match outcome.origin {
-            Origin::Step => work.start.and_then(|start| self.history[start].outcome.body.pos()),
-            Origin::Birth => outcome.body.pos(),
+        let actor = match outcome.origin {
+            Origin::Step => work.start.map(|start| &self.history[start].outcome.body),
+            Origin::Birth => Some(&outcome.body),
             Origin::Foreign | Origin::Void => None,
         };
-        if acted_at.is_some_and(|pos| !self.interior.contains(pos))
+        let Some((actor, pos)) = actor.and_then(|actor| Some((actor, actor.pos()?))) else {
+            return;
+        };
+        let is_plain =
+            outcome.effects.is_none() && actor.spatial().or(outcome.body.spatial()).is_none();
+        if (!self.interior.contains(pos)
+            || !is_plain && self.acts_beyond_reach(actor, pos, outcome))
             && !self.history.flag_near_border(version)
         {
             self.log_mut(tick).border.push(version);
         }
+    }
+
+    /// Whether the entity is or was a wide carrier, or has sent anything but to a neighbor.
+    fn acts_beyond_reach(&self, actor: &Body<G>, pos: Pos, outcome: &Outcome<G>) -> bool {
+        let reach = self.model.rules().reach;
+        let is_wide =
+            |body: &Body<G>| Spatial::sight(body.spatial().map(|it| &**it), reach) > reach;
+        let goes_far = |it: &Message<G::Msg>| it.route.is_some() || !pos.within(reach, it.head.at);
+        let mut messages = outcome.effects.iter().flat_map(|effects| &effects.messages);
+        is_wide(actor) || is_wide(&outcome.body) || messages.any(goes_far)
     }
 
     /// Replaces the effects of an entity's step, before its version is replaced.
@@ -365,8 +390,12 @@ impl<G: Game> Timeline<G> {
         let (old, new) = (old.unwrap_or(&none), new.unwrap_or(&none));
         let index = (tick - self.committed) as usize;
 
-        let area = self.rect.grown(self.model.rules().max_step);
-        self.logs[index + 1].revise(&old.messages, &new.messages, area);
+        self.logs[index + 1].revise(
+            &old.messages,
+            &new.messages,
+            self.territory,
+            self.model.rules(),
+        );
         if !old.spawns.iter().map(|child| child.hash).eq(new.spawns.iter().map(|child| child.hash))
         {
             let log = &mut self.logs[index];

@@ -76,6 +76,7 @@ impl<G: Game> Stage<'_, G> {
                 &[]
             },
             skipped: log.skipped,
+            closing: log.areas.closes(entity.pos.layer),
         };
         let stepped = stepper.step(tick, entity, &inbox, &Moment { history, tick })?;
         Some(Outcome {

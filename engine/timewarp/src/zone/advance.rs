@@ -75,6 +75,7 @@ impl<G: Game> Zone<G> {
             let journal = self.replay.take_journal(tick);
             journal.offers.into_iter().for_each(|offer| self.timeline.offer(tick, offer));
             journal.arrivals.iter().for_each(|arrival| self.timeline.admit(tick, arrival));
+            journal.closings.iter().for_each(|&layer| self.timeline.close_instance(tick, layer));
             journal.skipped
         } else {
             let skipped = self.pace.start(tick, tick - 1 - self.timeline.committed(), now);

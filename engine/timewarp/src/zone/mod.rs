@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use gamegrid_contract::{
     Micros,
-    append::{Answer, Birth, Restore},
+    append::{Answer, Birth, Passenger, Restore},
     control::Anchor,
     feed::FromGateway,
     layout::{MemberId, ZoneId},
@@ -44,6 +44,8 @@ pub struct Zone<G: Game> {
     retry: Retry,
     ledger: Ledger,
     offers: Offers,
+    /// From the store's last answer.
+    passengers: Vec<Passenger>,
     checkpoints: Checkpoints,
     census: Census,
     check_budget: CheckBudget,
@@ -90,8 +92,9 @@ impl<G: Game> Zone<G> {
             links: Links::new(span.id, incarnation),
             retry: Retry::default(),
             offers: Offers::default(),
+            passengers: Vec::new(),
             checkpoints: Checkpoints::default(),
-            census: Census::new(rules.cell_size),
+            census: Census::new(rules),
             check_budget: CheckBudget::new(),
             publisher: Publisher::new(span.id, incarnation),
             incidents: Incidents::default(),
@@ -157,7 +160,10 @@ impl<G: Game> Zone<G> {
         for arrival in &answer.arrivals {
             self.timeline.admit(self.ledger.sealed, arrival);
         }
-        self.offers.mail = answer.mail;
+        for layer in answer.closings {
+            self.timeline.close_instance(self.ledger.sealed, layer);
+        }
+        (self.offers.mail, self.passengers) = (answer.mail, answer.passengers);
         for unborn in answer.unborn {
             let (id, create) = (unborn.key.id(), || self.model.create(&unborn.key));
             let result = match self.quarantine.cause(id) {
@@ -240,12 +246,14 @@ impl<G: Game> Zone<G> {
         let me = self.layout.me;
         let keeps_time =
             me.rect.contains(Pos::default()) && me.executes(executed) && !self.has_ended();
+        let sealable =
+            executed.saturating_sub(if takes_late_input { self.settings.open_ticks } else { 0 });
+        let admits = !self.ledger.in_flight && sealable > self.ledger.sealed;
+        let berth =
+            |it: &Passenger| Some((it.clone(), self.timeline.berth(sealable, it.attachment)?));
         let due = Due {
-            sealable: executed.saturating_sub(if takes_late_input {
-                self.settings.open_ticks
-            } else {
-                0
-            }),
+            sealable,
+            berths: self.passengers.iter().filter(|_| admits).filter_map(berth).collect(),
             progress: self.timeline.committed(),
             vote: self.layout.vote(furthest, self.pace.is_due(furthest + 1, now)),
             known_change: self.layout.known_change,

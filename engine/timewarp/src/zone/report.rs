@@ -5,7 +5,7 @@ use gamegrid_contract::{
     control::{Counters, Found, Holdup, ZoneReport},
     encode,
 };
-use gamegrid_world::{EntityId, Game, Pos, telemetry::Telemetry};
+use gamegrid_world::{EntityId, Game, Pos, RulesExt, telemetry::Telemetry};
 
 use super::Zone;
 use crate::{HistorySize, IncidentReport, Sample, history::Body, layout::Standing};
@@ -122,7 +122,7 @@ impl<G: Game> Zone<G> {
         let slots = history.slots().step_by(history.slots().len().div_ceil(MAX_DOTS).max(1));
         slots
             .filter_map(|slot| history.owned(slot, head))
-            .map(|entity| (entity.pos, entity.is_player()))
+            .map(|entity| (self.model.rules().sites().of(entity.pos), entity.is_player()))
             .collect()
     }
 }

@@ -6,6 +6,7 @@ use crate::{
     entity::{Entity, Keyed, Message},
     journal::{Item, Letter, Mail},
     output::OutputKind,
+    route::Route,
 };
 
 /// What reading inputs and mail did to a keyed entity.
@@ -34,7 +35,11 @@ pub(super) fn gather<G: Game>(
     }
     let waiting = me.backlog.iter().flat_map(|backlog| &backlog.messages);
     for message in waiting.chain(in_order(tick, inbox.messages)) {
-        events.push(Event::Message { from: message.head.from, msg: message.msg.clone() });
+        let (from, msg) = (message.head.from, message.msg.clone());
+        events.push(match message.route.as_deref() {
+            Some(&Route::Echo { hit, .. }) => Event::Hit { target: from, hit, msg },
+            _ => Event::Message { from, msg },
+        });
     }
     let Some(before) = me.keyed.as_deref() else { return Post::default() };
 

@@ -3,6 +3,8 @@
 mod admission;
 mod events;
 mod model;
+pub(crate) mod motion;
+mod passive;
 
 use std::{cell::Cell, sync::Arc};
 
@@ -19,6 +21,7 @@ use crate::{
     guard::guarded,
     journal::Item,
     output::{Output, OutputKind},
+    spatial::Transform,
     telemetry::Note,
 };
 
@@ -30,12 +33,14 @@ pub struct Stepper<G: Game> {
 
 /// What there is for one entity in one tick.
 pub struct Inbox<'a, G: Game> {
-    /// In any order.
+    /// In any order. Among them are the broadcasts that [reach](Message::reaches) the entity.
     pub messages: &'a [Message<G::Msg>],
     /// From the journal of the rectangle that holds the entity, in the journal's order.
     pub items: &'a [Item],
     /// That journal skips this tick.
     pub skipped: bool,
+    /// That journal closes the entity's instance.
+    pub closing: bool,
 }
 
 /// The result of a step.
@@ -86,8 +91,24 @@ impl<G: Game> Stepper<G> {
         inbox: &Inbox<'_, G>,
         world: &dyn Surroundings<G>,
     ) -> Option<Stepped<G>> {
-        if inbox.skipped {
-            return defer(tick, me, inbox.messages);
+        if inbox.messages.iter().any(|message| message.route.is_some()) {
+            return self.step_with_routes(tick, me, inbox, world);
+        }
+        self.step_with_events(tick, me, inbox, world)
+    }
+
+    /// Each of the inbox's messages is an event.
+    #[inline(always)]
+    fn step_with_events(
+        &mut self,
+        tick: Tick,
+        me: &Entity<G>,
+        inbox: &Inbox<'_, G>,
+        world: &dyn Surroundings<G>,
+    ) -> Option<Stepped<G>> {
+        let ahead = me.spatial.as_ref().and_then(|spatial| self.look_ahead(me.pos, spatial, world));
+        if inbox.skipped && !inbox.closing {
+            return self.carry(me, ahead.as_ref(), defer(tick, me, inbox.messages));
         }
         if let Some(cause) = inbox.items.iter().find_map(Item::runaway) {
             let effects = Some(self.set_aside(me, cause.reason().into()));
@@ -95,14 +116,24 @@ impl<G: Game> Stepper<G> {
         }
         self.events.clear();
         let post = events::gather(&self.model, tick, me, inbox, &mut self.events);
+        if let Some(carrier) = ahead.as_ref().and_then(|ahead| ahead.lost) {
+            self.events.insert(usize::from(me.fresh), Event::Detached { carrier });
+        }
+        if inbox.closing || me.keyed.as_ref().is_some_and(|keyed| keyed.is_evicted) {
+            self.events.push(Event::InstanceClosed);
+        }
         if self.events.is_empty() && me.wake > tick && post.keyed.is_none() {
-            return None;
+            return self.carry(me, ahead.as_ref(), None);
         }
         // What a failed step read still matters: with other neighbors it might not have failed.
         let reading = Cell::new(Reading::default());
         let attempt = |events: &[Event<G::Msg>]| {
             guarded(|| {
-                self.run(Ctx::new(&self.model, world, me, tick, &reading), me, events, &post)
+                let mut cx = Ctx::new(&self.model, world, me, tick, &reading);
+                if let Some(ahead) = &ahead {
+                    cx.begin_motion(ahead);
+                }
+                self.run(cx, me, events, &post)
             })
         };
         let (after, mut effects) = attempt(&self.events).unwrap_or_else(|reason| {
@@ -135,49 +166,58 @@ impl<G: Game> Stepper<G> {
         }
 
         let mut keyed = post.keyed.clone().map(Arc::new).or_else(|| me.keyed.clone());
+        cx.end_motion();
+        if matches!(events.last(), Some(Event::InstanceClosed)) {
+            cx.evict(keyed.as_deref());
+        }
         for kind in &post.outputs {
             cx.record(kind.clone());
         }
         let teleport = match cx.fate {
             Fate::Stay => {
-                if let Some(keyed) = &mut keyed {
-                    self.update_address(keyed, &mut cx);
+                if let Some(moved) = self.update_address(&mut keyed, cx.next_pos) {
+                    cx.record(moved);
                 }
-                let mut after = self.model.unhashed(me.id, cx.next_pos, state)?;
+                let spatial = (cx.transform, &me.spatial);
+                let mut after = self.model.unhashed(me.id, cx.next_pos, state, spatial)?;
                 (after.wake, after.fresh, after.keyed) = (cx.wake, false, keyed);
                 return Ok((Some(after.with_hash()), cx.effects));
             }
             Fate::Despawn => {
                 if let Some(keyed) = keyed {
-                    cx.record(OutputKind::Despawned { keyed: Arc::unwrap_or_clone(keyed) });
+                    let keyed =
+                        Keyed { exit: None, is_evicted: false, ..Arc::unwrap_or_clone(keyed) };
+                    cx.record(OutputKind::Despawned { keyed });
                 }
                 return Ok((None, cx.effects));
             }
             Fate::Park => false,
             Fate::Teleport => true,
         };
-        let pos = cx.destination.unwrap_or(cx.next_pos);
         measure("state", &state)?;
         let state = self.model.store("state", &state)?;
-        let keyed = Arc::unwrap_or_clone(keyed.expect("only keyed entities can ask to park"));
+        let mut keyed = Arc::unwrap_or_clone(keyed.expect("only keyed entities can ask to park"));
+        let pos = cx.depart(&mut keyed);
         cx.record(OutputKind::Parked { keyed, pos, state, teleport });
         Ok((None, cx.effects))
     }
 
-    fn update_address(&self, keyed: &mut Arc<Keyed>, cx: &mut Ctx<'_, G>) {
-        let pos = cx.next_pos;
-        if !keyed.address.within(self.model.rules().address_slack(), pos) {
-            Arc::make_mut(keyed).address = pos;
-            cx.record(OutputKind::Moved { key: keyed.key.clone(), pos });
-        }
+    /// Returns the output that tells the store, if the address changes.
+    #[inline]
+    fn update_address(&self, keyed: &mut Option<Arc<Keyed>>, pos: Pos) -> Option<OutputKind> {
+        let slack = || self.model.rules().address_slack();
+        let keyed = keyed.as_mut().filter(|keyed| !keyed.address.within(slack(), pos))?;
+        Arc::make_mut(keyed).address = pos;
+        Some(OutputKind::Moved { key: keyed.key.clone(), pos })
     }
 
     #[cold]
     fn set_aside(&self, me: &Entity<G>, reason: String) -> Box<Effects<G>> {
         let record = self.model.entity_record(me);
         let mut effects = Box::<Effects<G>>::default();
-        let kind =
-            OutputKind::SetAside { keyed: record.keyed, pos: me.pos, state: record.state, reason };
+        let transform = Transform { plan: None, ..me.transform() }.boxed();
+        let keyed = record.keyed.map(|keyed| Keyed { transform, is_evicted: false, ..keyed });
+        let kind = OutputKind::SetAside { keyed, pos: me.pos, state: record.state, reason };
         effects.output(me.id, kind);
         effects
     }
@@ -267,6 +307,12 @@ impl Reading {
         let asked = self.ids & id_bit(id) != 0;
         let radius = if asked { Some(reach) } else { self.scanned.checked_sub(1) };
         radius.is_some_and(|radius| from.within(radius, pos))
+    }
+
+    /// Whether it asked for an entity by id, which finds a carrier even beyond `reach`.
+    #[inline]
+    pub fn has_asked(self) -> bool {
+        self.ids != 0
     }
 
     pub(crate) fn with_scan(self, radius: u32, found: usize) -> Self {

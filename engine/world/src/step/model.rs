@@ -5,16 +5,20 @@ use std::sync::Arc;
 use gamegrid_schema::{InputFilter, Schema};
 use serde::Serialize;
 
+use super::motion::Motion;
 use crate::{
-    Assets, EntityId, Error, Game, Input, Key, Pos, Ring, Rules, RulesExt, Secret, Stored, View,
-    digest,
+    Assets, Attachment, EntityId, Error, Game, Input, Key, Pos, Ring, Rules, RulesExt, Secret,
+    Stored, Surroundings, View, digest,
     entity::{
         Backlog, Entity, EntityRecord, Keyed, MAX_VALUE_BYTES, Message, MessageHead, MessageRecord,
     },
     guard::guarded,
     journal::{Arrival, Offer},
     output::{Output, OutputKind},
+    route::Route,
     secret::{Dice, Salt},
+    sites::NEW_INSTANCE,
+    spatial::{Spatial, Transform},
 };
 
 /// Why [`Model::create`] fails if the game declines a key. Any other reason is a failure.
@@ -74,7 +78,7 @@ impl<G: Game> Model<G> {
         guarded(|| {
             let (pos, state) = self.game.create(key).ok_or(NO_SUCH_KEY)?;
             measure("state", &state)?;
-            Ok((self.rules.bounds().clamp(pos), self.store("state", &state)?))
+            Ok((self.entry_point(pos)?, self.store("state", &state)?))
         })
     }
 
@@ -91,16 +95,7 @@ impl<G: Game> Model<G> {
     pub fn admit(&self, arrival: &Arrival, offers: &[Offer]) -> Result<Entity<G>, Box<Output>> {
         let Arrival { id, pos, state, keyed, mail } = arrival.clone();
         let keyed = keyed.map(|keyed| Keyed { address: pos, ..keyed });
-        let record = EntityRecord {
-            id,
-            pos,
-            state,
-            wake: 0,
-            fresh: true,
-            keyed,
-            messages: Vec::new(),
-            mail,
-        };
+        let record = EntityRecord { mail, ..EntityRecord::arriving(id, pos, state, keyed) };
         let runaway = offers.iter().find_map(|it| it.item.runaway().filter(|_| it.to == id));
         let entity =
             runaway.map_or_else(|| self.entity(&record), |cause| Err(cause.reason().into()));
@@ -109,6 +104,12 @@ impl<G: Game> Model<G> {
                 OutputKind::SetAside { keyed: record.keyed, pos, state: record.state, reason };
             Box::new(Output { from: id, n: 0, kind })
         })
+    }
+
+    /// Where a passenger from the store must arrive in the tick that `world` is the start of, if its
+    /// carrier is there.
+    pub fn berth(&self, world: &dyn Surroundings<G>, attachment: Attachment) -> Option<Pos> {
+        Motion { rules: &self.rules, world, reader: None }.berth(attachment)
     }
 
     /// Writes an entity's view over `view`. On an error, that holds all that could be written.
@@ -139,7 +140,8 @@ impl<G: Game> Model<G> {
     pub fn entity(&self, record: &EntityRecord) -> Result<Entity<G>, String> {
         let state = self.read_state(&record.state)?;
         let pos = self.rules.bounds().clamp(record.pos);
-        let mut entity = guarded(|| self.unhashed(record.id, pos, state))?;
+        let transform = record.transform.as_deref().copied();
+        let mut entity = guarded(|| self.unhashed(record.id, pos, state, (transform, &None)))?;
         (entity.wake, entity.fresh) = (record.wake, record.fresh);
         entity.keyed = record.keyed.clone().map(Arc::new);
         if !record.messages.is_empty() || !record.mail.is_empty() {
@@ -162,15 +164,20 @@ impl<G: Game> Model<G> {
             keyed: entity.keyed.as_deref().cloned(),
             messages: messages.map(|message| self.message_record(message)).collect(),
             mail: backlog.map(|backlog| backlog.mail.clone()).unwrap_or_default(),
+            transform: entity.transform().boxed(),
         }
     }
 
     pub fn read_message(&self, record: &MessageRecord) -> Result<Message<G::Msg>, String> {
-        self.message(record.head, self.read_msg(&record.msg)?)
+        self.message(record.head, self.read_msg(&record.msg)?, record.route.as_deref().copied())
     }
 
     pub fn message_record(&self, message: &Message<G::Msg>) -> MessageRecord {
-        MessageRecord { head: message.head, msg: self.stored(&message.msg) }
+        MessageRecord {
+            head: message.head,
+            msg: self.stored(&message.msg),
+            route: message.route.clone(),
+        }
     }
 
     /// Encodes a value that the step function has already hashed, which proves it serialisable.
@@ -210,23 +217,40 @@ impl<G: Game> Model<G> {
             .map_err(|error| format!("the {what} cannot be stored: {error}"))
     }
 
+    /// Where an entity is put that is created at `pos` or teleports there.
+    pub(crate) fn entry_point(&self, pos: Pos) -> Result<Pos, String> {
+        if pos.layer == NEW_INSTANCE && !self.rules.instances {
+            return Err("the world has no instances to open: set `Rules::instances`".into());
+        }
+        Ok(self.rules.bounds().clamp(pos))
+    }
+
     pub(crate) fn newborn(
         &self,
         id: EntityId,
         pos: Pos,
         state: G::State,
     ) -> Result<Entity<G>, String> {
-        self.unhashed(id, pos, state).map(Entity::with_hash)
+        self.unhashed(id, pos, state, (None, &None)).map(Entity::with_hash)
     }
 
-    /// A fresh entity without a key, which the caller completes and then hashes.
+    /// A fresh entity without a key, which the caller completes and then hashes. It shares
+    /// `before` if that has not changed.
     #[inline]
     pub(crate) fn unhashed(
         &self,
         id: EntityId,
         pos: Pos,
         state: G::State,
+        (transform, before): (Option<Transform>, &Option<Arc<Spatial>>),
     ) -> Result<Entity<G>, String> {
+        let spatial = match (self.game.collider(&state), self.game.carries(&state), transform) {
+            (None, None, None) => None,
+            (collider, radius, transform) => {
+                let transform = transform.unwrap_or_default();
+                self.share(Spatial { collider, radius, transform }, before)?
+            }
+        };
         let (public, visibility) = (self.game.public(&state), self.game.visibility(&state));
         let (state_hash, public_hash) =
             (measure("state", &state)?, measure("public part", &public)?);
@@ -242,6 +266,7 @@ impl<G: Game> Model<G> {
             priority: visibility.priority,
             keyed,
             backlog,
+            spatial,
             state_hash,
             public_hash,
             hash: 0,
@@ -252,9 +277,25 @@ impl<G: Game> Model<G> {
         &self,
         head: MessageHead,
         msg: G::Msg,
+        route: Option<Route>,
     ) -> Result<Message<G::Msg>, String> {
-        let hash = digest::words(&[digest::of(&head), measure("message", &msg)?]);
-        Ok(Message { head, msg, hash })
+        let address = route.map_or_else(|| digest::of(&head), |route| digest::of(&(head, route)));
+        let hash = digest::words(&[address, measure("message", &msg)?]);
+        Ok(Message { head, msg, route: route.map(Box::new), hash })
+    }
+
+    fn share(
+        &self,
+        spatial: Spatial,
+        before: &Option<Arc<Spatial>>,
+    ) -> Result<Option<Arc<Spatial>>, String> {
+        let range = self.rules.range();
+        if let Some(radius) = spatial.radius.filter(|radius| *radius > range) {
+            return Err(format!(
+                "it carries within {radius}, and the limit is {range}: raise `Rules::long_range`"
+            ));
+        }
+        Ok(if before.as_deref() == Some(&spatial) { before.clone() } else { spatial.shared() })
     }
 }
 

@@ -6,6 +6,7 @@ mod keys;
 mod near;
 mod script;
 mod secrets;
+mod shapes;
 mod shared;
 mod values;
 mod views;

@@ -1,12 +1,13 @@
 //! A game in which every step depends on all that it read, so that any error grows and shows.
 
+pub mod bodies;
 pub mod operations;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use gamegrid_world::{
-    Assets, Audience, Ctx, EntityId, Error, Event, Game, Input, Key, Login, Pos, Rules, RulesExt,
-    Tick, View, Visibility, digest,
+    Assets, Audience, Collider, Ctx, EntityId, Error, Event, Game, Input, Key, Login, Pos, Rules,
+    RulesExt, Tick, View, Visibility, digest,
 };
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +35,7 @@ pub struct State {
     inputs: Latest,
     pub inputs_amiss: bool,
     pub mail_was_early: bool,
+    pub body: bodies::Body,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +53,8 @@ pub enum Kind {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Msg {
     Nudge(u64),
+    Blast(Pos),
+    Bullet(Pos),
     Coins(u64),
     Timed { coins: u64, due_unix_ms: u64 },
 }
@@ -75,6 +79,7 @@ impl Chaos {
         rules.max_step = random.range(1..u64::from(rules.reach).min(6) + 1) as u32;
         (rules.view_radius, rules.far_view_radius) = (24, random.pick(&[0, 60]));
         rules.seed = random.draw();
+        bodies::draw_rules(&mut rules);
         rules.boot_keys = (0..NESTS).map(|n| key("nest", n)).collect();
         operations::draw_rules(&mut rules);
         (Self { rules: rules.clone(), rest: Tick::MAX.into(), trap: None }, rules)
@@ -198,6 +203,7 @@ impl Game for Chaos {
 
     fn step(&self, me: &mut State, events: &[Event<Msg>], cx: &mut Ctx<'_, Self>) {
         let (mut left, rests) = (false, cx.tick() >= self.rest.load(Ordering::Relaxed));
+        self.note_bodily(me, events, cx);
         for event in events {
             match event {
                 Event::Message { from, msg, .. } => me.absorb(&(from, msg)),
@@ -243,6 +249,7 @@ impl Game for Chaos {
         if cx.key().is_some() {
             self.use_the_far_path(me, cx);
         }
+        self.act_bodily(me, cx);
         match me.kind {
             Kind::Drifter { dies } if cx.tick() >= dies => cx.despawn(),
             Kind::Drifter { .. } => assert!(!me.chance(cx, 1_500), "a drifter lost its way"),
@@ -260,6 +267,14 @@ impl Game for Chaos {
 
     fn public(&self, me: &State) -> u8 {
         me.mood
+    }
+
+    fn collider(&self, me: &State) -> Option<Collider> {
+        me.body.collider
+    }
+
+    fn carries(&self, me: &State) -> Option<u32> {
+        me.body.radius
     }
 
     fn view(&self, me: &State, out: &mut View) {
@@ -298,7 +313,7 @@ impl Msg {
     pub fn coins(&self) -> u64 {
         match *self {
             Self::Coins(coins) | Self::Timed { coins, .. } => coins,
-            Self::Nudge(_) => 0,
+            Self::Nudge(_) | Self::Blast(_) | Self::Bullet(_) => 0,
         }
     }
 }
@@ -321,6 +336,7 @@ impl State {
             inputs: Latest::default(),
             inputs_amiss: false,
             mail_was_early: false,
+            body: bodies::Body::default(),
         }
     }
 

@@ -67,9 +67,10 @@ impl Oracle {
         for (tick, journal) in &append.journal {
             self.journals.entry((*tick, append.zone)).or_insert_with(|| journal.clone());
         }
-        if !answer.arrivals.is_empty() {
-            self.journals.entry((append.sealed, append.zone)).or_default().arrivals =
-                answer.arrivals.clone();
+        if !answer.arrivals.is_empty() || !answer.closings.is_empty() {
+            let journal = self.journals.entry((append.sealed, append.zone)).or_default();
+            (journal.arrivals, journal.closings) =
+                (answer.arrivals.clone(), answer.closings.clone());
         }
     }
 

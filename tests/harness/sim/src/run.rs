@@ -5,7 +5,7 @@ use gamegrid_world::{Borders, LateInput, Ring, Rules, step::Model};
 
 use crate::{
     Tamper,
-    chaos::{Chaos, operations},
+    chaos::{Chaos, bodies, operations},
     checks,
     cluster::{Cluster, Habits},
     damage::damage_a_row,
@@ -42,7 +42,9 @@ pub fn run_tampered(seed: u64, tamper: Tamper) -> Result<Tally, String> {
 fn finish(mut cluster: Cluster<Chaos>) -> Result<Tally, String> {
     let mut operations = operations::Watch::default();
     let (mut disorder, mut early) = (false, false);
+    let (model, mut bodies) = (cluster.model.clone(), bodies::Watch::default());
     let world = cluster.finish(|world| {
+        bodies.note(world, model.rules());
         disorder |= world.entities().any(|each| each.state.inputs_amiss);
         early |= world.entities().any(|each| each.state.mail_was_early);
         operations.note(world);
@@ -54,6 +56,7 @@ fn finish(mut cluster: Cluster<Chaos>) -> Result<Tally, String> {
     if early {
         return Err("a timed post came before its time".into());
     }
+    cluster.tally.merge(&bodies.finish()?);
     checks::coins::count(&cluster, &world)?;
     Ok(cluster.tally)
 }

@@ -5,6 +5,7 @@ mod crowds;
 mod epochs;
 mod failures;
 mod globals;
+mod harbor;
 mod incidents;
 mod inputs;
 mod prediction;

@@ -21,6 +21,7 @@
 
 #![warn(missing_docs)]
 
+mod body;
 mod client;
 mod clock;
 mod error;
@@ -31,6 +32,7 @@ mod tokens;
 mod typed;
 mod view;
 
+pub use body::Attachment;
 pub use client::{Client, Options};
 pub use error::{Ban, CloseReason, Closed, Error};
 pub use event::{Credential, Event, PauseReason, Rules, Stats};

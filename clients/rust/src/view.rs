@@ -1,18 +1,21 @@
 //! The entities that a client knows.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, f64::consts::TAU, fmt};
 
 use gamegrid_proto::client::{
     Malformed, Track,
     nudges::{self, Edit, Nudge},
-    records::{Kind, PartChange, Record},
+    records::{CarrierChange, Kind, PartChange, Record},
     v1::{Addition, Update},
     varint,
 };
 use gamegrid_schema::Translation;
 use serde::de::DeserializeOwned;
 
-use crate::Event;
+use crate::{
+    Attachment, Event,
+    body::{Body, MAX_CARRIERS, Pose, Stance, radians},
+};
 
 /// The name of an entity. It is the same for every client, and prints as the server prints it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,14 +41,16 @@ pub struct View {
     handles: BTreeMap<EntityId, usize>,
     /// From earlier connections, until they enter again or an update is complete.
     leftovers: BTreeMap<EntityId, Box<State>>,
+    /// A record has had a heading or a carrier.
+    has_bodies: bool,
     pub(crate) translation: Option<Translation>,
 }
 
 /// One entity of a [`View`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Entity<'a> {
     state: &'a State,
-    tick: u64,
+    view: &'a View,
     pub(crate) translation: Option<&'a Translation>,
 }
 
@@ -73,9 +78,16 @@ impl fmt::Debug for EntityId {
     }
 }
 
+impl fmt::Debug for Entity<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Entity").field("state", self.state).field("tick", &self.view.tick).finish()
+    }
+}
+
 impl View {
     /// The denser forms that it reads.
-    pub(crate) const ADDITIONS: [Addition; 2] = [Addition::Nudges, Addition::Patches];
+    pub(crate) const ADDITIONS: [Addition; 3] =
+        [Addition::Nudges, Addition::Patches, Addition::Bodies];
 
     /// The tick of the last update, or 0 before the first.
     pub fn tick(&self) -> u64 {
@@ -141,12 +153,30 @@ impl View {
         if update.complete {
             self.drop_leftovers(&mut report);
         }
+        if self.has_bodies {
+            self.note_poses();
+        }
         Ok(())
+    }
+
+    fn note_poses(&mut self) {
+        for handle in 0..self.by_handle.len() {
+            let state = self.by_handle[handle].as_ref().filter(|state| state.body.is_some());
+            let Some(pose) = state.map(|state| self.entity_of(state).pose(self.tick)) else {
+                continue;
+            };
+            let state = self.by_handle[handle].as_mut();
+            state
+                .and_then(|state| state.body.as_mut())
+                .into_iter()
+                .for_each(|body| body.last = pose);
+        }
     }
 
     fn apply_record(&mut self, record: Record<'_>) -> Result<Event, Malformed> {
         const FREE: Malformed = Malformed("a record names a free handle");
         let handle = record.handle as usize;
+        self.has_bodies |= record.bearing.is_some();
         match record.kind {
             Kind::Enter(id) => self.enter(EntityId(id), &record),
             Kind::Change => {
@@ -174,11 +204,11 @@ impl View {
         let event = if leftover.is_some() { Event::Updated(id) } else { Event::Entered(id) };
         let record = Record {
             correction: Some(record.correction.unwrap_or_default()),
-            jump: record.jump || leftover.is_none(),
+            jump: record.jump || leftover.as_ref().is_none_or(|state| state.body.is_some()),
             ..*record
         };
         let tracks = leftover.map(|state| state.tracks).unwrap_or_default();
-        let mut state = Box::new(State { id, tracks, parts: Vec::new() });
+        let mut state = Box::new(State { id, tracks, parts: Vec::new(), body: None });
         state.change(self.tick, Track::default(), &record)?;
         self.by_handle[handle] = Some(state);
         self.handles.insert(id, handle);
@@ -186,7 +216,7 @@ impl View {
     }
 
     fn entity_of<'a>(&'a self, state: &'a State) -> Entity<'a> {
-        Entity { state, tick: self.tick, translation: self.translation.as_ref() }
+        Entity { state, view: self, translation: self.translation.as_ref() }
     }
 
     pub(crate) fn drop_leftovers(&mut self, report: &mut impl FnMut(Event)) {
@@ -204,16 +234,38 @@ impl<'a> Entity<'a> {
 
     /// Where it is at the view's tick.
     pub fn position(self) -> Position {
-        let [x, y, z] = self.state.tracks[0].1.at(self.tick);
+        let [x, y, z] = match &self.state.body {
+            Some(body) => body.last.at,
+            None => self.state.tracks[0].1.at(self.view.tick),
+        };
         Position { x, y, z }
+    }
+
+    /// Which way it faces at the view's tick, in radians from x toward y, from 0 to 2π.
+    pub fn heading(self) -> f64 {
+        radians(self.state.body.as_ref().map_or(0, |body| body.last.heading))
+    }
+
+    /// Its heading between ticks, as [`position_at`](Self::position_at) has its position.
+    pub fn heading_at(self, tick: f64) -> f64 {
+        let ([from, to], share) = self.poses_around(tick);
+        let turn = f64::from(to.heading.wrapping_sub(from.heading) as i16) * radians(1);
+        (radians(from.heading) + turn * share).rem_euclid(TAU)
+    }
+
+    /// Where it is on its carrier, if it has one that the player may see. That is then in view.
+    pub fn attachment(self) -> Option<Attachment> {
+        let carrier =
+            self.state.stance(u64::MAX).carrier.filter(|id| self.view.entity(*id).is_some())?;
+        let [x, y, z] = self.state.tracks[0].1.at(self.view.tick);
+        Some(Attachment { carrier, offset: Position { x, y, z } })
     }
 
     /// Its x, y and z between ticks, usually at the [render tick](crate::Session::render_tick).
     /// It is interpolated up to the view's tick, and dead-reckoned beyond.
     pub fn position_at(self, tick: f64) -> [f64; 3] {
-        let whole = tick as u64;
-        let share = (tick - whole as f64).clamp(0.0, 1.0);
-        let (from, to) = (self.state.at(whole), self.state.at(whole.saturating_add(1)));
+        let (poses, share) = self.poses_around(tick);
+        let [from, to] = poses.map(|pose| pose.at);
         std::array::from_fn(|axis| {
             f64::from(from[axis]) + (f64::from(to[axis]) - f64::from(from[axis])) * share
         })
@@ -241,6 +293,30 @@ impl<'a> Entity<'a> {
     }
 }
 
+impl Entity<'_> {
+    fn poses_around(self, tick: f64) -> ([Pose; 2], f64) {
+        let whole = tick as u64;
+        let poses = [whole, whole.saturating_add(1)].map(|tick| self.pose(tick));
+        (poses, (tick - whole as f64).clamp(0.0, 1.0))
+    }
+
+    fn pose(self, tick: u64) -> Pose {
+        self.pose_within(tick, MAX_CARRIERS)
+    }
+
+    fn pose_within(self, tick: u64, carriers: u32) -> Pose {
+        // An update's tick can be lower than that of the one before.
+        let as_of = if tick < self.view.tick { tick } else { u64::MAX };
+        let Stance { carrier, heading } = self.state.stance(as_of);
+        let local = Pose { at: self.state.track(as_of).at(tick), heading };
+        let Some((carrier, body)) = carrier.zip(self.state.body.as_ref()) else { return local };
+        match self.view.entity(carrier).filter(|_| carriers > 0) {
+            Some(carrier) => carrier.pose_within(tick, carriers - 1).carry(local),
+            None => body.last,
+        }
+    }
+}
+
 /// Enough to interpolate at the render tick when every update brings a correction.
 const KEPT_TRACKS: usize = 5;
 const MISFIT: Malformed = Malformed("a change does not fit its part");
@@ -251,15 +327,25 @@ struct State {
     /// The newest first, each with the first tick for which it counts.
     tracks: [(u64, Track); KEPT_TRACKS],
     parts: Vec<(u8, Vec<u8>)>,
+    body: Option<Box<Body>>,
 }
 
 impl State {
     fn change(&mut self, tick: u64, base: Track, record: &Record<'_>) -> Result<(), Malformed> {
+        if let Some(bearing) = record.bearing {
+            let last = Pose { at: base.at(tick), heading: 0 };
+            self.body.get_or_insert_with(|| Box::new(Body::new(last))).turn(tick, bearing);
+        }
         if let Some(correction) = &record.correction {
             self.follow(tick, base.corrected(tick, correction));
+            if record.bearing.is_some_and(|bearing| bearing.carrier != CarrierChange::Keep) {
+                // Earlier ticks count from what they did, however old the new track is.
+                self.tracks[0].0 = tick;
+            }
         }
         if record.jump {
             self.tracks = [self.tracks[0]; KEPT_TRACKS];
+            self.body.iter_mut().for_each(|body| body.forget_the_past());
         }
         for (number, change) in record.parts.iter() {
             match (self.parts.binary_search_by_key(&number, |part| part.0), change) {
@@ -299,8 +385,12 @@ impl State {
         self.tracks[0] = (track.tick.min(tick), track);
     }
 
-    fn at(&self, tick: u64) -> [i32; 3] {
+    fn stance(&self, tick: u64) -> Stance {
+        self.body.as_ref().map(|body| body.stance(tick)).unwrap_or_default()
+    }
+
+    fn track(&self, tick: u64) -> Track {
         let current = self.tracks.iter().find(|(since, _)| *since <= tick);
-        current.unwrap_or(&self.tracks[KEPT_TRACKS - 1]).1.at(tick)
+        current.unwrap_or(&self.tracks[KEPT_TRACKS - 1]).1
     }
 }

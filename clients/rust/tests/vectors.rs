@@ -1,5 +1,6 @@
 //! Keeps `clients/vectors.json`, which every client library is tested against.
 
+mod bodies;
 mod dense;
 mod sessions;
 
@@ -68,7 +69,8 @@ fn mutated_messages_never_panic_the_decoder() {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (seed >> 33) as usize
     };
-    let (streams, mut refused, mut accepted) = ([streams(), dense::streams()].concat(), 0, 0);
+    let (streams, mut refused, mut accepted) =
+        ([streams(), dense::streams(), bodies::streams()].concat(), 0, 0);
     for round in 0..30_000 {
         let mut session = session();
         for message in &streams[round % streams.len()].1 {

@@ -1,6 +1,7 @@
+export { offsetOn, placeOn, type Pose } from "./body.js";
 export { Client, type ClientEvents, type ClientOptions, type Socket } from "./client.js";
 export * as codec from "./codec.js";
-export type { Entity } from "./entity.js";
+export type { Attachment, Entity } from "./entity.js";
 export { decodeJson, decodeNumbers, decodeText, encodeJson, encodeNumbers } from "./parts.js";
 export { type Movement, Prediction } from "./prediction.js";
 export type { Closure, Credential, Rules, SendOptions, Welcome } from "./session.js";

@@ -1,4 +1,6 @@
+import { offsetOn, placeOn, type Pose } from "./body.js";
 import type { Client } from "./client.js";
+import type { Attachment, Entity } from "./entity.js";
 import type { SendOptions } from "./session.js";
 import { between, type Position } from "./track.js";
 
@@ -7,17 +9,20 @@ import { between, type Position } from "./track.js";
  *
  * `held` is the latest input, for games whose inputs stay in force. `fresh` has the inputs of this
  * very tick, for games in which each input is one move.
+ *
+ * On a `carrier`, move as if that stood still where the latest update has it.
  */
 export type Movement<Input> = (
   from: Position,
   held: Input | undefined,
   fresh: readonly Input[],
+  carrier: Entity | undefined,
 ) => Position;
 
 /** What prediction reads of a client. */
 type Source = Pick<
   Client,
-  "me" | "tick" | "applied" | "committed" | "firstInput" | "arrivalTick" | "send"
+  "me" | "tick" | "applied" | "committed" | "firstInput" | "arrivalTick" | "renderTick" | "send"
 >;
 
 /** Beyond this the round trip is too long to hide. */
@@ -34,7 +39,8 @@ export class Prediction<Input> {
   readonly #move: Movement<Input>;
   readonly #snapDistance: number;
   #inputs: { readonly seq: number; readonly tick: number; readonly input: Input }[] = [];
-  #shown: { readonly position: Position; readonly tick: number } | undefined;
+  /** `on` is the place on the carrier that it was drawn on. */
+  #shown: { readonly position: Position; readonly tick: number; readonly on?: Attachment } | undefined;
 
   /** A correction of more than `snapDistance`, such as a teleport, is shown as a jump. */
   constructor(client: Source, move: Movement<Input>, snapDistance = Infinity) {
@@ -53,7 +59,10 @@ export class Prediction<Input> {
     return sent !== undefined;
   }
 
-  /** Where the server will have the player after `tick`, a whole number, if nothing interferes. */
+  /**
+   * Where the server will have the player after `tick`, a whole number, if nothing interferes and
+   * its carrier, if it has one, stands still.
+   */
   positionAfter(tick: number): Position | undefined {
     const { me, applied, firstInput, tick: known } = this.#client;
     if (!me) return undefined;
@@ -64,7 +73,7 @@ export class Prediction<Input> {
       const first = next;
       while ((this.#inputs[next]?.tick ?? Infinity) <= step) next++;
       const fresh = this.#inputs.slice(first, next).map(({ input }) => input);
-      position = this.#move(position, this.#inputs[next - 1]?.input, fresh);
+      position = this.#move(position, this.#inputs[next - 1]?.input, fresh, me.attachment?.carrier);
     }
     return position;
   }
@@ -74,23 +83,31 @@ export class Prediction<Input> {
    *
    * The picture heads for the end of the newest tick that has an input, and takes one to two ticks
    * to get there. So a key shows in the next frame, a stop never overshoots, steady movement is
-   * even, and a correction is a glide.
+   * even, and a correction is a glide. A passenger is drawn on its carrier as that is at the
+   * render tick, so the deck does not slide under it.
    */
   position(nowMs = performance.now()): Position | undefined {
     const tick = this.#client.arrivalTick(nowMs);
     const newest = Math.floor(tick) + 1;
-    const target = this.positionAfter(newest);
-    if (!target) return undefined;
-    const from = this.#shown;
+    const predicted = this.positionAfter(newest);
+    if (!predicted) return undefined;
+    const carrier = this.#client.me?.attachment?.carrier;
+    const deck = carrier && this.#drawn(carrier, nowMs);
+    const target = carrier && deck ? placeOn(deck, offsetOn(carrier, predicted)) : predicted;
+    const last = this.#shown;
+    const from = deck && last?.on && last.on.carrier === carrier ? placeOn(deck, last.on.offset) : last?.position;
     let position = target;
-    if (
-      from &&
-      Math.hypot(target.x - from.position.x, target.y - from.position.y) <= this.#snapDistance
-    ) {
-      const share = tick > from.tick ? (tick - from.tick) / (newest + 1 - from.tick) : 0;
-      position = between(from.position, target, share);
+    if (last && from && Math.hypot(target.x - from.x, target.y - from.y) <= this.#snapDistance) {
+      const share = tick > last.tick ? (tick - last.tick) / (newest + 1 - last.tick) : 0;
+      position = between(from, target, share);
     }
-    this.#shown = { position, tick };
+    const on = carrier && deck && { on: { carrier, offset: offsetOn(deck, position) } };
+    this.#shown = { position, tick, ...on };
     return position;
+  }
+
+  #drawn(carrier: Entity, nowMs: number): Pose {
+    const tick = this.#client.renderTick(nowMs);
+    return { position: carrier.positionAt(tick), heading: carrier.headingAt(tick) };
   }
 }

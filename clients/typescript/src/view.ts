@@ -13,10 +13,11 @@ export type Change =
   | readonly ["leave", Entity, gone: boolean];
 
 /** The denser forms that a view reads. */
-export const ADDITIONS = [Addition.NUDGES, Addition.PATCHES];
+export const ADDITIONS = [Addition.NUDGES, Addition.PATCHES, Addition.BODIES];
 
 const KIND = { mask: 0x03, change: 0, enter: 1, leave: 2, gone: 3 };
-const FLAG = { plane: 0x04, height: 0x08, age: 0x10, parts: 0x20, jump: 0x40, reserved: 0x80 };
+const FLAG = { plane: 0x04, height: 0x08, age: 0x10, parts: 0x20, jump: 0x40, extra: 0x80 };
+const EXTRA = { turn: 1, attach: 2, detach: 3 };
 const MAX_HANDLES = 65_536;
 const ID_BYTES = 16;
 /** What a patch adds to the count of parts. */
@@ -31,6 +32,7 @@ export class View {
   #stale = new Set<TrackedEntity>();
   /** Out of view, but still in the picture of a client that draws a little in the past. */
   #departed: TrackedEntity[] = [];
+  #updates = 0;
 
   /** A new connection has its own handles. */
   restart(): void {
@@ -52,7 +54,8 @@ export class View {
       for (const entity of this.#stale) changes.push(this.#remove(entity, false));
       this.#stale.clear();
     }
-    for (const entity of this.#handles.values()) entity.advance(this.tick);
+    this.#updates++;
+    for (const entity of this.#handles.values()) entity.advance(this.tick, this.#updates, this.entities);
     this.#departed = this.#departed.filter(
       ({ leftTick }) => leftTick + HISTORY_UPDATES > this.tick,
     );
@@ -78,7 +81,7 @@ export class View {
     this.#readTrack(reader, flags, entity);
     if (flags & FLAG.parts) readParts(reader, entity.parts);
     if (flags & FLAG.jump) entity.jumped = true;
-    if (flags & FLAG.reserved) reader.bytes(reader.varint());
+    if (flags & FLAG.extra) readExtra(new Reader(reader.bytes(reader.varint())), entity);
     if (kind === KIND.leave || kind === KIND.gone) {
       this.#handles.delete(handle);
       return this.#remove(entity, kind === KIND.gone);
@@ -109,7 +112,7 @@ export class View {
     const entity = this.entities.get(id) ?? new TrackedEntity(id, this.tick);
     this.#stale.delete(entity);
     entity.parts.clear();
-    entity.track = NO_TRACK;
+    [entity.track, entity.turn, entity.carrierId] = [NO_TRACK, 0, undefined];
     this.#handles.set(handle, entity);
     return entity;
   }
@@ -124,6 +127,14 @@ export class View {
 
 export function hex(bytes: Uint8Array): string {
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+function readExtra(reader: Reader, entity: TrackedEntity): void {
+  const tag = reader.done ? 0 : reader.byte();
+  if (tag < EXTRA.turn || tag > EXTRA.detach) return;
+  entity.turn = reader.varint() & 0xffff;
+  if (tag === EXTRA.attach) entity.carrierId = hex(reader.bytes(ID_BYTES));
+  if (tag === EXTRA.detach) entity.carrierId = undefined;
 }
 
 function readParts(reader: Reader, parts: Map<number, Uint8Array>): void {

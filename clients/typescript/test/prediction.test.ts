@@ -27,6 +27,7 @@ function play(keys: Record<number, number>, pushes: Record<number, number> = {})
       return session.outbox.committed;
     },
     firstInput: 1,
+    renderTick: (nowMs = 0) => session.clock.renderTick(nowMs),
     arrivalTick: (nowMs = 0) => session.clock.arrivalTick(nowMs),
     send: (payload: Uint8Array, { nowMs = 0 } = {}) => session.send(payload, nowMs),
   };

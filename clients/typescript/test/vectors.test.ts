@@ -24,7 +24,10 @@ const dense = JSON.parse(readFileSync("clients/dense.json", "utf8")) as {
 };
 assert.ok(dense.streams.length > 0 && dense.malformed.length > 0);
 
-for (const { name, steps } of [...streams, ...dense.streams]) {
+const bodies = JSON.parse(readFileSync("clients/bodies.json", "utf8")) as Pick<Vectors, "streams">;
+assert.ok(bodies.streams.length > 0);
+
+for (const { name, steps } of [...streams, ...dense.streams, ...bodies.streams]) {
   test(`the view follows the stream: ${name}`, () => {
     const session = new Session({ guest: "" });
     for (const step of steps) {

@@ -55,10 +55,11 @@ impl Balancer {
         }
         let tree = world.tree.as_ref().filter(|_| !world.is_empty())?;
         let by_players = self.settings.split_at.is_some();
-        let cell_load = |&CellReport { x, y, players, load }: &CellReport| CellLoad {
+        let cell_load = |&CellReport { x, y, players, load, in_instances }: &CellReport| CellLoad {
             x,
             y,
             load: if by_players { players.into() } else { load.into() },
+            is_enclosed: in_instances,
         };
         let loads = world.settled().filter_map(|zone| {
             let cells = zone.cells.as_ref()?.iter().map(cell_load).collect();

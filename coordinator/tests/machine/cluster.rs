@@ -255,7 +255,13 @@ impl Cluster {
             self.crowds.iter().filter(|it| executed >= span.born && span.rect.contains(it.0));
         let cells = inside.map(|&(pos, players)| {
             let Cell { x, y, .. } = Cell::of(pos, self.build.rules.cell_size);
-            CellReport { x, y, players, load: (f64::from(players) * self.load_per_player) as f32 }
+            CellReport {
+                x,
+                y,
+                players,
+                load: (f64::from(players) * self.load_per_player) as f32,
+                in_instances: false,
+            }
         });
         let cells: Vec<_> = cells.collect();
         let players = cells.iter().map(|cell| u64::from(cell.players)).sum();

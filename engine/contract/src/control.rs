@@ -94,6 +94,8 @@ pub struct CellReport {
     pub players: u32,
     /// Its share of the zone's `load`.
     pub load: f32,
+    /// It is that of the instances whose sites are there. The other layers have a report of their own.
+    pub in_instances: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@
 //! an entity in each tick, unless a guess was wrong.
 
 use bytes::Bytes;
-use gamegrid_world::{Cell, EntityId, Input, Pos, Tick, Visibility};
+use gamegrid_world::{Cell, EntityId, Input, Pos, Tick, Visibility, spatial::Transform};
 use serde::{Deserialize, Serialize};
 
 use crate::{layout::ZoneId, publication::Published};
@@ -96,6 +96,8 @@ pub struct Shown {
     /// last one that this stream showed of it.
     pub view: Option<Bytes>,
     pub visibility: Visibility,
+    /// Of a carrier, a passenger, and one that has turned. It has no plan.
+    pub transform: Option<Box<Transform>>,
     /// Always there for an entity that has ever had a login.
     pub player: Option<PlayerState>,
 }

@@ -9,7 +9,7 @@
 //! use gamegrid_partition::{CellLoad, CellRect, LeafId, Planner, Settings, Tree};
 //!
 //! let tree = Tree::new(CellRect { x0: 0, y0: 0, x1: 32, y1: 32 }, LeafId(1));
-//! let crowds = [4, 27].map(|x| CellLoad { x, y: 9, load: 100.0 });
+//! let crowds = [4, 27].map(|x| CellLoad::new(x, 9, 100.0));
 //! let loads = BTreeMap::from([(LeafId(1), crowds.to_vec())]);
 //! let mut planner = Planner::new(Settings::new(150.0, 2));
 //!

@@ -14,10 +14,13 @@ pub struct Census {
     pub recent: VecDeque<(u64, u64)>,
     cell_size: u32,
     sites: Sites,
-    players_by_cell: Map<(i32, i32), u32>,
+    players_by_cell: Map<Square, u32>,
     /// Counted work, which fades with each report.
-    work_by_cell: Map<(i32, i32), f32>,
+    work_by_cell: Map<Square, f32>,
 }
+
+/// A cell through all layers, and whether it stands for the instances whose sites it has.
+type Square = (i32, i32, bool);
 
 /// The work of a step, in units of one neighbor read.
 const STEP_WORK: f32 = 10.0;
@@ -85,12 +88,12 @@ impl Census {
     pub fn report(&mut self, load: f64) -> Vec<CellReport> {
         let total: f32 = self.work_by_cell.values().sum();
         let mut cells = BTreeMap::new();
-        for (&(x, y), &work) in &self.work_by_cell {
-            cells.insert((x, y), CellReport { x, y, players: 0, load: load as f32 * work / total });
+        let empty = |(x, y, in_instances)| CellReport { x, y, players: 0, load: 0.0, in_instances };
+        for (&square, &work) in &self.work_by_cell {
+            cells.insert(square, CellReport { load: load as f32 * work / total, ..empty(square) });
         }
-        for (&(x, y), &players) in &self.players_by_cell {
-            cells.entry((x, y)).or_insert(CellReport { x, y, players, load: 0.0 }).players =
-                players;
+        for (&square, &players) in &self.players_by_cell {
+            cells.entry(square).or_insert(empty(square)).players = players;
         }
         self.work_by_cell.retain(|_, work| {
             *work /= 2.0;
@@ -100,8 +103,8 @@ impl Census {
     }
 
     #[inline]
-    fn cell(&self, pos: Pos) -> (i32, i32) {
+    fn cell(&self, pos: Pos) -> Square {
         let Cell { x, y, .. } = Cell::of(self.sites.of(pos), self.cell_size);
-        (x, y)
+        (x, y, self.sites.is_instance(pos.layer))
     }
 }

@@ -98,6 +98,12 @@ impl Spatial {
         spatial.and_then(|it| it.radius).map_or(reach, |radius| reach.max(radius + ROUNDING))
     }
 
+    /// What clients may need of it, which is nothing unless it carries, rides or has turned.
+    pub fn shown(&self) -> Option<Transform> {
+        let shown = Transform { plan: None, ..self.transform };
+        (self.radius.is_some() || shown != Transform::default()).then_some(shown)
+    }
+
     /// As an entity holds it: not at all, if it says nothing.
     pub fn shared(self) -> Option<Arc<Self>> {
         (self != Self::default()).then(|| Arc::new(self))

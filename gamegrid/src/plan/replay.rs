@@ -138,7 +138,7 @@ impl Playback {
     }
 
     fn plan(&mut self, crowd: &Crowd, second: f64) {
-        let cells = crowd.iter().map(|(&(x, y), &players)| CellLoad { x, y, load: players.into() });
+        let cells = crowd.iter().map(|(&(x, y), &players)| CellLoad::new(x, y, players.into()));
         if let Some(moved) = self.run.step((second * 1e3).round() as u64, cells) {
             let (summary, servers) = (&mut self.replay.summary, self.run.zones().count());
             summary.rebalances += 1;

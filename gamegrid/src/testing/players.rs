@@ -7,6 +7,7 @@ use gamegrid_store::GatewayStore;
 use gamegrid_world::{
     Audience, EntityId, Game, Key, View,
     entity::Entity,
+    spatial::Transform,
     view::{self, ViewItem},
 };
 
@@ -28,7 +29,10 @@ impl<G: Game> TestWorld<G> {
         let own = self.view_of(me);
         let mut all = BTreeMap::new();
         let range = |other: &Entity<G>| other.visibility().range(self.rules());
-        for other in self.zone.world.entities().filter(|it| me.pos.within(range(it), it.pos)) {
+        let world = &self.zone.world;
+        let mut candidates: Vec<_> =
+            world.entities().filter(|it| me.pos.within(range(it), it.pos)).collect();
+        while let Some(other) = candidates.pop() {
             let mut parts = BTreeMap::new();
             for item in view::items(view::encoded(&self.view_of(other))) {
                 let ViewItem::Part { id, audience, bytes } = item else { continue };
@@ -44,8 +48,16 @@ impl<G: Game> TestWorld<G> {
                 }
             }
             if !parts.is_empty() || other.id == me.id {
-                all.insert(other.id, Seen { pos: other.pos, parts });
+                let Transform { heading, attachment, .. } = other.transform();
+                let seen = Seen { pos: other.pos, heading, attachment, parts };
+                let is_new = all.insert(other.id, seen).is_none();
+                candidates
+                    .extend(attachment.filter(|_| is_new).and_then(|it| world.entity(it.carrier)));
             }
+        }
+        let ids: Vec<_> = all.keys().copied().collect();
+        for seen in all.values_mut() {
+            seen.attachment.take_if(|it| ids.binary_search(&it.carrier).is_err());
         }
         all
     }

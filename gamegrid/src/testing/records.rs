@@ -32,6 +32,10 @@ pub struct Entity<S> {
 pub struct Seen {
     /// Where it is.
     pub pos: Pos,
+    /// Which way it faces.
+    pub heading: Angle,
+    /// Where it is on its carrier, if the client has that.
+    pub attachment: Option<Attachment>,
     /// The parts whose audience the client is in, by number.
     pub parts: BTreeMap<u8, Vec<u8>>,
 }

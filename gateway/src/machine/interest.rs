@@ -1,5 +1,5 @@
-//! What the gateway wants zones to show: the cells around its players, and the players that it has
-//! lost.
+//! What the gateway wants zones to show: the cells around its players, the players that it has
+//! lost, and the carriers of what it sees.
 
 use std::collections::BTreeSet;
 
@@ -37,11 +37,12 @@ impl Interest {
 
     /// Sends the subscriptions that are due, and returns the zones' next deadline.
     pub fn subscribe(&mut self, now: Micros, mirror: &mut Mirror, out: &mut Output) -> Micros {
-        let changed = mirror.grid.changed || self.sought_changed;
+        let changed = mirror.grid.changed || self.sought_changed || mirror.passengers.changed;
         let renews = mirror.zones.all.values().any(|zone| zone.is_renewal_due(now));
         if renews || changed && self.next_change_at <= now {
             let cells = [false, true].map(|is_far| mirror.grid.subscribed(is_far));
-            let seek: Vec<_> = self.sought.iter().copied().collect();
+            let seek = self.sought.iter().copied().chain(mirror.passengers.carriers());
+            let seek = Vec::from_iter(BTreeSet::from_iter(seek));
             for (&to, zone) in &mut mirror.zones.all {
                 if changed || zone.is_renewal_due(now) {
                     zone.want(now, &cells, &seek, &mirror.rules);
@@ -54,6 +55,7 @@ impl Interest {
                 self.next_change_at = now + mirror.rules.tick_micros() / 2;
             }
             (mirror.grid.changed, self.sought_changed) = (false, false);
+            mirror.passengers.changed = false;
         } else if changed {
             return mirror.zones.next_deadline().min(self.next_change_at);
         }

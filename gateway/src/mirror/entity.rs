@@ -5,7 +5,7 @@ use gamegrid_contract::{
     feed::{Move, PlayerState, Shown},
     layout::ZoneId,
 };
-use gamegrid_world::{EntityId, Pos, Sites, Tick, Visibility, view::Items};
+use gamegrid_world::{EntityId, Pos, Sites, Tick, Visibility, spatial::Transform, view::Items};
 use smallvec::SmallVec;
 
 use super::{grid::Place, motion::Motion, parts::Parts, travel::Way, zones::Zones};
@@ -15,6 +15,8 @@ pub struct Entity {
     pub id: EntityId,
     pub pos: Pos,
     pub motion: Motion,
+    /// Of a carrier, a passenger, and one that has turned.
+    pub transform: Option<Box<Transform>>,
 
     pub parts: Parts,
     pub player: Option<PlayerState>,
@@ -41,6 +43,7 @@ pub struct Sighting {
     pub pos: Pos,
     pub view: Items,
     pub visibility: Visibility,
+    pub transform: Option<Box<Transform>>,
     pub player: Option<PlayerState>,
 }
 
@@ -60,6 +63,7 @@ impl Entity {
             id,
             pos,
             motion: Motion::new(tick, pos),
+            transform: None,
 
             parts: Parts::default(),
             player: None,
@@ -94,15 +98,23 @@ impl Entity {
     pub(super) fn show(
         &mut self,
         zone: ZoneId,
-        Shown { pos, view, visibility, player, .. }: Shown,
+        Shown { pos, view, visibility, transform, player, .. }: Shown,
     ) {
         let known = self.sightings.iter().position(|sighting| sighting.zone == zone);
         let index = known.unwrap_or_else(|| {
-            self.sightings.push(Sighting { zone, pos, view: Items::default(), visibility, player });
+            self.sightings.push(Sighting {
+                zone,
+                pos,
+                view: Items::default(),
+                visibility,
+                transform: None,
+                player,
+            });
             self.sightings.len() - 1
         });
         let sighting = &mut self.sightings[index];
         (sighting.pos, sighting.visibility, sighting.player) = (pos, visibility, player);
+        sighting.transform = transform;
         if let Some(difference) = view {
             sighting.view = sighting.view.changed_by(&difference);
         }

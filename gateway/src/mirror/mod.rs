@@ -6,6 +6,7 @@ mod glance;
 pub mod grid;
 pub mod motion;
 pub mod parts;
+pub mod passengers;
 pub mod picture;
 pub mod travel;
 pub mod zones;
@@ -16,7 +17,8 @@ use slab::Slab;
 
 pub use self::{entity::Entity, glance::Glance};
 use self::{
-    entity::Loss, grid::Grid, motion::Motion, picture::Latest, travel::Odometer, zones::Zones,
+    entity::Loss, grid::Grid, motion::Motion, passengers::Passengers, picture::Latest,
+    travel::Odometer, zones::Zones,
 };
 
 #[derive(Debug)]
@@ -29,6 +31,7 @@ pub struct Mirror {
     pub glances: Vec<Glance>,
     pub latest: Vec<Latest>,
     pub odometer: Odometer,
+    pub passengers: Passengers,
     /// Rises each time that the mirror settles, so a change is in a later round than all updates
     /// before it.
     pub round: u64,
@@ -54,6 +57,7 @@ impl Mirror {
             glances: Vec::new(),
             latest: Vec::new(),
             odometer: Odometer::default(),
+            passengers: Passengers::default(),
             round: 0,
             slots: Map::default(),
             moved_in: Vec::new(),
@@ -120,7 +124,7 @@ impl Mirror {
                 continue;
             }
             let (is_new, glance) = (self.latest[slot].renew(entity), &mut self.glances[slot]);
-            if entity.parts.conditional {
+            if entity.parts.conditional || entity.transform.is_some() {
                 glance.changed_in = u64::MAX;
             } else if is_new || glance.changed_in == u64::MAX {
                 glance.changed_in = self.round;
@@ -189,7 +193,14 @@ impl Mirror {
         let sighting = &entity.sightings[index];
         let (zone, pos, visibility) = (sighting.zone, sighting.pos, sighting.visibility);
         (entity.owner, entity.player) = (Some(zone), sighting.player);
-        if entity.parts.set(&sighting.view) || entity.place.is_none() {
+        let has_turned = entity.transform != sighting.transform;
+        if has_turned {
+            entity.transform.clone_from(&sighting.transform);
+            self.passengers.has_seen_bodies = true;
+            let attachment = entity.transform.as_ref().and_then(|it| it.attachment);
+            self.passengers.note(slot, attachment, &self.rules);
+        }
+        if entity.parts.set(&sighting.view) || entity.place.is_none() || has_turned {
             note_change(entity, slot, &mut self.changed);
         }
         let glance = &mut self.glances[slot as usize];
@@ -262,6 +273,7 @@ impl Mirror {
         if self.entities[slot as usize].sightings.is_empty() {
             self.slots.remove(&self.entities[slot as usize].id);
             self.entities.remove(slot as usize);
+            self.passengers.note(slot, None, &self.rules);
         }
     }
 

@@ -11,7 +11,7 @@ use gamegrid_proto::client::{
     Track,
     nudges::{Edit, Nudge, Packed},
 };
-use gamegrid_world::Tick;
+use gamegrid_world::{Angle, EntityId, Tick};
 use smallvec::SmallVec;
 
 use super::{
@@ -22,10 +22,19 @@ use super::{
 #[derive(Debug)]
 pub struct Picture {
     pub track: Track,
+    /// Only for a client that reads bodies.
+    pub stance: Option<Box<Stance>>,
     /// See [`Motion::jumps`](super::motion::Motion::jumps).
     pub jumps: u8,
     /// In order of number.
     pub parts: SmallVec<[Part; 1]>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stance {
+    /// The track and the heading count from this entity's.
+    pub carrier: Option<EntityId>,
+    pub heading: Angle,
 }
 
 /// The picture of an entity that is for everyone, and the way to it from the one before.
@@ -45,7 +54,7 @@ impl Picture {
     pub fn of<'a>(
         entity: &Entity,
         viewer: Viewer<'_>,
-        track: Track,
+        (track, stance): (Track, Stance),
         known: impl IntoIterator<Item = &'a Rc<Self>>,
     ) -> Option<Rc<Self>> {
         let (parts, jumps) = (entity.parts.seen_by(viewer), entity.motion.jumps);
@@ -53,16 +62,28 @@ impl Picture {
             parts.clone().next()?;
         }
         let same = known.into_iter().find(|known| {
-            (known.track, known.jumps) == (track, jumps) && parts.clone().eq(&known.parts)
+            (known.track, known.jumps) == (track, jumps)
+                && known.stance() == stance
+                && parts.clone().eq(&known.parts)
         });
-        let new = || Rc::new(Self { track, jumps, parts: parts.cloned().collect() });
+        let stance = || (stance != Stance::default()).then(|| Box::new(stance));
+        let new =
+            || Rc::new(Self { track, stance: stance(), jumps, parts: parts.cloned().collect() });
         Some(same.map_or_else(new, Rc::clone))
+    }
+
+    #[inline]
+    pub fn stance(&self) -> Stance {
+        self.stance.as_deref().copied().unwrap_or_default()
     }
 
     /// What turns this picture into `new` in the update of `tick`, if a nudge can.
     pub fn nudge_to(&self, new: &Self, tick: Tick) -> Option<Packed> {
         let mut nudge = Nudge::default();
-        if self.jumps != new.jumps || self.parts.len() != new.parts.len() {
+        if self.jumps != new.jumps
+            || self.stance != new.stance
+            || self.parts.len() != new.parts.len()
+        {
             return None;
         }
         if self.track != new.track {
@@ -87,7 +108,8 @@ impl Latest {
     /// Takes the entity as it is now, and says whether that is another picture.
     pub fn renew(&mut self, entity: &Entity) -> bool {
         let track = entity.motion.track;
-        let picture = Picture::of(entity, Viewer::STRANGER, track, &self.picture);
+        let picture =
+            Picture::of(entity, Viewer::STRANGER, (track, Stance::default()), &self.picture);
         if picture.as_ref().map(Rc::as_ptr) == self.picture.as_ref().map(Rc::as_ptr) {
             return false;
         }

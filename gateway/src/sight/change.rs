@@ -6,18 +6,22 @@ use bytes::Bytes;
 use gamegrid_proto::client::{
     Track,
     nudges::{self, Packed},
-    records::{Kind, PartsWriter, Record},
+    records::{Bearing, CarrierChange, Kind, PartsWriter, Record},
     v1::Addition,
 };
 use gamegrid_world::{EntityId, Tick, collections::Map};
 
-use crate::mirror::{parts::Part, picture::Picture};
+use crate::mirror::{
+    parts::Part,
+    picture::{Picture, Stance},
+};
 
 /// The denser forms that a client reads.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Additions {
     pub nudges: bool,
     pub patches: bool,
+    pub bodies: bool,
 }
 
 /// The entities of one update.
@@ -46,7 +50,11 @@ const MIN_PATCHED_BYTES: usize = 6;
 impl Additions {
     pub fn new(named: &[i32]) -> Self {
         let has = |addition: Addition| named.contains(&addition.into());
-        Self { nudges: has(Addition::Nudges), patches: has(Addition::Patches) }
+        Self {
+            nudges: has(Addition::Nudges),
+            patches: has(Addition::Patches),
+            bodies: has(Addition::Bodies),
+        }
     }
 }
 
@@ -76,7 +84,12 @@ impl Changes {
     pub fn enter(&mut self, handle: u16, id: EntityId, new: &Picture, tick: Tick) -> usize {
         self.list_parts(&[], &new.parts, false);
         let correction = Some(Track::default().correction_to(tick, &new.track));
-        self.write(Record { correction, ..Record::new(handle.into(), Kind::Enter(id.to_bytes())) })
+        let bearing = bearing(Stance::default(), new.stance());
+        self.write(Record {
+            correction,
+            bearing,
+            ..Record::new(handle.into(), Kind::Enter(id.to_bytes()))
+        })
     }
 
     pub fn change(
@@ -89,8 +102,8 @@ impl Changes {
         self.list_parts(&old.parts, &new.parts, additions.patches);
         let correction =
             (old.track != new.track).then(|| old.track.correction_to(tick, &new.track));
-        let jump = old.jumps != new.jumps;
-        self.write(Record { correction, jump, ..Record::new(handle.into(), Kind::Change) })
+        let (jump, bearing) = (old.jumps != new.jumps, bearing(old.stance(), new.stance()));
+        self.write(Record { correction, jump, bearing, ..Record::new(handle.into(), Kind::Change) })
     }
 
     /// Encodes the nudges, and returns how many more bytes they take than [`nudge`](Self::nudge) said.
@@ -129,6 +142,15 @@ impl Changes {
         }
         old.for_each(|removed| self.parts.push(removed.number, None));
     }
+}
+
+fn bearing(old: Stance, new: Stance) -> Option<Bearing> {
+    let carrier = match new.carrier {
+        same if same == old.carrier => CarrierChange::Keep,
+        Some(carrier) => CarrierChange::Attach(carrier.to_bytes()),
+        None => CarrierChange::Detach,
+    };
+    (old != new).then_some(Bearing { heading: new.heading.0, carrier })
 }
 
 impl Patches {

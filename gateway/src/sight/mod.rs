@@ -4,6 +4,7 @@
 //! whatever a slow client or a full budget leaves out is sent later in its latest form. An entity
 //! that the client may not see is never more than a candidate, and takes neither room nor bytes.
 
+mod bodies;
 mod budget;
 mod change;
 mod own;
@@ -18,6 +19,7 @@ use gamegrid_proto::client::v1;
 use gamegrid_world::Pos;
 
 use self::{
+    bodies::Bodies,
     budget::{Budget, Due},
     own::Own,
     range::{Marks, Range},
@@ -57,6 +59,7 @@ pub struct Scratch {
     listed: Vec<u16>,
     due: Vec<Due>,
     marks: Marks,
+    bodies: Bodies,
 }
 
 /// A view is called complete within this many updates. The first few are too early, as zones have
@@ -75,12 +78,14 @@ impl Sight {
         self.hear(from, &mut scratch.emits);
         self.table.list_news(&mirror.glances, from.centre, from.since, &mut scratch.listed);
         black_box(self.table.fetch(&scratch.listed));
+        scratch.bodies.find(from, &mut self.table, &scratch.listed);
         self.drop_departed(from, scratch);
         if self.own.enters(from) {
             self.range.start_over();
         }
-        self.budget.charge(self.own.write(from, &mut scratch.changes));
+        self.budget.charge(self.own.write(from, &scratch.bodies, &mut scratch.changes));
         self.range.follow(from, &self.table, &mut scratch.marks);
+        self.admit_carriers(from, scratch);
         self.admit(from, scratch);
         self.review(from, scratch);
         let is_filled = self.spend(from, scratch);
@@ -120,8 +125,29 @@ impl Sight {
         for &handle in &scratch.listed {
             let Some((slot, known)) = self.table.entry(handle) else { continue };
             let glance = &from.mirror.glances[slot as usize];
-            if glance.generation != known.generation || !glance.stays_in_view(from.centre) {
+            let stays = glance.stays_in_view(from.centre) || scratch.bodies.pins(slot);
+            if glance.generation != known.generation || !stays {
                 self.leave(from, handle, &mut scratch.changes);
+            }
+        }
+    }
+
+    /// Makes the carriers of what is in view due, ahead of all else that enters.
+    #[inline]
+    fn admit_carriers(&mut self, from: Viewpoint<'_>, Scratch { bodies, due, .. }: &mut Scratch) {
+        for slot in bodies.missing().take(MAX_OTHERS - self.table.len()) {
+            if let Some(picture) = from.picture(slot, None, bodies) {
+                self.range.forget(slot);
+                let (handle, nudge, priority) = (None, None, u8::MAX);
+                due.push(Due {
+                    slot,
+                    handle,
+                    picture,
+                    nudge,
+                    distance_squared: 0,
+                    waited: 0,
+                    priority,
+                });
             }
         }
     }
@@ -140,7 +166,8 @@ impl Sight {
                 (glance.distance_squared(from.centre), glance.priority);
             let fits =
                 scratch.due.len() < places && room.admits(rank(glance, distance_squared, false));
-            let Some(picture) = fits.then(|| from.picture(slot, None)).flatten() else {
+            let Some(picture) = fits.then(|| from.picture(slot, None, &scratch.bodies)).flatten()
+            else {
                 return false;
             };
             let (handle, nudge) = (None, None);
@@ -197,7 +224,7 @@ impl Sight {
             let shared = shared.filter(|_| from.additions.nudges && !glance.is_conditional());
             let picture = match shared {
                 Some((_, picture)) => Some(picture.clone()),
-                None => from.picture(slot, Some(&known.picture)),
+                None => from.picture(slot, Some(&known.picture), &scratch.bodies),
             };
             let Some(picture) = picture else {
                 self.leave(from, handle, &mut scratch.changes);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use gamegrid_proto::client::Track;
 
-use super::{Viewpoint, change::Changes, table::OWN_HANDLE};
+use super::{Viewpoint, bodies::Bodies, change::Changes, table::OWN_HANDLE};
 use crate::mirror::{motion::axes, parts::Viewer, picture::Picture};
 
 #[derive(Debug, Default)]
@@ -31,7 +31,7 @@ impl Own {
 
     /// Returns the bytes that it takes.
     #[inline]
-    pub fn write(&mut self, from: Viewpoint<'_>, out: &mut Changes) -> usize {
+    pub fn write(&mut self, from: Viewpoint<'_>, bodies: &Bodies, out: &mut Changes) -> usize {
         let (entity, tick) = (&from.mirror.entities[from.own_slot as usize], from.tick);
         let mut bytes = 0;
         if self.enters(from) && self.picture.take().is_some() {
@@ -40,15 +40,20 @@ impl Own {
         }
         let has_same_parts =
             self.parts_version == entity.parts.version && !entity.parts.conditional;
-        let track = match self.picture.as_ref().map(|told| told.track) {
-            Some(told) if told.at(tick) != axes(entity.pos) => entity.motion.fit(told, tick),
-            Some(_) if has_same_parts => return 0,
-            Some(told) => told,
-            None => Track { tick, origin: axes(entity.pos), ..entity.motion.track },
+        let (on_deck, stance) = bodies.stance(from, entity);
+        let told = self.picture.as_ref().filter(|told| told.stance().carrier.is_none());
+        let track = match (on_deck, told) {
+            (Some(track), _) => track,
+            (_, Some(told)) if told.track.at(tick) != axes(entity.pos) => {
+                entity.motion.fit(told.track, tick)
+            }
+            (_, Some(told)) if has_same_parts && told.stance() == stance => return 0,
+            (_, Some(told)) => told.track,
+            (_, None) => Track { tick, origin: axes(entity.pos), ..entity.motion.track },
         };
         let viewer = Viewer { is_owner: true, distance_squared: 0, topics: from.topics };
-        let new =
-            Picture::of(entity, viewer, track, &self.picture).expect("an owner has a picture");
+        let new = Picture::of(entity, viewer, (track, stance), &self.picture)
+            .expect("an owner has a picture");
         bytes += match &self.picture {
             None => out.enter(OWN_HANDLE, entity.id, &new, tick),
             Some(old) if Rc::ptr_eq(old, &new) => 0,

@@ -34,6 +34,11 @@ impl Range {
         self.nearby.push(slot);
     }
 
+    /// For one that enters although it may be out of range.
+    pub fn forget(&mut self, slot: u32) {
+        self.nearby.retain(|each| *each != slot);
+    }
+
     #[inline]
     pub fn touch(&self) -> u32 {
         self.nearby.first().copied().unwrap_or(0)

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use gamegrid_proto::client::nudges::Packed;
 use gamegrid_world::{Pos, Tick};
 
-use super::change::Additions;
+use super::{bodies::Bodies, change::Additions};
 use crate::{
     Settings,
     mirror::{Mirror, grid::WatchedCells, parts::Viewer, picture::Picture},
@@ -28,7 +28,12 @@ pub struct Viewpoint<'a> {
 impl Viewpoint<'_> {
     /// What the client should hold of another entity, or `None` if it is in the audience of no part.
     #[inline]
-    pub(super) fn picture(&self, slot: u32, held: Option<&Rc<Picture>>) -> Option<Rc<Picture>> {
+    pub(super) fn picture(
+        &self,
+        slot: u32,
+        held: Option<&Rc<Picture>>,
+        bodies: &Bodies,
+    ) -> Option<Rc<Picture>> {
         let (glance, public) = (&self.mirror.glances[slot as usize], self.public(slot));
         if !glance.is_conditional() {
             return public.cloned();
@@ -36,7 +41,13 @@ impl Viewpoint<'_> {
         let (entity, topics) = (&self.mirror.entities[slot as usize], self.topics);
         let distance_squared = glance.distance_squared(self.centre);
         let viewer = Viewer { is_owner: false, distance_squared, topics };
-        Picture::of(entity, viewer, entity.motion.track, held.into_iter().chain(public))
+        let (on_deck, stance) = bodies.stance(*self, entity);
+        Picture::of(
+            entity,
+            viewer,
+            (on_deck.unwrap_or(entity.motion.track), stance),
+            held.into_iter().chain(public),
+        )
     }
 
     #[inline]

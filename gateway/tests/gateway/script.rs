@@ -366,6 +366,7 @@ impl Zone {
                 } else {
                     let view = is_new.then(|| thing.view.clone());
                     shown.push(Shown {
+                        transform: None,
                         id,
                         number,
                         pos,

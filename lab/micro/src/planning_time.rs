@@ -48,7 +48,7 @@ pub fn run() {
 
 fn loads(tree: &Tree, load_per_cell: fn(u64) -> f64) -> BTreeMap<LeafId, Vec<CellLoad>> {
     let cells = |rect: CellRect, load: f64| {
-        let row = move |y| (rect.x0..rect.x1).map(move |x| CellLoad { x, y, load });
+        let row = move |y| (rect.x0..rect.x1).map(move |x| CellLoad::new(x, y, load));
         (rect.y0..rect.y1).flat_map(row).collect()
     };
     tree.leaves().map(|leaf| (leaf.id, cells(leaf.rect, load_per_cell(leaf.id.0)))).collect()

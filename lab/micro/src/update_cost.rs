@@ -130,7 +130,15 @@ impl Walker {
             None => feed.moved.push(Move { number, dx: pos.x - from.x, dy: pos.y - from.y }),
             view => {
                 let visibility = Default::default();
-                feed.shown.push(Shown { id: self.id, number, pos, view, visibility, player });
+                feed.shown.push(Shown {
+                    id: self.id,
+                    number,
+                    pos,
+                    view,
+                    visibility,
+                    transform: None,
+                    player,
+                });
             }
         }
     }

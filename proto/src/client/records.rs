@@ -9,7 +9,9 @@
 //!   0x20 PARTS          count varint, then each: number u8, 0 to remove or length + 1 varint, bytes
 //!                       The count is that of whole parts plus 512 times that of patches, which follow.
 //!   0x40 JUMP           nothing
-//!   0x80 EXTRA          length varint, bytes to skip
+//!   0x80 EXTRA          length varint, and so many bytes, of which the first says what they are:
+//!                       1 heading varint; 2 heading varint, carrier 16 bytes; 3 heading varint, and
+//!                       it has no carrier now. Others are skipped.
 //! ```
 
 use super::{Correction, Malformed, varint};
@@ -25,6 +27,22 @@ pub struct Record<'a> {
     /// The entity did not travel to its new position.
     pub jump: bool,
     pub parts: Parts<'a>,
+    pub bearing: Option<Bearing>,
+}
+
+/// How an entity is turned, and what its track counts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bearing {
+    /// In 65,536ths of a circle, from its carrier's heading if it has one.
+    pub heading: u16,
+    pub carrier: CarrierChange,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CarrierChange {
+    Keep,
+    Attach([u8; 16]),
+    Detach,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +85,7 @@ impl<'a> Record<'a> {
     /// A record that says nothing more than its kind.
     #[inline]
     pub fn new(handle: u32, kind: Kind) -> Self {
-        Self { handle, kind, correction: None, jump: false, parts: Parts::default() }
+        Self { handle, kind, correction: None, jump: false, parts: Parts::default(), bearing: None }
     }
 
     #[inline]
@@ -103,6 +121,10 @@ impl<'a> Record<'a> {
             flags |= PARTS;
             varint::write(out, self.parts.count);
             out.extend_from_slice(self.parts.encoded);
+        }
+        if let Some(bearing) = &self.bearing {
+            flags |= EXTRA;
+            bearing.write(out);
         }
         out[flags_at] = if self.jump { flags | JUMP } else { flags };
     }
@@ -140,9 +162,35 @@ impl<'a> Record<'a> {
         }
         if flags & EXTRA != 0 {
             let length = varint::read(rest)?;
-            take(rest, length)?;
+            record.bearing = Bearing::read(take(rest, length)?)?;
         }
         Ok(record)
+    }
+}
+
+impl Bearing {
+    fn write(&self, out: &mut Vec<u8>) {
+        let (tag, carrier): (u8, &[u8]) = match &self.carrier {
+            CarrierChange::Keep => (1, &[]),
+            CarrierChange::Attach(id) => (2, id),
+            CarrierChange::Detach => (3, &[]),
+        };
+        let length_at = out.len();
+        out.extend([0, tag]);
+        varint::write(out, self.heading.into());
+        out.extend_from_slice(carrier);
+        out[length_at] = (out.len() - length_at - 1) as u8;
+    }
+
+    fn read(mut rest: &[u8]) -> Result<Option<Self>, Malformed> {
+        let Some(&tag @ 1..=3) = rest.split_off_first() else { return Ok(None) };
+        let heading = varint::read(&mut rest)? as u16;
+        let carrier = match tag {
+            1 => CarrierChange::Keep,
+            2 => CarrierChange::Attach(*rest.first_chunk().ok_or(CUT_SHORT)?),
+            _ => CarrierChange::Detach,
+        };
+        Ok(Some(Self { heading, carrier }))
     }
 }
 

@@ -14,9 +14,17 @@ pub struct CellLoad {
     pub x: i32,
     pub y: i32,
     pub load: f64,
+    /// No cut mirrors it, as with the load of an instance. A cell can have a load of each kind.
+    #[serde(default)]
+    pub is_enclosed: bool,
 }
 
 impl CellLoad {
+    /// A load that a cut nearby mirrors.
+    pub const fn new(x: i32, y: i32, load: f64) -> CellLoad {
+        CellLoad { x, y, load, is_enclosed: false }
+    }
+
     pub(super) fn along(&self, axis: Axis) -> i32 {
         axis.pick(self.x, self.y)
     }
@@ -83,6 +91,8 @@ impl<'a> LeafLoad<'a> {
 pub(super) struct Profile {
     /// Each loaded coordinate, ascending, with the load up to and including it.
     steps: Vec<(i32, f64)>,
+    /// Of the enclosed loads among them, if there are any.
+    enclosed: Option<Box<Profile>>,
 }
 
 impl Profile {
@@ -92,6 +102,20 @@ impl Profile {
         axis: Axis,
         cells: impl Iterator<Item = &'a CellLoad>,
     ) -> Profile {
+        let mut enclosed = Vec::new();
+        let cells = cells.inspect(|cell| {
+            if cell.is_enclosed {
+                enclosed.push(CellLoad::new(cell.x, cell.y, cell.load));
+            }
+        });
+        let mut profile = Profile::sum(rect, axis, cells);
+        if !enclosed.is_empty() {
+            profile.enclosed = Some(Box::new(Profile::sum(rect, axis, enclosed.iter())));
+        }
+        profile
+    }
+
+    fn sum<'a>(rect: CellRect, axis: Axis, cells: impl Iterator<Item = &'a CellLoad>) -> Profile {
         /// Up to this width, a counter for each coordinate is cheaper than sorting.
         const MAX_COUNTED_CELLS: u32 = 4_096;
 
@@ -119,7 +143,7 @@ impl Profile {
             sum += *load;
             *load = sum;
         }
-        Profile { steps }
+        Profile { steps, enclosed: None }
     }
 
     pub fn below(&self, at: i32) -> f64 {
@@ -134,7 +158,8 @@ impl Profile {
 
     /// The load that a cut at `at` would mirror, in both directions.
     pub fn band(&self, at: i32, border_cells: i32) -> f64 {
-        self.between(at.saturating_sub(border_cells), at.saturating_add(border_cells))
+        let all = self.between(at.saturating_sub(border_cells), at.saturating_add(border_cells));
+        all - self.enclosed.as_ref().map_or(0.0, |enclosed| enclosed.band(at, border_cells))
     }
 
     /// The cuts worth pricing within `allowed`: the middle and the ends of each gap in the load.

@@ -111,7 +111,7 @@ fn plan(cluster: &mut Cluster, apply: bool) -> Vec<String> {
 fn fill(cluster: &mut Cluster, rect: CellRect, load: i32) {
     cluster.cells.retain(|cell| !rect.contains(cell.x, cell.y));
     for x in rect.x0..rect.x1 {
-        cluster.cells.extend((rect.y0..rect.y1).map(|y| CellLoad { x, y, load: load.into() }));
+        cluster.cells.extend((rect.y0..rect.y1).map(|y| CellLoad::new(x, y, load.into())));
     }
 }
 

@@ -140,6 +140,6 @@ impl Random {
     pub fn player(&mut self, bounds: CellRect, (x, y): (i32, i32), radius: i32) -> CellLoad {
         let x = self.within((x - radius).max(bounds.x0), (x + radius + 1).min(bounds.x1));
         let y = self.within((y - radius).max(bounds.y0), (y + radius + 1).min(bounds.y1));
-        CellLoad { x, y, load: 1.0 }
+        CellLoad::new(x, y, 1.0)
     }
 }

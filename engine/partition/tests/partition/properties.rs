@@ -78,7 +78,7 @@ fn the_widest_world_splits_and_merges() {
     let bounds = CellRect { x0: i32::MIN, y0: i32::MIN, x1: i32::MAX, y1: i32::MAX };
     let mut cluster = Cluster::new(bounds, Settings::new(100.0, 2), 9);
     for x in [i32::MIN, 0, i32::MAX - 1] {
-        let column = [i32::MIN, 0, i32::MAX - 1].map(|y| CellLoad { x, y, load: 90.0 });
+        let column = [i32::MIN, 0, i32::MAX - 1].map(|y| CellLoad::new(x, y, 90.0));
         cluster.cells.extend(column);
     }
     cluster.run(2_000);

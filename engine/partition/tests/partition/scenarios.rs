@@ -34,7 +34,7 @@ fn a_load_that_wavers_around_the_threshold_splits_once() {
     let mut plans = 0;
     for _ in 0..1_000 {
         let load = f64::from(random.within(25, 45)) / 100.0;
-        cluster.cells = [4, 27].map(|x| CellLoad { x, y: 9, load }).to_vec();
+        cluster.cells = [4, 27].map(|x| CellLoad::new(x, 9, load)).to_vec();
         plans += cluster.run(500).len();
     }
     assert_eq!((plans, cluster.tree.len()), (1, 2));
@@ -55,7 +55,7 @@ fn a_marching_crowd_leaves_no_trail_of_zones() {
 
 #[test]
 fn a_dry_run_counts_the_load_that_changes_server() {
-    let crowds = |near, far| [(2, near), (12, far)].map(|(x, load)| CellLoad { x, y: 9, load });
+    let crowds = |near, far| [(2, near), (12, far)].map(|(x, load)| CellLoad::new(x, 9, load));
     let mut run = DryRun::new(WORLD, Settings::new(100.0, 2));
     assert_eq!(run.step(0, crowds(50.0, 70.0)), None);
     assert_eq!(run.step(1_000, crowds(50.0, 70.0)), Some(50.0));
@@ -70,7 +70,7 @@ fn the_deepest_tree_still_fits_in_json() {
     let bounds = CellRect { x0: 0, y0: 0, x1: 1_000, y1: 8 };
     let mut cluster = Cluster::new(bounds, Settings::new(100.0, 2), 100);
     for index in 0..80 {
-        cluster.cells.push(CellLoad { x: 10 * index, y: 4, load: 90.0 });
+        cluster.cells.push(CellLoad::new(10 * index, 4, 90.0));
         cluster.run(1_500);
     }
     assert_eq!(cluster.tree.len(), MAX_DEPTH + 1);
@@ -80,9 +80,9 @@ fn the_deepest_tree_still_fits_in_json() {
 
 #[test]
 fn impossible_cells_and_unknown_leaves_are_ignored() {
-    let good = [4, 27].map(|x| CellLoad { x, y: 9, load: 60.0 });
-    let bad = [f64::NAN, f64::INFINITY, -500.0].map(|load| CellLoad { x: 9, y: 9, load });
-    let outside = [CellLoad { x: 32, y: -1, load: 500.0 }];
+    let good = [4, 27].map(|x| CellLoad::new(x, 9, 60.0));
+    let bad = [f64::NAN, f64::INFINITY, -500.0].map(|load| CellLoad::new(9, 9, load));
+    let outside = [CellLoad::new(32, -1, 500.0)];
     let outcome = |loads: BTreeMap<LeafId, Vec<CellLoad>>| {
         let mut planner = Planner::new(Settings { split_after_ms: 0, ..Settings::new(100.0, 2) });
         planner.plan(0, &Tree::new(WORLD, LeafId(1)), &loads, 8, LeafId(2))

@@ -15,6 +15,7 @@ use gamegrid_world::{
     Cell, EntityId, Game, Pos, Rules, RulesExt, Tick, Visibility,
     collections::{Map, Set},
     entity::Entity,
+    spatial::Transform,
     view::Items,
 };
 
@@ -55,6 +56,7 @@ struct Known {
     pos: Pos,
     player: Option<PlayerState>,
     visibility: Visibility,
+    transform: Option<Box<Transform>>,
     state_hash: u64,
     view: Items,
     /// The last tick in which it was looked at.
@@ -185,14 +187,33 @@ impl Subscriber {
                 joined: keyed.joined,
                 input_seq: keyed.input_seq,
             });
+        let transform = entity.spatial.as_ref().and_then(|spatial| spatial.shown());
         let Some(known) = self.known.get_mut(&id) else {
             let number = self.free_numbers.pop().unwrap_or(self.known.len() as u32);
             let none = Items::default();
             let view = views.of(scene, entity, &none);
             let whole = Some(none.difference(&view).unwrap_or_default());
-            self.known
-                .insert(id, Known { number, pos, player, visibility, state_hash, view, tick });
-            return self.shown.push(Shown { id, number, pos, view: whole, visibility, player });
+            let transform = transform.map(Box::new);
+            let known = Known {
+                number,
+                pos,
+                player,
+                visibility,
+                transform: transform.clone(),
+                state_hash,
+                view,
+                tick,
+            };
+            self.known.insert(id, known);
+            return self.shown.push(Shown {
+                id,
+                number,
+                pos,
+                view: whole,
+                visibility,
+                transform,
+                player,
+            });
         };
         let mut view = None;
         if known.state_hash != state_hash {
@@ -203,10 +224,13 @@ impl Subscriber {
         let (number, from) = (known.number, known.pos);
         let has_only_walked = view.is_none()
             && (known.player, known.visibility) == (player, visibility)
+            && known.transform.as_deref() == transform.as_ref()
             && (from.layer, from.z) == (pos.layer, pos.z);
         (known.pos, known.player, known.visibility, known.tick) = (pos, player, visibility, tick);
         if !has_only_walked {
-            self.shown.push(Shown { id, number, pos, view, visibility, player });
+            known.transform = transform.map(Box::new);
+            let transform = known.transform.clone();
+            self.shown.push(Shown { id, number, pos, view, visibility, transform, player });
         } else if from != pos {
             self.moved.push(Move { number, dx: pos.x - from.x, dy: pos.y - from.y });
         }

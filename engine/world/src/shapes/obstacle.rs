@@ -7,7 +7,7 @@ use super::{
     Shape, Solid,
     vector::{ONE, Vector},
 };
-use crate::angle::UNIT;
+use crate::{Angle, angle::UNIT};
 
 pub struct Obstacle {
     centre: Vector,
@@ -101,14 +101,14 @@ impl Slab {
     }
 }
 
-/// Those of a circle have no size.
+/// Those of a circle have no size, and are not turned, which would only add rounding.
 fn sides(solid: Solid) -> [Slab; 2] {
-    let (length, width) = match solid.shape {
-        Shape::Box { length, width } => (length, width),
-        Shape::Circle { .. } => (0, 0),
+    let (length, width, heading) = match solid.shape {
+        Shape::Box { length, width } => (length, width, solid.heading),
+        Shape::Circle { .. } => (0, 0, Angle::ZERO),
     };
     let slab = |axis, size: u32| Slab { axis, half: i64::from(size) * ONE / 2 };
-    let forward = Vector::facing(solid.heading);
+    let forward = Vector::facing(heading);
     [slab(forward, length), slab(forward.across(), width)]
 }
 

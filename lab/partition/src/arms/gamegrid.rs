@@ -17,7 +17,7 @@ impl Balancer for Gamegrid {
     fn decide(&mut self, now_ms: u64, _: &Layout, players: &[u32]) -> Option<Layout> {
         let cells = (0..CELLS).filter(|&cell| players[cell] > 0).map(|cell| {
             let (x, y) = grid::position(cell);
-            CellLoad { x, y, load: players[cell].into() }
+            CellLoad::new(x, y, players[cell].into())
         });
         self.0.step(now_ms, cells)?;
         let mut layout = vec![0; CELLS];

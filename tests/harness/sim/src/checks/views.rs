@@ -1,7 +1,9 @@
 //! Compares what clients see with the world.
 
-use gamegrid_client::{EntityId, Session};
-use gamegrid_world::{Reference, Rules};
+use std::f64::consts::TAU;
+
+use gamegrid_client::{EntityId, Position, Session};
+use gamegrid_world::{Offset, Reference, Rules};
 
 use crate::{chaos::Chaos, cluster::Cluster};
 
@@ -36,10 +38,26 @@ fn compare_one(session: &Session, world: &Reference<Chaos>, rules: &Rules) -> Re
         };
         found += 1;
         far += u64::from(distance > f64::from(rules.view_radius) * 1.1);
-        if distance > (radius * 1.05).ceil() {
+        let carries =
+            || view.entities().any(|it| it.attachment().is_some_and(|it| it.carrier == id));
+        if distance > (radius * 1.05).ceil() && !carries() {
             return Err(format!("it has {id}, which is {distance} away"));
         }
-        let (at, tolerance) = (seen.position(), if is_own { 0 } else { rules.position_tolerance });
+        let transform = entity.transform();
+        let attachment = transform.attachment.map(|it| {
+            let Offset { x, y, z } = it.offset;
+            (EntityId::from_bytes(it.carrier.to_bytes()), Position { x, y, z })
+        });
+        if seen.attachment().map(|it| (it.carrier, it.offset)) != attachment
+            || (seen.heading() / TAU * 65_536.0).round() != f64::from(transform.heading.0)
+        {
+            return Err(format!("it has {seen:?}, and not {transform:?}"));
+        }
+        let (at, tolerance) = match attachment {
+            // Its offset is exact, and that of a carrier that has slipped is rounded.
+            Some(_) => (seen.position(), rules.position_tolerance + 2),
+            None => (seen.position(), if is_own { 0 } else { rules.position_tolerance }),
+        };
         if at.x.abs_diff(entity.pos.x).max(at.y.abs_diff(entity.pos.y)) > tolerance {
             return Err(format!("it has {id} at {at:?}, and not at {:?}", entity.pos));
         }

@@ -1,6 +1,6 @@
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, f64::consts::TAU};
 
-use gamegrid::{Angle, Offset, Pos};
+use gamegrid::{Angle, Offset, Pos, client};
 use gamegrid_sim::{
     cluster::{Cluster, Habits},
     plan::{MILLI, SECOND},
@@ -59,6 +59,18 @@ fn a_rider_on_a_horse_on_a_ship_is_at_its_offset_in_every_tick() {
     }
     assert!(offsets.len() > 90 && !start.within(3_000, world.pos("ship")));
     assert_eq!(world.entity("ada").unwrap().heading, world.entity("horse").unwrap().heading);
+}
+
+#[test]
+fn a_test_worlds_view_has_the_carrier_of_what_is_in_range() {
+    let mut world = voyage();
+    world.login("player:bob");
+    world.edit("player:bob", |pos, _| *pos = MIDDLE.offset(3_300, 0));
+    let view = world.view("player:bob");
+    assert_eq!(view[&key("player:ada").id()].attachment.unwrap().carrier, key("ship").id());
+    assert!(
+        !view[&key("ship").id()].pos.within(world.rules().view_radius, world.pos("player:bob"))
+    );
 }
 
 #[test]
@@ -200,6 +212,7 @@ fn a_passenger_can_follow_a_ship_that_teleports_and_keeps_its_heading() {
 }
 
 const PASSENGERS: usize = 20;
+const DOCK: Pos = MIDDLE.offset(0, -290);
 
 fn berth(passenger: usize) -> Offset {
     Offset::new(passenger as i32 / 2 * 300 - 1_350, passenger as i32 % 2 * 800 - 400)
@@ -211,7 +224,7 @@ fn player(passenger: usize) -> String {
 
 /// The world has four cells. A ship with a client at each berth circles where they meet.
 fn circling_ship(nodes: usize) -> Cluster<Harbor> {
-    let (ship, players) = (MIDDLE.offset(0, -600), (0..PASSENGERS).map(player).collect::<Vec<_>>());
+    let (ship, players) = (DOCK, (0..PASSENGERS).map(player).collect::<Vec<_>>());
     let mut cast = vec![("ship", ship)];
     cast.extend(
         players
@@ -231,14 +244,14 @@ fn circling_ship(nodes: usize) -> Cluster<Harbor> {
         mail(&cluster, name, Order::Board { carrier: key("ship"), offset: berth(n) });
     }
     cluster.settle_clients().unwrap();
-    cluster.run_ticks(10).unwrap();
-    mail(&cluster, "ship", sail(21, 2));
+    cluster.run_ticks(20).unwrap();
+    mail(&cluster, "ship", sail(15, 3));
     cluster
 }
 
 /// Checks every committed tick, and returns in how many the moving body lay in all four cells.
 fn finish_voyage(cluster: &mut Cluster<Harbor>) -> u64 {
-    let (mut last, mut on_the_corner) = (MIDDLE.offset(0, -600), 0);
+    let (mut last, mut on_the_corner) = (DOCK, 0);
     let watch = |world: &Reference<Harbor>| {
         let Some(ship) = world.entity(key("ship").id()).filter(|ship| ship.pos != last) else {
             return;
@@ -266,7 +279,45 @@ fn finish_voyage(cluster: &mut Cluster<Harbor>) -> u64 {
 
 /// Runs for a while, in which every client must see each passenger on deck.
 fn watch_clients(cluster: &mut Cluster<Harbor>, ticks: u64) {
-    cluster.run_for(ticks * 50 * MILLI).unwrap();
+    let mut sightings = 0;
+    for _ in 0..ticks * 2 {
+        cluster.run_for(25 * MILLI).unwrap();
+        for view in (0..PASSENGERS).map(|client| cluster.session(client).view()) {
+            let ship =
+                view.entity(seen_as("ship")).expect("the ship is in view, in or out of range");
+            let heading = Angle((ship.heading() / TAU * 65_536.0).round() as u16);
+            let at =
+                |entity: client::Entity<'_>| Pos::new(entity.position().x, entity.position().y);
+            for (n, seen) in
+                (0..PASSENGERS).filter_map(|n| Some((n, view.entity(seen_as(&player(n)))?)))
+            {
+                assert_eq!(at(seen), place(at(ship), heading, berth(n)), "{n} at {}", view.tick());
+                sightings += 1;
+            }
+        }
+    }
+    assert!(sightings > ticks * 2 * 5 * PASSENGERS as u64, "{sightings}");
+}
+
+fn seen_as(name: &str) -> client::EntityId {
+    client::EntityId::from_bytes(key(name).id().to_bytes())
+}
+
+#[test]
+fn idle_passengers_cost_a_client_no_bytes() {
+    let mut cluster = circling_ship(4);
+    let bytes_in_100_ticks = |cluster: &mut Cluster<Harbor>| {
+        let received = |it: &Cluster<Harbor>| it.session(10).stats(it.now).payload_bytes;
+        cluster.run_for(SECOND).unwrap();
+        let before = received(cluster);
+        cluster.run_for(5 * SECOND).unwrap();
+        (received(cluster) - before, cluster.session(10).view().len())
+    };
+    let crowded = bytes_in_100_ticks(&mut cluster);
+    (0..PASSENGERS).filter(|client| *client != 10).for_each(|client| cluster.log_out(client));
+    let alone = bytes_in_100_ticks(&mut cluster);
+    assert!(crowded.1 > 12 && alone.1 == 2, "{crowded:?} {alone:?}");
+    assert!(crowded.0 < alone.0 * 11 / 10 && crowded.0 < 3_000, "{crowded:?} {alone:?}");
 }
 
 #[test]

@@ -98,7 +98,8 @@ export class TrackedEntity implements Entity {
     if (this.attachment) {
       // Only the lowest of a chain of carriers has a track in the world.
       let root: Entity = this.attachment.carrier;
-      for (let left = MAX_CARRIERS; root.attachment && left > 0; left--) root = root.attachment.carrier;
+      for (let left = MAX_CARRIERS; root.attachment && left > 0; left--)
+        root = root.attachment.carrier;
       if (root.attachment) return this.position;
       const [from, to] = [root.position, root.positionAt(tick)];
       const { x, y, z } = this.position;

@@ -40,7 +40,8 @@ export class Prediction<Input> {
   readonly #snapDistance: number;
   #inputs: { readonly seq: number; readonly tick: number; readonly input: Input }[] = [];
   /** `on` is the place on the carrier that it was drawn on. */
-  #shown: { readonly position: Position; readonly tick: number; readonly on?: Attachment } | undefined;
+  #shown:
+    { readonly position: Position; readonly tick: number; readonly on?: Attachment } | undefined;
 
   /** A correction of more than `snapDistance`, such as a teleport, is shown as a jump. */
   constructor(client: Source, move: Movement<Input>, snapDistance = Infinity) {
@@ -95,7 +96,10 @@ export class Prediction<Input> {
     const deck = carrier && this.#drawn(carrier, nowMs);
     const target = carrier && deck ? placeOn(deck, offsetOn(carrier, predicted)) : predicted;
     const last = this.#shown;
-    const from = deck && last?.on && last.on.carrier === carrier ? placeOn(deck, last.on.offset) : last?.position;
+    const from =
+      deck && last?.on && last.on.carrier === carrier
+        ? placeOn(deck, last.on.offset)
+        : last?.position;
     let position = target;
     if (last && from && Math.hypot(target.x - from.x, target.y - from.y) <= this.#snapDistance) {
       const share = tick > last.tick ? (tick - last.tick) / (newest + 1 - last.tick) : 0;

@@ -55,7 +55,8 @@ export class View {
       this.#stale.clear();
     }
     this.#updates++;
-    for (const entity of this.#handles.values()) entity.advance(this.tick, this.#updates, this.entities);
+    for (const entity of this.#handles.values())
+      entity.advance(this.tick, this.#updates, this.entities);
     this.#departed = this.#departed.filter(
       ({ leftTick }) => leftTick + HISTORY_UPDATES > this.tick,
     );

@@ -20,7 +20,10 @@ function voyage() {
   const aboard = [...enter(ME, 300), ...bearing(ME, 0, SHIP), ...enter(SHIP, 1000, 40)];
   session.receive(encode(update(1, aboard)), 50);
   const sail = (tick: number, more: number[] = []) => {
-    session.receive(encode(update(tick, [...bearing(SHIP, TURN * (tick - 1)), ...more])), 50 * tick);
+    session.receive(
+      encode(update(tick, [...bearing(SHIP, TURN * (tick - 1)), ...more])),
+      50 * tick,
+    );
   };
   const [me, ship] = [...session.view.entities.values()];
   assert.ok(me && ship);
@@ -59,7 +62,11 @@ test("a walk on a turning deck is predicted on the deck as it is drawn", () => {
   };
   const prediction = new Prediction<number>(source, (from, _, fresh, carrier) => {
     const [ahead, heading] = [fresh.reduce((sum, step) => sum + step, 0), carrier?.heading ?? 0];
-    return { ...from, x: from.x + ahead * Math.cos(heading), y: from.y + ahead * Math.sin(heading) };
+    return {
+      ...from,
+      x: from.x + ahead * Math.cos(heading),
+      y: from.y + ahead * Math.sin(heading),
+    };
   });
   const shown: number[] = [];
   for (let tick = 2; tick <= 30; tick++) {

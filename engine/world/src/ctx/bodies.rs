@@ -19,8 +19,14 @@ impl<'a, G: Game> Ctx<'a, G> {
         self.me.transform().attachment.filter(|it| self.lost != Some(it.carrier))
     }
 
-    /// Like [`move_to`](Self::move_to), by a distance along the world's x and y. For a carrier it
-    /// counts from where its last move takes it, so this is the way to keep up a speed.
+    /// Where a move of this step starts. That is its position, but for a carrier, which is still
+    /// making the move of its last step.
+    pub fn origin(&self) -> Pos {
+        self.origin
+    }
+
+    /// Like [`move_to`](Self::move_to), by a distance from its [`origin`](Self::origin) along the
+    /// world's x and y. This is how a carrier keeps up a speed.
     pub fn move_by(&mut self, dx: i32, dy: i32) -> Pos {
         let Some((carrier, from)) = self.deck() else {
             return self.move_to(self.origin.offset(dx, dy));

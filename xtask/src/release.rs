@@ -32,14 +32,14 @@ pub(crate) fn check(options: &[&str]) -> Outcome {
 
     let mut install = place.cargo("install --locked gamegrid-arena", &place.folder);
     run(install.args(["--profile", profile, "--git", &git, "--root"]).arg(&place.folder))?;
-    place.play(&place.folder.join("bin/arena"), true)?;
+    place.play(&place.folder.join("bin/arena"))?;
     place.tutorial("tag-from-git", &format!("{{ git = {git:?} }}"))?;
 
     run(&mut place.cargo("package --workspace --locked --no-verify", root()))?;
     let packages = place.unpack()?;
     let arena = packages.join(format!("gamegrid-arena-{VERSION}"));
     run(place.cargo("build --profile", &arena).arg(profile))?;
-    place.play(&place.built("arena"), true)?;
+    place.play(&place.built("arena"))?;
     place.tutorial("packages/tag-from-packages", &format!("{VERSION:?}"))?;
 
     fs::remove_dir_all(&place.folder).map_err(at(&place.folder))?;
@@ -113,15 +113,17 @@ impl Place {
             + "serde = { version = \"1\", features = [\"derive\"] }\n"
             + page.split("```toml").nth(1).and_then(|rest| rest.split("```").next()).unwrap_or("");
         write(&project.join("Cargo.toml"), &manifest)?;
-        write(&project.join("src/main.rs"), &read(&root().join("games/tutorial/src/main.rs"))?)?;
+        for file in ["src/main.rs", "page/index.html", "page/dist/tutorial.js"] {
+            write(&project.join(file), &read(&root().join("games/tutorial").join(file))?)?;
+        }
         // The same versions of other people's crates, which are then already built.
         write(&project.join("Cargo.lock"), &read(&root().join("Cargo.lock"))?)?;
         run(self.cargo("build --profile", &project).arg(self.profile))?;
-        self.play(&self.built("tag"), false)
+        self.play(&self.built("tag"))
     }
 
     /// Runs the game with bots until it has four zones, then stops and verifies it.
-    fn play(&self, game: &Path, has_page: bool) -> Outcome {
+    fn play(&self, game: &Path) -> Outcome {
         let (data, printed) = (self.folder.join("gamegrid-data"), self.folder.join("printed"));
         let command = |line: &str| {
             let mut command = Command::new(game);
@@ -138,7 +140,7 @@ impl Place {
                 text.lines().filter_map(|it| Some(it.split_once("://")?.1.to_owned()));
             addresses.next().zip(addresses.next())
         })?;
-        if has_page && !fetch(&listen).is_some_and(|page| page.contains("<script")) {
+        if !fetch(&listen).is_some_and(|page| page.contains("<script")) {
             return Err(format!("{} does not serve its page", game.display()));
         }
         dev.wait_for("four zones", || {

@@ -289,3 +289,5 @@ fn stored<T>(result: Result<T, gamegrid_store::Error>) -> T {
 
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod typed_tests;

@@ -78,7 +78,9 @@ impl Game for Tag {
 }
 
 fn main() -> std::process::ExitCode {
-    gamegrid::main::<Tag>()
+    let html = ("index.html", &include_bytes!("../page/index.html")[..]);
+    let script = ("tutorial.js", &include_bytes!("../page/dist/tutorial.js")[..]);
+    gamegrid::App::<Tag>::new().page(&[html, script]).run()
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod sockets;
 mod strangers;
 mod tokens;
 mod topics;
+mod typed;
 mod views;
 mod visibility;
 mod zones;

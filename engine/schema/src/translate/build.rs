@@ -9,9 +9,10 @@ use crate::{
     schema::{Body, Entry, Field, Scalar, Shape, Variant, is_positional},
 };
 
-/// Of fields, variants and bytes of defaults, in one comparison. A client's schema can pair each of
-/// its types with each of the game's, and no honest one comes near this.
-const MAX_WORK: usize = 2 * Schema::MAX_BYTES;
+/// How many fields, variants and bytes of defaults a comparison may take for each byte of the game's
+/// schema. A hostile client can pair thousands of its types with one of the game's, before it has
+/// logged in. An honest one needs less than half of this.
+const WORK_PER_BYTE: usize = 8;
 
 /// The program for the client's inputs, or else for all that it reads.
 pub(super) fn build(client: &Schema, game: &Schema, for_inputs: bool) -> Result<Program, Error> {
@@ -23,7 +24,7 @@ pub(super) fn build(client: &Schema, game: &Schema, for_inputs: bool) -> Result<
         known: BTreeMap::new(),
         pairs: BTreeMap::new(),
         waiting: Vec::new(),
-        work: 0,
+        work_left: WORK_PER_BYTE * (game.to_bytes().len() + 1),
     };
     let roots = client.entries.iter().map(|it| builder.entry(it)).collect::<Result<_, _>>()?;
     while let Some((pair, operation)) = builder.waiting.pop() {
@@ -45,7 +46,7 @@ struct Builder<'a> {
     pairs: BTreeMap<Pair, u32>,
     /// Pairs whose operation is still to be made. Types can be recursive, and chains of them long.
     waiting: Vec<(Pair, u32)>,
-    work: usize,
+    work_left: usize,
 }
 
 macro_rules! refuse {
@@ -59,7 +60,7 @@ impl Builder<'_> {
         if (*channel == Channel::Input) != self.for_inputs {
             return Ok(0);
         }
-        self.charge(self.game.entries.len() / 16 + 1)?;
+        self.charge(1)?;
         match self.game.entries.iter().find(|it| it.channel == *channel && it.name == *name) {
             None => refuse!("the game has no {channel} `{name}`"),
             Some(game) if game.number != *number => {
@@ -208,10 +209,10 @@ impl Builder<'_> {
     }
 
     fn charge(&mut self, work: usize) -> Result<(), Error> {
-        self.work += work;
-        if self.work > MAX_WORK {
+        let Some(left) = self.work_left.checked_sub(work) else {
             refuse!("its schema is too unlike the game's")
-        }
+        };
+        self.work_left = left;
         Ok(())
     }
 }

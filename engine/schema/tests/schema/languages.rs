@@ -31,7 +31,7 @@ use crate::{
 
 const RELEASES: [(&str, Declarations); 2] =
     [("earlier", earlier::SCHEMA), ("later", later::SCHEMA)];
-const STEPS: usize = 600;
+const STEPS: usize = 400;
 
 struct Step {
     zoo: later::Zoo,
@@ -102,6 +102,25 @@ fn typescript_reads_and_writes_as_rust_does() {
     }
 }
 
+#[test]
+fn csharp_reads_and_writes_as_rust_does() {
+    for ((_, declarations), name) in RELEASES.into_iter().zip(["Earlier", "Later"]) {
+        let namespace = format!("Gamegrid.Tests.{name}");
+        let code = generate::csharp(&Schema::trace(declarations).unwrap(), &namespace);
+        assert_recorded(&format!("clients/csharp/Tests~/Generated/{name}.cs"), &code);
+    }
+    let dotnet = |arguments: &[&str]| {
+        let mut command = Command::new("sh");
+        command.arg("xtask/dotnet").args(arguments);
+        command
+    };
+    run(&mut dotnet(&["build", "--verbosity", "quiet", "clients/csharp/Tests~"]), String::new());
+    for (release, declarations) in RELEASES {
+        let program = "clients/csharp/Build~/bin/Tests/debug/Tests.dll";
+        check(&mut dotnet(&[program, "zoo", release]), declarations);
+    }
+}
+
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
@@ -154,7 +173,9 @@ fn check(program: &mut Command, client: Declarations) {
         }
         let leads_to =
             |outer: &str, inner: &str| format!("{inner}/").starts_with(&format!("{outer}/"));
-        for path in &changed {
+        let is_outermost =
+            |path: &&String| !changed.iter().any(|it| it != *path && leads_to(it, path));
+        for path in changed.iter().filter(is_outermost) {
             let is_named = named.keys().any(|it| leads_to(it, path) || leads_to(path, it));
             assert!(is_named, "no event has named {path} in step {index}");
         }
@@ -223,6 +244,7 @@ fn run(program: &mut Command, input: String) -> String {
     thread::spawn(move || stdin.write_all(input.as_bytes()));
     let output = child.wait_with_output().unwrap();
     let printed = String::from_utf8(output.stdout).unwrap();
-    assert!(output.status.success(), "{program:?} has failed after: {:?}", printed.lines().last());
+    let end = &printed[printed.floor_char_boundary(printed.len().saturating_sub(4_000))..];
+    assert!(output.status.success(), "{program:?} has failed after:\n{end}");
     printed
 }

@@ -173,3 +173,27 @@ fn declarations_may_be_added_and_reordered_but_not_removed_or_renumbered() {
         assert_eq!(agree(client, game).unwrap_err(), refusal);
     }
 }
+
+#[test]
+fn a_schema_that_would_take_long_to_compare_is_refused() {
+    serde! {
+        struct Link {
+            next: Option<Box<Link>>,
+        }
+    }
+    // An emit of a chain of structs that all look like `Link`, of which the last holds the first.
+    let chain = |links: u32| {
+        let link = |index| ("", 0_u8, vec![("next", 1_u8, 5_u8, (index + 1) % links, "")]);
+        let schema =
+            (1_u8, vec![(2_u8, 1_u8, "it", 5_u8, 0_u8)], Vec::from_iter((0..links).map(link)));
+        let mut bytes = Vec::new();
+        gamegrid_schema::encode_into(&(schema, true), &mut bytes).unwrap();
+        bytes
+    };
+    let game = Schema::trace(Link::EMIT).unwrap();
+    assert!(game.agree(&chain(3)).is_ok());
+    assert_eq!(
+        game.agree(&chain(2_000)).unwrap_err().to_string(),
+        "its schema is too unlike the game's"
+    );
+}

@@ -186,6 +186,7 @@ impl Game for Chaos {
     type State = State;
     type Public = u8;
     type Msg = Msg;
+    const SCHEMA: gamegrid_world::Declarations = crate::numbered::SCHEMA;
 
     fn load(_: &Assets) -> Result<(Self, Rules), Error> {
         Ok(Self::new(&mut Random::new(0)))

@@ -1,5 +1,6 @@
 //! Inputs that let a game check that it got all that it should have, once and in order.
 
+use gamegrid_world::{Declarations, InputType, RawInputs};
 use serde::{Deserialize, Serialize};
 
 /// Kind 0, and two that supersede.
@@ -9,18 +10,43 @@ pub const KINDS: usize = 3;
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Latest([u64; KINDS]);
 
+pub const SCHEMA: Declarations = &[&NUMBERED, &RawInputs];
+/// That of a client whose inputs lack a field, which gateways must fill in.
+pub const EARLIER_SCHEMA: Declarations = &[&EARLIER, &RawInputs];
+/// It has the number of the typed input, and no value. The game must never get it.
+pub const MALFORMED: &[u8] = &[0, 1];
+
+const NUMBERED: InputType<Payload> = InputType::new(0, "numbered");
+const EARLIER: InputType<EarlierPayload> = InputType::new(0, "numbered");
+
+#[derive(Serialize, Deserialize)]
+struct EarlierPayload {
+    number: u64,
+    kind: usize,
+    after: Latest,
+}
+
 #[derive(Serialize, Deserialize)]
 struct Payload {
     number: u64,
+    #[serde(default = "seal")]
+    seal: u32,
     kind: usize,
     /// The latest before it that cannot be dropped for being late.
     after: Latest,
 }
 
+fn seal() -> u32 {
+    0x5ea1
+}
+
 impl Latest {
     /// The payload of the next input. One that is `sure` cannot be dropped for being late.
-    pub fn send(&mut self, number: u64, kind: usize, sure: bool) -> Vec<u8> {
-        let payload = gamegrid_contract::encode(&Payload { number, kind, after: *self });
+    pub fn send(&mut self, number: u64, kind: usize, sure: bool, is_earlier: bool) -> Vec<u8> {
+        let payload = match is_earlier {
+            true => EARLIER.encode(&EarlierPayload { number, kind, after: *self }),
+            false => NUMBERED.encode(&Payload { number, seal: seal(), kind, after: *self }),
+        };
         if sure {
             self.0[kind] = number;
         }
@@ -31,13 +57,13 @@ impl Latest {
     ///
     /// No input may pass one of kind 0, and none may be superseded across one.
     pub fn receive(&mut self, payload: &[u8]) -> bool {
-        let Ok(Payload { number, kind, after }) = gamegrid_contract::decode(payload) else {
+        let Some(Payload { number, seal: got, kind, after }) = NUMBERED.decode(payload) else {
             return false;
         };
         let related = if kind == 0 { 0..KINDS } else { 0..1 };
         let whole = related.into_iter().all(|kind| self.0[kind] >= after.0[kind]);
         let in_order = self.0.iter().all(|&latest| latest < number);
         self.0[kind] = number;
-        whole && in_order
+        whole && in_order && got == seal()
     }
 }

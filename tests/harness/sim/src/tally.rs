@@ -35,6 +35,8 @@ pub const EXPECTED: &[&str] = &[
     "late inputs dropped",
     "superseded inputs",
     "failed inputs",
+    "malformed inputs",
+    "inputs of an earlier release",
     "failed views",
     "timed posts",
     "replies",

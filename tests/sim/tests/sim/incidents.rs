@@ -9,7 +9,8 @@ use crate::script::{BORDER, SETTLED, four_zones, key, messages, name, node_at, n
 fn an_input_that_makes_a_step_panic_costs_only_itself() {
     let mut cluster = four_zones(&[("player:0", Pos::new(BORDER - 1, 9))], |me, events, _| {
         let inputs = events.iter().filter_map(|event| match event {
-            Event::Input(input) => Some(input.bytes()[0]),
+            // Its number follows that of its type.
+            Event::Input(input) => Some(input.bytes()[1]),
             _ => None,
         });
         for number in inputs {

@@ -1,18 +1,20 @@
 //! Players, each with the real client's session. The player with index N has the key `player:N`.
 
+use std::any::type_name;
+
 use bytes::Bytes;
-use gamegrid_client::{CloseReason, Credential, Event, Session, Timing};
+use gamegrid_client::{CloseReason, Credential, Event, Schema, Session, Timing};
 use gamegrid_contract::{Micros, layout::MemberId};
 use gamegrid_world::{Game, Key, LateInput};
 
 use super::{Cluster, gateways::TOKEN_SECRET};
 use crate::{
     chaos::{
-        POISON,
+        Chaos, POISON,
         operations::{DENIAL, KICK},
     },
     checks::Inbox,
-    numbered::{KINDS, Latest},
+    numbered::{EARLIER_SCHEMA, KINDS, Latest, MALFORMED},
     plan::{MILLI, SECOND},
 };
 
@@ -112,6 +114,7 @@ impl<G: Game> Cluster<G> {
     }
 
     fn input_of_kind(&mut self, client: usize, kind: usize) {
+        let is_earlier = Self::is_earlier(client);
         let Player { session, sent, .. } = &mut self.clients[client];
         let mut timing = session.timing(self.now);
         timing = match self.random.range(0..3) {
@@ -124,10 +127,11 @@ impl<G: Game> Cluster<G> {
         };
         let sure = timing.tick == 0 || self.model.rules().late_input != LateInput::Drop;
         let mut latest = *sent;
-        let payload = latest.send(session.stats(self.now).inputs_sent + 1, kind, sure);
+        let payload = latest.send(session.stats(self.now).inputs_sent + 1, kind, sure, is_earlier);
         if session.superseding_input(kind as u32, payload, timing).is_ok() {
             *sent = latest;
             self.tally.add("inputs", 1);
+            self.tally.add("inputs of an earlier release", is_earlier.into());
             self.transmit(client);
         }
     }
@@ -201,7 +205,15 @@ impl<G: Game> Cluster<G> {
         let mut session =
             Session::new(Credential::Token(token.expect("the secret is long enough")));
         session.set_log_in_again(habits.log_in != 0 && client.is_multiple_of(2));
+        if Self::is_earlier(client) {
+            session.set_schema(Schema::new(EARLIER_SCHEMA).expect("its types are plain"));
+        }
         session
+    }
+
+    /// Whether the client is a release behind the game.
+    fn is_earlier(client: usize) -> bool {
+        type_name::<G>() == type_name::<Chaos>() && client % 3 == 1
     }
 
     fn take_turn(&mut self, client: usize) {
@@ -221,7 +233,8 @@ impl<G: Game> Cluster<G> {
             for _ in 0..self.random.pick(&[1, 1, 1, 2, 4]) {
                 let kind = self.random.range(0..KINDS as u64) as usize;
                 self.input_of_kind(client, kind);
-                if self.random.one_in(40) && self.clients[client].session.input(POISON).is_ok() {
+                let bad = if kind == 0 { MALFORMED } else { POISON };
+                if self.random.one_in(40) && self.clients[client].session.input(bad).is_ok() {
                     self.transmit(client);
                 }
             }

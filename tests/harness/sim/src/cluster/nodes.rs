@@ -306,6 +306,7 @@ impl<G: Game> Cluster<G> {
         add("superseded inputs", |it| it.superseded_inputs);
         add("revisions that came after their tick", |it| it.late_revisions);
         add("failed inputs", |it| it.failed_inputs);
+        add("malformed inputs", |it| it.malformed_inputs);
         add("dropped messages", |it| it.dropped_messages);
         add("failed views", |it| it.failed_views);
     }

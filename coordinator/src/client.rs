@@ -68,15 +68,22 @@ impl AdminClient {
         let endpoints = urls.split(',').map(str::trim).map(|url| {
             let endpoint = Endpoint::from_shared(url.to_owned()).ok();
             let endpoint = endpoint.filter(|it| it.uri().scheme_str() == Some("http"));
-            let endpoint = endpoint.ok_or_else(|| AdminError::BadAddress(url.into()))?;
+            endpoint.ok_or_else(|| AdminError::BadAddress(url.into()))
+        });
+        Self::at(endpoints.collect::<Result<_, _>>()?, token)
+    }
+
+    pub(crate) fn at(endpoints: Vec<Endpoint>, token: Option<&str>) -> Result<Self, AdminError> {
+        let endpoints = endpoints.into_iter().map(|endpoint| {
+            let url = endpoint.uri().to_string().trim_end_matches('/').to_owned();
             // The pings end a wait for a stop when the coordinator has vanished.
             let endpoint =
                 endpoint.http2_keep_alive_interval(PATIENCE).keep_alive_timeout(PATIENCE);
-            Ok((url.to_owned(), endpoint.connect_timeout(PATIENCE)))
+            (url, endpoint.connect_timeout(PATIENCE))
         });
         let authorization = token.map(|token| format!("Bearer {token}").parse());
         Ok(Self {
-            endpoints: endpoints.collect::<Result<_, _>>()?,
+            endpoints: endpoints.collect(),
             authorization: authorization.transpose().map_err(|_| AdminError::BadToken)?,
             request_id: None,
         })

@@ -1,5 +1,8 @@
 //! Lets a coordinator that does not lead answer for the one that does, so that one address can
 //! stand for them all.
+//!
+//! What it passes on holds the admin token. So with TLS between roles, a leader also serves the admin
+//! API to its members' listener, and names that as its address.
 
 use std::{
     sync::{Arc, Mutex, PoisonError},
@@ -13,7 +16,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use gamegrid_link::Registry;
+use gamegrid_link::{Registry, Security};
 use secrecy::{ExposeSecret, SecretString};
 use tonic::{codegen::Service, transport::Endpoint};
 
@@ -22,14 +25,20 @@ use crate::{client::AdminClient, machine::Status, notices::LeaderNotice, shared:
 pub(crate) struct Relay {
     shared: Arc<Shared>,
     registry: Registry,
+    security: Security,
     token: Option<SecretString>,
     /// The leader's admin address as last read. It serves while etcd is away.
     known: Mutex<Option<String>>,
 }
 
 impl Relay {
-    pub fn new(shared: Arc<Shared>, registry: Registry, token: Option<SecretString>) -> Self {
-        Self { shared, registry, token, known: Mutex::default() }
+    pub fn new(
+        shared: Arc<Shared>,
+        registry: Registry,
+        security: Security,
+        token: Option<SecretString>,
+    ) -> Self {
+        Self { shared, registry, security, token, known: Mutex::default() }
     }
 
     /// The leader's status, wherever it is.
@@ -38,16 +47,16 @@ impl Relay {
             return Some(status);
         }
         let token = self.token.as_ref().map(ExposeSecret::expose_secret);
-        AdminClient::new(&self.leader().await?, token).ok()?.status().await.ok()
+        AdminClient::at(vec![self.leader().await?], token).ok()?.status().await.ok()
     }
 
-    async fn leader(&self) -> Option<String> {
+    async fn leader(&self) -> Option<Endpoint> {
         let read = LeaderNotice::read(&self.registry).await;
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(notice) = read {
             *known = notice.admin;
         }
-        known.as_ref().map(|address| format!("http://{address}"))
+        self.security.endpoint(known.as_ref()?).ok()
     }
 }
 
@@ -70,8 +79,8 @@ pub(crate) async fn forward(
 const FORWARDED: &str = "gamegrid-forwarded";
 const PATIENCE: Duration = Duration::from_secs(3);
 
-async fn send(leader: String, request: Request) -> Option<Response> {
-    let endpoint = Endpoint::from_shared(leader).ok()?.connect_timeout(PATIENCE);
+async fn send(leader: Endpoint, request: Request) -> Option<Response> {
+    let endpoint = leader.connect_timeout(PATIENCE);
     let endpoint = endpoint.http2_keep_alive_interval(PATIENCE).keep_alive_timeout(PATIENCE);
     let mut channel = endpoint.connect().await.ok()?;
     let mut request = request.map(tonic::body::Body::new);

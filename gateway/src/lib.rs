@@ -12,7 +12,7 @@ mod sight;
 mod token;
 mod topics;
 
-pub use driver::{Config, Error, Page, Tls, run};
-pub use machine::{Action, CloseReason, ConnectionId, Counters, Gateway, Violation};
+pub use driver::{Config, Error, Page, run};
+pub use machine::{Action, CloseReason, ConnectionId, Counters, Gateway, KeyFetch, Violation};
 pub use settings::Settings;
-pub use token::{TokenKeyError, TokenKeys, sign_token, sign_token_for};
+pub use token::{Issuer, KeySet, KeySource, TokenKeyError, TokenKeys, sign_token, sign_token_for};

@@ -121,7 +121,11 @@ gateway:
   targetConnections: 1000
   # Lets anyone log in without a token.
   allowGuests: false
-  # A Secret with `tls.crt` and `tls.key`, for gateways to serve wss:// themselves.
+  # Login providers, each as "ISS prefix=TEXT aud=NAME". gamegrid's docs/logins.md has the fields.
+  tokenIssuers: []
+  # The networks of the Ingress controller or load balancer, which is then believed about its clients' addresses.
+  trustedProxies: []
+  # A Secret with `tls.crt` and `tls.key`, for gateways to serve wss:// themselves. An Ingress is then told to use TLS too.
   tlsSecret: ""
   service:
     type: ClusterIP
@@ -186,6 +190,7 @@ monitoring:
       grafana_dashboard: "1"
     annotations: {}
   # These two need the Prometheus Operator. One release's rules serve all worlds.
+  # Empty `labels`: those that the cluster's Prometheus selects by, or else `release: kube-prometheus-stack`.
   podMonitor:
     enabled: false
     interval: 15s

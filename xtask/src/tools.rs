@@ -13,6 +13,10 @@ pub(crate) const FOR_TESTS: &[Tool] = &[
     PROTOC,
     ETCD,
     POSTGRES,
+    ("pgbouncer", "pgbouncer"),
+    ("nginx", "nginx"),
+    ("haproxy", "haproxy"),
+    ("sqlite3", "sqlite3"),
     ("openssl", "openssl"),
     ("chromium", "chromium"),
     ("node", "nodejs"),
@@ -110,8 +114,9 @@ const NODE_MAJOR: u32 = 20;
 
 fn is_installed(program: &str) -> bool {
     let path = env::var_os("PATH").unwrap_or_default();
-    // Debian keeps PostgreSQL's server off the path.
+    // Debian keeps PostgreSQL's server off the path, and other servers off that of all but root.
     let postgres = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-    let mut folders = env::split_paths(&path).chain(postgres.map(|it| it.path().join("bin")));
+    let servers = postgres.map(|it| it.path().join("bin")).chain(["/usr/sbin".into()]);
+    let mut folders = env::split_paths(&path).chain(servers);
     folders.any(|folder: PathBuf| folder.join(program).is_file())
 }

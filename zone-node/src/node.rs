@@ -206,6 +206,7 @@ impl<G: Game> Node<G> {
                             "no node took these zones over; they go on from the store once one does"
                         ),
                     }
+                    member.leave().await;
                     return Ok(());
                 }
             }

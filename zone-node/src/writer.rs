@@ -37,7 +37,7 @@ pub(crate) fn persist<T>(
     zone: &Shared,
     call: impl Fn(&dyn ZoneStore) -> Result<T, Error>,
 ) -> Result<T, End> {
-    let mut pause = FIRST_PAUSE;
+    let (mut pause, mut last_cause) = (FIRST_PAUSE, None);
     loop {
         match call(&*zone.host.store) {
             Ok(value) if pause == FIRST_PAUSE => return Ok(value),
@@ -48,7 +48,7 @@ pub(crate) fn persist<T>(
             Err(Error::Fenced) => return Err(End::Fenced),
             Err(Error::Unavailable(cause)) => {
                 zone.host.meters.store_failures.increment(1);
-                if pause == FIRST_PAUSE {
+                if last_cause.replace(cause.clone()).as_ref() != Some(&cause) {
                     tracing::warn!("zone {} waits for the store: {cause}", zone.id);
                 }
             }

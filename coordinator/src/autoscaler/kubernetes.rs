@@ -1,16 +1,14 @@
 //! The one thing that is read from Kubernetes: how to recognise its aggregator.
 
-use std::{error::Error, fs, path::PathBuf, sync::Arc, time::Duration};
+use std::{fs, path::PathBuf, time::Duration};
 
-use axum::body::{Body, to_bytes};
-use hyper::{Request, client::conn::http1, header};
-use hyper_util::rt::TokioIo;
-use rustls::{ClientConfig, pki_types::ServerName};
+use axum::http::{Request, header};
+use bytes::Bytes;
+use gamegrid_link::web::{self, Cause, Trust};
 use serde_json::Value;
-use tokio::{net::TcpStream, time::timeout};
-use tokio_rustls::TlsConnector;
+use tokio::time::timeout;
 
-use super::tls::{Aggregator, authorities, provider};
+use super::tls::{Aggregator, authorities};
 
 /// The pod's service account.
 pub(super) struct Account {
@@ -38,27 +36,19 @@ impl Account {
         Ok(Aggregator { authority: field("requestheader-client-ca-file")?.to_owned(), names })
     }
 
-    async fn fetch(&self) -> Result<Value, Box<dyn Error + Send + Sync>> {
+    async fn fetch(&self) -> Result<Value, Cause> {
         let (host, port) = &self.api_server;
-        let config = ClientConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(authorities(&self.read("ca.crt")?)?)
-            .with_no_client_auth();
-        let stream = TcpStream::connect((host.as_str(), *port)).await?;
-        let name = ServerName::try_from(host.clone())?;
-        let stream = TlsConnector::from(Arc::new(config)).connect(name, stream).await?;
-        let request = Request::get(format!("/api/v1/namespaces/kube-system/configmaps/{MAP}"))
-            .header(header::HOST, "kubernetes.default.svc")
+        let host = if host.contains(':') { format!("[{host}]") } else { host.clone() };
+        let url = format!("https://{host}:{port}/api/v1/namespaces/kube-system/configmaps/{MAP}");
+        let request = Request::get(url)
             .header(header::AUTHORIZATION, format!("Bearer {}", self.read("token")?))
-            .body(Body::empty())?;
-        let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
-        // It ends when `sender` is dropped.
-        tokio::spawn(connection);
-        let (head, body) = sender.send_request(request).await?.into_parts();
-        if !head.status.is_success() {
-            return Err(format!("the API server answers {}", head.status).into());
+            .body(Bytes::new())?;
+        let trust = Trust::Only(authorities(&self.read("ca.crt")?)?);
+        let response = web::send(request, &trust, MAX_MAP_BYTES).await?;
+        if !response.status().is_success() {
+            return Err(format!("the API server answers {}", response.status()).into());
         }
-        Ok(serde_json::from_slice(&to_bytes(Body::new(body), MAX_MAP_BYTES).await?)?)
+        Ok(serde_json::from_slice(&response.into_body()?)?)
     }
 }
 

@@ -7,6 +7,7 @@ mod tls;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
+use gamegrid_link::Certificates;
 use tokio::{net::TcpListener, sync::watch, time::sleep};
 
 use self::{kubernetes::Account, tls::Gate};
@@ -15,9 +16,8 @@ use crate::relay::Relay;
 /// What the external metrics API is served with. The files are read again as they change.
 pub struct Autoscaler {
     pub listener: TcpListener,
-    /// The certificate chain that the API server is shown, in PEM.
-    pub certificate: PathBuf,
-    pub key: PathBuf,
+    /// What the API server is shown.
+    pub certificates: Certificates,
     /// The host and port of Kubernetes' API server.
     pub api_server: (String, u16),
     /// The folder with the pod's `token`, `ca.crt` and `namespace`.
@@ -29,8 +29,6 @@ impl Autoscaler {
     /// callers away, and the world is not held up.
     pub(crate) fn start(self, relay: Arc<Relay>) -> Result<(), String> {
         let account = Account { api_server: self.api_server, folder: self.account };
-        let files = (self.certificate, self.key);
-        tls::read_identity(&files)?;
         let router = api::router(account.read("namespace")?, relay);
         let (gate, gates) = watch::channel(None);
         tokio::spawn(tls::serve(self.listener, gates, router));
@@ -38,7 +36,9 @@ impl Autoscaler {
             let mut last_cause = None;
             loop {
                 let aggregator = account.aggregator().await;
-                match aggregator.and_then(|aggregator| Gate::new(&files, aggregator)) {
+                match aggregator
+                    .and_then(|aggregator| Gate::new(self.certificates.clone(), aggregator))
+                {
                     Ok(fresh) => {
                         last_cause = None;
                         gate.send_replace(Some(fresh));

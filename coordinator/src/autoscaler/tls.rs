@@ -1,12 +1,12 @@
 //! Lets in the aggregator, by its client certificate, and nobody else.
 
-use std::{error::Error, io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
+use std::{error::Error, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{Router, serve::Listener};
+use gamegrid_link::{Certificates, crypto};
 use rustls::{
     RootCertStore, ServerConfig,
-    crypto::CryptoProvider,
-    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    pki_types::{CertificateDer, pem::PemObject},
     server::WebPkiClientVerifier,
 };
 use tokio::{
@@ -36,15 +36,17 @@ pub(super) struct Gate {
 }
 
 impl Gate {
-    /// `files` are the certificate chain and its key.
-    pub fn new(files: &(PathBuf, PathBuf), aggregator: Aggregator) -> Result<Self, String> {
-        let (chain, key) = read_identity(files)?;
+    pub fn new(certificates: Certificates, aggregator: Aggregator) -> Result<Self, String> {
         let configure = || -> Result<_, Box<dyn Error>> {
-            let roots = authorities(&aggregator.authority)?.into();
-            let clients = WebPkiClientVerifier::builder_with_provider(roots, provider()).build()?;
-            let builder = ServerConfig::builder_with_provider(provider());
+            let mut roots = RootCertStore::empty();
+            roots.add_parsable_certificates(authorities(&aggregator.authority)?);
+            let clients =
+                WebPkiClientVerifier::builder_with_provider(roots.into(), crypto()).build()?;
+            let builder = ServerConfig::builder_with_provider(crypto());
             let builder = builder.with_safe_default_protocol_versions()?;
-            Ok(builder.with_client_cert_verifier(clients).with_single_cert(chain, key)?)
+            Ok(builder
+                .with_client_cert_verifier(clients)
+                .with_cert_resolver(Arc::new(certificates)))
         };
         let config = configure().map_err(|error| format!("cannot set up TLS: {error}"))?;
         Ok(Self { acceptor: Arc::new(config).into(), names: aggregator.names.into() })
@@ -66,27 +68,9 @@ pub(super) async fn serve(tcp: TcpListener, gate: watch::Receiver<Option<Gate>>,
     let _ = axum::serve(Door { tcp, gate, handshakes: JoinSet::new() }, router).await;
 }
 
-pub(super) fn read_identity(
-    (certificate, key): &(PathBuf, PathBuf),
-) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>), String> {
-    let unusable = |path: &PathBuf, cause| format!("cannot use {}: {cause}", path.display());
-    let chain = CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect);
-    let chain: Vec<_> = chain.map_err(|error| unusable(certificate, error.to_string()))?;
-    if chain.is_empty() {
-        return Err(unusable(certificate, "it holds no certificate".into()));
-    }
-    Ok((chain, PrivateKeyDer::from_pem_file(key).map_err(|it| unusable(key, it.to_string()))?))
-}
-
-pub(super) fn authorities(pem: &str) -> Result<RootCertStore, &'static str> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
-    if roots.is_empty() { Err("an authority's PEM holds no certificate") } else { Ok(roots) }
-}
-
-#[allow(deprecated, reason = "the whole workspace uses ring")]
-pub(super) fn provider() -> Arc<CryptoProvider> {
-    rustls::crypto::ring::default_provider().into()
+pub(super) fn authorities(pem: &str) -> Result<Vec<CertificateDer<'static>>, &'static str> {
+    let all: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().collect();
+    if all.is_empty() { Err("an authority's PEM holds no certificate") } else { Ok(all) }
 }
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);

@@ -22,7 +22,7 @@ pub struct Config {
     pub listener: TcpListener,
     /// The address at which members reach `listener`.
     pub advertise: String,
-    /// The address at which other coordinators reach its admin API.
+    /// The address at which other coordinators reach its admin API. With TLS they use `advertise`.
     pub admin_advertise: Option<String>,
     /// Guards the admin API and the console's data. Without one they answer whoever can connect,
     /// except another site's page in a browser.

@@ -35,7 +35,8 @@ pub fn start(config: Config) -> Handle {
     let name = WorldId(gamegrid_link::random_id());
     let lifecycle = Lifecycle::new(config.settings.clone(), config.build.clone(), name);
     let shared = Arc::new(Shared::new(lifecycle));
-    let relay = Relay::new(shared.clone(), config.registry.clone(), config.admin_token.clone());
+    let (registry, security) = (config.registry.clone(), config.security.clone());
+    let relay = Relay::new(shared.clone(), registry, security, config.admin_token.clone());
     let relay = Arc::new(relay);
     let router = admin::router(admin::Config {
         shared: shared.clone(),
@@ -46,10 +47,10 @@ pub fn start(config: Config) -> Handle {
         check_value: config.check_value.clone(),
     });
     let (finish, result) = watch::channel(None);
-    let handle = Handle { shared: shared.clone(), relay, router, result };
+    let handle = Handle { shared: shared.clone(), relay, router: router.clone(), result };
     tokio::spawn(async move {
         // A task of its own, so that even a panic wakes those who wait.
-        let result = tokio::spawn(process::run(config, shared.clone())).await;
+        let result = tokio::spawn(process::run(config, shared.clone(), router)).await;
         shared.with(Lifecycle::handle_lost);
         finish.send_replace(Some(result.unwrap_or(Err(Error::Ended))));
     });

@@ -16,6 +16,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
+use tonic::service::Routes;
 
 use super::{
     config::{Config, Error, UpgradeCheck},
@@ -30,10 +31,18 @@ use crate::{
     shared::Shared,
 };
 
-pub(super) async fn run(config: Config, shared: Arc<Shared>) -> Result<(), Error> {
+pub(super) async fn run(
+    config: Config,
+    shared: Arc<Shared>,
+    admin_api: axum::Router,
+) -> Result<(), Error> {
     let Config { settings, build, registry, advertise, stop, .. } = config;
     metrics::register(build.rules.tick_micros());
     let store = StoreClient(config.store);
+    let (admin, beside_hub) = match config.security.certificates() {
+        Some(_) => (Some(advertise.clone()), admin_api.into()),
+        None => (config.admin_advertise, Routes::default()),
+    };
     let mut driver = Driver {
         shared: shared.clone(),
         store: store.clone(),
@@ -41,7 +50,8 @@ pub(super) async fn run(config: Config, shared: Arc<Shared>) -> Result<(), Error
         registry: registry.clone(),
         security: config.security,
         listener: config.listener.into_std().map_err(Error::listener)?,
-        admin: config.admin_advertise,
+        admin,
+        beside_hub,
         call: JoinSet::new(),
         check: JoinSet::new(),
         term: None,
@@ -99,7 +109,9 @@ struct Driver {
     security: Security,
     /// Only a term accepts from it, once it knows which build its nodes must have.
     listener: std::net::TcpListener,
+    /// Where other coordinators reach the admin API.
     admin: Option<String>,
+    beside_hub: Routes,
     /// The call to the store that is in flight.
     call: JoinSet<Result<Answer, Error>>,
     check: JoinSet<Result<Vec<Relocation>, String>>,
@@ -203,7 +215,8 @@ impl Driver {
         let notice =
             LeaderNotice { build: mark(&build), admin: self.admin.clone(), store: Some(store) };
         notice.post(&self.registry, &open);
-        let (hub, events) = Hub::serve(listener, self.security.clone(), build, open.clone());
+        let (others, security) = (self.beside_hub.clone(), self.security.clone());
+        let (hub, events) = Hub::serve_beside(others, listener, security, build, open.clone());
         self.term = Some(Term { hub, events, metrics: Metrics::new(), _open: open.drop_guard() });
         Ok(())
     }

@@ -1,6 +1,8 @@
 use gamegrid_coordinator::{AdminClient, AdminError};
+use gamegrid_link::{CertificateFiles, Certificates};
+use tokio::time::timeout;
 
-use crate::rig::{Rig, until};
+use crate::rig::{Rig, listen, until};
 
 const VIEW: &str = "GET /console/view.json";
 const HOST: &str = "host: localhost\r\n";
@@ -19,6 +21,28 @@ async fn with_a_token_only_its_bearer_gets_data_or_gives_commands() {
     assert!(coordinator.http(VIEW, HOST).await.starts_with("HTTP/1.1 401"));
     let view = coordinator.http(VIEW, "host: ops.test\r\nauthorization: Bearer sesame\r\n").await;
     assert!(view.contains("\"game\":\"test\""), "{view}");
+}
+
+#[tokio::test]
+async fn with_tls_between_roles_a_standby_passes_the_token_on_only_over_tls() {
+    let (mut rig, made) = (Rig::new(), gamegrid_servers::Certificates::generate());
+    let (authority, identity) = (Some(made.authority()), Some((made.certificate(), made.key())));
+    let tls = Certificates::watch(CertificateFiles { purpose: "link", authority, identity });
+    rig.security = rig.security.with_tls(tls.unwrap(), None).unwrap();
+    let plain = listen().await;
+    let start = || {
+        rig.coordinator(|it| {
+            it.admin_advertise = Some(plain.local_addr().unwrap().to_string());
+            (it.admin_token, it.settings.forward_admin) = (Some("sesame".into()), true);
+        })
+    };
+    let leader = start().await;
+    until(async || leader.client(Some("sesame")).status().await.is_ok()).await;
+    let standby = start().await;
+    until(async || standby.client(Some("sesame")).status().await.is_ok()).await;
+    let view = standby.http(VIEW, "host: ops.test\r\nauthorization: Bearer sesame\r\n").await;
+    assert!(view.contains("\"game\":\"test\""), "{view}");
+    assert!(timeout(std::time::Duration::ZERO, plain.accept()).await.is_err());
 }
 
 #[tokio::test]

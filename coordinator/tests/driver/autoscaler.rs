@@ -5,6 +5,7 @@
 use std::{fs, net::SocketAddr, path::PathBuf, process::Command, sync::Arc};
 
 use gamegrid_coordinator::Autoscaler;
+use gamegrid_link::{CertificateFiles, Certificates};
 use rustls::{
     ClientConfig, RootCertStore, ServerConfig,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
@@ -105,10 +106,11 @@ impl Cluster {
     async fn serve(&self, coordinator: &Running) -> SocketAddr {
         let listener = listen().await;
         let address = listener.local_addr().unwrap();
+        let identity = Some((self.path("server.crt"), self.path("server.key")));
+        let files = CertificateFiles { purpose: "autoscaler", authority: None, identity };
         let autoscaler = Autoscaler {
             listener,
-            certificate: self.path("server.crt"),
-            key: self.path("server.key"),
+            certificates: Certificates::watch(files).unwrap(),
             api_server: ("127.0.0.1".into(), self.api_port),
             account: self.folder.path().into(),
         };

@@ -152,7 +152,7 @@ mod tests {
     ) -> String {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap().to_string();
-        serve(listener, &Security::random(), CancellationToken::new(), session);
+        serve(listener, &Security::random(), Default::default(), CancellationToken::new(), session);
         address
     }
 

@@ -12,6 +12,7 @@ use tokio::{
     sync::{Mutex, mpsc, watch},
 };
 use tokio_util::sync::CancellationToken;
+use tonic::service::Routes;
 
 use crate::{
     Security,
@@ -38,6 +39,17 @@ impl Hub {
         build: Build,
         stop: CancellationToken,
     ) -> (Self, mpsc::Receiver<HubEvent>) {
+        Self::serve_beside(Routes::default(), listener, security, build, stop)
+    }
+
+    /// The same, on a listener that also serves `others`.
+    pub fn serve_beside(
+        others: Routes,
+        listener: TcpListener,
+        security: Security,
+        build: Build,
+        stop: CancellationToken,
+    ) -> (Self, mpsc::Receiver<HubEvent>) {
         let (events, receiver) = mpsc::channel(MAX_EVENTS);
         let introduction = Introduction { member: None, build: Some(build) };
         let shared = Arc::new(Shared {
@@ -47,7 +59,7 @@ impl Hub {
             sessions: Mutex::default(),
         });
         let hub = Self(shared.clone());
-        stream::serve(listener, &security, stop, move |stream, from| {
+        stream::serve(listener, &security, others, stop, move |stream, from| {
             shared.clone().attend(stream, from)
         });
         (hub, receiver)

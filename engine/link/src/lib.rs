@@ -5,6 +5,7 @@
 //! Delivery is best effort: what has no route, or overflows a queue, is dropped and counted.
 
 mod anchor;
+mod certificates;
 mod clock;
 mod handshake;
 mod hub;
@@ -16,8 +17,10 @@ mod registry;
 mod routes;
 mod security;
 mod stream;
+pub mod web;
 
 pub use anchor::LeaderClock;
+pub use certificates::{CertificateFiles, Certificates, crypto, reload, reloads};
 pub use clock::{now, random_id, random_member, unix_ms};
 pub use hub::{Hub, HubEvent};
 pub use member::{Member, MemberConfig, Refusal};
@@ -26,7 +29,7 @@ pub use queue::MAX_PARCEL_BYTES;
 #[cfg(feature = "etcd")]
 pub use registry::EtcdConfig;
 pub use registry::{Leadership, Registry};
-pub use security::{Security, Tls};
+pub use security::Security;
 
 /// A setting that no stream could be opened with.
 #[derive(Debug, thiserror::Error)]
@@ -49,4 +52,8 @@ pub fn describe_metrics() {
         lane::count_dropped(reason, 0);
     }
     describe_gauge!("gamegrid_etcd_up", "Whether the last call to etcd succeeded.");
+    describe_gauge!(certificates::EXPIRY_METRIC, "When a certificate in use expires, or 0.");
+    for purpose in ["autoscaler", "clients", "etcd", "link", "store"] {
+        metrics::gauge!(certificates::EXPIRY_METRIC, "purpose" => purpose).increment(0);
+    }
 }

@@ -13,7 +13,12 @@ use gamegrid_contract::{
     layout::{MemberId, ZoneId},
     peer::Parcel,
 };
-use tokio::{net::TcpListener, sync::watch, task::spawn_blocking, time::sleep};
+use tokio::{
+    net::TcpListener,
+    sync::watch,
+    task::spawn_blocking,
+    time::{sleep, timeout},
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -78,12 +83,14 @@ impl Member {
             report: watch::Sender::new(None),
             directive: watch::Sender::new(None),
             refusal: watch::Sender::new(None),
+            leaving: CancellationToken::new(),
+            has_left: CancellationToken::new(),
             stop: stop.clone(),
         });
         tokio::spawn(stop.clone().run_until_cancelled_owned(shared.clone().follow()));
         tokio::spawn(stop.clone().run_until_cancelled_owned(shared.clone().watch(read_store)));
         let member = Self(shared.clone());
-        stream::serve(listener, &security, stop, move |stream, from| {
+        stream::serve(listener, &security, Default::default(), stop, move |stream, from| {
             shared.clone().attend(stream, from)
         });
         member
@@ -101,6 +108,13 @@ impl Member {
     /// The member's [`Witness`] goes with it.
     pub fn report(&self, report: Report) {
         self.0.report.send_replace(Some(Arc::new(report)));
+    }
+
+    /// Ends the stream to the leader once that has read the latest report. A member that just
+    /// stopped could be taken for lost, although it had said that it drains.
+    pub async fn leave(&self) {
+        self.0.leaving.cancel();
+        let _ = timeout(QUIET, self.0.has_left.cancelled()).await;
     }
 
     /// Notes what the store held after some logins, so that their loss would be noticed.
@@ -173,17 +187,21 @@ struct Shared {
     report: watch::Sender<Option<Arc<Report>>>,
     directive: watch::Sender<Option<Arc<Directive>>>,
     refusal: watch::Sender<Option<Refusal>>,
+    leaving: CancellationToken,
+    /// It has stopped following leaders.
+    has_left: CancellationToken,
     stop: CancellationToken,
 }
 
 impl Shared {
     async fn follow(self: Arc<Self>) {
+        let _has_left = self.has_left.clone().drop_guard();
         let mut leader = self.registry.leader_after(None).await;
         loop {
             tokio::select! {
                 next = self.registry.leader_after(Some(&leader)) => leader = next,
                 refusal = self.serve_leader(&leader) => {
-                    self.refusal.send_replace(Some(refusal));
+                    self.refusal.send_replace(refusal);
                     return;
                 }
             }
@@ -203,41 +221,49 @@ impl Shared {
         }
     }
 
-    /// Keeps a stream open to the coordinator at `address`. It returns only a refusal.
-    async fn serve_leader(&self, address: &str) -> Refusal {
+    /// Keeps a stream open to the coordinator at `address`. It returns a refusal, or has left.
+    async fn serve_leader(&self, address: &str) -> Option<Refusal> {
         let refused = |reason| format!("refused by the coordinator at {address}: {reason}");
         let mut backoff = Backoff::new();
         loop {
             let cause = match self.credentials.dial(address, None).await {
-                Ok(mut stream) => {
+                Ok(Stream { sender, mut receiver }) => {
                     backoff = Backoff::new();
                     tracing::debug!("joined the coordinator at {address}");
                     tokio::select! {
-                        Err(cause) = self.write_reports(&stream.sender) => cause,
-                        ended = self.read_directives(&mut stream.receiver) => match ended {
-                            Ok(reason) => return Refusal::Store(refused(reason)),
+                        Err(cause) = self.write_reports(sender) => cause,
+                        ended = self.read_directives(&mut receiver) => match ended {
+                            Ok(reason) => return Some(Refusal::Store(refused(reason))),
                             Err(cause) => cause,
                         },
                     }
                 }
-                Err(Failure::Refused(reason)) => return Refusal::Handshake(refused(reason)),
+                Err(Failure::Refused(reason)) => return Some(Refusal::Handshake(refused(reason))),
                 Err(cause) => cause,
             };
-            if backoff.is_worth_logging(QUIET) && !self.stop.is_cancelled() {
+            if self.leaving.is_cancelled() {
+                return None;
+            } else if backoff.is_worth_logging(QUIET) && !self.stop.is_cancelled() {
                 tracing::warn!("cannot reach the coordinator at {address}: {cause}");
             }
             backoff.pause().await;
         }
     }
 
-    async fn write_reports(&self, sender: &Sender) -> Result<Infallible, Failure> {
+    async fn write_reports(&self, sender: Sender) -> Result<Infallible, Failure> {
         let mut reports = self.report.subscribe();
         loop {
-            let latest = reports.borrow_and_update().clone();
+            let (is_last, latest) =
+                (self.leaving.is_cancelled(), reports.borrow_and_update().clone());
             if let Some(report) = latest {
                 sender.send_message(&(&*report, self.witness().await)).await?;
             }
-            reports.changed().await.map_err(Failure::broken)?;
+            if is_last {
+                // The leader reads to the end, and then closes its side.
+                drop(sender);
+                return std::future::pending().await;
+            }
+            self.leaving.run_until_cancelled(reports.changed()).await;
         }
     }
 

@@ -13,11 +13,15 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::{
     net::TcpListener,
     sync::{Semaphore, mpsc},
-    time::Instant,
+    time::{Instant, timeout},
 };
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
-use tonic::{Request, Response, Status, Streaming, transport::server::TcpIncoming};
+use tonic::{
+    Request, Response, Status, Streaming,
+    service::Routes,
+    transport::{Server, server::TcpIncoming},
+};
 
 use crate::Security;
 
@@ -62,10 +66,11 @@ impl Stream {
     }
 }
 
-/// Runs `session` on each stream that is opened, until `stop`.
+/// Runs `session` on each stream that is opened, until `stop`. `others` gets all other requests.
 pub(crate) fn serve<F>(
     listener: TcpListener,
     security: &Security,
+    others: Routes,
     stop: CancellationToken,
     session: impl Fn(Stream, String) -> F + Send + Sync + 'static,
 ) where
@@ -73,16 +78,31 @@ pub(crate) fn serve<F>(
 {
     let streams = Arc::new(Semaphore::new(MAX_STREAMS));
     let service = LinkServer::new(Service { session, streams, stop: stop.clone() });
-    let router = security
-        .server()
-        .expect("`with_tls` has checked the settings")
+    let router = Server::builder()
         .http2_keepalive_interval(Some(PING_INTERVAL))
         .http2_keepalive_timeout(Some(PING_TIMEOUT))
         .max_concurrent_streams(1)
-        .add_service(service.max_decoding_message_size(MAX_MESSAGE_BYTES));
+        .add_routes(others.add_service(service.max_decoding_message_size(MAX_MESSAGE_BYTES)));
     let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
+    let certificates = security.certificates().cloned();
     tokio::spawn(async move {
-        if let Err(error) = router.serve_with_incoming_shutdown(incoming, stop.cancelled()).await {
+        let served = match certificates {
+            None => router.serve_with_incoming_shutdown(incoming, stop.cancelled()).await,
+            // tonic's own TLS would keep the certificates that it began with.
+            Some(certificates) => {
+                let handshakes = incoming.map(move |tcp| {
+                    let acceptor = certificates.acceptor();
+                    async move { timeout(TLS_TIMEOUT, acceptor.accept(tcp?)).await? }
+                });
+                let secured = handshakes.buffer_unordered(MAX_HANDSHAKES).filter(|result| {
+                    let failure = result.as_ref().err();
+                    failure.inspect(|error| tracing::debug!("no TLS with a caller: {error}"));
+                    std::future::ready(result.is_ok())
+                });
+                router.serve_with_incoming_shutdown(secured, stop.cancelled()).await
+            }
+        };
+        if let Err(error) = served {
             tracing::error!("the listener for other roles failed: {}", causes(&error));
         }
     });
@@ -176,6 +196,9 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// More streams to one listener are turned away.
 const MAX_STREAMS: usize = 8_192;
+/// Further connections wait in the kernel's backlog.
+const MAX_HANDSHAKES: usize = 1_024;
+const TLS_TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_REASON_CHARS: usize = 300;
 
 struct Service<S> {

@@ -57,6 +57,11 @@ pub fn open(location: &str, mode: Mode) -> Result<Arc<dyn Store>, Error> {
     }
 }
 
+/// Checks the form of a `postgres://` URL. The error is the cause, and shows no value.
+pub fn check_url(url: &str) -> Result<(), String> {
+    sql::postgres::conninfo::Conninfo::parse(url).map(drop)
+}
+
 /// Whether `location` is a folder in which [`open`] would create a world.
 pub fn is_new_folder(location: &str) -> bool {
     !location.contains("://") && !Path::new(location).join(sql::DATABASE_FILE).exists()

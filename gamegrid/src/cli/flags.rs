@@ -6,15 +6,17 @@ use std::{
 };
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use gamegrid_gateway::Issuer;
 use gamegrid_world::Key;
 use gamegrid_zone_node::Service;
+use ipnet::IpNet;
 use secrecy::SecretString;
 
 use super::{
     network::parse_address,
     values::{
         parse_admin_url, parse_etcd_url, parse_filter, parse_folder, parse_gateway_url,
-        parse_origin, parse_page_url, parse_store,
+        parse_network, parse_origin, parse_page_url, parse_store,
     },
 };
 use crate::bots::Pattern;
@@ -191,9 +193,12 @@ pub(crate) struct Gateway {
     /// Let anyone log in without a token
     #[arg(long)]
     pub allow_guests: bool,
-    /// Also accept tokens signed for this Ed25519 or RSA public key, in PEM
+    /// Also accept tokens signed for the public keys in this file: PEM, or a JWKS
     #[arg(long, value_name = "FILE")]
     pub token_public_key: Vec<PathBuf>,
+    /// Accept a login provider's tokens: 'ISS prefix=TEXT [keys=URL|FILE|secret] [aud=NAME]'
+    #[arg(long, value_name = "ISSUER")]
+    pub token_issuer: Vec<Issuer>,
     /// Accept only tokens with this `aud`
     #[arg(long, value_name = "NAME")]
     pub token_audience: Option<String>,
@@ -423,9 +428,12 @@ pub(crate) struct Limits {
     #[arg(long, value_name = "N", default_value_t = defaults().max_connections as u32)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub max_connections: u32,
-    /// The same for each address but loopback. Leave it unset behind a proxy
+    /// The same for each address but loopback. Behind a proxy it needs --trusted-proxies
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub max_connections_per_address: Option<u32>,
+    /// The proxies whose X-Forwarded-For or PROXY header names the client, such as 10.0.0.0/8
+    #[arg(long, value_name = "NETWORKS", value_parser = parse_network)]
+    pub trusted_proxies: Vec<IpNet>,
     /// Logins and resumes, of all clients
     #[arg(long, value_name = "N", default_value_t = defaults().logins_per_second)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
@@ -454,7 +462,7 @@ pub(crate) struct Limits {
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
 pub(crate) struct Cluster {
-    /// A postgres:// URL, or a folder that all roles share
+    /// A postgres:// URL, or a local folder if all roles run on this machine
     #[arg(long, value_name = "URL", value_parser = parse_store)]
     pub store: SecretString,
     /// The URLs of etcd

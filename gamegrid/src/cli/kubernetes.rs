@@ -4,14 +4,15 @@ use std::env;
 
 use gamegrid_coordinator::Autoscaler;
 
-use super::{failure::Failure, flags, network::listen};
+use super::{failure::Failure, flags, network::listen, secrets::watch_certificates};
 
 /// `None` unless `--autoscaler` is given.
 pub(crate) async fn autoscaler(flags: &flags::Coordinator) -> Result<Option<Autoscaler>, Failure> {
-    let given = (&flags.autoscaler, flags.autoscaler_cert.clone(), flags.autoscaler_key.clone());
-    let (address, certificate, key) = match given {
-        (None, None, None) => return Ok(None),
-        (Some(address), Some(certificate), Some(key)) => (address, certificate, key),
+    let files = (&flags.autoscaler_cert, &flags.autoscaler_key);
+    let given = (&flags.autoscaler, watch_certificates("autoscaler", "autoscaler", files, None)?);
+    let (address, certificates) = match given {
+        (None, None) => return Ok(None),
+        (Some(address), Some(certificates)) => (address, certificates),
         _ => {
             return Err(Failure::usage(
                 "only some of --autoscaler, --autoscaler-cert and --autoscaler-key are given",
@@ -28,7 +29,7 @@ pub(crate) async fn autoscaler(flags: &flags::Coordinator) -> Result<Option<Auto
         )
     })?;
     let listener = listen("--autoscaler", address).await?;
-    Ok(Some(Autoscaler { listener, certificate, key, api_server, account: ACCOUNT.into() }))
+    Ok(Some(Autoscaler { listener, certificates, api_server, account: ACCOUNT.into() }))
 }
 
 const ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";

@@ -1,5 +1,6 @@
 //! The command line that every game gets.
 
+mod advertise;
 mod commands;
 mod content;
 mod failure;

@@ -1,7 +1,7 @@
 //! What every role serves at `--admin`: `/metrics`, `/healthz` and `/readyz`.
 
 use std::{
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
     time::Duration,
 };
 
@@ -13,6 +13,7 @@ use axum::{
     routing::get,
     serve::ListenerExt,
 };
+use gamegrid_link::Certificates;
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
 use tokio::net::TcpListener;
 use tonic::codegen::Service;
@@ -20,7 +21,10 @@ use tonic::codegen::Service;
 use super::failure::Failure;
 
 /// It answers from the start, while the role may still be waiting for its store.
-pub(crate) struct Monitor(Arc<OnceLock<Role>>);
+pub(crate) struct Monitor {
+    role: Arc<OnceLock<Role>>,
+    certificates: Arc<Mutex<Vec<Certificates>>>,
+}
 
 impl Monitor {
     /// Call it before any role starts, as a metric that is made earlier records nothing.
@@ -47,16 +51,25 @@ impl Monitor {
         });
 
         let role = Arc::new(OnceLock::new());
-        let (asked, forwarded) = (role.clone(), role.clone());
+        let certificates = Arc::<Mutex<Vec<_>>>::default();
+        let (asked, forwarded, shown) = (role.clone(), role.clone(), certificates.clone());
         let content_type = [(header::CONTENT_TYPE, "text/plain; version=0.0.4")];
         let router = Router::new()
             .route("/metrics", get(async move || (content_type, metrics.render())))
             .route("/healthz", get(async || "ok\n"))
-            .route("/readyz", get(async move || readiness(asked.get())))
+            .route("/readyz", get(async move || readiness(asked.get(), &shown)))
             .fallback(async move |request| forward(forwarded.get(), request).await);
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
         tokio::spawn(axum::serve(listener, router).into_future());
-        Ok(Self(role))
+        Ok(Self { role, certificates })
+    }
+
+    /// The role is not ready while these are out of date.
+    pub(crate) fn require(&self, certificates: Option<&Certificates>) {
+        self.certificates
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(certificates.cloned());
     }
 
     /// Says that the role has started. `routes` gets all other requests.
@@ -65,7 +78,7 @@ impl Monitor {
         routes: Router,
         is_ready: impl Fn() -> bool + Send + Sync + 'static,
     ) {
-        self.0.get_or_init(|| Role { routes, is_ready: Box::new(is_ready) });
+        self.role.get_or_init(|| Role { routes, is_ready: Box::new(is_ready) });
     }
 }
 
@@ -82,8 +95,18 @@ struct Role {
     is_ready: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
-fn readiness(role: Option<&Role>) -> (StatusCode, &'static str) {
-    if role.is_some_and(|role| (role.is_ready)()) {
+fn readiness(
+    role: Option<&Role>,
+    certificates: &Mutex<Vec<Certificates>>,
+) -> (StatusCode, &'static str) {
+    if !certificates
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .iter()
+        .all(Certificates::is_valid)
+    {
+        (StatusCode::SERVICE_UNAVAILABLE, "a certificate has expired, or is not valid yet\n")
+    } else if role.is_some_and(|role| (role.is_ready)()) {
         (StatusCode::OK, "ready\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "not ready\n")

@@ -1,12 +1,12 @@
-//! Addresses: where to listen, and what to tell others.
+//! Where to listen.
 
 use std::{
     io::{self, ErrorKind},
-    net::{IpAddr, Ipv4Addr, SocketAddr},
+    net::{Ipv4Addr, SocketAddr},
 };
 
-use axum::http::{Uri, uri::Authority};
-use tokio::net::{TcpListener, TcpSocket, UdpSocket, lookup_host};
+use axum::http::uri::Authority;
+use tokio::net::{TcpListener, TcpSocket, lookup_host};
 
 use super::failure::Failure;
 
@@ -39,29 +39,6 @@ pub(crate) fn local_address(listener: &TcpListener) -> io::Result<SocketAddr> {
     Ok(address)
 }
 
-/// The `host:port` at which other roles reach a listener. One that listens everywhere names the
-/// interface that leads to etcd, since all roles share that network.
-pub(crate) async fn advertised(
-    mut listening: SocketAddr,
-    advertise: Option<&str>,
-    etcd: &[String],
-) -> Result<String, Failure> {
-    let help = "give --advertise the HOST or HOST:PORT at which other roles reach this one";
-    let Some(advertise) = advertise else {
-        if listening.ip().is_unspecified() {
-            let cause = format!("cannot tell at which address others reach {listening}");
-            listening.set_ip(interface_to(etcd).await.ok_or_else(|| Failure::new(cause, help))?);
-        }
-        return Ok(listening.to_string());
-    };
-    if let Ok(ip) = advertise.parse() {
-        return Ok(SocketAddr::new(ip, listening.port()).to_string());
-    }
-    parse_address(advertise)
-        .or_else(|_| parse_address(&format!("{advertise}:{}", listening.port())))
-        .map_err(|_| Failure::usage(format!("{advertise:?} is no host"), help))
-}
-
 /// Room for thousands of clients that connect at once. The kernel may allow less.
 const BACKLOG: u32 = 4_096;
 
@@ -73,35 +50,4 @@ async fn bind(address: &str) -> io::Result<TcpListener> {
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
-}
-
-async fn interface_to(urls: &[String]) -> Option<IpAddr> {
-    let url: Uri = urls.first()?.parse().ok()?;
-    let target = lookup_host(format!("{}:{}", url.host()?, url.port_u16()?)).await.ok()?.next()?;
-    let socket =
-        UdpSocket::bind(if target.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" }).await.ok()?;
-    // This only picks a route, and sends nothing.
-    socket.connect(target).await.ok()?;
-    Some(socket.local_addr().ok()?.ip())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn the_advertised_address_fills_in_what_is_not_given() {
-        let etcd = ["http://127.0.0.1:2379".to_owned()];
-        for (listening, advertise, expected) in [
-            ("127.0.0.2:5", None, Some("127.0.0.2:5")),
-            ("0.0.0.0:5", None, Some("127.0.0.1:5")),
-            ("0.0.0.0:5", Some("node-1.zones"), Some("node-1.zones:5")),
-            ("0.0.0.0:5", Some("node-1:6"), Some("node-1:6")),
-            ("[::]:5", Some("::1"), Some("[::1]:5")),
-            ("0.0.0.0:5", Some("http://node"), None),
-        ] {
-            let address = advertised(listening.parse().unwrap(), advertise, &etcd).await;
-            assert_eq!(address.ok().as_deref(), expected);
-        }
-    }
 }

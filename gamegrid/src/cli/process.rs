@@ -85,11 +85,30 @@ pub(crate) fn runtime(needs_every_core: bool) -> io::Result<Runtime> {
         .build()
 }
 
+/// What SIGHUP means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Hangup {
+    /// The terminal has gone. Under `nohup` it means nothing.
+    Stop,
+    /// Certificates and keys have changed.
+    Reload,
+}
+
 /// A token that Ctrl-C or SIGTERM cancels. A second Ctrl-C ends the process at once.
-pub(crate) fn stop_signal() -> io::Result<CancellationToken> {
+pub(crate) fn stop_signal(hangup: Hangup) -> io::Result<CancellationToken> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let stop = CancellationToken::new();
+    if hangup == Hangup::Reload || !is_ignored(libc::SIGHUP) {
+        let (mut hangups, stop) = (signal(SignalKind::hangup())?, stop.clone());
+        tokio::spawn(async move {
+            while hangups.recv().await.is_some() && hangup == Hangup::Reload {
+                tracing::info!("SIGHUP: reading certificates and keys again");
+                gamegrid_link::reload();
+            }
+            stop.cancel();
+        });
+    }
     let signalled = stop.clone();
     tokio::spawn(async move {
         tokio::select! {
@@ -103,6 +122,16 @@ pub(crate) fn stop_signal() -> io::Result<CancellationToken> {
         std::process::exit(EXIT_INTERRUPTED);
     });
     Ok(stop)
+}
+
+#[expect(unsafe_code, reason = "no safe binding reads a signal's disposition")]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only writes to it.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 const OPEN_FILES: u64 = 1 << 20;

@@ -2,13 +2,10 @@
 //!
 //! Whatever may hold one is a [`SecretString`], which no format string can print.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use gamegrid_link::Tls;
-use secrecy::SecretString;
+use gamegrid_link::{CertificateFiles, Certificates};
+use secrecy::{ExposeSecret, SecretString};
 
 use super::failure::Failure;
 
@@ -44,54 +41,47 @@ impl Secret {
             )
         })
     }
-}
 
-pub(crate) fn read_pem(flag: &str, path: &Path) -> Result<Vec<u8>, Failure> {
-    let unusable = |cause: &dyn std::fmt::Display| {
-        let cause = format!("cannot use {} ({flag}): {cause}", path.display());
-        Failure::new(cause, format!("give {flag} a readable file in PEM"))
-    };
-    let text = fs::read_to_string(path).map_err(|error| unusable(&error))?;
-    if text.contains("-----BEGIN ") { Ok(text.into()) } else { Err(unusable(&"it holds no PEM")) }
-}
-
-/// A certificate chain and its private key.
-pub(crate) type Identity = (Vec<u8>, Vec<u8>);
-
-/// Reads `--PREFIX-cert` and `--PREFIX-key`, which come together or not at all.
-pub(crate) fn read_identity(
-    prefix: &str,
-    certificate: &Option<PathBuf>,
-    key: &Option<PathBuf>,
-) -> Result<Option<Identity>, Failure> {
-    let (certificate_flag, key_flag) = (format!("--{prefix}-cert"), format!("--{prefix}-key"));
-    match (certificate, key) {
-        (None, None) => Ok(None),
-        (Some(certificate), Some(key)) => {
-            Ok(Some((read_pem(&certificate_flag, certificate)?, read_pem(&key_flag, key)?)))
+    /// The same, for one that this program checks itself, and that nothing keeps from being guessed.
+    pub(crate) fn require_strong(self) -> Result<SecretString, Failure> {
+        let secret = self.require()?;
+        if secret.expose_secret().len() < MIN_STRONG_BYTES {
+            let variable = self.variable;
+            tracing::warn!(
+                "{variable} is short enough to guess: `openssl rand -hex 32` makes a new one"
+            );
         }
-        _ => Err(Failure::usage(
-            format!("only one of {certificate_flag} and {key_flag} is given"),
-            "give both, or neither",
-        )),
+        Ok(secret)
     }
 }
 
-/// Reads `--PREFIX-ca`, without which there is no TLS.
-pub(crate) fn read_tls(
+const MIN_STRONG_BYTES: usize = 16;
+
+/// Follows the files of `--PREFIX-cert` and `--PREFIX-key`, which come together or not at all, and
+/// of `--PREFIX-ca` if there is such a flag. Without any there is no TLS.
+pub(crate) fn watch_certificates(
+    purpose: &'static str,
     prefix: &str,
-    authority: &Option<PathBuf>,
-    identity: Option<Identity>,
-) -> Result<Option<Tls>, Failure> {
-    let flag = format!("--{prefix}-ca");
-    match authority {
-        Some(path) => {
-            Ok(Some(Tls { authority: read_pem(&flag, path)?, identity, server_name: None }))
-        }
-        None if identity.is_none() => Ok(None),
-        None => Err(Failure::usage(
-            format!("--{prefix}-cert is given without {flag}"),
-            format!("give {flag} the authority that signed the other side's certificate"),
-        )),
+    (certificate, key): (&Option<PathBuf>, &Option<PathBuf>),
+    authority: Option<&Option<PathBuf>>,
+) -> Result<Option<Certificates>, Failure> {
+    if certificate.is_some() != key.is_some() {
+        let cause = format!("only one of --{prefix}-cert and --{prefix}-key is given");
+        return Err(Failure::usage(cause, "give both, or neither"));
+    } else if certificate.is_some() && authority == Some(&None) {
+        return Err(Failure::usage(
+            format!("--{prefix}-cert is given without --{prefix}-ca"),
+            format!("give --{prefix}-ca the authority that signed the other side's certificate"),
+        ));
     }
+    let (identity, authority) =
+        (certificate.clone().zip(key.clone()), authority.cloned().flatten());
+    if identity.is_none() && authority.is_none() {
+        return Ok(None);
+    }
+    let watched = Certificates::watch(CertificateFiles { purpose, authority, identity });
+    let help = format!(
+        "give the --{prefix}-… flags readable files in PEM, and the key of that certificate"
+    );
+    watched.map(Some).map_err(|error| Failure::new(error, help))
 }

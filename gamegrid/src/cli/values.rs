@@ -1,8 +1,9 @@
 //! What the text of a setting means. No error here repeats the text, which may hold a secret.
 
-use std::path::Path;
+use std::{net::IpAddr, path::Path};
 
 use axum::http::Uri;
+use ipnet::IpNet;
 use secrecy::SecretString;
 use tracing_subscriber::{EnvFilter, filter::LevelFilter};
 
@@ -10,17 +11,15 @@ use tracing_subscriber::{EnvFilter, filter::LevelFilter};
 pub(crate) const ANY_ORIGIN: &str = "*";
 
 /// A PostgreSQL URL or a folder. A bare word could as well be a host, or the name of a database.
-pub(crate) fn parse_store(text: &str) -> Result<SecretString, &'static str> {
-    let Some(("postgres" | "postgresql", rest)) = text.split_once("://") else {
-        return is_surely_a_folder(text).then(|| text.into()).ok_or(
-            "it must be postgres://USER:PASSWORD@HOST:PORT/DATABASE, a folder that exists, or a \
-             path that starts with / or ./",
+pub(crate) fn parse_store(text: &str) -> Result<SecretString, String> {
+    if let Some(("postgres" | "postgresql", _)) = text.split_once("://") {
+        gamegrid_store::check_url(text)?;
+    } else if !is_surely_a_folder(text) {
+        return Err(
+            "it must be postgres://USER:PASSWORD@HOST:PORT/DATABASE, a folder that exists, \
+                    or a path that starts with / or ./"
+                .into(),
         );
-    };
-    // Messages name the host and the database, so no option may slip into those.
-    let place = rest.rsplit('@').next().and_then(|rest| rest.split('?').next()).unwrap_or_default();
-    if place.contains(['=', ' ']) || text.contains(char::is_control) {
-        return Err("options must follow a ?, with & between them and no line break");
     }
     Ok(text.into())
 }
@@ -53,6 +52,11 @@ pub(crate) fn parse_gateway_url(text: &str) -> Result<String, &'static str> {
 pub(crate) fn parse_page_url(text: &str) -> Result<String, &'static str> {
     let url = url(text, &["http", "https"]).map(|_| text.to_owned());
     url.ok_or("it must start with http://HOST or https://HOST, with no user or password")
+}
+
+pub(crate) fn parse_network(text: &str) -> Result<IpNet, &'static str> {
+    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+    network.map_err(|_| "it must be an address or a network, such as 10.0.0.0/8")
 }
 
 /// The origin as a browser sends it: in lower case, and without its scheme's own port.

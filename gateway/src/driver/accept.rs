@@ -1,6 +1,6 @@
-//! Accepts TCP connections, within the limits on their number.
+//! Accepts TCP connections, within the limit on their number.
 
-use std::{cell::RefCell, collections::BTreeMap, net::IpAddr, rc::Rc, time::Duration};
+use std::{cell::Cell, rc::Rc, time::Duration};
 
 use gamegrid_link::now;
 use tokio::{net::TcpListener, task::spawn_local, time::sleep};
@@ -12,7 +12,7 @@ const SPARE_CONNECTIONS: usize = 1024;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 pub async fn accept(listener: TcpListener, http: Rc<HttpServer>, shared: Rc<Shared>) {
-    let counts = Rc::new(RefCell::new(Counts::default()));
+    let open = Rc::new(Cell::new(0));
     loop {
         let (tcp, peer) = match listener.accept().await {
             Ok(accepted) => accepted,
@@ -22,59 +22,22 @@ pub async fn accept(listener: TcpListener, http: Rc<HttpServer>, shared: Rc<Shar
                 continue;
             }
         };
-        let (accepted_at, guard) = (now(), CountGuard::new(&counts, peer.ip()));
-        if counts.borrow().total > http.settings.max_connections.saturating_add(SPARE_CONNECTIONS) {
+        if open.get() >= http.settings.max_connections.saturating_add(SPARE_CONNECTIONS) {
             note_refusal("full");
             continue;
         }
-        let limit = http.max_connections_per_address.filter(|_| !guard.address.is_loopback());
-        let crowded = limit.is_some_and(|limit| counts.borrow().by_address[&guard.address] > limit);
-        let (http, shared) = (http.clone(), shared.clone());
+        open.update(|count| count + 1);
+        let (accepted_at, http, shared, open) = (now(), http.clone(), shared.clone(), open.clone());
         spawn_local(async move {
             // The boxes free what a handshake needs as soon as it is over.
             let opening = Box::pin(async {
-                http.open(tcp, crowded).await.map(|stream| shared.adopt(stream, accepted_at))
+                let (stream, counted) = http.open(tcp, peer.ip()).await?;
+                Some((shared.adopt(stream, accepted_at), counted))
             });
-            if let Some(serving) = opening.await {
+            if let Some((serving, _counted)) = opening.await {
                 serving.await;
             }
-            drop(guard);
+            open.update(|count| count - 1);
         });
-    }
-}
-
-#[derive(Default)]
-struct Counts {
-    total: usize,
-    by_address: BTreeMap<IpAddr, usize>,
-}
-
-/// Counts a connection for as long as it lives.
-struct CountGuard {
-    counts: Rc<RefCell<Counts>>,
-    address: IpAddr,
-}
-
-impl CountGuard {
-    fn new(counts: &Rc<RefCell<Counts>>, address: IpAddr) -> Self {
-        let address = match address.to_canonical() {
-            // One host has a whole /64.
-            IpAddr::V6(v6) if !v6.is_loopback() => IpAddr::V6((v6.to_bits() >> 64 << 64).into()),
-            address => address,
-        };
-        let Counts { total, by_address } = &mut *counts.borrow_mut();
-        *total += 1;
-        *by_address.entry(address).or_default() += 1;
-        Self { counts: counts.clone(), address }
-    }
-}
-
-impl Drop for CountGuard {
-    fn drop(&mut self) {
-        let mut counts = self.counts.borrow_mut();
-        counts.total -= 1;
-        if let Some(count @ 2..) = counts.by_address.remove(&self.address) {
-            counts.by_address.insert(self.address, count - 1);
-        }
     }
 }

@@ -61,6 +61,7 @@ impl EventLoop {
         let shared = Rc::new(Shared::new(gateway));
         let accepting = accept(listener, Rc::new(http), shared.clone());
         spawn_local(self.stop.clone().run_until_cancelled_owned(accepting));
+        spawn_local(super::keys::follow(shared.clone()));
         let metrics = Metrics::new();
         let mut directives = self.member.directives();
         directives.mark_changed();

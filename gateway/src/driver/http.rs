@@ -8,6 +8,7 @@ use std::{
     convert::Infallible,
     future::{poll_fn, ready},
     io,
+    net::IpAddr,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -16,6 +17,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use gamegrid_link::Certificates;
 use http_body_util::Full;
 use hyper::{
     Method, StatusCode,
@@ -30,7 +32,6 @@ use tokio::{
     net::TcpStream,
     time::{Instant, timeout, timeout_at},
 };
-use tokio_rustls::TlsAcceptor;
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
@@ -41,16 +42,17 @@ use tokio_tungstenite::{
 
 use super::{
     Page,
+    addresses::{Addresses, Counted, Crowded, read_proxy_header},
     metrics::note_refusal,
     transport::{Stream, Transport},
 };
 use crate::Settings;
 
 pub struct HttpServer {
-    pub tls: Option<TlsAcceptor>,
+    pub tls: Option<Certificates>,
     pub page: Page,
     pub allowed_origins: Vec<String>,
-    pub max_connections_per_address: Option<usize>,
+    pub addresses: Addresses,
     pub settings: Settings,
     /// Whether the gateway can take logins.
     pub ready: Arc<AtomicBool>,
@@ -78,28 +80,47 @@ pub async fn linger(mut stream: Transport) {
 }
 
 impl HttpServer {
-    /// Serves the connection's request, and returns the WebSocket if it asked for one. `crowded`
-    /// says that its address has too many connections.
-    pub async fn open(&self, tcp: TcpStream, crowded: bool) -> Option<WebSocketStream<Transport>> {
+    /// Serves the connection's request, and returns the WebSocket if it asked for one.
+    pub async fn open(
+        &self,
+        mut tcp: TcpStream,
+        peer: IpAddr,
+    ) -> Option<(WebSocketStream<Transport>, Option<Counted<'_>>)> {
         let deadline = Instant::now() + Duration::from_micros(self.settings.login_timeout_micros);
         tcp.set_nodelay(true).ok()?;
+        let mut source = None;
+        if self.addresses.is_proxy(peer) {
+            source = timeout_at(deadline, read_proxy_header(&mut tcp)).await.ok()?.ok()?;
+        }
+        let is_proxied = self.addresses.is_proxy(source.unwrap_or(peer));
+        let client = source.or(Some(peer).filter(|peer| !peer.to_canonical().is_loopback()));
+        let counted =
+            client.filter(|_| !is_proxied).map_or(Ok(None), |it| self.addresses.count(it));
         let stream = Transport::new(match &self.tls {
             None => Stream::Plain(tcp),
-            Some(tls) => match timeout_at(deadline, tls.accept(tcp)).await {
+            Some(tls) => match timeout_at(deadline, tls.acceptor().accept(tcp)).await {
                 Ok(Ok(stream)) => Stream::Tls(Box::new(stream)),
+                // A load balancer's check only connects, and hangs up.
+                Ok(Err(error)) if error.kind() != io::ErrorKind::InvalidData => return None,
                 _ => {
                     note_refusal("tls");
                     return None;
                 }
             },
         });
-        if crowded {
-            return CROWDED.send_unasked(stream).await;
-        }
+        let Ok(counted) = counted.map(Cell::new) else { return CROWDED.send_unasked(stream).await };
 
         let answered = Cell::new(None);
         let service = service_fn(|request: hyper::Request<Incoming>| {
-            let response = self.respond(&request.map(drop)).unwrap_or_else(Refusal::response);
+            let client =
+                is_proxied.then(|| self.addresses.forwarded_for(request.headers()).or(source));
+            let admitted = match client.flatten() {
+                Some(client) => self.addresses.count(client).map(|it| counted.set(it)),
+                None => Ok(()),
+            };
+            let response =
+                admitted.map_err(|Crowded| CROWDED).and_then(|()| self.respond(&request.map(drop)));
+            let response = response.unwrap_or_else(Refusal::response);
             answered.set(Some(response.status()));
             ready(Ok::<_, Infallible>(response))
         });
@@ -121,8 +142,8 @@ impl HttpServer {
             let parts = connection.into_parts();
             (parts.io.into_inner(), parts.read_buf.to_vec())
         };
-        match (served.is_ok(), answered.get()) {
-            (true, Some(StatusCode::SWITCHING_PROTOCOLS)) => {
+        match (served, answered.get()) {
+            (Ok(()), Some(StatusCode::SWITCHING_PROTOCOLS)) => {
                 let limit = Some(self.settings.max_message_bytes as usize);
                 let config = WebSocketConfig::default()
                     .read_buffer_size(READ_BUFFER_BYTES)
@@ -130,10 +151,10 @@ impl HttpServer {
                     .max_frame_size(limit);
                 let socket =
                     WebSocketStream::from_partially_read(stream, rest, Role::Server, Some(config));
-                return Some(socket.await);
+                return Some((socket.await, counted.take()));
             }
             // hyper has answered by itself, with 400 or 431.
-            (false, None) => note_refusal("malformed"),
+            (Err(error), None) if error.is_parse() => note_refusal("malformed"),
             _ => {}
         }
         linger(stream).await;
@@ -149,7 +170,8 @@ impl HttpServer {
         }
         match (request.method(), request.uri().path()) {
             (&Method::GET | &Method::HEAD | &Method::OPTIONS, "/healthz") => {
-                match self.ready.load(Ordering::Relaxed) {
+                let is_trusted = self.tls.as_ref().is_none_or(Certificates::is_valid);
+                match is_trusted && self.ready.load(Ordering::Relaxed) {
                     true => text(StatusCode::OK, "ok\n"),
                     false => {
                         text(StatusCode::SERVICE_UNAVAILABLE, "This gateway takes no logins now.\n")

@@ -47,6 +47,11 @@ const CLOSES: &str = "gamegrid_gateway_closes_total";
 const REFUSALS: &str = "gamegrid_gateway_refusals_total";
 const REFUSAL_REASONS: [&str; 7] =
     ["address", "full", "malformed", "not_found", "origin", "timeout", "tls"];
+const KEY_FAILURES: &str = "gamegrid_gateway_key_fetch_failures_total";
+
+pub fn note_key_failure() {
+    counter!(KEY_FAILURES).increment(1);
+}
 
 pub fn note_refusal(reason: &'static str) {
     debug_assert!(REFUSAL_REASONS.contains(&reason), "{reason} has no series from the start");
@@ -58,6 +63,8 @@ impl Metrics {
         describe_histogram!(ROUNDS, "The time to build and write one round of messages.");
         describe_counter!(CLOSES, "WebSockets that the gateway closed.");
         describe_counter!(REFUSALS, "Connections that were refused before they became WebSockets.");
+        describe_counter!(KEY_FAILURES, "Times that the keys of tokens could not be read again.");
+        counter!(KEY_FAILURES).increment(0);
         for reason in REFUSAL_REASONS {
             counter!(REFUSALS, "reason" => reason).increment(0);
         }

@@ -4,11 +4,12 @@
 //! sockets, with no lock, queue or wake-up for each client. More cores take more gateways.
 
 mod accept;
+mod addresses;
 mod event_loop;
 mod http;
+mod keys;
 mod metrics;
 mod page;
-
 mod sockets;
 mod store_calls;
 mod transport;
@@ -19,20 +20,19 @@ use std::{
 };
 
 use gamegrid_contract::peer::Parcel;
-use gamegrid_link::{Member, MemberConfig, Refusal};
+use gamegrid_link::{Certificates, Member, MemberConfig, Refusal};
 use gamegrid_store::GatewayStore;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use ipnet::IpNet;
 use tokio::{
     net::TcpListener,
     runtime::{Builder, Handle},
     sync::{mpsc, oneshot},
     task::LocalSet,
 };
-use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 pub use self::page::Page;
-use self::{event_loop::EventLoop, http::HttpServer};
+use self::{addresses::Addresses, event_loop::EventLoop, http::HttpServer};
 use crate::{Gateway, Settings};
 
 pub struct Config {
@@ -45,28 +45,25 @@ pub struct Config {
     pub settings: Settings,
     /// Served to plain GETs on `listener`.
     pub page: Page,
-    pub tls: Option<Tls>,
+    /// For `wss://` and `https://`.
+    pub tls: Option<Certificates>,
     /// The origins, such as `https://play.example.com`, whose pages may connect. With none, all may.
     /// A client that is no page sends no origin, and is always let in.
     pub allowed_origins: Vec<String>,
-    /// Loopback is exempt. Leave it unset behind a proxy, where all clients have one address.
+    /// Connections straight from loopback or from a trusted proxy are exempt.
     pub max_connections_per_address: Option<usize>,
+    /// They name their clients, by `X-Forwarded-For` or the PROXY protocol.
+    pub trusted_proxies: Vec<IpNet>,
     /// Kept equal to whether it can take logins.
     pub ready: Arc<AtomicBool>,
     /// Drains the gateway, and then [`run`] returns.
     pub stop: CancellationToken,
 }
 
-/// The certificate for `wss://` and `https://`.
-#[derive(Clone)]
-pub struct Tls(TlsAcceptor);
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the gateway cannot start: {0}")]
     Start(#[from] io::Error),
-    #[error("the gateway's TLS certificate or key cannot be used: {0}")]
-    Tls(String),
     #[error("the coordinator refused this gateway: {0}")]
     Refused(Refusal),
     #[error("the gateway cannot use the store: {0}")]
@@ -96,29 +93,10 @@ impl Config {
             tls: None,
             allowed_origins: Vec::new(),
             max_connections_per_address: None,
+            trusted_proxies: Vec::new(),
             ready: Arc::default(),
             stop,
         }
-    }
-}
-
-impl Tls {
-    pub fn from_pem(certificate_chain: &[u8], private_key: &[u8]) -> Result<Self, Error> {
-        let unusable = |error: &dyn std::error::Error| Error::Tls(error.to_string());
-        let chain = CertificateDer::pem_slice_iter(certificate_chain).collect::<Result<_, _>>();
-        let key = PrivateKeyDer::from_pem_slice(private_key).map_err(|error| unusable(&error))?;
-        #[expect(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but needs only a C compiler"
-        )]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let config = rustls::ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .map_err(|error| unusable(&error))?
-            .with_no_client_auth()
-            .with_single_cert(chain.map_err(|error| unusable(&error))?, key)
-            .map_err(|error| unusable(&error))?;
-        Ok(Self(Arc::new(config).into()))
     }
 }
 
@@ -143,17 +121,17 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
     let stop = config.stop.child_token();
     let _drain_if_dropped = stop.clone().drop_guard();
     let http = HttpServer {
-        tls: config.tls.map(|tls| tls.0),
+        tls: config.tls,
         page: config.page,
         allowed_origins: config.allowed_origins,
-        max_connections_per_address: config.max_connections_per_address,
+        addresses: Addresses::new(config.trusted_proxies, config.max_connections_per_address),
         settings: config.settings.clone(),
         ready: config.ready.clone(),
     };
     let (id, settings) = (member.id(), config.settings);
     let event_loop = EventLoop {
         name: config.name,
-        member,
+        member: member.clone(),
         feeds,
         store: config.store,
         blocking: Handle::current(),
@@ -171,5 +149,7 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
         };
         let _ = finish.send(serve());
     })?;
-    finished.await.map_err(|_| Error::Panicked)?
+    finished.await.map_err(|_| Error::Panicked)??;
+    member.leave().await;
+    Ok(())
 }

@@ -58,12 +58,12 @@ async fn persist<T: Send + 'static>(
     what: &str,
     call: impl Fn() -> Result<T, gamegrid_store::Error> + Send + Sync + 'static,
 ) -> Result<T, Error> {
-    let (call, mut warned) = (Arc::new(call), false);
+    let (call, mut last_cause) = (Arc::new(call), None);
     loop {
         let call = call.clone();
         match spawn_blocking(move || call()).await.map_err(|_| Error::Panicked)? {
             Err(gamegrid_store::Error::Unavailable(cause)) => {
-                if !std::mem::replace(&mut warned, true) {
+                if last_cause.replace(cause.clone()).as_ref() != Some(&cause) {
                     tracing::warn!(%cause, "{what} wait for the store");
                 }
                 sleep(RETRY).await;

@@ -80,6 +80,10 @@ impl Clients {
         self.all.get(id.slot).filter(|client| client.serial == id.serial).map(|_| id.slot)
     }
 
+    pub fn id(&self, slot: Slot) -> ConnectionId {
+        ConnectionId { serial: self.all[slot].serial, slot }
+    }
+
     pub fn slot_of_player(&self, entity: EntityId) -> Option<Slot> {
         self.by_entity.get(&entity).copied()
     }

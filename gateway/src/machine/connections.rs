@@ -189,7 +189,9 @@ impl Gateway {
             if !message.inputs.is_empty() || message.logout {
                 return Err(Close::malformed("inputs and logout must wait for the welcome"));
             }
-            return message.hello.map_or(Ok(()), |hello| self.read_hello(now, slot, hello));
+            return message
+                .hello
+                .map_or(Ok(()), |hello| self.read_hello_with_keys(now, slot, hello));
         };
         for input in message.inputs {
             channel.count_input(now, settings)?;
@@ -203,7 +205,12 @@ impl Gateway {
         Ok(())
     }
 
-    fn read_hello(&mut self, now: Micros, slot: Slot, mut hello: v1::Hello) -> Result<(), Close> {
+    pub(super) fn read_hello(
+        &mut self,
+        now: Micros,
+        slot: Slot,
+        mut hello: v1::Hello,
+    ) -> Result<(), Close> {
         let rules = self.mirror.as_ref().map(|mirror| &mirror.rules);
         let refusal = self.directives.refuse_logins.as_deref();
         let bookmark = hello.bookmark.take();

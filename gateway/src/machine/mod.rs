@@ -10,6 +10,7 @@
 //! | `queue` | Logins that wait in the store |
 //! | `directives` | What the coordinator has said |
 //! | `interest` | What zones are asked to show |
+//! | `key_fetches` | When the keys of tokens are read again |
 //! | `offers` | Inputs on their way to zones |
 //! | `crate::mirror`, `crate::topics` | What zones show, and what they have published |
 
@@ -22,6 +23,7 @@ mod directives;
 mod guests;
 mod inputs;
 mod interest;
+mod key_fetches;
 mod logins;
 mod offers;
 mod output;
@@ -49,7 +51,7 @@ use self::{
     clients::Clients, close::Close, credentials::Authenticator, directives::Directives,
     interest::Interest, logins::Logins, offers::Offers, output::Output, queue::QueueReads,
 };
-pub use self::{clients::ConnectionId, output::Counters};
+pub use self::{clients::ConnectionId, key_fetches::KeyFetch, output::Counters};
 use crate::{
     Settings,
     mirror::{Mirror, zones::Usable},
@@ -65,6 +67,7 @@ pub struct Gateway {
     mirror: Option<Mirror>,
     clients: Clients,
     authenticator: Authenticator,
+    key_fetches: key_fetches::KeyFetches,
     logins: Logins,
     queue: QueueReads,
     interest: Interest,
@@ -115,6 +118,7 @@ impl Gateway {
             mirror: None,
             clients: Clients::default(),
             authenticator: Authenticator::new(seed),
+            key_fetches: Default::default(),
             logins: Logins::default(),
             queue: QueueReads::default(),
             interest: Interest::default(),

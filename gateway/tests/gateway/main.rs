@@ -1,6 +1,7 @@
 mod bandwidth;
 mod convergence;
 mod density;
+mod issuers;
 mod limits;
 mod logins;
 mod returns;

@@ -15,9 +15,12 @@ use gamegrid_contract::{
     login::LoginRequest,
     peer::Parcel,
 };
-use gamegrid_gateway::{CloseReason, Config, Tls};
-use gamegrid_link::{Hub, HubEvent, Member, MemberConfig, Registry, Security, random_member};
+use gamegrid_gateway::{CloseReason, Config};
+use gamegrid_link::{
+    CertificateFiles, Hub, HubEvent, Member, MemberConfig, Registry, Security, random_member,
+};
 use gamegrid_proto::client::v1;
+use gamegrid_servers::Certificates;
 use gamegrid_store::{MemoryStore, ReadStore};
 use gamegrid_world::{Audience, Key, Pos};
 use prost::Message as _;
@@ -36,7 +39,6 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     rig::{settings, token},
     script::{World, id, view_of},
-    tokens::openssl,
 };
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -254,6 +256,51 @@ async fn the_port_answers_the_checks_of_load_balancers() {
 }
 
 #[tokio::test]
+async fn a_client_is_counted_by_the_address_that_a_trusted_proxy_names() {
+    let cluster = Cluster::start().await;
+    let trusting = |networks: &'static [&str]| {
+        cluster.gateway(|config| {
+            config.max_connections_per_address = Some(1);
+            config.settings.login_timeout_micros = PATIENCE.as_micros() as u64;
+            config.trusted_proxies = networks.iter().map(|it| it.parse().unwrap()).collect();
+        })
+    };
+    let (behind, open) = (trusting(&["127.0.0.1/32", "10.0.0.0/8"]).await, trusting(&[]).await);
+    let from = |source: &str| format!("PROXY TCP4 {source} 127.0.0.1 1 2\r\n");
+    let mut held = Vec::new();
+    for (gateway, header, hops, status) in [
+        (&behind, String::new(), "192.0.2.1", "101"),
+        (&behind, String::new(), "192.0.2.9, 192.0.2.1:4711, 10.0.0.1", "429"),
+        (&behind, String::new(), "192.0.2.9\r\nX-Forwarded-For: ::ffff:192.0.2.1", "429"),
+        (&behind, String::new(), "192.0.2.1, 192.0.2.2", "101"),
+        (&behind, String::new(), "2001:db8::1", "101"),
+        (&behind, String::new(), "[2001:db8::2]:4711", "429"),
+        (&behind, String::new(), "192.0.2.1, unknown", "101"),
+        (&behind, from("192.0.2.3"), "192.0.2.1", "101"),
+        (&behind, from("192.0.2.3"), "192.0.2.4", "429"),
+        (&behind, from("10.0.0.1"), "192.0.2.3", "429"),
+        (&open, String::new(), "192.0.2.1", "101"),
+        (&open, String::new(), "192.0.2.1", "101"),
+        (&open, from("192.0.2.1"), "192.0.2.1", "400"),
+    ] {
+        let request = format!(
+            "{header}GET / HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\
+             Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\
+             X-Forwarded-For: {hops}\r\n\r\n"
+        );
+        let (mut stream, mut head) = (TcpStream::connect(gateway.address).await.unwrap(), [0; 12]);
+        stream.write_all(request.as_bytes()).await.unwrap();
+        timeout(PATIENCE, stream.read_exact(&mut head)).await.unwrap().unwrap();
+        assert_eq!(&head[9..], status.as_bytes(), "{header}{hops}");
+        held.push(stream);
+    }
+    held.clear();
+    let again = "GET / HTTP/1.1\r\nX-Forwarded-For: 192.0.2.1";
+    let freed = async { while !ask(behind.address, again).await.starts_with("HTTP/1.1 200") {} };
+    timeout(PATIENCE, freed).await.unwrap();
+}
+
+#[tokio::test]
 async fn a_gateway_that_knows_no_world_is_not_healthy() {
     let cluster = Cluster::start().await;
     let (listener, stop) = (listen().await, CancellationToken::new());
@@ -266,18 +313,17 @@ async fn a_gateway_that_knows_no_world_is_not_healthy() {
 
 #[tokio::test]
 async fn a_client_plays_over_tls_only_if_it_trusts_the_certificate() {
-    let certificate = || {
-        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -subj /CN=test \
-            -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
-        openssl(request, b"")
-    };
-    let (cluster, pem) = (Cluster::start().await, certificate());
-    let gateway =
-        cluster.gateway(|config| config.tls = Some(Tls::from_pem(&pem, &pem).unwrap())).await;
+    let (cluster, ours) = (Cluster::start().await, Certificates::generate());
+    let identity = Some((ours.certificate(), ours.key()));
+    let files = CertificateFiles { purpose: "clients", authority: None, identity };
+    let tls = gamegrid_link::Certificates::watch(files).ok();
+    let gateway = cluster.gateway(|config| config.tls = tls).await;
+    let authority = |it: &Certificates| std::fs::read(it.authority()).ok();
     let mut options = Options::new([format!("wss://{}", gateway.address)], token("ada"));
-    options.root_certificates = Some(pem);
+    options.root_certificates = authority(&ours);
     cluster.client(options.clone()).await.logout().await.unwrap();
-    (options.root_certificates, options.connect_timeout) = (Some(certificate()), Duration::ZERO);
+    (options.root_certificates, options.connect_timeout) =
+        (authority(&Certificates::generate()), Duration::ZERO);
     assert!(matches!(Client::connect(options).await, Err(Error::Unreachable(_))));
 }
 

@@ -6,9 +6,10 @@ use std::{
 };
 
 use gamegrid_client::{CloseReason, Credential};
-use gamegrid_gateway::{Settings, TokenKeys};
+use gamegrid_gateway::{KeySet, KeySource, Settings, TokenKeys};
 use jsonwebtoken::{Algorithm, EncodingKey, Header, encode};
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use crate::{
     rig::{Rig, SECRET, UNIX_SECONDS, settings},
@@ -17,24 +18,61 @@ use crate::{
 
 #[test]
 fn tokens_of_each_algorithm_hand_their_claims_to_the_game() {
-    let (ed, rsa) =
-        (openssl("genpkey -algorithm ed25519", b""), openssl("genpkey -algorithm rsa", b""));
-    let mut settings = settings();
-    for private in [&ed, &rsa] {
-        assert!(settings.token_keys.add_public_key(private).is_err());
-        settings.token_keys.add_public_key(&openssl("pkey -pubout", private)).unwrap();
-    }
+    let curves = ["P-256", "P-384"].map(|name| format!("ec -pkeyopt ec_paramgen_curve:{name}"));
+    let [ed, rsa, p256, p384] = ["ed25519", "rsa", &curves[0], &curves[1]]
+        .map(|kind| openssl(&format!("genpkey -algorithm {kind}"), b""));
     let claims = json!({ "sub": "ada", "exp": UNIX_SECONDS + 60, "role": "mage" });
-    for (algorithm, key) in [
+    let tokens = [
         (Algorithm::HS256, EncodingKey::from_secret(SECRET)),
         (Algorithm::EdDSA, EncodingKey::from_ed_pem(&ed)),
         (Algorithm::RS256, EncodingKey::from_rsa_pem(&rsa)),
-    ] {
-        let token = encode(&Header::new(algorithm), &claims, &key.unwrap()).unwrap();
-        assert_eq!(try_login(&settings, Credential::Token(token)), Ok(claims.to_string()));
+        (Algorithm::PS512, EncodingKey::from_rsa_pem(&rsa)),
+        (Algorithm::ES256, EncodingKey::from_ec_pem(&p256)),
+        (Algorithm::ES384, EncodingKey::from_ec_pem(&p384)),
+    ]
+    .map(|(algorithm, key)| encode(&Header::new(algorithm), &claims, &key.unwrap()).unwrap());
+    let private = [&ed, &rsa, &p256, &p384].map(|key| file(key));
+    let export = |command: &str| {
+        let each = private
+            .each_ref()
+            .map(|it| openssl(&format!("{command} {}", it.path().display()), b""));
+        each.map(|pem| String::from_utf8(pem).unwrap())
+    };
+    let (public, certificates) =
+        (export("pkey -pubout -in"), export("req -x509 -subj /CN=test -key"));
+    let by_id = Value::from_iter(["a", "b", "c", "d"].into_iter().zip(certificates.clone()));
+    for text in [public.concat(), certificates.concat().replace('\n', "\r\n"), by_id.to_string()] {
+        let mut settings = settings();
+        settings.token_keys.add_file(file(text.as_bytes()).path()).unwrap();
+        for token in &tokens {
+            let login = try_login(&settings, Credential::Token(token.clone()));
+            assert_eq!(login, Ok(("ada".into(), claims.to_string())));
+        }
+        assert!(try_login(&settings, signed(public[1].as_bytes(), claims.clone())).is_err());
     }
-    let public_key_as_secret = signed(&openssl("pkey -pubout", &rsa), claims);
-    assert!(try_login(&settings, public_key_as_secret).is_err());
+    let refusal = TokenKeys::default().add_file(private[0].path()).unwrap_err();
+    assert!(refusal.to_string().contains("private key"), "{refusal}");
+}
+
+#[test]
+fn the_authority_in_a_chain_of_certificates_signs_no_tokens() {
+    let certificates = gamegrid_servers::Certificates::generate();
+    let read = |path| std::fs::read(path).unwrap();
+    let chain = file(&[read(certificates.certificate()), read(certificates.authority())].concat());
+    let mut settings = settings();
+    settings.token_keys.add_file(chain.path()).unwrap();
+    let gets_in = |key| {
+        let (key, claims) = (read(key), json!({ "sub": "ada", "exp": UNIX_SECONDS }));
+        let token = encode(
+            &Header::new(Algorithm::ES256),
+            &claims,
+            &EncodingKey::from_ec_pem(&key).unwrap(),
+        );
+        try_login(&settings, Credential::Token(token.unwrap())).is_ok()
+    };
+    assert!(
+        gets_in(certificates.key()) && !gets_in(certificates.authority().with_extension("key"))
+    );
 }
 
 #[test]
@@ -45,6 +83,11 @@ fn bad_tokens_are_refused_with_the_cause() {
     let cases = [
         (signed(SECRET, json!({ "sub": "ada", "exp": UNIX_SECONDS - 60 })), "expired"),
         (signed(SECRET, json!({ "sub": "ada" })), "no `exp`"),
+        (signed(SECRET, json!({ "sub": "ada", "exp": later * 1_000 })), "`exp` is not a number"),
+        (signed(SECRET, json!({ "sub": "ada", "exp": later.to_string() })), "`exp` is not a"),
+        (signed(SECRET, json!({ "sub": "ada", "exp": later, "nbf": "0" })), "`nbf` is not a"),
+        (signed(SECRET, json!({ "sub": "ada", "exp": later, "iss": ["a"] })), "`iss`"),
+        (signed(SECRET, json!({ "sub": 1001, "exp": later })), "`sub`"),
         (signed(SECRET, json!({ "sub": "ada", "exp": later, "nbf": later })), "not valid yet"),
         (signed(SECRET, json!({ "sub": "a\nb", "exp": later })), "`sub`"),
         (signed(SECRET, json!({ "sub": "ada", "exp": later, "aud": "shop" })), "`aud`"),
@@ -57,7 +100,10 @@ fn bad_tokens_are_refused_with_the_cause() {
         let message = try_login(&settings, credential).unwrap_err();
         assert!(message.contains(cause), "{message}");
     }
-    assert!(TokenKeys::default().add_secret(b"").is_err());
+    for weak in [&b""[..], b"x", &[7; 31], b"-----BEGIN PUBLIC KEY-----\nMCowBQYDK2VwAyEA"] {
+        assert!(TokenKeys::default().add_secret(weak).is_err());
+        assert!(gamegrid_gateway::sign_token(weak, &"ada".parse().unwrap(), later).is_err());
+    }
 }
 
 #[test]
@@ -86,17 +132,31 @@ pub fn openssl(arguments: &str, input: &[u8]) -> Vec<u8> {
     output.stdout
 }
 
-fn signed(secret: &[u8], claims: Value) -> Credential {
+pub fn file(contents: &[u8]) -> NamedTempFile {
+    let mut file = NamedTempFile::new().unwrap();
+    file.write_all(contents).unwrap();
+    file
+}
+
+pub fn signed(secret: &[u8], claims: Value) -> Credential {
     let key = EncodingKey::from_secret(secret).unwrap();
     Credential::Token(encode(&Header::new(Algorithm::HS256), &claims, &key).unwrap())
 }
 
-/// The claims that the game gets, or the message of the refusal.
-fn try_login(settings: &Settings, credential: Credential) -> Result<String, String> {
+/// The player's key and the claims that the game gets, or the message of the refusal.
+pub fn try_login(settings: &Settings, credential: Credential) -> Result<(String, String), String> {
     let mut rig = Rig::with(World::new(&[]), settings.clone());
     rig.add(0, credential);
+    // A token that names an unknown key waits until its issuer's file has been read again.
     rig.tick();
-    rig.world.logins.pop_first().map(|(_, login)| login.claims).ok_or_else(|| {
+    while let Some(fetch) = rig.gateways[0].poll_key_fetch(rig.now) {
+        let KeySource::File(path) = &fetch.source else { panic!("{fetch:?}") };
+        let keys = KeySet::read(path).ok().map(|keys| (keys, 0));
+        rig.gateways[0].handle_keys(rig.now, &fetch, keys);
+    }
+    rig.tick();
+    let key = rig.players[0].session.key().unwrap_or_default().to_owned();
+    rig.world.logins.pop_first().map(|(_, login)| (key, login.claims)).ok_or_else(|| {
         assert_eq!(rig.players[0].verdict(), Some((CloseReason::Unauthorized, false)));
         rig.players[0].closed().unwrap().message.clone()
     })

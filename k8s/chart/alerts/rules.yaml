@@ -72,6 +72,41 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.pod }} does not answer Prometheus."
+      # A target that is no longer discovered has no `up` at all, so the two above say nothing of it.
+      - alert: GamegridWorldVanished
+        expr: |
+          count by (namespace, world) (last_over_time(up{world!="", role=~"coordinator|zone-node|gateway"}[6h]))
+            unless count by (namespace, world) (up{world!="", role=~"coordinator|zone-node|gateway"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Prometheus no longer finds any process of {{ $labels.world }}."
+      - alert: GamegridNothingScraped
+        expr: absent(up{world!="", role=~"coordinator|zone-node|gateway"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Prometheus finds no process of any world."
+      - alert: GamegridCertificateExpiring
+        expr: |
+          min by (namespace, world, purpose) (gamegrid_certificate_expiry_timestamp_seconds > 0)
+            - time() < 7 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate for {{ $labels.purpose }} in {{ $labels.world }} has less than a week left."
+      - alert: GamegridCertificateExpired
+        expr: |
+          min by (namespace, world, purpose) (gamegrid_certificate_expiry_timestamp_seconds > 0) < time()
+        labels: {severity: critical}
+        annotations:
+          summary: "The certificate for {{ $labels.purpose }} in {{ $labels.world }} has expired."
+      - alert: GamegridTokenKeysStale
+        expr: sum by (namespace, world) (rate(gamegrid_gateway_key_fetch_failures_total[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Gateways of {{ $labels.world }} cannot read the keys of a token issuer."
       - alert: GamegridNodesShort
         expr: |
           max by (namespace, world) (gamegrid_nodes_wanted)

@@ -52,3 +52,18 @@ matchExpressions:
 {{- $release := (first .).Release -}}
 {{ (lookup "v1" "Secret" $release.Namespace (print $release.Name "-" (last .))).data | default dict | toYaml }}
 {{- end }}
+
+{{/*
+The labels by which Prometheus finds an object. It takes the root context, the labels that were given, and the name of the
+selector. kube-prometheus-stack sees only what has its own release's name as a label.
+*/}}
+{{- define "gamegrid.selectedBy" -}}
+{{- $labels := index . 1 | default dict | deepCopy -}}
+{{- $selector := last . -}}
+{{- if not $labels -}}
+{{- range (lookup "monitoring.coreos.com/v1" "Prometheus" "" "").items -}}
+{{- $labels = merge $labels (dig "spec" $selector "matchLabels" dict .) -}}
+{{- end -}}
+{{- end -}}
+{{ $labels | default (dict "release" "kube-prometheus-stack") | toYaml }}
+{{- end }}

@@ -8,7 +8,20 @@
 {{- if $values.allowGuests }}
 {{- $args = append $args "--allow-guests" }}
 {{- end }}
+{{- range $values.tokenIssuers }}
+{{- $args = append $args (print "--token-issuer=" .) }}
+{{- end }}
+{{- with $values.trustedProxies }}
+{{- $args = append $args (print "--trusted-proxies=" (join "," .)) }}
+{{- end }}
+{{- $onService := dict }}
+{{- $onIngress := dict }}
 {{- if $values.tlsSecret }}
+{{- /* Beside appProtocol, each controller has its own way to be told that a backend speaks TLS. */}}
+{{- if .Values.ingress.enabled }}
+{{- $onService = dict "traefik.ingress.kubernetes.io/service.serversscheme" "https" "cloud.google.com/app-protocols" `{"game":"HTTPS"}` "projectcontour.io/upstream-protocol.tls" "game" "konghq.com/protocol" "https" }}
+{{- $onIngress = dict "nginx.ingress.kubernetes.io/backend-protocol" "HTTPS" "alb.ingress.kubernetes.io/backend-protocol" "HTTPS" "haproxy.org/server-ssl" "true" "haproxy-ingress.github.io/backend-protocol" "h1-ssl" "nginx.org/ssl-services" (print .Release.Name "-gateway") }}
+{{- end }}
 {{- $args = concat $args (list "--tls-cert=/etc/gamegrid/tls/tls.crt" "--tls-key=/etc/gamegrid/tls/tls.key") }}
 {{- end }}
 apiVersion: apps/v1
@@ -32,7 +45,7 @@ apiVersion: v1
 kind: Service
 metadata:
   {{- include "gamegrid.metadata" $id | nindent 2 }}
-  {{- with $values.service.annotations }}
+  {{- with mergeOverwrite $onService $values.service.annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -41,7 +54,7 @@ spec:
   selector:
     {{- include "gamegrid.selector" $id | nindent 4 }}
   ports:
-    - {name: game, port: {{ int $values.service.port }}, targetPort: game}
+    - {name: game, port: {{ int $values.service.port }}, targetPort: game{{ if $values.tlsSecret }}, appProtocol: https{{ end }}}
 {{- with .Values.ingress }}
 {{- if .enabled }}
 ---
@@ -49,7 +62,7 @@ apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   {{- include "gamegrid.metadata" $id | nindent 2 }}
-  {{- with .annotations }}
+  {{- with mergeOverwrite $onIngress .annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}

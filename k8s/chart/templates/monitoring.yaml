@@ -28,9 +28,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
   {{- include "gamegrid.metadata" (list $ "metrics") | nindent 2 }}
-    {{- with .labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+    {{- include "gamegrid.selectedBy" (list $ .labels "podMonitorSelector") | nindent 4 }}
 spec:
   selector:
     {{- include "gamegrid.roles" $ | nindent 4 }}
@@ -50,9 +48,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   {{- include "gamegrid.metadata" (list $ "alerts") | nindent 2 }}
-    {{- with .labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+    {{- include "gamegrid.selectedBy" (list $ .labels "ruleSelector") | nindent 4 }}
 spec:
   {{- $.Files.Get "alerts/rules.yaml" | trim | nindent 2 }}
 {{- end }}

@@ -33,6 +33,60 @@ tests:
           - exp_labels: {world: sick, severity: warning}
             exp_annotations: {summary: "sick runs at 50% of its tick rate."}
 
+  - name: a world whose targets all vanish is missed, and one whose pods are replaced is not
+    interval: 1m
+    input_series:
+      - {series: 'up{world="sick", role="gateway", pod="a"}', values: 1 1 stale}
+      - {series: 'up{world="well", role="gateway", pod="a"}', values: 1 1 stale}
+      - {series: 'up{world="well", role="gateway", pod="b"}', values: _ _ 1x8 stale}
+    alert_rule_test:
+      - {alertname: GamegridWorldVanished, eval_time: 3m}
+      - alertname: GamegridWorldVanished
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {world: sick, severity: critical}
+            exp_annotations: {summary: "Prometheus no longer finds any process of sick."}
+      - {alertname: GamegridNothingScraped, eval_time: 14m}
+      - alertname: GamegridNothingScraped
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Prometheus finds no process of any world."}
+
+  - name: the certificate that ends first counts, and one that is not in use does not
+    interval: 1m
+    input_series:
+      - {series: 'gamegrid_certificate_expiry_timestamp_seconds{world="sick", purpose="link", pod="a"}', values: 1200x30}
+      - {series: 'gamegrid_certificate_expiry_timestamp_seconds{world="sick", purpose="link", pod="b"}', values: 9000000x30}
+      - {series: 'gamegrid_certificate_expiry_timestamp_seconds{world="well", purpose="link"}', values: 9000000x30}
+      - {series: 'gamegrid_certificate_expiry_timestamp_seconds{world="well", purpose="etcd"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: GamegridCertificateExpiring, eval_time: 14m}
+      - alertname: GamegridCertificateExpiring
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {world: sick, purpose: link, severity: warning}
+            exp_annotations: {summary: "The certificate for link in sick has less than a week left."}
+      - {alertname: GamegridCertificateExpired, eval_time: 19m}
+      - alertname: GamegridCertificateExpired
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {world: sick, purpose: link, severity: critical}
+            exp_annotations: {summary: "The certificate for link in sick has expired."}
+
+  - name: one failed fetch of keys is no outage
+    interval: 1m
+    input_series:
+      - {series: 'gamegrid_gateway_key_fetch_failures_total{world="sick"}', values: 0+6x10}
+      - {series: 'gamegrid_gateway_key_fetch_failures_total{world="well"}', values: 0 1x9}
+    alert_rule_test:
+      - {alertname: GamegridTokenKeysStale, eval_time: 4m}
+      - alertname: GamegridTokenKeysStale
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {world: sick, severity: warning}
+            exp_annotations: {summary: "Gateways of sick cannot read the keys of a token issuer."}
+
   - name: a stop may last as long as an update
     interval: 1m
     input_series:

@@ -1,6 +1,13 @@
 //! What can be said of the chart without a cluster.
 
-use std::fs;
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    net::{SocketAddr, TcpListener},
+    thread,
+};
+
+use serde_json::json;
 
 use crate::{
     mistakes::{EXTRAS, MISTAKES, VALID, check_refusal},
@@ -70,6 +77,100 @@ fn every_dashboard_and_alert_is_provisioned_as_it_is() {
     for file in dashboards.iter().map(|it| it.path()).chain([path("k8s/chart/alerts/rules.yaml")]) {
         let text = fs::read_to_string(&file).unwrap();
         assert!(unindented(&manifest).contains(&unindented(&text)), "{}", file.display());
+    }
+}
+
+/// Renders the values of the manual's example.
+fn render_production(chart: &str, flags: &str) -> String {
+    let manual = fs::read_to_string(path("docs/kubernetes.md")).unwrap();
+    let example = manual.split_once("## In production\n\n```yaml").unwrap().1.split_once("```");
+    feed(&mut helm(&format!("template w {chart} -f - {flags}")), example.unwrap().0).unwrap()
+}
+
+fn object<'a>(manifest: &'a str, kind: &str, name: &str) -> &'a str {
+    let head = format!("kind: {kind}\nmetadata:\n  name: {name}\n");
+    manifest.split("\n---").find(|object| object.contains(&head)).expect(&head)
+}
+
+#[test]
+fn the_production_example_is_found_by_the_prometheus_that_the_cluster_has() {
+    let labelled = |manifest: &str, label: &str| {
+        [("PodMonitor", "w-metrics"), ("PrometheusRule", "w-alerts")]
+            .map(|(kind, name)| object(manifest, kind, name).contains(&format!("\n    {label}\n")))
+    };
+    assert_eq!(
+        labelled(&render_production("k8s/chart", ""), "release: kube-prometheus-stack"),
+        [true; 2]
+    );
+
+    // Helm asks the server about every kind that it renders, so the others are left out.
+    let chart = tempfile::tempdir().unwrap();
+    for file in [
+        "Chart.yaml",
+        "values.yaml",
+        "alerts/rules.yaml",
+        "templates/_names.tpl",
+        "templates/monitoring.yaml",
+    ] {
+        let copy = chart.path().join(file);
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::copy(path("k8s/chart").join(file), copy).unwrap();
+    }
+    let flags = format!(
+        "--dry-run=server --disable-openapi-validation --kubeconfig /dev/null \
+         --kube-apiserver http://{} --set monitoring.prometheusRule.labels.team=games",
+        serve_prometheus("metrics")
+    );
+    let manifest = render_production(chart.path().to_str().unwrap(), &flags);
+    assert_eq!(labelled(&manifest, "release: metrics"), [true, false]);
+    assert_eq!(labelled(&manifest, "team: games"), [false, true]);
+}
+
+/// A stand-in for an API server that has nothing but kube-prometheus-stack, under this name.
+fn serve_prometheus(release: &str) -> SocketAddr {
+    let (group, version) = ("monitoring.coreos.com", "monitoring.coreos.com/v1");
+    let selector = json!({ "matchLabels": { "release": release } });
+    let spec = json!({ "podMonitorSelector": selector, "ruleSelector": selector });
+    let list =
+        json!({ "apiVersion": version, "kind": "PrometheusList", "items": [{ "spec": spec }] });
+    let kinds = [
+        ("prometheuses", "Prometheus"),
+        ("podmonitors", "PodMonitor"),
+        ("prometheusrules", "PrometheusRule"),
+    ];
+    let discovery = json!({
+        "gitVersion": "v1.34.0",
+        "groups": [{ "name": group, "versions": [{ "groupVersion": version, "version": "v1" }] }],
+        "resources": kinds.map(|(name, kind)| json!({ "name": name, "kind": kind, "namespaced": true })),
+    });
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    thread::spawn(move || {
+        for mut stream in server.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let head: String = lines.take_while(|line| !line.is_empty()).collect();
+            let status = if head.contains("/namespaces/") { "404 Not Found" } else { "200 OK" };
+            let body = if head.contains("/prometheuses") { &list } else { &discovery };
+            write!(stream, "HTTP/1.0 {status}\r\ncontent-type: application/json\r\n\r\n{body}")
+                .ok();
+        }
+    });
+    address
+}
+
+#[test]
+fn an_ingress_speaks_tls_to_gateways_that_do() {
+    for (flags, speaks_tls) in [("", false), ("--set gateway.tlsSecret=wss", true)] {
+        let manifest = render_production("k8s/chart", flags);
+        let [gateways, service, ingress] =
+            ["Deployment", "Service", "Ingress"].map(|kind| object(&manifest, kind, "w-gateway"));
+        assert!(gateways.contains("--trusted-proxies=10.0.0.0/8"));
+        let told = [
+            gateways.contains("--tls-cert="),
+            service.contains("appProtocol: https"),
+            ingress.contains("nginx.ingress.kubernetes.io/backend-protocol: HTTPS"),
+        ];
+        assert_eq!(told, [speaks_tls; 3]);
     }
 }
 

@@ -14,7 +14,7 @@ use std::{
     time::Duration,
 };
 
-use gamegrid_link::{now, unix_ms};
+use gamegrid_link::{now, unix_ms, web::Trust};
 use gamegrid_store::{Call, CourierStore, Error};
 use metrics::counter;
 use tokio::{
@@ -22,7 +22,6 @@ use tokio::{
     task::{JoinSet, spawn_blocking},
     time::{sleep, timeout},
 };
-use tokio_rustls::TlsConnector;
 use tokio_util::sync::CancellationToken;
 
 use self::machine::{ATTEMPT_MICROS, Action, Courier, LEASE_MICROS, Outcome};
@@ -41,15 +40,9 @@ pub(crate) async fn run(
     for result in ["ok", "error"] {
         counter!(CALLS, "result" => result).increment(0);
     }
-    let uses_tls = services.iter().any(Service::uses_tls);
-    let roots = if uses_tls { rustls_native_certs::load_native_certs().certs } else { Vec::new() };
-    if uses_tls && roots.is_empty() {
-        tracing::warn!("https:// services need trusted certificates: set SSL_CERT_FILE");
-    }
     let services: BTreeMap<_, _> = services.into_iter().map(|it| (it.name().into(), it)).collect();
     let mut courier = Courier::new(services.keys().cloned().collect());
-    let (tls, store_turn) = (service::connector(roots), Semaphore::new(1));
-    let hands = Arc::new(Hands { store, services, tls, store_turn });
+    let hands = Arc::new(Hands { store, services, store_turn: Semaphore::new(1) });
 
     let (mut work, mut actions) = (JoinSet::new(), Vec::new());
     let serve = async {
@@ -81,7 +74,6 @@ const CALLS: &str = "gamegrid_node_calls_total";
 struct Hands {
     store: Arc<dyn CourierStore>,
     services: BTreeMap<String, Service>,
-    tls: TlsConnector,
     /// Replies take turns at the world's lock anyway, and must not hold every blocking thread.
     store_turn: Semaphore,
 }
@@ -102,7 +94,8 @@ impl Hands {
             }
             Action::Post(call) => {
                 let patience = Duration::from_micros(ATTEMPT_MICROS);
-                let post = timeout(patience, self.services[&call.service].post(&self.tls, &call));
+                let post =
+                    timeout(patience, self.services[&call.service].post(&Trust::System, &call));
                 let late = || Outcome::Failed(format!("did not answer within {patience:?}"));
                 Done::Posted(call.ticket, post.await.unwrap_or_else(|_| late()))
             }

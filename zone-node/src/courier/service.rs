@@ -2,24 +2,15 @@
 //!
 //! A POST goes to the operator's address and nowhere else: no redirect is followed, no proxy is used.
 
-use std::{error::Error, str::FromStr, sync::Arc};
+use std::{str::FromStr, sync::Arc};
 
 use bytes::Bytes;
+use gamegrid_link::web::{self, Cause, Trust};
 use gamegrid_store::Call;
 use gamegrid_world::{entity::MAX_VALUE_BYTES, view::MAX_NAME_BYTES};
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper::{Request, StatusCode, Uri, client::conn::http1, header};
-use hyper_util::rt::TokioIo;
-use rustls::{
-    ClientConfig, RootCertStore,
-    pki_types::{CertificateDer, ServerName},
-};
-use tokio::{
-    io::{AsyncRead, AsyncWrite},
-    net::TcpStream,
-    task::spawn_blocking,
-};
-use tokio_rustls::TlsConnector;
+use http_body_util::LengthLimitError;
+use hyper::{Request, StatusCode, Uri, header};
+use tokio::task::spawn_blocking;
 
 use super::machine::Outcome;
 
@@ -32,13 +23,8 @@ pub struct Service {
 
 #[derive(Clone)]
 enum Backend {
-    Http(Endpoint),
+    Http(Uri),
     Local(Arc<Handler>),
-}
-
-#[derive(Clone)]
-struct Endpoint {
-    url: Uri,
 }
 
 type Handler = dyn Fn(&[u8]) -> Result<Vec<u8>, String> + Send + Sync;
@@ -51,18 +37,7 @@ impl FromStr for Service {
         if !(1..=MAX_NAME_BYTES).contains(&name.len()) || name.contains("://") {
             return Err(format!("it must be NAME=URL, with a name of 1 to {MAX_NAME_BYTES} bytes"));
         }
-        let url: Uri = url.parse().map_err(|error| format!("its URL is malformed: {error}"))?;
-        let authority = url.authority().filter(|it| !it.host().is_empty());
-        let (Some("http" | "https"), Some(authority)) = (url.scheme_str(), authority) else {
-            return Err("its URL must start with http://HOST or https://HOST".into());
-        };
-        if authority.as_str().contains('@') {
-            Err("its URL cannot hold a user or password: put a secret in the query".into())
-        } else if authority.as_str() != authority.host() && authority.port().is_none() {
-            Err("its URL has an invalid port".into())
-        } else {
-            Ok(Self { name: name.into(), backend: Backend::Http(Endpoint { url }) })
-        }
+        Ok(Self { name: name.into(), backend: Backend::Http(web::parse_url(url)?) })
     }
 }
 
@@ -79,70 +54,15 @@ impl Service {
         &self.name
     }
 
-    pub(super) fn uses_tls(&self) -> bool {
-        matches!(&self.backend, Backend::Http(endpoint) if endpoint.uses_tls())
-    }
-
-    pub(super) async fn post(&self, tls: &TlsConnector, call: &Call) -> Outcome {
+    /// The texts never hold the URL, which may hold a secret, and which the game may show.
+    pub(super) async fn post(&self, trust: &Trust, call: &Call) -> Outcome {
+        let unreachable = |error| Outcome::Failed(format!("cannot be reached: {error}"));
         match &self.backend {
-            Backend::Http(endpoint) => endpoint.post(tls, call).await,
+            Backend::Http(url) => post(url, trust, call).await.unwrap_or_else(unreachable),
             Backend::Local(handler) => run(handler.clone(), call.payload.clone()).await,
         }
     }
 }
-
-impl Endpoint {
-    fn uses_tls(&self) -> bool {
-        self.url.scheme_str() == Some("https")
-    }
-
-    /// The texts never hold the URL, which may hold a secret, and which the game may show.
-    async fn post(&self, tls: &TlsConnector, call: &Call) -> Outcome {
-        let attempt = async {
-            let host = self.url.host().unwrap_or_default().trim_matches(['[', ']']);
-            let port = self.url.port_u16().unwrap_or(if self.uses_tls() { 443 } else { 80 });
-            let stream = TcpStream::connect((host, port)).await?;
-            stream.set_nodelay(true)?;
-            if self.uses_tls() {
-                let name = ServerName::try_from(host.to_owned())?;
-                exchange(tls.connect(name, stream).await?, self.request(call)?).await
-            } else {
-                exchange(stream, self.request(call)?).await
-            }
-        };
-        attempt.await.unwrap_or_else(|error| Outcome::Failed(format!("cannot be reached: {error}")))
-    }
-
-    fn request(&self, call: &Call) -> Result<Request<Full<Bytes>>, Cause> {
-        let is_json = matches!(call.payload.trim_ascii_start().first(), Some(b'{' | b'['))
-            && serde_json::from_slice::<serde_json::Value>(&call.payload).is_ok();
-        let query = self.url.query().map(|query| format!("?{query}")).unwrap_or_default();
-        Ok(Request::post(format!("{}{query}", self.url.path()))
-            .header(header::HOST, self.url.authority().map_or("", |it| it.as_str()))
-            .header(header::USER_AGENT, concat!("gamegrid/", env!("CARGO_PKG_VERSION")))
-            .header(header::CONNECTION, "close")
-            .header(header::CONTENT_LENGTH, call.payload.len())
-            .header(
-                header::CONTENT_TYPE,
-                if is_json { "application/json" } else { "application/octet-stream" },
-            )
-            .header("idempotency-key", call.call.to_string())
-            .body(Full::new(call.payload.clone()))?)
-    }
-}
-
-#[allow(deprecated, reason = "the whole workspace uses ring")]
-pub(super) fn connector(authorities: Vec<CertificateDer<'static>>) -> TlsConnector {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(authorities);
-    let config =
-        ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-            .with_safe_default_protocol_versions()
-            .expect("ring supports the default versions");
-    Arc::new(config.with_root_certificates(roots).with_no_client_auth()).into()
-}
-
-type Cause = Box<dyn Error + Send + Sync>;
 
 const MAX_QUOTED_CHARS: usize = 200;
 
@@ -163,25 +83,17 @@ fn quote(text: &str) -> String {
     text.chars().take(MAX_QUOTED_CHARS).collect()
 }
 
-async fn exchange(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
-    request: Request<Full<Bytes>>,
-) -> Result<Outcome, Cause> {
-    let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
-    let answer = async move {
-        let (head, body) = sender.send_request(request).await?.into_parts();
-        let body = Limited::new(body, MAX_VALUE_BYTES).collect().await;
-        judge(head.status, body.map(|body| body.to_bytes()))
-    };
-    // The connection has to be driven, and its errors also reach `answer`.
-    let drive = async {
-        let _ = connection.await;
-        std::future::pending().await
-    };
-    tokio::select! {
-        outcome = answer => outcome,
-        never = drive => never,
-    }
+async fn post(url: &Uri, trust: &Trust, call: &Call) -> Result<Outcome, Cause> {
+    let is_json = matches!(call.payload.trim_ascii_start().first(), Some(b'{' | b'['))
+        && serde_json::from_slice::<serde_json::Value>(&call.payload).is_ok();
+    let kind = if is_json { "application/json" } else { "application/octet-stream" };
+    let request = Request::post(url)
+        .header(header::CONTENT_LENGTH, call.payload.len())
+        .header(header::CONTENT_TYPE, kind)
+        .header("idempotency-key", call.call.to_string())
+        .body(call.payload.clone())?;
+    let response = web::send(request, trust, MAX_VALUE_BYTES).await?;
+    judge(response.status(), response.into_body())
 }
 
 fn judge(status: StatusCode, body: Result<Bytes, Cause>) -> Result<Outcome, Cause> {

@@ -2,6 +2,7 @@
 
 use std::{fmt::Display, sync::Arc};
 
+use gamegrid_link::web::Trust;
 use gamegrid_servers::Certificates;
 use gamegrid_store::Call;
 use gamegrid_world::{Key, entity::MAX_VALUE_BYTES};
@@ -15,7 +16,7 @@ use tokio::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use super::{Outcome, Service, service::connector};
+use super::{Outcome, Service};
 
 pub(super) fn call(ticket: u64, service: &str) -> Call {
     Call {
@@ -63,12 +64,10 @@ async fn only_what_may_pass_is_worth_another_attempt() {
 }
 
 #[tokio::test]
-#[allow(deprecated, reason = "the whole workspace uses ring")]
 async fn https_reaches_only_a_server_with_a_trusted_certificate() {
     let (ours, other) = (Certificates::generate(), Certificates::generate());
     let chain = vec![CertificateDer::from_pem_file(ours.certificate()).unwrap()];
-    let config =
-        ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let config = ServerConfig::builder_with_provider(gamegrid_link::crypto());
     let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let config = config.with_single_cert(chain, PrivateKeyDer::from_pem_file(ours.key()).unwrap());
     let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
@@ -80,8 +79,9 @@ async fn https_reaches_only_a_server_with_a_trusted_certificate() {
             }
         }
     });
-    let trusting =
-        |it: &Certificates| connector(vec![CertificateDer::from_pem_file(it.authority()).unwrap()]);
+    let trusting = |it: &Certificates| {
+        Trust::Only(vec![CertificateDer::from_pem_file(it.authority()).unwrap()])
+    };
     let call = call(1, "shop");
     assert_eq!(service.post(&trusting(&ours), &call).await, Outcome::Answered(b"sold".into()));
     let outcome = service.post(&trusting(&other), &call).await;
@@ -100,7 +100,7 @@ async fn a_local_service_answers_or_refuses_within_the_same_limits() {
     ];
     for (handler, outcome) in cases {
         let service = Service::local("shop", handler);
-        assert_eq!(service.post(&connector(Vec::new()), &call(9, "shop")).await, outcome);
+        assert_eq!(service.post(&Trust::Only(Vec::new()), &call(9, "shop")).await, outcome);
     }
 }
 
@@ -136,7 +136,7 @@ async fn listen(scheme: &str) -> (TcpListener, Service) {
 async fn attempt(response: String) -> (String, Outcome) {
     let (listener, service) = listen("http").await;
     let server = async { answer(listener.accept().await.unwrap().0, response).await };
-    let (tls, call) = (connector(Vec::new()), call(9, "shop"));
+    let (tls, call) = (Trust::Only(Vec::new()), call(9, "shop"));
     tokio::join!(server, service.post(&tls, &call))
 }
 

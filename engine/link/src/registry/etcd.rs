@@ -17,7 +17,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio_util::sync::CancellationToken;
 use tonic::transport::Endpoint;
 
-use crate::{ConfigError, Tls, stream::causes};
+use crate::{Certificates, ConfigError, stream::causes};
 
 /// Where etcd is, and how to log in to it.
 #[derive(Clone, Default)]
@@ -29,7 +29,7 @@ pub struct EtcdConfig {
     /// A user and its password.
     pub login: Option<(String, SecretString)>,
     /// Needed for `https://`.
-    pub tls: Option<Tls>,
+    pub tls: Option<Certificates>,
 }
 
 pub(super) struct Etcd {

@@ -1,7 +1,7 @@
 use std::{fs, time::Duration};
 
 use etcd_client::{Client, GetOptions};
-use gamegrid_link::{EtcdConfig, HubEvent, Registry, Tls};
+use gamegrid_link::{CertificateFiles, EtcdConfig, HubEvent, Registry};
 use gamegrid_servers::{Certificates, Etcd, free_port};
 use tokio::{task::block_in_place, time::sleep};
 
@@ -102,7 +102,9 @@ async fn an_election_works_over_tls_with_a_password() {
 
     assert!(Registry::etcd(config(&etcd)).is_err(), "https needs an authority");
     let login = Some(("root".into(), "password".into()));
-    let tls = Some(Tls { authority, ..Tls::default() });
+    let authority = Some(certificates.authority());
+    let files = CertificateFiles { purpose: "etcd", authority, identity: None };
+    let tls = Some(gamegrid_link::Certificates::watch(files).unwrap());
     let registry = Registry::etcd(EtcdConfig { login, tls, ..config(&etcd) }).unwrap();
     soon(registry.campaign("first:1")).await.resign().await;
 }

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io::{self, ErrorKind},
+    io::{self, ErrorKind, Read},
     path::{Path, PathBuf},
     sync::OnceLock,
     time::UNIX_EPOCH,
@@ -31,6 +31,7 @@ impl Folder {
             return Err(Error::refused(cause, "name the folder of a world, or a new folder"));
         }
         if mode != Mode::ReadOnly {
+            folder.check_is_local(mode)?;
             fs::create_dir_all(path).map_err(|error| folder.unwritable(error))?;
             folder.lock = Some(folder.lock(mode)?);
             if folder.is_write_protected() {
@@ -71,6 +72,18 @@ impl Folder {
         }
     }
 
+    /// Whether a copy by `VACUUM INTO`, which keeps no log, was put beside the log of a crashed world.
+    /// SQLite would apply that log to it.
+    pub fn has_foreign_log(&self) -> Result<bool> {
+        if !fs::metadata(self.file("-wal")).is_ok_and(|log| log.len() > 0) {
+            return Ok(false);
+        }
+        let mut header = [0; WRITE_VERSION_AT + 1];
+        let read = File::open(self.file("")).and_then(|mut file| file.read_exact(&mut header));
+        read.map_err(|error| self.unreadable(error))?;
+        Ok(header.starts_with(b"SQLite") && header[WRITE_VERSION_AT] == 1)
+    }
+
     pub fn is_write_protected(&self) -> bool {
         let protected = |path| fs::metadata(path).is_ok_and(|each| each.permissions().readonly());
         [self.path.clone(), self.file(""), self.file("-wal")].into_iter().any(protected)
@@ -105,6 +118,21 @@ impl Folder {
         Error::Damaged(format!("the world in {} is damaged: {cause}", self.name()))
     }
 
+    /// SQLite's processes meet in shared memory, which machines do not share.
+    fn check_is_local(&self, mode: Mode) -> Result<()> {
+        let mounts = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
+        let absolute = std::path::absolute(&self.path).unwrap_or_default();
+        let path = absolute.ancestors().find_map(|it| it.canonicalize().ok()).unwrap_or_default();
+        let Some(kind) = network_file_system(&mounts, &path) else { return Ok(()) };
+        let cause = format!("the folder {} is on a network file system ({kind})", self.name());
+        if mode == Mode::Shared {
+            let help = "give the roles PostgreSQL, or run all on one machine with a local folder";
+            return Err(Error::refused(cause + ", where roles would damage the world", help));
+        }
+        tracing::warn!("{cause}: let no other machine open it, not even to verify it");
+        Ok(())
+    }
+
     fn lock(&self, mode: Mode) -> Result<File> {
         // Where the folder itself can be locked, a refused start leaves no file behind.
         let file =
@@ -126,6 +154,63 @@ impl Drop for Folder {
     fn drop(&mut self) {
         if let Some(lock) = &self.lock {
             lock.unlock().ok();
+        }
+    }
+}
+
+/// In the header of a database: 1 with a rollback journal, and 2 with a write-ahead log.
+const WRITE_VERSION_AT: usize = 18;
+const NETWORK_FILE_SYSTEMS: [&str; 19] = [
+    "afs",
+    "beegfs",
+    "blobfuse2",
+    "ceph",
+    "ceph-fuse",
+    "cifs",
+    "gcsfuse",
+    "gfs2",
+    "glusterfs",
+    "gpfs",
+    "juicefs",
+    "lustre",
+    "nfs",
+    "nfs4",
+    "ocfs2",
+    "rclone",
+    "s3fs",
+    "smb3",
+    "sshfs",
+];
+
+/// The kind of the file system that holds `path`, if other machines can mount it too.
+fn network_file_system<'a>(mounts: &'a str, path: &Path) -> Option<&'a str> {
+    let holders = mounts.lines().filter_map(|line| {
+        let mut fields = line.split(' ').skip(1);
+        let (place, kind) = (fields.next()?.replace("\\040", " "), fields.next()?);
+        path.starts_with(&place).then_some((place.len(), kind.trim_start_matches("fuse.")))
+    });
+    let (_, kind) = holders.max_by_key(|(depth, _)| *depth)?;
+    NETWORK_FILE_SYSTEMS.contains(&kind).then_some(kind)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_is_on_the_network_if_its_innermost_mount_is() {
+        let mounts = "/dev/vda / ext4 rw 0 0\n\
+                      systemd-1 /mnt/our\\040share autofs rw 0 0\n\
+                      files:/ /mnt/our\\040share nfs4 rw 0 0\n\
+                      tmpfs /mnt/our\\040share/local tmpfs rw 0 0\n\
+                      me@files: /home/me/far fuse.sshfs rw 0 0\n";
+        for (path, kind) in [
+            ("/mnt/our share/world", Some("nfs4")),
+            ("/mnt/our share/local/world", None),
+            ("/home/me/far", Some("sshfs")),
+            ("/home/me/farm", None),
+        ] {
+            assert_eq!(network_file_system(mounts, Path::new(path)), kind, "{path}");
         }
     }
 }

@@ -145,6 +145,15 @@ fn inspect(folder: &Folder, size_bytes: u64, mode: Mode) -> Result<()> {
     if size_bytes == 0 || !size_bytes.is_multiple_of(PAGE_BYTES) {
         return Err(folder.damaged("world.db is cut short, or is not a database"));
     }
+    if folder.has_foreign_log()? {
+        return Err(Error::refused(
+            format!(
+                "world.db in {} is a backup, and world.db-wal is another world's",
+                folder.name()
+            ),
+            "restore the backup into a new folder",
+        ));
+    }
     let options = match (folder.file("-wal").exists(), folder.file("-shm").exists()) {
         (false, _) => "immutable=1",
         (true, true) => "readonly_shm=1",
@@ -234,18 +243,13 @@ fn read_only(folder: &Folder, options: &str) -> rusqlite::Result<Connection> {
 
 fn classify(folder: &Folder, error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
-        Some(
-            ErrorCode::DatabaseBusy
-            | ErrorCode::DatabaseLocked
-            | ErrorCode::DiskFull
-            | ErrorCode::SystemIoFailure
-            | ErrorCode::FileLockingProtocolFailed
-            | ErrorCode::CannotOpen
-            | ErrorCode::OutOfMemory,
-        ) => Error::Unavailable(format!("{}: {error}", folder.name())),
+        // The last two are a table that is missing, and a value of another type than was written.
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) | None => {
+            folder.damaged(error)
+        }
         Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => folder.unwritable(error),
         Some(ErrorCode::TooBig) => Error::Invalid(format!("a record is too large: {error}")),
-        _ => folder.damaged(error),
+        _ => Error::Unavailable(format!("{}: {error}", folder.name())),
     }
 }
 

@@ -7,7 +7,7 @@ use gamegrid_contract::{
     epoch::WorldId,
     layout::ZoneId,
 };
-use gamegrid_servers::Postgres;
+use gamegrid_servers::{PgBouncer, Postgres};
 use gamegrid_store::{
     Command, Error, MAX_ANNOUNCEMENTS, MAX_RECEIPTS, MemoryStore, Mode, OperatorStore, Outcome,
     RequestId, Store, open,
@@ -44,6 +44,19 @@ fn assert_waits_for_an_epoch(
     assert_eq!(store.append(&append, NOW), Err(Error::Fenced));
     assert_eq!(store.restore(ZoneId(1), above + 1).unwrap().sealed, 3);
     assert_eq!(store.lead().unwrap(), above + 2);
+}
+
+#[test]
+fn a_restart_is_noticed_through_a_pooler_that_keeps_the_connections_open() {
+    let mut server = Postgres::start();
+    let pooler = PgBouncer::start(&server, "transaction");
+    let store = open(&pooler.url(), Mode::Shared).unwrap();
+    assert_waits_for_an_epoch(&*store, || {
+        server.restart();
+        // So that the pooler has sessions again before the store's next call, which then succeeds.
+        patiently(|| open(&pooler.url(), Mode::ReadOnly)).unwrap();
+        store.clone()
+    });
 }
 
 #[test]

@@ -127,6 +127,15 @@ fn a_damaged_database_with_a_log_is_refused_untouched() {
 }
 
 #[test]
+fn a_backup_that_is_put_beside_the_log_of_a_crash_is_refused_untouched() {
+    let ((_saved, file), crashed) = (saved(), killed());
+    let backup = file.with_file_name("backup.db");
+    rusqlite::Connection::open(file).unwrap().execute("VACUUM INTO ?1", [name(&backup)]).unwrap();
+    fs::copy(backup, crashed.path().join("world.db")).unwrap();
+    assert_refused(crashed.path(), &[Mode::Exclusive, Mode::ReadOnly], "is a backup");
+}
+
+#[test]
 fn a_newer_format_is_refused_untouched() {
     let (folder, file) = saved();
     edit(&file, |bytes| bytes[60..64].copy_from_slice(&3u32.to_be_bytes()));

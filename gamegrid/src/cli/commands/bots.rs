@@ -6,7 +6,7 @@ use crate::{
     cli::{
         failure::Failure,
         flags,
-        process::{print, print_json, stop_signal},
+        process::{Hangup, print, print_json, stop_signal},
         secrets::TOKEN_SECRET,
     },
 };
@@ -17,7 +17,7 @@ pub(crate) async fn run(run_bots: RunBots, flags: flags::Bots) -> Result<(), Fai
     options.pattern = flags.pattern;
     options.token_secret = TOKEN_SECRET.find().map(|secret| secret.expose_secret().into());
     options.token_audience = flags.token_audience;
-    let report = run_bots(options, stop_signal()?).await.map_err(|error| {
+    let report = run_bots(options, stop_signal(Hangup::Stop)?).await.map_err(|error| {
         Failure::or_help(
             format!("no bot got in: {error}"),
             "give --url the ws:// address of `dev` or a gateway, and set GAMEGRID_TOKEN_SECRET \

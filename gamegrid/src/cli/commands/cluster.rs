@@ -10,8 +10,8 @@ use std::{
 
 use axum::Router;
 use gamegrid_coordinator::NodeNotice;
-use gamegrid_gateway::TokenKeys;
-use gamegrid_link::{MemberConfig, Refusal, Registry, Security};
+use gamegrid_gateway::{KeySource, TokenKeys};
+use gamegrid_link::{Certificates, MemberConfig, Refusal, Registry, Security};
 use gamegrid_store::{Mode, Store};
 use gamegrid_world::Game;
 use secrecy::{ExposeSecret, SecretString};
@@ -22,24 +22,27 @@ use super::roles;
 use crate::{
     App,
     cli::{
+        advertise::advertised,
         content,
         failure::Failure,
         flags,
         kubernetes::autoscaler,
         monitor::Monitor,
-        network::{advertised, listen},
-        process::{cores, stop_signal},
+        network::listen,
+        process::{Hangup, cores, stop_signal},
         restart,
-        secrets::{ADMIN_TOKEN, CLUSTER_SECRET, TOKEN_SECRET, read_identity, read_pem, read_tls},
+        secrets::{ADMIN_TOKEN, CLUSTER_SECRET, TOKEN_SECRET, watch_certificates},
         upgrade,
     },
 };
 
 pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<(), Failure> {
     let role = Role::prepare(&flags.cluster, ("--listen", &flags.listen), &flags.admin).await?;
-    let admin_token = Some(ADMIN_TOKEN.require()?);
+    let Some(role) = role else { return Ok(()) };
+    let admin_token = Some(ADMIN_TOKEN.require_strong()?);
     let assets = content::read(&flags.content)?;
     let autoscaler = autoscaler(&flags).await?;
+    role.monitor.require(autoscaler.as_ref().map(|it| &it.certificates));
     let Some(store) = role.wait_for_store(&flags.cluster.store, flags.handover).await? else {
         return Ok(());
     };
@@ -64,8 +67,7 @@ pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<()
         stop: role.stop,
     });
     if let Some(autoscaler) = autoscaler {
-        let help = "check --autoscaler-cert and --autoscaler-key, and that the pod mounts its \
-                    service account's token";
+        let help = "check that the pod mounts its service account's token";
         coordinator.serve_autoscaler(autoscaler).map_err(|cause| Failure::new(cause, help))?;
     }
     let asked = coordinator.clone();
@@ -75,6 +77,7 @@ pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<()
 
 pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Failure> {
     let role = Role::prepare(&flags.cluster, ("--listen", &flags.listen), &flags.admin).await?;
+    let Some(role) = role else { return Ok(()) };
     let assets = content::read(&flags.content)?;
     let Some(store) = role.wait_for_store(&flags.cluster.store, flags.handover).await? else {
         return Ok(());
@@ -126,11 +129,10 @@ pub(crate) async fn gateway<G: Game>(app: &App<G>, flags: flags::Gateway) -> Res
     // The fixed port first, so that no free one can happen to be it.
     let clients = listen("--listen", &flags.listen).await?;
     let role = Role::prepare(&flags.cluster, ("--link", &link), &flags.admin).await?;
+    let Some(role) = role else { return Ok(()) };
     let token_keys = token_keys(&flags)?;
-    let tls = read_identity("tls", &flags.tls_cert, &flags.tls_key)?
-        .map(|(certificate, key)| gamegrid_gateway::Tls::from_pem(&certificate, &key))
-        .transpose()
-        .map_err(|error| Failure::new(error, "check --tls-cert and --tls-key"))?;
+    let tls = watch_certificates("clients", "tls", (&flags.tls_cert, &flags.tls_key), None)?;
+    role.monitor.require(tls.as_ref());
     let scheme = if tls.is_some() { "wss" } else { "ws" };
     tracing::info!("clients connect to {scheme}://{}", clients.local_addr()?);
     let Some(store) = role.wait_for_store(&flags.cluster.store, true).await? else { return Ok(()) };
@@ -173,24 +175,31 @@ struct Role {
 }
 
 impl Role {
-    /// `link` is the flag and the address at which other roles connect.
+    /// `link` is the flag and the address at which other roles connect. `None` if the process is
+    /// told to stop first.
     async fn prepare(
         flags: &flags::Cluster,
         link: (&str, &str),
         admin: &str,
-    ) -> Result<Self, Failure> {
-        let stop = stop_signal()?;
-        let (registry, security) = (registry(flags)?, security(flags)?);
+    ) -> Result<Option<Self>, Failure> {
+        let stop = stop_signal(Hangup::Reload)?;
+        let etcd_files = (&flags.etcd_cert, &flags.etcd_key);
+        let etcd_tls = watch_certificates("etcd", "etcd", etcd_files, Some(&flags.etcd_ca))?;
+        let (registry, security) = (registry(flags, etcd_tls.clone())?, security(flags)?);
         let admin = listen("--admin", admin).await?;
         let listener = listen(link.0, link.1).await?;
-        let advertise =
-            advertised(listener.local_addr()?, flags.advertise.as_deref(), &flags.etcd).await?;
+        let (admin_address, monitor) = (admin.local_addr()?, Monitor::serve(admin)?);
+        monitor.require(etcd_tls.as_ref());
+        monitor.require(security.certificates());
+        let advertise = advertised(listener.local_addr()?, flags.advertise.as_deref(), &flags.etcd);
+        let Some(advertise) = stop.run_until_cancelled(advertise).await.transpose()? else {
+            return Ok(None);
+        };
         tracing::info!(
-            "other roles connect to {advertise}, and operators to http://{}",
-            admin.local_addr()?
+            "other roles connect to {advertise}, and operators to http://{admin_address}"
         );
-        let (admin_port, monitor) = (admin.local_addr()?.port(), Monitor::serve(admin)?);
-        Ok(Self { registry, security, listener, advertise, admin_port, monitor, stop })
+        let admin_port = admin_address.port();
+        Ok(Some(Self { registry, security, listener, advertise, admin_port, monitor, stop }))
     }
 
     /// `None` if the process is told to stop first. With `awaits_stop` it also waits while an
@@ -229,26 +238,35 @@ impl Role {
 }
 
 fn security(flags: &flags::Cluster) -> Result<Security, Failure> {
-    let security = Security::new(CLUSTER_SECRET.require()?.expose_secret());
-    let identity = read_identity("link", &flags.link_cert, &flags.link_key)?;
-    let Some(mut tls) = read_tls("link", &flags.link_ca, identity)? else { return Ok(security) };
-    tls.server_name.clone_from(&flags.link_server_name);
-    security.with_tls(tls).map_err(|error| {
+    let security = Security::new(CLUSTER_SECRET.require_strong()?.expose_secret());
+    let files = (&flags.link_cert, &flags.link_key);
+    let Some(tls) = watch_certificates("link", "link", files, Some(&flags.link_ca))? else {
+        return Ok(security);
+    };
+    security.with_tls(tls, flags.link_server_name.clone()).map_err(|error| {
         let help = "check --link-ca, --link-cert and --link-key";
         Failure::new(format!("cannot set up TLS between roles: {error}"), help)
     })
 }
 
 fn token_keys(flags: &flags::Gateway) -> Result<TokenKeys, Failure> {
-    if !flags.allow_guests && flags.token_public_key.is_empty() {
+    if !flags.allow_guests && flags.token_public_key.is_empty() && flags.token_issuer.is_empty() {
         TOKEN_SECRET.require()?;
     }
     let mut keys = roles::token_keys()?;
     for path in &flags.token_public_key {
-        keys.add_public_key(&read_pem("--token-public-key", path)?).map_err(|error| {
-            let help = "`openssl pkey -pubout` prints the public half of a private key";
-            Failure::new(format!("{}: {error}", path.display()), help)
-        })?;
+        keys.add_file(path)?;
+    }
+    for issuer in &flags.token_issuer {
+        if let Some(KeySource::Url(url) | KeySource::Discovery(url)) = &issuer.keys
+            && url.scheme_str() == Some("http")
+        {
+            tracing::warn!(
+                "whoever is on the way to the keys of {} can forge its tokens: use https://",
+                issuer.name
+            );
+        }
+        keys.add_issuer(issuer.clone())?;
     }
     if let Some(audience) = &flags.token_audience {
         keys.require_audience(audience);
@@ -257,13 +275,11 @@ fn token_keys(flags: &flags::Gateway) -> Result<TokenKeys, Failure> {
 }
 
 #[cfg(feature = "etcd")]
-fn registry(flags: &flags::Cluster) -> Result<Registry, Failure> {
+fn registry(flags: &flags::Cluster, tls: Option<Certificates>) -> Result<Registry, Failure> {
     let login = match &flags.etcd_user {
         Some(user) => Some((user.clone(), crate::cli::secrets::ETCD_PASSWORD.require()?)),
         None => None,
     };
-    let identity = read_identity("etcd", &flags.etcd_cert, &flags.etcd_key)?;
-    let tls = read_tls("etcd", &flags.etcd_ca, identity)?;
     let (urls, prefix) = (flags.etcd.clone(), flags.etcd_prefix.clone());
     Registry::etcd(gamegrid_link::EtcdConfig { urls, prefix, login, tls }).map_err(|error| {
         Failure::usage(error, "give --etcd http://HOST:PORT, or https://HOST:PORT with --etcd-ca")
@@ -271,7 +287,7 @@ fn registry(flags: &flags::Cluster) -> Result<Registry, Failure> {
 }
 
 #[cfg(not(feature = "etcd"))]
-fn registry(_: &flags::Cluster) -> Result<Registry, Failure> {
+fn registry(_: &flags::Cluster, _: Option<Certificates>) -> Result<Registry, Failure> {
     let program = std::env::current_exe().unwrap_or_default();
     let name = program.file_stem().unwrap_or_default().to_string_lossy();
     Err(Failure::new(

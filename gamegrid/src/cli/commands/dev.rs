@@ -31,7 +31,7 @@ use crate::{
         flags,
         monitor::Monitor,
         network::{listen, local_address},
-        process::{print, stop_signal},
+        process::{Hangup, print, stop_signal},
         restart,
         secrets::ADMIN_TOKEN,
         upgrade,
@@ -40,7 +40,7 @@ use crate::{
 
 pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), Failure> {
     // All that can be wrong comes before the data folder is touched.
-    let stop = stop_signal()?;
+    let stop = stop_signal(Hangup::Stop)?;
     let assets = content::read(&flags.content)?;
     let token_keys = roles::token_keys()?;
     // After a restart it keeps the ports that were picked for it.
@@ -64,7 +64,8 @@ pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), 
         store,
         registry,
         security,
-        end: CancellationToken::new(),
+        end_coordinator: CancellationToken::new(),
+        end_nodes: CancellationToken::new(),
     };
     let game_url = (!app.page.is_empty()).then(|| format!("http://{play_address}"));
     let coordinator = wiring.coordinator(&flags, admin_token, game_url.clone()).await?;
@@ -101,7 +102,10 @@ pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), 
         let _ = world.unless_failed(timeout(LOGOUT_PATIENCE, bots)).await?;
     }
     world.save(wiring.store.clone()).await?;
-    wiring.end.cancel();
+    // The coordinator goes first, or it would take the nodes for lost.
+    wiring.end_coordinator.cancel();
+    world.coordinator.finished().await?;
+    wiring.end_nodes.cancel();
     world.join().await?;
     finding.map_or(Ok(()), |finding| Err(Failure::or_help(finding, "see docs/determinism.md")))
 }
@@ -119,8 +123,8 @@ struct Wiring<G: Game> {
     registry: Registry,
     security: Security,
     on_nondeterminism: mpsc::Sender<String>,
-    /// Ends the coordinator and the nodes.
-    end: CancellationToken,
+    end_coordinator: CancellationToken,
+    end_nodes: CancellationToken,
 }
 
 /// The running roles.
@@ -174,7 +178,7 @@ impl<G: Game> Wiring<G> {
                 self.game.model.clone(),
                 self.store.clone(),
             )),
-            stop: self.end.clone(),
+            stop: self.end_coordinator.clone(),
         }))
     }
 
@@ -201,7 +205,7 @@ impl<G: Game> Wiring<G> {
             ready: Arc::default(),
             drain: CancellationToken::new(),
             drain_timeout: Duration::ZERO,
-            stop: self.end.clone(),
+            stop: self.end_nodes.clone(),
         })
     }
 
@@ -257,7 +261,7 @@ impl World {
         while let Some(ended) = self.nodes.join_next().await {
             ended??;
         }
-        Ok(self.coordinator.finished().await?)
+        Ok(())
     }
 
     /// Waits for `work`, or for a role to end before its time.

@@ -82,6 +82,7 @@ pub(super) fn furnish<G: gamegrid_world::Game>(
         gateway.allowed_origins = limits.allowed_origins;
     }
     gateway.max_connections_per_address = limits.max_connections_per_address.map(|n| n as usize);
+    gateway.trusted_proxies = limits.trusted_proxies;
     let settings = &mut gateway.settings;
     settings.max_connections = limits.max_connections as usize;
     settings.logins_per_second = limits.logins_per_second;

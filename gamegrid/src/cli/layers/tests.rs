@@ -135,6 +135,8 @@ fn a_value_that_would_be_misread_is_refused_by_name() {
         ("game dev", "allowed-origins = 'https://example.com/play'", "`allowed-origins`"),
         ("game dev", "allowed-origins = 'wss://example.com'", "`allowed-origins`"),
         ("game dev --service a=http://a,b=localhost:80", "", "--service"),
+        ("game dev --trusted-proxies 10.0.0.0/33", "", "--trusted-proxies"),
+        ("game gateway", "token-issuer = 'https://id.example.com'", "needs a prefix"),
         ("game dev --allowed-origins=", "", "--allowed-origins"),
         ("game gateway --redirect-url example.com", "", "--redirect-url"),
         ("game dev", "split-at = 1\nsplit_at = 2", "both `split-at` and `split_at`"),

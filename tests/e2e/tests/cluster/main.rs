@@ -4,6 +4,7 @@ mod access;
 mod capacity;
 mod faults;
 mod operations;
+mod renewals;
 mod stores;
 
 use gamegrid_cluster::Program;

@@ -1,11 +1,12 @@
-use std::{process::Command, thread, time::Duration};
+use std::{thread, time::Duration};
 
 use gamegrid::client::PauseReason;
 use gamegrid_cluster::{
-    Process, Signal,
+    Signal,
     faults::{Stage, list},
-    http_get, number,
+    http_get, number, recipe,
 };
+use gamegrid_servers::Postgres;
 
 const BOTS: u32 = 12;
 const SPLIT: &str = "--split-at 4";
@@ -87,19 +88,27 @@ fn a_dump_of_a_running_world_restores_verifies_and_runs() {
     let mut stage = Stage::start(&crate::trial(), SPLIT, 2);
     let audience = stage.admit(BOTS);
     let before = stage.wait_until_spread();
-    let (url, dump) = (stage.cluster.postgres.url(), stage.folder.path().join("world.dump"));
-    let run = |command: &mut Command| Process::start(command).wait().success();
-    run(Command::new("pg_dump").args(["--format=custom", &url, "--file"]).arg(&dump));
+    let postgres = &stage.cluster.postgres;
+    let operator = stage
+        .cluster
+        .program
+        .clone()
+        .with("PGPORT", &postgres.port().to_string())
+        .with("PGPASSWORD", Postgres::PASSWORD);
+    let (url, folder) = (postgres.url(), stage.folder.path().to_owned());
+    let run = |words| {
+        let script = recipe("operations.md", words).replace("/world", "/postgres");
+        let script = script.replace("@db/", "@127.0.0.1/").replace("=db ", "=127.0.0.1 ");
+        operator.run_script(&script, &folder).success()
+    };
+    run("pg_dump");
     let after = number(&stage.status(), "/tick");
     stage.finish(audience);
     (stage.coordinators, stage.nodes, stage.gateways) = Default::default();
 
-    stage.cluster.postgres.sql("CREATE DATABASE restored");
+    run("pg_restore");
     let url = format!("{}/restored", url.rsplit_once('/').unwrap().0);
-    let flags = ["--no-owner", "--single-transaction", "--dbname", &url];
-    run(Command::new("pg_restore").args(flags).arg(&dump));
     stage.cluster.program = stage.cluster.program.clone().with("GAMEGRID_STORE", &url);
-    stage.verify();
     let resumed_from = number(&stage.fill(SPLIT, 1), "/resumed_from");
     assert!((number(&before, "/gvt")..=after).contains(&resumed_from), "{resumed_from}");
     stage.status_when("the dump's players", |status| number(status, "/entities") >= BOTS.into());

@@ -1,9 +1,11 @@
+mod backups;
 mod clients;
 mod cluster;
 mod dev;
 mod handover;
 mod mistakes;
 mod monitoring;
+mod proxies;
 
 use std::{collections::BTreeMap, fs, path::PathBuf};
 

@@ -50,6 +50,10 @@ fn a_role_does_not_start_without_its_secrets() {
     let arena = arena().with("GAMEGRID_CLUSTER_SECRET", "secret");
     arena.run(&format!("coordinator {flags}")).failure("GAMEGRID_ADMIN_TOKEN");
     arena.run(&format!("gateway {flags}")).failure("GAMEGRID_TOKEN_SECRET");
+    let weak = arena.with("GAMEGRID_TOKEN_SECRET", "x");
+    for line in [format!("gateway {flags}"), Dev::line(&data, ""), "token ada".into()] {
+        weak.run(&line).failure("fewer than 32 bytes");
+    }
     assert!(!Path::new(&data).exists());
 }
 

@@ -6,6 +6,7 @@
 mod cluster;
 mod dev;
 pub mod faults;
+mod manual;
 mod process;
 mod program;
 
@@ -22,6 +23,7 @@ use std::{
 pub use cluster::{Cluster, Role};
 pub use dev::Dev;
 pub use gamegrid_servers::free_port;
+pub use manual::recipe;
 pub use process::{Ended, Process};
 pub use program::Program;
 pub use rustix::process::Signal;

@@ -12,17 +12,26 @@ impl Certificates {
         let folder = TempDir::new().expect("a temporary folder can be made");
         let extensions = "subjectAltName=IP:127.0.0.1\nextendedKeyUsage=serverAuth,clientAuth\n";
         fs::write(folder.path().join("extensions"), extensions).expect("the folder is writable");
-        let request = "req -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes";
-        for arguments in [
-            format!("{request} -x509 -days 2 -subj /CN=authority -keyout ca.key -out ca.pem"),
-            format!("{request} -subj /CN=server -keyout server.key -out server.csr"),
-            "x509 -req -days 2 -in server.csr -CA ca.pem -CAkey ca.key -CAcreateserial \
+        let certificates = Self(folder);
+        certificates.replace_authority();
+        certificates
+    }
+
+    /// Writes a new authority and a new certificate over the old ones.
+    pub fn replace_authority(&self) {
+        self.openssl(&format!(
+            "{REQUEST} -x509 -days 30 -subj /CN=authority -keyout ca.key -out ca.pem"
+        ));
+        self.renew(2);
+    }
+
+    /// Writes a new key and certificate over the old ones. With 0 days it expires within a second.
+    pub fn renew(&self, days: u32) {
+        self.openssl(&format!("{REQUEST} -subj /CN=server -keyout server.key -out server.csr"));
+        self.openssl(&format!(
+            "x509 -req -days {days} -in server.csr -CA ca.pem -CAkey ca.key -CAcreateserial \
              -extfile extensions -out server.pem"
-                .to_owned(),
-        ] {
-            run(Command::new("openssl").args(arguments.split(' ')).current_dir(&folder), "openssl");
-        }
-        Self(folder)
+        ));
     }
 
     pub fn authority(&self) -> PathBuf {
@@ -36,4 +45,10 @@ impl Certificates {
     pub fn key(&self) -> PathBuf {
         self.0.path().join("server.key")
     }
+
+    fn openssl(&self, arguments: &str) {
+        run(Command::new("openssl").args(arguments.split(' ')).current_dir(&self.0), "openssl");
+    }
 }
+
+const REQUEST: &str = "req -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes";

@@ -1,4 +1,4 @@
-//! Real PostgreSQL and etcd servers on loopback, each in a temporary folder, for tests.
+//! Real databases, poolers and web servers on loopback, each in a temporary folder, for tests.
 //!
 //! A server ends when its value is dropped. Every function panics on failure, and a missing
 //! program's panic has the line that installs it.
@@ -6,11 +6,15 @@
 mod certificates;
 mod etcd;
 mod patroni;
+mod pgbouncer;
 mod postgres;
 mod process;
+mod web;
 
 pub use certificates::Certificates;
 pub use etcd::Etcd;
 pub use patroni::{Patroni, Replication};
+pub use pgbouncer::PgBouncer;
 pub use postgres::Postgres;
 pub use process::free_port;
+pub use web::WebServer;

@@ -17,7 +17,7 @@ use tempfile::TempDir;
 use crate::{
     Etcd, Postgres, free_port,
     postgres::{owner, program},
-    process::{Process, children},
+    process::{Process, children, daemon},
 };
 
 pub struct Patroni {
@@ -58,7 +58,7 @@ impl Patroni {
         );
         let path = members[0].folder.path().join("haproxy.cfg");
         fs::write(&path, config).expect("the folder is writable");
-        let mut command = Command::new("haproxy");
+        let mut command = Command::new(daemon("haproxy"));
         command.args(["-db", "-f"]).arg(&path);
         let is_primary = || sql(port, "SELECT pg_is_in_recovery()").as_deref() == Some("f");
         let log = path.with_extension("log");

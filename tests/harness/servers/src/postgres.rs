@@ -43,6 +43,21 @@ impl Postgres {
         self.url_of("postgres")
     }
 
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    pub fn socket_folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// A `psql` of this user's that prints whether it has reached a standby.
+    pub fn psql(url: &str, home: &Path) -> Command {
+        let mut command = Command::new(program("psql"));
+        command.args(["-XAtqw", "-d", url, "-c", "SELECT pg_is_in_recovery()"]).env("HOME", home);
+        command
+    }
+
     /// Runs SQL, and returns the rows as lines.
     pub fn sql(&self, sql: &str) -> String {
         self.sql_in("postgres", sql)
@@ -112,7 +127,7 @@ impl Postgres {
         self.stop();
         let port = self.port.to_string();
         let mut command = self.command("postgres");
-        command.args(["-D", "data", "-h", "127.0.0.1", "-p", &port, "-k", ""]);
+        command.args(["-D", "data", "-h", "127.0.0.1", "-p", &port, "-k"]).arg(self.folder.path());
         if self.tls {
             command.args(["-c", "ssl=on"]);
         }
@@ -162,7 +177,8 @@ impl Postgres {
         command
     }
 
-    fn write(&self, name: &str, contents: &[u8]) {
+    /// Writes a file that only the server can read. Its own are in `data/`.
+    pub fn write(&self, name: &str, contents: &[u8]) {
         fs::write(self.folder.path().join(name), contents).expect("the folder is writable");
         self.hand_over(name);
     }

@@ -60,6 +60,10 @@ impl Process {
         process
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).expect("a child can be signalled");
+    }
+
     /// Signals the process, and then its children, which have process groups of their own.
     pub fn signal_all(&self, signal: Signal) {
         let pid = Pid::from_child(&self.child);
@@ -85,6 +89,11 @@ pub(crate) fn run(command: &mut Command, package: &str) -> String {
     let output = command.output().unwrap_or_else(|error| missing(command, package, error));
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8_lossy(&output.stdout).trim().to_owned()
+}
+
+/// Debian keeps these off the path of all but root.
+pub(crate) fn daemon(name: &str) -> PathBuf {
+    Some(Path::new("/usr/sbin").join(name)).filter(|path| path.exists()).unwrap_or(name.into())
 }
 
 pub(crate) fn entries(folder: &str) -> impl Iterator<Item = PathBuf> {

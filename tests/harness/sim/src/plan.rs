@@ -13,6 +13,8 @@ pub struct Plan {
     pub nodes: usize,
     pub slots: u32,
     pub gateways: usize,
+    /// Some players get their tokens from a login provider.
+    pub has_provider: bool,
     /// The threads that share each zone's steps.
     pub step_threads: usize,
     pub zone: gamegrid_timewarp::Settings,
@@ -72,6 +74,7 @@ impl Plan {
             nodes: 4,
             slots: 2,
             gateways: 2,
+            has_provider: false,
             step_threads: 1,
             zone: Default::default(),
             coordinator,
@@ -85,6 +88,7 @@ impl Plan {
         plan.nodes = random.range(2..6) as usize;
         plan.slots = random.range(1..4) as u32;
         plan.gateways = random.range(1..4) as usize;
+        plan.has_provider = plan.gateways != 1;
         plan.zone.open_ticks = random.pick(&[0, 1, 3, 3, 5]);
         plan.zone.window_ticks = plan.zone.open_ticks + random.pick(&[4, 10, 37]);
         plan.zone.checkpoint_ticks = random.pick(&[7, 20, 50, 100]);

@@ -40,6 +40,7 @@ pub const EXPECTED: &[&str] = &[
     "failed views",
     "timed posts",
     "replies",
+    "hellos that waited for a new key",
     "retried keys",
     "entities in final views",
     "entities seen from afar",

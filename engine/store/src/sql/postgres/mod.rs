@@ -1,21 +1,29 @@
 //! The store on PostgreSQL.
 
+mod backend_key;
 mod connection;
+pub(crate) mod conninfo;
+mod dial;
+mod faults;
+mod passfile;
+mod profile;
 mod settings;
 mod tls;
+mod verifier;
 
 use std::{
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, atomic::AtomicUsize},
     thread,
+    time::{Duration, Instant},
 };
 
 use gamegrid_contract::epoch::Server;
 
 use self::{
-    connection::{BEGIN_READ, BEGIN_WRITE, Connection, unavailable},
+    connection::{BEGIN_READ, BEGIN_WRITE, Connection},
     settings::Settings,
 };
-use super::{KnownFormat, Session, Sql};
+use super::{KnownFormat, Sql};
 use crate::{
     Mode,
     error::{Error, Result},
@@ -25,7 +33,7 @@ use crate::{
 
 pub(crate) struct Postgres {
     settings: Arc<Settings>,
-    read_only: bool,
+    first_host: AtomicUsize,
     format: KnownFormat,
     pool: Mutex<Pool>,
     returned: Condvar,
@@ -33,9 +41,10 @@ pub(crate) struct Postgres {
 
 impl Postgres {
     pub fn open(url: &str, mode: Mode) -> Result<Self> {
-        let (settings, read_only) = (Arc::new(Settings::parse(url)?), mode == Mode::ReadOnly);
-        let (pool, returned, format) = Default::default();
-        let store = Self { settings, read_only, format, pool, returned };
+        let variables = |name: &str| std::env::var(name).ok();
+        let settings = Arc::new(Settings::parse(url, &variables, mode == Mode::ReadOnly)?);
+        let (first_host, pool, returned, format) = Default::default();
+        let store = Self { settings, first_host, format, pool, returned };
         // On a thread of its own, so that a role may open its store from async code.
         let open = || {
             store.create_if_absent()?;
@@ -49,10 +58,10 @@ impl Postgres {
 
     fn create_if_absent(&self) -> Result<()> {
         self.with_connection(|connection| {
-            let lock = format!("{BEGIN_WRITE}; SELECT pg_advisory_xact_lock({SCHEMA_LOCK})");
-            connection.script(&lock)?;
+            connection.begin(BEGIN_WRITE)?;
+            connection.script(&format!("SELECT pg_advisory_xact_lock({SCHEMA_LOCK})"))?;
             if Sql::new(&mut *connection).query(SELECT_TABLE.into(), Vec::new())?.is_empty() {
-                if self.read_only {
+                if self.settings.read_only {
                     let cause = format!("there is no world in {}", self.settings.name);
                     let help = "name the database that the cluster's roles were given";
                     return Err(Error::refused(cause, help));
@@ -70,7 +79,7 @@ impl Postgres {
     /// Rolls back if `body` fails.
     fn with_connection<T>(&self, body: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         let (_permit, idle) = self.take_permit()?;
-        let open = || Connection::open(self.settings.clone(), self.read_only);
+        let open = || Connection::open(self.settings.clone(), &self.first_host);
         let is_new = idle.is_none();
         let mut connection = idle.map_or_else(open, Ok)?;
         let result = body(&mut connection).inspect_err(|_| connection.roll_back());
@@ -97,7 +106,11 @@ impl Postgres {
         let (mut pool, wait) = waited.unwrap_or_else(PoisonError::into_inner);
         if wait.timed_out() {
             let cause = format_args!("all {MAX_CONNECTIONS} connections are busy");
-            return Err(unavailable(&self.settings, cause));
+            return Err(self.settings.unavailable(cause));
+        }
+        if pool.expiry_recorded_at.is_none_or(|at| at.elapsed() > EXPIRY_INTERVAL) {
+            pool.expiry_recorded_at = Some(Instant::now());
+            self.settings.tls.record_expiry();
         }
         pool.in_use += 1;
         Ok((Permit(self), pool.idle.pop()))
@@ -114,13 +127,13 @@ impl Backend for Postgres {
         access: Access,
         body: impl FnOnce(&mut dyn Tx) -> Result<T>,
     ) -> Result<T> {
-        if self.read_only && access != Access::Read {
+        if self.settings.read_only && access != Access::Read {
             let cause = format!("{} is open for reading only", self.settings.name);
             return Err(Error::refused(cause, "open it in another mode"));
         }
-        self.with_connection(|mut connection| {
+        self.with_connection(|connection| {
             let begin = if access == Access::Read { BEGIN_READ } else { BEGIN_WRITE };
-            connection.execute(begin, Vec::new())?;
+            connection.begin(begin)?;
             let result =
                 body(&mut self.format.enter(&mut *connection, access, &self.settings.name)?)?;
             connection.commit().map(|()| result)
@@ -130,6 +143,8 @@ impl Backend for Postgres {
 
 /// For each process. A call that finds all busy waits, and then fails as unavailable.
 const MAX_CONNECTIONS: usize = 8;
+/// Connections outlast a renewal of the certificates' files, so those are looked at this often.
+const EXPIRY_INTERVAL: Duration = Duration::from_secs(10);
 /// "gamegrid".
 const SCHEMA_LOCK: i64 = 0x6761_6d65_6772_6964;
 /// Unlike a look-up by name, this sees a table that was made while the lock was awaited.
@@ -142,6 +157,7 @@ struct Pool {
     in_use: usize,
     /// That of the newest connection.
     server: Server,
+    expiry_recorded_at: Option<Instant>,
 }
 
 /// The right to use one connection.

@@ -10,7 +10,7 @@ mod stage;
 pub mod trial;
 mod witness;
 
-pub use stage::{Audience, Played, Stage, list, metric};
+pub use stage::{Audience, Played, Stage, list, metric, metric_at};
 use tokio::runtime::{Builder, Runtime};
 pub use witness::{Door, Seen, Witness, Witnesses, spread};
 

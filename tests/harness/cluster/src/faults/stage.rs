@@ -252,7 +252,13 @@ pub fn list<'a>(status: &'a Value, name: &str) -> &'a [Value] {
 /// The sum of a metric's series.
 #[track_caller]
 pub fn metric(role: &Role, name: &str) -> f64 {
-    let (_, page) = http_get(&role.admin, "/metrics").expect("the role serves its metrics");
+    metric_at(&role.admin, name)
+}
+
+/// The same, of the process with this `--admin` address.
+#[track_caller]
+pub fn metric_at(admin: &str, name: &str) -> f64 {
+    let (_, page) = http_get(admin, "/metrics").expect("the role serves its metrics");
     let series = page.lines().filter(|line| line.split(['{', ' ']).next() == Some(name));
     series.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum()
 }

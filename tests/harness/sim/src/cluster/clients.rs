@@ -201,9 +201,12 @@ impl<G: Game> Cluster<G> {
 
     fn new_session(&self, client: usize, habits: Habits) -> Session {
         let key = key_of(client);
-        let token = gamegrid_gateway::sign_token(TOKEN_SECRET, &key, self.unix_ms() / 1_000 + 600);
-        let mut session =
-            Session::new(Credential::Token(token.expect("the secret is long enough")));
+        let expiry = self.unix_ms() / 1_000 + 600;
+        let token = match self.plan.has_provider && client.is_multiple_of(5) {
+            true => self.providers_token(&key, expiry),
+            false => gamegrid_gateway::sign_token(TOKEN_SECRET, &key, expiry).expect("it is long"),
+        };
+        let mut session = Session::new(Credential::Token(token));
         session.set_log_in_again(habits.log_in != 0 && client.is_multiple_of(2));
         if Self::is_earlier(client) {
             session.set_schema(Schema::new(EARLIER_SCHEMA).expect("its types are plain"));

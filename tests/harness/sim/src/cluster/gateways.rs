@@ -18,7 +18,7 @@ use super::{Cluster, clients::Socket};
 pub const TOKEN_SECRET: &[u8] = b"the simulation's secret, which is long enough";
 
 pub struct Front {
-    machine: Gateway,
+    pub machine: Gateway,
     wake: Micros,
     sockets: BTreeMap<ConnectionId, Socket>,
 }
@@ -28,6 +28,10 @@ impl<G: Game> Cluster<G> {
         let id = self.boot();
         let mut settings = Settings::default();
         settings.token_keys.add_secret(TOKEN_SECRET).expect("the secret is long enough");
+        if self.plan.has_provider {
+            let issuer = super::provider::PROVIDER.parse().expect("it is well formed");
+            settings.token_keys.add_issuer(issuer).expect("it is the only one");
+        }
         let mut machine =
             Gateway::new(id, settings, std::array::from_fn(|_| self.random.draw() as u8));
         machine.set_wall_clock(self.clock(id), self.unix_ms());
@@ -72,10 +76,16 @@ impl<G: Game> Cluster<G> {
         let role = RoleReport::Gateway { clients: self.gateways[&id].machine.connections() as u32 };
         let name = format!("gateway-{}", id.0);
         self.report(Report { member: id, address: name.clone(), name, draining: false, role });
+        let now = self.clock(id);
+        if let Some(fetch) =
+            self.gateways.get_mut(&id).and_then(|it| it.machine.poll_key_fetch(now))
+        {
+            self.fetch_keys(id, fetch);
+        }
         self.on(id, self.now + HEARTBEAT_MICROS, move |cluster| cluster.gateway_heartbeat(id));
     }
 
-    fn hand_gateway(&mut self, id: MemberId, event: impl FnOnce(&mut Front, Micros)) {
+    pub(super) fn hand_gateway(&mut self, id: MemberId, event: impl FnOnce(&mut Front, Micros)) {
         let now = self.clock(id);
         event(self.gateways.get_mut(&id).expect("it is alive"), now);
         self.poll_gateway(id);

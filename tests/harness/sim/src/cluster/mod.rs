@@ -8,6 +8,7 @@ mod gateways;
 mod membership;
 mod nodes;
 mod operator;
+mod provider;
 mod runaways;
 mod services;
 mod storage;

@@ -1,0 +1,5 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|url: &str| {
+    gamegrid_store::check_url(&format!("postgres://{url}")).ok();
+});

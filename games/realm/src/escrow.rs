@@ -1,6 +1,6 @@
 //! One trade. Its escrow alone decides whether it happens, so it cannot half happen.
 
-use gamegrid::{Event, Key, Tick};
+use gamegrid::{Event, Key, Level, Tick};
 use serde::{Deserialize, Serialize};
 
 use crate::{Books, Ctx, Deed, Goods, Msg, SECOND};
@@ -60,6 +60,8 @@ impl Escrow {
                 cx.post(&terms.proposer, Msg::Settled { goods: paid, swapped: true });
                 cx.post(&terms.partner, Msg::Settled { goods: terms.give, swapped: true });
                 Books::of(Deed::Traded).file(cx);
+                let Terms { proposer, partner, give, want, .. } = terms;
+                cx.log(Level::Info, format!("{proposer} gave {partner} {give:?} for {want:?}"));
             }
             None => cx.post(payer, Msg::Settled { goods: paid, swapped: false }),
         }

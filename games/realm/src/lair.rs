@@ -3,7 +3,7 @@
 use gamegrid::Event;
 use serde::{Deserialize, Serialize};
 
-use crate::{Books, Breed, Ctx, Deed, Monster, Msg, State, wire::Chat};
+use crate::{Books, Breed, Ctx, Deed, Monster, Msg, State, values, wire::Chat};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Lair {
@@ -16,28 +16,31 @@ impl Lair {
     pub const PERIOD_MS: u64 = 30_000;
 
     pub(crate) fn step(&mut self, events: &[Event<Msg>], cx: &mut Ctx<'_>) {
-        let Some(me) = cx.key() else { return };
-        // A step has no clock, but every letter has a postmark.
         if !std::mem::replace(&mut self.wound, true) {
-            cx.post(me, Msg::Wind);
+            Self::wind(cx.unix_ms(), cx);
         }
         for event in events {
             match event {
-                Event::Mail { msg: msg @ (Msg::Wind | Msg::Toll), unix_ms, .. } => {
-                    cx.post_at(me, (unix_ms + 1).next_multiple_of(Self::PERIOD_MS), Msg::Toll);
-                    if *msg == Msg::Toll {
-                        self.rise(cx);
-                    }
+                Event::Mail { msg: Msg::Toll, unix_ms, .. } => {
+                    Self::wind(*unix_ms, cx);
+                    self.rise(cx);
                 }
                 Event::Admin { text, .. } if text == "rise" => self.rise(cx),
                 Event::Mail { msg: Msg::Slain, .. } => {
                     self.risen = false;
                     Chat::announce("The dragon is slain.", cx);
+                    values::begin_feast(cx);
                 }
                 _ => {}
             }
         }
         cx.sleep();
+    }
+
+    fn wind(now_ms: u64, cx: &mut Ctx<'_>) {
+        if let Some(me) = cx.key() {
+            cx.post_at(me, (now_ms + 1).next_multiple_of(Self::PERIOD_MS), Msg::Toll);
+        }
     }
 
     fn rise(&mut self, cx: &mut Ctx<'_>) {

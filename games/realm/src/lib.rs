@@ -3,6 +3,7 @@
 //! Blows and requests between neighbors are *sent*. [`Goods`] only ever travel by *post*, and
 //! whoever mints or burns them writes it into [`Books`], which [`audit`] adds up.
 
+mod admission;
 mod books;
 pub mod bot;
 mod dungeon;
@@ -19,10 +20,14 @@ mod monster;
 mod party;
 mod player;
 mod spawner;
+pub mod values;
 mod walker;
 pub mod wire;
 
-use gamegrid::{Assets, Declarations, EntityId, Error, Event, Game, Key, Pos, Rules, Tick, View};
+use gamegrid::{
+    Assets, Declarations, EntityId, Error, Event, Game, Key, Login, Pos, Rules, Tick, View,
+    WorldValue,
+};
 use serde::{Deserialize, Serialize};
 
 pub use books::{Audit, Books, Deed, audit};
@@ -99,9 +104,8 @@ pub enum Msg {
     Entry(Books),
     /// Posted by a monster to whoever made it.
     Slain,
-    /// Posted by a lair to itself, to learn the time.
-    Wind,
     /// Posted by a lair to itself, for when the boss is due.
+    #[serde(alias = "Wind")]
     Toll,
 
     /// Posted to an escrow, with the goods that the proposer gives.
@@ -158,6 +162,7 @@ impl Game for Realm {
         rules.max_step = horse::LEAP;
         rules.view_radius = (map::CHUNK_TILES * TILE) as u32;
         rules.position_tolerance = 4;
+        rules.connection_events = true;
         rules.boot_keys = keys::boot(&map);
         rules.reserved_key_prefixes.push(keys::PREFIX.into());
         Ok((Self { map }, rules))
@@ -165,6 +170,14 @@ impl Game for Realm {
 
     fn create(&self, key: &Key) -> Option<(Pos, State)> {
         keys::create(&self.map, key)
+    }
+
+    fn admit(&self, login: &Login<'_, Self>) -> Result<(), String> {
+        admission::admit(login)
+    }
+
+    fn check_value(&self, name: &str, value: &WorldValue) -> Result<(), Error> {
+        values::check(name, value)
     }
 
     fn step(&self, me: &mut State, events: &[Event<Msg>], cx: &mut Ctx<'_>) {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Books, Ctx, Deed, Goods, Loot, Msg, Public, Realm, SECOND, State,
     map::Map,
+    values,
     walker::Walker,
     wire::{Blow, Look},
 };
@@ -167,7 +168,9 @@ impl Monster {
     }
 
     fn die(&self, cx: &mut Ctx<'_>) {
-        let minted = self.breed.roll_loot(cx);
+        let mut minted = self.breed.roll_loot(cx);
+        minted.gold = minted.gold * values::gold_percent(cx) / 100;
+        cx.count("gold_dropped", &[("breed", &format!("{:?}", self.breed))], minted.gold);
         cx.spawn(cx.pos(), State::Loot(Loot::new(minted, cx.tick())));
         let deed = if self.breed == Breed::Dragon { Deed::BossSlain } else { Deed::MonsterSlain };
         Books { minted, ..Books::of(deed) }.file(cx);

@@ -221,7 +221,7 @@ impl Look {
 
 impl Chat {
     pub(crate) fn announce(text: &str, cx: &mut Ctx<'_>) {
-        cx.publish(CHAT.name(), CHAT.encode(&Self { name: None, text: text.into() }));
+        cx.publish_retained(CHAT.name(), CHAT.encode(&Self { name: None, text: text.into() }));
     }
 }
 

@@ -51,6 +51,11 @@ pub struct Player {
     party: Option<Membership>,
     /// When it has all its lines of chat to spend again.
     speaks_at: Tick,
+    /// How many lines were refused since it last had them all.
+    #[serde(default)]
+    excess_lines: u32,
+    #[serde(default)]
+    pub(crate) banned_until_ms: u64,
     #[serde(default)]
     said: Feed,
     #[serde(default)]
@@ -93,6 +98,8 @@ impl Player {
             order: None,
             party: None,
             speaks_at: 0,
+            excess_lines: 0,
+            banned_until_ms: 0,
             said: Feed::default(),
             unsaid: Feed::default(),
             notices: Feed::default(),
@@ -192,6 +199,7 @@ impl Player {
                 let claims: serde_json::Value = serde_json::from_str(claims).unwrap_or_default();
                 self.rename(claims["name"].as_str().unwrap_or_default());
             }
+            Event::Disconnected => self.errand = None,
             Event::Left => {
                 self.online = false;
                 self.books.note(Deed::Logout);

@@ -1,6 +1,6 @@
 //! A player's chat and party.
 
-use gamegrid::{Key, Pos, Shared, Tick};
+use gamegrid::{Key, Level, Pos, Shared, Tick};
 use serde::{Deserialize, Serialize};
 
 use super::Player;
@@ -29,6 +29,9 @@ struct Report {
 /// A player may say this many lines at once, and then one in each `CHAT_TICKS`.
 const CHAT_BURST: u64 = 6;
 const CHAT_TICKS: Tick = SECOND / 2;
+/// One who has this many lines refused without a rest is banned for `BAN_MS`.
+const FLOOD_LINES: u32 = 200;
+const BAN_MS: u64 = 300_000;
 /// The party is told when a member has come this far, but no more often than `REPORT_TICKS`.
 const REPORT_DISTANCE: u32 = 4 * TILE as u32;
 const REPORT_TICKS: Tick = 2 * SECOND;
@@ -48,7 +51,10 @@ impl Player {
     pub(super) fn say(&mut self, channel: Channel, text: &str, cx: &mut Ctx<'_>) {
         let Some(text) = wire::line(text, MAX_CHAT_CHARS) else { return };
         let speaks_at = self.speaks_at.max(cx.tick()) + CHAT_TICKS;
-        if speaks_at > cx.tick() + CHAT_BURST * CHAT_TICKS {
+        if self.speaks_at <= cx.tick() {
+            self.excess_lines = 0;
+        } else if speaks_at > cx.tick() + CHAT_BURST * CHAT_TICKS {
+            self.note_excess_line(cx);
             return self.refuse_line(text, "You are talking too fast.", cx);
         }
         let chat = |text| CHAT.encode(&Chat { name: Some(self.name.clone()), text });
@@ -70,6 +76,15 @@ impl Player {
         };
         self.speaks_at = speaks_at;
         self.books.note(deed);
+    }
+
+    fn note_excess_line(&mut self, cx: &mut Ctx<'_>) {
+        self.excess_lines += 1;
+        if self.excess_lines == FLOOD_LINES {
+            self.banned_until_ms = cx.unix_ms() + BAN_MS;
+            cx.kick("You flooded the chat.");
+            cx.log(Level::Warn, format_args!("{} is banned for flooding the chat", self.name));
+        }
     }
 
     /// The text goes back to the client, so that nobody has to type it again.

@@ -6,6 +6,7 @@ mod economy;
 mod hostile;
 mod manual;
 mod maps;
+mod operations;
 mod scene;
 mod social;
 mod trade;

@@ -5,7 +5,7 @@ fn the_code_in_the_pages_of_patterns_is_tested_code() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let read = |path: &str| fs::read_to_string(root.join(path)).unwrap();
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let page = read("docs/patterns.md") + &read("docs/bodies.md");
+    let page = ["docs/patterns.md", "docs/bodies.md", "docs/live-games.md"].map(read).concat();
     let excerpts: Vec<_> = page.split("<!-- ").skip(1).collect();
     assert_eq!(excerpts.len(), page.matches("```rust").count());
     for excerpt in excerpts {

@@ -42,6 +42,7 @@ fn is_all_or_nothing_despite(mishap: fn(&mut World, &str)) {
             }
             let swapped = world.audited().count(Deed::Traded) == 1;
             assert_eq!(goods(&world), if swapped { NEW } else { OLD }, "{victim} at {moment}");
+            assert_eq!(world.take_logs().len(), usize::from(swapped));
             assert!(!world.entities().iter().any(|it| matches!(it.state, State::Escrow(_))));
             outcomes.push(swapped);
         }

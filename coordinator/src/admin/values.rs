@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use gamegrid_world::globals::NULL;
 use serde::de::IgnoredAny;
 use tonic::Status;
 
 /// The game's check of a name and its JSON.
 pub type ValueCheck = Arc<dyn Fn(&str, &str) -> Result<(), String> + Send + Sync>;
 
-/// Returns the JSON to store. The game has no say in a removal.
+/// Returns the JSON to store.
 pub(super) fn check(name: &str, json: &str, game: Option<&ValueCheck>) -> Result<String, Status> {
     let refuse =
         |cause: String| Status::invalid_argument(format!("{name:?} cannot be set: {cause}"));
@@ -17,7 +16,7 @@ pub(super) fn check(name: &str, json: &str, game: Option<&ValueCheck>) -> Result
     serde_json::from_str::<IgnoredAny>(json).map_err(|error| {
         refuse(format!("its value is no JSON ({error})\nhelp: put a text in double quotes"))
     })?;
-    if let Some(check) = game.filter(|_| json != NULL) {
+    if let Some(check) = game {
         let help = "help: `admin values` shows what is set";
         check(name, json).map_err(|cause| refuse(format!("{cause}\n{help}")))?;
     }

@@ -134,7 +134,7 @@ pub trait Game: Sized + Send + Sync + 'static {
     }
 
     /// Checks what an operator gives to `admin set`, which fails with the error. The default takes
-    /// any name and value.
+    /// any name and value. It is not asked about `null`, which removes a value.
     #[expect(unused_variables, reason = "the names are for those who override it")]
     fn check_value(&self, name: &str, value: &WorldValue) -> Result<(), Error> {
         Ok(())

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Model;
 use crate::{
     Game, Key, Login, WorldValue,
-    globals::Globals,
+    globals::{Globals, NULL},
     guard::guarded,
     login::{MAX_REASON_BYTES, shortened},
 };
@@ -39,7 +39,11 @@ impl<G: Game> Model<G> {
         ask(self.game(), applicant, state, globals, &Cell::new(false))
     }
 
+    /// The game has no say in a removal.
     pub fn check_value(&self, name: &str, json: &str) -> Result<(), String> {
+        if json == NULL {
+            return Ok(());
+        }
         let value = WorldValue::new(json.into());
         guarded(|| self.game().check_value(name, &value).map_err(|error| error.to_string()))
     }

@@ -43,7 +43,7 @@ impl Entity<'_> {
     /// A typed part, or `None` if it is absent. Each call decodes it.
     pub fn get<T: Serialize + DeserializeOwned>(self, part: PartType<T>) -> Option<T> {
         let bytes = self.part(part.number())?;
-        match self.translation {
+        match &self.view.translation {
             Some(translation) => part.decode(&translation.part(part.number(), bytes)?),
             None => part.decode(bytes),
         }

@@ -50,8 +50,7 @@ pub struct View {
 #[derive(Clone, Copy)]
 pub struct Entity<'a> {
     state: &'a State,
-    view: &'a View,
-    pub(crate) translation: Option<&'a Translation>,
+    pub(crate) view: &'a View,
 }
 
 impl EntityId {
@@ -216,7 +215,7 @@ impl View {
     }
 
     fn entity_of<'a>(&'a self, state: &'a State) -> Entity<'a> {
-        Entity { state, view: self, translation: self.translation.as_ref() }
+        Entity { state, view: self }
     }
 
     pub(crate) fn drop_leftovers(&mut self, report: &mut impl FnMut(Event)) {

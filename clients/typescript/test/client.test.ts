@@ -4,7 +4,14 @@ import type { AddressInfo } from "node:net";
 import { test, type TestContext } from "node:test";
 import { WebSocket, WebSocketServer } from "ws";
 import { CloseReason, PauseReason } from "../src/generated/gamegrid/client/v1/client_pb.js";
-import { Client, type ClientEvents, type ClientOptions, Prediction } from "../src/index.js";
+import {
+  Client,
+  type ClientEvents,
+  type ClientOptions,
+  codec,
+  Prediction,
+  TypedClient,
+} from "../src/index.js";
 import { decode, encode, enter, type Message, update, WELCOME } from "./messages.js";
 
 /** A socket on loopback, through which a test speaks the gateway's part. */
@@ -288,4 +295,33 @@ test("a queued client hears its position, outwaits its patience, and learns of a
   assert.deepEqual(await event(client, "close"), [
     { reason: "refused", message: "bye", bannedUntilMs: 5000 },
   ]);
+});
+
+test("a typed part tells of each change and of its end, and a refusal has its reason", async (context) => {
+  class Game extends TypedClient {
+    readonly scores = this.part(0, 3, codec.list(codec.u8));
+  }
+  const gateway = await listen(context);
+  const game = new Game(
+    { urls: [gateway.url], credential: { guest: "" }, WebSocket },
+    btoa("types"),
+  );
+  const told: unknown[] = [];
+  game.on("error", () => told.push("error"));
+  game.scores.onChange(({ value }) => {
+    assert.ok(value);
+  });
+  game.scores.onChange(({ value, paths }) => told.push([value, paths]));
+
+  const { hello, send } = await gateway.accept();
+  assert.equal(Buffer.from(hello?.schema ?? []).toString(), "types");
+  const set = (...bytes: number[]) => [1, 0x20, 1, 3, bytes.length + 1, ...bytes];
+  const records = [set(2, 5, 6), set(2, 5, 6), set(1, 7), [1, 0x20, 1, 3, 0], set(0), set(9)];
+  send(WELCOME, update(1, enter(1, 0)), ...records.map((each, at) => update(2 + at, each)));
+  const value = { reason: CloseReason.INCOMPATIBLE, message: "update it" };
+  send({ notices: [{ kind: { case: "close", value } }] });
+  const [{ reason, message }] = await event(game, "close");
+  assert.deepEqual([reason, message], ["incompatible", "update it"]);
+  const gone = ["error", [undefined, [[]]]];
+  assert.deepEqual(told, [[[5, 6], [[]]], [[7], [[0], [1]]], ...gone, [[], [[]]], ...gone]);
 });

@@ -19,7 +19,7 @@ pub(crate) fn install() -> Outcome {
     })
 }
 
-/// Every build runs the analyzers, and denies warnings. `games/realm` tests it against a world.
+/// Every build runs the analyzers, and denies warnings. `games/realm` builds and plays the sample.
 pub(crate) fn check() -> Outcome {
     let dotnet = |arguments| run(&mut command(&dotnet_line(arguments)));
     dotnet("build --verbosity quiet clients/csharp/Tests~")?;

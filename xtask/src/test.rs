@@ -21,10 +21,12 @@ pub(crate) fn test() -> Outcome {
     tools::install_node_modules()?;
     run(&mut cargo("fmt --all --check"))?;
     run(&mut cargo("fmt --manifest-path tests/fuzz/Cargo.toml --check"))?;
-    run(&mut command("npm run check"))?;
+    // Each of these keeps one core busy.
+    let csharp = thread::spawn(csharp::check);
+    let web = run(&mut command("npm run check"));
+    csharp.join().expect("the checks do not panic").and(web)?;
     python::install()?;
     python::check()?;
-    csharp::check()?;
     run(&mut cargo(&format!("test {ALL} --no-run")))?;
 
     // The end-to-end tests mostly wait for ticks, and clippy takes the time that they leave.

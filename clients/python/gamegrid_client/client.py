@@ -6,6 +6,7 @@ import inspect
 import logging
 import random
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Self
 
@@ -34,7 +35,8 @@ class Client:
     def __init__(self, url: str, session: Session, token: Token) -> None:
         """Does not connect. Use `log_in`."""
         self._url = url
-        self._redirect = ""
+        # The next to try comes first. A redirect joins them.
+        self._urls = deque([url])
         self._session = session
         self._token = token
         self._socket: ClientConnection | None = None
@@ -161,7 +163,7 @@ class Client:
 
     async def _connect(self) -> ClientConnection:
         await asyncio.sleep(self._retry_at - time.monotonic())
-        url = self._redirect or self._url
+        url = self._urls[0]
         socket = await connect(url, ping_interval=None, max_size=_MAX_MESSAGE_BYTES, max_queue=None)
         try:
             token = "" if self._session.has_login else await self._fetch_token()
@@ -216,7 +218,9 @@ class Client:
         backoff = min(_FIRST_RETRY_SECONDS * 2 ** min(self._failures, 8), _LONGEST_RETRY_SECONDS)
         # The random share keeps the clients of a dead gateway from all returning at once.
         self._retry_at = now + backoff * random.uniform(0.5, 1) + advice.retry_after_millis / 1000
-        self._redirect = advice.redirect_url
+        self._urls.rotate()
+        if advice.redirect_url:
+            self._urls = deque([advice.redirect_url, self._url])
         self._failures += 1
 
     def _drop_socket(self) -> None:

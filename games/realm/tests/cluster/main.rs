@@ -1,4 +1,5 @@
 //! Realm on real processes.
 
 mod books;
+mod csharp;
 mod page;

@@ -1,5 +1,6 @@
 use std::{
     fs,
+    io::Write,
     os::unix::process::CommandExt,
     process::{Child, Command, Stdio},
     thread,
@@ -31,12 +32,26 @@ pub struct Ended {
 
 impl Process {
     pub fn start(command: &mut Command) -> Self {
+        Self::spawn(command.stdin(Stdio::null()))
+    }
+
+    /// Starts a process that reads what [`write_line`](Self::write_line) gives it.
+    pub fn start_with_input(command: &mut Command) -> Self {
+        Self::spawn(command.stdin(Stdio::piped()))
+    }
+
+    pub fn write_line(&mut self, line: &str) {
+        let input = self.child.stdin.as_mut().expect("it was started with input");
+        writeln!(input, "{line}").expect("it reads its input");
+    }
+
+    fn spawn(command: &mut Command) -> Self {
         let file = || NamedTempFile::new().expect("a temporary file can be made");
         let handle = |file: &NamedTempFile| file.reopen().expect("the file is there");
         let (output, log) = (file(), file());
         let arguments: Vec<_> = command.get_args().map(|it| it.to_string_lossy()).collect();
         let line = arguments.join(" ");
-        command.stdin(Stdio::null()).stdout(handle(&output)).stderr(handle(&log));
+        command.stdout(handle(&output)).stderr(handle(&log));
         let child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
         Self { child, line, output, log }
     }

@@ -11,8 +11,13 @@ namespace Gamegrid
     /// </summary>
     public sealed class Entity
     {
+        /// <summary>Longer than any true chain. Updates that were put off can make a ring for a moment.</summary>
+        private const int MaxCarriers = 16;
+
         private readonly History history = new();
         private readonly List<Slot> slots = new();
+        private long update;
+        private ushort worldTurn;
 
         internal Entity(EntityId id, long tick) => (Id, EnteredTick) = (id, tick);
 
@@ -21,6 +26,15 @@ namespace Gamegrid
 
         /// <summary>Where it is in the latest update.</summary>
         public Position Position { get; private set; }
+
+        /// <summary>Which way it faces in the latest update, in radians from x toward y, from 0 to 2π.</summary>
+        public double Heading => worldTurn * (Pose.FullTurn / 65_536);
+
+        /// <summary>What carries it, if there is such a thing that the player may see.</summary>
+        public Entity? Carrier { get; private set; }
+
+        /// <summary>Where it is on its carrier: ahead of that, a quarter turn on from there, and above it.</summary>
+        public Position Offset { get; private set; }
 
         /// <summary>Rises whenever a part is set or removed.</summary>
         public long Version { get; private set; }
@@ -31,7 +45,12 @@ namespace Gamegrid
         /// <summary>The decoded parts of generated code.</summary>
         internal object? Typed { get; set; }
 
+        /// <summary>Both count from the carrier, if there is one. The turn is in 65,536ths of a circle.</summary>
         internal Track Track { get; set; }
+
+        internal ushort Turn { get; set; }
+
+        internal EntityId? CarrierId { get; set; }
 
         /// <summary>The next sample is not reached by a straight line.</summary>
         internal bool Jumped { get; set; }
@@ -47,7 +66,18 @@ namespace Gamegrid
         /// Where it is at a tick, which may have a fraction: interpolated between recent updates, or
         /// dead-reckoned for a few ticks past the latest.
         /// </summary>
-        public Point PositionAt(double tick) => history.At(tick, Track.Velocity);
+        public Point PositionAt(double tick)
+        {
+            // Only the lowest of a chain of carriers has a track in the world.
+            Entity root = this;
+            for (int left = MaxCarriers; root.Carrier != null && left > 0; left--) root = root.Carrier;
+            double ahead = root.CarrierId == null ? history.Reckoning(tick) / Track.VelocityScale : 0;
+            var (at, velocity) = (history.At(tick).Position, root.Track.Velocity);
+            return new Point(at.X + velocity.X * ahead, at.Y + velocity.Y * ahead, at.Z + velocity.Z * ahead);
+        }
+
+        /// <summary>Its heading at a tick, which may have a fraction.</summary>
+        public double HeadingAt(double tick) => history.At(tick).Heading;
 
         /// <summary>Whether it has this part, which may be empty.</summary>
         public bool HasPart(byte number) => Find(number)?.IsPresent ?? false;
@@ -78,16 +108,31 @@ namespace Gamegrid
         internal void Reset()
         {
             foreach (Slot slot in slots) RemovePart(slot.Number);
-            (Track, IsStale) = (default, false);
+            (Track, Turn, CarrierId, IsStale) = (default, 0, null, false);
         }
 
-        /// <summary>Records where the track has it in the update of <paramref name="tick"/>.</summary>
-        internal void Advance(long tick)
+        /// <summary>Records where it is in the view's latest update, once, and after its carrier.</summary>
+        internal void Advance(View view, int passengers = 0)
         {
-            EnteredTick = Math.Min(EnteredTick, tick);
-            Position = Track.At(tick);
-            history.Add(tick, Position, Jumped);
+            if (update == view.Updates || passengers > MaxCarriers) return;
+            (update, EnteredTick) = (view.Updates, Math.Min(EnteredTick, view.Tick));
+            Carrier = CarrierId is { } id && view.Entities.TryGetValue(id, out Entity? found) ? found : null;
+            Offset = Carrier == null ? default : Track.At(view.Tick);
+            // While its carrier is not in view, it stays where it was.
+            if (CarrierId == null) (Position, worldTurn) = (Track.At(view.Tick), Turn);
+            else if (Carrier != null) Follow(Carrier, view, passengers);
+            history.Add(view.Tick, new Pose(Position, Heading), Jumped);
             Jumped = false;
+        }
+
+        private void Follow(Entity carrier, View view, int passengers)
+        {
+            static int Round(double value) => unchecked((int)(long)Math.Floor(value + 0.5));
+            if (!carrier.IsStale) carrier.Advance(view, passengers + 1);
+            Point way = new Pose(default, carrier.Heading).PlaceOf(Offset);
+            Position = carrier.Position + new Position(Round(way.X), Round(way.Y), Offset.Z);
+            worldTurn = unchecked((ushort)(carrier.worldTurn + Turn));
+            Jumped |= carrier.history.HasJustJumped;
         }
 
         private Slot? Find(byte number)

@@ -12,30 +12,33 @@ namespace Gamegrid
         /// <summary>How far past the latest update anything keeps moving.</summary>
         public const int MaxReckoningTicks = 5;
 
-        private readonly (long Tick, Position Position, bool Jumped)[] samples = new (long, Position, bool)[Updates];
+        private readonly (long Tick, Pose Pose, bool Jumped)[] samples = new (long, Pose, bool)[Updates];
         private int count;
 
-        public void Add(long tick, Position position, bool jumped)
+        public bool HasJustJumped => count > 0 && samples[count - 1].Jumped;
+
+        public void Add(long tick, Pose pose, bool jumped)
         {
             // On a new connection the ticks can start again from a lower one.
             if (count > 0 && tick <= samples[count - 1].Tick) count = 0;
             if (count == Updates) Array.Copy(samples, 1, samples, 0, --count);
-            samples[count++] = (tick, position, jumped);
+            samples[count++] = (tick, pose, jumped);
         }
 
-        public Point At(double tick, Position velocity)
+        /// <summary>It stops at the latest update.</summary>
+        public Pose At(double tick)
         {
-            if (count == 0 || tick < samples[0].Tick) return samples[0].Position;
+            if (count == 0 || tick < samples[0].Tick) return samples[0].Pose;
             for (int index = 1; index < count; index++)
             {
                 var (before, after) = (samples[index - 1], samples[index]);
-                if (tick >= after.Tick) continue;
-                double share = after.Jumped ? 0 : (tick - before.Tick) / (after.Tick - before.Tick);
-                return ((Point)before.Position).Toward(after.Position, share);
+                if (tick < after.Tick)
+                    return before.Pose.Toward(after.Pose, after.Jumped ? 0 : (tick - before.Tick) / (after.Tick - before.Tick));
             }
-            var (lastTick, last, _) = samples[count - 1];
-            double ahead = Math.Min(tick - lastTick, MaxReckoningTicks) / Track.VelocityScale;
-            return new Point(last.X + velocity.X * ahead, last.Y + velocity.Y * ahead, last.Z + velocity.Z * ahead);
+            return samples[count - 1].Pose;
         }
+
+        /// <summary>For how many ticks past the latest update to go on moving.</summary>
+        public double Reckoning(double tick) => count == 0 ? 0 : Math.Clamp(tick - samples[count - 1].Tick, 0, MaxReckoningTicks);
     }
 }

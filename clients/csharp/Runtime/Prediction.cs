@@ -5,6 +5,7 @@ using System;
 namespace Gamegrid
 {
     /// <summary>The game's movement over one tick, exactly as its server has it.</summary>
+    /// <remarks>On the player's <see cref="Entity.Carrier"/>, move as if that stood still where the latest update has it.</remarks>
     /// <param name="from">Where the player is before the tick.</param>
     /// <param name="held">The latest input, for games whose inputs stay in force. Before the first it is the default.</param>
     /// <param name="fresh">The inputs of this very tick, for games in which each input is one move.</param>
@@ -25,7 +26,9 @@ namespace Gamegrid
         private TInput[] inputs = new TInput[16];
         private SentInput[] sent = new SentInput[16];
         private int count;
-        private (Point Position, double Tick)? shown;
+        
+        /// <summary>With the carrier that it was drawn on, and its offset there.</summary>
+        private (Point Position, double Tick, Entity? Carrier, Point Offset)? shown;
 
         /// <summary>A correction of more than <paramref name="snapDistance"/>, such as a teleport, is shown as a jump.</summary>
         public Prediction(Client client, Movement<TInput> move, double snapDistance = double.PositiveInfinity) =>
@@ -50,7 +53,10 @@ namespace Gamegrid
             return true;
         }
 
-        /// <summary>Where the server will have the player after <paramref name="tick"/>, if nothing interferes.</summary>
+        /// <summary>
+        /// Where the server will have the player after <paramref name="tick"/>, if nothing interferes and its carrier, if
+        /// it has one, stands still.
+        /// </summary>
         public Position? PositionAfter(long tick)
         {
             if (client.Me is not { } me) return null;
@@ -70,17 +76,24 @@ namespace Gamegrid
         /// <remarks>
         /// The picture heads for the end of the newest tick that has an input, and takes one to two ticks to get
         /// there. So a key shows in the next frame, a stop never overshoots, steady movement is even, and a correction
-        /// is a glide.
+        /// is a glide. A passenger is drawn on its carrier as that is at the render tick, so the deck does not slide.
         /// </remarks>
         public Point? Position()
         {
             double tick = client.ArrivalTick;
             long newest = (long)tick + 1;
-            if (PositionAfter(newest) is not { } target) return null;
-            Point position = target;
-            if (shown is var (from, fromTick) && from.DistanceTo(target) <= snapDistance)
-                position = from.Toward(target, tick > fromTick ? (tick - fromTick) / (newest + 1 - fromTick) : 0);
-            shown = (position, tick);
+            if (PositionAfter(newest) is not { } predicted) return null;
+            var (carrier, renderTick) = (client.Me!.Carrier, client.RenderTick);
+            Pose deck = carrier == null ? default : new Pose(carrier.PositionAt(renderTick), carrier.HeadingAt(renderTick));
+            Point position = predicted;
+            if (carrier != null) position = deck.PlaceOf(new Pose(carrier.Position, carrier.Heading).OffsetOf(predicted));
+            if (shown is { } last)
+            {
+                Point from = carrier != null && last.Carrier == carrier ? deck.PlaceOf(last.Offset) : last.Position;
+                double share = tick > last.Tick ? (tick - last.Tick) / (newest + 1 - last.Tick) : 0;
+                if (from.DistanceTo(position) <= snapDistance) position = from.Toward(position, share);
+            }
+            shown = (position, tick, carrier, deck.OffsetOf(position));
             return position;
         }
 

@@ -11,7 +11,8 @@ namespace Gamegrid
     internal sealed class View
     {
         private const int KindMask = 0x03, Enter = 1, Leave = 2, Gone = 3;
-        private const int Plane = 0x04, Height = 0x08, Age = 0x10, Parts = 0x20, Jump = 0x40, Reserved = 0x80;
+        private const int Plane = 0x04, Height = 0x08, Age = 0x10, Parts = 0x20, Jump = 0x40, Extra = 0x80;
+        private const int Turns = 1, Attaches = 2, Detaches = 3;
         private const int MaxHandles = 65_536;
 
         /// <summary>What a patch adds to the count of parts.</summary>
@@ -23,12 +24,15 @@ namespace Gamegrid
         /// <summary>Out of view, but still in the picture of a client that draws a little in the past.</summary>
         private readonly Queue<Entity> departed = new();
 
-        /// <summary>The denser forms that it reads, as <c>Hello.additions</c>: nudges and patches.</summary>
-        public static ReadOnlySpan<byte> Additions => new byte[] { 1, 2 };
+        /// <summary>The denser forms that it reads, as <c>Hello.additions</c>: nudges, patches and bodies.</summary>
+        public static ReadOnlySpan<byte> Additions => new byte[] { 1, 2, 3 };
 
         public Dictionary<EntityId, Entity> Entities { get; } = new();
 
         public long Tick { get; private set; }
+
+        /// <summary>How many it has applied.</summary>
+        public long Updates { get; private set; }
 
         public uint Layer { get; private set; }
 
@@ -52,7 +56,8 @@ namespace Gamegrid
                 foreach (Entity entity in new List<Entity>(Entities.Values))
                     if (entity.IsStale) events.Add(Remove(entity, EventKind.Left));
             }
-            foreach (Entity entity in handles.Values) entity.Advance(Tick);
+            Updates++;
+            foreach (Entity entity in handles.Values) entity.Advance(this);
             while (departed.Count > 0 && Tick - departed.Peek().LeftTick >= History.Updates) departed.Dequeue();
         }
 
@@ -77,7 +82,7 @@ namespace Gamegrid
             if ((flags & (Plane | Height | Age)) != 0) entity.Track = ReadTrack(ref reader, flags, entity.Track);
             if ((flags & Parts) != 0) ReadParts(ref reader, entity);
             if ((flags & Jump) != 0) entity.Jumped = true;
-            if ((flags & Reserved) != 0) reader.Bytes(reader.Varint());
+            if ((flags & Extra) != 0) ReadBody(new Reader(reader.Bytes(reader.Varint())), entity);
             if (kind != Leave && kind != Gone) return new Event(isNew ? EventKind.Entered : EventKind.Updated, entity);
             handles.Remove(handle);
             return Remove(entity, kind == Gone ? EventKind.Gone : EventKind.Left);
@@ -104,6 +109,15 @@ namespace Gamegrid
                 else if (left > patches) entity.ChangePart(number).Set(reader.Bytes(size - 1));
                 else Patches.Apply(entity, number, new Reader(reader.Bytes(size - 1)), scratch);
             }
+        }
+
+        private static void ReadBody(Reader reader, Entity entity)
+        {
+            int change = reader.IsDone ? 0 : reader.Byte();
+            if (change is not (Turns or Attaches or Detaches)) return;
+            entity.Turn = unchecked((ushort)reader.Varint());
+            if (change == Attaches) entity.CarrierId = new EntityId(reader.Bytes(EntityId.Size));
+            if (change == Detaches) entity.CarrierId = null;
         }
 
         private Entity Admit(EntityId id, out bool isNew)

@@ -90,6 +90,33 @@ namespace Gamegrid.Tests
             Assert.That(truth > 2600 && Math.Abs(shown[^1] - truth) < 0.01, "the server's last word");
         }
 
+        public static void APassengerIsDrawnAtItsPlaceOnADeckThatMovesAndTurns()
+        {
+            // Each tick the ship turns by 1/512 of a circle, which is the second byte of its heading's varint.
+            static byte[] Turn(int tick) => new byte[] { 2, 0x80, 3, 1, 0x80, (byte)tick };
+            byte[] board = Join(new byte[] { 1, 0x80, 18, 2, 0 }, Id(2));
+            using Rig rig = Rig.Playing(Update(1, Join(Enter(1, 300), board, Enter(2, 5000, 20), Turn(1))));
+            var (me, prediction) = (rig.Client.Me!, new Prediction<int>(rig.Client, (from, _, _) => from));
+            Entity ship = me.Carrier!;
+            for (int frame = 1; frame < 600; frame++)
+            {
+                rig.NowMs += 10;
+                if (frame % 5 == 0 && frame < 550) rig.Say(Update(1 + frame / 5, Turn(1 + frame / 5)));
+                double tick = rig.Client.RenderTick;
+                var deck = new Pose(ship.PositionAt(tick), ship.HeadingAt(tick));
+                foreach (Point drawn in new[] { me.PositionAt(tick), prediction.Position()!.Value })
+                    Assert.That(deck.OffsetOf(drawn).DistanceTo(me.Offset) < 1, $"the place on deck in frame {frame}");
+            }
+            Assert.That(me.Offset == new Position(300, 0) && me.Heading > 1.3 && ship.Position.X > 7000);
+        }
+
+        public static void ARingOfCarriersEnds()
+        {
+            static byte[] Board(byte n, byte carrier) => Join(Enter(n, 1), new byte[] { n, 0x80, 18, 2, 0 }, Id(carrier));
+            using Rig rig = Rig.Playing(Update(1, Join(Board(1, 2), Board(2, 1))));
+            Assert.That(rig.Client.Me!.Carrier!.Carrier == rig.Client.Me && double.IsFinite(rig.Client.Me.PositionAt(9).X));
+        }
+
         public static void ASteadyUpdateAllocatesNothing()
         {
             byte[] Crowd(Func<byte, byte[]> record) => Join(Enumerable.Range(1, 50).Select(n => record((byte)n)).ToArray());

@@ -13,7 +13,8 @@ namespace Gamegrid.Tests
     internal static class VectorTests
     {
         private static readonly JsonNode Vectors = Load("vectors.json"), Dense = Load("dense.json");
-        private static readonly List<JsonNode> Streams = Items(Vectors["streams"]).Concat(Items(Dense["streams"])).ToList();
+        private static readonly List<JsonNode> Streams =
+            new[] { Vectors, Dense, Load("bodies.json") }.SelectMany(file => Items(file["streams"])).ToList();
 
         public static void EveryStreamDecodesToItsViews()
         {

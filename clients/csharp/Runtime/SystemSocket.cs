@@ -130,7 +130,7 @@ namespace Gamegrid
                 while (written < unsent.Length && writer != null && socket!.Poll(0, SelectMode.SelectWrite))
                 {
                     int count = Math.Min(unsent.Length - written, WriteBytes);
-                    writer.Write(unsent.Span.Slice(written, count));
+                    unsent.WriteTo(writer, written, count);
                     written += count;
                 }
             }

@@ -1,6 +1,7 @@
 #nullable enable
 
 using System;
+using System.IO;
 
 namespace Gamegrid.Wire
 {
@@ -39,6 +40,19 @@ namespace Gamegrid.Wire
             Length += count;
             return Span.Slice(Length - count);
         }
+
+        /// <summary>Appends so many bytes of a stream. On Mono, a stream's methods for spans allocate.</summary>
+        public void ReadFrom(Stream stream, int count)
+        {
+            Reserve(count);
+            for (int end = Length + count, read; Length < end; Length += read)
+            {
+                read = stream.Read(array, Length, end - Length);
+                if (read == 0) throw new IOException("it was closed");
+            }
+        }
+
+        public void WriteTo(Stream stream, int start, int count) => stream.Write(array, start, count);
 
         private void Reserve(int count)
         {

@@ -37,7 +37,7 @@ namespace Gamegrid.Wire
             while (head.Length < 4 || BinaryPrimitives.ReadInt32BigEndian(head.Span.Slice(head.Length - 4)) != 0x0d0a0d0a)
             {
                 if (head.Length == MaxHeadBytes) throw new IOException("the answer is no HTTP");
-                Fill(reader, head.Extend(1));
+                head.ReadFrom(reader, 1);
             }
             string answer = Encoding.ASCII.GetString(head.Span), status = answer.Split('\r')[0];
             if (status.Split(' ') is not { Length: > 1 } words || words[1] != "101" || !answer.Contains(AcceptKey(key)))
@@ -71,31 +71,29 @@ namespace Gamegrid.Wire
         /// </summary>
         public static int Read(Stream reader, ByteBuffer message, ByteBuffer control)
         {
-            Span<byte> head = stackalloc byte[8];
-            Fill(reader, head.Slice(0, 2));
-            int opcode = head[0] & ~Last, first = head[1];
-            bool isLast = head[0] >= Last, isControl = opcode is Ping or Pong;
+            int head = (int)ReadNumber(reader, 2), opcode = head >> 8 & ~Last, first = head & 0xff;
+            bool isLast = head >> 8 >= Last, isControl = opcode is Ping or Pong;
             if (opcode == Close) throw new IOException("it was closed");
             if (first >= Masked || !(opcode is Binary or Continuation || isControl && first < ShortLength))
                 throw new InvalidDataException("it is no binary WebSocket message");
-            head.Clear();
-            if (first < ShortLength) head[7] = (byte)first;
-            else Fill(reader, head.Slice(first == ShortLength ? 6 : 0));
-            ulong length = BinaryPrimitives.ReadUInt64BigEndian(head);
+            ulong length = first < ShortLength ? (ulong)first : ReadNumber(reader, first == ShortLength ? 2 : 8);
             ByteBuffer into = isControl ? control : message;
             if (opcode != Continuation) into.Clear();
             if (length > (ulong)(Client.MaxServerMessageBytes - into.Length)) throw new InvalidDataException("it is too large");
-            Fill(reader, into.Extend((int)length));
+            into.ReadFrom(reader, (int)length);
             return isControl ? opcode : isLast ? Binary : Continuation;
         }
 
-        private static void Fill(Stream reader, Span<byte> into)
+        /// <summary>The most significant byte comes first.</summary>
+        private static ulong ReadNumber(Stream reader, int bytes)
         {
-            for (int count; !into.IsEmpty; into = into.Slice(count))
+            ulong number = 0;
+            for (int next; bytes > 0; bytes--, number = number << 8 | (byte)next)
             {
-                count = reader.Read(into);
-                if (count == 0) throw new IOException("it was closed");
+                next = reader.ReadByte();
+                if (next < 0) throw new IOException("it was closed");
             }
+            return number;
         }
     }
 }

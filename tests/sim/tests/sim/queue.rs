@@ -145,6 +145,28 @@ fn a_dead_gateway_costs_nobody_a_place_and_its_player_is_told() {
 }
 
 #[test]
+fn a_player_is_away_once_its_client_or_its_gateway_has_fallen_silent() {
+    for is_gateway in [false, true] {
+        let mut cluster = club(1, 1, false);
+        cluster.run_ticks(20).unwrap();
+        // Nothing of the client gets through, not even the end of its socket or a resume.
+        cluster.move_away(0, 100 * SECOND, 0);
+        if is_gateway {
+            cluster.kill(cluster.gateway_of(0).unwrap());
+        }
+        cluster.run_for(if is_gateway { 2 * SECOND } else { 5 * SECOND }).unwrap();
+        let (last, mut told) = (cluster.overview().released, Vec::new());
+        let world = cluster.finish(|world| {
+            if world.tick() == last {
+                told = heard(world, 0)[1..].to_vec();
+            }
+        });
+        world.unwrap();
+        assert_eq!(told, [AWAY], "{is_gateway}");
+    }
+}
+
+#[test]
 fn a_refused_login_does_not_wait_for_a_place() {
     let mut cluster = club(1, 2, true);
     cluster.allows_refusals = true;

@@ -1,11 +1,10 @@
-//! The keeper of one party's dungeon, which has a layer to itself.
+//! The keeper of one party's dungeon, which is an instance.
 
 use gamegrid::{Event, Tick};
 use serde::{Deserialize, Serialize};
 
-use crate::{Breed, Ctx, Fixture, Monster, Msg, SECOND, State, map::Map};
+use crate::{Breed, Ctx, Fixture, Monster, Msg, SECOND, State, map::centre_of};
 
-/// All that it spawns ends at `closes_at` by itself, so nothing has to be swept up.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Dungeon {
     closes_at: Tick,
@@ -20,26 +19,31 @@ impl Dungeon {
     /// From the first entry. Whoever is still inside then is put out.
     pub const OPEN_TICKS: Tick = 120 * SECOND;
 
-    pub(crate) fn step(&mut self, map: &Map, events: &[Event<Msg>], cx: &mut Ctx<'_>) {
+    pub(crate) fn step(&mut self, events: &[Event<Msg>], cx: &mut Ctx<'_>) {
+        let layer = cx.pos().layer;
+        if self.closes_at == 0 {
+            self.open(layer, cx);
+        }
         for event in events {
             if let Event::Mail { from: Some(player), msg: Msg::Enter, .. } = event {
-                if cx.tick() >= self.closes_at {
-                    self.open(map, cx);
-                }
-                let at = map.in_dungeon(cx.pos().layer, ENTRANCE);
+                let at = centre_of(ENTRANCE).on_layer(layer);
                 cx.post(player, Msg::Admit { at, until: self.closes_at });
             }
         }
-        if cx.tick() >= self.closes_at { cx.despawn() } else { cx.sleep_until(self.closes_at) }
+        if cx.tick() < self.closes_at {
+            return cx.sleep_until(self.closes_at);
+        }
+        // It goes at once, so that the next letter opens a new dungeon.
+        cx.close_instance(layer);
+        cx.despawn();
     }
 
-    fn open(&mut self, map: &Map, cx: &mut Ctx<'_>) {
-        let (layer, until) = (cx.pos().layer, cx.tick() + Self::OPEN_TICKS);
-        self.closes_at = until;
-        cx.spawn(map.in_dungeon(layer, EXIT), State::Fixture(Fixture::Exit { until }));
+    fn open(&mut self, layer: u32, cx: &mut Ctx<'_>) {
+        self.closes_at = cx.tick() + Self::OPEN_TICKS;
+        cx.spawn(centre_of(EXIT).on_layer(layer), State::Fixture(Fixture::Exit {}));
         for (breed, tile) in GUARDS {
-            let home = map.in_dungeon(layer, tile);
-            cx.spawn(home, State::Monster(Monster::new(breed, home, None).ending_at(until)));
+            let home = centre_of(tile).on_layer(layer);
+            cx.spawn(home, State::Monster(Monster::new(breed, home, None)));
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Things that stand still, for players to use.
 
-use gamegrid::{Pos, Tick};
+use gamegrid::Pos;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Ctx, Dungeon,
+    Dungeon,
     map::{Map, Site},
     wire::{Landmark, Look},
 };
@@ -17,21 +17,11 @@ pub enum Fixture {
     },
     /// The way into a dungeon.
     Gate,
-    /// The way out of one, which ends with it.
-    Exit {
-        until: Tick,
-    },
+    /// The way out of one. Version 1 stored it with a field.
+    Exit {},
 }
 
 impl Fixture {
-    pub(crate) fn step(self, cx: &mut Ctx<'_>) {
-        match self {
-            Self::Exit { until } if cx.tick() >= until => cx.despawn(),
-            Self::Exit { until } => cx.sleep_until(until),
-            _ => cx.sleep(),
-        }
-    }
-
     pub(crate) fn look(self, map: &Map) -> Look {
         match self {
             Self::Shop => Look::Shop,

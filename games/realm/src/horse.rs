@@ -1,9 +1,9 @@
-//! A mount. Its rider plans each stride a tick ahead and sends it, so the two move as one.
+//! A mount. It takes one rider, and attaches to that.
 
-use gamegrid::{EntityId, Event, Pos, Tick};
+use gamegrid::{EntityId, Event, Offset, Pos, Tick};
 use serde::{Deserialize, Serialize};
 
-use crate::{Ctx, Msg, Public, SECOND};
+use crate::{Ctx, Ferry, Msg, Public, SECOND};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Horse {
@@ -25,18 +25,12 @@ impl Horse {
     }
 
     pub(crate) fn step(&mut self, events: &[Event<Msg>], cx: &mut Ctx<'_>) {
-        let mut rein = None;
         for event in events {
-            match *event {
-                Event::Message { from, msg: Msg::Mount, .. }
-                    if self.rider.is_none() && cx.send(from, Msg::Seated) =>
-                {
-                    (self.rider, self.since) = (Some(from), cx.tick());
-                }
-                Event::Message { from, msg: Msg::Rein(to), .. } if self.rider == Some(from) => {
-                    rein = Some(to);
-                }
-                _ => {}
+            if let Event::Message { from, msg: Msg::Mount, .. } = *event
+                && self.rider.is_none()
+                && cx.send(from, Msg::Seated)
+            {
+                (self.rider, self.since) = (Some(from), cx.tick());
             }
         }
         if let Some(rider) = self.rider {
@@ -46,9 +40,10 @@ impl Horse {
                 |rider| matches!(rider.public, Public::Player { mount, .. } if *mount == me),
             );
             if let Some(rider) = seated {
-                cx.move_to(rein.unwrap_or(rider.pos));
+                cx.attach(rider.id, Offset::default());
             } else if cx.tick() >= self.since + HANDSHAKE_TICKS {
                 (self.rider, self.since) = (None, cx.tick());
+                stay(cx);
             }
         } else if cx.pos() == self.stable {
             cx.sleep();
@@ -57,5 +52,14 @@ impl Horse {
         } else {
             cx.sleep_until(self.since + HOMESICK_TICKS);
         }
+    }
+}
+
+/// Stands on the ground, or on the ferry that is under it.
+fn stay(cx: &mut Ctx<'_>) {
+    cx.detach();
+    if let Some(ferry) = cx.near(Ferry::RADIUS).find(|it| matches!(it.public, Public::Ferry { .. }))
+    {
+        cx.attach(ferry.id, Ferry::on_deck(ferry.offset_of(cx.pos())));
     }
 }

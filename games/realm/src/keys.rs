@@ -5,14 +5,15 @@ use std::fmt::Display;
 use gamegrid::{EntityId, Key, Pos};
 
 use crate::{
-    Fixture, Horse, Player, State,
-    map::{Map, Site},
+    Ferry, Fixture, Horse, Player, State,
+    map::{Map, Site, centre_of},
 };
 
 /// The layer of entities that nobody sees: escrows, parties and ledgers.
 pub const BACKSTAGE: u32 = u32::MAX;
 
-/// The key of what stands at a site. `index` counts the sites of that kind, from 0.
+/// The key of what stands at a site. `index` counts the sites of that kind, from 0. For docks it
+/// counts pairs, each of which has a ferry.
 pub fn site(site: Site, index: usize) -> Key {
     own(site.name(), index)
 }
@@ -37,7 +38,8 @@ pub(crate) fn ledger(writer: EntityId) -> Key {
 
 pub(crate) fn boot(map: &Map) -> Vec<Key> {
     let staffed = Site::ALL.into_iter().filter(|kind| *kind != Site::Start);
-    staffed.flat_map(|kind| (0..map.sites(kind).len()).map(move |n| site(kind, n))).collect()
+    let count = |kind| map.sites(kind).len() / if kind == Site::Dock { 2 } else { 1 };
+    staffed.flat_map(|kind| (0..count(kind)).map(move |n| site(kind, n))).collect()
 }
 
 pub(crate) fn create(map: &Map, key: &Key) -> Option<(Pos, State)> {
@@ -54,10 +56,8 @@ pub(crate) fn create(map: &Map, key: &Key) -> Option<(Pos, State)> {
         ("party", _) => (backstage, State::Party(Default::default())),
         ("escrow", _) => (backstage, State::Escrow(Default::default())),
         ("ledger", _) => (backstage, State::Ledger(Default::default())),
-        // Two parties whose hashes collide meet in one dungeon, which does no harm.
         ("instance", _) => {
-            let layer = 1 + hash as u32 % (BACKSTAGE - 1);
-            (map.in_dungeon(layer, (8, 8)), State::Dungeon(Default::default()))
+            (centre_of((8, 8)).in_new_instance(), State::Dungeon(Default::default()))
         }
         (name, index) => return staff(map, Site::named(name)?, index.parse().ok()?),
     })
@@ -72,6 +72,10 @@ fn staff(map: &Map, site: Site, index: usize) -> Option<(Pos, State)> {
     let pos = *sites.get(index)?;
     let state = match site {
         Site::Start => return None,
+        Site::Dock => {
+            let docks = *sites.as_chunks::<2>().0.get(index)?;
+            return Some((docks[0], State::Ferry(Ferry::new(map, docks))));
+        }
         Site::Shop => State::Fixture(Fixture::Shop),
         Site::Portal => State::Fixture(Fixture::Portal { to: sites[(index + 1) % sites.len()] }),
         Site::Dungeon => State::Fixture(Fixture::Gate),

@@ -9,6 +9,7 @@ pub mod bot;
 mod dungeon;
 mod escrow;
 mod feed;
+mod ferry;
 mod fixture;
 mod goods;
 mod horse;
@@ -33,6 +34,7 @@ use serde::{Deserialize, Serialize};
 pub use books::{Audit, Books, Deed, audit};
 pub use dungeon::Dungeon;
 pub use escrow::{Escrow, Terms};
+pub use ferry::Ferry;
 pub use fixture::Fixture;
 pub use goods::{Goods, Item};
 pub use horse::Horse;
@@ -64,6 +66,7 @@ pub enum State {
     Party(Party),
     /// Keeps the books of entities that do not last.
     Ledger(Books),
+    Ferry(Ferry),
 }
 
 /// All that one entity needs to know of another. The less it changes, the less is rolled back.
@@ -80,6 +83,9 @@ pub enum Public {
         rider: Option<EntityId>,
     },
     Fixture(Fixture),
+    Ferry {
+        is_docked: bool,
+    },
     Nothing,
 }
 
@@ -95,7 +101,7 @@ pub enum Msg {
     Mount,
     /// Sent by a horse to the one player that it takes.
     Seated,
-    /// Sent by a rider: where both go in the next tick.
+    /// A stored world of version 1 can hold one. Nothing sends or heeds it.
     Rein(Pos),
 
     /// Posted by loot to its one winner.
@@ -160,6 +166,7 @@ impl Game for Realm {
         rules.tick_rate = SECOND as u32;
         rules.reach = REACH;
         rules.max_step = horse::LEAP;
+        rules.instances = true;
         rules.view_radius = (map::CHUNK_TILES * TILE) as u32;
         rules.position_tolerance = 4;
         rules.connection_events = true;
@@ -187,10 +194,11 @@ impl Game for Realm {
             State::Monster(monster) => monster.step(map, events, cx),
             State::Loot(loot) => loot.step(events, cx),
             State::Horse(horse) => horse.step(events, cx),
-            State::Fixture(fixture) => fixture.step(cx),
+            State::Ferry(ferry) => ferry.step(cx),
+            State::Fixture(_) => cx.sleep(),
             State::Spawner(spawner) => spawner.step(map, events, cx),
             State::Lair(lair) => lair.step(events, cx),
-            State::Dungeon(dungeon) => dungeon.step(map, events, cx),
+            State::Dungeon(dungeon) => dungeon.step(events, cx),
             State::Escrow(escrow) => escrow.step(events, cx),
             State::Party(party) => party.step(events, cx),
             State::Ledger(books) => books.step(events, cx),
@@ -204,7 +212,17 @@ impl Game for Realm {
             State::Loot(_) => Public::Loot,
             State::Horse(horse) => Public::Horse { rider: horse.rider },
             State::Fixture(fixture) => Public::Fixture(*fixture),
+            State::Ferry(ferry) => Public::Ferry { is_docked: ferry.is_docked },
             _ => Public::Nothing,
+        }
+    }
+
+    fn carries(&self, me: &State) -> Option<u32> {
+        match me {
+            State::Ferry(_) => Some(Ferry::RADIUS),
+            // The rider steers, so it is the carrier, and its horse the passenger.
+            State::Player(player) => player.mount.map(|_| 0),
+            _ => None,
         }
     }
 
@@ -213,6 +231,7 @@ impl Game for Realm {
             State::Player(player) => player.view(&self.map, out),
             State::Monster(monster) => monster.look().show(out),
             State::Loot(_) => wire::Look::Loot.show(out),
+            State::Ferry(ferry) => wire::Look::Ferry { docked: ferry.is_docked }.show(out),
             State::Horse(horse) => wire::Look::Horse { ridden: horse.rider.is_some() }.show(out),
             State::Fixture(fixture) => fixture.look(&self.map).show(out),
             _ => {}

@@ -26,7 +26,8 @@ impl Loot {
         if let Some(winner) = winner {
             cx.post(winner, Msg::Looted(self.goods));
             cx.despawn();
-        } else if cx.tick() >= self.rots_at {
+        } else if cx.tick() >= self.rots_at || matches!(events.last(), Some(Event::InstanceClosed))
+        {
             Books { burned: self.goods, ..Books::of(Deed::LootRotted) }.file(cx);
             cx.despawn();
         } else {

@@ -19,7 +19,6 @@ pub struct Monster {
     home: Pos,
     /// Who is told of its death.
     maker: Option<Key>,
-    ends_at: Option<Tick>,
     /// It strayed too far, and notices nobody until it is home.
     retreating: bool,
     strikes_at: Tick,
@@ -86,7 +85,6 @@ impl Monster {
             prey: None,
             home,
             maker,
-            ends_at: None,
             retreating: false,
             strikes_at: 0,
             walker: Walker::default(),
@@ -94,15 +92,15 @@ impl Monster {
         }
     }
 
-    pub(crate) fn ending_at(self, tick: Tick) -> Self {
-        Self { ends_at: Some(tick), ..self }
-    }
-
     pub(crate) fn look(&self) -> Look {
         Look::Monster { breed: self.breed, health: self.health, max_health: self.breed.health() }
     }
 
     pub(crate) fn step(&mut self, map: &Map, events: &[Event<Msg>], cx: &mut Ctx<'_>) {
+        // Its loot would be minted and never appear.
+        if matches!(events.last(), Some(Event::InstanceClosed)) {
+            return;
+        }
         self.trail.retain(|(moved, _)| moved + MAX_REWIND_TICKS >= cx.tick());
         for event in events {
             let Event::Message { from, msg, .. } = event else { continue };
@@ -121,8 +119,6 @@ impl Monster {
         }
         if self.health == 0 {
             self.die(cx);
-        } else if self.ends_at.is_some_and(|end| cx.tick() >= end) {
-            cx.despawn();
         } else {
             self.hunt(map, cx);
         }

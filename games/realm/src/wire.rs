@@ -119,6 +119,10 @@ pub enum Look {
         open_ticks: Tick,
     },
     Exit,
+    /// It can be boarded and left while it is `docked`.
+    Ferry {
+        docked: bool,
+    },
 }
 
 /// A square of the ground.

@@ -98,6 +98,8 @@ export class Labels {
         ];
       case "gate":
         return ["Dungeon", `lasts ${duration(this.#client, Number(look.openTicks))}`];
+      case "ferry":
+        return look.docked ? ["Ferry", "boarding"] : [];
       case "exit":
         return ["Way out"];
       default:

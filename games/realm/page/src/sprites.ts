@@ -36,6 +36,16 @@ export function drawTile(pen: Pen, x: number, y: number, flags: number, indoors:
   oval(pen, `hsl(125 33% ${26 + noise}%)`, left - 10, top - 18, 26, 21);
 }
 
+/** Its deck is 460 by 260, as the game has it. */
+export function drawFerry(pen: Pen, heading: number): void {
+  pen.rotate(heading);
+  oval(pen, "#4a3423", 0, 0, 330, 175);
+  box(pen, "#4a3423", -260, -160, 520, 320);
+  for (let plank = 0; plank < 7; plank++)
+    box(pen, plank % 2 ? "#b58a55" : "#c49a62", -245, plank * 42 - 147, 490, 41);
+  oval(pen, "#c8463c", 290, 0, 22, 22);
+}
+
 export function drawFigure(pen: Pen, look: Look, id: string, nowMs: number): void {
   oval(pen, "#0003", 0, 28, 34, 12);
   switch (look.type) {

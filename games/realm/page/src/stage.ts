@@ -5,7 +5,7 @@ import { Lettering } from "../../../shared/page/src/lettering.js";
 import type { GameClient, Look } from "./generated/schema.js";
 import { flagsAt, type Point, TILE } from "./ground.js";
 import { Labels } from "./labels.js";
-import { drawFigure, drawTile, type Pen } from "./sprites.js";
+import { drawFerry, drawFigure, drawTile, type Pen } from "./sprites.js";
 
 export interface Figure {
   readonly entity: Entity;
@@ -17,6 +17,7 @@ const FLOAT_MS = 800;
 /** Further ones are not shown, as while the tab is hidden and nothing is drawn. */
 const MAX_FLOATS = 200;
 const PICK_RADIUS = 70;
+const FERRY_PICK_RADIUS = 220;
 /** A small screen shows less of the world, so that a figure stays as large as a fingertip. */
 const MIN_SCALE = 0.4;
 
@@ -43,13 +44,15 @@ export class Stage {
 
   /** The nearest figure under `point` that the player can do something with. */
   pick(point: Point): Figure | undefined {
+    const isFerry = ({ look }: Figure) => look.type === "ferry";
     const away = ({ at }: Figure) => Math.hypot(at.x - point.x, at.y - 15 - point.y);
     return this.#figures
       .filter(
         ({ entity, look }) => entity !== this.#client.me && !(look.type === "horse" && look.ridden),
       )
-      .filter((figure) => away(figure) < PICK_RADIUS)
-      .sort((a, b) => away(a) - away(b))[0];
+      .filter(({ entity }) => entity !== this.#client.me?.attachment?.carrier)
+      .filter((figure) => away(figure) < (isFerry(figure) ? FERRY_PICK_RADIUS : PICK_RADIUS))
+      .sort((a, b) => Number(isFerry(a)) - Number(isFerry(b)) || away(a) - away(b))[0];
   }
 
   /** Shows a text that rises and fades. */
@@ -69,7 +72,8 @@ export class Stage {
     this.#aim(pen);
     this.#drawGround(pen, client.me);
 
-    const depth = ({ at, look }: Figure) => at.y + (look.type === "player" ? 12 : 0);
+    const depth = ({ at, look }: Figure) =>
+      look.type === "ferry" ? -1 : at.y + (look.type === "player" ? 12 : 0);
     this.#figures = client
       .entitiesAt(tick)
       .flatMap((entity) => {
@@ -81,7 +85,8 @@ export class Stage {
       pen.save();
       pen.translate(at.x, at.y);
       if (look.type === "player" && look.hidden) pen.globalAlpha = 0.4;
-      drawFigure(pen, look, entity.id, nowMs);
+      if (look.type === "ferry") drawFerry(pen, entity.headingAt(tick));
+      else drawFigure(pen, look, entity.id, nowMs);
       pen.restore();
     }
     const labels = new Labels(pen, new Lettering(pen, 1 / this.#scale), client);

@@ -27,7 +27,7 @@ pub type Tile = (i32, i32);
 
 pub struct Map {
     grid: Grid,
-    /// By [`Site`]. None is empty.
+    /// By [`Site`]. Only the docks can be none.
     sites: [Vec<Pos>; Site::ALL.len()],
     warnings: Warnings,
 }
@@ -75,7 +75,7 @@ impl Map {
         self.flags(pos.layer, tile_of(pos)) & BLOCKED == 0
     }
 
-    /// Where the sites of a kind are. There is at least one.
+    /// Where the sites of a kind are. There is at least one, unless it is a dock.
     pub fn sites(&self, site: Site) -> &[Pos] {
         &self.sites[site as usize]
     }
@@ -91,12 +91,6 @@ impl Map {
             let next = pos.offset(dx * TILE * 2 / 3, dy * TILE * 2 / 3);
             if self.is_open(next) { next } else { pos }
         })
-    }
-
-    /// The centre of a tile of the dungeon on `layer`.
-    pub(crate) fn in_dungeon(&self, layer: u32, (x, y): Tile) -> Pos {
-        let corner = self.dungeon_corner(layer);
-        centre_of((corner.0 + x, corner.1 + y)).on_layer(layer)
     }
 
     pub(crate) fn same_chunk(a: Pos, b: Pos) -> bool {
@@ -124,19 +118,11 @@ impl Map {
         if layer == 0 {
             return self.grid.strip(column, y);
         }
-        let (left, top) = self.dungeon_corner(layer);
-        let row = usize::try_from(y - top).ok().and_then(|y| DUNGEON.get(y));
-        match row.filter(|_| column == left / CHUNK_TILES) {
+        let row = usize::try_from(y).ok().and_then(|y| DUNGEON.get(y));
+        match row.filter(|_| column == 0) {
             Some(row) => row.bytes().rfold(0, |strip, tile| strip << 2 | u32::from(tile == b'#')),
             None => WALL,
         }
-    }
-
-    /// Instances lie all over the world, so that they do not all fall to one zone.
-    fn dungeon_corner(&self, layer: u32) -> Tile {
-        let along =
-            |bits: u32, tiles: i32| bits as i32 % (tiles / CHUNK_TILES).max(1) * CHUNK_TILES;
-        (along(layer & 0xffff, self.grid.width), along(layer >> 16, self.grid.height))
     }
 }
 

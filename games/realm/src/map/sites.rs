@@ -17,10 +17,12 @@ pub enum Site {
     Stable,
     Spawner,
     Boss,
+    /// A ferry goes between the first and the second, another between the next two, and so on.
+    Dock,
 }
 
 impl Site {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Start,
         Self::Shop,
         Self::Portal,
@@ -28,10 +30,11 @@ impl Site {
         Self::Stable,
         Self::Spawner,
         Self::Boss,
+        Self::Dock,
     ];
 
     pub fn name(self) -> &'static str {
-        ["start", "shop", "portal", "dungeon", "stable", "spawner", "boss"][self as usize]
+        ["start", "shop", "portal", "dungeon", "stable", "spawner", "boss", "dock"][self as usize]
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {
@@ -43,7 +46,7 @@ pub(super) fn place(
     grid: &Grid,
     marks: &[(Site, Tile)],
     warnings: &mut Warnings,
-) -> Result<[Vec<Pos>; 7], String> {
+) -> Result<[Vec<Pos>; 8], String> {
     if marks.len() > MAX_MARKS {
         let count = marks.len();
         return Err(format!("it is too large: it has {count} sites, and the limit is {MAX_MARKS}"));
@@ -65,7 +68,7 @@ pub(super) fn place(
         *best
     };
 
-    let mut placed: [Vec<Tile>; 7] = Default::default();
+    let mut placed: [Vec<Tile>; 8] = Default::default();
     for &(site, tile) in marks {
         let open = if grid.is_open(tile) { tile } else { nearest(tile, &[]) };
         if open != tile {
@@ -116,6 +119,7 @@ fn wishes(site: Site, grid: &Grid, starts: &[Tile]) -> Vec<Tile> {
         Site::Stable => around(&[(-3, 3)]).collect(),
         Site::Spawner => around(&[(10, -9), (-10, 9)]).collect(),
         Site::Boss => vec![lair],
+        Site::Dock => Vec::new(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Walking, riding, fighting, and using what a player walks up to.
 
-use gamegrid::{EntityId, Key, Neighbor, Pos, Tick};
+use gamegrid::{EntityId, Key, Neighbor, Offset, Pos, Tick};
 use serde::{Deserialize, Serialize};
 
 use super::Player;
@@ -15,6 +15,9 @@ pub(super) struct Errand {
     target: Option<EntityId>,
     /// Where to walk while the target is out of reach.
     place: Pos,
+    /// The same as an offset on the ferry, if the player was aboard and the place on deck.
+    #[serde(default)]
+    pub spot: Option<Offset>,
 }
 
 const SNEAK_SPEED: u32 = 18;
@@ -26,7 +29,8 @@ const CLEAVE_TICKS: Tick = SECOND;
 
 impl Errand {
     pub fn new(target: Option<EntityId>, x: i32, y: i32, cx: &Ctx<'_>) -> Self {
-        Self { target, place: Pos::new(x, y).on_layer(cx.pos().layer) }
+        let place = Pos::new(x, y).on_layer(cx.pos().layer);
+        Self { target, place, spot: super::passage::spot(place, cx) }
     }
 }
 
@@ -34,30 +38,32 @@ impl Player {
     pub(super) fn run_errand(&mut self, map: &Map, cx: &mut Ctx<'_>) {
         let carrying = Public::Horse { rider: Some(cx.id()) };
         self.mount.take_if(|horse| cx.get(*horse).is_none_or(|horse| *horse.public != carrying));
-        let pos = cx.move_to(self.stride.take().unwrap_or(cx.pos()));
-        let Some(Errand { target, place }) = self.errand else { return };
+        let Some(errand @ Errand { target, place, .. }) = self.errand else { return };
+        let pos = cx.origin();
 
         // What shows nothing cannot be followed, even by one who has its id.
         let found = target.and_then(|id| cx.get(id)).filter(|it| *it.public != Public::Nothing);
+        let found = found.filter(|it| cx.attachment().is_none_or(|aboard| aboard.carrier != it.id));
         match found {
             Some(found) if pos.within(ARM_LENGTH, found.pos) => return self.touch(map, found, cx),
-            None if target.is_some() && pos.within(REACH / 2, place) => return self.errand = None,
+            None if target.is_some() && errand.spot.is_none() && pos.within(REACH / 2, place) => {
+                return self.errand = None;
+            }
             _ => {}
         }
         let place = found.map_or(place, |found| found.pos);
-        self.errand = Some(Errand { target, place });
+        self.errand = Some(Errand { place, ..errand });
         let speed = match self.mount {
             Some(_) => GALLOP_SPEED,
             None if self.hidden => SNEAK_SPEED,
             None => WALK_SPEED,
         };
-        match (self.walker.advance(map, pos, place, speed, cx.tick()), self.mount) {
-            (None, _) => self.errand = None,
-            (Some(next), None) => drop(cx.move_to(next)),
-            (Some(next), Some(horse)) => {
-                cx.send(horse, Msg::Rein(next));
-                self.stride = Some(next);
-            }
+        if self.walks_on_deck(map, errand.spot, speed, cx) {
+            return;
+        }
+        match self.walker.advance(map, pos, place, speed, cx.tick()) {
+            Some(next) => drop(cx.move_to(next)),
+            None => self.errand = None,
         }
     }
 
@@ -87,16 +93,17 @@ impl Player {
         }
     }
 
-    pub(super) fn leave_dungeon(&mut self) {
-        if let Some((_, back)) = self.visit.take() {
-            self.leaving_for = Some(back);
+    pub(super) fn leave_dungeon(&mut self, cx: &mut Ctx<'_>) {
+        self.halt();
+        cx.leave_instance();
+        if self.visit.take().is_some() {
             self.books.note(Deed::DungeonLeft);
         }
     }
 
     /// Stops, and gets off its horse.
     pub(super) fn halt(&mut self) {
-        (self.errand, self.mount, self.stride, self.knocking) = (None, None, None, None);
+        (self.errand, self.mount, self.knocking) = (None, None, None);
         self.walker.stop();
     }
 
@@ -122,7 +129,8 @@ impl Player {
                 cx.post(&dungeon, Msg::Enter);
                 self.knocking = Some(dungeon);
             }
-            Public::Fixture(Fixture::Exit { .. }) => self.leave_dungeon(),
+            Public::Fixture(Fixture::Exit { .. }) => self.leave_dungeon(cx),
+            Public::Ferry { is_docked } => self.board(target, is_docked, cx),
             _ => {}
         }
         self.errand = None;

@@ -2,6 +2,7 @@
 
 mod commerce;
 mod errand;
+mod passage;
 mod social;
 
 use gamegrid::{Audience, EntityId, Event, Key, Pos, Shared, Tick, View};
@@ -38,8 +39,6 @@ pub struct Player {
     revives_at: Tick,
     errand: Option<Errand>,
     walker: Walker,
-    /// Where it and its horse go in the next tick.
-    stride: Option<Pos>,
     strikes_at: Tick,
     /// The dungeon that it has asked to enter.
     knocking: Option<Key>,
@@ -89,7 +88,6 @@ impl Player {
             revives_at: 0,
             errand: None,
             walker: Walker::default(),
-            stride: None,
             strikes_at: 0,
             knocking: None,
             visit: None,
@@ -114,12 +112,10 @@ impl Player {
         for feed in [&mut self.said, &mut self.unsaid, &mut self.notices] {
             feed.expire(now);
         }
-        if self.visit.is_some_and(|(closes_at, _)| now >= closes_at) {
-            self.tell("The dungeon has closed.", cx);
-            self.leave_dungeon();
-        }
         // A wall can appear under a player when the world restarts with another map.
-        if (self.health == 0 && now >= self.revives_at) || !map.is_open(cx.pos()) {
+        let is_walled_in = cx.attachment().is_none() && !map.is_open(cx.pos());
+        let is_astray = cx.pos().layer != 0 && !cx.in_instance();
+        if (self.health == 0 && now >= self.revives_at) || is_walled_in || is_astray {
             let home = map.nearest(Site::Start, self.visit.take().map_or(cx.pos(), |it| it.1));
             (self.health, self.leaving_for) = (Self::MAX_HEALTH, Some(map.beside(home, now)));
         }
@@ -132,6 +128,7 @@ impl Player {
             self.halt();
             cx.teleport(to);
         } else if !self.online {
+            // On the ferry, it comes back on the ferry.
             cx.park();
         } else if self.errand.is_none() && self.mount.is_none() {
             cx.sleep_until(self.next_deadline(reports_at));
@@ -217,6 +214,10 @@ impl Player {
             Event::Message { from, msg: Msg::Seated, .. } => self.take_seat(*from),
             Event::Mail { from, msg, .. } => self.read(from.as_ref(), msg, cx),
             Event::Reply { call, result, .. } => self.complete_order(*call, result.is_ok(), cx),
+            Event::InstanceClosed => {
+                self.tell("The dungeon has closed.", cx);
+                self.leave_dungeon(cx);
+            }
             Event::Admin { text, .. } => self.obey_operator(text, cx),
             _ => {}
         }
@@ -325,7 +326,6 @@ impl Player {
     fn next_deadline(&self, reports_at: Option<Tick>) -> Tick {
         let deadlines = [
             (self.health == 0).then_some(self.revives_at),
-            self.visit.map(|(closes_at, _)| closes_at),
             self.said.next_expiry(),
             self.unsaid.next_expiry(),
             self.notices.next_expiry(),

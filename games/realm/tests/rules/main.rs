@@ -3,6 +3,7 @@
 mod combat;
 mod drawing;
 mod economy;
+mod ferry;
 mod hostile;
 mod manual;
 mod maps;

@@ -60,6 +60,7 @@ fn a_party_shares_a_dungeon_that_others_do_not_see() {
     let guards: Vec<_> = world.monsters().into_iter().filter(|it| it.1.layer != 0).collect();
     assert_eq!(guards.len(), 6);
     assert!(guards.iter().all(|it| world.game().map.is_open(it.1)));
+    assert_eq!(world.pos("cy").on_layer(0), world.pos("bob").on_layer(0));
 
     world.visit("ada", |look| *look == Look::Exit);
     world.run_until(SECOND, |world| world.pos("ada").layer == 0);

@@ -71,7 +71,8 @@ export type Look =
   | { readonly type: "shop" }
   | { readonly type: "portal"; readonly to: Pos; readonly near: Landmark }
   | { readonly type: "gate"; readonly openTicks: bigint }
-  | { readonly type: "exit" };
+  | { readonly type: "exit" }
+  | { readonly type: "ferry"; readonly docked: boolean };
 export const Look: codec.Codec<Look> = codec.union(() => [
   ["player", { name: codec.text, health: codec.u32, hidden: codec.bool, riding: codec.bool, trading: codec.bool }],
   ["monster", { breed: Breed, health: codec.u32, maxHealth: codec.u32 }],
@@ -81,6 +82,7 @@ export const Look: codec.Codec<Look> = codec.union(() => [
   ["portal", { to: Pos, near: Landmark }],
   ["gate", { openTicks: codec.u64 }],
   ["exit", {}],
+  ["ferry", { docked: codec.bool }],
 ]);
 
 export type Breed =
@@ -219,18 +221,18 @@ const SCHEMA =
   "YW1lAQRuYW1lAAsBAAVwYXJ0eQEEbmFtZQEACwEAA2J1eQEEaXRlbQUCAQAFb2ZmZXIDAnRvAA0QAAAA" +
   "AAAAAAAAAAAAAAAAAARnaXZlBQMEAAAAAAR3YW50BQMEAAAAAAZhY2NlcHQBBm51bWJlcgAEAQAGY2Fu" +
   "Y2VsAAdDaGFubmVsAQMFbG9jYWwABXBhcnR5AAZnbG9iYWwABEl0ZW0BAgZwb3Rpb24ABXN3b3JkAAVH" +
-  "b29kcwAEBGdvbGQABAEAB3BvdGlvbnMABAEABnN3b3JkcwAEAQAEZ2VtcwAEAQAETG9vawEIBnBsYXll" +
+  "b29kcwAEBGdvbGQABAEAB3BvdGlvbnMABAEABnN3b3JkcwAEAQAEZ2VtcwAEAQAETG9vawEJBnBsYXll" +
   "cgUEbmFtZQALAAZoZWFsdGgAAwAGaGlkZGVuAAAABnJpZGluZwAAAAd0cmFkaW5nAAAAB21vbnN0ZXID" +
   "BWJyZWVkBQUABmhlYWx0aAADAAptYXhfaGVhbHRoAAMABGxvb3QABWhvcnNlAQZyaWRkZW4AAAAEc2hv" +
-  "cAAGcG9ydGFsAgJ0bwUGAARuZWFyBQcABGdhdGUBCm9wZW5fdGlja3MABAAEZXhpdAAFQnJlZWQBBAR3" +
-  "b2xmAAhza2VsZXRvbgAGd2FyZGVuAAZkcmFnb24AA1BvcwAEBWxheWVyAAMAAXgABwABeQAHAAF6AAcA" +
-  "CExhbmRtYXJrAQIEdG93bgAEbGFpcgAFU2hlZXQABwVnb29kcwUDAAV0cmFkZQEFCQAFb3JkZXIBBQIA" +
-  "BXBhcnR5AQUKAAhrbm9ja2luZwAAABFkdW5nZW9uX2Nsb3Nlc19hdAEABAAEYnVzeQAAAAVUcmFkZQAG" +
-  "Bm51bWJlcgAEAAhwcm9wb3NlcgALAARnaXZlBQMAA2dldAUDAARwYWlkAAAACmV4cGlyZXNfYXQABAAG" +
-  "Um9zdGVyAAIEbmFtZQALAAdtZW1iZXJzAgULAAlDb21wYW5pb24AAwRuYW1lAAsAAmlkAQANAAVwbGFj" +
-  "ZQEFBgAETGluZQADBm51bWJlcgADAAR0ZXh0AAsACGZhZGVzX2F0AAQABUNodW5rAAMGY29sdW1uAAcA" +
-  "A3JvdwAHAAZzdHJpcHMDAAMQAARCbG93AAEGZGFtYWdlAAMABENoYXQAAgRuYW1lAQALAAR0ZXh0AAsA" +
-  "AA==";
+  "cAAGcG9ydGFsAgJ0bwUGAARuZWFyBQcABGdhdGUBCm9wZW5fdGlja3MABAAEZXhpdAAFZmVycnkBBmRv" +
+  "Y2tlZAAAAAVCcmVlZAEEBHdvbGYACHNrZWxldG9uAAZ3YXJkZW4ABmRyYWdvbgADUG9zAAQFbGF5ZXIA" +
+  "AwABeAAHAAF5AAcAAXoABwAITGFuZG1hcmsBAgR0b3duAARsYWlyAAVTaGVldAAHBWdvb2RzBQMABXRy" +
+  "YWRlAQUJAAVvcmRlcgEFAgAFcGFydHkBBQoACGtub2NraW5nAAAAEWR1bmdlb25fY2xvc2VzX2F0AQAE" +
+  "AARidXN5AAAABVRyYWRlAAYGbnVtYmVyAAQACHByb3Bvc2VyAAsABGdpdmUFAwADZ2V0BQMABHBhaWQA" +
+  "AAAKZXhwaXJlc19hdAAEAAZSb3N0ZXIAAgRuYW1lAAsAB21lbWJlcnMCBQsACUNvbXBhbmlvbgADBG5h" +
+  "bWUACwACaWQBAA0ABXBsYWNlAQUGAARMaW5lAAMGbnVtYmVyAAMABHRleHQACwAIZmFkZXNfYXQABAAF" +
+  "Q2h1bmsAAwZjb2x1bW4ABwADcm93AAcABnN0cmlwcwMAAxAABEJsb3cAAQZkYW1hZ2UAAwAEQ2hhdAAC" +
+  "BG5hbWUBAAsABHRleHQACwAA";
 
 /** A `Client` that knows the game's types. */
 export class GameClient extends TypedClient {

@@ -172,7 +172,8 @@ fn a_restore_has_the_near_world_and_the_journal_from_the_floor(store: &dyn Store
     west.checkpoint(checkpoint(5, true, &[(1, 10), (2, 20), (3, 30)], &[]));
     west.checkpoint(checkpoint(10, false, &[(2, 16_400)], &[1]));
     east.checkpoint(checkpoint(5, true, &[(4, 20_000)], &[]));
-    east.checkpoint(checkpoint(10, true, &[(5, 17_383), (6, 17_384)], &[]));
+    // A carrier as wide as `reach` can be read from two units further.
+    east.checkpoint(checkpoint(10, true, &[(5, 17_385), (6, 17_386)], &[]));
     let skipped = |tick| (tick, TickJournal { skipped: true, ..TickJournal::default() });
     west.send(Append { journal: vec![skipped(10), skipped(12)], ..west.draft(13, 10) }, NOW);
     east.send(Append { journal: vec![skipped(11)], ..east.draft(13, 10) }, NOW);
@@ -180,7 +181,7 @@ fn a_restore_has_the_near_world_and_the_journal_from_the_floor(store: &dyn Store
     assign(store, 1, 1);
     let restore = store.restore(ZoneId(1), 2).unwrap();
     assert_eq!((restore.floor, restore.sealed, restore.written), (10, 13, 10));
-    assert_eq!(places(&restore.snapshot), [(2, 16_400), (3, 30), (5, 17_383)]);
+    assert_eq!(places(&restore.snapshot), [(2, 16_400), (3, 30), (5, 17_385)]);
     assert_eq!(restore.journal, [skipped(10), skipped(12)]);
     assert_eq!(places(&store.world_at(5).unwrap()), [(1, 10), (2, 20), (3, 30), (4, 20_000)]);
     assert!(matches!(store.world_at(6), Err(Error::Invalid(_))));

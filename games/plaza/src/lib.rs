@@ -10,15 +10,15 @@ mod tests;
 
 use std::{env, ops::RangeInclusive};
 
-use gamegrid::{Assets, Audience, Ctx, Error, Event, Game, Key, Pos, Rules, Tick, View};
+use gamegrid::{
+    Assets, Audience, Ctx, Error, Event, Game, Key, Pos, Rules, Tick, View, Visibility,
+};
 use serde::{Deserialize, Serialize};
 
 pub use bot::Stroller;
 use sower::{Crop, Sower};
 use stride::Stride;
 
-/// How far a player sees.
-pub const VIEW_RADIUS: u32 = 5_000;
 /// How near another entity must be for an NPC to turn away from it.
 const ELBOW_ROOM: u32 = 500;
 const STEER_EVERY_TICKS: Tick = 10;
@@ -29,6 +29,8 @@ pub struct Plaza {
     side: i32,
     npcs: u32,
     sleepers: u32,
+    view_radius: u32,
+    landmark_range: u32,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -41,21 +43,33 @@ pub enum State {
     },
     Sleeper,
     Sower(Sower),
+    /// One sleeper in 500.
+    Landmark,
 }
 
 impl Plaza {
     /// A square of `side_metres`, with these numbers of NPCs and sleepers spread evenly over it.
     pub fn new(side_metres: f64, npcs: u32, sleepers: u32) -> Self {
-        Self { side: (side_metres * 100.0).round() as i32, npcs, sleepers }
+        let side = (side_metres * 100.0).round() as i32;
+        Self { side, npcs, sleepers, view_radius: 5_000, landmark_range: 5_000 }
+    }
+
+    /// The same square, with other distances from which things and landmarks are seen.
+    #[must_use]
+    pub fn seen_from(self, view_metres: u32, landmark_metres: u32) -> Self {
+        Self { view_radius: view_metres * 100, landmark_range: landmark_metres * 100, ..self }
     }
 
     pub fn rules(&self) -> Result<Rules, Error> {
         let mut rules = Rules::new("plaza", self.side as u32, self.side as u32);
         rules.max_step = stride::LONGEST;
         rules.reach = ELBOW_ROOM;
-        rules.view_radius = VIEW_RADIUS;
+        rules.view_radius = self.view_radius;
+        if self.landmark_range > self.view_radius {
+            rules.far_view_radius = self.landmark_range;
+        }
         rules.position_tolerance = 1;
-        rules.cell_size = 2_048;
+        rules.cell_size = (self.view_radius / 3).next_power_of_two();
         rules.boot_keys = Sower::keys(self).collect::<Result<_, _>>().map_err(Error::new)?;
         rules.reserved_key_prefixes.push(sower::KEY_PREFIX.into());
         Ok(rules)
@@ -80,6 +94,8 @@ impl Game for Plaza {
             variable("PLAZA_NPCS", 0, 0..=4_000_000)?,
             variable("PLAZA_SLEEPERS", 0, 0..=4_000_000)?,
         );
+        let view = variable("PLAZA_VIEW", 50, 10..=10_000)?;
+        let plaza = plaza.seen_from(view, variable("PLAZA_LANDMARKS", view, 10..=100_000)?);
         Ok((plaza, plaza.rules()?))
     }
 
@@ -117,22 +133,30 @@ impl Game for Plaza {
                 }
                 cx.move_to(stride.take(pos, self.side));
             }
-            State::Sleeper => cx.sleep(),
+            State::Sleeper | State::Landmark => cx.sleep(),
             State::Sower(sower) => sower.step(self, cx),
         }
     }
 
     fn public(&self, _: &State) {}
 
-    /// Part 0 is the kind: 0 for a player, 1 for an NPC, 2 for a sleeper.
+    /// Part 0 is the kind: 0 for a player, 1 for an NPC, 2 for a sleeper, 3 for a landmark.
     fn view(&self, me: &State, out: &mut View) {
         let kind = match me {
             State::Player(_) => 0,
             State::Npc { .. } => 1,
             State::Sleeper => 2,
+            State::Landmark => 3,
             State::Sower(_) => return,
         };
         out.bytes(0, Audience::Everyone, &[kind]);
+    }
+
+    fn visibility(&self, me: &State) -> Visibility {
+        match me {
+            State::Landmark => Visibility::within(self.landmark_range),
+            _ => Visibility::default(),
+        }
     }
 }
 

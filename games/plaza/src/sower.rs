@@ -12,6 +12,7 @@ use crate::{ELBOW_ROOM, Plaza, STEER_EVERY_TICKS, State, Stride};
 pub(crate) const KEY_PREFIX: &str = "sower:";
 /// Sowers cross a plot of this side in about eight seconds.
 const PLOT_SIDE: u64 = 40_000;
+const SLEEPERS_PER_LANDMARK: i32 = 500;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Crop {
@@ -65,6 +66,7 @@ impl Sower {
                 stride: Stride::along(cx.random_in(-100..101), cx.random_in(-100..101)),
                 phase: cx.random_in(0..STEER_EVERY_TICKS as i32) as u8,
             },
+            Crop::Sleepers if cx.random_in(0..SLEEPERS_PER_LANDMARK) == 0 => State::Landmark,
             Crop::Sleepers => State::Sleeper,
         };
         cx.spawn(site, plant);

@@ -30,10 +30,10 @@ struct Flags {
     /// Print one JSON object in place of the Markdown tables
     #[arg(long)]
     json: bool,
-    /// Also replace the tables of costs in docs/performance.md
+    /// Also replace the tables in docs/performance.md
     #[arg(long, conflicts_with = "quick")]
     write_docs: bool,
-    /// The folder that holds plaza, e2e-arena and e2e-trial [default: that of this program]
+    /// The folder that holds bazaar, plaza, e2e-arena and e2e-trial [default: that of this program]
     #[arg(long, value_name = "DIR")]
     binaries: Option<PathBuf>,
     /// How many bots play
@@ -53,7 +53,6 @@ fn main() -> ExitCode {
 
 const COSTS: &str = "costs";
 const FAULTS: &str = "faults";
-const PLAZA: &str = "plaza";
 
 fn names() -> impl Iterator<Item = &'static str> {
     let rows = ROWS.iter().map(|row| row.name).chain(BENCHMARKS.iter().map(|it| it.name));
@@ -67,18 +66,19 @@ fn run(flags: Flags) -> Result<ExitCode, String> {
     let rows = ROWS.iter().filter(|it| is_named(it.name) || is_named(COSTS) && !it.is_optional);
     let rows: Vec<_> = rows.collect();
     let faults = BENCHMARKS.iter().filter(|it| is_named(it.name) || is_named(FAULTS));
-    let games = faults.clone().map(|it| it.game).chain(rows.first().map(|_| PLAZA));
+    let runs = rows.iter().flat_map(|row| row.runs);
+    let games = faults.clone().map(|it| it.game).chain(runs.map(|run| run.game().name()));
     if let Some(missing) = games.map(|game| folder.join(game)).find(|it| !it.is_file()) {
         return Err(format!(
-            "there is no {}\nhelp: run `cargo xtask bench`, or build the packages gamegrid-plaza \
-             and gamegrid-e2e and give --binaries their folder",
+            "there is no {}\nhelp: run `cargo xtask bench`, or build the packages \
+             gamegrid-bazaar, gamegrid-plaza and gamegrid-e2e and give --binaries their folder",
             missing.display()
         ));
     }
 
     let costs = match rows.as_slice() {
         [] => cost::Results::default(),
-        rows => cost::measure(rows, &flags.cost, folder.join(PLAZA))?,
+        rows => cost::measure(rows, &flags.cost, folder.clone())?,
     };
     if !flags.json && !rows.is_empty() {
         println!("{}", report::markdown(&rows, &costs));
@@ -88,6 +88,10 @@ fn run(flags: Flags) -> Result<ExitCode, String> {
         write_docs("performance.md", &tables, &[]).map_err(|error| format!("{error:#}"))?;
     }
     let faults: Vec<_> = faults.map(|it| (it, faults::run(it, &folder, flags.bots))).collect();
+    if flags.write_docs && !faults.is_empty() {
+        write_docs("performance.md", &[("faults", table::markdown(&faults))], &[])
+            .map_err(|error| format!("{error:#}"))?;
+    }
     if flags.json {
         let rows = [report::json_rows(&rows, &costs), table::json_rows(&faults)].concat();
         let runs = report::json_runs(&costs);

@@ -6,12 +6,30 @@ const { Client } = await import("@colyseus/sdk");
 const N = Number(process.env.N),
   HOST = `127.0.0.1:${process.env.PORT}`;
 const JOIN_ROOM = 10,
-  ROOM_DATA = 13;
+  ROOM_DATA = 13,
+  ROOM_DATA_BYTES = 17;
+const IS_BAZAAR = process.env.GAME === "bazaar";
 const totals = { bytes: 0, sees: 0, moves: 0 };
 
 function wander(send) {
   send(Math.random() * 2 * Math.PI);
   setTimeout(wander, 500 + Math.random() * 1000, send);
+}
+
+// As `Thumb` in games/bazaar.
+function steer(send) {
+  const thumb = { angle: Math.random() * 2 * Math.PI, rate: 0, push: 0, wait: 0 };
+  const move = () => {
+    if ((thumb.wait -= 50) <= 0) {
+      thumb.wait += 500 + Math.random() * 1000;
+      thumb.rate = (Math.random() - 0.5) * 0.25;
+      thumb.push = 64 + Math.random() * 63;
+    }
+    const { angle, rate, push } = thumb;
+    thumb.angle += rate;
+    send(Math.round(Math.cos(angle) * push), Math.round(Math.sin(angle) * push));
+  };
+  setTimeout(() => setInterval(move, 50), Math.random() * 50);
 }
 
 async function drain(roomId) {
@@ -25,6 +43,7 @@ async function drain(roomId) {
   socket.on("message", (data) => {
     totals.bytes += (data.length * N) / (N - 1);
   });
+  if (IS_BAZAAR) return steer((x, y) => socket.send(Uint8Array.of(ROOM_DATA_BYTES, 0, x, y)));
   wander((heading) => {
     const message = Buffer.from([ROOM_DATA, 0, 0xca, 0, 0, 0, 0]); // type 0, a msgpack float32
     message.writeFloatBE(heading, 3);
@@ -32,8 +51,10 @@ async function drain(roomId) {
   });
 }
 
-const room = await new Client(`http://${HOST}`).joinOrCreate("plaza");
-wander((heading) => room.send(0, heading));
+const room = await new Client(`http://${HOST}`).joinOrCreate("square");
+room.onMessage("*", () => {});
+if (IS_BAZAAR) steer((x, y) => room.sendBytes(0, Uint8Array.of(x, y)));
+else wander((heading) => room.send(0, heading));
 let last = new Map();
 room.onStateChange((state) => {
   const now = new Map();

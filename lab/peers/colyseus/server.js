@@ -1,31 +1,26 @@
-// The plaza on Colyseus: one room, a StateView per client, a uniform grid for interest.
+// A game on Colyseus: one room, a StateView per client, a uniform grid for interest.
 import { Room, Server } from "@colyseus/core";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 import { Encoder, StateView, schema, t } from "@colyseus/schema";
+import { SIDE } from "./square.js";
 
-const SIDE = Number(process.env.SIDE),
-  RADIUS = 50,
-  STEP = 5 / 20;
+const game = await import(`./${process.env.GAME}.js`);
+const RADIUS = 50;
 const CELLS = Math.ceil(SIDE / RADIUS);
 Encoder.BUFFER_SIZE = 4 << 20; // every client's patch is encoded into this one buffer
 
-const coordinate = () => (process.env.QUANTIZE ? t.quantized({ min: 0, max: SIDE }) : t.float32());
-const Player = schema({ x: coordinate(), y: coordinate() }, "Player");
-const Plaza = schema({ players: t.map(Player).view() }, "Plaza");
+const Square = schema({ players: t.map(game.Player).view() }, "Square");
 const totals = { ticks: 0, players: 0, in_view: 0 };
 const report = () => console.log("STAT " + JSON.stringify(totals));
 
-class PlazaRoom extends Room {
-  state = new Plaza();
+class SquareRoom extends Room {
+  state = new Square();
   bodies = []; // plain objects, so that the neighbour search stays off the schema's accessors
   grid = Array.from({ length: CELLS * CELLS }, () => []);
   stamp = 0;
 
   onCreate() {
-    this.onMessage(0, (client, heading) => {
-      client.userData.dx = Math.cos(heading) * STEP;
-      client.userData.dy = Math.sin(heading) * STEP;
-    });
+    game.listen(this);
     this.setTimestep(() => this.tick(), 50);
     this.patchRate = null; // patches go out from tick(), exactly one per step
   }
@@ -33,20 +28,10 @@ class PlazaRoom extends Room {
   onJoin(client) {
     const x = Math.random() * SIDE,
       y = Math.random() * SIDE;
-    const player = new Player({ x, y });
-    this.state.players.set(client.sessionId, player);
     client.view = new StateView();
-    client.userData = {
-      x,
-      y,
-      dx: STEP,
-      dy: 0,
-      player,
-      view: client.view,
-      seen: [],
-      spare: [],
-      mark: 0,
-    };
+    const body = { x, y, view: client.view, seen: [], spare: [], mark: 0 };
+    client.userData = Object.assign(body, game.join(client, x, y));
+    this.state.players.set(client.sessionId, body.player);
     totals.players = this.bodies.push(client.userData);
   }
 
@@ -61,10 +46,7 @@ class PlazaRoom extends Room {
     if (totals.ticks === 0 && this.bodies.length < Number(process.env.N)) return;
     for (const cell of this.grid) cell.length = 0;
     for (const b of this.bodies) {
-      if (b.x + b.dx < 0 || b.x + b.dx >= SIDE) b.dx = -b.dx;
-      if (b.y + b.dy < 0 || b.y + b.dy >= SIDE) b.dy = -b.dy;
-      b.player.x = b.x += b.dx;
-      b.player.y = b.y += b.dy;
+      game.step(b, totals.ticks);
       this.grid[((b.y / RADIUS) | 0) * CELLS + ((b.x / RADIUS) | 0)].push(b);
     }
     for (const b of this.bodies) {
@@ -106,7 +88,7 @@ const server = new Server({
   transport: new WebSocketTransport({ perMessageDeflate: false }),
   greet: false,
 });
-server.define("plaza", PlazaRoom);
+server.define("square", SquareRoom);
 await server.listen(Number(process.env.PORT), "127.0.0.1");
 report();
 setTimeout(() => process.exit(), 120_000);

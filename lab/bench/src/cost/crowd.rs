@@ -1,31 +1,38 @@
-//! Thousands of plaza's players on one thread. Each runs the client library, and decodes it all.
+//! Thousands of players on one thread. Each runs the client library.
 
 use std::{
     cmp::Reverse,
-    collections::BinaryHeap,
+    collections::{BTreeSet, BinaryHeap},
     error::Error,
     f64::consts::TAU,
     net::SocketAddr,
-    ops::Range,
+    ops::{Range, RangeInclusive},
     panic::resume_unwind,
     thread,
     time::{Duration, Instant},
 };
 
+use bytes::Bytes;
+use gamegrid_bazaar::Thumb;
 use gamegrid_client::{Credential, Event, Session, Timing};
 use gamegrid_cluster::PATIENCE;
 use gamegrid_plaza::Stroller;
+use gamegrid_proto::client::v1::ServerMessage;
 use mio::{Events, Poll, Token};
+use prost::Message;
 
-use super::{audit::Sighting, socket::Socket};
+use super::{audit::Sighting, socket::Socket, square::Workload};
 
 pub struct Crowd {
-    /// The time between a player's inputs.
-    pub turn_micros: Range<u64>,
-    /// The share of inputs that name a tick which is 1 to 3 ticks past.
+    /// The share of bazaar's inputs that come 1 to 3 ticks after the one that they name.
     pub late_share: f64,
+    /// Only the witnesses decode entities. One core could not do that for a whole dense crowd.
+    pub is_skimming: bool,
+    /// Its players send no inputs.
+    pub is_idle: bool,
     /// What the witnesses saw while the crowd was watching.
     pub sightings: Vec<Sighting>,
+    game: Workload,
     address: SocketAddr,
     poll: Poll,
     events: Events,
@@ -45,8 +52,13 @@ pub struct Watch {
     /// The tick of each update, and when it came.
     pub arrivals: Vec<(u64, u64)>,
     pub payload_bytes: u64,
-    /// The sum over the updates of the other entities in view.
+    /// The sizes of the messages.
+    pub message_bytes: BTreeSet<usize>,
+    /// The updates whose entities were decoded, and the sum over them of the others in view.
+    pub decoded: u64,
     pub in_view: u64,
+    pub inputs: u64,
+    pub late_inputs: u64,
     pub longest_gap: Duration,
 }
 
@@ -54,6 +66,9 @@ struct Player {
     socket: Socket,
     session: Session,
     is_in: bool,
+    thumb: Thumb,
+    /// Its connection delivers nothing to the server for so many more turns.
+    stalled_turns: u32,
 }
 
 const WITNESSES: usize = 20;
@@ -64,9 +79,11 @@ const LOGINS_PER_NAP: usize = 4;
 const EVENTS_PER_POLL: usize = 4_096;
 
 impl Crowd {
-    pub fn new(address: &str) -> Self {
+    pub fn new(address: &str, game: Workload) -> Self {
         Self {
-            turn_micros: 500_000..1_500_000,
+            game,
+            is_skimming: false,
+            is_idle: false,
             late_share: 0.0,
             sightings: Vec::new(),
             address: address.parse().expect("the gateway has an address"),
@@ -93,7 +110,13 @@ impl Crowd {
                 let mut session = Session::new(Credential::Guest(String::new()));
                 session.set_entity_events(false);
                 session.handle_open();
-                crowd.players.push(Player { socket, session, is_in: false });
+                crowd.players.push(Player {
+                    socket,
+                    session,
+                    is_in: false,
+                    thumb: Thumb::default(),
+                    stalled_turns: 0,
+                });
             }
             crowd.turns.len() == count
         });
@@ -131,6 +154,7 @@ impl Crowd {
     /// Sends no more inputs, and waits until all are committed.
     pub fn finish(&mut self) {
         self.turns.clear();
+        self.players.iter_mut().for_each(|player| player.stalled_turns = 0);
         self.play_until("all inputs are committed", |crowd| {
             crowd.players.iter().all(|player| player.session.pending_inputs() == 0)
         });
@@ -152,8 +176,9 @@ impl Crowd {
             self.read(index).unwrap_or_else(|error| panic!("client {index} was dropped: {error}"));
         }
         let now = self.now();
-        while let Some(&Reverse((_, index))) = self.turns.peek().filter(|turn| turn.0.0 <= now) {
+        while let Some(&Reverse((due, index))) = self.turns.peek().filter(|turn| turn.0.0 <= now) {
             self.turns.pop();
+            self.turns.push(Reverse((due + self.random.u64(turn_micros(self.game)), index)));
             self.turn(index, now).unwrap_or_else(|error| panic!("client {index}: {error}"));
         }
     }
@@ -162,10 +187,13 @@ impl Crowd {
         let now = self.now();
         let player = &mut self.players[index];
         player.socket.handle_readable()?;
+        let decodes = index < WITNESSES || !self.is_skimming;
         while let Some(bytes) = player.socket.receive()? {
             if let Some(watch) = &mut self.watch {
                 watch.payload_bytes += bytes.len() as u64;
+                watch.message_bytes.insert(bytes.len());
             }
+            let bytes = if decodes { bytes } else { without_entities(bytes)? };
             let session = &mut player.session;
             session.handle_message(now, bytes)?;
             while let Some(event) = session.poll_event() {
@@ -173,12 +201,13 @@ impl Crowd {
                     (Event::Closed(closed), _) => return Err(format!("{closed:?}").into()),
                     (Event::Tick(_), _) if !player.is_in => {
                         player.is_in = true;
-                        let first = now + self.random.u64(..self.turn_micros.end);
+                        let first = now + self.random.u64(..*turn_micros(self.game).end());
                         self.turns.push(Reverse((first, index)));
                     }
                     (Event::Tick(tick), Some(watch)) => {
                         watch.arrivals.push((tick, now));
-                        watch.in_view += session.view().len() as u64 - 1;
+                        watch.decoded += u64::from(decodes);
+                        watch.in_view += session.view().len().saturating_sub(1) as u64;
                         if index < WITNESSES {
                             self.sightings.push(Sighting::of(session));
                         }
@@ -191,12 +220,28 @@ impl Crowd {
     }
 
     fn turn(&mut self, index: usize, now: u64) -> Result<(), Box<dyn Error>> {
-        self.turns.push(Reverse((now + self.random.u64(self.turn_micros.clone()), index)));
-        let (player, mut timing) = (&mut self.players[index], Timing::default());
-        if self.random.f64() < self.late_share {
-            timing.tick = player.session.view().tick() + 1 - self.random.u64(1..=3);
+        let (player, random, mut timing) =
+            (&mut self.players[index], &mut self.random, Timing::default());
+        if self.is_idle {
+            return Ok(());
         }
-        player.session.timed_input(Stroller::input(self.random.f64() * TAU).to_vec(), timing)?;
+        // A stall of two turns on average holds back that many inputs, as a lost segment does.
+        player.stalled_turns = player.stalled_turns.saturating_sub(1);
+        if player.stalled_turns == 0 && random.f64() < self.late_share / 2.0 {
+            player.stalled_turns = random.u32(1..=3);
+        }
+        if player.stalled_turns > 0 {
+            timing.tick = player.session.view().tick() + 1;
+        }
+        if let Some(watch) = &mut self.watch {
+            watch.inputs += 1;
+            watch.late_inputs += u64::from(player.stalled_turns > 0);
+        }
+        let input = match self.game {
+            Workload::Plaza => Stroller::input(random.f64() * TAU),
+            Workload::Bazaar(_) => player.thumb.input(50, |range| random.i32(range)),
+        };
+        player.session.timed_input(input.to_vec(), timing)?;
         player.transmit(now)
     }
 
@@ -205,9 +250,23 @@ impl Crowd {
     }
 }
 
+/// The time between a player's inputs.
+fn turn_micros(game: Workload) -> RangeInclusive<u64> {
+    if game == Workload::Plaza { 500_000..=1_500_000 } else { 50_000..=50_000 }
+}
+
+fn without_entities(bytes: Bytes) -> Result<Bytes, Box<dyn Error>> {
+    let mut message = ServerMessage::decode(bytes)?;
+    if let Some(update) = &mut message.update {
+        (update.entities, update.nudges) = Default::default();
+    }
+    Ok(message.encode_to_vec().into())
+}
+
 impl Player {
     fn transmit(&mut self, now: u64) -> Result<(), Box<dyn Error>> {
         while self.socket.is_open()
+            && self.stalled_turns == 0
             && let Some(message) = self.session.poll_transmit(now)
         {
             self.socket.send(message)?;

@@ -1,4 +1,4 @@
-//! What players, NPCs and sleepers cost on `plaza`, beside other servers.
+//! What players, NPCs and sleepers cost on `bazaar` and `plaza`, beside other servers.
 
 mod audit;
 mod crowd;
@@ -9,6 +9,7 @@ pub mod rows;
 mod runs;
 mod series;
 mod socket;
+mod square;
 mod world;
 
 use std::{
@@ -29,7 +30,8 @@ use self::{
     rows::Row,
     runs::Run,
     series::{Sample, Series},
-    world::{Remains, Square},
+    square::Square,
+    world::Remains,
 };
 use crate::attempt;
 
@@ -62,21 +64,22 @@ pub struct Results {
 
 /// What all runs share.
 pub struct Bench {
-    plaza: PathBuf,
+    /// It holds the games.
+    folder: PathBuf,
     cores: Cores,
     trials: u32,
     window: Duration,
     npcs: u32,
-    /// By the number of NPCs.
-    sown: RefCell<BTreeMap<u32, Rc<TempDir>>>,
+    /// By the numbers of NPCs and sleepers.
+    sown: RefCell<BTreeMap<(u32, u32), Rc<TempDir>>>,
 }
 
 /// A run that fails has printed why, and does not keep the others from theirs.
-pub fn measure(rows: &[&Row], flags: &Flags, plaza: PathBuf) -> Result<Results, String> {
+pub fn measure(rows: &[&Row], flags: &Flags, folder: PathBuf) -> Result<Results, String> {
     let mut runs: BTreeSet<_> = rows.iter().flat_map(|row| row.runs).copied().collect();
     runs.retain(|run| !(flags.quick && matches!(run, Run::Peer(..))));
     for run in &runs {
-        if let Run::Peer(peer, _) = run
+        if let Run::Peer(peer, ..) = run
             && !peer.needs().exists()
         {
             let path = peer.needs();
@@ -90,7 +93,7 @@ pub fn measure(rows: &[&Row], flags: &Flags, plaza: PathBuf) -> Result<Results, 
         ));
     }
     let bench = Bench {
-        plaza,
+        folder,
         cores: Cores::find()?,
         trials: if flags.quick { 1 } else { flags.trials },
         window: Duration::from_secs(flags.seconds),
@@ -133,11 +136,13 @@ impl Results {
 impl Bench {
     fn sown(&self, square: Square) -> Rc<TempDir> {
         let mut sown = self.sown.borrow_mut();
-        sown.entry(square.npcs).or_insert_with(|| square.sow(self).0.into()).clone()
+        sown.entry((square.npcs, square.sleepers))
+            .or_insert_with(|| square.sow(self).0.into())
+            .clone()
     }
 }
 
-const OPEN_FILES: u64 = 4_096;
+const OPEN_FILES: u64 = 8_192;
 
 /// After all measuring, so that both cores can do it. The largest worlds go first.
 fn verify(results: Results, mut ended: Vec<(Run, usize, Remains)>) -> Results {

@@ -1,6 +1,6 @@
 //! Runs the servers in `lab/peers` on the same workload, cores and clocks.
 //!
-//! A peer has a server and a process of clients. Both read `N`, `SIDE` and `PORT`, and print their
+//! A peer has a server and a process of clients. Both read `GAME`, `N`, `SIDE` and `PORT`, and print their
 //! running totals about once a second, as `STAT {json}`.
 
 use std::{
@@ -17,7 +17,7 @@ use super::{
     Bench,
     machine::{On, Usage},
     series::Sample,
-    world::Square,
+    square::{Square, Workload},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,10 +37,11 @@ impl Peer {
         })
     }
 
-    pub fn measure(self, bench: &Bench, players: u32) -> Sample {
+    pub fn measure(self, bench: &Bench, game: Workload, players: u32) -> Sample {
         let port = free_port();
         let start = |role| {
             let mut command = self.command(role);
+            command.env("GAME", game.name());
             command.env("N", players.to_string()).env("PORT", port.to_string());
             command.env("SIDE", Square::for_crowd(players).side_metres.to_string());
             Reporter { process: Process::start(&mut command), read_bytes: 0 }

@@ -75,7 +75,7 @@ fn judge(row: &Row, all: &Results) -> Finding {
         (finding.measured, finding.met) = ("**failed**".into(), Some(false));
     } else if skipped > 0.0 {
         finding.measured += &format!(", with {skipped} ticks skipped");
-        finding.met = Some(false);
+        finding.met = finding.met.and(Some(false));
     }
     finding
 }
@@ -87,7 +87,7 @@ fn has_failed(row: &Row, all: &Results) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cost::{peers::Peer, rows::ROWS, series::Sample};
+    use crate::cost::{peers::Peer, rows::ROWS, runs::BAZAAR, series::Sample};
 
     #[test]
     fn a_row_is_missed_against_the_better_peer_or_after_a_skip_or_a_failure() {
@@ -96,9 +96,9 @@ mod tests {
                 Sample::from([("cpu_micros_per_player_tick", micros), ("skipped_ticks", skipped)])
             };
             let samples = [
-                (Run::Players(1_000), ours.map(|micros| trial(micros, skipped)).to_vec()),
-                (Run::Peer(Peer::Colyseus, 1_000), vec![trial(60.0, 0.0); 3]),
-                (Run::Peer(Peer::Colyseus16, 1_000), vec![trial(45.0, 0.0); 3]),
+                (Run::Players(BAZAAR, 500), ours.map(|micros| trial(micros, skipped)).to_vec()),
+                (Run::Peer(Peer::Colyseus, BAZAAR, 500), vec![trial(60.0, 0.0); 3]),
+                (Run::Peer(Peer::Colyseus16, BAZAAR, 500), vec![trial(45.0, 0.0); 3]),
             ];
             let all = Results { samples: samples.into(), failed: failed.iter().copied().collect() };
             json_rows(&[&ROWS[0]], &all)[0]["met"] == true
@@ -106,6 +106,6 @@ mod tests {
         assert!(met([14.0, 30.0, 12.0], 0.0, &[]));
         assert!(!met([16.0, 17.0, 12.0], 0.0, &[]));
         assert!(!met([14.0; 3], 1.0, &[]));
-        assert!(!met([14.0; 3], 0.0, &[Run::Players(1_000)]));
+        assert!(!met([14.0; 3], 0.0, &[Run::Players(BAZAAR, 500)]));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{fmt, time::Duration};
 
+use gamegrid_bazaar::Form;
 use gamegrid_cluster::{Cluster, number};
 
 use super::{
@@ -10,16 +11,23 @@ use super::{
     machine::On,
     peers::Peer,
     series::Sample,
-    world::{Remains, Square, World, wait_until_sown, zones},
+    square::{Square, Workload},
+    world::{Remains, World, wait_until_sown, zones},
 };
 
 /// In the order in which they run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Run {
-    Players(u32),
+    Players(Workload, u32),
     FourZones,
-    Peer(Peer, u32),
+    Peer(Peer, Workload, u32),
     Split,
+    /// One player of bazaar stands still.
+    Slot,
+    /// So many players of plaza all see each other.
+    Crowd(u32),
+    /// From how many metres they are seen.
+    Landmarks(u32),
     Npcs,
     /// Its samples alternate: no input late, then some.
     Rollback,
@@ -29,6 +37,7 @@ pub enum Run {
     TwoNodes,
 }
 
+pub const BAZAAR: Workload = Workload::Bazaar(Form::Shared);
 pub const SLEEPERS: u32 = 1_000_000;
 pub const TWO_NODE_FACTOR: f64 = 1.7;
 const SPLIT_NPCS: u32 = 50_000;
@@ -40,12 +49,20 @@ impl Run {
     /// A large world takes long to start and to verify, so its trials follow each other in one
     /// process. The other runs start afresh for each trial, and take turns.
     pub fn holds_all_trials(self) -> bool {
-        self >= Self::Npcs
+        self >= Self::Slot
     }
 
     /// No target rests on a peer's small world, so one trial of it will do.
     pub fn is_repeated(self) -> bool {
-        !matches!(self, Self::Peer(_, 300))
+        !matches!(self, Self::Peer(_, _, 300))
+    }
+
+    pub fn game(self) -> Workload {
+        match self {
+            Self::Players(game, _) | Self::Peer(_, game, _) => game,
+            Self::Slot | Self::Rollback => BAZAAR,
+            _ => Workload::Plaza,
+        }
     }
 
     pub fn perform(self, bench: &Bench) -> (Vec<Sample>, Option<Remains>) {
@@ -57,15 +74,36 @@ impl Run {
             trials(world)
         };
         let (mut samples, remains) = match self {
-            Self::Peer(peer, players) => return (vec![peer.measure(bench, players)], None),
-            Self::Players(players) => {
-                Square::for_crowd(players).play(bench, ONE_ZONE, None, |world| {
+            Self::Peer(peer, game, players) => {
+                return (vec![peer.measure(bench, game, players)], None);
+            }
+            Self::Players(game, players) => {
+                Square { game, ..Square::for_crowd(players) }.play(bench, ONE_ZONE, None, |world| {
                     world.admit(players);
                     vec![world.measure_for(bench.window)]
                 })
             }
             Self::FourZones => four_zones(bench),
             Self::Split => split(bench),
+            Self::Slot => Square { game: BAZAAR, ..Square::for_crowd(500) }.play(
+                bench,
+                ONE_ZONE,
+                None,
+                |world| {
+                    world.crowd.is_idle = true;
+                    world.admit(1);
+                    vec![world.measure_for(bench.window)]
+                },
+            ),
+            Self::Crowd(players) => crowd(bench, players, trials),
+            Self::Landmarks(landmark_metres) => {
+                let square =
+                    Square { view_metres: 100, landmark_metres, ..Square::of_sleepers(100_000) };
+                square.play(bench, ONE_ZONE, Some(&bench.sown(square)), |world| {
+                    world.admit(500);
+                    trials(world)
+                })
+            }
             Self::Npcs => {
                 let square = Square::of_npcs(bench.npcs);
                 square.play(bench, ONE_ZONE, Some(&bench.sown(square)), few_players)
@@ -75,7 +113,7 @@ impl Run {
                 Square::for_crowd(SLEEPERS).play(bench, ONE_ZONE, None, few_players)
             }
             Self::Sleepers => {
-                let square = Square { sleepers: SLEEPERS, ..Square::for_crowd(SLEEPERS) };
+                let square = Square::of_sleepers(SLEEPERS);
                 let (sown, sown_mib) = square.sow(bench);
                 let (mut samples, remains) = square.play(bench, ONE_ZONE, Some(&sown), few_players);
                 samples.iter_mut().for_each(|it| it.extend([("sown_memory_mib", sown_mib)]));
@@ -94,16 +132,22 @@ impl Run {
 impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Players(players) => write!(f, "{players} players"),
-            Self::FourZones => f.write_str("1000 players on four zones"),
-            Self::Peer(Peer::Colyseus, players) => write!(f, "Colyseus, {players} players"),
-            Self::Peer(Peer::Colyseus16, players) => {
-                write!(f, "Colyseus 16-bit, {players} players")
+            Self::Players(Workload::Plaza, players) => write!(f, "Plaza, {players} players"),
+            Self::Players(Workload::Bazaar(form), players) => {
+                write!(f, "Bazaar, {}, {players} players", form.name())
             }
-            Self::Peer(Peer::Floor, players) => write!(f, "Bare writes, {players} sockets"),
+            Self::FourZones => f.write_str("Plaza, 1000 players on four zones"),
+            Self::Peer(Peer::Floor, _, players) => write!(f, "Bare writes, {players} sockets"),
+            Self::Peer(peer, game, players) => {
+                let bits = if *peer == Peer::Colyseus16 { " 16-bit" } else { "" };
+                write!(f, "Colyseus{bits}, {}, {players} players", game.name())
+            }
+            Self::Slot => f.write_str("Bazaar, one player who stands"),
+            Self::Crowd(players) => write!(f, "{players} players who all see each other"),
+            Self::Landmarks(metres) => write!(f, "Landmarks seen from {metres} m"),
             Self::Split => f.write_str("A split among NPCs"),
             Self::Npcs => f.write_str("NPCs on one core"),
-            Self::Rollback => f.write_str("NPCs, with and without late inputs"),
+            Self::Rollback => f.write_str("Bazaar, with and without late inputs"),
             Self::NoSleepers => f.write_str("The sleepers' square, empty"),
             Self::Sleepers => f.write_str("A million sleepers"),
             Self::TwoNodes => f.write_str("NPCs on two node processes"),
@@ -142,16 +186,32 @@ fn split(bench: &Bench) -> (Vec<Sample>, Remains) {
     })
 }
 
-/// 200 players send 1,000 inputs a second, so that most ticks have a late one. Only the zone's time
-/// counts here, so the gateway may use the other core.
+/// The square's diagonal is shorter than the view radius.
+fn crowd(
+    bench: &Bench,
+    players: u32,
+    trials: impl Fn(&mut World) -> Vec<Sample>,
+) -> (Vec<Sample>, Remains) {
+    Square { side_metres: 35.0, ..Square::for_crowd(players) }.play(
+        bench,
+        ONE_ZONE,
+        None,
+        |world| {
+            world.crowd.is_skimming = true;
+            world.admit(players);
+            // A view fills at the pace of the client's budget.
+            world.crowd.play_for(Duration::from_millis(3 * u64::from(players)));
+            trials(world)
+        },
+    )
+}
+
 fn rollback(bench: &Bench) -> (Vec<Sample>, Remains) {
-    let square = Square::of_npcs(bench.npcs);
-    square.play(bench, (On::Both, "--nodes 1"), Some(&bench.sown(square)), |world| {
-        world.crowd.turn_micros = 150_000..250_000;
-        world.admit(200);
-        world.crowd.play_for(SETTLING);
+    Square { game: BAZAAR, ..Square::for_crowd(1_000) }.play(bench, ONE_ZONE, None, |world| {
+        world.admit(1_000);
         let mut measure = |late_share| {
             world.crowd.late_share = late_share;
+            world.crowd.play_for(SETTLING / 2);
             world.measure_for(bench.window)
         };
         let pairs = (0..bench.trials).map(|_| [0.0, 0.05].map(&mut measure));
@@ -167,7 +227,7 @@ fn rollback(bench: &Bench) -> (Vec<Sample>, Remains) {
 fn two_nodes(bench: &Bench, trials: impl Fn(&mut World) -> Vec<Sample>) -> (Vec<Sample>, Remains) {
     let square = Square::of_npcs((f64::from(bench.npcs) * TWO_NODE_FACTOR).round() as u32);
     bench.cores.enter(On::Both);
-    let mut cluster = Cluster::start(&square.program(bench));
+    let mut cluster = Cluster::start(&square.program(&bench.folder));
     // The split goes by players, so that it comes before the NPCs do and halves the square.
     let coordinator = cluster.role("coordinator --split-at 70");
     let nodes = [(); 2].map(|()| cluster.role("zone-node --slots 1"));
@@ -177,7 +237,7 @@ fn two_nodes(bench: &Bench, trials: impl Fn(&mut World) -> Vec<Sample>) -> (Vec<
 
     let pids = [&coordinator, &gateway].into_iter().chain(&nodes).map(|role| role.process.id());
     let (program, admin) = (cluster.program.clone(), cluster.admin());
-    let crowd = Crowd::new(&gateway.listen);
+    let crowd = Crowd::new(&gateway.listen, square.game);
     let mut world = World { crowd, program, admin, pids: pids.collect() };
     world.admit(100);
     world.status_when("two zones", |status| zones(status) == 2);

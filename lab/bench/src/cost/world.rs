@@ -1,9 +1,9 @@
-//! A running plaza with its crowd, and one measurement of it.
+//! A running game with its crowd, and one measurement of it.
 
-use std::{f64::consts::PI, fs, path::Path, process, time::Duration};
+use std::{fs, path::Path, process, time::Duration};
 
 use gamegrid_cluster::{Dev, Program, Signal, number, wait_for};
-use gamegrid_plaza::Plaza;
+
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -13,15 +13,8 @@ use super::{
     crowd::Crowd,
     machine::{On, Usage},
     series::Sample,
+    square::Square,
 };
-
-/// The size of a plaza, and what is in it besides players.
-#[derive(Clone, Copy)]
-pub struct Square {
-    pub side_metres: f64,
-    pub npcs: u32,
-    pub sleepers: u32,
-}
 
 /// Roles that run, and clients that play on them.
 pub struct World {
@@ -47,36 +40,10 @@ pub struct Remains {
 const WARM_UP: Duration = Duration::from_secs(1);
 
 impl Square {
-    /// The square in which each of `count` sees 50 others on average, counting those near a wall.
-    pub fn for_crowd(count: u32) -> Self {
-        let seen = |side: f64| {
-            let radius = 50.0 / side;
-            let share = PI * radius.powi(2) - 8.0 / 3.0 * radius.powi(3) + radius.powi(4) / 2.0;
-            f64::from(count - 1) * share
-        };
-        let side_metres = (50..).map(f64::from).find(|&side| seen(side) <= 50.0);
-        Self { side_metres: side_metres.unwrap_or_default(), npcs: 0, sleepers: 0 }
-    }
-
-    pub fn of_npcs(npcs: u32) -> Self {
-        Self { npcs, ..Self::for_crowd(npcs) }
-    }
-
-    pub fn population(self) -> u64 {
-        (self.npcs + self.sleepers).into()
-    }
-
-    pub fn program(self, bench: &Bench) -> Program {
-        Program::new(&bench.plaza)
-            .with("PLAZA_SIDE", &self.side_metres.to_string())
-            .with("PLAZA_NPCS", &self.npcs.to_string())
-            .with("PLAZA_SLEEPERS", &self.sleepers.to_string())
-    }
-
     /// A saved world in which the sowers have finished, and how much memory it had then.
     /// Runs start from a copy, so that `verify` does not replay the sowing each time.
     pub fn sow(self, bench: &Bench) -> (TempDir, f64) {
-        let (folder, program) = (folder(), self.program(bench));
+        let (folder, program) = (folder(), self.program(&bench.folder));
         let start = || Dev::start(&program, &text(folder.path()), "--nodes 1");
         let mut dev = bench.cores.start(On::Both, start);
         wait_until_sown(&program, &dev.admin, self.population());
@@ -93,14 +60,14 @@ impl Square {
         sown: Option<&TempDir>,
         play: impl FnOnce(&mut World) -> Vec<Sample>,
     ) -> (Vec<Sample>, Remains) {
-        let (folder, program) = (folder(), self.program(bench));
+        let (folder, program) = (folder(), self.program(&bench.folder));
         for file in sown.into_iter().flat_map(fs::read_dir).flatten().flatten() {
             fs::copy(file.path(), folder.path().join(file.file_name())).expect("it can be copied");
         }
         let store = text(folder.path());
         let mut dev = bench.cores.start(on, || Dev::start(&program, &store, flags));
         eprintln!("  the server is process {}", dev.process.id());
-        let (crowd, admin) = (Crowd::new(&dev.listen), dev.admin.clone());
+        let (crowd, admin) = (Crowd::new(&dev.listen, self.game), dev.admin.clone());
         let mut world = World { crowd, program, admin, pids: vec![dev.process.id()] };
         let samples = play(&mut world);
         let remains = world.end(self, store, Box::new(folder));
@@ -153,7 +120,13 @@ impl World {
             ("updates_per_second", updates / self.crowd.players() as f64 / seconds),
             ("ticks_on_time_percent", watch.ticks_on_time(players) * 100.0),
             ("longest_gap_ms", watch.longest_gap.as_secs_f64() * 1e3),
-            ("in_view", watch.in_view as f64 / updates),
+            (
+                "smallest_message_bytes",
+                watch.message_bytes.first().map_or(0.0, |&size| size as f64),
+            ),
+            ("largest_message_bytes", watch.message_bytes.last().map_or(0.0, |&size| size as f64)),
+            ("in_view", watch.in_view as f64 / watch.decoded.max(1) as f64),
+            ("late_inputs_percent", watch.late_inputs as f64 / watch.inputs.max(1) as f64 * 100.0),
             ("skipped_ticks", total("/totals/skipped_ticks")),
             ("rollbacks_per_second", total("/totals/rollbacks") / seconds),
             ("splits", total("/totals/splits")),
@@ -184,13 +157,11 @@ impl Remains {
     pub fn verify(self) -> Sample {
         // Without the harness's patience: a large world takes long.
         let line = format!("verify --json --store {}", self.store);
-        let ended = self.program.command(&line).output().expect("plaza can be run");
+        let ended = self.program.command(&line).output().expect("the game can be run");
         let verdict: Value = serde_json::from_slice(&ended.stdout).unwrap_or_default();
         let log = String::from_utf8_lossy(&ended.stderr);
         assert!(ended.status.success() && verdict["ok"] == true, "verify: {verdict}\n{log}");
-        let Square { side_metres, npcs, sleepers } = self.square;
-        let plaza = Plaza::new(side_metres, npcs, sleepers);
-        let tally = audit(&self.store, plaza, self.entities(), &self.sightings);
+        let tally = audit(&self.store, self.square, self.entities(), &self.sightings);
         Sample::from([
             ("verified_ticks", number(&verdict, "/ticks") as f64),
             ("positions_checked", tally.checked as f64),

@@ -5,7 +5,7 @@
 //! an entity in each tick, unless a guess was wrong.
 
 use bytes::Bytes;
-use gamegrid_world::{Cell, EntityId, Input, Pos, Tick, Visibility, spatial::Transform};
+use gamegrid_world::{Cell, EntityId, Input, Pos, SmallBytes, Tick, Visibility, spatial::Transform};
 use serde::{Deserialize, Serialize};
 
 use crate::{layout::ZoneId, publication::Published};
@@ -92,9 +92,9 @@ pub struct Shown {
     /// Names it in this stream until it is hidden. Numbers count from 0, and are used again.
     pub number: u32,
     pub pos: Pos,
-    /// If it is new or changed: the [difference](gamegrid_world::view::Items::difference) from the
+    /// If it is new or changed: whole, or the [difference](gamegrid_world::view::Items::update) from the
     /// last one that this stream showed of it.
-    pub view: Option<Bytes>,
+    pub view: Option<SmallBytes>,
     pub visibility: Visibility,
     /// Of a carrier, a passenger, and one that has turned. It has no plan.
     pub transform: Option<Box<Transform>>,

@@ -1,7 +1,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{CallId, EntityId, Hit, Key, Tick};
+use crate::{CallId, EntityId, Hit, Key, SmallBytes, Tick};
 
 /// Something that happened to an entity since its last step. Any event wakes a sleeper.
 ///
@@ -92,13 +92,19 @@ pub enum Event<M> {
 /// checked them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Input {
-    payload: Bytes,
+    payload: SmallBytes,
     seen: Tick,
 }
 
 impl Input {
     #[doc(hidden)]
     pub fn new(payload: Bytes, seen: Tick) -> Self {
+        Self::from_small((*payload).into(), seen)
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn from_small(payload: SmallBytes, seen: Tick) -> Self {
         Self { payload, seen }
     }
 

@@ -17,7 +17,7 @@ use serde::Serialize;
 
 pub use self::items::Items;
 use self::items::Reuse;
-use crate::guard::guarded;
+use crate::{digest, guard::guarded};
 
 /// Who gets a part of a view. Only clients that have the entity in view are considered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,8 +68,7 @@ pub struct View {
     part_bytes: usize,
     /// Why the first item was left out.
     failure: Option<String>,
-    /// Set while it is written for [`Items`].
-    reuse: Option<Reuse>,
+    reuse: Reuse,
 }
 
 /// Eight times the largest state, as JSON spells out names and numbers.
@@ -79,10 +78,14 @@ pub const MAX_VIEW_ITEMS: usize = 4_096;
 /// The longest name of a topic or a service.
 pub const MAX_NAME_BYTES: usize = 200;
 
+/// Fewer bytes are quicker to copy and compare.
+const MIN_HASHED_BYTES: usize = 64;
+
 impl View {
     /// Adds a part as it is.
     pub fn bytes(&mut self, part: u8, audience: Audience<'_>, bytes: &[u8]) {
-        self.part(part, audience, |out| {
+        let source = || (bytes.len() >= MIN_HASHED_BYTES).then(|| digest::bytes(bytes));
+        self.part_from(part, audience, source, |out| {
             out.extend_from_slice(bytes);
             Ok(())
         });
@@ -123,14 +126,29 @@ impl View {
         value: &T,
         encode: impl FnOnce(&mut Vec<u8>) -> Result<(), String>,
     ) {
-        let (index, encoder) = (self.parts + self.subscriptions, type_name_of_val(&encode));
-        let known = self.reuse.as_mut().and_then(|it| it.find(index, id, audience, encoder, value));
-        match known {
+        let encoder = type_name_of_val(&encode);
+        let source = || {
+            let hash = guarded(|| Ok(digest::measure(value))).ok()?.ok()?.hash;
+            Some(hash ^ digest::bytes(encoder.as_bytes()))
+        };
+        self.part_from(id, audience, source, |out| guarded(|| encode(out)));
+    }
+
+    /// Adds a part, which is not written if the last view has it. `source` hashes all that it is made from.
+    #[inline]
+    fn part_from(
+        &mut self,
+        id: u8,
+        audience: Audience<'_>,
+        source: impl FnOnce() -> Option<u64>,
+        write: impl FnOnce(&mut Vec<u8>) -> Result<(), String>,
+    ) {
+        match self.reuse.find(self.parts + self.subscriptions, id, audience, source) {
             Some(length) => {
                 self.part_bytes += length;
                 self.part(id, audience, |_| Ok(()));
             }
-            None => self.part(id, audience, |out| guarded(|| encode(out))),
+            None => self.part(id, audience, write),
         }
     }
 
@@ -263,6 +281,7 @@ pub(crate) fn check_name(what: &str, name: &str) -> Result<(), String> {
     Ok(())
 }
 
+#[inline]
 fn read_item<'a>(rest: &mut &'a [u8]) -> Option<ViewItem<'a>> {
     let audience = match rest.split_off_first()? {
         0 => Audience::Everyone,

@@ -2,13 +2,13 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use bytes::Bytes;
 use gamegrid_contract::{
     Micros,
     feed::{MAX_HELD_INPUTS, OFFER_TICKS},
 };
 use gamegrid_proto::client::v1;
 use gamegrid_schema::InputTranslation;
+use gamegrid_world::{SmallBytes, Tick};
 
 use super::{CloseReason, close::Close};
 use crate::Settings;
@@ -16,7 +16,7 @@ use crate::Settings;
 /// One player's inputs that are not committed.
 #[derive(Debug, Default)]
 pub struct Inputs {
-    pending: VecDeque<v1::Input>,
+    pending: VecDeque<Pending>,
     /// The last seq that came. A resumed connection starts wherever its client does.
     last: Option<u64>,
     /// How many of `pending` have been offered since the last resend.
@@ -26,6 +26,17 @@ pub struct Inputs {
     pub committed: u64,
     /// For a client whose schema lacks some of the game's fields.
     pub translation: Option<Arc<InputTranslation>>,
+}
+
+/// See `Input` in `client.proto`.
+#[derive(Debug)]
+pub struct Pending {
+    pub seq: u64,
+    pub payload: SmallBytes,
+    pub tick: Tick,
+    pub seen_tick: Tick,
+    pub kind: u32,
+    pub sent_millis: u32,
 }
 
 /// How many times the limit on inputs one may be, once the fields that its client lacks are in it.
@@ -62,15 +73,15 @@ impl Inputs {
         if input.seq > self.committed {
             let max_bytes = MAX_GROWTH * settings.max_input_bytes as usize;
             let payload = match &self.translation {
-                Some(translation) => translation.input(&input.payload, max_bytes).into(),
-                // A copy, so that a small payload does not keep a large message alive.
-                None => Bytes::copy_from_slice(&input.payload),
+                Some(translation) => translation.input(&input.payload, max_bytes)[..].into(),
+                None => input.payload[..].into(),
             };
             let sent_millis = match input.sent_millis {
                 0 => (now / 1_000) as u32,
                 stamp => stamp,
             };
-            self.pending.push_back(v1::Input { payload, sent_millis, ..input });
+            let v1::Input { seq, tick, seen_tick, kind, .. } = input;
+            self.pending.push_back(Pending { seq, payload, tick, seen_tick, kind, sent_millis });
         }
         Ok(())
     }
@@ -103,7 +114,7 @@ impl Inputs {
         }
     }
 
-    pub fn take_unoffered(&mut self, now: Micros) -> impl Iterator<Item = &v1::Input> + Clone {
+    pub fn take_unoffered(&mut self, now: Micros) -> impl Iterator<Item = &Pending> + Clone {
         if self.offered == 0 {
             self.progress_at = now;
         }

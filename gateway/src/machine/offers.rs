@@ -78,7 +78,7 @@ impl Offers {
                 tick: bounded(input.tick, tick.saturating_add(OFFER_TICKS)),
                 kind: input.kind,
                 sent_millis: input.sent_millis,
-                input: Input::new(input.payload.clone(), bounded(input.seen_tick, tick)),
+                input: Input::from_small(input.payload.clone(), bounded(input.seen_tick, tick)),
             });
             for zone in mirror.zones.all.values() {
                 if !zone.ended

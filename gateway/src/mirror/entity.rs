@@ -87,6 +87,13 @@ impl Entity {
         sighting ^ filed ^ self.motion.touch() ^ self.pos.x as u64
     }
 
+    /// Reads what a change of its view needs.
+    #[inline]
+    pub(super) fn touch_view(&self) -> usize {
+        let items = self.sightings.iter().flat_map(|sighting| sighting.view.encoded());
+        items.take(4).map(|item| item.len()).sum::<usize>() + self.parts.touch()
+    }
+
     /// Reads the fields that its player's update needs.
     #[inline]
     pub fn touch(&self) -> u64 {
@@ -116,7 +123,7 @@ impl Entity {
         (sighting.pos, sighting.visibility, sighting.player) = (pos, visibility, player);
         sighting.transform = transform;
         if let Some(difference) = view {
-            sighting.view = sighting.view.changed_by(&difference);
+            sighting.view.apply(&difference);
         }
     }
 

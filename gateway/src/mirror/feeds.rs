@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use gamegrid_contract::{
     Micros,
-    feed::{Feed, Hidden, Move},
+    feed::{Feed, Hidden, Move, Shown},
     layout::ZoneId,
 };
 use gamegrid_world::{EntityId, Pos, RulesExt, Tick};
@@ -39,9 +39,17 @@ impl Mirror {
                 self.hide(slot, feed.zone, Loss { gone: why == Hidden::Gone, ..loss });
             }
         }
-        for shown in feed.shown {
-            let slot = self.slot_for(shown.id, feed.tick, shown.pos);
+        let mut all_shown = feed.shown.into_iter();
+        for index in 0..all_shown.len() {
+            if index % GROUP == 0 {
+                self.fetch(all_shown.as_slice(), &slots);
+            }
+            let shown = all_shown.next().expect("it is counted");
             let number = shown.number as usize;
+            let holds =
+                |slot: &u32| self.entities.get(*slot as usize).is_some_and(|it| it.id == shown.id);
+            let slot = slots.get(number).copied().filter(holds);
+            let slot = slot.unwrap_or_else(|| self.slot_for(shown.id, feed.tick, shown.pos));
             slots.resize(slots.len().max(number + 1), u32::MAX);
             slots[number] = slot;
             let entity = &mut self.entities[slot as usize];
@@ -66,6 +74,14 @@ impl Mirror {
             // Its last tick still goes out to its clients, so it keeps its entities for now.
             self.mark_unsettled_in(feed.zone);
         }
+    }
+
+    /// Brings the first of `shown` into the cache. A loop with no other work waits for all at once.
+    fn fetch(&self, shown: &[Shown], slots: &[u32]) {
+        let entity = |shown: &Shown| self.entities.get(*slots.get(shown.number as usize)? as usize);
+        let entities = || shown.iter().take(GROUP).filter_map(entity);
+        black_box(entities().fold(0, |sum, entity| sum ^ entity.touch_course() ^ entity.touch()));
+        black_box(entities().map(Entity::touch_view).sum::<usize>());
     }
 
     /// `slots` is by the numbers of the zone's stream.

@@ -204,7 +204,7 @@ impl Mirror {
             note_change(entity, slot, &mut self.changed);
         }
         let glance = &mut self.glances[slot as usize];
-        let (range, present) = (visibility.range(&self.rules), entity.parts.is_for_others());
+        let (range, present) = (visibility.range(&self.rules), entity.parts.is_for_others);
         // A client finds what has become visible as it finds what has jumped there.
         let turns_up = (range, present) != (glance.range, glance.present);
         (glance.range, glance.present, glance.priority) = (range, present, visibility.priority());

@@ -5,7 +5,7 @@
 //! encoded once. One that falls behind keeps an older picture alive, and is sent the difference
 //! from that.
 
-use std::rc::Rc;
+use std::{cell::OnceCell, rc::Rc};
 
 use gamegrid_proto::client::{
     Track,
@@ -44,8 +44,10 @@ pub struct Latest {
     pub picture: Option<Rc<Picture>>,
     previous: Option<Rc<Picture>>,
     nudge: Option<Packed>,
-    /// The only tick in which the nudge holds, if it moves the entity.
+    /// The only tick in which the way holds, if it moves the entity.
     tick: Option<Tick>,
+    /// The record without its handle, once a client has needed it: without patches, and with them.
+    pub records: [OnceCell<SmallVec<[u8; 16]>>; 2],
 }
 
 impl Picture {
@@ -117,14 +119,15 @@ impl Latest {
         let both = self.previous.as_ref().zip(self.picture.as_ref());
         self.nudge = both.and_then(|(old, new)| old.nudge_to(new, track.tick));
         self.tick = both.filter(|(old, _)| old.track != track).map(|_| track.tick);
+        self.records = Default::default();
         true
     }
 
-    /// The nudge for a client that holds `held`, if that keeps up, and the picture that it gives.
+    /// If a client that holds `held` keeps up: its next picture, and the nudge to that if there is one.
     #[inline]
-    pub fn step_from(&self, held: &Rc<Picture>, tick: Tick) -> Option<(Packed, &Rc<Picture>)> {
+    pub fn after(&self, held: &Rc<Picture>, tick: Tick) -> Option<(&Rc<Picture>, Option<Packed>)> {
         let keeps_up = Rc::ptr_eq(self.previous.as_ref()?, held);
         let holds = keeps_up && self.tick.is_none_or(|only| only == tick);
-        self.nudge.filter(|_| holds).zip(self.picture.as_ref())
+        Some((self.picture.as_ref().filter(|_| holds)?, self.nudge))
     }
 }

@@ -54,8 +54,9 @@ impl Budget {
         self.near -= bytes as i64;
     }
 
-    /// Emits leave half for the entities.
-    pub fn has_room_for_emits(&self) -> bool {
+    /// Whether half is left, for the nearest entities. Emits and unsorted records take no more.
+    #[inline]
+    pub fn has_spare(&self) -> bool {
         self.near > self.per_update / 2
     }
 
@@ -72,6 +73,9 @@ impl Budget {
         view_radius: u32,
         mut send: impl FnMut(&Due) -> usize,
     ) -> usize {
+        if due.is_empty() {
+            return 0;
+        }
         let nearest = sort_front(due, NEAREST, |due| due.distance_squared);
         let mut sent = 0;
         while sent < nearest && self.near > 0 {

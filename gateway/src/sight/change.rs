@@ -1,15 +1,16 @@
 //! Writes what takes a client from one picture of an entity to another.
 
-use std::ops::Range;
+use std::{cell::OnceCell, ops::Range};
 
-use bytes::Bytes;
 use gamegrid_proto::client::{
     Track,
     nudges::{self, Packed},
     records::{Bearing, CarrierChange, Kind, PartsWriter, Record},
     v1::Addition,
+    varint,
 };
-use gamegrid_world::{EntityId, Tick, collections::Map};
+use gamegrid_world::{EntityId, SmallBytes, Tick, collections::Map};
+use smallvec::SmallVec;
 
 use crate::mirror::{
     parts::Part,
@@ -31,6 +32,7 @@ pub struct Changes {
     /// Filled by [`finish`](Self::finish).
     pub nudges: Vec<u8>,
     nudged: Vec<(u16, Packed)>,
+    nudged_bytes: usize,
     parts: PartsWriter,
     patches: Patches,
 }
@@ -40,12 +42,14 @@ pub struct Changes {
 struct Patches {
     round: u64,
     /// By the addresses of the old and the new bytes, which stay theirs while they are held here.
-    made: Map<[usize; 2], ([Bytes; 2], Range<usize>)>,
+    made: Map<[usize; 2], ([SmallBytes; 2], Range<usize>)>,
     bytes: Vec<u8>,
 }
 
 /// A shorter part is sent whole.
 const MIN_PATCHED_BYTES: usize = 6;
+/// A longer record waits for its turn in the budget.
+const MAX_SHARED_RECORD_BYTES: usize = 128;
 
 impl Additions {
     pub fn new(named: &[i32]) -> Self {
@@ -63,6 +67,7 @@ impl Changes {
         self.records.clear();
         self.nudges.clear();
         self.nudged.clear();
+        self.nudged_bytes = 0;
         if std::mem::replace(&mut self.patches.round, round) != round {
             self.patches.made.clear();
             self.patches.bytes.clear();
@@ -73,6 +78,7 @@ impl Changes {
     #[inline]
     pub fn nudge(&mut self, handle: u16, nudge: Packed) -> usize {
         self.nudged.push((handle, nudge));
+        self.nudged_bytes += nudge.size_bytes();
         nudge.size_bytes()
     }
 
@@ -106,13 +112,34 @@ impl Changes {
         self.write(Record { correction, jump, bearing, ..Record::new(handle.into(), Kind::Change) })
     }
 
+    /// Like [`change`](Self::change), for clients that keep up and so all get one record, which
+    /// `shared` holds without its handle. It writes nothing if that is long.
+    #[inline]
+    pub fn shared_change(
+        &mut self,
+        handle: u16,
+        shared: &OnceCell<SmallVec<[u8; 16]>>,
+        write: impl FnOnce(&mut Self, u16) -> usize,
+    ) -> Option<usize> {
+        let start = self.records.len();
+        let record = shared.get_or_init(|| {
+            write(self, 0);
+            self.records.drain(start..).skip(1).collect()
+        });
+        (record.len() <= MAX_SHARED_RECORD_BYTES).then(|| {
+            varint::write(&mut self.records, handle.into());
+            self.records.extend_from_slice(record);
+            self.records.len() - start
+        })
+    }
+
     /// Encodes the nudges, and returns how many more bytes they take than [`nudge`](Self::nudge) said.
     pub fn finish(&mut self) -> usize {
         if !self.nudged.is_sorted_by_key(|(handle, _)| *handle) {
             self.nudged.sort_unstable_by_key(|(handle, _)| *handle);
         }
         nudges::write(&self.nudged, &mut self.nudges);
-        self.nudges.len() - self.nudged.iter().map(|(_, nudge)| nudge.size_bytes()).sum::<usize>()
+        self.nudges.len() - self.nudged_bytes
     }
 
     fn write(&mut self, record: Record<'_>) -> usize {
@@ -154,13 +181,19 @@ fn bearing(old: Stance, new: Stance) -> Option<Bearing> {
 }
 
 impl Patches {
-    fn between(&mut self, old: &Bytes, new: &Bytes) -> &[u8] {
-        let addresses = [old, new].map(|bytes| bytes.as_ptr().addr());
-        let (_, place) = self.made.entry(addresses).or_insert_with(|| {
+    fn between(&mut self, old: &SmallBytes, new: &SmallBytes) -> &[u8] {
+        let mut write = || {
             let start = self.bytes.len();
             gamegrid_patch::write(old, new, &mut self.bytes);
-            ([old.clone(), new.clone()], start..self.bytes.len())
-        });
-        &self.bytes[place.clone()]
+            start..self.bytes.len()
+        };
+        let place = match old.shared_address().zip(new.shared_address()) {
+            Some(addresses) => {
+                let made = self.made.entry(addresses.into());
+                made.or_insert_with(|| ([old.clone(), new.clone()], write())).1.clone()
+            }
+            None => write(),
+        };
+        &self.bytes[place]
     }
 }

@@ -110,7 +110,7 @@ impl Sight {
         let Some(last_emit) = last_emit.filter(|last| *last < grid.last_emit) else { return };
         for square in grid.watched(from.cells, false) {
             for emit in square.emits.iter().rev().take_while(|emit| emit.serial > last_emit) {
-                if self.budget.has_room_for_emits() && from.centre.within(radius, emit.pos) {
+                if self.budget.has_spare() && from.centre.within(radius, emit.pos) {
                     self.budget.charge(emit.payload.len() + EMIT_OVERHEAD_BYTES);
                     let Pos { x, y, z, .. } = emit.pos;
                     emits.push(v1::Emit { x, y, z, payload: emit.payload.clone() });
@@ -216,14 +216,17 @@ impl Sight {
     fn review(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) {
         let is_plenty = self.budget.covers(scratch.listed.len());
         let has_tiers = !from.mirror.rules.distance_tiers.is_empty();
+        if is_plenty {
+            self.keep_up(from, scratch);
+        }
         for &handle in &scratch.listed {
             let Some((slot, known)) = self.table.entry(handle) else { continue };
             let glance = &from.mirror.glances[slot as usize];
             let waited = self.updates.wrapping_sub(known.sent_in);
-            let shared = from.mirror.latest[slot as usize].step_from(&known.picture, from.tick);
-            let shared = shared.filter(|_| from.additions.nudges && !glance.is_conditional());
+            let shared = from.mirror.latest[slot as usize].after(&known.picture, from.tick);
+            let shared = shared.filter(|_| !glance.is_conditional());
             let picture = match shared {
-                Some((_, picture)) => Some(picture.clone()),
+                Some((picture, _)) => Some(picture.clone()),
                 None => from.picture(slot, Some(&known.picture), &scratch.bodies),
             };
             let Some(picture) = picture else {
@@ -233,8 +236,11 @@ impl Sight {
             let distance_squared = glance.distance_squared(from.centre);
             let mut is_behind = !Rc::ptr_eq(&picture, &known.picture);
             if is_behind && (!has_tiers || from.is_tier_due(distance_squared, waited)) {
-                let nudge = shared.map(|(nudge, _)| nudge);
-                match nudge.or_else(|| from.nudge(&known.picture, &picture)) {
+                let nudge = match shared {
+                    Some((_, nudge)) => nudge.filter(|_| from.additions.nudges),
+                    None => from.nudge(&known.picture, &picture),
+                };
+                match nudge {
                     Some(nudge) if is_plenty => {
                         self.budget.charge(scratch.changes.nudge(handle, nudge));
                         (known.picture, known.sent_in, is_behind) = (picture, self.updates, false);
@@ -256,6 +262,40 @@ impl Sight {
             }
             self.table.set_behind(handle, is_behind);
         }
+    }
+
+    /// Sends the listed entities' changes that are the same for all clients, and leaves the others listed.
+    ///
+    /// It is all that most entities in most updates need.
+    #[inline(never)]
+    fn keep_up(&mut self, from: Viewpoint<'_>, Scratch { listed, changes, .. }: &mut Scratch) {
+        let Viewpoint { mirror, tick, additions, .. } = from;
+        let has_tiers = !mirror.rules.distance_tiers.is_empty();
+        listed.retain(|&handle| {
+            let Some((slot, known)) = self.table.entry(handle) else { return false };
+            let (glance, latest) = (&mirror.glances[slot as usize], &mirror.latest[slot as usize]);
+            let Some((picture, nudge)) = latest.after(&known.picture, tick) else { return true };
+            let waited = self.updates.wrapping_sub(known.sent_in);
+            let is_early = || !from.is_tier_due(glance.distance_squared(from.centre), waited);
+            if glance.is_conditional() || has_tiers && is_early() {
+                return true;
+            }
+            let bytes = match nudge.filter(|_| additions.nudges) {
+                Some(nudge) => Some(changes.nudge(handle, nudge)),
+                None if self.budget.has_spare() => {
+                    let record = &latest.records[usize::from(additions.patches)];
+                    changes.shared_change(handle, record, |changes, handle| {
+                        changes.change(handle, [&known.picture, picture], tick, additions)
+                    })
+                }
+                None => None,
+            };
+            let Some(bytes) = bytes else { return true };
+            self.budget.charge(bytes);
+            (known.picture, known.sent_in) = (picture.clone(), self.updates);
+            self.table.set_behind(handle, false);
+            false
+        });
     }
 
     /// Sends as much of what is due as the budget allows, and says whether all have entered.

@@ -86,7 +86,7 @@ impl Table {
     /// Lists the entities that are behind, out of range, or changed in the round `since` or later.
     ///
     /// In a crowd this loop is most of a gateway's work. No branch in it depends on an entity.
-    #[inline]
+    #[inline(never)]
     pub fn list_news(&self, glances: &[Glance], centre: Pos, since: u64, listed: &mut Vec<u16>) {
         listed.resize(self.slots.len(), 0);
         let mut count = 0;

@@ -364,7 +364,7 @@ impl Zone {
                 if let Some(Thing { pos: from, .. }) = before.filter(only_walked) {
                     moved.push(Move { number, dx: pos.x - from.x, dy: pos.y - from.y });
                 } else {
-                    let view = is_new.then(|| thing.view.clone());
+                    let view = is_new.then(|| (*thing.view).into());
                     shown.push(Shown {
                         transform: None,
                         id,

@@ -8,7 +8,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bytes::Bytes;
 use gamegrid_client::{Credential, Session};
 use gamegrid_contract::{
     control::{Anchor, Directive, Placement},
@@ -18,7 +17,7 @@ use gamegrid_contract::{
     peer::Parcel,
 };
 use gamegrid_gateway::{Action, Gateway, Settings};
-use gamegrid_world::{Audience, EntityId, Pos, Rules, View, digest, view};
+use gamegrid_world::{Audience, EntityId, Pos, Rules, SmallBytes, View, digest, view};
 
 const VIEW_RADIUS: f64 = 5_000.0;
 const WARM_UP_TICKS: u64 = 100;
@@ -100,7 +99,7 @@ struct Walker {
     at: [f64; 2],
     velocity: [f64; 2],
     /// Until it is first shown.
-    view: Option<Bytes>,
+    view: Option<SmallBytes>,
 }
 
 impl Walker {
@@ -108,7 +107,7 @@ impl Walker {
         let LoginRequest::Login { key, .. } = request else { return None };
         let mut built = View::default();
         built.bytes(0, Audience::Everyone, b"");
-        let (id, view) = (key.id(), Some(Bytes::copy_from_slice(view::encoded(&built))));
+        let (id, view) = (key.id(), Some(view::encoded(&built).into()));
         Some(Self { id, at: [0, 1].map(|axis| side * chance(id, axis)), velocity: [0.0; 2], view })
     }
 

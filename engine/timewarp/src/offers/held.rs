@@ -1,5 +1,7 @@
 //! One login's inputs in a zone, and the choice of a tick or a tombstone for each.
 
+use std::collections::VecDeque;
+
 use gamegrid_contract::{
     feed::{MAX_HELD_INPUTS, OFFER_TICKS, PlayerInput},
     layout::MemberId,
@@ -18,9 +20,12 @@ pub struct Held {
     pub login: u64,
     pub gateway: MemberId,
     pub expires: Tick,
+    pub highest_seq: u64,
+    /// Otherwise none of its inputs can be late.
+    has_named: bool,
     bucket: Bucket,
     /// In the order of `seq`, which can have gaps.
-    inputs: Vec<Waiting>,
+    inputs: VecDeque<Waiting>,
 }
 
 struct Waiting {
@@ -39,16 +44,20 @@ struct Waiting {
 
 impl Held {
     pub fn new(player: EntityId, login: u64, gateway: MemberId) -> Self {
-        Self { player, login, gateway, expires: 0, bucket: Bucket::default(), inputs: Vec::new() }
+        let (expires, highest_seq, has_named, bucket, inputs) = Default::default();
+        Self { player, login, gateway, expires, highest_seq, has_named, bucket, inputs }
     }
 
     /// Returns whether it is new.
     pub fn insert(&mut self, offered: PlayerInput, head: Tick, rules: &Rules) -> bool {
         let PlayerInput { seq, tick, kind, sent_millis, input, .. } = offered;
-        let Err(index) = self.inputs.binary_search_by_key(&seq, |each| each.seq) else {
-            return false;
+        let place = match seq > self.highest_seq {
+            true => Err(self.inputs.len()),
+            false => self.inputs.binary_search_by_key(&seq, |each| each.seq),
         };
+        let Err(index) = place else { return false };
         let named = tick != 0;
+        (self.highest_seq, self.has_named) = (self.highest_seq.max(seq), self.has_named || named);
         let due = match named {
             true => tick.min(head + OFFER_TICKS / 2) + Tick::from(rules.input_delay_ticks),
             false => self.bucket.release(sent_millis, head, rules),
@@ -63,7 +72,7 @@ impl Held {
     }
 
     pub fn forget_through(&mut self, seq: u64) {
-        self.inputs.drain(..self.inputs.partition_point(|input| input.seq <= seq));
+        while self.inputs.pop_front_if(|input| input.seq <= seq).is_some() {}
     }
 
     pub fn place_late<G: Game>(
@@ -72,6 +81,10 @@ impl Held {
         timeline: &mut Timeline<G>,
         sealed: Tick,
     ) {
+        if !self.has_named {
+            return;
+        }
+        self.has_named = self.inputs.iter().any(|input| input.named);
         let head = timeline.head();
         let for_all = model.rules().late_input == LateInput::RollBack;
         // The last that this call placed: it shows in the history only after the repair.
@@ -103,7 +116,9 @@ impl Held {
             && keyed.login == self.login
         {
             let next = keyed.input_seq + 1;
-            let first = self.inputs.partition_point(|input| input.seq < next);
+            // It is usually the last, and the others have left the cache.
+            let later = self.inputs.iter().rev().take_while(|input| input.seq >= next).count();
+            let first = self.inputs.len() - later;
             let count = self.due_from(first, next, head).count();
             (first..first + count).for_each(|index| self.journal(index, head, timeline));
         }
@@ -111,7 +126,7 @@ impl Held {
 
     /// The inputs from `index` on that count from `seq` without a gap, and are all due by `tick`.
     fn due_from(&self, index: usize, seq: u64, tick: Tick) -> impl Iterator<Item = &Waiting> {
-        let numbered = self.inputs[index..].iter().zip(0..);
+        let numbered = self.inputs.range(index..).zip(0..);
         numbered.map_while(move |(input, step)| {
             (input.seq.wrapping_sub(seq) == step && input.due <= tick).then_some(input)
         })

@@ -44,7 +44,11 @@ impl Offers {
         timeline: &mut Timeline<G>,
     ) -> Option<InputsCommitted> {
         let PlayerInput { player, login, seq, .. } = input;
-        if let Some(keyed) = keyed_at(timeline, player, timeline.committed())
+        let held = self.players.get(&player).filter(|held| held.login == login);
+        // Looking back to the committed tick is slow. If another zone has committed an input that is
+        // new to this one, its gateway offers it again.
+        if held.is_none_or(|held| seq <= held.highest_seq)
+            && let Some(keyed) = keyed_at(timeline, player, timeline.committed())
             && keyed.login == login
             && keyed.input_seq >= seq
         {

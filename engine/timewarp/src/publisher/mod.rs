@@ -83,7 +83,7 @@ impl Publisher {
         let far_changed =
             || history.far().filter(|&slot| history.exactly(slot, tick + 1).is_some());
         let (made, mut stepped, mut far) = (timeline.made(tick), None, None);
-        self.views.start_tick();
+        self.views.sweep(tick);
         for subscriber in self.gateways.values_mut() {
             let slots: &mut Vec<Slot> = if subscriber.sees_little_of(made.len()) {
                 subscriber.update_cells(&scene, &mut self.views);

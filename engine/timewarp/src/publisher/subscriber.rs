@@ -16,10 +16,12 @@ use gamegrid_world::{
     collections::{Map, Set},
     entity::Entity,
     spatial::Transform,
-    view::Items,
 };
 
-use super::{Scene, Status, views::Views};
+use super::{
+    Scene, Status,
+    views::{HeldView, Views},
+};
 use crate::history::{Body, Origin, Slot};
 
 #[derive(Default)]
@@ -57,8 +59,7 @@ struct Known {
     player: Option<PlayerState>,
     visibility: Visibility,
     transform: Option<Box<Transform>>,
-    state_hash: u64,
-    view: Items,
+    view: HeldView,
     /// The last tick in which it was looked at.
     tick: Tick,
 }
@@ -178,8 +179,7 @@ impl Subscriber {
 
     #[inline]
     fn show<G: Game>(&mut self, scene: &Scene<'_, G>, views: &mut Views, entity: &Entity<G>) {
-        let (Entity { id, pos, state_hash, .. }, tick) = (entity, scene.tick);
-        let (id, pos, state_hash, visibility) = (*id, *pos, *state_hash, entity.visibility());
+        let (id, pos, visibility, tick) = (entity.id, entity.pos, entity.visibility(), scene.tick);
         let player =
             entity.keyed.as_deref().filter(|keyed| keyed.login != 0).map(|keyed| PlayerState {
                 login: keyed.login,
@@ -190,37 +190,13 @@ impl Subscriber {
         let transform = entity.spatial.as_ref().and_then(|spatial| spatial.shown());
         let Some(known) = self.known.get_mut(&id) else {
             let number = self.free_numbers.pop().unwrap_or(self.known.len() as u32);
-            let none = Items::default();
-            let view = views.of(scene, entity, &none);
-            let whole = Some(none.difference(&view).unwrap_or_default());
-            let transform = transform.map(Box::new);
-            let known = Known {
-                number,
-                pos,
-                player,
-                visibility,
-                transform: transform.clone(),
-                state_hash,
-                view,
-                tick,
-            };
-            self.known.insert(id, known);
-            return self.shown.push(Shown {
-                id,
-                number,
-                pos,
-                view: whole,
-                visibility,
-                transform,
-                player,
-            });
+            let (mut held, transform) = (views.hold(id), transform.map(Box::new));
+            let view = views.renew(scene, entity, &mut held);
+            self.shown.push(Shown { id, number, pos, view, visibility, transform: transform.clone(), player });
+            self.known.insert(id, Known { number, pos, player, visibility, transform, view: held, tick });
+            return;
         };
-        let mut view = None;
-        if known.state_hash != state_hash {
-            let next = views.of(scene, entity, &known.view);
-            view = known.view.difference(&next);
-            (known.state_hash, known.view) = (state_hash, next);
-        }
+        let view = views.renew(scene, entity, &mut known.view);
         let (number, from) = (known.number, known.pos);
         let has_only_walked = view.is_none()
             && (known.player, known.visibility) == (player, visibility)

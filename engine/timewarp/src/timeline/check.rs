@@ -104,7 +104,7 @@ impl<G: Game> Timeline<G> {
             Err(changed(&message_json(&record), &message_json(&model.message_record(&copy))))
         });
         let messages = messages.collect::<Result<Vec<_>, _>>()?;
-        let items = log.items.get(&before.id).map_or(&[][..], Vec::as_slice);
+        let items = log.items.get(&before.id).map_or(&[][..], |items| items);
         let closing = log.areas.closes(before.pos.layer);
         let inbox = Inbox { messages: &messages, items, skipped: log.skipped, closing };
         let second = stepper.step(self.committed + 1, &copy, &inbox, world);

@@ -30,6 +30,8 @@ use gamegrid_world::{
     step::{Model, Stepper},
 };
 
+use smallvec::SmallVec;
+
 pub use self::{
     check::Steps,
     commit::{Occupant, OwnedChanges},
@@ -80,7 +82,7 @@ struct TickLog<G: Game> {
     skipped: bool,
     /// In the journal's order, and by entity.
     offers: Vec<Offer>,
-    items: Map<EntityId, Vec<Item>>,
+    items: Map<EntityId, SmallVec<[Item; 1]>>,
     /// Otherwise only keyed entities have items.
     sets_aside: bool,
     /// The messages that were sent in the tick before. A broadcast is here for each that it reaches.

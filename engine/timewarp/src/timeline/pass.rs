@@ -56,7 +56,11 @@ impl<G: Game> Timeline<G> {
     pub fn execute(&mut self, skipped: bool) -> HeadChanges {
         assert!(!self.logs.iter().rev().skip(1).any(TickLog::needs_pass), "the past is repaired");
         let tick = self.head();
-        self.logs.push_back(TickLog::new());
+        // The next tick will have about as many inputs.
+        let (mut next, offers) = (TickLog::new(), self.log(tick).offers.len());
+        next.offers.reserve(offers + offers / 8);
+        next.items.reserve(self.log(tick).items.len());
+        self.logs.push_back(next);
         let made = Vec::with_capacity(self.log(tick - 1).made.len());
         let log = self.log_mut(tick);
         (log.skipped, log.stale, log.made, log.cause) = (skipped, Stale::Border, made, None);

@@ -71,7 +71,7 @@ impl<G: Game> Stage<'_, G> {
         let inbox = Inbox {
             messages: log.inbox.get(&entity.id).map_or(&[], Vec::as_slice),
             items: if entity.keyed.is_some() || log.sets_aside {
-                log.items.get(&entity.id).map_or(&[], Vec::as_slice)
+                log.items.get(&entity.id).map_or(&[], |items| items)
             } else {
                 &[]
             },

@@ -98,13 +98,12 @@ fn a_holder_of_one_view_is_sent_what_makes_the_next() {
                 out.bytes(99, Audience::Everyone, &vec![0; MAX_VIEW_BYTES - 500]);
             }
         });
-        let (next, result) = ours.next(&mut view, |view| model.view(&(), view));
-        if let Some(difference) = ours.difference(&next) {
-            theirs = theirs.changed_by(&difference);
+        let (difference, result) = ours.update(&mut view, |view| model.view(&(), view));
+        if let Some(difference) = difference {
+            theirs.apply(&difference);
         }
-        ours = next;
         assert_eq!(result, model.view(&(), &mut view));
-        assert!(theirs.iter().map(|(item, _)| item).eq(view::items(view::encoded(&view))));
+        assert!([&ours, &theirs].iter().all(|items| *items.whole() == *view::encoded(&view)));
     }
 }
 
@@ -127,8 +126,8 @@ fn an_unchanged_value_is_not_encoded_and_a_changed_one_costs_its_change() {
             out.numbers(0, Audience::Everyone, &[tick]);
             out.json(1, Audience::Owner, &bag);
         });
-        let (next, _) = items.next(&mut View::default(), |view| model.view(&(), view));
-        sizes.push(std::mem::replace(&mut items, next.clone()).difference(&next).unwrap().len());
+        let (difference, _) = items.update(&mut View::default(), |view| model.view(&(), view));
+        sizes.push(difference.unwrap().len());
     }
     assert_eq!((ENCODINGS.load(Relaxed), sizes), (2, vec![3_904, 12, 12, 19]));
 }

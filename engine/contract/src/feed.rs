@@ -5,7 +5,9 @@
 //! an entity in each tick, unless a guess was wrong.
 
 use bytes::Bytes;
-use gamegrid_world::{Cell, EntityId, Input, Pos, SmallBytes, Tick, Visibility, spatial::Transform};
+use gamegrid_world::{
+    Cell, EntityId, Input, Pos, SmallBytes, Tick, Visibility, spatial::Transform,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{layout::ZoneId, publication::Published};

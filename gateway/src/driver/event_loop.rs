@@ -1,6 +1,7 @@
 //! Feeds the machine from the link, the store and the clock, and carries out its actions.
 
 use std::{
+    future::ready,
     rc::Rc,
     sync::{
         Arc,
@@ -30,6 +31,7 @@ use super::{
     accept::accept,
     http::HttpServer,
     metrics::Metrics,
+    naps::Naps,
     sockets::Shared,
     store_calls::{StoreAnswer, backlog, logins, waiting},
 };
@@ -68,7 +70,7 @@ impl EventLoop {
         let member = self.member.clone();
         let mut refused = std::pin::pin!(member.refused());
         let mut store_calls = JoinSet::new();
-        let mut actions = Vec::new();
+        let (mut actions, mut naps) = (Vec::new(), Naps::default());
         let (mut next_report_at, mut drain_deadline) = (0, None);
         loop {
             let started = now();
@@ -114,6 +116,13 @@ impl EventLoop {
                 shared.let_sockets_read().await;
             }
             let wake_at = shared.sleep_until(next_report_at);
+            let slack = shared.gateway.borrow().reading_slack();
+            let has_napped =
+                self.feeds.is_empty() && naps.take(now(), wake_at, slack, shared.turns());
+            // A feed's updates go out first.
+            if has_napped && self.feeds.is_empty() {
+                shared.let_sockets_read().await;
+            }
             tokio::select! {
                 biased;
                 () = self.stop.cancelled(), if drain_deadline.is_none() => {
@@ -136,6 +145,7 @@ impl EventLoop {
                 }
                 Some(feed) = self.feeds.recv() => shared.gateway.borrow_mut().handle_feed(now(), feed),
                 () = shared.woken.notified() => {}
+                () = ready(()), if has_napped => {}
                 () = sleep(Duration::from_micros(wake_at.saturating_sub(now()))) => {}
             }
         }

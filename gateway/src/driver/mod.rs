@@ -9,6 +9,7 @@ mod event_loop;
 mod http;
 mod keys;
 mod metrics;
+mod naps;
 mod page;
 mod sockets;
 mod store_calls;
@@ -16,7 +17,8 @@ mod transport;
 
 use std::{
     io,
-    sync::{Arc, atomic::AtomicBool},
+    sync::{Arc, OnceLock, atomic::AtomicBool},
+    thread::Thread,
 };
 
 use gamegrid_contract::peer::Parcel;
@@ -107,9 +109,12 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
     let mut seed = [0; 32];
     getrandom::fill(&mut seed).map_err(|error| io::Error::other(error.to_string()))?;
     let (feed_sender, feeds) = mpsc::channel(MAX_QUEUED_FEEDS);
+    let thread = Arc::new(OnceLock::<Thread>::new());
+    let napper = thread.clone();
     let deliver = Arc::new(move |parcel| {
         if let Parcel::Feed { feed, .. } = parcel {
             let _ = feed_sender.try_send(feed);
+            napper.get().inspect(|thread| thread.unpark());
         }
     });
     // The link outlives `stop`, as the last inputs and logouts of a drain still need it.
@@ -140,6 +145,7 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
     };
     let (finish, finished) = oneshot::channel();
     std::thread::Builder::new().name("gateway".into()).spawn(move || {
+        thread.get_or_init(std::thread::current);
         let serve = || {
             let gateway = Gateway::new(id, settings, seed);
             let runtime = Builder::new_current_thread().enable_all().build()?;

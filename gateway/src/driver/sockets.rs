@@ -36,7 +36,6 @@ pub struct Shared {
     loop_wakes_at: Cell<Micros>,
     sockets: RefCell<Map<ConnectionId, Entry>>,
     frame: RefCell<Vec<u8>>,
-    /// How often the sockets' tasks have run.
     turns: Cell<u64>,
 }
 
@@ -87,6 +86,11 @@ impl Shared {
             yield_now().await;
             idle_yields = if self.turns.get() == before { idle_yields + 1 } else { 0 };
         }
+    }
+
+    /// How often the sockets' tasks have run.
+    pub fn turns(&self) -> u64 {
+        self.turns.get()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -11,8 +11,8 @@ use super::{channel::Channel, logins::LoginState, player::Player};
 #[derive(Default)]
 pub struct Clients {
     all: Slab<Client>,
-    /// No slot from here on was ever used.
-    end: Slot,
+    /// Every slot that was ever used, with players that stand near each other together.
+    by_place: Vec<Slot>,
     last_serial: u64,
     open_channels: usize,
     by_entity: Map<EntityId, Slot>,
@@ -51,7 +51,7 @@ impl Clients {
             login,
             player: None,
         });
-        self.end = self.end.max(slot + 1);
+        self.by_place.extend(self.by_place.len()..=slot);
         (slot, id)
     }
 
@@ -90,7 +90,21 @@ impl Clients {
 
     /// Every slot that is or was in use.
     pub fn slots(&self) -> Range<Slot> {
-        0..self.end
+        0..self.by_place.len()
+    }
+
+    /// The same slots. In this order, what one client sees is mostly in the cache from the one before.
+    #[inline]
+    pub fn by_place(&self) -> &[Slot] {
+        &self.by_place
+    }
+
+    /// Orders them from west to east, in stripes of this width.
+    pub fn sort_by_place(&mut self, stripe: u32) {
+        self.by_place.sort_by_cached_key(|slot| {
+            let (pos, _) = self.all.get(*slot)?.player.as_ref()?.last_seen?;
+            Some((pos.layer, pos.y as u32 / stripe, pos.x))
+        });
     }
 
     #[inline]

@@ -27,12 +27,14 @@ impl Interest {
         out.wake_by(now);
     }
 
-    /// Gives up, now and then, the cells that nobody watches.
-    pub fn trim(&mut self, now: Micros, mirror: &mut Mirror) {
-        if self.next_trim_at <= now {
+    /// Gives up the cells that nobody watches, once a second, and says whether it was time.
+    pub fn trim(&mut self, now: Micros, mirror: &mut Mirror) -> bool {
+        let is_due = self.next_trim_at <= now;
+        if is_due {
             mirror.grid.trim();
             self.next_trim_at = now + TRIM_MICROS;
         }
+        is_due
     }
 
     /// Sends the subscriptions that are due, and returns the zones' next deadline.

@@ -45,7 +45,7 @@ use gamegrid_contract::{
 };
 use gamegrid_proto::client::v1;
 pub use gamegrid_proto::client::v1::CloseReason;
-use gamegrid_world::Rules;
+use gamegrid_world::{Rules, RulesExt};
 
 use self::{
     clients::Clients, close::Close, credentials::Authenticator, directives::Directives,
@@ -227,6 +227,12 @@ impl Gateway {
     /// Whether it can take logins: it knows a world, and is not draining.
     pub fn is_ready(&self) -> bool {
         self.mirror.is_some() && !self.logins.draining
+    }
+
+    /// How long a client's message can lie unread without costing its input a tick, provided that
+    /// all are read before each poll.
+    pub fn reading_slack(&self) -> Micros {
+        self.mirror.as_ref().map_or(0, |mirror| mirror.rules.tick_micros() / 8)
     }
 
     /// How many WebSockets are open.

@@ -18,11 +18,13 @@ impl Gateway {
             // What updates start from has left the cache since the last tick, and a loop with no
             // other work waits for all of it at once.
             if let Some(mirror) = &self.mirror {
-                let players =
-                    group.clone().filter_map(|slot| self.clients.get(slot)?.player.as_ref());
+                let players = self.clients.by_place()[group.clone()]
+                    .iter()
+                    .filter_map(|slot| self.clients.get(*slot)?.player.as_ref());
                 black_box(players.fold(0, |sum, player| sum ^ player.touch(mirror)));
             }
-            for slot in group {
+            for index in group {
+                let slot = self.clients.by_place()[index];
                 if let Some(applied) = self.follow(now, slot) {
                     self.send_update(now, slot, applied);
                 }
@@ -41,7 +43,9 @@ impl Gateway {
             }
         }
         if let Some(mirror) = &mut self.mirror {
-            self.interest.trim(now, mirror);
+            if self.interest.trim(now, mirror) {
+                self.clients.sort_by_place(mirror.rules.view_radius);
+            }
         }
     }
 

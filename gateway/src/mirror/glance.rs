@@ -9,7 +9,7 @@ pub struct Glance {
     layer: u32,
     /// From how far it is seen.
     pub range: u32,
-    /// The last round in which its picture changed, or it vanished. If what a client gets of it can
+    /// The last round in which its picture changed, it jumped, or it vanished. If what a client gets of it can
     /// change at any time, this is `u64::MAX`.
     pub changed_in: u64,
     /// Rises when the slot's entity vanishes.
@@ -53,5 +53,13 @@ impl Glance {
     #[inline]
     pub fn stays_in_view(&self, centre: Pos) -> bool {
         self.is_in_range(centre, self.range / 20)
+    }
+
+    /// Whether it stays in view even if it gets `margin` further away.
+    #[inline]
+    pub fn stays_despite(&self, centre: Pos, margin: u32) -> bool {
+        let (reach, is_short) = (self.range + self.range / 20).overflowing_sub(margin);
+        let is_near = self.distance_squared(centre) <= u64::from(reach).pow(2);
+        self.present & (self.layer == centre.layer) & is_near & !is_short
     }
 }

@@ -279,9 +279,10 @@ impl Mirror {
 
     fn file(&mut self, slot: u32) {
         self.unfile(slot);
-        let entity = &mut self.entities[slot as usize];
-        let is_far = self.glances[slot as usize].is_far;
-        entity.place = Some(self.grid.insert(slot, is_far, entity.pos, entity.arrived_in));
+        let (entity, glance) =
+            (&mut self.entities[slot as usize], &mut self.glances[slot as usize]);
+        glance.changed_in = glance.changed_in.max(entity.arrived_in);
+        entity.place = Some(self.grid.insert(slot, glance.is_far, entity.pos, entity.arrived_in));
     }
 
     fn unfile(&mut self, slot: u32) {

@@ -3,9 +3,7 @@
 //! The nearest go first. The others have a share of their own and go by how long they have waited,
 //! so none starves.
 
-use std::{cmp::Reverse, rc::Rc};
-
-use gamegrid_proto::client::nudges::Packed;
+use std::rc::Rc;
 
 use crate::mirror::picture::Picture;
 
@@ -24,7 +22,7 @@ pub struct Due {
     /// `None` if it enters.
     pub handle: Option<u16>,
     pub picture: Rc<Picture>,
-    pub nudge: Option<Packed>,
+
     pub distance_squared: u64,
     /// In updates.
     pub waited: u32,
@@ -54,10 +52,10 @@ impl Budget {
         self.near -= bytes as i64;
     }
 
-    /// Whether half is left, for the nearest entities. Emits and unsorted records take no more.
+    /// Whether so many quarters of an update's bytes are left for the nearest entities.
     #[inline]
-    pub fn has_spare(&self) -> bool {
-        self.near > self.per_update / 2
+    pub fn has_quarters(&self, quarters: i64) -> bool {
+        self.near > self.per_update * quarters / 4
     }
 
     /// Whether so many nudges can go with no choice among them.
@@ -66,48 +64,49 @@ impl Budget {
         nudges as i64 * USUAL_BYTES <= self.near
     }
 
-    /// Sends from the front of `due` as it orders it, and returns how many. `send` returns the bytes.
+    /// Sends as many of `due` as there are bytes for, and leaves the others there. `send` returns
+    /// the bytes that one took.
     pub fn spend(
         &mut self,
-        due: &mut [Due],
+        due: &mut Vec<Due>,
+        order: &mut Vec<u64>,
         view_radius: u32,
         mut send: impl FnMut(&Due) -> usize,
-    ) -> usize {
-        if due.is_empty() {
-            return 0;
-        }
-        let nearest = sort_front(due, NEAREST, |due| due.distance_squared);
-        let mut sent = 0;
-        while sent < nearest && self.near > 0 {
-            self.near -= send(&due[sent]) as i64;
-            sent += 1;
-        }
+    ) {
+        let mut take = |count: usize, credit: &mut i64, key: &dyn Fn(&Due) -> u64| {
+            order.clear();
+            order.extend((0..).zip(&*due).map(|(index, due)| key(due) << INDEX_BITS | index));
+            if count < order.len() {
+                order.select_nth_unstable(count);
+                order.truncate(count);
+            }
+            order.sort_unstable();
+            order.iter_mut().for_each(|entry| *entry &= (1 << INDEX_BITS) - 1);
+            order.retain(|index| {
+                let has_credit = *credit > 0;
+                *credit -= if has_credit { send(&due[*index as usize]) as i64 } else { 0 };
+                has_credit
+            });
+            order.sort_unstable();
+            order.iter().rev().for_each(|index| drop(due.swap_remove(*index as usize)));
+            due.is_empty()
+        };
+        let is_done = take(NEAREST, &mut self.near, &|due| due.distance_squared.min(MAX_KEY));
         self.far += self.near.max(0);
         self.near = self.near.min(0);
         let radius_squared = u64::from(view_radius).pow(2);
-        let urgency = |due: &Due| {
+        let patience = |due: &Due| {
             let halvings = [1, 4, 16].map(|part| due.distance_squared <= radius_squared / part);
             let weight = 1 + halvings.into_iter().filter(|within| *within).count() as u64;
-            Reverse((u64::from(due.waited) + 1) * weight * (u64::from(due.priority) + 1))
+            MAX_KEY.saturating_sub(
+                (u64::from(due.waited) + 1) * weight * (u64::from(due.priority) + 1),
+            )
         };
-        while sent < due.len() && self.far > 0 {
-            let end =
-                sent + sort_front(&mut due[sent..], (self.far / USUAL_BYTES) as usize + 1, urgency);
-            while sent < end && self.far > 0 {
-                self.far -= send(&due[sent]) as i64;
-                sent += 1;
-            }
-        }
-        sent
+        let batch = |credit: i64| (credit / USUAL_BYTES) as usize + 1;
+        while !is_done && self.far > 0 && !take(batch(self.far), &mut self.far, &patience) {}
     }
 }
 
-/// Puts the `count` least items first, in order, and returns how many there are.
-fn sort_front<K: Ord>(items: &mut [Due], count: usize, key: impl Fn(&Due) -> K) -> usize {
-    if count < items.len() {
-        items.select_nth_unstable_by_key(count, &key);
-    }
-    let count = count.min(items.len());
-    items[..count].sort_unstable_by_key(key);
-    count
-}
+/// What is sorted is a key with an index below it.
+const INDEX_BITS: u32 = 22;
+const MAX_KEY: u64 = u64::MAX >> INDEX_BITS;

@@ -58,6 +58,7 @@ pub struct Scratch {
     /// The handles that need more than a glance.
     listed: Vec<u16>,
     due: Vec<Due>,
+    order: Vec<u64>,
     marks: Marks,
     bodies: Bodies,
 }
@@ -76,19 +77,26 @@ impl Sight {
         scratch.emits.clear();
 
         self.hear(from, &mut scratch.emits);
-        self.table.list_news(&mirror.glances, from.centre, from.since, &mut scratch.listed);
-        black_box(self.table.fetch(&scratch.listed));
-        scratch.bodies.find(from, &mut self.table, &scratch.listed);
-        self.drop_departed(from, scratch);
         if self.own.enters(from) {
             self.range.start_over();
         }
+        if self.range.advance(from) {
+            self.table.mark_rim(|slot| from.is_on_rim(slot));
+        }
+        self.table.list_news(&mirror.glances, from.since, &mut scratch.listed);
+        black_box(self.table.fetch(&scratch.listed));
+        scratch.bodies.find(from, &mut self.table, &scratch.listed);
+        self.drop_departed(from, scratch);
         self.budget.charge(self.own.write(from, &scratch.bodies, &mut scratch.changes));
-        self.range.follow(from, &self.table, &mut scratch.marks);
+        self.range.renew(from, &self.table, &mut scratch.marks);
         self.admit_carriers(from, scratch);
-        self.admit(from, scratch);
+        let is_cut = self.admit(from, scratch);
+        self.keep_up(from, scratch);
         self.review(from, scratch);
-        let is_filled = self.spend(from, scratch);
+        let is_filled = self.spend(from, scratch) && !is_cut;
+        if is_filled {
+            self.filled_in = self.updates;
+        }
         self.budget.charge(scratch.changes.finish());
 
         scratch.complete = !self.complete
@@ -110,7 +118,7 @@ impl Sight {
         let Some(last_emit) = last_emit.filter(|last| *last < grid.last_emit) else { return };
         for square in grid.watched(from.cells, false) {
             for emit in square.emits.iter().rev().take_while(|emit| emit.serial > last_emit) {
-                if self.budget.has_spare() && from.centre.within(radius, emit.pos) {
+                if self.budget.has_quarters(2) && from.centre.within(radius, emit.pos) {
                     self.budget.charge(emit.payload.len() + EMIT_OVERHEAD_BYTES);
                     let Pos { x, y, z, .. } = emit.pos;
                     emits.push(v1::Emit { x, y, z, payload: emit.payload.clone() });
@@ -128,6 +136,8 @@ impl Sight {
             let stays = glance.stays_in_view(from.centre) || scratch.bodies.pins(slot);
             if glance.generation != known.generation || !stays {
                 self.leave(from, handle, &mut scratch.changes);
+            } else {
+                self.table.set_on_rim(handle, from.is_on_rim(slot));
             }
         }
     }
@@ -138,53 +148,42 @@ impl Sight {
         for slot in bodies.missing().take(MAX_OTHERS - self.table.len()) {
             if let Some(picture) = from.picture(slot, None, bodies) {
                 self.range.forget(slot);
-                let (handle, nudge, priority) = (None, None, u8::MAX);
-                due.push(Due {
-                    slot,
-                    handle,
-                    picture,
-                    nudge,
-                    distance_squared: 0,
-                    waited: 0,
-                    priority,
-                });
+                let (handle, priority) = (None, u8::MAX);
+                due.push(Due { slot, handle, picture, distance_squared: 0, waited: 0, priority });
             }
         }
     }
 
     /// Makes the entities due that are in range, that the client may see, and that there is room for.
-    fn admit(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) {
+    /// Returns whether there were too many to consider.
+    fn admit(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) -> bool {
         self.room.start(self.updates);
         if self.room.is_closed(self.table.len()) {
-            return;
+            return false;
         }
+        let cut = self.range.cut(from, &mut scratch.marks);
         let (room, waited) = (&self.room, self.updates.wrapping_sub(self.filled_in));
         let places = if room.is_reviewed() { MAX_OTHERS - self.table.len() } else { usize::MAX };
         self.range.offer(from, |slot| {
             let glance = &from.mirror.glances[slot as usize];
             let (distance_squared, priority) =
                 (glance.distance_squared(from.centre), glance.priority);
-            let fits =
-                scratch.due.len() < places && room.admits(rank(glance, distance_squared, false));
+            let rank = rank(glance, distance_squared, false);
+            let fits = scratch.due.len() < places
+                && room.admits(rank)
+                && cut.is_none_or(|cut| rank <= cut);
             let Some(picture) = fits.then(|| from.picture(slot, None, &scratch.bodies)).flatten()
             else {
                 return false;
             };
-            let (handle, nudge) = (None, None);
-            scratch.due.push(Due {
-                slot,
-                handle,
-                picture,
-                nudge,
-                distance_squared,
-                waited,
-                priority,
-            });
+            let handle = None;
+            scratch.due.push(Due { slot, handle, picture, distance_squared, waited, priority });
             true
         });
         if self.table.len() + scratch.due.len() > MAX_OTHERS {
             self.make_room(from, scratch);
         }
+        cut.is_some()
     }
 
     #[cold]
@@ -211,54 +210,23 @@ impl Sight {
         }
     }
 
-    /// Brings the listed entities up to date, or makes them due.
+    /// Makes the listed entities due of which the client lacks a change.
     #[inline]
     fn review(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) {
-        let is_plenty = self.budget.covers(scratch.listed.len());
-        let has_tiers = !from.mirror.rules.distance_tiers.is_empty();
-        if is_plenty {
-            self.keep_up(from, scratch);
-        }
         for &handle in &scratch.listed {
             let Some((slot, known)) = self.table.entry(handle) else { continue };
-            let glance = &from.mirror.glances[slot as usize];
-            let waited = self.updates.wrapping_sub(known.sent_in);
-            let shared = from.mirror.latest[slot as usize].after(&known.picture, from.tick);
-            let shared = shared.filter(|_| !glance.is_conditional());
-            let picture = match shared {
-                Some((picture, _)) => Some(picture.clone()),
-                None => from.picture(slot, Some(&known.picture), &scratch.bodies),
-            };
-            let Some(picture) = picture else {
+            let Some(picture) = from.picture(slot, Some(&known.picture), &scratch.bodies) else {
                 self.leave(from, handle, &mut scratch.changes);
                 continue;
             };
-            let distance_squared = glance.distance_squared(from.centre);
-            let mut is_behind = !Rc::ptr_eq(&picture, &known.picture);
-            if is_behind && (!has_tiers || from.is_tier_due(distance_squared, waited)) {
-                let nudge = match shared {
-                    Some((_, nudge)) => nudge.filter(|_| from.additions.nudges),
-                    None => from.nudge(&known.picture, &picture),
-                };
-                match nudge {
-                    Some(nudge) if is_plenty => {
-                        self.budget.charge(scratch.changes.nudge(handle, nudge));
-                        (known.picture, known.sent_in, is_behind) = (picture, self.updates, false);
-                    }
-                    nudge => {
-                        let (handle, priority) = (Some(handle), glance.priority);
-                        let due = Due {
-                            slot,
-                            handle,
-                            picture,
-                            nudge,
-                            distance_squared,
-                            waited,
-                            priority,
-                        };
-                        scratch.due.push(due);
-                    }
-                }
+            let glance = &from.mirror.glances[slot as usize];
+            let (distance_squared, priority) =
+                (glance.distance_squared(from.centre), glance.priority);
+            let waited = self.updates.wrapping_sub(known.sent_in);
+            let is_behind = !Rc::ptr_eq(&picture, &known.picture);
+            if is_behind && from.is_tier_due(distance_squared, waited) {
+                let handle = Some(handle);
+                scratch.due.push(Due { slot, handle, picture, distance_squared, waited, priority });
             }
             self.table.set_behind(handle, is_behind);
         }
@@ -271,6 +239,7 @@ impl Sight {
     fn keep_up(&mut self, from: Viewpoint<'_>, Scratch { listed, changes, .. }: &mut Scratch) {
         let Viewpoint { mirror, tick, additions, .. } = from;
         let has_tiers = !mirror.rules.distance_tiers.is_empty();
+        let is_plenty = self.budget.covers(listed.len());
         listed.retain(|&handle| {
             let Some((slot, known)) = self.table.entry(handle) else { return false };
             let (glance, latest) = (&mirror.glances[slot as usize], &mirror.latest[slot as usize]);
@@ -281,14 +250,17 @@ impl Sight {
                 return true;
             }
             let bytes = match nudge.filter(|_| additions.nudges) {
-                Some(nudge) => Some(changes.nudge(handle, nudge)),
-                None if self.budget.has_spare() => {
+                // Put off, it would take a record of three times its size.
+                Some(nudge) if is_plenty || self.budget.has_quarters(1) => {
+                    Some(changes.nudge(handle, nudge))
+                }
+                None if self.budget.has_quarters(2) => {
                     let record = &latest.records[usize::from(additions.patches)];
                     changes.shared_change(handle, record, |changes, handle| {
                         changes.change(handle, [&known.picture, picture], tick, additions)
                     })
                 }
-                None => None,
+                _ => None,
             };
             let Some(bytes) = bytes else { return true };
             self.budget.charge(bytes);
@@ -300,9 +272,9 @@ impl Sight {
 
     /// Sends as much of what is due as the budget allows, and says whether all have entered.
     fn spend(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) -> bool {
-        let Scratch { due, changes, .. } = scratch;
+        let Scratch { due, order, changes, .. } = scratch;
         let (table, sent_in) = (&mut self.table, self.updates);
-        let sent = self.budget.spend(due, from.mirror.rules.view_radius, |due| {
+        self.budget.spend(due, order, from.mirror.rules.view_radius, |due| {
             let (picture, slot) = (due.picture.clone(), due.slot as usize);
             let Some(handle) = due.handle else {
                 let generation = from.mirror.glances[slot].generation;
@@ -317,19 +289,16 @@ impl Sight {
             table.set_behind(handle, false);
             let (_, known) = table.entry(handle).expect("what is due is in view");
             let old = mem::replace(known, Known { picture, sent_in, ..*known }).picture;
-            match due.nudge {
+            match from.nudge(&old, &due.picture) {
                 Some(nudge) => changes.nudge(handle, nudge),
                 None => changes.change(handle, [&old, &due.picture], from.tick, from.additions),
             }
         });
-        scratch.deferred = due.len() - sent;
+        scratch.deferred = due.len();
         let mut is_filled = true;
-        for waiting in due.drain(..).skip(sent).filter(|due| due.handle.is_none()) {
+        for waiting in due.drain(..).filter(|due| due.handle.is_none()) {
             self.range.keep_in_mind(waiting.slot);
             is_filled = false;
-        }
-        if is_filled {
-            self.filled_in = self.updates;
         }
         is_filled
     }

@@ -26,7 +26,9 @@ impl Own {
 
     #[inline]
     pub fn touch(&self) -> u64 {
-        self.picture.as_ref().map_or(0, |picture| picture.track.tick)
+        // The counts of their holders lie in front of the parts' bytes.
+        let parts = self.picture.iter().flat_map(|picture| &picture.parts).take(4);
+        parts.filter_map(|part| part.bytes.first()).map(|byte| u64::from(*byte)).sum()
     }
 
     /// Returns the bytes that it takes.

@@ -2,11 +2,16 @@
 //!
 //! A *survey* of the client's cells lists the entities that are nearly in range. No other can walk
 //! in until the client and the fastest entity have together covered that margin, so until then only
-//! the listed ones are looked at, and the cells in which something has turned up.
+//! the listed ones are looked at, and the cells in which something has turned up. In the same way,
+//! only those on the *rim* of a view can walk out of it.
 
 use gamegrid_world::Pos;
 
-use super::{Viewpoint, table::Table};
+use super::{
+    Viewpoint,
+    room::{Rank, rank},
+    table::Table,
+};
 use crate::mirror::{grid::Level, travel::distance_at_most};
 
 #[derive(Debug, Default)]
@@ -25,7 +30,11 @@ pub struct Marks {
     by_slot: Vec<u32>,
     mark: u32,
     members: Vec<u32>,
+    ranks: Vec<Rank>,
 }
+
+/// About twice as many as the default budget lets enter in one update.
+const MAX_OFFERED: usize = 128;
 
 impl Range {
     /// Takes an entity that has left the view, or has not got into it.
@@ -48,25 +57,45 @@ impl Range {
         self.holds_until = [None; 2];
     }
 
-    /// Lists anew what may have come near since the last call.
+    /// Follows the client, and says whether the last survey of the near level has run out.
     #[inline]
-    pub fn follow(&mut self, from: Viewpoint<'_>, in_view: &Table, marks: &mut Marks) {
-        let mirror = from.mirror;
+    pub fn advance(&mut self, from: Viewpoint<'_>) -> bool {
         let walked =
             distance_at_most(std::mem::replace(&mut self.centre, from.centre), from.centre);
+        for until in &mut self.holds_until {
+            let left = until.and_then(|until| until.checked_sub(walked.into()));
+            *until = left.filter(|until| from.mirror.odometer.most() <= *until);
+        }
+        self.holds_until[0].is_none()
+    }
+
+    /// Lists anew what may have come near since the last call.
+    #[inline]
+    pub fn renew(&mut self, from: Viewpoint<'_>, in_view: &Table, marks: &mut Marks) {
+        let mirror = from.mirror;
         for (index, &level) in mirror.grid.levels().iter().enumerate() {
-            let until = self.holds_until[index].and_then(|until| until.checked_sub(walked.into()));
-            if let Some(until) = until.filter(|until| mirror.odometer.most() <= *until) {
-                self.holds_until[index] = Some(until);
-                if mirror.grid.stirred_in >= from.since {
-                    self.survey(from, level, from.since, in_view, marks);
-                }
-            } else {
+            if self.holds_until[index].is_none() {
                 self.holds_until[index] = Some(mirror.odometer.least + u64::from(level.margin));
                 self.nearby.retain(|slot| mirror.glances[*slot as usize].is_far != level.is_far);
                 self.survey(from, level, 0, in_view, marks);
+            } else if mirror.grid.stirred_in >= from.since {
+                self.survey(from, level, from.since, in_view, marks);
             }
         }
+    }
+
+    /// In a crowd, the rank from which on entities need not be offered, as no update has bytes for
+    /// so many. Those that the client may not be allowed to see do not count.
+    #[inline]
+    pub fn cut(&self, from: Viewpoint<'_>, marks: &mut Marks) -> Option<Rank> {
+        if self.nearby.len() <= 2 * MAX_OFFERED {
+            return None;
+        }
+        let glances = self.nearby.iter().map(|slot| &from.mirror.glances[*slot as usize]);
+        let sure = glances.filter(|it| it.is_in_range(from.centre, 0) && !it.is_conditional());
+        marks.ranks.clear();
+        marks.ranks.extend(sure.map(|it| rank(it, it.distance_squared(from.centre), false)));
+        (marks.ranks.len() > MAX_OFFERED).then(|| *marks.ranks.select_nth_unstable(MAX_OFFERED).1)
     }
 
     /// Offers `take` each entity that is in range, and forgets those that it takes.
@@ -100,7 +129,7 @@ impl Range {
             marks.by_slot[slot as usize] = marks.mark;
         }
         marks.by_slot[from.own_slot as usize] = marks.mark;
-        let Marks { by_slot, mark, members } = marks;
+        let Marks { by_slot, mark, members, .. } = marks;
         keep_if(members, |slot| by_slot[slot] != *mark);
         keep_if(members, |slot| mirror.glances[slot].is_in_range(from.centre, level.margin));
         self.nearby.extend_from_slice(members);

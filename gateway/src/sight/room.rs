@@ -1,7 +1,5 @@
 //! Chooses who is in a view that cannot hold all that its client may see.
 
-use std::cmp::Reverse;
-
 use crate::mirror::Glance;
 
 /// Besides the player's own entity.
@@ -10,7 +8,7 @@ pub const MAX_OTHERS: usize = 4_095;
 const REVIEW_UPDATES: u32 = 8;
 
 /// The lower goes first: by priority, and then by the square of the distance.
-pub type Rank = (Reverse<u8>, u64);
+pub type Rank = u64;
 
 #[derive(Debug, Default)]
 pub struct Room {
@@ -52,5 +50,5 @@ impl Room {
 #[inline]
 pub fn rank(glance: &Glance, distance_squared: u64, is_in_view: bool) -> Rank {
     let bonus = if is_in_view { distance_squared / 10 } else { 0 };
-    (Reverse(glance.priority), distance_squared - bonus)
+    u64::from(!glance.priority) << 56 | (distance_squared - bonus).min((1 << 56) - 1)
 }

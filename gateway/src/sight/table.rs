@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use gamegrid_world::Pos;
-
 use crate::mirror::{Glance, picture::Picture};
 
 #[derive(Debug, Default)]
@@ -48,7 +46,7 @@ impl Table {
             self.slots.push(Watched::FREE);
             self.known.push(None);
         }
-        (self.slots[index], self.known[index]) = (Watched(slot), Some(known));
+        (self.slots[index], self.known[index]) = (Watched(slot | Watched::RIM), Some(known));
         (self.count, self.first_free) = (self.count + 1, index + 1);
         handle(index)
     }
@@ -70,11 +68,23 @@ impl Table {
         Some((self.slots[index(handle)].slot(), known))
     }
 
-    /// Says whether the entity must be listed even if it does not change again.
+    /// Says whether the client lacks a change of the entity. It is then listed even if it changes no more.
     #[inline]
     pub fn set_behind(&mut self, handle: u16, is_behind: bool) {
-        let watched = &mut self.slots[index(handle)];
-        watched.0 = watched.slot() | if is_behind { Watched::BEHIND } else { 0 };
+        self.slots[index(handle)].set(Watched::BEHIND, is_behind);
+    }
+
+    /// Says whether the entity could walk out of range before the next [`mark_rim`](Self::mark_rim).
+    #[inline]
+    pub fn set_on_rim(&mut self, handle: u16, is_on_rim: bool) {
+        self.slots[index(handle)].set(Watched::RIM, is_on_rim);
+    }
+
+    #[inline(never)]
+    pub fn mark_rim(&mut self, is_on_rim: impl Fn(u32) -> bool) {
+        for watched in &mut self.slots {
+            watched.set(Watched::RIM, is_on_rim(watched.slot()));
+        }
     }
 
     /// Each handle that is in use, with its slot.
@@ -83,18 +93,19 @@ impl Table {
         taken.map(|(index, watched)| (handle(index), watched.slot()))
     }
 
-    /// Lists the entities that are behind, out of range, or changed in the round `since` or later.
+    /// Lists the entities that are behind, on the rim, or changed in the round `since` or later.
     ///
-    /// In a crowd this loop is most of a gateway's work. No branch in it depends on an entity.
+    /// Only this loop goes through a whole view in every update. No branch in it depends on an entity.
     #[inline(never)]
-    pub fn list_news(&self, glances: &[Glance], centre: Pos, since: u64, listed: &mut Vec<u16>) {
+    pub fn list_news(&self, glances: &[Glance], since: u64, listed: &mut Vec<u16>) {
         listed.resize(self.slots.len(), 0);
-        let mut count = 0;
+        let (mut count, places) = (0, &mut listed[..]);
         for (index, watched) in self.slots.iter().enumerate() {
-            let glance = &glances[watched.slot() as usize];
-            let is_news = watched.is_behind() | (glance.changed_in >= since);
-            listed[count] = handle(index);
-            count += usize::from((is_news | !glance.stays_in_view(centre)) & !watched.is_free());
+            let has_changed = glances[watched.slot() as usize].changed_in >= since;
+            places[count] = handle(index);
+            count += usize::from(
+                (has_changed | watched.has(Watched::BEHIND | Watched::RIM)) & !watched.is_free(),
+            );
         }
         listed.truncate(count);
     }
@@ -113,13 +124,14 @@ impl Table {
     }
 }
 
-/// A slot of the mirror, and two flags.
+/// A slot of the mirror, and three flags.
 #[derive(Clone, Copy, Debug)]
 struct Watched(u32);
 
 impl Watched {
     const BEHIND: u32 = 1 << 31;
-    const FREE: Self = Self(1 << 30);
+    const RIM: u32 = 1 << 30;
+    const FREE: Self = Self(1 << 29);
 
     #[inline]
     fn slot(self) -> u32 {
@@ -127,13 +139,18 @@ impl Watched {
     }
 
     #[inline]
-    fn is_behind(self) -> bool {
-        self.0 & Self::BEHIND != 0
+    fn has(self, flags: u32) -> bool {
+        self.0 & flags != 0
     }
 
     #[inline]
     fn is_free(self) -> bool {
-        self.0 & Self::FREE.0 != 0
+        self.has(Self::FREE.0)
+    }
+
+    #[inline]
+    fn set(&mut self, flag: u32, on: bool) {
+        self.0 = self.0 & !flag | (flag * u32::from(on));
     }
 }
 

@@ -55,6 +55,13 @@ impl Viewpoint<'_> {
         self.additions.nudges.then(|| old.nudge_to(new, self.tick))?
     }
 
+    /// Whether an entity could walk out of view before the client's next survey.
+    #[inline]
+    pub(super) fn is_on_rim(&self, slot: u32) -> bool {
+        let margin = self.mirror.grid.levels()[0].margin;
+        !self.mirror.glances[slot as usize].stays_despite(self.centre, margin)
+    }
+
     /// Whether the entity that had `slot` in `generation` has left the world.
     pub(super) fn is_gone(&self, slot: u32, generation: u32) -> bool {
         let glance = &self.mirror.glances[slot as usize];

@@ -192,8 +192,17 @@ impl Subscriber {
             let number = self.free_numbers.pop().unwrap_or(self.known.len() as u32);
             let (mut held, transform) = (views.hold(id), transform.map(Box::new));
             let view = views.renew(scene, entity, &mut held);
-            self.shown.push(Shown { id, number, pos, view, visibility, transform: transform.clone(), player });
-            self.known.insert(id, Known { number, pos, player, visibility, transform, view: held, tick });
+            self.shown.push(Shown {
+                id,
+                number,
+                pos,
+                view,
+                visibility,
+                transform: transform.clone(),
+                player,
+            });
+            self.known
+                .insert(id, Known { number, pos, player, visibility, transform, view: held, tick });
             return;
         };
         let view = views.renew(scene, entity, &mut known.view);

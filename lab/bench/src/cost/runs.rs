@@ -198,9 +198,11 @@ fn crowd(
         None,
         |world| {
             world.crowd.is_skimming = true;
-            world.admit(players);
-            // A view fills at the pace of the client's budget.
-            world.crowd.play_for(Duration::from_millis(3 * u64::from(players)));
+            // A view fills at the pace of its client's budget, by about a thousand a second.
+            for count in (500..=players).step_by(500) {
+                world.admit(count);
+            }
+            world.crowd.play_for(Duration::from_millis(players.into()));
             trials(world)
         },
     )

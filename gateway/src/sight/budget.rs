@@ -52,10 +52,10 @@ impl Budget {
         self.near -= bytes as i64;
     }
 
-    /// Whether so many quarters of an update's bytes are left for the nearest entities.
+    /// Whether half is left, for the nearest entities. Emits and unsorted records take no more.
     #[inline]
-    pub fn has_quarters(&self, quarters: i64) -> bool {
-        self.near > self.per_update * quarters / 4
+    pub fn has_spare(&self) -> bool {
+        self.near > self.per_update / 2
     }
 
     /// Whether so many nudges can go with no choice among them.

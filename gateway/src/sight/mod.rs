@@ -118,7 +118,7 @@ impl Sight {
         let Some(last_emit) = last_emit.filter(|last| *last < grid.last_emit) else { return };
         for square in grid.watched(from.cells, false) {
             for emit in square.emits.iter().rev().take_while(|emit| emit.serial > last_emit) {
-                if self.budget.has_quarters(2) && from.centre.within(radius, emit.pos) {
+                if self.budget.has_spare() && from.centre.within(radius, emit.pos) {
                     self.budget.charge(emit.payload.len() + EMIT_OVERHEAD_BYTES);
                     let Pos { x, y, z, .. } = emit.pos;
                     emits.push(v1::Emit { x, y, z, payload: emit.payload.clone() });
@@ -239,7 +239,16 @@ impl Sight {
     fn keep_up(&mut self, from: Viewpoint<'_>, Scratch { listed, changes, .. }: &mut Scratch) {
         let Viewpoint { mirror, tick, additions, .. } = from;
         let has_tiers = !mirror.rules.distance_tiers.is_empty();
-        let is_plenty = self.budget.covers(listed.len());
+        // Put off, a nudge would take a record of three times its size. So they go first for as long
+        // as they all fit, however many other entities are behind.
+        let has_changed = |handle: &&u16| {
+            mirror.glances[self.table.slot(**handle) as usize].changed_in >= from.since
+        };
+        if !self.budget.covers(listed.len())
+            && !self.budget.covers(listed.iter().filter(has_changed).count())
+        {
+            return;
+        }
         listed.retain(|&handle| {
             let Some((slot, known)) = self.table.entry(handle) else { return false };
             let (glance, latest) = (&mirror.glances[slot as usize], &mirror.latest[slot as usize]);
@@ -250,17 +259,14 @@ impl Sight {
                 return true;
             }
             let bytes = match nudge.filter(|_| additions.nudges) {
-                // Put off, it would take a record of three times its size.
-                Some(nudge) if is_plenty || self.budget.has_quarters(1) => {
-                    Some(changes.nudge(handle, nudge))
-                }
-                None if self.budget.has_quarters(2) => {
+                Some(nudge) => Some(changes.nudge(handle, nudge)),
+                None if self.budget.has_spare() => {
                     let record = &latest.records[usize::from(additions.patches)];
                     changes.shared_change(handle, record, |changes, handle| {
                         changes.change(handle, [&known.picture, picture], tick, additions)
                     })
                 }
-                _ => None,
+                None => None,
             };
             let Some(bytes) = bytes else { return true };
             self.budget.charge(bytes);

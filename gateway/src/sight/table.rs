@@ -68,6 +68,12 @@ impl Table {
         Some((self.slots[index(handle)].slot(), known))
     }
 
+    /// That of a free handle is 0.
+    #[inline]
+    pub fn slot(&self, handle: u16) -> u32 {
+        self.slots.get(index(handle)).map_or(0, |watched| watched.slot())
+    }
+
     /// Says whether the client lacks a change of the entity. It is then listed even if it changes no more.
     #[inline]
     pub fn set_behind(&mut self, handle: u16, is_behind: bool) {

@@ -42,10 +42,10 @@ impl Gateway {
                 self.run_channel_timers(now, slot);
             }
         }
-        if let Some(mirror) = &mut self.mirror {
-            if self.interest.trim(now, mirror) {
-                self.clients.sort_by_place(mirror.rules.view_radius);
-            }
+        if let Some(mirror) = &mut self.mirror
+            && self.interest.trim(now, mirror)
+        {
+            self.clients.sort_by_place(mirror.rules.view_radius);
         }
     }
 

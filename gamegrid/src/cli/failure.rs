@@ -23,6 +23,11 @@ impl Failure {
         Self { code: 2, ..Self::new(cause, help) }
     }
 
+    /// Such a mistake, as another crate has worded it.
+    pub(crate) fn of_setting(error: impl std::error::Error) -> Self {
+        Self { code: 2, ..error.into() }
+    }
+
     /// Gives `help`, unless the cause has brought its own.
     pub(crate) fn or_help(cause: impl Display, help: impl Display) -> Self {
         let text = cause.to_string();

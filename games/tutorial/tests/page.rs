@@ -52,8 +52,10 @@ fn the_page_and_every_sample_game_check_for_overflow_in_a_release_build() {
     assert!(PAGE.contains("[profile.release.package.tag]\noverflow-checks = true\n"));
     let workspace = include_str!("../../../Cargo.toml");
     let (_, profile) = workspace.split_once("[profile.release.package]").unwrap();
-    for game in fs::read_dir("..").unwrap() {
-        let name = game.unwrap().file_name().into_string().unwrap();
+    let folders = fs::read_dir("..").unwrap().map(Result::unwrap);
+    for game in folders.filter(|folder| folder.path().join("Cargo.toml").exists()) {
+        let name = game.file_name().into_string().unwrap();
+
         assert!(profile.contains(&format!("gamegrid-{name}.overflow-checks = true")), "{name}");
     }
 }

@@ -21,7 +21,7 @@ use tokio::{
     net::TcpListener,
     runtime::Handle,
     sync::mpsc,
-    task::{JoinSet, coop::unconstrained, spawn_local},
+    task::{JoinError, JoinSet, coop::unconstrained, spawn_local},
     time::sleep,
 };
 use tokio_util::sync::CancellationToken;
@@ -86,7 +86,12 @@ impl EventLoop {
                 let Ok(feed) = self.feeds.try_recv() else { break };
                 shared.gateway.borrow_mut().handle_feed(started, feed);
             }
+            // Below, a gateway whose rounds outlast a heartbeat would only ever find a directive.
+            while let Some(answer) = store_calls.try_join_next() {
+                take_answer(&shared, answer)?;
+            }
             shared.gateway.borrow_mut().poll(now(), &mut actions);
+
             let wrote = matches!(actions.first(), Some(Action::Write { .. }));
             // Tokio would otherwise report each socket as full after the first 128 writes.
             unconstrained(async {
@@ -135,14 +140,8 @@ impl EventLoop {
                         shared.gateway.borrow_mut().handle_directive(now(), &directive);
                     }
                 }
-                Some(answer) = store_calls.join_next() => {
-                    let mut gateway = shared.gateway.borrow_mut();
-                    match answer.map_err(|_| Error::Panicked)?? {
-                        StoreAnswer::Logins(answers) => gateway.handle_login_answers(now(), answers),
-                        StoreAnswer::Backlog(backlog) => gateway.handle_backlog(now(), backlog),
-                        StoreAnswer::Waiting(waiting) => gateway.handle_waiting(now(), &waiting),
-                    }
-                }
+                                Some(answer) = store_calls.join_next() => take_answer(&shared, answer)?,
+
                 Some(feed) = self.feeds.recv() => shared.gateway.borrow_mut().handle_feed(now(), feed),
                 () = shared.woken.notified() => {}
                 () = ready(()), if has_napped => {}
@@ -188,4 +187,17 @@ impl EventLoop {
             role: RoleReport::Gateway { clients: gateway.connections() as u32 },
         });
     }
+}
+
+fn take_answer(
+    shared: &Shared,
+    answer: Result<Result<StoreAnswer, Error>, JoinError>,
+) -> Result<(), Error> {
+    let mut gateway = shared.gateway.borrow_mut();
+    match answer.map_err(|_| Error::Panicked)?? {
+        StoreAnswer::Logins(answers) => gateway.handle_login_answers(now(), answers),
+        StoreAnswer::Backlog(backlog) => gateway.handle_backlog(now(), backlog),
+        StoreAnswer::Waiting(waiting) => gateway.handle_waiting(now(), &waiting),
+    }
+    Ok(())
 }

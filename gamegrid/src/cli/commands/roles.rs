@@ -66,7 +66,7 @@ pub(super) fn value_check<G: Game>(model: &Arc<Model<G>>) -> Option<ValueCheck> 
 pub(super) fn token_keys() -> Result<TokenKeys, Failure> {
     let mut keys = TokenKeys::default();
     if let Some(secret) = TOKEN_SECRET.find() {
-        keys.add_secret(secret.expose_secret().as_bytes())?;
+        keys.add_secret(secret.expose_secret().as_bytes()).map_err(Failure::of_setting)?;
     }
     Ok(keys)
 }

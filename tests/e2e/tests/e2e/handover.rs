@@ -1,6 +1,7 @@
 use std::fs;
 
 use gamegrid_cluster::{Cluster, Signal, alone, http_get, number};
+use gamegrid_servers::Certificates;
 
 use crate::{arena, assert_nothing_lost, scratch};
 
@@ -52,5 +53,9 @@ fn the_autoscaler_needs_a_certificate_and_a_pod() {
         gamegrid_cluster::free_port()
     );
     arena.run(&line).failure("--autoscaler-cert");
-    arena.run(&format!("{line} --autoscaler-cert a --autoscaler-key b")).failure("Kubernetes pod");
+    arena.run(&format!("{line} --autoscaler-cert a --autoscaler-key b")).failure("cannot use a");
+    let files = Certificates::generate();
+    let [certificate, key] = [files.certificate(), files.key()].map(|it| it.display().to_string());
+    let line = format!("{line} --autoscaler-cert {certificate} --autoscaler-key {key}");
+    arena.run(&line).failure("Kubernetes pod");
 }

@@ -52,7 +52,7 @@ fn a_role_does_not_start_without_its_secrets() {
     arena.run(&format!("gateway {flags}")).failure("GAMEGRID_TOKEN_SECRET");
     let weak = arena.with("GAMEGRID_TOKEN_SECRET", "x");
     for line in [format!("gateway {flags}"), Dev::line(&data, ""), "token ada".into()] {
-        weak.run(&line).failure("fewer than 32 bytes");
+        assert_eq!(weak.run(&line).failure("fewer than 32 bytes").code, Some(2));
     }
     assert!(!Path::new(&data).exists());
 }

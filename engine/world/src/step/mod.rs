@@ -17,7 +17,7 @@ pub use model::{Model, NO_SUCH_KEY};
 use crate::{
     Ctx, EntityId, Event, Game, Incident, Pos, RulesExt, Surroundings, Tick,
     ctx::Fate,
-    entity::{Backlog, Entity, Keyed, Message},
+    entity::{Backlog, Entity, Exit, Keyed, Message},
     guard::guarded,
     journal::Item,
     output::{Output, OutputKind},
@@ -216,7 +216,14 @@ impl<G: Game> Stepper<G> {
         let record = self.model.entity_record(me);
         let mut effects = Box::<Effects<G>>::default();
         let transform = Transform { plan: None, ..me.transform() }.boxed();
-        let keyed = record.keyed.map(|keyed| Keyed { transform, is_evicted: false, ..keyed });
+        // It returns aboard, and by then its carrier can be in an instance.
+        let may_enter = me.transform().attachment.is_some()
+            && !self.model.rules().sites().is_instance(me.pos.layer);
+        let keyed = record.keyed.map(|keyed| {
+            let here = may_enter.then(|| Box::new(Exit { pos: me.pos, attachment: None }));
+            Keyed { transform, exit: here.or(keyed.exit), is_evicted: false, ..keyed }
+        });
+
         let kind = OutputKind::SetAside { keyed, pos: me.pos, state: record.state, reason };
         effects.output(me.id, kind);
         effects

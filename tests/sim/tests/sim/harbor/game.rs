@@ -43,6 +43,8 @@ pub enum Order {
     Despawn,
     Park,
     Panic,
+    PanicOutside,
+
     Teleport(Pos),
     Stab(Pos),
     Shoot(Pos),
@@ -194,6 +196,7 @@ impl Thing {
             Order::Despawn => cx.despawn(),
             Order::Park => cx.park(),
             Order::Panic => panic!("as ordered"),
+            Order::PanicOutside => assert!(cx.in_instance(), "as ordered"),
             Order::Teleport(to) => cx.teleport(to),
             Order::Knock(dungeon) => cx.post(&dungeon, Msg::Knock),
             Order::Leave => cx.leave_instance(),

@@ -6,7 +6,7 @@ use gamegrid_sim::{
     plan::Plan,
     random::Random,
 };
-use gamegrid_store::OperatorStore;
+use gamegrid_store::{KeyStatus, OperatorStore};
 use gamegrid_world::{RulesExt, step::Model};
 
 use super::{
@@ -89,6 +89,25 @@ fn the_way_out_leads_past_other_instances_and_back_aboard() {
     order(&mut world, "ada", Order::Leave);
     world.run(3);
     assert_eq!(world.pos("ada"), world.pos("ship").offset(70, 0));
+}
+
+#[test]
+fn one_who_is_retried_aboard_a_ship_in_an_instance_has_a_way_out() {
+    let (game, rules) = harbor(&[("ship", MIDDLE), ("ada", MIDDLE)]);
+    let mut cluster = cluster(game, rules, 1);
+    let obey = |cluster: &mut Cluster<Harbor>, name, order| {
+        mail(cluster, name, order);
+        cluster.run_ticks(30).unwrap();
+        let ada = cluster.store.key(&key("ada")).unwrap().unwrap();
+        (ada.status, ada.pos.layer)
+    };
+    obey(&mut cluster, "ada", board("ship", 70, 0));
+    assert_eq!(obey(&mut cluster, "ada", Order::PanicOutside), (KeyStatus::SetAside, 0));
+    obey(&mut cluster, "ship", Order::Teleport(MIDDLE.in_new_instance()));
+    cluster.store.retry_set_aside(key("ada").id()).unwrap();
+    let (status, layer) = obey(&mut cluster, "ship", Order::Detach);
+    assert!(status == KeyStatus::Live && layer != 0);
+    assert_eq!(obey(&mut cluster, "ship", Order::Close), (KeyStatus::Live, 0));
 }
 
 #[test]

@@ -12,7 +12,7 @@ pub mod travel;
 pub mod zones;
 
 use gamegrid_contract::{Micros, control::Placement, layout::ZoneId};
-use gamegrid_world::{EntityId, Pos, Rules, RulesExt, Tick, collections::Map};
+use gamegrid_world::{EntityId, Pos, Rules, RulesExt, Tick, Visibility, collections::Map};
 use slab::Slab;
 
 pub use self::{entity::Entity, glance::Glance};
@@ -197,8 +197,10 @@ impl Mirror {
         if has_turned {
             entity.transform.clone_from(&sighting.transform);
             self.passengers.has_seen_bodies = true;
+        }
+        if has_turned || entity.transform.is_some() {
             let attachment = entity.transform.as_ref().and_then(|it| it.attachment);
-            self.passengers.note(slot, attachment, &self.rules);
+            self.passengers.note(slot, attachment, visibility, &self.rules);
         }
         if entity.parts.set(&sighting.view) || entity.place.is_none() || has_turned {
             note_change(entity, slot, &mut self.changed);
@@ -273,7 +275,7 @@ impl Mirror {
         if self.entities[slot as usize].sightings.is_empty() {
             self.slots.remove(&self.entities[slot as usize].id);
             self.entities.remove(slot as usize);
-            self.passengers.note(slot, None, &self.rules);
+            self.passengers.note(slot, None, Visibility::default(), &self.rules);
         }
     }
 

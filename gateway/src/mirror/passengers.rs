@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gamegrid_world::{Attachment, EntityId, Offset, Rules};
+use gamegrid_world::{Attachment, EntityId, Offset, Rules, Visibility};
 
 #[derive(Debug, Default)]
 pub struct Passengers {
@@ -15,10 +15,20 @@ pub struct Passengers {
 }
 
 impl Passengers {
-    /// The margin of the subscribed cells covers a carrier that is as near as a horse to its rider.
-    pub fn note(&mut self, slot: u32, attachment: Option<Attachment>, rules: &Rules) {
-        let is_far =
-            |it: &Attachment| Offset::default().toward(it.offset, rules.max_step) != it.offset;
+    /// The margin of the subscribed cells covers a carrier that is as near as a horse to its rider,
+    /// unless the rider is seen from afar, and so beyond those cells.
+    pub fn note(
+        &mut self,
+        slot: u32,
+        attachment: Option<Attachment>,
+        visibility: Visibility,
+        rules: &Rules,
+    ) {
+        let is_far = |it: &Attachment| {
+            visibility.is_far(rules)
+                || Offset::default().toward(it.offset, rules.max_step) != it.offset
+        };
+
         let carrier = attachment.filter(is_far).map(|it| it.carrier);
         let before = match carrier {
             Some(carrier) => self.carriers.insert(slot, carrier),

@@ -91,7 +91,6 @@ impl EventLoop {
                 take_answer(&shared, answer)?;
             }
             shared.gateway.borrow_mut().poll(now(), &mut actions);
-
             let wrote = matches!(actions.first(), Some(Action::Write { .. }));
             // Tokio would otherwise report each socket as full after the first 128 writes.
             unconstrained(async {
@@ -140,8 +139,7 @@ impl EventLoop {
                         shared.gateway.borrow_mut().handle_directive(now(), &directive);
                     }
                 }
-                                Some(answer) = store_calls.join_next() => take_answer(&shared, answer)?,
-
+                Some(answer) = store_calls.join_next() => take_answer(&shared, answer)?,
                 Some(feed) = self.feeds.recv() => shared.gateway.borrow_mut().handle_feed(now(), feed),
                 () = shared.woken.notified() => {}
                 () = ready(()), if has_napped => {}

@@ -28,7 +28,6 @@ impl Passengers {
             visibility.is_far(rules)
                 || Offset::default().toward(it.offset, rules.max_step) != it.offset
         };
-
         let carrier = attachment.filter(is_far).map(|it| it.carrier);
         let before = match carrier {
             Some(carrier) => self.carriers.insert(slot, carrier),

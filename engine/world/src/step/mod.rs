@@ -223,7 +223,6 @@ impl<G: Game> Stepper<G> {
             let here = may_enter.then(|| Box::new(Exit { pos: me.pos, attachment: None }));
             Keyed { transform, exit: here.or(keyed.exit), is_evicted: false, ..keyed }
         });
-
         let kind = OutputKind::SetAside { keyed, pos: me.pos, state: record.state, reason };
         effects.output(me.id, kind);
         effects

@@ -170,7 +170,7 @@ pub struct TickRecord {
     pub checkpointed: bool,
     /// How its globals differ from those of the tick before, if they do.
     pub revision: Option<Revision>,
-    /// The posts that entered a mailbox while this was the released tick, in order.
+    /// What was done to mailboxes while this was the released tick, in order.
     pub deliveries: Vec<Delivery>,
 }
 
@@ -192,14 +192,13 @@ pub struct ZoneTick {
     pub committed: Option<Committed>,
 }
 
-/// The receipt for a post that entered a mailbox. It ties a journaled letter to its output.
+/// The receipt for what the store did to a mailbox.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Delivery {
-    pub to: EntityId,
-    pub seq: u64,
-    pub letter_hash: u64,
-    /// `None` if an operator retried it.
-    pub origin: Option<Origin>,
+pub enum Delivery {
+    /// It ties a journaled letter to its output. An operator's retry has no `origin`.
+    Post { to: EntityId, seq: u64, letter_hash: u64, origin: Option<Origin> },
+    /// The key has no entity, so its letters were taken out and count as read.
+    Cleared { to: EntityId, through: u64 },
 }
 
 /// Names an output.

@@ -199,7 +199,6 @@ structs! {
     Arrival { id: EntityId, pos: Pos, state: Stored, keyed: Option<Keyed>, mail: Vec<Mail> }
     Committed { tick: u64, hash: u64, outputs: Vec<Output> }
     Output { from: EntityId, n: u32, kind: OutputKind }
-    Delivery { to: EntityId, seq: u64, letter_hash: u64, origin: Option<Origin> }
 }
 
 enums! {
@@ -210,6 +209,10 @@ enums! {
         3 => SetAside(cause: Runaway),
     }
     Runaway { 0 => Hang, 1 => Memory, 2 => Stack, 3 => Abort }
+    Delivery {
+        0 => Post { to: EntityId, seq: u64, letter_hash: u64, origin: Option<Origin> },
+        1 => Cleared { to: EntityId, through: u64 },
+    }
     OutputKind {
         0 => Post { to: Key, from: Option<Key>, msg: Stored, at_unix_ms: Option<u64> },
         1 => Call { key: Key, call: CallId, service: String, payload: Bytes },

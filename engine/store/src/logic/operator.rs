@@ -74,17 +74,8 @@ pub(super) fn retry_set_aside(writer: &mut WorldWriter<'_>, id: EntityId) -> Res
 pub(super) fn discard_set_aside(writer: &mut WorldWriter<'_>, id: EntityId) -> Result<bool> {
     let place = Table::SetAside.of(id);
     let found = writer.tx.find::<SetAside>(place)?.filter(|record| record.id == id);
-    let Some(SetAside { key, tick, is_lost, .. }) = found else { return Ok(false) };
+    let Some(SetAside { key, .. }) = found else { return Ok(false) };
     if let Some(key) = key {
-        // The audit would take the key's next entity for one that the store made up.
-        if !is_lost && tick >= writer.world.kept_from.max(writer.world.started) {
-            return Err(Error::refused(
-                format!(
-                    "the journal still holds the failure of `{key}`, and `verify` expects it back"
-                ),
-                "discard it after the next `admin stop` and start, or once that tick is pruned",
-            ));
-        }
         let row = writer.row(&key)?;
         row.status = KeyStatus::Stateless;
         row.generation += 1;

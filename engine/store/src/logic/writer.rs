@@ -130,7 +130,8 @@ impl<'a> WorldWriter<'a> {
         }
         let (to, number, seq) = (row.id, row.number, row.posted);
         if matches!(letter, Letter::Post { .. }) {
-            self.deliveries.push(Delivery { to, seq, letter_hash: digest::of(&letter), origin });
+            let letter_hash = digest::of(&letter);
+            self.deliveries.push(Delivery::Post { to, seq, letter_hash, origin });
         }
         self.tx.put(Table::Mail.at(number, seq), &Mail { seq, unix_ms: self.unix_ms, letter })
     }
@@ -222,6 +223,7 @@ impl<'a> WorldWriter<'a> {
             kept.extend(of_logins.into_iter().next());
         }
         kept.into_iter().try_for_each(|mail| self.file_undeliverable(key, mail, reason))?;
+        self.deliveries.push(Delivery::Cleared { to: key.id(), through: posted });
         self.mark_read(key, posted)
     }
 }

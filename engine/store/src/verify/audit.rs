@@ -20,6 +20,7 @@ use gamegrid_world::{
 
 use super::{
     Mismatch,
+    counters::Counters,
     difference::first_unequal,
     stock::{Excused, Post, Stock},
 };
@@ -79,7 +80,14 @@ impl<G: Game> Audit<G> {
             }
         }
         outputs.iter().for_each(|output| self.note(tick, output));
-        record.deliveries.iter().try_for_each(|delivery| self.check_delivery(tick, delivery))?;
+        for delivery in &record.deliveries {
+            match *delivery {
+                Delivery::Post { to, seq, letter_hash, origin } => {
+                    self.check_post(tick, (to, seq), letter_hash, origin)?
+                }
+                Delivery::Cleared { to, through } => self.note_cleared(to, through),
+            }
+        }
         let of_tick = Origin { tick, from: EntityId::from_bytes([0; 16]), n: 0 }..;
         match self.posts.range(of_tick).find(|(_, post)| post.at_unix_ms.is_none()) {
             Some((origin, _)) => Err(Mismatch::new(tick, "its post never entered a mailbox")
@@ -96,13 +104,15 @@ impl<G: Game> Audit<G> {
             |id, field: &str, what| Err(Mismatch::new(span.released, what).of(id).at(field));
         let (mut compared, arriving) = (0, BTreeSet::from_iter(&span.arriving));
         for (&id, whereabouts) in &self.whereabouts {
-            let &Whereabouts::Stored { counters, pos, state_hash } = whereabouts else { continue };
+            let &Whereabouts::Stored { counters, pos, state_hash, .. } = whereabouts else {
+                continue;
+            };
             if arriving.contains(&id) || self.excused.entities.contains(&id) {
                 continue;
             }
             let field = match stock.states.get(&id) {
                 // An operator may have retried or discarded one without a key.
-                None if counters == counters_hash(None) => continue,
+                None if counters == Counters::of(None) => continue,
                 None => return wrong(id, "state", "it left the world, and the store has no state"),
                 Some(held) if held.hash != state_hash => "state",
                 Some(held) if held.counters.is_some_and(|held| held != counters) => "keyed",
@@ -165,7 +175,7 @@ impl<G: Game> Audit<G> {
                     return Err(wrong("it arrived twice, and did not leave in between"));
                 }
                 Some(_) if self.excused.entities.contains(id) => return Ok(()),
-                Some(Whereabouts::Stored { counters, pos, state_hash }) => {
+                Some(Whereabouts::Stored { counters, pos, state_hash, .. }) => {
                     (counters, pos, state_hash, "it left with")
                 }
                 Some(Whereabouts::Despawned { counters }) => {
@@ -178,7 +188,7 @@ impl<G: Game> Audit<G> {
             };
         let field = if digest::of(state) != state_hash {
             "state"
-        } else if counters_hash(keyed.as_ref()) != counters {
+        } else if Counters::of(keyed.as_ref()) != counters {
             "keyed"
         } else if keyed.as_ref().and_then(Keyed::boards).is_none()
             && !is_place(self.model.rules().bounds().clamp(place), *pos)
@@ -205,9 +215,14 @@ impl<G: Game> Audit<G> {
         Err(Mismatch::new(tick, what).of(to).at(format!("mail[{}]", mail.seq)))
     }
 
-    fn check_delivery(&mut self, tick: Tick, delivery: &Delivery) -> Result<(), Mismatch> {
+    fn check_post(
+        &mut self,
+        tick: Tick,
+        (to, seq): (EntityId, u64),
+        letter_hash: u64,
+        origin: Option<Origin>,
+    ) -> Result<(), Mismatch> {
         self.letters += 1;
-        let &Delivery { to, seq, letter_hash, origin } = delivery;
         let wrong = |what| Err(Mismatch::new(tick, what).of(to).at(format!("mail[{seq}]")));
         let mailbox = self.mailboxes.entry(to).or_insert_with(|| Mailbox::before(seq));
         if seq <= mailbox.last_seq {
@@ -244,30 +259,51 @@ impl<G: Game> Audit<G> {
             OutputKind::Call { key, call, service, payload } => {
                 self.calls.insert(*call, digest::of(&(key, service, payload)));
             }
-            OutputKind::Read { through, .. } => {
-                let mailbox = self.mailboxes.get_mut(&from);
-                if let Some(mailbox) = mailbox.filter(|each| each.checked_after < *through) {
-                    mailbox.unread = mailbox.unread.split_off(&(through + 1));
-                    mailbox.checked_after = *through;
-                }
-            }
+            OutputKind::Read { through, .. } => self.note_read(from, *through),
             OutputKind::Parked { keyed, pos, state, .. } => {
-                self.store(from, Some(keyed), *pos, state)
+                self.store(from, Some(keyed), *pos, state, false)
             }
             OutputKind::SetAside { keyed, pos, state, .. } => {
-                self.store(from, keyed.as_ref(), *pos, state);
+                self.store(from, keyed.as_ref(), *pos, state, true);
             }
             OutputKind::Despawned { keyed } => {
-                let counters = counters_hash(Some(keyed));
+                let counters = Counters::of(Some(keyed));
                 self.whereabouts.insert(from, Whereabouts::Despawned { counters });
             }
             _ => {}
         }
     }
 
-    fn store(&mut self, id: EntityId, keyed: Option<&Keyed>, pos: Pos, state: &Stored) {
-        let (counters, state_hash) = (counters_hash(keyed), digest::of(state));
-        self.whereabouts.insert(id, Whereabouts::Stored { counters, pos, state_hash });
+    fn note_read(&mut self, id: EntityId, through: u64) {
+        if let Some(mailbox) = self.mailboxes.get_mut(&id).filter(|it| it.checked_after < through) {
+            mailbox.unread = mailbox.unread.split_off(&(through + 1));
+            mailbox.checked_after = through;
+        }
+    }
+
+    /// The key could not be created, or an operator discarded its entity. That explains nothing
+    /// of one that is parked or in the world.
+    fn note_cleared(&mut self, id: EntityId, through: u64) {
+        let Some(whereabouts) = self.whereabouts.get_mut(&id) else { return };
+        if let Whereabouts::Despawned { counters }
+        | Whereabouts::Stored { counters, is_set_aside: true, .. } = *whereabouts
+        {
+            *whereabouts = Whereabouts::Despawned { counters: counters.cleared(through) };
+            self.note_read(id, through);
+        }
+    }
+
+    fn store(
+        &mut self,
+        id: EntityId,
+        keyed: Option<&Keyed>,
+        pos: Pos,
+        state: &Stored,
+        is_set_aside: bool,
+    ) {
+        let (counters, state_hash) = (Counters::of(keyed), digest::of(state));
+        self.whereabouts
+            .insert(id, Whereabouts::Stored { counters, pos, state_hash, is_set_aside });
     }
 }
 
@@ -293,8 +329,8 @@ pub(super) fn check_live_keys<G: Game>(
 
 enum Whereabouts {
     Arrived,
-    Stored { counters: u64, pos: Pos, state_hash: u64 },
-    Despawned { counters: u64 },
+    Stored { counters: Counters, pos: Pos, state_hash: u64, is_set_aside: bool },
+    Despawned { counters: Counters },
 }
 
 struct Mailbox {
@@ -316,13 +352,4 @@ impl Mailbox {
 /// Whether an entity that left for `wanted` can be at `found`.
 fn is_place(wanted: Pos, found: Pos) -> bool {
     found == wanted || INSTANCE_LAYERS.contains(&found.layer) && found.in_new_instance() == wanted
-}
-
-/// Leaves out what an arrival sets.
-pub(super) fn counters_hash(keyed: Option<&Keyed>) -> u64 {
-    digest::of(&keyed.map(|keyed| Keyed {
-        address: Pos::default(),
-        is_evicted: false,
-        ..keyed.clone()
-    }))
 }

@@ -1,6 +1,7 @@
 //! Replays a stored world on `Reference`, and audits it.
 
 mod audit;
+mod counters;
 mod difference;
 mod stock;
 mod values;

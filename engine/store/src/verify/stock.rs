@@ -8,7 +8,7 @@ use gamegrid_world::{
     step::Model,
 };
 
-use super::{Audited, audit::counters_hash};
+use super::{Audited, counters::Counters};
 use crate::{
     DamageRecord, Entry, Holding, Origin, SetAside, TimedPost, Undeliverable, table::Table,
 };
@@ -30,7 +30,7 @@ pub(super) struct State {
     pub hash: u64,
     pub pos: Pos,
     /// `None` for an entity that is set aside.
-    pub counters: Option<u64>,
+    pub counters: Option<Counters>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +56,7 @@ impl Stock {
             Entry::Held(Holding::Parked { keyed, pos, state }) => {
                 self.audited.parked += 1;
                 self.decodes(&keyed.key, "parked state", model.read_state(&state));
-                let counters = Some(counters_hash(Some(&keyed)));
+                let counters = Some(Counters::of(Some(&keyed)));
                 self.states
                     .insert(keyed.key.id(), State { hash: digest::of(&state), pos, counters });
             }

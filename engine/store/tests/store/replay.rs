@@ -21,6 +21,7 @@ contract!(
     an_honest_world_passes_at_every_tick_and_across_a_stop,
     pruning_keeps_the_last_ticks_replayable,
     other_rules_are_refused_by_name,
+    a_key_begins_anew_after_a_failed_birth_or_a_discard,
 );
 
 const ZONE: ZoneId = ZoneId(1);
@@ -69,6 +70,26 @@ fn pruning_keeps_the_last_ticks_replayable(store: &dyn Store) {
     assert!(matches!(store.history(1..=2), Err(Error::Pruned { .. })));
     store.prune(0).unwrap();
     assert_eq!(store.restore(ZONE, 1).unwrap().snapshot.entities.len(), 2);
+}
+
+fn a_key_begins_anew_after_a_failed_birth_or_a_discard(store: &dyn Store) {
+    let mut world = busy(store);
+    world.tell("bob", "despawn");
+    world.birth_failure = Some("its code did not return in time");
+    world.tell("ann", "post bob 5");
+    assert_eq!(world.state("bob"), None);
+    world.birth_failure = None;
+    world.tell("ann", "post bob 6");
+    assert_eq!(world.state("bob").unwrap().letters, [6]);
+    assert_honest(store);
+
+    world.tell("bob", "light");
+    world.tell("ann", "post bob 7");
+    assert!(store.discard_set_aside(key("bob").id(), NOW).unwrap());
+    assert_honest(store);
+    world.tell("ann", "post bob 8");
+    assert_eq!(world.state("bob").unwrap().letters, [8]);
+    assert_honest(store);
 }
 
 fn other_rules_are_refused_by_name(store: &dyn Store) {

@@ -29,6 +29,8 @@ pub struct Solo<'a> {
     pub unix_ms: u64,
     /// Changes the next answer that has an arrival, as a faulty store would.
     pub fault: Option<fn(&mut Answer)>,
+    /// Why `create` fails, while it does.
+    pub birth_failure: Option<&'static str>,
     answer: Answer,
     /// The tick that was computed last, until it is appended.
     committed: Option<Committed>,
@@ -40,8 +42,17 @@ impl<'a> Solo<'a> {
         let [zone] = start(store, [WHOLE]);
         let restore = store.restore(zone.last.zone, 1).unwrap();
         let reference = Reference::new(model(), restore.floor, &restore.snapshot).unwrap();
-        let (answer, committed, checkpointed, fault) = Default::default();
-        Self { zone, reference, unix_ms: NOW, fault, answer, committed, checkpointed }
+        let (answer, committed, checkpointed, fault, birth_failure) = Default::default();
+        Self {
+            zone,
+            reference,
+            unix_ms: NOW,
+            fault,
+            birth_failure,
+            answer,
+            committed,
+            checkpointed,
+        }
     }
 
     pub fn run(&mut self, ticks: u64) {
@@ -87,7 +98,9 @@ impl<'a> Solo<'a> {
         append.committed = self.committed.take().into_iter().collect();
         append.journal.extend((!journal.is_empty()).then(|| (sealed, journal.clone())));
         let birth = |unborn: gamegrid_contract::append::Unborn| Birth {
-            result: model().create(&unborn.key),
+            result: self
+                .birth_failure
+                .map_or_else(|| model().create(&unborn.key), |it| Err(it.into())),
             unborn,
         };
         append.births = self.answer.unborn.drain(..).map(birth).collect();

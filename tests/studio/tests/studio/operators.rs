@@ -88,16 +88,15 @@ fn a_set_aside_entity_is_retried_after_a_fix_or_discarded() {
     admin.until("status", "/set_aside", 2);
     let text = admin.attempt("failures").success().output;
     assert!(text.contains(&ada) && text.contains("only the added build has the fix"), "{text}");
-    admin.attempt(&format!("discard {bob}")).failure("`verify` expects it back");
+    admin.run(&format!("discard {bob}"));
+    admin.run("send bob earn:1");
+    admin.until("get bob", "/state/coins", 1);
     admin.run("send ada earn:4");
     finish((dev, admin), &data);
 
     let (dev, admin) = start(&build("added"), &data, "");
     admin.run(&format!("retry {ada}"));
     admin.until("get ada", "/state/coins", 7);
-    admin.run(&format!("discard {bob}"));
-    admin.run("send bob earn:1");
-    admin.until("get bob", "/state/coins", 1);
     admin.until("status", "/set_aside", 0);
     assert_eq!(admin.run("failures")["undeliverable"][0]["key"], "bob");
     finish((dev, admin), &data);

@@ -25,7 +25,7 @@ pub struct Measure {
 }
 
 /// Hashes a game's value, whose `Serialize` may fail or nest too deeply to be read back.
-#[inline]
+#[inline(always)]
 pub fn measure<T: Serialize + ?Sized>(value: &T) -> Result<Measure, Unhashable> {
     let mut hasher = Hasher::default();
     let Term { word, kind } = value.serialize(&mut hasher)?;

@@ -67,8 +67,13 @@ impl<G: Game> Entity<G> {
         self.spatial.as_ref().is_some_and(|it| it.transform.is_driven())
     }
 
-    #[inline]
     pub(crate) fn with_hash(mut self) -> Self {
+        self.rehash();
+        self
+    }
+
+    #[inline(always)]
+    pub(crate) fn rehash(&mut self) {
         let place = u64::from(self.pos.x as u32) << 32 | u64::from(self.pos.y as u32);
         let level = u64::from(self.pos.layer) << 32 | u64::from(self.pos.z as u32);
         let mut rest = u64::from(self.fresh);
@@ -92,7 +97,6 @@ impl<G: Game> Entity<G> {
         self.public_hash = mark_player(self.public_hash, self.is_player());
         let EntityId(high, low) = self.id;
         self.hash = digest::words(&[high, low, place, level, self.state_hash, self.wake, rest]);
-        self
     }
 }
 

@@ -1,6 +1,7 @@
 //! Turns a panic in game code into a value.
 
 use std::{
+    any::Any,
     cell::{Cell, RefCell},
     panic::{self, AssertUnwindSafe},
     sync::Once,
@@ -12,19 +13,22 @@ thread_local! {
 }
 
 /// Runs game code. A panic prints nothing, since it may be in a guess that is rolled back.
-#[inline]
+#[inline(always)]
 pub(crate) fn guarded<T>(code: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
     static HOOK: Once = Once::new();
     HOOK.call_once(install_hook);
     let outer = GUARDED.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(code));
     GUARDED.set(outer);
-    result.unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        let text = &text[..text.floor_char_boundary(MAX_REASON_BYTES)];
-        Err(format!("panicked at {}: {text}", LOCATION.take()))
-    })
+    result.unwrap_or_else(|payload| Err(reason(&*payload)))
+}
+
+#[cold]
+fn reason(payload: &(dyn Any + Send)) -> String {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+    let text = &text[..text.floor_char_boundary(MAX_REASON_BYTES)];
+    format!("panicked at {}: {text}", LOCATION.take())
 }
 
 const MAX_REASON_BYTES: usize = 500;

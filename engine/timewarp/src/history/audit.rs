@@ -29,8 +29,8 @@ impl<G: Game> History<G> {
             }
         }
         assert_eq!(self.alarms.len(), alarms, "only sleepers have alarms");
-        for (&cell, slots) in &self.cells {
-            for slot in slots {
+        for cell in self.cells.in_use() {
+            for slot in self.cells.slots(cell) {
                 assert!(in_cells.remove(&(cell, slot.index())), "a cell lists its entities once");
             }
         }

@@ -16,7 +16,7 @@ impl<G: Game> History<G> {
     /// Calls `found` with each entity that is in `cell` at `tick`.
     #[inline]
     pub fn in_cell(&self, cell: Cell, tick: Tick, mut found: impl FnMut(Slot, Pos)) {
-        for &slot in self.cells.get(&cell).into_iter().flatten() {
+        for &slot in self.cells.slots(cell) {
             if let Some(pos) = self.at(slot, tick).and_then(|version| version.outcome.body.pos())
                 && Cell::of(pos, self.cell_size) == cell
             {
@@ -52,7 +52,7 @@ impl<G: Game> History<G> {
         mut found: impl FnMut(Slot, &Entity<G>),
     ) {
         let size = self.cell_size;
-        let mut visit = |cell: Cell| {
+        let visit = |cell: Cell| {
             self.in_cell(cell, tick, |slot, _| {
                 self.owned(slot, tick).into_iter().for_each(|it| found(slot, it))
             });
@@ -60,8 +60,8 @@ impl<G: Game> History<G> {
         if area.grown(size).area() / u64::from(size).pow(2) < self.cells.len() as u64 {
             Cell::covering(layer, area, size).for_each(visit);
         } else {
-            let is_inside = |cell: &&Cell| cell.layer == layer && area.overlaps(cell.rect(size));
-            self.cells.keys().filter(is_inside).for_each(|&cell| visit(cell));
+            let is_inside = |cell: &Cell| cell.layer == layer && area.overlaps(cell.rect(size));
+            self.cells.in_use().filter(is_inside).for_each(visit);
         }
     }
 
@@ -87,9 +87,13 @@ impl<G: Game> History<G> {
         if self[id].outcome.body.whole().is_some_and(Entity::is_driven) {
             self.driven.grow_and_insert(self[id].slot.index());
         }
-        if let Some(cell) = self.cell_of_no_other(id, self[id].older) {
+        if let Some(cell) = self.cell_apart(id, self[id].older) {
+            // The cell's list is read anyway, and the entity's other versions are out of the cache.
             let slot = self[id].slot;
-            self.cells.entry(cell).or_default().push(slot);
+            let is_only = self[id].older.is_none() && self.newest(slot) == Some(id);
+            if is_only || !self.cells.slots(cell).contains(&slot) {
+                self.cells.add(cell, slot);
+            }
         }
         if let Some(wake) = self.alarm(id) {
             self.alarms.insert((wake, id));
@@ -103,13 +107,11 @@ impl<G: Game> History<G> {
     /// Undoes `enlist`, while the version is still in its chain.
     #[inline]
     pub(super) fn delist(&mut self, id: VersionId, sibling: Option<VersionId>) {
-        if let Some(cell) = self.cell_of_no_other(id, sibling) {
+        if let Some(cell) = self.cell_apart(id, sibling) {
             let slot = self[id].slot;
-            let slots = self.cells.get_mut(&cell).expect("a version's cell exists");
-            let index = slots.iter().position(|&each| each == slot);
-            slots.swap_remove(index.expect("a version is in its cell"));
-            if slots.is_empty() {
-                self.cells.remove(&cell);
+            let mut chain = std::iter::successors(self.newest(slot), |&each| self[each].older);
+            if !chain.any(|other| other != id && self.cell_of(other) == Some(cell)) {
+                self.cells.remove(cell, slot);
             }
         }
         if let Some(wake) = self.alarm(id) {
@@ -117,18 +119,15 @@ impl<G: Game> History<G> {
         }
     }
 
-    /// The version's cell, unless another version of the entity is there too.
-    /// `sibling` is one that probably is, and is in the cache.
-    #[inline]
-    fn cell_of_no_other(&self, id: VersionId, sibling: Option<VersionId>) -> Option<Cell> {
-        let cell_of =
-            |id: VersionId| self[id].outcome.body.pos().map(|pos| Cell::of(pos, self.cell_size));
-        let cell = cell_of(id)?;
-        if sibling.and_then(cell_of) == Some(cell) {
-            return None;
-        }
-        let mut chain = std::iter::successors(self.newest(self[id].slot), |&each| self[each].older);
-        (!chain.any(|other| other != id && cell_of(other) == Some(cell))).then_some(cell)
+    /// The version's cell, unless `sibling`, another version of the entity, is there too.
+    #[inline(always)]
+    fn cell_apart(&self, id: VersionId, sibling: Option<VersionId>) -> Option<Cell> {
+        self.cell_of(id).filter(|&cell| sibling.and_then(|it| self.cell_of(it)) != Some(cell))
+    }
+
+    #[inline(always)]
+    fn cell_of(&self, id: VersionId) -> Option<Cell> {
+        self[id].outcome.body.pos().map(|pos| Cell::of(pos, self.cell_size))
     }
 
     #[inline]
@@ -140,20 +139,26 @@ impl<G: Game> History<G> {
 }
 
 impl<G: Game> Moment<'_, G> {
+    /// For an entity whose version was just read. The list of ids is not in the cache.
+    #[inline]
+    fn id(&self, slot: Slot) -> EntityId {
+        let whole = self.history.at(slot, self.tick).and_then(|it| it.outcome.body.whole());
+        whole.map_or_else(|| self.history.id(slot), |entity| entity.id)
+    }
+
     #[inline]
     fn neighbor(&self, slot: Slot) -> Option<Neighbor<'_, G>> {
         let body = &self.history.at(slot, self.tick)?.outcome.body;
         let (pos, public, _) = body.seen()?;
-        let neighbor = Neighbor::new(self.history.id(slot), pos, public);
+        let neighbor = Neighbor::new(self.id(slot), pos, public);
         Some(neighbor.with_spatial(body.spatial().map(|it| &**it)))
     }
 }
 
 impl<G: Game> Surroundings<G> for Moment<'_, G> {
     fn scan(&self, centre: Pos, radius: u32, found: &mut dyn FnMut(u32, EntityId, Pos)) {
-        self.history.around(centre, radius, self.tick, |slot, pos| {
-            found(slot.0, self.history.id(slot), pos)
-        });
+        self.history
+            .around(centre, radius, self.tick, |slot, pos| found(slot.0, self.id(slot), pos));
     }
 
     fn resolve(&self, handle: u32) -> Neighbor<'_, G> {

@@ -4,6 +4,7 @@
 //! touches it, so a sleeper has a single version and costs nothing. Versions are recycled.
 
 mod audit;
+mod cells;
 mod globals;
 mod index;
 mod names;
@@ -13,11 +14,9 @@ mod version;
 use std::{collections::BTreeSet, mem::needs_drop, ops::Index};
 
 use fixedbitset::FixedBitSet;
-use gamegrid_world::{
-    Cell, EntityId, Game, Rules, Territory, Tick, collections::Map, entity::Entity,
-};
-use smallvec::SmallVec;
+use gamegrid_world::{Cell, EntityId, Game, Rules, Territory, Tick, entity::Entity};
 
+use cells::Cells;
 pub use globals::GlobalsHistory;
 pub use index::Moment;
 use names::Names;
@@ -35,7 +34,7 @@ pub struct History<G: Game> {
     chains: Vec<Chain>,
     versions: Pool<Version<G>>,
     /// An entity is in each cell in which it has a version.
-    cells: Map<Cell, SmallVec<[Slot; 5]>>,
+    cells: Cells,
     /// The slots of at least the entities that are seen from beyond `view_radius`.
     far: FixedBitSet,
     view_radius: u32,
@@ -62,7 +61,7 @@ impl<G: Game> History<G> {
             names: Names::default(),
             chains: Vec::new(),
             versions: Pool::new(),
-            cells: Map::default(),
+            cells: Cells::default(),
             far: FixedBitSet::new(),
             view_radius: rules.view_radius,
             alarms: BTreeSet::new(),

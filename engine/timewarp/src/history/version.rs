@@ -4,7 +4,7 @@ use gamegrid_world::{
     Game, Pos, Territory, Tick, digest,
     entity::Entity,
     spatial::Spatial,
-    step::{Effects, Reading},
+    step::{Effects, Reading, Stepped},
 };
 
 use super::{Slot, VersionId};
@@ -72,6 +72,13 @@ impl Origin {
 impl<G: Game> Outcome<G> {
     pub fn new(origin: Origin, body: Body<G>) -> Self {
         Self { origin, body, reading: Reading::default(), effects: None }
+    }
+}
+
+impl<G: Game> From<Stepped<G>> for Outcome<G> {
+    #[inline(always)]
+    fn from(Stepped { after, effects, reading }: Stepped<G>) -> Self {
+        Self { origin: Origin::Step, body: after.map_or(Body::Gone, Body::Whole), reading, effects }
     }
 }
 

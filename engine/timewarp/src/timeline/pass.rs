@@ -2,7 +2,12 @@
 
 use std::mem;
 
-use gamegrid_world::{Cell, Game, Pos, Tick, entity::Message, spatial::Spatial, step::Effects};
+use gamegrid_world::{
+    Cell, Game, Pos, Tick,
+    entity::Message,
+    spatial::Spatial,
+    step::{Effects, Stepped},
+};
 
 use super::{HeadChanges, Stale, TickLog, Timeline, areas::find_passengers, stepping::Stage};
 use crate::{
@@ -19,7 +24,7 @@ pub struct Scratch<G: Game> {
     /// What the tick's steps saw of the entities that have changed since.
     seen_before: Vec<Summary>,
     /// What came of a batch of `work`.
-    outcomes: Vec<Option<Outcome<G>>>,
+    outcomes: Vec<Option<Stepped<G>>>,
     /// When the steps were last put in order of place, and how many there were.
     sorted: (Tick, usize),
 }
@@ -269,7 +274,7 @@ impl<G: Game> Timeline<G> {
             }
             for (&each, outcome) in batch.iter().zip(&mut outcomes) {
                 steps += u64::from(outcome.is_some());
-                self.write_step(each, tick, outcome.take(), first);
+                self.write_step(each, tick, outcome.take().map(Outcome::from), first);
             }
         }
         work.clear();

@@ -8,13 +8,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use gamegrid_world::{
     Game, Tick,
     entity::Entity,
-    step::{Inbox, Model, Stepper},
+    step::{Inbox, Model, Stepped, Stepper},
 };
 
 use super::{TickLog, pass::Work};
 use crate::{
     Probe, StepThreads,
-    history::{Body, History, Moment, Origin, Outcome},
+    history::{History, Moment},
     probe::ThreadProbe,
 };
 
@@ -35,12 +35,12 @@ impl<G: Game> Stage<'_, G> {
         stepper: &mut Stepper<G>,
         probe: &ThreadProbe,
         work: &[Work],
-        outcomes: &mut [Option<Outcome<G>>],
+        outcomes: &mut [Option<Stepped<G>>],
     ) {
         for (each, outcome) in work.iter().zip(outcomes) {
             if let Some(entity) = self.history.owned_version(each.start) {
                 probe.enter(entity.id, self.tick);
-                *outcome = self.step(stepper, entity);
+                self.step(stepper, entity, outcome);
             }
         }
         probe.leave();
@@ -52,7 +52,7 @@ impl<G: Game> Stage<'_, G> {
         threads: &dyn StepThreads,
         (model, probe): (&Arc<Model<G>>, &Probe),
         work: &[Work],
-        outcomes: &mut [Option<Outcome<G>>],
+        outcomes: &mut [Option<Stepped<G>>],
     ) {
         let size = work.len().div_ceil(threads.count() * BATCHES_PER_THREAD);
         let batches = Mutex::new(work.chunks(size).zip(outcomes.chunks_mut(size)));
@@ -66,7 +66,7 @@ impl<G: Game> Stage<'_, G> {
     }
 
     #[inline]
-    fn step(&self, stepper: &mut Stepper<G>, entity: &Entity<G>) -> Option<Outcome<G>> {
+    fn step(&self, stepper: &mut Stepper<G>, entity: &Entity<G>, out: &mut Option<Stepped<G>>) {
         let Self { history, log, tick } = *self;
         let inbox = Inbox {
             messages: log.inbox.get(&entity.id).map_or(&[], Vec::as_slice),
@@ -78,12 +78,6 @@ impl<G: Game> Stage<'_, G> {
             skipped: log.skipped,
             closing: log.areas.closes(entity.pos.layer),
         };
-        let stepped = stepper.step(tick, entity, &inbox, &Moment { history, tick })?;
-        Some(Outcome {
-            origin: Origin::Step,
-            body: stepped.after.map_or(Body::Gone, Body::Whole),
-            reading: stepped.reading,
-            effects: stepped.effects,
-        })
+        stepper.step_into(tick, entity, &inbox, &Moment { history, tick }, out);
     }
 }

@@ -1,5 +1,7 @@
 //! Turns what there is for an entity into its events, in their fixed order.
 
+use std::sync::Arc;
+
 use super::{Inbox, Model};
 use crate::{
     EntityId, Event, Game, Incident, Tick, digest,
@@ -13,26 +15,36 @@ use crate::{
 #[derive(Default)]
 pub(super) struct Post {
     /// The counters, if they changed.
-    pub keyed: Option<Keyed>,
+    pub keyed: Option<Arc<Keyed>>,
     pub outputs: Vec<OutputKind>,
     /// The inputs that were counted, and kept from the game.
     pub malformed: Vec<Incident>,
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn gather<G: Game>(
     model: &Model<G>,
     tick: Tick,
     me: &Entity<G>,
     inbox: &Inbox<'_, G>,
     events: &mut Vec<Event<G::Msg>>,
-) -> Post {
+    post: &mut Post,
+) {
     if me.fresh {
         events.push(Event::Started);
     }
-    if me.backlog.is_none() && inbox.messages.is_empty() && inbox.items.is_empty() {
-        return Post::default();
+    if me.backlog.is_some() || !inbox.messages.is_empty() || !inbox.items.is_empty() {
+        *post = read_inbox(model, tick, me, inbox, events);
     }
+}
+
+fn read_inbox<G: Game>(
+    model: &Model<G>,
+    tick: Tick,
+    me: &Entity<G>,
+    inbox: &Inbox<'_, G>,
+    events: &mut Vec<Event<G::Msg>>,
+) -> Post {
     let waiting = me.backlog.iter().flat_map(|backlog| &backlog.messages);
     for message in waiting.chain(in_order(tick, inbox.messages)) {
         let (from, msg) = (message.head.from, message.msg.clone());
@@ -83,7 +95,7 @@ pub(super) fn gather<G: Game>(
     if keyed.mail_seq != before.mail_seq {
         outputs.push(OutputKind::Read { key: keyed.key.clone(), through: keyed.mail_seq });
     }
-    Post { keyed: (keyed != *before).then_some(keyed), outputs, malformed }
+    Post { keyed: (keyed != *before).then(|| Arc::new(keyed)), outputs, malformed }
 }
 
 /// Orders senders by a hash of the tick and the sender, so that nobody wins every tie.

@@ -1,6 +1,7 @@
 //! The one step function, which zones and [`Reference`](crate::Reference) share.
 
 mod admission;
+mod attempt;
 mod events;
 mod model;
 pub(crate) mod motion;
@@ -14,11 +15,10 @@ pub use admission::{Applicant, Refusal};
 pub(crate) use model::measure;
 pub use model::{Model, NO_SUCH_KEY};
 
+use self::{attempt::Setting, events::Post};
 use crate::{
-    Ctx, EntityId, Event, Game, Incident, Pos, RulesExt, Surroundings, Tick,
-    ctx::Fate,
+    EntityId, Event, Game, Incident, Pos, RulesExt, Surroundings, Tick,
     entity::{Backlog, Entity, Exit, Keyed, Message},
-    guard::guarded,
     journal::Item,
     output::{Output, OutputKind},
     spatial::Transform,
@@ -83,7 +83,6 @@ impl<G: Game> Stepper<G> {
     }
 
     /// Advances `me` over `tick`, or returns `None` if nothing happens to it.
-    #[inline]
     pub fn step(
         &mut self,
         tick: Tick,
@@ -91,115 +90,74 @@ impl<G: Game> Stepper<G> {
         inbox: &Inbox<'_, G>,
         world: &dyn Surroundings<G>,
     ) -> Option<Stepped<G>> {
+        let mut out = None;
+        self.step_into(tick, me, inbox, world, &mut out);
+        out
+    }
+
+    /// The same, into `out`. A simple step costs less than moving its entity a few times, since a
+    /// copy of what was just written field by field has to wait for those writes.
+    #[inline(always)]
+    pub fn step_into(
+        &mut self,
+        tick: Tick,
+        me: &Entity<G>,
+        inbox: &Inbox<'_, G>,
+        world: &dyn Surroundings<G>,
+        out: &mut Option<Stepped<G>>,
+    ) {
         if inbox.messages.iter().any(|message| message.route.is_some()) {
-            return self.step_with_routes(tick, me, inbox, world);
+            return self.step_with_routes(tick, me, inbox, world, out);
         }
-        self.step_with_events(tick, me, inbox, world)
+        self.step_with_events(tick, me, inbox, world, out);
     }
 
     /// Each of the inbox's messages is an event.
-    #[inline(always)]
+    #[inline(never)]
     fn step_with_events(
         &mut self,
         tick: Tick,
         me: &Entity<G>,
         inbox: &Inbox<'_, G>,
         world: &dyn Surroundings<G>,
-    ) -> Option<Stepped<G>> {
+        out: &mut Option<Stepped<G>>,
+    ) {
         let ahead = me.spatial.as_ref().and_then(|spatial| self.look_ahead(me.pos, spatial, world));
+        let ahead = ahead.as_ref();
         if inbox.skipped && !inbox.closing {
-            return self.carry(me, ahead.as_ref(), defer(tick, me, inbox.messages));
+            *out = self.carry(me, ahead, defer(tick, me, inbox.messages));
+            return;
         }
         if let Some(cause) = inbox.items.iter().find_map(Item::runaway) {
             let effects = Some(self.set_aside(me, cause.reason().into()));
-            return Some(Stepped { after: None, effects, reading: Reading::default() });
+            *out = Some(Stepped { after: None, effects, reading: Reading::default() });
+            return;
         }
         self.events.clear();
-        let post = events::gather(&self.model, tick, me, inbox, &mut self.events);
-        if let Some(carrier) = ahead.as_ref().and_then(|ahead| ahead.lost) {
+        let mut post = Post::default();
+        events::gather(&self.model, tick, me, inbox, &mut self.events, &mut post);
+        if let Some(carrier) = ahead.and_then(|ahead| ahead.lost) {
             self.events.insert(usize::from(me.fresh), Event::Detached { carrier });
         }
         if inbox.closing || me.keyed.as_ref().is_some_and(|keyed| keyed.is_evicted) {
             self.events.push(Event::InstanceClosed);
         }
         if self.events.is_empty() && me.wake > tick && post.keyed.is_none() {
-            return self.carry(me, ahead.as_ref(), None);
+            *out = self.carry(me, ahead, None);
+            return;
         }
         // What a failed step read still matters: with other neighbors it might not have failed.
         let reading = Cell::new(Reading::default());
-        let attempt = |events: &[Event<G::Msg>]| {
-            guarded(|| {
-                let mut cx = Ctx::new(&self.model, world, me, tick, &reading);
-                if let Some(ahead) = &ahead {
-                    cx.begin_motion(ahead);
-                }
-                self.run(cx, me, events, &post)
-            })
-        };
-        let (after, mut effects) = attempt(&self.events).unwrap_or_else(|reason| {
-            without_failing_inputs(&self.events, reason, &attempt)
-                .unwrap_or_else(|reason| (None, Some(self.set_aside(me, reason))))
-        });
+        let stepped = out.insert(Stepped { after: None, effects: None, reading: reading.get() });
+        let setting =
+            Setting { stepper: self, tick, me, world, ahead, post: &post, reading: &reading };
+        if let Err(reason) = setting.attempt(&self.events, stepped) {
+            setting.recover(&self.events, reason, stepped);
+        }
         if !post.malformed.is_empty() {
-            effects.get_or_insert_default().incidents.extend(post.malformed);
+            stepped.effects.get_or_insert_default().incidents.extend(post.malformed);
         }
-        Some(Stepped { after, effects, reading: reading.get() })
-    }
-
-    #[inline]
-    fn run(
-        &self,
-        mut cx: Ctx<'_, G>,
-        me: &Entity<G>,
-        events: &[Event<G::Msg>],
-        post: &events::Post,
-    ) -> Result<Outcome<G>, String> {
-        let mut state = me.state.clone();
-        if let Some(keyed) = &post.keyed {
-            (cx.joined, cx.login) = (keyed.joined, keyed.login);
-        }
-        if events.is_empty() && me.wake > cx.tick() {
-            // Only its counters change, so it sleeps on.
-            cx.wake = me.wake;
-        } else {
-            self.model.game().step(&mut state, events, &mut cx);
-        }
-
-        let mut keyed = post.keyed.clone().map(Arc::new).or_else(|| me.keyed.clone());
-        cx.end_motion();
-        if matches!(events.last(), Some(Event::InstanceClosed)) {
-            cx.evict(keyed.as_deref());
-        }
-        for kind in &post.outputs {
-            cx.record(kind.clone());
-        }
-        let teleport = match cx.fate {
-            Fate::Stay => {
-                if let Some(moved) = self.update_address(&mut keyed, cx.next_pos) {
-                    cx.record(moved);
-                }
-                let spatial = (cx.transform, &me.spatial);
-                let mut after = self.model.unhashed(me.id, cx.next_pos, state, spatial)?;
-                (after.wake, after.fresh, after.keyed) = (cx.wake, false, keyed);
-                return Ok((Some(after.with_hash()), cx.effects));
-            }
-            Fate::Despawn => {
-                if let Some(keyed) = keyed {
-                    let keyed =
-                        Keyed { exit: None, is_evicted: false, ..Arc::unwrap_or_clone(keyed) };
-                    cx.record(OutputKind::Despawned { keyed });
-                }
-                return Ok((None, cx.effects));
-            }
-            Fate::Park => false,
-            Fate::Teleport => true,
-        };
-        measure("state", &state)?;
-        let state = self.model.store("state", &state)?;
-        let mut keyed = Arc::unwrap_or_clone(keyed.expect("only keyed entities can ask to park"));
-        let pos = cx.depart(&mut keyed);
-        cx.record(OutputKind::Parked { keyed, pos, state, teleport });
-        Ok((None, cx.effects))
+        stepped.reading = reading.get();
     }
 
     /// Returns the output that tells the store, if the address changes.
@@ -228,40 +186,6 @@ impl<G: Game> Stepper<G> {
         effects
     }
 }
-
-type Outcome<G> = (Option<Entity<G>>, Option<Box<Effects<G>>>);
-
-/// Runs a step that failed for `reason` again, without the inputs that make it fail.
-///
-/// It starts from no input, and keeps each next one with which the step still succeeds. That is one
-/// run for each input, and one more. A step that fails even without inputs is the entity's failure.
-#[cold]
-fn without_failing_inputs<G: Game>(
-    events: &[Event<G::Msg>],
-    reason: String,
-    attempt: &Attempt<'_, G>,
-) -> Result<Outcome<G>, String> {
-    let is_input = |event: &Event<G::Msg>| matches!(event, Event::Input(_));
-    // A step's inputs lie together.
-    let Some(mut next) = events.iter().position(is_input) else { return Err(reason) };
-    let mut kept: Vec<_> = events.iter().filter(|event| !is_input(event)).cloned().collect();
-    let (mut outcome, mut incidents) = (attempt(&kept)?, Vec::new());
-    for event in events {
-        let Event::Input(input) = event else { continue };
-        kept.insert(next, event.clone());
-        match attempt(&kept) {
-            Ok(with_it) => (outcome, next) = (with_it, next + 1),
-            Err(reason) => {
-                kept.remove(next);
-                incidents.push(Incident::FailedInput { input: input.clone(), reason });
-            }
-        }
-    }
-    outcome.1.get_or_insert_default().incidents = incidents;
-    Ok(outcome)
-}
-
-type Attempt<'a, G> = dyn Fn(&[Event<<G as Game>::Msg>]) -> Result<Outcome<G>, String> + 'a;
 
 /// Queues the messages of a skipped tick.
 fn defer<G: Game>(tick: Tick, me: &Entity<G>, messages: &[Message<G::Msg>]) -> Option<Stepped<G>> {

@@ -8,7 +8,8 @@ use serde::Serialize;
 use super::motion::Motion;
 use crate::{
     Assets, Attachment, EntityId, Error, Game, Input, Key, Pos, Ring, Rules, RulesExt, Secret,
-    Stored, Surroundings, View, digest,
+    Stored, Surroundings, View,
+    digest::{self, Measure, Unhashable},
     entity::{
         Backlog, Entity, EntityRecord, Keyed, MAX_VALUE_BYTES, Message, MessageHead, MessageRecord,
     },
@@ -236,7 +237,7 @@ impl<G: Game> Model<G> {
 
     /// A fresh entity without a key, which the caller completes and then hashes. It shares
     /// `before` if that has not changed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn unhashed(
         &self,
         id: EntityId,
@@ -300,14 +301,20 @@ impl<G: Game> Model<G> {
 }
 
 /// The hash of a game's value, if it is within the size limit.
-#[inline]
+#[inline(always)]
 pub(crate) fn measure<T: Serialize>(what: &str, value: &T) -> Result<u64, String> {
     match digest::measure(value) {
         Ok(measure) if measure.size_bytes <= MAX_VALUE_BYTES => Ok(measure.hash),
-        Ok(measure) => Err(format!(
-            "the {what} has {} bytes, and the limit is {MAX_VALUE_BYTES}",
-            measure.size_bytes
-        )),
-        Err(error) => Err(format!("the {what} cannot be stored: {error}")),
+        refused => Err(why_refused(what, refused)),
+    }
+}
+
+#[cold]
+fn why_refused(what: &str, measure: Result<Measure, Unhashable>) -> String {
+    match measure {
+        Ok(Measure { size_bytes, .. }) => {
+            format!("the {what} has {size_bytes} bytes, and the limit is {MAX_VALUE_BYTES}")
+        }
+        Err(error) => format!("the {what} cannot be stored: {error}"),
     }
 }

@@ -67,19 +67,18 @@ impl<G: Game> Stepper<G> {
         me: &Entity<G>,
         inbox: &Inbox<'_, G>,
         world: &dyn Surroundings<G>,
-    ) -> Option<Stepped<G>> {
+        out: &mut Option<Stepped<G>>,
+    ) {
         let (model, messages) = (&self.model, events::in_order(tick, inbox.messages));
         let Sorted { kept, replies } =
             route::sort(me, model.rules(), messages, MAX_ACTIONS, |head, msg, route| {
                 guarded(|| model.message(head, msg.clone(), Some(route))).ok()
             });
-        let stepped = self.step_with_events(tick, me, &Inbox { messages: &kept, ..*inbox }, world);
-        if replies.is_empty() {
-            return stepped;
+        self.step_with_events(tick, me, &Inbox { messages: &kept, ..*inbox }, world, out);
+        if !replies.is_empty() {
+            let stepped = out.get_or_insert_with(|| unchanged(me));
+            stepped.effects.get_or_insert_default().messages.extend(replies);
         }
-        let mut stepped = stepped.unwrap_or_else(|| unchanged(me));
-        stepped.effects.get_or_insert_default().messages.extend(replies);
-        Some(stepped)
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the machine has decided since the last poll.
 
+use std::mem;
+
 use bytes::Bytes;
 use gamegrid_contract::{
     Micros,
@@ -19,6 +21,8 @@ pub struct Output {
     /// The writes among them have no bytes yet.
     actions: Vec<Action>,
     buffer: Vec<u8>,
+    /// The buffer of the last poll, which is used again if its writes are done by the next.
+    lent: Bytes,
     /// Of the message of each write.
     lengths: Vec<usize>,
 }
@@ -49,6 +53,7 @@ impl Output {
             gateway,
             actions: Vec::new(),
             buffer: Vec::new(),
+            lent: Bytes::new(),
             lengths: Vec::new(),
         }
     }
@@ -80,7 +85,12 @@ impl Output {
     }
 
     pub fn drain_into(&mut self, out: &mut Vec<Action>) {
-        let mut buffer = Bytes::copy_from_slice(&self.buffer);
+        if self.lengths.is_empty() {
+            return out.append(&mut self.actions);
+        }
+        let spare = mem::take(&mut self.lent).try_into_mut().map(Vec::from).unwrap_or_default();
+        self.lent = mem::replace(&mut self.buffer, spare).into();
+        let mut buffer = self.lent.clone();
         let writes = self.actions.iter_mut().filter_map(|action| match action {
             Action::Write { bytes, .. } => Some(bytes),
             _ => None,

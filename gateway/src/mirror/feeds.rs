@@ -118,7 +118,8 @@ impl Mirror {
             let slot = self.entities.insert(Entity::new(id, tick, pos));
             self.glances.resize(self.glances.len().max(slot + 1), Glance::default());
             self.moved_in.resize(self.glances.len(), 0);
-            self.latest.resize_with(self.glances.len(), Default::default);
+            self.latest.resize(self.glances.len(), None);
+            self.changed_in.resize(self.glances.len(), 0);
             slot as u32
         })
     }

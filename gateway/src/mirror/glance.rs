@@ -9,9 +9,8 @@ pub struct Glance {
     layer: u32,
     /// From how far it is seen.
     pub range: u32,
-    /// The last round in which its picture changed, it jumped, or it vanished. If what a client gets of it can
-    /// change at any time, this is `u64::MAX`.
-    pub changed_in: u64,
+    /// What a client gets of it depends on that client.
+    pub is_conditional: bool,
     /// Rises when the slot's entity vanishes.
     pub generation: u32,
     /// The slot holds an entity that others than its owner can see.
@@ -27,12 +26,6 @@ impl Glance {
     #[inline]
     pub fn place(&mut self, Pos { layer, x, y, .. }: Pos) {
         (self.layer, self.x, self.y) = (layer, x, y);
-    }
-
-    /// Whether what a client gets of it depends on that client.
-    #[inline]
-    pub fn is_conditional(&self) -> bool {
-        self.changed_in == u64::MAX
     }
 
     /// Both positions are in the world, so nothing overflows.

@@ -11,13 +11,15 @@ pub mod picture;
 pub mod travel;
 pub mod zones;
 
+use std::rc::Rc;
+
 use gamegrid_contract::{Micros, control::Placement, layout::ZoneId};
 use gamegrid_world::{EntityId, Pos, Rules, RulesExt, Tick, Visibility, collections::Map};
 use slab::Slab;
 
 pub use self::{entity::Entity, glance::Glance};
 use self::{
-    entity::Loss, grid::Grid, motion::Motion, passengers::Passengers, picture::Latest,
+    entity::Loss, grid::Grid, motion::Motion, passengers::Passengers, picture::Picture,
     travel::Odometer, zones::Zones,
 };
 
@@ -27,9 +29,13 @@ pub struct Mirror {
     pub zones: Zones,
     pub grid: Grid,
     pub entities: Slab<Entity>,
-    /// Both by the slots of `entities`.
+    /// All three by the slots of `entities`.
     pub glances: Vec<Glance>,
-    pub latest: Vec<Latest>,
+    /// The last round in which its picture changed, it jumped, or it vanished. Of a conditional
+    /// entity, which can change at any time, this is `u64::MAX`.
+    pub changed_in: Vec<u64>,
+    /// `None` if no part is for everyone.
+    pub latest: Vec<Option<Rc<Picture>>>,
     pub odometer: Odometer,
     pub passengers: Passengers,
     /// Rises each time that the mirror settles, so a change is in a later round than all updates
@@ -55,6 +61,7 @@ impl Mirror {
             grid: Grid::new(&rules),
             entities: Slab::default(),
             glances: Vec::new(),
+            changed_in: Vec::new(),
             latest: Vec::new(),
             odometer: Odometer::default(),
             passengers: Passengers::default(),
@@ -123,11 +130,13 @@ impl Mirror {
             if !std::mem::take(&mut entity.has_changed) || entity.place.is_none() {
                 continue;
             }
-            let (is_new, glance) = (self.latest[slot].renew(entity), &mut self.glances[slot]);
-            if entity.parts.conditional || entity.transform.is_some() {
-                glance.changed_in = u64::MAX;
-            } else if is_new || glance.changed_in == u64::MAX {
-                glance.changed_in = self.round;
+            let is_new = Picture::renew(&mut self.latest[slot], entity);
+            let is_conditional = entity.parts.conditional || entity.transform.is_some();
+            if std::mem::replace(&mut self.glances[slot].is_conditional, is_conditional)
+                || is_conditional
+                || is_new
+            {
+                self.changed_in[slot] = if is_conditional { u64::MAX } else { self.round };
             }
         }
     }
@@ -267,9 +276,10 @@ impl Mirror {
         if entity.place.is_some() {
             let glance = &mut self.glances[slot as usize];
             glance.generation = glance.generation.wrapping_add(1);
-            (glance.present, glance.changed_in) = (false, self.round);
+            (glance.present, glance.is_conditional) = (false, false);
+            self.changed_in[slot as usize] = self.round;
             glance.previous_is_gone = entity.loss.is_some_and(|loss| loss.gone);
-            self.latest[slot as usize] = Latest::default();
+            self.latest[slot as usize] = None;
             self.unfile(slot);
         }
         if self.entities[slot as usize].sightings.is_empty() {
@@ -281,9 +291,9 @@ impl Mirror {
 
     fn file(&mut self, slot: u32) {
         self.unfile(slot);
-        let (entity, glance) =
-            (&mut self.entities[slot as usize], &mut self.glances[slot as usize]);
-        glance.changed_in = glance.changed_in.max(entity.arrived_in);
+        let (entity, glance) = (&mut self.entities[slot as usize], &self.glances[slot as usize]);
+        let changed_in = &mut self.changed_in[slot as usize];
+        *changed_in = entity.arrived_in.max(*changed_in);
         entity.place = Some(self.grid.insert(slot, glance.is_far, entity.pos, entity.arrived_in));
     }
 

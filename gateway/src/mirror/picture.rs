@@ -1,11 +1,10 @@
 //! What clients hold of an entity.
 //!
-//! A picture never changes, and all clients that hold the same share it. So a client that keeps up
-//! costs a pointer for each entity in view, and the nudge that takes it to the next picture is
-//! encoded once. One that falls behind keeps an older picture alive, and is sent the difference
-//! from that.
+//! A picture never changes, and all clients that hold the same share it. So a client costs a pointer
+//! for each entity in view, and the way from each picture to the latest is encoded once in a round.
+//! One that falls behind keeps an older picture alive.
 
-use std::{cell::OnceCell, rc::Rc};
+use std::{cell::Cell, rc::Rc};
 
 use gamegrid_proto::client::{
     Track,
@@ -28,6 +27,7 @@ pub struct Picture {
     pub jumps: u8,
     /// In order of number.
     pub parts: SmallVec<[Part; 1]>,
+    pub delta: Delta,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,17 +37,14 @@ pub struct Stance {
     pub heading: Angle,
 }
 
-/// The picture of an entity that is for everyone, and the way to it from the one before.
+/// The way from a picture to its entity's latest, as the first client to need it had it encoded.
 #[derive(Debug, Default)]
-pub struct Latest {
-    /// `None` if no part is for everyone.
-    pub picture: Option<Rc<Picture>>,
-    previous: Option<Rc<Picture>>,
-    nudge: Option<Packed>,
-    /// The only tick in which the way holds, if it moves the entity.
-    tick: Option<Tick>,
-    /// The record without its handle, once a client has needed it: without patches, and with them.
-    pub records: [OnceCell<SmallVec<[u8; 16]>>; 2],
+pub struct Delta {
+    /// The mirror's round and the update's tick for which it holds.
+    pub made_for: Cell<(u64, Tick)>,
+    pub nudge: Cell<Option<Packed>>,
+    /// Where the round's records hold it, without patches and with them.
+    pub records: [Cell<Option<[u32; 2]>>; 2],
 }
 
 impl Picture {
@@ -69,9 +66,20 @@ impl Picture {
                 && parts.clone().eq(&known.parts)
         });
         let stance = || (stance != Stance::default()).then(|| Box::new(stance));
-        let new =
-            || Rc::new(Self { track, stance: stance(), jumps, parts: parts.cloned().collect() });
+        let new = || {
+            let (parts, delta) = (parts.cloned().collect(), Delta::default());
+            Rc::new(Self { track, stance: stance(), jumps, parts, delta })
+        };
         Some(same.map_or_else(new, Rc::clone))
+    }
+
+    /// Makes `latest` what everyone sees of the entity now, and says whether that is another picture.
+    pub fn renew(latest: &mut Option<Rc<Self>>, entity: &Entity) -> bool {
+        let free = (entity.motion.track, Stance::default());
+        let new = Self::of(entity, Viewer::STRANGER, free, &*latest);
+        let is_other = new.as_ref().map(Rc::as_ptr) != latest.as_ref().map(Rc::as_ptr);
+        *latest = new;
+        is_other
     }
 
     #[inline]
@@ -103,31 +111,5 @@ impl Picture {
             nudge.edit = Some(Edit { part: new.number, at, removed, added: &new.bytes[at..end] });
         }
         nudge.pack()
-    }
-}
-
-impl Latest {
-    /// Takes the entity as it is now, and says whether that is another picture.
-    pub fn renew(&mut self, entity: &Entity) -> bool {
-        let track = entity.motion.track;
-        let picture =
-            Picture::of(entity, Viewer::STRANGER, (track, Stance::default()), &self.picture);
-        if picture.as_ref().map(Rc::as_ptr) == self.picture.as_ref().map(Rc::as_ptr) {
-            return false;
-        }
-        self.previous = std::mem::replace(&mut self.picture, picture);
-        let both = self.previous.as_ref().zip(self.picture.as_ref());
-        self.nudge = both.and_then(|(old, new)| old.nudge_to(new, track.tick));
-        self.tick = both.filter(|(old, _)| old.track != track).map(|_| track.tick);
-        self.records = Default::default();
-        true
-    }
-
-    /// If a client that holds `held` keeps up: its next picture, and the nudge to that if there is one.
-    #[inline]
-    pub fn after(&self, held: &Rc<Picture>, tick: Tick) -> Option<(&Rc<Picture>, Option<Packed>)> {
-        let keeps_up = Rc::ptr_eq(self.previous.as_ref()?, held);
-        let holds = keeps_up && self.tick.is_none_or(|only| only == tick);
-        Some((self.picture.as_ref().filter(|_| holds)?, self.nudge))
     }
 }

@@ -68,7 +68,7 @@ impl Bodies {
         for &handle in listed {
             let Some((slot, known)) = table.entry(handle) else { continue };
             let glance = &mirror.glances[slot as usize];
-            if glance.is_conditional()
+            if glance.is_conditional
                 && glance.generation == known.generation
                 && mirror.entities[slot as usize].transform.is_some()
             {

@@ -5,11 +5,15 @@
 
 use std::rc::Rc;
 
+use gamegrid_world::Tick;
+
 use crate::mirror::picture::Picture;
 
 /// Bytes left for the nearest entities and for the others. A large record runs one into debt.
 #[derive(Debug, Default)]
 pub struct Budget {
+    /// That of the last update.
+    tick: Option<Tick>,
     per_update: i64,
     near: i64,
     far: i64,
@@ -30,18 +34,26 @@ pub struct Due {
 }
 
 /// So many of the nearest changes go before all others.
-const NEAREST: usize = 20;
+pub const NEAREST: usize = 20;
 /// Beyond its budget an update holds at most three views and an emit, so it stays under 3 MiB.
 const MAX_BUDGET_BYTES: i64 = 1 << 20;
 const MAX_DEBT_BYTES: i64 = 16 * 1024;
 /// What a nudge is reckoned to take before it is known, and the least that most changes do.
 const USUAL_BYTES: i64 = 4;
+/// The same for a record that changes a track.
+const USUAL_RECORD_BYTES: i64 = 12;
+/// A longer record waits for its turn.
+const MAX_UNSORTED_BYTES: usize = 128;
 
 impl Budget {
+    /// An update that stands for several ticks has the bytes of all, up to half a second's.
     #[inline]
-    pub fn refill(&mut self, bytes: u32) {
+    pub fn refill(&mut self, tick: Tick, bytes_per_second: u32, tick_rate: u32) {
+        let ticks = self.tick.replace(tick).map_or(1, |last| tick.saturating_sub(last));
+        let ticks = ticks.clamp(1, u64::from(tick_rate.div_ceil(2))) as i64;
+        let bytes = i64::from(bytes_per_second / tick_rate) * ticks;
         let refill = |credit: i64, share: i64| (credit.max(-MAX_DEBT_BYTES) + share).min(share);
-        self.per_update = i64::from(bytes).clamp(USUAL_BYTES, MAX_BUDGET_BYTES);
+        self.per_update = bytes.clamp(USUAL_BYTES, MAX_BUDGET_BYTES);
         self.near = refill(self.near, self.per_update - self.per_update / 4);
         self.far = refill(self.far, self.per_update / 4);
     }
@@ -52,16 +64,31 @@ impl Budget {
         self.near -= bytes as i64;
     }
 
-    /// Whether half is left, for the nearest entities. Emits and unsorted records take no more.
+    /// Whether half is left, for the nearest entities. Emits take no more.
     #[inline]
     pub fn has_spare(&self) -> bool {
         self.near > self.per_update / 2
     }
 
+    /// Whether a record can go out of turn. It leaves half, or if no entity waits to enter, as much
+    /// for each of the nearest.
+    #[inline]
+    pub fn spares(&self, bytes: usize, is_filling: bool) -> bool {
+        let leaves_enough = !is_filling && self.near > (NEAREST * bytes) as i64;
+        bytes <= MAX_UNSORTED_BYTES && (self.has_spare() || leaves_enough)
+    }
+
     /// Whether so many nudges can go with no choice among them.
     #[inline]
-    pub fn covers(&self, nudges: usize) -> bool {
+    pub fn covers_nudges(&self, nudges: usize) -> bool {
         nudges as i64 * USUAL_BYTES <= self.near
+    }
+
+    /// About how many records fit beside so many nudges.
+    #[inline]
+    pub fn records_beside(&self, nudges: usize) -> usize {
+        let left = (self.near - nudges as i64 * USUAL_BYTES).max(0) + self.far.max(0);
+        (left / USUAL_RECORD_BYTES) as usize + 1
     }
 
     /// Sends as many of `due` as there are bytes for, and leaves the others there. `send` returns
@@ -94,17 +121,25 @@ impl Budget {
         let is_done = take(NEAREST, &mut self.near, &|due| due.distance_squared.min(MAX_KEY));
         self.far += self.near.max(0);
         self.near = self.near.min(0);
-        let radius_squared = u64::from(view_radius).pow(2);
         let patience = |due: &Due| {
-            let halvings = [1, 4, 16].map(|part| due.distance_squared <= radius_squared / part);
-            let weight = 1 + halvings.into_iter().filter(|within| *within).count() as u64;
-            MAX_KEY.saturating_sub(
-                (u64::from(due.waited) + 1) * weight * (u64::from(due.priority) + 1),
-            )
+            MAX_KEY.saturating_sub(patience(
+                due.waited,
+                due.distance_squared,
+                due.priority,
+                view_radius,
+            ))
         };
         let batch = |credit: i64| (credit / USUAL_BYTES) as usize + 1;
         while !is_done && self.far > 0 && !take(batch(self.far), &mut self.far, &patience) {}
     }
+}
+
+/// The higher goes first.
+#[inline]
+pub fn patience(waited: u32, distance_squared: u64, priority: u8, view_radius: u32) -> u64 {
+    let halvings = [1, 4, 16].map(|part| distance_squared <= u64::from(view_radius).pow(2) / part);
+    let weight = 1 + halvings.into_iter().filter(|within| *within).count() as u64;
+    (u64::from(waited) + 1) * weight * (u64::from(priority) + 1)
 }
 
 /// What is sorted is a key with an index below it.

@@ -1,6 +1,6 @@
 //! Writes what takes a client from one picture of an entity to another.
 
-use std::{cell::OnceCell, ops::Range};
+use std::ops::Range;
 
 use gamegrid_proto::client::{
     Track,
@@ -10,7 +10,6 @@ use gamegrid_proto::client::{
     varint,
 };
 use gamegrid_world::{EntityId, SmallBytes, Tick, collections::Map};
-use smallvec::SmallVec;
 
 use crate::mirror::{
     parts::Part,
@@ -34,13 +33,15 @@ pub struct Changes {
     nudged: Vec<(u16, Packed)>,
     nudged_bytes: usize,
     parts: PartsWriter,
+    round: u64,
+    /// The round's records that any client may need, without their handles.
+    shared: Vec<u8>,
     patches: Patches,
 }
 
 /// The patches of one round, as most clients need the same.
 #[derive(Debug, Default)]
 struct Patches {
-    round: u64,
     /// By the addresses of the old and the new bytes, which stay theirs while they are held here.
     made: Map<[usize; 2], ([SmallBytes; 2], Range<usize>)>,
     bytes: Vec<u8>,
@@ -48,8 +49,6 @@ struct Patches {
 
 /// A shorter part is sent whole.
 const MIN_PATCHED_BYTES: usize = 6;
-/// A longer record waits for its turn in the budget.
-const MAX_SHARED_RECORD_BYTES: usize = 128;
 
 impl Additions {
     pub fn new(named: &[i32]) -> Self {
@@ -68,7 +67,8 @@ impl Changes {
         self.nudges.clear();
         self.nudged.clear();
         self.nudged_bytes = 0;
-        if std::mem::replace(&mut self.patches.round, round) != round {
+        if std::mem::replace(&mut self.round, round) != round {
+            self.shared.clear();
             self.patches.made.clear();
             self.patches.bytes.clear();
         }
@@ -112,23 +112,36 @@ impl Changes {
         self.write(Record { correction, jump, bearing, ..Record::new(handle.into(), Kind::Change) })
     }
 
-    /// Like [`change`](Self::change), for clients that keep up and so all get one record, which
-    /// `shared` holds without its handle. It writes nothing if that is long.
+    /// Writes the way from `old` to its entity's latest picture, which is the same for all clients.
+    /// It writes nothing if that is a record, and `allows` refuses its size.
     #[inline]
-    pub fn shared_change(
+    pub fn catch_up(
         &mut self,
         handle: u16,
-        shared: &OnceCell<SmallVec<[u8; 16]>>,
-        write: impl FnOnce(&mut Self, u16) -> usize,
+        [old, latest]: [&Picture; 2],
+        (tick, additions): (Tick, Additions),
+        allows: impl FnOnce(usize) -> bool,
     ) -> Option<usize> {
-        let start = self.records.len();
-        let record = shared.get_or_init(|| {
-            write(self, 0);
-            self.records.drain(start..).skip(1).collect()
+        let delta = &old.delta;
+        if delta.made_for.replace((self.round, tick)) != (self.round, tick) {
+            delta.nudge.set(old.nudge_to(latest, tick));
+            delta.records.iter().for_each(|record| record.set(None));
+        }
+        if let Some(nudge) = delta.nudge.get().filter(|_| additions.nudges) {
+            return Some(self.nudge(handle, nudge));
+        }
+        let (start, record) = (self.records.len(), &delta.records[usize::from(additions.patches)]);
+        let place = record.get().unwrap_or_else(|| {
+            let first = self.shared.len() as u32;
+            self.change(0, [old, latest], tick, additions);
+            self.shared.extend(self.records.drain(start..).skip(1));
+            [first, self.shared.len() as u32]
         });
-        (record.len() <= MAX_SHARED_RECORD_BYTES).then(|| {
+        record.set(Some(place));
+        let bytes = &self.shared[place[0] as usize..place[1] as usize];
+        allows(bytes.len()).then(|| {
             varint::write(&mut self.records, handle.into());
-            self.records.extend_from_slice(record);
+            self.records.extend_from_slice(bytes);
             self.records.len() - start
         })
     }
@@ -136,7 +149,8 @@ impl Changes {
     /// Encodes the nudges, and returns how many more bytes they take than [`nudge`](Self::nudge) said.
     pub fn finish(&mut self) -> usize {
         if !self.nudged.is_sorted_by_key(|(handle, _)| *handle) {
-            self.nudged.sort_unstable_by_key(|(handle, _)| *handle);
+            // Most are in order, which the stable sort makes use of.
+            self.nudged.sort_by_key(|(handle, _)| *handle);
         }
         nudges::write(&self.nudged, &mut self.nudges);
         self.nudges.len() - self.nudged_bytes

@@ -10,6 +10,7 @@ mod change;
 mod own;
 mod range;
 mod room;
+mod shortlist;
 mod table;
 mod viewpoint;
 
@@ -24,6 +25,7 @@ use self::{
     own::Own,
     range::{Marks, Range},
     room::{MAX_OTHERS, Room, rank},
+    shortlist::{Cut, Shortlist},
     table::{Known, Table},
 };
 pub use self::{
@@ -57,6 +59,7 @@ pub struct Scratch {
     pub deferred: usize,
     /// The handles that need more than a glance.
     listed: Vec<u16>,
+    shortlist: Shortlist,
     due: Vec<Due>,
     order: Vec<u64>,
     marks: Marks,
@@ -71,7 +74,7 @@ const EMIT_OVERHEAD_BYTES: usize = 16;
 impl Sight {
     pub fn look(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) {
         let mirror = from.mirror;
-        self.budget.refill(from.settings.bytes_per_second / mirror.rules.tick_rate);
+        self.budget.refill(from.tick, from.settings.bytes_per_second, mirror.rules.tick_rate);
         (self.updates, self.round) = (self.updates.wrapping_add(1), mirror.round);
         scratch.changes.start(mirror.round);
         scratch.emits.clear();
@@ -83,17 +86,19 @@ impl Sight {
         if self.range.advance(from) {
             self.table.mark_rim(|slot| from.is_on_rim(slot));
         }
-        self.table.list_news(&mirror.glances, from.since, &mut scratch.listed);
-        black_box(self.table.fetch(&scratch.listed));
+        let Cut { passed_over, is_saturated } = self.list(from, scratch);
         scratch.bodies.find(from, &mut self.table, &scratch.listed);
         self.drop_departed(from, scratch);
         self.budget.charge(self.own.write(from, &scratch.bodies, &mut scratch.changes));
         self.range.renew(from, &self.table, &mut scratch.marks);
         self.admit_carriers(from, scratch);
         let is_cut = self.admit(from, scratch);
-        self.keep_up(from, scratch);
+        if !is_saturated {
+            self.keep_up(from, scratch);
+        }
         self.review(from, scratch);
         let is_filled = self.spend(from, scratch) && !is_cut;
+        scratch.deferred += passed_over;
         if is_filled {
             self.filled_in = self.updates;
         }
@@ -126,6 +131,25 @@ impl Sight {
             }
         }
         emits.reverse();
+    }
+
+    /// Lists the entities in view that this update has to look at.
+    #[inline]
+    fn list(
+        &mut self,
+        from: Viewpoint<'_>,
+        Scratch { listed, shortlist, .. }: &mut Scratch,
+    ) -> Cut {
+        let (room, is_behind) = (self.budget.records_beside(0), self.table.has_any_behind());
+        if is_behind {
+            self.table.recall_behind(self.updates, room);
+        }
+        self.table.list_news(&from.mirror.changed_in, from.since, listed);
+        let is_long =
+            listed.len() > room && (is_behind || !self.budget.covers_nudges(listed.len()));
+        let cut = is_long.then(|| shortlist.cut(from, &self.budget, &mut self.table, listed));
+        black_box(self.table.fetch(listed));
+        cut.unwrap_or_default()
     }
 
     /// Drops the listed entities that have vanished or are out of range.
@@ -239,38 +263,28 @@ impl Sight {
     fn keep_up(&mut self, from: Viewpoint<'_>, Scratch { listed, changes, .. }: &mut Scratch) {
         let Viewpoint { mirror, tick, additions, .. } = from;
         let has_tiers = !mirror.rules.distance_tiers.is_empty();
-        // Put off, a nudge would take a record of three times its size. So they go first for as long
-        // as they all fit, however many other entities are behind.
-        let has_changed = |handle: &&u16| {
-            mirror.glances[self.table.slot(**handle) as usize].changed_in >= from.since
-        };
-        if !self.budget.covers(listed.len())
-            && !self.budget.covers(listed.iter().filter(has_changed).count())
-        {
-            return;
-        }
+        let is_filling = self.updates.wrapping_sub(self.filled_in) > 1;
         listed.retain(|&handle| {
             let Some((slot, known)) = self.table.entry(handle) else { return false };
-            let (glance, latest) = (&mirror.glances[slot as usize], &mirror.latest[slot as usize]);
-            let Some((picture, nudge)) = latest.after(&known.picture, tick) else { return true };
-            let waited = self.updates.wrapping_sub(known.sent_in);
-            let is_early = || !from.is_tier_due(glance.distance_squared(from.centre), waited);
-            if glance.is_conditional() || has_tiers && is_early() {
+            let glance = &mirror.glances[slot as usize];
+            let Some(latest) = from.public(slot).filter(|_| !glance.is_conditional) else {
                 return true;
-            }
-            let bytes = match nudge.filter(|_| additions.nudges) {
-                Some(nudge) => Some(changes.nudge(handle, nudge)),
-                None if self.budget.has_spare() => {
-                    let record = &latest.records[usize::from(additions.patches)];
-                    changes.shared_change(handle, record, |changes, handle| {
-                        changes.change(handle, [&known.picture, picture], tick, additions)
-                    })
-                }
-                None => None,
             };
-            let Some(bytes) = bytes else { return true };
-            self.budget.charge(bytes);
-            (known.picture, known.sent_in) = (picture.clone(), self.updates);
+            if !Rc::ptr_eq(latest, &known.picture) {
+                let waited = self.updates.wrapping_sub(known.sent_in);
+                let is_early = || !from.is_tier_due(glance.distance_squared(from.centre), waited);
+                if has_tiers && is_early() || !self.budget.covers_nudges(1) {
+                    return true;
+                }
+                let pictures = [&*known.picture, latest];
+                let allows = |bytes| self.budget.spares(bytes, is_filling);
+                let Some(bytes) = changes.catch_up(handle, pictures, (tick, additions), allows)
+                else {
+                    return true;
+                };
+                self.budget.charge(bytes);
+                (known.picture, known.sent_in) = (latest.clone(), self.updates);
+            }
             self.table.set_behind(handle, false);
             false
         });
@@ -295,6 +309,12 @@ impl Sight {
             table.set_behind(handle, false);
             let (_, known) = table.entry(handle).expect("what is due is in view");
             let old = mem::replace(known, Known { picture, sent_in, ..*known }).picture;
+            if from.public(due.slot).is_some_and(|latest| Rc::ptr_eq(latest, &due.picture)) {
+                let update = (from.tick, from.additions);
+                return changes
+                    .catch_up(handle, [&old, &due.picture], update, |_| true)
+                    .unwrap_or(0);
+            }
             match from.nudge(&old, &due.picture) {
                 Some(nudge) => changes.nudge(handle, nudge),
                 None => changes.change(handle, [&old, &due.picture], from.tick, from.additions),

@@ -92,7 +92,7 @@ impl Range {
             return None;
         }
         let glances = self.nearby.iter().map(|slot| &from.mirror.glances[*slot as usize]);
-        let sure = glances.filter(|it| it.is_in_range(from.centre, 0) && !it.is_conditional());
+        let sure = glances.filter(|it| it.is_in_range(from.centre, 0) && !it.is_conditional);
         marks.ranks.clear();
         marks.ranks.extend(sure.map(|it| rank(it, it.distance_squared(from.centre), false)));
         (marks.ranks.len() > MAX_OFFERED).then(|| *marks.ranks.select_nth_unstable(MAX_OFFERED).1)

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::mirror::{Glance, picture::Picture};
+use crate::mirror::picture::Picture;
 
 #[derive(Debug, Default)]
 pub struct Table {
@@ -13,6 +13,7 @@ pub struct Table {
     count: usize,
     /// No lower index is free.
     first_free: usize,
+    behind: usize,
 }
 
 /// What a client has been told of an entity.
@@ -27,6 +28,8 @@ pub struct Known {
 
 /// That of the player's own entity.
 pub const OWN_HANDLE: u16 = 0;
+/// So many entities cost little to consider, however few of them an update has room for.
+const MIN_ROOM: usize = 64;
 
 impl Table {
     pub fn len(&self) -> usize {
@@ -35,6 +38,7 @@ impl Table {
 
     /// Takes the lowest free handle, which keeps the skips between nudges short.
     pub fn insert(&mut self, slot: u32, known: Known) -> u16 {
+        assert!(slot < Watched::PASSED, "a gateway mirrors under 2^24 entities");
         let is_taken = |watched: &&Watched| !watched.is_free();
         let index =
             self.first_free + self.slots[self.first_free..].iter().take_while(is_taken).count();
@@ -52,6 +56,7 @@ impl Table {
     }
 
     pub fn remove(&mut self, handle: u16) {
+        self.set_behind(handle, false);
         let index = index(handle);
         (self.slots[index], self.known[index]) = (Watched::FREE, None);
         while self.slots.pop_if(|last| last.is_free()).is_some() {
@@ -77,7 +82,31 @@ impl Table {
     /// Says whether the client lacks a change of the entity. It is then listed even if it changes no more.
     #[inline]
     pub fn set_behind(&mut self, handle: u16, is_behind: bool) {
-        self.slots[index(handle)].set(Watched::BEHIND, is_behind);
+        let watched = &mut self.slots[index(handle)];
+        self.behind =
+            self.behind + usize::from(is_behind) - usize::from(watched.has(Watched::BEHIND));
+        watched.set(Watched::BEHIND, is_behind);
+        watched.0 &= !(Watched::MOST_PASSED * u32::from(!is_behind));
+    }
+
+    #[inline]
+    pub fn is_behind(&self, handle: u16) -> bool {
+        self.slots[index(handle)].has(Watched::BEHIND)
+    }
+
+    /// Notes that the entity has a change, and is not to be considered for this update.
+    #[inline]
+    pub fn pass_over(&mut self, handle: u16) {
+        self.set_behind(handle, true);
+        let counts = self.times_passed_over(handle).is_some();
+        self.slots[index(handle)].0 += Watched::PASSED * u32::from(counts);
+    }
+
+    /// Since the client last had its latest picture. `None` if that is more than is counted.
+    #[inline]
+    pub fn times_passed_over(&self, handle: u16) -> Option<u32> {
+        let times = self.slots[index(handle)].0 & Watched::MOST_PASSED;
+        (times != Watched::MOST_PASSED).then_some(times / Watched::PASSED)
     }
 
     /// Says whether the entity could walk out of range before the next [`mark_rim`](Self::mark_rim).
@@ -99,21 +128,39 @@ impl Table {
         taken.map(|(index, watched)| (handle(index), watched.slot()))
     }
 
-    /// Lists the entities that are behind, on the rim, or changed in the round `since` or later.
-    ///
-    /// Only this loop goes through a whole view in every update. No branch in it depends on an entity.
-    #[inline(never)]
-    pub fn list_news(&self, glances: &[Glance], since: u64, listed: &mut Vec<u16>) {
-        listed.resize(self.slots.len(), 0);
-        let (mut count, places) = (0, &mut listed[..]);
-        for (index, watched) in self.slots.iter().enumerate() {
-            let has_changed = glances[watched.slot() as usize].changed_in >= since;
-            places[count] = handle(index);
-            count += usize::from(
-                (has_changed | watched.has(Watched::BEHIND | Watched::RIM)) & !watched.is_free(),
-            );
+    pub fn has_any_behind(&self) -> bool {
+        self.behind > 0
+    }
+
+    /// Has the next list take the entities that are behind. They take turns by `update` if they are
+    /// many times the `room` that it has.
+    pub fn recall_behind(&mut self, update: u32, room: usize) {
+        let turns = (self.behind / (2 * room.max(MIN_ROOM))).next_power_of_two();
+        for watched in self.slots.iter_mut().skip(update as usize % turns).step_by(turns) {
+            // Whoever looks at a listed entity works out anew whether it is on the rim.
+            watched.set(Watched::RIM, watched.has(Watched::BEHIND | Watched::RIM));
         }
-        listed.truncate(count);
+    }
+
+    /// Lists the entities that are on the rim, or changed in the round `since` or later.
+    ///
+    /// Only this loop goes through a whole view in every update.
+    #[inline(never)]
+    pub fn list_news(&self, changed_in: &[u64], since: u64, listed: &mut Vec<u16>) {
+        listed.clear();
+        for (block, slots) in self.slots.chunks(u64::BITS as usize).enumerate() {
+            let mut found = slots.iter().rev().fold(0_u64, |found, watched| {
+                let has_changed = changed_in[watched.slot() as usize] >= since;
+                found << 1 | u64::from(has_changed | watched.has(Watched::RIM))
+            });
+            while found != 0 {
+                let offset = found.trailing_zeros() as usize;
+                if !slots[offset].is_free() {
+                    listed.push(handle(block * u64::BITS as usize + offset));
+                }
+                found &= found - 1;
+            }
+        }
     }
 
     /// Reads from each cache line that a look at a usual view starts with.
@@ -130,7 +177,7 @@ impl Table {
     }
 }
 
-/// A slot of the mirror, and three flags.
+/// A slot of the mirror, how often it was passed over, and three flags.
 #[derive(Clone, Copy, Debug)]
 struct Watched(u32);
 
@@ -138,10 +185,12 @@ impl Watched {
     const BEHIND: u32 = 1 << 31;
     const RIM: u32 = 1 << 30;
     const FREE: Self = Self(1 << 29);
+    const PASSED: u32 = 1 << 24;
+    const MOST_PASSED: u32 = Self::FREE.0 - Self::PASSED;
 
     #[inline]
     fn slot(self) -> u32 {
-        self.0 & (Self::FREE.0 - 1)
+        self.0 & (Self::PASSED - 1)
     }
 
     #[inline]

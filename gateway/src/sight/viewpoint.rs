@@ -35,7 +35,7 @@ impl Viewpoint<'_> {
         bodies: &Bodies,
     ) -> Option<Rc<Picture>> {
         let (glance, public) = (&self.mirror.glances[slot as usize], self.public(slot));
-        if !glance.is_conditional() {
+        if !glance.is_conditional {
             return public.cloned();
         }
         let (entity, topics) = (&self.mirror.entities[slot as usize], self.topics);
@@ -76,7 +76,7 @@ impl Viewpoint<'_> {
     }
 
     #[inline]
-    fn public(&self, slot: u32) -> Option<&Rc<Picture>> {
-        self.mirror.latest[slot as usize].picture.as_ref()
+    pub(super) fn public(&self, slot: u32) -> Option<&Rc<Picture>> {
+        self.mirror.latest[slot as usize].as_ref()
     }
 }

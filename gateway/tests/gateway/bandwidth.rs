@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use gamegrid_client::Event;
+use gamegrid_gateway::Settings;
 use gamegrid_world::{Audience, DistanceTier, Pos};
 
 use crate::{
@@ -81,6 +82,70 @@ fn a_crowd_stays_within_budget_with_the_nearest_exact_and_none_starved() {
     let (budget, envelopes) = (10 * u64::from(settings().bytes_per_second), 200 * 12);
     assert!((budget * 9 / 10..budget + envelopes).contains(&bytes), "{bytes} bytes");
     assert!(rig.gateways[0].counters().deferred_records > 0);
+}
+
+const TICK_BYTES: u32 = 800;
+
+/// A thousand walk, and each turns once a second, which the budget has room for.
+fn walking_crowd() -> (Rig, impl FnMut(&mut Rig)) {
+    let settings = Settings { bytes_per_second: 20 * TICK_BYTES, ..settings() };
+    let (mut rig, mut random) = (Rig::with(World::new(&[]), settings), Random(3));
+    rig.join("ada", HERE);
+    for number in 0..1_000 {
+        let home = HERE.offset(random.around(500), random.around(500));
+        rig.world.put(id(number), home, plain_view());
+    }
+    let (mut strides, mut tick) = ([(0, 0); 1_000], 0);
+    let walk = move |rig: &mut Rig| {
+        tick += 1;
+        for (number, stride) in (0..).zip(&mut strides) {
+            if (tick + number) % 20 == 0 {
+                *stride = (random.around(8), random.around(8));
+            }
+            rig.world.walk(id(number), stride.0, stride.1);
+        }
+        rig.tick();
+    };
+    (rig, walk)
+}
+
+fn misplaced(rig: &Rig) -> usize {
+    let is_right = |id| {
+        rig.players[0].position_of(id).is_some_and(|pos| pos.within(1, rig.world.things[&id].pos))
+    };
+    (0..1_000).filter(|number| !is_right(id(*number))).count()
+}
+
+#[test]
+fn a_client_that_has_fallen_behind_a_whole_crowd_catches_up_while_it_walks_on() {
+    let (mut rig, mut walk) = walking_crowd();
+    (0..70).for_each(|_| walk(&mut rig));
+    assert_eq!(misplaced(&rig), 0);
+    let connection = rig.players[0].link.unwrap().1;
+    rig.gateways[0].handle_writable(rig.now, connection, false);
+    (0..30).for_each(|_| walk(&mut rig));
+    rig.gateways[0].handle_writable(rig.now, connection, true);
+    let before = rig.gateways[0].counters().deferred_records;
+    (0..30).for_each(|_| walk(&mut rig));
+    assert_eq!(misplaced(&rig), 0);
+    assert!(rig.gateways[0].counters().deferred_records > before);
+}
+
+#[test]
+fn an_update_that_stands_for_five_ticks_has_the_bytes_of_all() {
+    let (mut rig, mut walk) = walking_crowd();
+    (0..70).for_each(|_| walk(&mut rig));
+    let connection = rig.players[0].link.unwrap().1;
+    for _ in 0..10 {
+        rig.gateways[0].handle_writable(rig.now, connection, false);
+        (0..4).for_each(|_| walk(&mut rig));
+        rig.gateways[0].handle_writable(rig.now, connection, true);
+        rig.players[0].raw.clear();
+        walk(&mut rig);
+        let bytes: usize = rig.players[0].raw.iter().map(|message| message.len()).sum();
+        assert!(bytes > TICK_BYTES as usize, "{bytes} bytes");
+        assert_eq!(misplaced(&rig), 0);
+    }
 }
 
 #[test]

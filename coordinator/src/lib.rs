@@ -20,7 +20,7 @@ mod settings;
 mod shared;
 
 pub use admin::{
-    ValueCheck, render_bans, render_failures, render_status, render_time, render_values,
+    ValueCheck, render_bans, render_failures, render_status, render_time, render_top, render_values,
 };
 pub use autoscaler::Autoscaler;
 pub use client::{AdminClient, AdminError, Entity, Failures};

@@ -108,6 +108,7 @@ fn size_bytes(parcel: &Parcel) -> usize {
         Parcel::Gateway { message: FromGateway::Inputs(inputs), .. } => {
             inputs.iter().map(|each| size_of_val(each) + each.input.bytes().len()).sum()
         }
+        Parcel::Gateway { message: FromGateway::Traffic(sent), .. } => size_of_val(&sent[..]),
         Parcel::Feed { .. } => 0,
     };
     size_of_val(parcel) + contents

@@ -191,6 +191,7 @@ impl Shared {
             Zone::restore(model, settings, restore, self.probe.clone()).map_err(End::Failed)?;
         let threads = Arc::new(SpareCores::new(self.probe.clone()));
         zone.set_threads(threads.clone());
+        zone.time_steps(steady_nanos);
         let mut actions = Vec::new();
         let mut meter = BusyMeter::new();
         let (mut poll_at, mut report_at): (Micros, Micros) = (0, 0);
@@ -285,6 +286,12 @@ pub(crate) fn thread_time() -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
+/// Unlike the thread's processor time, it takes no system call to read.
+fn steady_nanos() -> u64 {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
 /// 0 where the system does not say.
 fn resident_bytes() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
@@ -306,6 +313,7 @@ fn loading_report(zone: ZoneId, incarnation: u64) -> ZoneReport {
         cells: None,
         dots: Vec::new(),
         found: Vec::new(),
+        kinds: Vec::new(),
         counters: Counters::default(),
     }
 }

@@ -20,7 +20,7 @@ use secrecy::SecretString;
 
 use self::{access::Access, service::Service};
 pub use self::{
-    render::{render_bans, render_failures, render_status, render_time, render_values},
+    render::{render_bans, render_failures, render_status, render_time, render_top, render_values},
     values::ValueCheck,
 };
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use gamegrid_proto::admin::v1::{Ban, Rewind, WorldValue};
+use gamegrid_proto::admin::v1::{Ban, Kind, Rewind, WorldValue};
 
 use crate::{client::Failures, machine::Status};
 
@@ -89,6 +89,27 @@ pub fn render_failures(Failures { set_aside, undeliverable, next_page }: &Failur
         lines.extend([String::new(), format!("for more, add --after {page}")]);
     }
     printable(&lines)
+}
+
+/// The text of `admin top`, ending in a newline.
+pub fn render_top(kinds: &[Kind]) -> String {
+    let row = |it: &Kind| {
+        let micros = it.step_seconds_per_second * 1e6 / it.steps_per_second;
+        [
+            it.kind.clone(),
+            it.entities.to_string(),
+            format!("{:.0}", it.steps_per_second),
+            if micros.is_finite() { format!("{micros:.2}") } else { "-".into() },
+            format!("{:.2}%", it.step_seconds_per_second * 100.0),
+            it.state_bytes.checked_div(it.entities).map_or("-".into(), |each| each.to_string()),
+            it.state_bytes.to_string(),
+            format!("{:.0}", it.client_bytes_per_second),
+        ]
+    };
+    let header =
+        ["KIND", "ENTITIES", "STEPS/S", "µS/STEP", "CORE", "B/STATE", "STATE B", "CLIENT B/S"];
+    let title = format!("kinds {}, sampled over about the last ten seconds", kinds.len());
+    printable(&[vec![title], table(header, kinds.iter().map(row))].concat())
 }
 
 /// The text of `admin bans`, ending in a newline.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gamegrid_contract::control::{Build, Relocation};
 use gamegrid_link::{Registry, Security};
-use gamegrid_store::CoordinatorStore;
+use gamegrid_store::{CoordinatorStore, past::Past};
 use secrecy::SecretString;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -31,6 +31,8 @@ pub struct Config {
     pub game_url: Option<String>,
     pub check_upgrade: Option<UpgradeCheck>,
     pub check_value: Option<ValueCheck>,
+    /// Replays the journal with the game's code, for the console.
+    pub past: Option<Arc<dyn Past>>,
     /// Makes the coordinator resign and finish. It does not stop the world.
     pub stop: CancellationToken,
 }

@@ -1,10 +1,13 @@
 //! The world's metrics. They are zero on a coordinator that does not lead, so that a sum over all
 //! coordinators is the leader's value.
 
+use std::sync::{LazyLock, Mutex, PoisonError};
+
 use gamegrid_contract::Micros;
-use gamegrid_proto::admin::v1::Totals;
+use gamegrid_proto::admin::v1::{Kind, Totals};
 use metrics::{counter, describe_counter, describe_gauge, gauge};
 
+use super::kind_metrics::KindMetrics;
 use crate::{
     demand::nodes_requested,
     machine::{Coordinator, Measures, Status, WorldState},
@@ -47,6 +50,7 @@ impl Metrics {
         show_state(Some(machine.state()));
         let Some(measures) = machine.measures() else { return };
         let status = machine.status();
+        show_kinds(&status.kinds);
         let reading = Reading { totals: status.totals.unwrap_or_default(), status, measures };
         for (name, _, read) in GAUGES {
             gauge!(name).set(read(&reading) as f64);
@@ -71,6 +75,13 @@ fn stand_by() {
         gauge!(name).set(0);
     }
     show_state(None);
+    show_kinds(&[]);
+}
+
+fn show_kinds(kinds: &[Kind]) {
+    /// Like the series, it outlasts a term.
+    static SERIES: LazyLock<Mutex<KindMetrics>> = LazyLock::new(|| Mutex::new(KindMetrics::new()));
+    SERIES.lock().unwrap_or_else(PoisonError::into_inner).record(kinds);
 }
 
 fn show_state(present: Option<WorldState>) {

@@ -1,6 +1,7 @@
 //! Runs the machine on tokio: election, the store, and the members' streams.
 
 mod config;
+mod kind_metrics;
 mod metrics;
 mod prefix;
 mod process;

@@ -10,6 +10,7 @@ mod epochs;
 mod events;
 mod failover;
 mod intent;
+mod kinds;
 mod logins;
 mod lookups;
 mod measures;

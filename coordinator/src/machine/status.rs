@@ -119,6 +119,7 @@ impl Coordinator {
                 .try_into()
                 .unwrap_or(u32::MAX),
             zones: zones.map(|zone| self.zone_status(zone, common)).collect(),
+            kinds: super::kinds::add_up(reports()),
             tree: tree.map(|tree| tree_status(&tree.shape(), tree.bounds(), rules)),
             totals: Some(admin::Totals {
                 splits: world.overview.splits,

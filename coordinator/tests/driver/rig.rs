@@ -63,6 +63,7 @@ impl Rig {
             game_url: None,
             check_upgrade: None,
             check_value: None,
+            past: None,
             stop: stop.clone(),
         };
         adjust(&mut config);
@@ -221,6 +222,7 @@ fn run_zone(
         recent: Vec::new(),
         dots: Vec::new(),
         found: Vec::new(),
+        kinds: Vec::new(),
         counters: Default::default(),
     })
 }

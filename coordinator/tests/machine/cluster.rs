@@ -278,6 +278,7 @@ impl Cluster {
             recent: Vec::new(),
             dots: Vec::new(),
             found: Vec::new(),
+            kinds: Vec::new(),
             counters: self.counters,
         }
     }

@@ -75,6 +75,7 @@ pub struct ZoneReport {
     pub dots: Vec<(Pos, bool)>,
     /// Those of the directive's `lookups` that it has.
     pub found: Vec<Found>,
+    pub kinds: Vec<KindReport>,
     /// Since this incarnation started.
     pub counters: Counters,
 }
@@ -85,6 +86,21 @@ pub struct Found {
     pub tick: Tick,
     pub entity: EntityRecord,
 }
+
+/// What one kind of entity costs in a zone, estimated from samples.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KindReport {
+    pub kind: String,
+    pub entities: u64,
+    pub state_bytes: u64,
+    pub steps_per_second: f64,
+    pub step_seconds_per_second: f64,
+    pub client_bytes_per_second: f64,
+}
+
+/// Further kinds count as [`OTHER_KIND`].
+pub const MAX_KINDS: usize = 64;
+pub const OTHER_KIND: &str = "other";
 
 /// The load of one square, through all layers.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

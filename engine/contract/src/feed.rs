@@ -27,6 +27,8 @@ pub enum FromGateway {
     Subscribe(Subscription),
     /// Sent to every zone near each player, and again until the input is committed.
     Inputs(Vec<PlayerInput>),
+    /// An estimate, from a sample of updates, of the bytes that clients were sent of the zone's entities.
+    Traffic(Vec<(EntityId, u32)>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

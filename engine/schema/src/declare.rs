@@ -3,6 +3,7 @@
 use std::{fmt, marker::PhantomData};
 
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use crate::{
     Channel, Error,
@@ -63,6 +64,7 @@ pub struct Declared {
     pub(crate) name: &'static str,
     pub(crate) sampler: Sampler,
     pub(crate) check: Check,
+    json: fn(&[u8]) -> Option<Value>,
 }
 
 /// Says why the bytes after an input's number are no value of its type.
@@ -159,6 +161,18 @@ impl<T: Serialize + DeserializeOwned> TopicType<T> {
     }
 }
 
+/// An input, an emit or a publication on `topic` as `{NAME: value}`, if its type is declared.
+pub fn to_json(all: Declarations, channel: Channel, topic: &str, payload: &[u8]) -> Option<Value> {
+    let mut declared = all.iter().filter_map(|it| it.declared()).filter(|it| it.channel == channel);
+    declared.find_map(|Declared { number, name, json, .. }| {
+        let bytes = match channel {
+            Channel::Topic => (main_topic(topic) == name).then_some(payload),
+            _ => payload.strip_prefix(&[number]),
+        };
+        Some(Value::from_iter([(name, json(bytes?)?)]))
+    })
+}
+
 pub(crate) fn main_topic(topic: &str) -> &str {
     topic.split_once('/').map_or(topic, |(main, _)| main)
 }
@@ -186,6 +200,7 @@ macro_rules! declarations {
                     name: self.name,
                     sampler: sample::<T>,
                     check: check::<T>,
+                    json: |bytes| serde_json::to_value(decode::<T>(bytes).ok()?).ok(),
                 })
             }
         }

@@ -19,7 +19,9 @@ mod translate;
 
 use std::fmt;
 
-pub use declare::{Declaration, Declarations, EmitType, InputType, PartType, RawInputs, TopicType};
+pub use declare::{
+    Declaration, Declarations, EmitType, InputType, PartType, RawInputs, TopicType, to_json,
+};
 pub use encode::encode_into;
 pub use inputs::InputFilter;
 pub use schema::{Channel, Schema};

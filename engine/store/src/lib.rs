@@ -12,6 +12,7 @@ mod format;
 pub mod fuzzing;
 mod logic;
 mod memory;
+pub mod past;
 mod records;
 pub mod recover;
 mod rows;

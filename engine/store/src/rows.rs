@@ -1,5 +1,6 @@
 //! The rows that the rules read and write. `format/layouts.rs` says how each is stored.
 
+use bytes::Bytes;
 use gamegrid_contract::{
     control::{Instruction, Lease, Placement},
     epoch::Epoch,
@@ -294,6 +295,27 @@ pub(crate) struct KeyRow {
     pub site: Option<Pos>,
     /// While it is due aboard: the tick after which it arrives at `pos` instead.
     pub boards_by: Option<Tick>,
+    /// The released tick at which its state was last parked.
+    pub since: Tick,
+}
+
+/// The ticks `since..until`, after each of which an entity was outside the world with this state.
+#[derive(Clone, Debug)]
+pub(crate) struct Stay {
+    pub id: EntityId,
+    pub keyed: Option<Keyed>,
+    pub status: KeyStatus,
+    pub pos: Pos,
+    pub state: Stored,
+    pub since: Tick,
+    pub until: Tick,
+}
+
+/// What a key's row or a record held before it changed: `None` if it was not there.
+#[derive(Clone, Debug)]
+pub(crate) enum Undo {
+    Key { key: Key, row: Option<Box<KeyRow>> },
+    Record { table: String, major: u64, minor: u64, blob: Option<Bytes> },
 }
 
 pub(crate) fn state_hash(state: &Stored) -> u64 {
@@ -315,6 +337,7 @@ impl KeyRow {
             state_hash: None,
             site: None,
             boards_by: None,
+            since: 0,
         }
     }
 

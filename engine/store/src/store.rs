@@ -18,7 +18,7 @@ use gamegrid_world::{EntityId, Key, Secret, Tick, entity::Snapshot, globals::Glo
 
 use crate::{
     Call, Command, Entry, Error, Holding, KeyInfo, Receipt, Replayable, RequestId, SetAside,
-    TickRecord, Undeliverable, recover::NewPast,
+    TickRecord, Undeliverable, past::Transaction, recover::NewPast,
 };
 
 /// All of one world's durable state, for whoever opens it and hands each role its part.
@@ -144,10 +144,13 @@ pub trait OperatorStore: ReadStore {
     fn discard_undeliverable(&self, id: u64) -> Result<bool, Error>;
 }
 
-/// What [`recover`](crate::recover::recover) needs.
+/// What [`recover`](crate::recover::recover) needs, and a [restoration](crate::past::Restoration).
 pub trait RecoveryStore: ReadStore {
     /// Fences every role, and leaves the world stopped. It is refused if the world has gone on.
     fn replace_past(&self, past: &NewPast, unix_ms: u64) -> Result<(), Error>;
+
+    #[doc(hidden)]
+    fn write_with(&self, body: &mut Body<'_>) -> Result<(), Error>;
 }
 
 /// What `verify` and the checks before a start need. None of it writes.
@@ -176,7 +179,13 @@ pub trait ReadStore: Send + Sync {
 
     /// One record for each of the ticks. Ask for a few at a time.
     fn history(&self, ticks: RangeInclusive<Tick>) -> Result<Vec<TickRecord>, Error>;
+
+    #[doc(hidden)]
+    fn read_with(&self, body: &mut Body<'_>) -> Result<(), Error>;
 }
+
+/// What [`past`](crate::past) runs in a transaction of a store whose type it does not know.
+pub(crate) type Body<'a> = dyn FnMut(Transaction<'_>) -> Result<(), Error> + 'a;
 
 /// How a process opens a store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -92,6 +92,10 @@ tables! {
     Tickets = "tickets" since 2,
     /// (whether its entity is live, id): `Screening`.
     Screenings = "screenings" since 2,
+    /// (released tick, serial): `Vec<Undo>`.
+    Undo = "undo" since 2,
+    /// By the tick of its end and its entity: a `Stay` that has ended.
+    Stays = "stays" since 2,
 }
 
 impl Table {

@@ -15,7 +15,7 @@
 //! | `check_budget` | When steps run again, to find a game that is not deterministic |
 //! | `replay` | The ticks that earlier incarnations sealed, and their stored hashes |
 //! | `probe`, `quarantine` | Whose game code is running, and whose has run away |
-//! | `sample`, `incidents` | Observations for metrics and for the log |
+//! | `sample`, `incidents`, `profile` | Observations for metrics, for the log and for `admin top` |
 
 mod advice;
 mod census;
@@ -30,6 +30,7 @@ mod links;
 mod offers;
 mod pace;
 mod probe;
+mod profile;
 mod publications;
 mod publisher;
 mod quarantine;
@@ -44,6 +45,7 @@ use gamegrid_world::Tick;
 
 pub use incidents::IncidentReport;
 pub use probe::{Probe, Running};
+pub use profile::Clock;
 pub use sample::{Cause, HistorySize, Sample};
 pub use threads::{MAX_STEP_THREADS, StepThreads};
 pub use zone::Zone;

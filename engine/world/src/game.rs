@@ -121,6 +121,14 @@ pub trait Game: Sized + Send + Sync + 'static {
         Visibility::default()
     }
 
+    /// The name under which `admin top` and the metrics add up this entity's costs. Use up to 64.
+    ///
+    /// The default is the variant of `State`, or of its field `kind`, if that is an enum. `None` stands
+    /// for "player" or "entity". It runs for a sample of the steps, and changes nothing in the world.
+    fn kind(&self, me: &Self::State) -> Option<&'static str> {
+        crate::kind::variant_name(me)
+    }
+
     /// Admits a login, or refuses it with a text of up to 500 bytes for the player. The default admits
     /// all.
     ///

@@ -22,6 +22,7 @@ mod id;
 mod incident;
 pub mod journal;
 pub mod json;
+pub mod kind;
 pub mod login;
 mod near;
 pub mod output;

@@ -19,7 +19,7 @@ use crate::{
     globals::{Globals, Revision},
     journal::{Item, TickJournal},
     output::Output,
-    step::{Inbox, Model, Stepper},
+    step::{Inbox, Model, Stepper, Trace},
     telemetry::Telemetry,
 };
 
@@ -33,6 +33,8 @@ pub struct Reference<G: Game> {
     incidents: Vec<(Option<Key>, Incident)>,
     globals: Globals,
     telemetry: Telemetry,
+    watched: Option<EntityId>,
+    trace: Option<Trace>,
 }
 
 /// What one tick came to.
@@ -82,6 +84,8 @@ impl<G: Game> Reference<G> {
             incidents: Vec::new(),
             globals: snapshot.globals.clone(),
             telemetry: Telemetry::default(),
+            watched: None,
+            trace: None,
         })
     }
 
@@ -112,6 +116,15 @@ impl<G: Game> Reference<G> {
     /// What the last tick logged and counted.
     pub fn telemetry(&self) -> &Telemetry {
         &self.telemetry
+    }
+
+    /// Has the next ticks leave a [trace](Self::take_trace) of this entity's step.
+    pub fn watch(&mut self, id: Option<EntityId>) {
+        (self.watched, self.trace) = (id, None);
+    }
+
+    pub fn take_trace(&mut self) -> Option<Trace> {
+        self.trace.take()
     }
 
     pub fn globals(&self) -> &Globals {
@@ -181,6 +194,9 @@ impl<G: Game> Reference<G> {
                     .any(|(rect, journal)| journal.skipped && holds(rect, entity)),
                 closing: journals.iter().any(|(_, it)| it.closings.contains(&entity.pos.layer)),
             };
+            if self.watched == Some(entity.id) {
+                self.trace = Trace::of(&self.model, self.tick, entity, &inbox, &grid);
+            }
             steps.extend(
                 self.stepper.step(self.tick, entity, &inbox, &grid).map(|step| (entity.id, step)),
             );

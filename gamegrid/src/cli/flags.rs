@@ -61,6 +61,14 @@ pub(crate) enum Command {
     Admin(Admin),
     /// Replay the journal in one process, and compare it with what was committed
     Verify(Verify),
+    /// Print an entity as it was after any kept tick
+    Inspect(super::commands::past::Inspect),
+    /// Print an entity's steps: its events, what changed, and what it sent
+    Replay(super::commands::past::Replay),
+    /// Print every key's entity from a store or a backup, as `admin export` does from a running world
+    Export(super::commands::past::Export),
+    /// Copy the whole world, as it was after a kept tick, into a new store
+    Restore(super::commands::past::Restore),
     /// Go on from a crash whose journal this build replays differently
     ///
     /// It takes this build's replay as the world's past, and leaves the world stopped. Posts and
@@ -261,6 +269,8 @@ pub(crate) struct Admin {
 pub(crate) enum AdminCommand {
     /// Show the ticks, nodes and zones, and what holds up commit
     Status,
+    /// Show step time, count, state size and client bytes by kind of entity
+    Top,
     /// Move all zones off a node, which stays up
     Drain {
         /// The node's name
@@ -416,7 +426,7 @@ pub(crate) struct World {
     /// How many can be logged in, over all gateways. Others wait in a queue [default: no limit]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub max_players: Option<u32>,
-    /// How much of the journal is kept for `verify`
+    /// How much of the past is kept for `inspect`, `replay`, `restore` and `verify`
     #[arg(long, value_name = "SECONDS", default_value_t = 3_600)]
     pub retention_seconds: u32,
 }

@@ -22,7 +22,7 @@ use gamegrid_world::Game;
 
 pub(crate) use self::own_commands::OwnCommand;
 use self::{
-    commands::{admin, bots, cluster, dev, plan, recover, token, verify},
+    commands::{admin, bots, cluster, dev, past, plan, recover, token, verify},
     failure::Failure,
     flags::{Command, LogFormat},
 };
@@ -59,6 +59,10 @@ fn execute<G: Game>(app: App<G>) -> Result<ExitCode, Failure> {
             Command::Gateway(flags) => cluster::gateway(&app, flags).await?,
             Command::Bots(flags) => bots::run(app.run_bots, flags).await?,
             Command::Admin(flags) => admin::run(flags).await?,
+            Command::Inspect(flags) => past::inspect::<G>(flags).await?,
+            Command::Replay(flags) => past::replay::<G>(flags).await?,
+            Command::Export(flags) => past::export::<G>(flags).await?,
+            Command::Restore(flags) => past::restore::<G>(flags).await?,
             Command::Plan(flags) => plan::run(&flags)?,
             Command::Recover(flags) => recover::run::<G>(flags).await?,
             Command::Schema(flags) => commands::schema::run(G::SCHEMA, &flags)?,

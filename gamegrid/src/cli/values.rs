@@ -14,7 +14,7 @@ pub(crate) const ANY_ORIGIN: &str = "*";
 pub(crate) fn parse_store(text: &str) -> Result<SecretString, String> {
     if let Some(("postgres" | "postgresql", _)) = text.split_once("://") {
         gamegrid_store::check_url(text)?;
-    } else if !is_surely_a_folder(text) {
+    } else if !is_surely_a_folder(text) && !Path::new(text).is_file() {
         return Err(
             "it must be postgres://USER:PASSWORD@HOST:PORT/DATABASE, a folder that exists, \
                     or a path that starts with / or ./"

@@ -12,6 +12,7 @@
 //! | `interest` | What zones are asked to show |
 //! | `key_fetches` | When the keys of tokens are read again |
 //! | `offers` | Inputs on their way to zones |
+//! | `traffic` | A sample of the updates, for `admin top` |
 //! | `crate::mirror`, `crate::topics` | What zones show, and what they have published |
 
 mod channel;
@@ -32,6 +33,7 @@ mod queue;
 mod resume;
 mod rounds;
 mod schemas;
+mod traffic;
 
 use bytes::Bytes;
 use gamegrid_contract::{
@@ -74,6 +76,7 @@ pub struct Gateway {
     offers: Offers,
     topics: Topics,
     scratch: Scratch,
+    traffic: traffic::Traffic,
     out: Output,
     next_timers_at: Micros,
 }
@@ -125,6 +128,7 @@ impl Gateway {
             offers: Offers::default(),
             topics: Topics::default(),
             scratch: Scratch::default(),
+            traffic: Default::default(),
             out: Output::new(id),
             next_timers_at: 0,
         }

@@ -184,6 +184,11 @@ impl Player {
         update
     }
 
+    /// The slots of the entities in its last update, each with its bytes.
+    pub fn sizes(&self, changes: &crate::sight::Changes) -> impl Iterator<Item = (u32, f32)> {
+        self.sight.sizes(self.slot, changes)
+    }
+
     /// Takes its topics from the view in which it was last seen.
     #[inline]
     pub fn follow_topics(&mut self, mirror: &Mirror, log: &Log, settings: &Settings) {

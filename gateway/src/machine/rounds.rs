@@ -34,6 +34,7 @@ impl Gateway {
 
     /// Timeouts, pauses, resends and heartbeats.
     pub(super) fn run_timers(&mut self, now: Micros) {
+        self.traffic.send(&mut self.out);
         for slot in self.clients.slots() {
             // While no zone ticks, nothing else notices that an entity is lost.
             self.follow(now, slot);
@@ -68,7 +69,7 @@ impl Gateway {
     }
 
     fn send_update(&mut self, now: Micros, slot: Slot, applied: u64) {
-        let client = &mut self.clients[slot];
+        let (players, client) = (self.clients.slots().len(), &mut self.clients[slot]);
         let (Some(player), Some(mirror)) = (&mut client.player, &self.mirror) else { return };
         player.follow_topics(mirror, &self.topics.log, &self.settings);
         if let Some(channel) = client.channel.as_mut().filter(|it| it.can_send(&mirror.rules)) {
@@ -83,6 +84,9 @@ impl Gateway {
             self.out.counters.updates += 1;
             self.out.counters.deferred_records += self.scratch.deferred as u64;
             channel.send(now, Some((&update, &self.scratch.changes)), &mut self.out);
+            if self.traffic.is_due() {
+                self.traffic.sample(player, players, mirror, &self.scratch.changes);
+            }
         }
     }
 

@@ -156,6 +156,12 @@ impl Changes {
         self.nudges.len() - self.nudged_bytes
     }
 
+    /// Each nudge's handle, and its share of the finished bytes.
+    pub fn nudge_sizes(&self) -> impl Iterator<Item = (u16, f32)> {
+        let scale = self.nudges.len() as f32 / self.nudged_bytes.max(1) as f32;
+        self.nudged.iter().map(move |(handle, nudge)| (*handle, nudge.size_bytes() as f32 * scale))
+    }
+
     fn write(&mut self, record: Record<'_>) -> usize {
         let start = self.records.len();
         Record { parts: self.parts.parts(), ..record }.write(&mut self.records);

@@ -11,6 +11,7 @@ mod own;
 mod range;
 mod room;
 mod shortlist;
+mod sizes;
 mod table;
 mod viewpoint;
 

@@ -211,6 +211,7 @@ impl World {
         let hears = |zone: &&mut Zone| zone.placement.span.id == to && !zone.dead;
         let Some(zone) = self.zones.iter_mut().find(hears) else { return };
         match message {
+            FromGateway::Traffic(_) => {}
             FromGateway::Inputs(inputs) => {
                 zone.offers.extend(inputs.into_iter().map(|input| (from, input)))
             }

@@ -33,7 +33,7 @@ use crate::{
     rows::{
         Asked, CallLease, ChangeRow, CheckpointRow, Counts, Entities, Geometry, Instances,
         InstructionRow, KeyRow, Line, LobbyCounts, Login, Presence, ReceiptRow, RevisionRow,
-        Rising, Schedule, Stage, Waiter, World, Zone,
+        Rising, Schedule, Stage, Stay, Undo, Waiter, World, Zone,
     },
 };
 
@@ -244,6 +244,7 @@ structs! {
         state_hash: Option<u64> = since(2, None),
         site: Option<Pos> = since(2, None),
         boards_by: Option<u64> = since(2, None),
+        since: u64 = since(2, 0),
     }
     Login {
         login: u64,
@@ -296,6 +297,26 @@ enums! {
         5 => Reply { call: CallId, result: Result<Vec<u8>, String> },
         6 => Admin { text: String },
         20 => Disconnected { login: u64 },
+    }
+}
+
+// What the store held at earlier ticks.
+structs! {
+    Stay {
+        id: EntityId,
+        keyed: Option<Keyed>,
+        status: KeyStatus,
+        pos: Pos,
+        state: Stored,
+        since: u64,
+        until: u64,
+    }
+}
+
+enums! {
+    Undo {
+        0 => Key { key: Key, row: Option<Box<KeyRow>> },
+        1 => Record { table: String, major: u64, minor: u64, blob: Option<Bytes> },
     }
 }
 

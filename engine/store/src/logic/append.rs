@@ -109,13 +109,13 @@ pub(super) fn write(
         }
         due.map_or(Ok(()), |due| globals::set_clock(&mut writer, due))?;
         if admits {
-            added.arrivals = mailbox::take_retried(&mut writer, rect)?;
+            added.arrivals = mailbox::take_retried(&mut writer, rect, append.sealed)?;
             added.closings = instances::take_closings(&mut writer.world, zone.placement.span);
         }
         world = writer.close()?;
     }
     if admits {
-        added.arrivals.extend(mailbox::take_due(tx, geometry, rect, append.seq)?);
+        added.arrivals.extend(mailbox::take_due(tx, geometry, rect, append)?);
         added.arrivals.extend(passengers::take(tx, &world, rect, append)?);
     }
     zone.took_arrivals = !added.is_empty();

@@ -30,6 +30,11 @@ pub(super) fn before(tx: &mut dyn Tx, tick: Tick) -> Result<Globals> {
     chain_before(tx, tick).map(|(globals, _)| globals)
 }
 
+/// What the world's clock reads in `tick`.
+pub(crate) fn unix_ms_at(tx: &mut dyn Tx, tick: Tick) -> Result<u64> {
+    Ok(last_before(tx, tick + 1)?.map_or(0, |(_, row)| row.revision.clock.read(tick)))
+}
+
 /// The final revisions after the tick `known`.
 pub(super) fn after(tx: &mut dyn Tx, world: &World, known: Tick) -> Result<Revisions> {
     let (through, mut list) = (final_through(world), Vec::new());
@@ -49,7 +54,10 @@ pub(super) fn base(tx: &mut dyn Tx, tick: Tick) -> Result<Tick> {
 /// Gives the first tick of a start all values that are on their way, and the present time.
 pub(super) fn start(writer: &mut WorldWriter<'_>, rules: &Rules) -> Result<()> {
     let (tick, values) = (writer.world.floor, before(writer.tx, NEVER)?.to_vec());
-    writer.tx.delete(Table::Revisions.majors(tick..=NEVER))?;
+    for pending in writer.tx.scan(Table::Revisions.majors(tick..=NEVER), NO_LIMIT)? {
+        writer.delete(pending)?;
+    }
+    writer.undo.note_record(writer.world.released, Table::Revisions.at(tick, 0), None);
     let earlier = before(writer.tx, tick)?.clock;
     let clock =
         Clock { tick, unix_ms: writer.unix_ms, tick_micros: rules.tick_micros(), ..earlier };

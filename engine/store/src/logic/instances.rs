@@ -78,12 +78,10 @@ impl Opener {
 
 pub(super) fn close(writer: &mut WorldWriter<'_>, layer: u32) -> Result<()> {
     let row = Table::Instances.at(layer.into(), 0).region();
-    if writer.tx.scan(row.clone(), 1)?.is_empty() {
-        return Ok(());
-    }
+    let Some(open) = writer.tx.scan(row, 1)?.pop() else { return Ok(()) };
     writer.world.instances.open = writer.world.instances.open.saturating_sub(1);
     writer.world.instances.closing.push(layer);
-    writer.tx.delete(row)
+    writer.delete(open)
 }
 
 /// A zone with an end leaves them to its successors, which may have admitted to later ticks already.

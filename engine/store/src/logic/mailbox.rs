@@ -3,9 +3,9 @@
 //! Each is bounded, and what does not fit waits for a later answer. Every append starts at another
 //! place in the queue, so keys that stay in it cannot starve the rest.
 
-use gamegrid_contract::append::Unborn;
+use gamegrid_contract::append::{Append, Unborn};
 use gamegrid_world::{
-    EntityId, Pos, Rect,
+    EntityId, Pos, Rect, Tick,
     entity::Keyed,
     journal::{Arrival, Mail},
 };
@@ -14,7 +14,7 @@ use super::{instances, operator::check_state, writer::WorldWriter};
 use crate::{
     KeyStatus, SetAside,
     error::Result,
-    rows::{Geometry, KeyRow, NEVER, Queue},
+    rows::{Geometry, KeyRow, NEVER, Queue, Stay},
     table::{Record, Table},
     tx::{EVERYWHERE, Lock, Turn, Tx},
 };
@@ -37,18 +37,19 @@ pub(super) fn take_due(
     tx: &mut dyn Tx,
     geometry: Geometry,
     rect: Rect,
-    seq: u64,
+    &Append { seq, sealed, .. }: &Append,
 ) -> Result<Vec<Arrival>> {
     let rows =
         tx.queued(turn(Queue::Due, geometry.catchment(rect), seq, MAX_ARRIVALS), Lock::Skip)?;
-    make_live(tx, geometry, rows)
+    make_live(tx, geometry, rows, sealed)
 }
 
-/// Makes as many of the first of these locked rows live as fit an answer.
+/// Makes as many of the first of these locked rows live in `tick` as fit an answer.
 pub(super) fn make_live(
     tx: &mut dyn Tx,
     geometry: Geometry,
     rows: Vec<KeyRow>,
+    tick: Tick,
 ) -> Result<Vec<Arrival>> {
     let mailboxes = read_mailboxes(tx, &rows)?;
     let closed = instances::closed_among(tx, geometry, &rows)?;
@@ -58,6 +59,7 @@ pub(super) fn make_live(
     let mut arrivals = Vec::new();
     for ((mut row, mail), found) in rows.into_iter().zip(mailboxes).zip(states) {
         let state = check_state(&row, place(&row), found.first())?;
+        Stay::parked(&row, state.clone()).end(tx, tick)?;
         let pos = geometry.bounds.clamp(row.pos);
         (row.status, row.pos, row.keyed.address) = (KeyStatus::Live, pos, pos);
         (row.site, row.boards_by) = (geometry.site(pos), None);
@@ -70,13 +72,18 @@ pub(super) fn make_live(
 }
 
 /// Takes the retried entities in `rect` that have no key.
-pub(super) fn take_retried(writer: &mut WorldWriter<'_>, rect: Rect) -> Result<Vec<Arrival>> {
+pub(super) fn take_retried(
+    writer: &mut WorldWriter<'_>,
+    rect: Rect,
+    tick: Tick,
+) -> Result<Vec<Arrival>> {
     let (bounds, sites) = (writer.world.geometry.bounds, writer.world.geometry.sites());
     let is_here = |(_, pos): &mut (EntityId, Pos)| rect.contains(sites.of(bounds.clamp(*pos)));
     let mut arrivals = Vec::new();
     for (id, pos) in writer.world.retried.extract_if(.., is_here).collect::<Vec<_>>() {
-        let SetAside { state, .. } = writer.tx.require(Table::SetAside.of(id))?;
-        writer.remove(Table::SetAside.of(id))?;
+        let record = writer.tx.require_each(&[Table::SetAside.of(id)])?.remove(0);
+        let SetAside { state, .. } = record.read()?;
+        writer.remove_at(tick, record)?;
         arrivals.push(Arrival { id, pos: bounds.clamp(pos), state, keyed: None, mail: Vec::new() });
     }
     Ok(arrivals)

@@ -22,9 +22,13 @@ mod presence;
 mod prune;
 mod release;
 mod relocation;
+pub(crate) mod restoration;
 mod retained;
+mod rewound;
 mod runaways;
 mod secret;
+pub(crate) mod stays;
+mod undo;
 mod writer;
 
 use std::ops::RangeInclusive;
@@ -43,7 +47,10 @@ use gamegrid_world::{
     EntityId, Key, Secret, Tick, entity::Snapshot, globals::Globals, journal::Letter,
 };
 
-pub(crate) use self::{checkpoints::Chains, prune::delete_batch, writer::WorldWriter};
+pub(crate) use self::{
+    checkpoints::Chains, globals::unix_ms_at, prune::delete_batch, rewound::Rewound,
+    writer::WorldWriter,
+};
 pub use self::{
     commands::{MAX_ANNOUNCEMENTS, MAX_RECEIPTS},
     lobby::{KEEP_PLACE_MS, MAX_QUEUE},
@@ -57,8 +64,10 @@ use crate::{
     StoreIdentity, TickRecord, Undeliverable, ZoneStore,
     error::Result,
     format::{FORMAT_VERSION, migration},
+    past::Transaction,
     recover::NewPast,
     rows::NEVER,
+    store::Body,
     table::Table,
     tx::{Access, Backend, Lock},
 };
@@ -101,6 +110,10 @@ impl<B: Backend> RecoveryStore for B {
     fn replace_past(&self, past: &NewPast, unix_ms: u64) -> Result<()> {
         let records = new_past::pack(past);
         under_world_lock(self, unix_ms, |writer| new_past::write(writer, past, &records)).map(log)
+    }
+
+    fn write_with(&self, body: &mut Body<'_>) -> Result<()> {
+        self.transact(Access::Write, |tx| body(Transaction(tx)))
     }
 }
 
@@ -276,6 +289,10 @@ impl<B: Backend> ReadStore for B {
 
     fn history(&self, ticks: RangeInclusive<Tick>) -> Result<Vec<TickRecord>> {
         self.transact(Access::Read, |tx| history::PackedHistory::read(tx, ticks))?.unpack()
+    }
+
+    fn read_with(&self, body: &mut Body<'_>) -> Result<()> {
+        self.transact(Access::Read, |tx| body(Transaction(tx)))
     }
 }
 

@@ -6,7 +6,7 @@ use gamegrid_contract::{
     layout::{Change, MemberId, Proposal, Span},
 };
 use gamegrid_world::{
-    Key,
+    Key, Tick,
     journal::{Letter, Mail},
 };
 
@@ -114,18 +114,22 @@ fn add_last_zone(writer: &mut WorldWriter<'_>, past: &NewPast) -> Result<()> {
     zone.checkpoints.push(end);
     writer.tx.put_zone(&zone)?;
     writer.world.next_zone.0 += 1;
+    stop(writer, &[zone], end)
+}
 
+/// Commits the change that retires these zones, which are all that run, before the tick `end`.
+pub(super) fn stop(writer: &mut WorldWriter<'_>, zones: &[Zone], end: Tick) -> Result<()> {
     let change = Change {
         id: writer.world.latest_change + 1,
         tick: end,
-        retired: vec![id],
+        retired: zones.iter().map(Zone::id).collect(),
         created: Vec::new(),
         participants: Vec::new(),
         decision: None,
     };
     let stop =
         Proposal { change, nodes: Vec::new(), tree: Default::default(), splits: 0, merges: 0 };
-    let stop = layout::create(writer, stop, &[zone])?;
+    let stop = layout::create(writer, stop, zones)?;
     layout::commit(writer, stop)
 }
 

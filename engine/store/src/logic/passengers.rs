@@ -67,7 +67,7 @@ pub(super) fn take(
         arrives
     });
     rows.truncate(MAX_ARRIVALS);
-    make_live(tx, geometry, rows)
+    make_live(tx, geometry, rows, append.sealed)
 }
 
 /// It locks none, as another zone may be about to take them.

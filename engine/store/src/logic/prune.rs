@@ -2,7 +2,7 @@
 
 use gamegrid_world::Tick;
 
-use super::{checkpoints::Chains, globals};
+use super::{checkpoints::Chains, globals, stays};
 use crate::{
     error::Result,
     table::Table,
@@ -23,6 +23,8 @@ pub(super) fn prune(backend: &impl Backend, keep_ticks: u64) -> Result<()> {
         (Table::Journal, kept_from),
         (Table::Commits, kept_from),
         (Table::Deliveries, kept_from),
+        (Table::Undo, kept_from),
+        (Table::Stays, stays::major(kept_from)),
         (Table::Checkpoints, base),
         (Table::Links, base),
         (Table::Changes, known_change),

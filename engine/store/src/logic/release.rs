@@ -146,7 +146,7 @@ fn apply(
             }
         }
         OutputKind::Read { key, through } => writer.mark_read(&key, through)?,
-        OutputKind::Moved { key, pos } => writer.row(&key)?.pos = pos,
+        OutputKind::Moved { key, pos } => writer.set_address(&key, pos)?,
         OutputKind::Parked { keyed, pos, state, teleport } => {
             let status = if teleport { KeyStatus::Teleporting } else { KeyStatus::Parked };
             writer.park(&keyed.key, status, &state)?;
@@ -184,7 +184,7 @@ fn deliver_timed(writer: &mut WorldWriter<'_>) -> Result<()> {
     writer.load(posts.iter().map(|post| &post.to))?;
     for (record, TimedPost { to, from, msg, origin, .. }) in records.iter().zip(posts) {
         writer.post(&to, Letter::Post { from, msg }, Some(origin))?;
-        writer.remove(record.place)?;
+        writer.remove_record(record.clone())?;
     }
     let next = writer.tx.scan(Table::Timed.majors(first..=NEVER), 1)?.pop();
     writer.world.next_timed_ms = next.map(|record| record.place.major);

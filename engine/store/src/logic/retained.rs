@@ -14,24 +14,26 @@ use crate::{
     tx::{NO_LIMIT, Tx},
 };
 
-/// Keeps the last of each topic among these, which are in their order.
+/// Keeps the last of each topic and tick among these, which are in their order.
 pub(super) fn keep(
     writer: &mut WorldWriter<'_>,
     publications: impl Iterator<Item = Publication>,
 ) -> Result<()> {
-    let last: BTreeMap<_, _> = publications.map(|it| (it.topic.clone(), it)).collect();
-    if last.is_empty() {
-        return Ok(());
-    }
+    let all: Vec<_> = publications.collect();
+    all.chunk_by(|a, b| a.tick == b.tick).try_for_each(|of_tick| keep_tick(writer, of_tick))
+}
+
+fn keep_tick(writer: &mut WorldWriter<'_>, publications: &[Publication]) -> Result<()> {
+    let last: BTreeMap<_, _> = publications.iter().map(|it| (it.topic.clone(), it)).collect();
     // Players can choose topics, and must not find two with one place.
     let seed = digest::bytes(&writer.world.secret.bytes);
     let place = |topic: &String| Table::Retained.hashed(xxh3_128_with_seed(topic.as_bytes(), seed));
     let regions: Vec<_> = last.keys().map(|topic| place(topic).region()).collect();
-    for ((topic, new), mut found) in last.iter().zip(writer.tx.scan_each(&regions, 1)?) {
+    for ((topic, &new), mut found) in last.iter().zip(writer.tx.scan_each(&regions, 1)?) {
         if let Some(old) = found.pop() {
             let size = old.read::<Publication>()?.size() as u64;
             writer.world.retained_bytes = writer.world.retained_bytes.saturating_sub(size);
-            writer.remove(old.place)?;
+            writer.remove_at(new.tick, old)?;
         }
         let bytes = writer.world.retained_bytes + new.size() as u64;
         if new.payload.is_empty() {
@@ -44,7 +46,7 @@ pub(super) fn keep(
             continue;
         }
         writer.world.retained_bytes = bytes;
-        writer.insert(place(topic), new)?;
+        writer.insert_at(new.tick, place(topic), new)?;
     }
     Ok(())
 }

@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gamegrid_contract::{append::Birth, incident::Incident, login::LoginEnd};
 use gamegrid_world::{
-    Key, Stored, digest,
+    Key, Pos, Stored, Tick, digest,
     journal::{Letter, Mail},
 };
 
-use super::{instances::Opener, passengers};
+use super::{instances::Opener, passengers, stays, undo::UndoLog};
 use crate::{
     Delivery, KeyStatus, Origin, SetAside, Undeliverable,
     error::Result,
     format::Encode,
-    rows::{KeyRow, World, state_hash},
-    table::{Place, Table},
+    rows::{KeyRow, Stay, World, state_hash},
+    table::{Place, Record, Table},
     tx::{Lock, Tx},
 };
 
@@ -23,6 +23,7 @@ pub(crate) struct WorldWriter<'a> {
     pub tx: &'a mut dyn Tx,
     pub world: World,
     pub unix_ms: u64,
+    pub undo: UndoLog,
     /// The locked keys, with `None` for those that have no row.
     rows: BTreeMap<Key, Option<KeyRow>>,
     changed: BTreeSet<Key>,
@@ -32,8 +33,8 @@ pub(crate) struct WorldWriter<'a> {
 impl<'a> WorldWriter<'a> {
     /// `tx` holds the lock of `world`.
     pub fn new(tx: &'a mut dyn Tx, world: World, unix_ms: u64) -> Self {
-        let (rows, changed, deliveries) = Default::default();
-        Self { tx, world, unix_ms, rows, changed, deliveries }
+        let (undo, rows, changed, deliveries) = Default::default();
+        Self { tx, world, unix_ms, undo, rows, changed, deliveries }
     }
 
     /// Runs `body` under the world's lock.
@@ -54,10 +55,19 @@ impl<'a> WorldWriter<'a> {
         let mut opener = Opener::default();
         for key in &self.changed {
             let Some(row) = self.rows.get_mut(key).and_then(Option::as_mut) else { continue };
+            let asked = row.pos.layer;
             opener.place(self.tx, &mut self.world, row)?;
+            if row.pos.layer != asked {
+                self.undo.note_record(
+                    row.since,
+                    Table::Instances.at(row.pos.layer.into(), 0),
+                    None,
+                );
+            }
             passengers::set_deadline(self.tx, &mut self.world, row)?;
             self.tx.put_key(row)?;
         }
+        self.undo.file(self.tx, &mut self.world)?;
         self.tx.put_world(&self.world)?;
         Ok(self.world)
     }
@@ -85,6 +95,17 @@ impl<'a> WorldWriter<'a> {
     /// The key's row, which is made if there is none.
     pub fn row(&mut self, key: &Key) -> Result<&mut KeyRow> {
         self.load([key])?;
+        self.undo.note_key(self.world.released, key, self.rows[key].as_ref());
+        self.row_without_undo(key)
+    }
+
+    /// Its entity knows its address at every tick, so this needs no entry in the undo log.
+    pub fn set_address(&mut self, key: &Key, pos: Pos) -> Result<()> {
+        self.row_without_undo(key).map(|row| row.pos = pos)
+    }
+
+    fn row_without_undo(&mut self, key: &Key) -> Result<&mut KeyRow> {
+        self.load([key])?;
         self.changed.insert(key.clone());
         let new = || KeyRow::new(key.clone(), self.world.next_serial());
         Ok(self.rows.entry(key.clone()).or_default().get_or_insert_with(new))
@@ -92,10 +113,20 @@ impl<'a> WorldWriter<'a> {
 
     /// Stores the state of a key that is parked or teleporting.
     pub fn park(&mut self, key: &Key, status: KeyStatus, state: &Stored) -> Result<()> {
-        let row = self.row(key)?;
-        (row.status, row.state_hash) = (status, Some(state_hash(state)));
+        self.end_stay(key)?;
+        let (since, row) = (self.world.released, self.row(key)?);
+        (row.status, row.state_hash, row.since) = (status, Some(state_hash(state)), since);
         let place = Table::States.at(row.number, 0);
         self.tx.put(place, state)
+    }
+
+    /// Keeps the key's parked state for the past, before it is replaced or deleted.
+    pub fn end_stay(&mut self, key: &Key) -> Result<()> {
+        let Some(row) = self.peek(key)?.filter(|row| row.is_parked()).cloned() else {
+            return Ok(());
+        };
+        let stay = stays::of_rows(self.tx, &[&row])?.pop().flatten();
+        stay.map_or(Ok(()), |stay| stay.end(self.tx, self.world.released))
     }
 
     /// Files the record, and ends the login of its key.
@@ -111,14 +142,44 @@ impl<'a> WorldWriter<'a> {
 
     /// Adds a row to one of the [counted](Table::COUNTED) tables.
     pub fn insert(&mut self, place: Place, value: &impl Encode) -> Result<()> {
+        self.insert_at(self.world.released, place, value)
+    }
+
+    /// The same, for a change that belongs to another tick than the released one.
+    pub fn insert_at(&mut self, tick: Tick, place: Place, value: &impl Encode) -> Result<()> {
         *self.world.counts.of(place.table) += 1;
+        self.undo.note_record(tick, place, None);
         self.tx.put(place, value)
     }
 
     /// Deletes a row that one of the [counted](Table::COUNTED) tables has.
     pub fn remove(&mut self, place: Place) -> Result<()> {
-        let count = self.world.counts.of(place.table);
+        let found = self.tx.scan(place.region(), 1)?.pop();
+        found.map_or(Ok(()), |record| self.remove_record(record))
+    }
+
+    /// The same, with no round trip to read it.
+    pub fn remove_record(&mut self, record: Record) -> Result<()> {
+        self.remove_at(self.world.released, record)
+    }
+
+    /// The same, for a change that belongs to another tick than the released one.
+    pub fn remove_at(&mut self, tick: Tick, record: Record) -> Result<()> {
+        let count = self.world.counts.of(record.place.table);
         *count = count.saturating_sub(1);
+        if record.place.table == Table::SetAside
+            && let Ok(entity) = record.read::<SetAside>()
+        {
+            let row = entity.key.as_ref().and_then(|key| self.rows.get(key)?.as_ref());
+            Stay::set_aside(entity, row).end(self.tx, tick)?;
+        }
+        self.undo.note_record(tick, record.place, Some(record.blob));
+        self.tx.delete(record.place.region())
+    }
+
+    /// Deletes a row of a table that is not counted, and keeps it in the undo log.
+    pub fn delete(&mut self, Record { place, blob }: Record) -> Result<()> {
+        self.undo.note_record(self.world.released, place, Some(blob));
         self.tx.delete(place.region())
     }
 
@@ -214,10 +275,13 @@ impl<'a> WorldWriter<'a> {
         row.keyed.joined = false;
         let (number, posted) = (row.number, row.posted);
         let mailbox = self.tx.read_all::<Mail>(Table::Mail.majors(number..=number));
-        let (of_logins, mut kept): (Vec<_>, Vec<_>) = mailbox
-            .map_err(|error| error.of(key))?
-            .into_iter()
-            .partition(|it| is_of_login(&it.letter));
+        let mailbox = mailbox.map_err(|error| error.of(key))?;
+        for mail in &mailbox {
+            let Record { place, blob } = Table::Mail.at(number, mail.seq).holding(mail);
+            self.undo.note_record(self.world.released, place, Some(blob));
+        }
+        let (of_logins, mut kept): (Vec<_>, Vec<_>) =
+            mailbox.into_iter().partition(|it| is_of_login(&it.letter));
         // The player is told an incident's number, which the operator must find among the failures.
         if kept.is_empty() && had_login && Incident::of(key, reason).is_some() {
             kept.extend(of_logins.into_iter().next());

@@ -160,7 +160,7 @@ fn records(
     ticks.map(|tick| Ok(store.history(tick..=tick)?.remove(0)))
 }
 
-fn agrees(record: &TickRecord, result: &TickResult) -> bool {
+pub(crate) fn agrees(record: &TickRecord, result: &TickResult) -> bool {
     let stored = record.zones.iter().filter_map(|zone| zone.committed.as_ref());
     stored.map(|committed| committed.hash).fold(0, u64::wrapping_add) == result.hash
 }

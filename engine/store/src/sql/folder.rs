@@ -17,6 +17,8 @@ use crate::{
 
 pub(super) struct Folder {
     path: PathBuf,
+    /// `world.db` in the folder, or else a backup that is read where it lies.
+    database: PathBuf,
     identity: OnceLock<u64>,
     /// The system drops the lock when the process ends, however it ends.
     lock: Option<File>,
@@ -25,8 +27,12 @@ pub(super) struct Folder {
 impl Folder {
     /// For writing, makes the folder if need be and locks it. It changes no file.
     pub fn open(path: &Path, mode: Mode) -> Result<Self> {
-        let mut folder = Self { path: path.into(), identity: OnceLock::new(), lock: None };
-        if path.exists() && !path.is_dir() {
+        let database = path.join(super::DATABASE_FILE);
+        let mut folder =
+            Self { path: path.into(), database, identity: OnceLock::new(), lock: None };
+        if mode == Mode::ReadOnly && path.is_file() && is_sqlite(path) {
+            folder.database = path.into();
+        } else if path.exists() && !path.is_dir() {
             let cause = format!("{} is a file, and a world needs a folder", path.display());
             return Err(Error::refused(cause, "name the folder of a world, or a new folder"));
         }
@@ -47,7 +53,9 @@ impl Folder {
 
     /// The database, or with a suffix one of the files beside it.
     pub fn file(&self, suffix: &str) -> PathBuf {
-        self.path.join(format!("{}{suffix}", super::DATABASE_FILE))
+        let mut file = self.database.clone().into_os_string();
+        file.push(suffix);
+        file.into()
     }
 
     /// Tells the database from its copies, by what the file system knows of the file.
@@ -156,6 +164,11 @@ impl Drop for Folder {
             lock.unlock().ok();
         }
     }
+}
+
+fn is_sqlite(path: &Path) -> bool {
+    let mut start = [0; 6];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"SQLite"
 }
 
 /// In the header of a database: 1 with a rollback journal, and 2 with a write-ahead log.

@@ -162,17 +162,14 @@ impl<G: Game> Replay<'_, G> {
     }
 }
 
-fn check_rules(journal: &Rules, game: &Rules) -> Result<(), Error> {
+pub(crate) fn check_rules(journal: &Rules, game: &Rules) -> Result<(), Error> {
     let Some(found) = of_values("", journal, game) else { return Ok(()) };
     Err(Error::refused(
         format!(
             "the journal was written under other rules: `{}` is {} there, and {} in this game",
             found.field, found.left, found.right
         ),
-        format!(
-            "verify with the build and assets of {:?} that last started the world",
-            journal.name
-        ),
+        format!("use the build and assets of {:?} that last started the world", journal.name),
     ))
 }
 

@@ -73,6 +73,7 @@ fn obey(me: &mut State, text: &str, cx: &mut Ctx<'_, Errands>) {
         ["post", to, n, at] => cx.post_at(&key(to), at.parse().unwrap(), n.parse().unwrap()),
         ["call"] => drop(cx.call("shop", "sword")),
         ["publish"] => cx.publish("news", "hello"),
+        ["pin", text] => cx.publish_retained("news", text),
         ["light"] => me.fuse = cx.tick() + 2,
         ["throw"] => drop(cx.spawn(cx.pos(), State { fuse: cx.tick() + 2, ..State::default() })),
         _ => panic!("no such errand: {text}"),

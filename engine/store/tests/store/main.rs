@@ -46,6 +46,7 @@ mod lobby;
 mod logins;
 mod migration;
 mod outages;
+mod past;
 mod puppet;
 mod races;
 mod replay;

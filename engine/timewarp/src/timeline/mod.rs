@@ -13,6 +13,7 @@ mod inbound;
 mod outbound;
 mod pass;
 mod stepping;
+mod timing;
 
 use std::{collections::VecDeque, sync::Arc};
 
@@ -40,12 +41,14 @@ use crate::{
     Cause, Probe, Settings, StepThreads,
     frame::Frame,
     history::{Body, GlobalsHistory, History, Origin, Outcome, Slot, Summary, VersionId},
+    profile::StepTimer,
     sample::Samples,
 };
 
 pub struct Timeline<G: Game> {
     pub counters: Counters,
     pub samples: Samples,
+    pub timer: Option<StepTimer<G>>,
     /// The first that a check has found.
     pub advice: Option<String>,
     history: History<G>,
@@ -148,6 +151,7 @@ impl<G: Game> Timeline<G> {
             history: History::new(territory, rules),
             counters: Counters::default(),
             samples: Samples::default(),
+            timer: None,
             advice: None,
             head_changes: HeadChanges::default(),
             threads: None,

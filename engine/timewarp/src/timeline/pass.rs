@@ -263,7 +263,8 @@ impl<G: Game> Timeline<G> {
         let mut steps = 0;
         for batch in work.chunks(size) {
             let log = &self.logs[(tick - self.committed) as usize];
-            let stage = Stage { history: &self.history, log, tick };
+            let timer = self.timer.as_ref().filter(|timer| timer.samples(tick));
+            let stage = Stage { history: &self.history, log, tick, timer };
             match &threads {
                 Some(threads) => {
                     stage.share(&**threads, (&self.model, &self.probe), batch, &mut outcomes)

@@ -16,6 +16,7 @@ use crate::{
     Probe, StepThreads,
     history::{History, Moment},
     probe::ThreadProbe,
+    profile::StepTimer,
 };
 
 /// All that the steps of one tick read.
@@ -23,6 +24,8 @@ pub(super) struct Stage<'a, G: Game> {
     pub history: &'a History<G>,
     pub log: &'a TickLog<G>,
     pub tick: Tick,
+    /// Only in a tick that is sampled.
+    pub timer: Option<&'a StepTimer<G>>,
 }
 
 /// Threads take their steps in batches, so that one that is slow holds up little.
@@ -37,6 +40,9 @@ impl<G: Game> Stage<'_, G> {
         work: &[Work],
         outcomes: &mut [Option<Stepped<G>>],
     ) {
+        if let Some(timer) = self.timer {
+            return self.time_each(timer, stepper, probe, work, outcomes);
+        }
         for (each, outcome) in work.iter().zip(outcomes) {
             if let Some(entity) = self.history.owned_version(each.start) {
                 probe.enter(entity.id, self.tick);
@@ -67,7 +73,7 @@ impl<G: Game> Stage<'_, G> {
 
     #[inline]
     fn step(&self, stepper: &mut Stepper<G>, entity: &Entity<G>, out: &mut Option<Stepped<G>>) {
-        let Self { history, log, tick } = *self;
+        let Self { history, log, tick, .. } = *self;
         let inbox = Inbox {
             messages: log.inbox.get(&entity.id).map_or(&[], Vec::as_slice),
             items: if entity.keyed.is_some() || log.sets_aside {

@@ -17,7 +17,7 @@ use gamegrid_contract::{
 use gamegrid_world::{Game, Pos, RulesExt, step::Model};
 
 use crate::{
-    Action, Probe, Sample, Settings, StepThreads,
+    Action, Clock, Probe, Sample, Settings, StepThreads,
     census::Census,
     check_budget::CheckBudget,
     checkpoint::Checkpoints,
@@ -27,6 +27,7 @@ use crate::{
     links::{Links, Retry},
     offers::Offers,
     pace::Pace,
+    profile::{Profile, StepTimer},
     publications::Publications,
     publisher::{Publisher, Status},
     quarantine::Quarantine,
@@ -48,6 +49,7 @@ pub struct Zone<G: Game> {
     passengers: Vec<Passenger>,
     checkpoints: Checkpoints,
     census: Census,
+    profile: Profile,
     check_budget: CheckBudget,
     publisher: Publisher,
     incidents: Incidents,
@@ -95,6 +97,7 @@ impl<G: Game> Zone<G> {
             passengers: Vec::new(),
             checkpoints: Checkpoints::default(),
             census: Census::new(rules),
+            profile: Profile::default(),
             check_budget: CheckBudget::new(),
             publisher: Publisher::new(span.id, incarnation),
             incidents: Incidents::default(),
@@ -120,6 +123,11 @@ impl<G: Game> Zone<G> {
         self.timeline.set_threads(threads);
     }
 
+    /// Has a sample of the steps timed, for the zone's reports. The clock decides nothing.
+    pub fn time_steps(&mut self, clock: Clock) {
+        self.timeline.timer = Some(StepTimer::new(self.model.clone(), clock));
+    }
+
     pub fn handle_peer(&mut self, now: Micros, from: ZoneId, message: PeerMessage) {
         if let PeerMessage::Frame { tick, .. } = message
             && let Some(due) = self.pace.due(tick).filter(|_| !self.is_replaying())
@@ -136,6 +144,9 @@ impl<G: Game> Zone<G> {
         match message {
             FromGateway::Subscribe(subscription) => {
                 self.publisher.subscribe(now, from, subscription)
+            }
+            FromGateway::Traffic(sent) => {
+                self.profile.note_traffic(self.model.game(), &self.timeline, &sent)
             }
             FromGateway::Inputs(inputs) => {
                 let head = self.timeline.head();

@@ -36,6 +36,7 @@ impl<G: Game> Zone<G> {
             cells,
             dots: if want_dots && !self.has_ended() { self.dots() } else { Vec::new() },
             found: Vec::new(),
+            kinds: self.profile.report(now, &self.model, &self.timeline, entities),
             counters: self.timeline.counters,
         }
     }

@@ -6,6 +6,7 @@ mod events;
 mod model;
 pub(crate) mod motion;
 mod passive;
+mod trace;
 
 use std::{cell::Cell, sync::Arc};
 
@@ -14,6 +15,7 @@ use bytes::Bytes;
 pub use admission::{Applicant, Refusal};
 pub(crate) use model::measure;
 pub use model::{Model, NO_SUCH_KEY};
+pub use trace::Trace;
 
 use self::{attempt::Setting, events::Post};
 use crate::{

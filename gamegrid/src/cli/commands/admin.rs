@@ -25,6 +25,10 @@ pub(crate) async fn run(flags: flags::Admin) -> Result<(), Failure> {
             let status = client.status().await.map_err(declined)?;
             (serde_json::to_value(&status)?, render_status(&status))
         }
+        AdminCommand::Top => {
+            let kinds = client.status().await.map_err(declined)?.kinds;
+            (json!({ "kinds": kinds }), gamegrid_coordinator::render_top(&kinds))
+        }
         AdminCommand::Drain { node } => {
             client.drain(&node).await.map_err(declined)?;
             (json!({ "node": node }), format!("the zones of {node} are moving to other nodes"))

@@ -12,7 +12,7 @@ use axum::Router;
 use gamegrid_coordinator::NodeNotice;
 use gamegrid_gateway::{KeySource, TokenKeys};
 use gamegrid_link::{Certificates, MemberConfig, Refusal, Registry, Security};
-use gamegrid_store::{Mode, Store};
+use gamegrid_store::{Mode, Store, past::Debugger};
 use gamegrid_world::Game;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::net::TcpListener;
@@ -55,6 +55,7 @@ pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<()
         settings,
         build: game.build,
         check_value: roles::value_check(&game.model),
+        past: Some(Arc::new(Debugger::new(store.clone(), game.model.clone()))),
         check_upgrade: Some(upgrade::check(game.model, store.clone())),
         store,
         registry: role.registry,

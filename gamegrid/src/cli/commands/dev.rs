@@ -9,7 +9,7 @@ use std::{
 use gamegrid_contract::control::{Order, Overview};
 use gamegrid_coordinator::Handle;
 use gamegrid_link::{MemberConfig, Registry, Security};
-use gamegrid_store::{Mode, Store};
+use gamegrid_store::{Mode, Store, past::Debugger};
 use gamegrid_world::{Assets, Game};
 use secrecy::SecretString;
 use tokio::{
@@ -174,6 +174,7 @@ impl<G: Game> Wiring<G> {
             admin_token,
             game_url,
             check_value: roles::value_check(&self.game.model),
+            past: Some(Arc::new(Debugger::new(self.store.clone(), self.game.model.clone()))),
             check_upgrade: Some(upgrade::check_with_replay(
                 self.game.model.clone(),
                 self.store.clone(),

@@ -4,6 +4,7 @@ pub(super) mod admin;
 pub(super) mod bots;
 pub(super) mod cluster;
 pub(super) mod dev;
+pub(super) mod past;
 pub(super) mod plan;
 pub(super) mod recover;
 mod roles;

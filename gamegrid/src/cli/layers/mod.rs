@@ -52,12 +52,14 @@ pub(crate) fn parse(
 /// A tool that works on a world goes by the settings of the commands that run it, unless it has its
 /// own. Each is some tools, their flag, those settings, and what is put before their values.
 const INHERITED: [(&[&str], &str, &[Setting], &str); 5] = [
-    (&["verify", "recover"], "store", &[("dev", "data"), ("coordinator", "store")], ""),
-    (&["verify", "recover"], "assets", &[("dev", "assets"), ("coordinator", "assets")], ""),
+    (STORE_TOOLS, "store", &[("dev", "data"), ("coordinator", "store")], ""),
+    (STORE_TOOLS, "assets", &[("dev", "assets"), ("coordinator", "assets")], ""),
     (&["admin"], "admin", &[("dev", "admin"), ("coordinator", "admin")], ""),
     (&["bots"], "url", &[("dev", "listen"), ("gateway", "listen")], "ws://"),
     (&["bots", "token"], "token-audience", &[("gateway", "token-audience")], ""),
 ];
+
+const STORE_TOOLS: &[&str] = &["verify", "recover", "inspect", "replay", "export", "restore"];
 
 /// A command, and the long name of its flag.
 type Setting<'a> = (&'a str, &'a str);

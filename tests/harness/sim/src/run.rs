@@ -57,7 +57,7 @@ fn finish(mut cluster: Cluster<Chaos>) -> Result<Tally, String> {
         return Err("a timed post came before its time".into());
     }
     cluster.tally.merge(&bodies.finish()?);
-    checks::coins::count(&cluster, &world)?;
+    checks::coins::count(&cluster.store, &world)?;
     Ok(cluster.tally)
 }
 
@@ -123,6 +123,15 @@ fn play_with(
     cluster.run_until("ticks to commit", |cluster| cluster.overview().released >= rest)?;
     cluster.settle_clients()?;
     cluster.run_until("set-aside keys to return", |cluster| cluster.failed_keys().is_empty())?;
+    if tamper.is_none() && options.planted.is_none() {
+        checks::past::restore_some_ticks(&mut cluster)?;
+    }
+    for kind in cluster.status().into_iter().flat_map(|status| status.kinds) {
+        let is_whole = kind.state_bytes > 0 && kind.step_seconds_per_second > 0.0;
+        cluster
+            .tally
+            .add("kinds with all costs", (is_whole && kind.client_bytes_per_second > 0.0).into());
+    }
     if options.faults {
         // A damaged row needs more of an operator than a retry.
         cluster.retries_failures = false;

@@ -59,6 +59,10 @@ pub const EXPECTED: &[&str] = &[
     "resumes heard",
     "log lines released",
     "counts released",
+    "states restored from the store",
+    "letters restored",
+    "steps of one entity replayed",
+    "kinds with all costs",
 ];
 
 /// What a batch with faults must have seen as well.

@@ -1,19 +1,16 @@
 //! Coins travel only by post and by call, so a stopped world holds as many as the nests were
 //! created with.
 
-use gamegrid_store::{CourierStore, Holding, ReadStore};
+use gamegrid_store::{CourierStore, Holding, MemoryStore, ReadStore};
 use gamegrid_world::{Reference, Stored, journal::Letter};
 
-use crate::{
-    chaos::{COINS_PER_NEST, Chaos, Msg, NESTS, State, coins_in},
-    cluster::Cluster,
-};
+use crate::chaos::{COINS_PER_NEST, Chaos, Msg, NESTS, State, coins_in};
 
-pub fn count(cluster: &Cluster<Chaos>, world: &Reference<Chaos>) -> Result<(), String> {
+pub fn count(store: &MemoryStore, world: &Reference<Chaos>) -> Result<(), String> {
     let mut coins: u64 = world.entities().map(|entity| entity.state.coins).sum();
     let in_state = |state: Stored| state.decode::<State>().expect("a state decodes").coins;
     let in_msg = |msg: Stored| msg.decode::<Msg>().expect("a message decodes").coins();
-    let visited = cluster.store.holdings(&mut |holding| {
+    let visited = store.holdings(&mut |holding| {
         coins += match holding {
             Holding::Parked { state, .. } => in_state(state),
             Holding::SetAside(entity) => in_state(entity.state),
@@ -28,8 +25,7 @@ pub fn count(cluster: &Cluster<Chaos>, world: &Reference<Chaos>) -> Result<(), S
     });
     visited.map_err(|error| error.to_string())?;
     // By then every lease has run out.
-    let calls =
-        cluster.store.take_calls(usize::MAX, 0, 1 << 60).map_err(|error| error.to_string())?;
+    let calls = store.take_calls(usize::MAX, 0, 1 << 60).map_err(|error| error.to_string())?;
     coins += calls.iter().map(|call| coins_in(&call.payload)).sum::<u64>();
     let minted = NESTS * COINS_PER_NEST;
     if coins == minted {

@@ -1,6 +1,7 @@
 //! What the chaotic game must show at the end of a run, besides the hashes of `Reference`.
 
 pub mod coins;
+pub mod past;
 mod publications;
 mod views;
 

@@ -176,6 +176,7 @@ impl<G: Game> Cluster<G> {
             };
         anchor.into_iter().for_each(|anchor| zone.set_anchor(anchor));
         zone.set_threads(Arc::new(Threads(self.plan.step_threads)));
+        zone.time_steps(readings);
         if let Some(hosted) = self.hosted(node, span.id, incarnation) {
             (hosted.zone, hosted.probe) = (Some(zone), probe);
             self.wake_zone(node, span.id, self.now);
@@ -310,4 +311,10 @@ impl<G: Game> Cluster<G> {
         add("dropped messages", |it| it.dropped_messages);
         add("failed views", |it| it.failed_views);
     }
+}
+
+/// A clock on which each reading takes a microsecond.
+fn readings() -> u64 {
+    thread_local!(static NANOS: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
+    NANOS.replace(NANOS.get() + 1_000)
 }

@@ -1,0 +1,26 @@
+//! Whose the bytes of an update are.
+
+use std::iter::from_fn;
+
+use gamegrid_proto::client::records::{Kind, Record};
+
+use super::{Changes, Sight, table::OWN_HANDLE};
+
+impl Sight {
+    /// The mirror's slot of each entity that the last look wrote of, with its bytes. Those that left
+    /// have no handle any more, and are left out.
+    pub fn sizes(&self, own_slot: u32, changes: &Changes) -> impl Iterator<Item = (u32, f32)> {
+        let mut rest = &changes.records[..];
+        let records = from_fn(move || {
+            let (length, record) = (rest.len(), Record::read(&mut rest).ok()?);
+            let stays = !matches!(record.kind, Kind::Leave | Kind::Gone);
+            Some(stays.then_some((record.handle as u16, (length - rest.len()) as f32)))
+        });
+        let slot =
+            move |handle| if handle == OWN_HANDLE { own_slot } else { self.table.slot(handle) };
+        records
+            .flatten()
+            .chain(changes.nudge_sizes())
+            .map(move |(handle, bytes)| (slot(handle), bytes))
+    }
+}

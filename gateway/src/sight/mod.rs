@@ -7,6 +7,7 @@
 mod bodies;
 mod budget;
 mod change;
+mod news;
 mod own;
 mod range;
 mod room;
@@ -23,6 +24,7 @@ use gamegrid_world::Pos;
 use self::{
     bodies::Bodies,
     budget::{Budget, Due},
+    news::{News, NewsList},
     own::Own,
     range::{Marks, Range},
     room::{MAX_OTHERS, Room, rank},
@@ -60,6 +62,7 @@ pub struct Scratch {
     pub deferred: usize,
     /// The handles that need more than a glance.
     listed: Vec<u16>,
+    news: NewsList,
     shortlist: Shortlist,
     due: Vec<Due>,
     order: Vec<u64>,
@@ -139,15 +142,12 @@ impl Sight {
     fn list(
         &mut self,
         from: Viewpoint<'_>,
-        Scratch { listed, shortlist, .. }: &mut Scratch,
+        Scratch { listed, news, shortlist, .. }: &mut Scratch,
     ) -> Cut {
-        let (room, is_behind) = (self.budget.records_beside(0), self.table.has_any_behind());
-        if is_behind {
-            self.table.recall_behind(self.updates, room);
-        }
-        self.table.list_news(&from.mirror.changed_in, from.since, listed);
-        let is_long =
-            listed.len() > room && (is_behind || !self.budget.covers_nudges(listed.len()));
+        let room = self.budget.records_beside(0);
+        self.table.list(News::new(from, news), (self.updates, room), listed);
+        let is_long = listed.len() > room
+            && (self.table.count_behind() > 0 || !self.budget.covers_nudges(listed.len()));
         let cut = is_long.then(|| shortlist.cut(from, &self.budget, &mut self.table, listed));
         black_box(self.table.fetch(listed));
         cut.unwrap_or_default()

@@ -2,18 +2,24 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
+use super::news::News;
 use crate::mirror::picture::Picture;
 
 #[derive(Debug, Default)]
 pub struct Table {
-    /// Both from handle 1 on, and without free handles at their end. Every update reads all of
-    /// `slots`, and `known` only for what has changed.
+    /// Both from handle 1 on, and without free handles at their end. An update reads `known` only
+    /// for what has changed.
     slots: Vec<Watched>,
     known: Vec<Option<Known>>,
+    /// One for every 64 of `slots`.
+    blocks: SmallVec<[Block; 2]>,
+    /// By slot, if the view holds much of the mirror: the handle, or else [`OWN_HANDLE`].
+    handles: Vec<u16>,
     count: usize,
     /// No lower index is free.
     first_free: usize,
-    behind: usize,
 }
 
 /// What a client has been told of an entity.
@@ -30,6 +36,8 @@ pub struct Known {
 pub const OWN_HANDLE: u16 = 0;
 /// So many entities cost little to consider, however few of them an update has room for.
 const MIN_ROOM: usize = 64;
+/// A smaller view is quicker to go through than the mirror's news.
+const MIN_INDEXED: usize = 256;
 
 impl Table {
     pub fn len(&self) -> usize {
@@ -38,30 +46,38 @@ impl Table {
 
     /// Takes the lowest free handle, which keeps the skips between nudges short.
     pub fn insert(&mut self, slot: u32, known: Known) -> u16 {
-        assert!(slot < Watched::PASSED, "a gateway mirrors under 2^24 entities");
-        let is_taken = |watched: &&Watched| !watched.is_free();
+        assert!(slot < Watched::PASSED, "a gateway mirrors under 2^27 entities");
+        let is_taken = |known: &&Option<Known>| known.is_some();
         let index =
-            self.first_free + self.slots[self.first_free..].iter().take_while(is_taken).count();
+            self.first_free + self.known[self.first_free..].iter().take_while(is_taken).count();
         if index == self.slots.len() {
             // Doubling would waste a third of a client's memory.
             if index == self.known.capacity() {
                 self.known.reserve_exact(8 + index / 8);
             }
-            self.slots.push(Watched::FREE);
+            self.slots.push(Watched(0));
             self.known.push(None);
+            self.blocks.resize(self.slots.len().div_ceil(BLOCK), Block::default());
         }
-        (self.slots[index], self.known[index]) = (Watched(slot | Watched::RIM), Some(known));
+        (self.slots[index], self.known[index]) = (Watched(slot), Some(known));
         (self.count, self.first_free) = (self.count + 1, index + 1);
+        let (block, bit) = self.block(handle(index));
+        (block.taken, block.on_rim) = (block.taken | bit, block.on_rim | bit);
+        self.note_handle(slot, handle(index));
         handle(index)
     }
 
     pub fn remove(&mut self, handle: u16) {
         self.set_behind(handle, false);
+        self.note_handle(self.slot(handle), OWN_HANDLE);
+        let (block, bit) = self.block(handle);
+        block.taken &= !bit;
         let index = index(handle);
-        (self.slots[index], self.known[index]) = (Watched::FREE, None);
-        while self.slots.pop_if(|last| last.is_free()).is_some() {
-            self.known.pop();
+        (self.slots[index], self.known[index]) = (Watched(0), None);
+        while self.known.pop_if(|last| last.is_none()).is_some() {
+            self.slots.pop();
         }
+        self.blocks.truncate(self.slots.len().div_ceil(BLOCK));
         self.count -= 1;
         self.first_free = self.first_free.min(index).min(self.slots.len());
     }
@@ -73,93 +89,99 @@ impl Table {
         Some((self.slots[index(handle)].slot(), known))
     }
 
-    /// That of a free handle is 0.
     #[inline]
     pub fn slot(&self, handle: u16) -> u32 {
-        self.slots.get(index(handle)).map_or(0, |watched| watched.slot())
+        self.slots[index(handle)].slot()
     }
 
     /// Says whether the client lacks a change of the entity. It is then listed even if it changes no more.
     #[inline]
     pub fn set_behind(&mut self, handle: u16, is_behind: bool) {
-        let watched = &mut self.slots[index(handle)];
-        self.behind =
-            self.behind + usize::from(is_behind) - usize::from(watched.has(Watched::BEHIND));
-        watched.set(Watched::BEHIND, is_behind);
-        watched.0 &= !(Watched::MOST_PASSED * u32::from(!is_behind));
+        let (block, bit) = self.block(handle);
+        if is_behind {
+            block.behind |= bit;
+        } else if block.behind & bit != 0 {
+            block.behind &= !bit;
+            self.slots[index(handle)].0 %= Watched::PASSED;
+        }
     }
 
     #[inline]
     pub fn is_behind(&self, handle: u16) -> bool {
-        self.slots[index(handle)].has(Watched::BEHIND)
+        self.blocks[index(handle) / BLOCK].behind >> (index(handle) % BLOCK) & 1 == 1
+    }
+
+    pub fn count_behind(&self) -> usize {
+        let blocks = self.blocks.iter().filter(|block| block.behind != 0);
+        blocks.map(|block| block.behind.count_ones() as usize).sum()
     }
 
     /// Notes that the entity has a change, and is not to be considered for this update.
     #[inline]
     pub fn pass_over(&mut self, handle: u16) {
         self.set_behind(handle, true);
-        let counts = self.times_passed_over(handle).is_some();
-        self.slots[index(handle)].0 += Watched::PASSED * u32::from(counts);
+        let watched = &mut self.slots[index(handle)].0;
+        *watched = watched.checked_add(Watched::PASSED).unwrap_or(*watched);
     }
 
     /// Since the client last had its latest picture. `None` if that is more than is counted.
     #[inline]
     pub fn times_passed_over(&self, handle: u16) -> Option<u32> {
-        let times = self.slots[index(handle)].0 & Watched::MOST_PASSED;
-        (times != Watched::MOST_PASSED).then_some(times / Watched::PASSED)
+        let watched = self.slots[index(handle)].0;
+        watched.checked_add(Watched::PASSED).map(|_| watched / Watched::PASSED)
     }
 
     /// Says whether the entity could walk out of range before the next [`mark_rim`](Self::mark_rim).
     #[inline]
     pub fn set_on_rim(&mut self, handle: u16, is_on_rim: bool) {
-        self.slots[index(handle)].set(Watched::RIM, is_on_rim);
+        let (block, bit) = self.block(handle);
+        block.on_rim = block.on_rim & !bit | (bit * u64::from(is_on_rim));
     }
 
     #[inline(never)]
     pub fn mark_rim(&mut self, is_on_rim: impl Fn(u32) -> bool) {
-        for watched in &mut self.slots {
-            watched.set(Watched::RIM, is_on_rim(watched.slot()));
+        for (block, slots) in self.blocks.iter_mut().zip(self.slots.chunks(BLOCK)) {
+            block.on_rim = bits(slots, &is_on_rim);
         }
     }
 
     /// Each handle that is in use, with its slot.
     pub fn iter(&self) -> impl Iterator<Item = (u16, u32)> {
-        let taken = self.slots.iter().enumerate().filter(|(_, watched)| !watched.is_free());
-        taken.map(|(index, watched)| (handle(index), watched.slot()))
+        let blocks = self.blocks.iter().enumerate();
+        let indexes = blocks.flat_map(|(number, block)| ones(number, block.taken));
+        indexes.map(|index| (handle(index), self.slots[index].slot()))
     }
 
-    pub fn has_any_behind(&self) -> bool {
-        self.behind > 0
-    }
-
-    /// Has the next list take the entities that are behind. They take turns by `update` if they are
-    /// many times the `room` that it has.
-    pub fn recall_behind(&mut self, update: u32, room: usize) {
-        let turns = (self.behind / (2 * room.max(MIN_ROOM))).next_power_of_two();
-        for watched in self.slots.iter_mut().skip(update as usize % turns).step_by(turns) {
-            // Whoever looks at a listed entity works out anew whether it is on the rim.
-            watched.set(Watched::RIM, watched.has(Watched::BEHIND | Watched::RIM));
-        }
-    }
-
-    /// Lists the entities that are on the rim, or changed in the round `since` or later.
-    ///
-    /// Only this loop goes through a whole view in every update.
+    /// Lists the entities that have changed, are on the rim, or are behind. The last take turns by
+    /// `update` if they are many times the `room` that it has.
     #[inline(never)]
-    pub fn list_news(&self, changed_in: &[u64], since: u64, listed: &mut Vec<u16>) {
-        listed.clear();
-        for (block, slots) in self.slots.chunks(u64::BITS as usize).enumerate() {
-            let mut found = slots.iter().rev().fold(0_u64, |found, watched| {
-                let has_changed = changed_in[watched.slot() as usize] >= since;
-                found << 1 | u64::from(has_changed | watched.has(Watched::RIM))
-            });
-            while found != 0 {
-                let offset = found.trailing_zeros() as usize;
-                if !slots[offset].is_free() {
-                    listed.push(handle(block * u64::BITS as usize + offset));
-                }
-                found &= found - 1;
+    pub fn list(
+        &mut self,
+        mut news: News<'_>,
+        (update, room): (u32, usize),
+        listed: &mut Vec<u16>,
+    ) {
+        self.review_index(news.changed_in.len());
+        if self.handles.is_empty() {
+            for (block, slots) in self.blocks.iter_mut().zip(self.slots.chunks(BLOCK)) {
+                block.changed = bits(slots, |slot| news.has_changed(slot));
             }
+        } else {
+            self.blocks.iter_mut().for_each(|block| block.changed = 0);
+            for &slot in news.slots() {
+                let handle = self.handles.get(slot as usize).filter(|it| **it != OWN_HANDLE);
+                if let Some((block, bit)) = handle.copied().map(|handle| self.block(handle)) {
+                    block.changed |= bit;
+                }
+            }
+        }
+        let turns = (2 * self.count_behind() / (3 * room.max(MIN_ROOM))).max(1);
+        listed.clear();
+        for (number, block) in self.blocks.iter().enumerate() {
+            let has_turn = turns == 1 || number % turns == update as usize % turns;
+            let behind = if has_turn { block.behind } else { 0 };
+            let wanted = (block.changed | block.on_rim | behind) & block.taken;
+            ones(number, wanted).for_each(|index| listed.push(handle(index)));
         }
     }
 
@@ -173,40 +195,74 @@ impl Table {
     /// Brings what is known of these into the cache. A loop with no other work waits for all at once.
     #[inline]
     pub fn fetch(&self, handles: &[u16]) -> usize {
-        handles.iter().filter(|handle| self.known[index(**handle)].is_some()).count()
+        let is_there =
+            |index: usize| self.known[index].is_some() as usize + self.slots[index].0 as usize;
+        handles.iter().map(|handle| is_there(index(*handle))).sum()
+    }
+
+    /// Keeps `handles` for as long as it is no larger than the rest of the table.
+    fn review_index(&mut self, mirrored: usize) {
+        if self.count < MIN_INDEXED / 2 || mirrored > 8 * self.count {
+            self.handles = Vec::new();
+        } else if self.handles.is_empty() && self.count >= MIN_INDEXED && mirrored <= 4 * self.count
+        {
+            let mut handles = vec![OWN_HANDLE; mirrored];
+            self.iter().for_each(|(handle, slot)| handles[slot as usize] = handle);
+            self.handles = handles;
+        }
+    }
+
+    fn note_handle(&mut self, slot: u32, handle: u16) {
+        if !self.handles.is_empty() {
+            self.handles.resize(self.handles.len().max(slot as usize + 1), OWN_HANDLE);
+            self.handles[slot as usize] = handle;
+        }
+    }
+
+    #[inline]
+    fn block(&mut self, handle: u16) -> (&mut Block, u64) {
+        (&mut self.blocks[index(handle) / BLOCK], 1 << (index(handle) % BLOCK))
     }
 }
 
-/// A slot of the mirror, how often it was passed over, and three flags.
+/// A slot of the mirror, and above it how often its entity was passed over. A free handle has 0.
 #[derive(Clone, Copy, Debug)]
 struct Watched(u32);
 
 impl Watched {
-    const BEHIND: u32 = 1 << 31;
-    const RIM: u32 = 1 << 30;
-    const FREE: Self = Self(1 << 29);
-    const PASSED: u32 = 1 << 24;
-    const MOST_PASSED: u32 = Self::FREE.0 - Self::PASSED;
+    const PASSED: u32 = 1 << 27;
 
     #[inline]
     fn slot(self) -> u32 {
-        self.0 & (Self::PASSED - 1)
+        self.0 % Self::PASSED
     }
+}
 
-    #[inline]
-    fn has(self, flags: u32) -> bool {
-        self.0 & flags != 0
-    }
+/// A bit for each of 64 handles.
+#[derive(Clone, Copy, Debug, Default)]
+struct Block {
+    taken: u64,
+    behind: u64,
+    on_rim: u64,
+    changed: u64,
+}
 
-    #[inline]
-    fn is_free(self) -> bool {
-        self.has(Self::FREE.0)
-    }
+const BLOCK: usize = u64::BITS as usize;
 
-    #[inline]
-    fn set(&mut self, flag: u32, on: bool) {
-        self.0 = self.0 & !flag | (flag * u32::from(on));
-    }
+/// No branch in it depends on an entity.
+#[inline]
+fn bits(block: &[Watched], is_set: impl Fn(u32) -> bool) -> u64 {
+    block.iter().rev().fold(0, |bits, watched| bits << 1 | u64::from(is_set(watched.slot())))
+}
+
+/// The indexes that the bits of a block stand for.
+#[inline]
+fn ones(block: usize, mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let offset = (bits != 0).then(|| bits.trailing_zeros())?;
+        bits &= bits - 1;
+        Some(block * BLOCK + offset as usize)
+    })
 }
 
 #[inline]

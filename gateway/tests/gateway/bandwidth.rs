@@ -132,6 +132,22 @@ fn a_client_that_has_fallen_behind_a_whole_crowd_catches_up_while_it_walks_on() 
 }
 
 #[test]
+fn a_large_view_follows_entities_that_vanish_and_others_that_take_their_place() {
+    let (mut rig, mut walk) = walking_crowd();
+    (0..70).for_each(|_| walk(&mut rig));
+    for number in 1_000..1_040 {
+        rig.world.put(id(number), HERE, plain_view());
+        (0..2).for_each(|_| walk(&mut rig));
+        rig.world.walk(id(number), 7, 0);
+        walk(&mut rig);
+        assert_eq!(rig.players[0].position_of(id(number)), Some(HERE.offset(7, 0)));
+        rig.world.things.remove(&id(number));
+    }
+    (0..5).for_each(|_| walk(&mut rig));
+    assert_eq!((misplaced(&rig), rig.players[0].leaves()), (0, 40));
+}
+
+#[test]
 fn an_update_that_stands_for_five_ticks_has_the_bytes_of_all() {
     let (mut rig, mut walk) = walking_crowd();
     (0..70).for_each(|_| walk(&mut rig));

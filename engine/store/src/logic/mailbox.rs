@@ -41,15 +41,17 @@ pub(super) fn take_due(
 ) -> Result<Vec<Arrival>> {
     let rows =
         tx.queued(turn(Queue::Due, geometry.catchment(rect), seq, MAX_ARRIVALS), Lock::Skip)?;
-    make_live(tx, geometry, rows, sealed)
+    make_live(tx, geometry, rows, sealed, &[])
 }
 
-/// Makes as many of the first of these locked rows live in `tick` as fit an answer.
+/// Makes as many of the first of these locked rows live in `tick` as fit an answer. `parked_at` has the
+/// earlier positions of those that have been given a berth.
 pub(super) fn make_live(
     tx: &mut dyn Tx,
     geometry: Geometry,
     rows: Vec<KeyRow>,
     tick: Tick,
+    parked_at: &[(EntityId, Pos)],
 ) -> Result<Vec<Arrival>> {
     let mailboxes = read_mailboxes(tx, &rows)?;
     let closed = instances::closed_among(tx, geometry, &rows)?;
@@ -59,7 +61,8 @@ pub(super) fn make_live(
     let mut arrivals = Vec::new();
     for ((mut row, mail), found) in rows.into_iter().zip(mailboxes).zip(states) {
         let state = check_state(&row, place(&row), found.first())?;
-        Stay::parked(&row, state.clone()).end(tx, tick)?;
+        let pos = parked_at.iter().find(|(id, _)| *id == row.id).map_or(row.pos, |(_, pos)| *pos);
+        Stay { pos, ..Stay::parked(&row, state.clone()) }.end(tx, tick)?;
         let pos = geometry.bounds.clamp(row.pos);
         (row.status, row.pos, row.keyed.address) = (KeyStatus::Live, pos, pos);
         (row.site, row.boards_by) = (geometry.site(pos), None);

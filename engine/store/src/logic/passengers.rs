@@ -56,6 +56,7 @@ pub(super) fn take(
     keys.sort_unstable();
     keys.dedup();
     let mut rows = tx.key_rows(&keys, Lock::Skip)?;
+    let parked_at: Vec<_> = rows.iter().map(|row| (row.id, row.pos)).collect();
     rows.retain_mut(|row| {
         let is_its =
             |it: &Passenger| it.key == *row.key() && Some(it.attachment) == row.keyed.boards();
@@ -67,7 +68,7 @@ pub(super) fn take(
         arrives
     });
     rows.truncate(MAX_ARRIVALS);
-    make_live(tx, geometry, rows, append.sealed)
+    make_live(tx, geometry, rows, append.sealed, &parked_at)
 }
 
 /// It locks none, as another zone may be about to take them.

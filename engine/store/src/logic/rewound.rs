@@ -10,7 +10,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use gamegrid_world::{EntityId, Tick};
+use gamegrid_world::{EntityId, Tick, sites::NEW_INSTANCE};
 
 use super::{history::check_kept, stays};
 use crate::{
@@ -65,9 +65,9 @@ impl Rewound {
         let open = stays::of_rows(tx, &rows.iter().collect::<Vec<_>>())?;
         let with_stay = |(mut row, open): (KeyRow, Option<Stay>)| {
             let stay = self.stays.get(&row.id).cloned().or(open);
-            // It has arrived since, which is not in the log.
+            // It has arrived since, which is not in the log, or its instance was not yet chosen.
             if let Some(Stay { keyed: Some(keyed), status, pos, .. }) = &stay
-                && row.status == KeyStatus::Live
+                && (row.status == KeyStatus::Live || row.pos.layer == NEW_INSTANCE)
             {
                 (row.status, row.pos, row.keyed) = (*status, *pos, keyed.clone());
             }

@@ -52,8 +52,9 @@ fn restore(
     cluster.tally.add("letters restored", verdict.audited.mail);
     if let Some(entity) = entities.iter().min_by_key(|entity| (entity.status == "live", &entity.id))
     {
-        if past.inspect(&entity.id, Some(tick))? != *entity {
-            return Ok(Err(format!("`inspect` has another {}", entity.id)));
+        let inspected = past.inspect(&entity.id, Some(tick))?;
+        if inspected != *entity {
+            return Ok(Err(format!("it has {entity:?}, and `inspect` has {inspected:?}")));
         }
         let steps = past.replay(&entity.id, &Query::new(tick.saturating_sub(5)..=tick))?.steps;
         if steps.last().is_some_and(|step| step.status != entity.status) {

@@ -20,7 +20,7 @@ export type Section = [title: string, ...lines: Panel[][]];
 export type Queries = Record<string, string>;
 
 /** Grafana's names. `cps` is a count per second, and `cpm` one per minute. */
-export type Unit = "short" | "s" | "percentunit" | "cps" | "cpm" | "Bps";
+export type Unit = "short" | "s" | "percentunit" | "cps" | "cpm" | "Bps" | "bytes";
 
 interface Common {
   title: string;

@@ -1,3 +1,4 @@
+import { entities } from "./entities.js";
 import { gateways } from "./gateways.js";
 import { overview } from "./overview.js";
 import { partition } from "./partition.js";
@@ -7,7 +8,7 @@ export const FOLDER = "k8s/chart/dashboards";
 
 /** The text of each file in the folder, by its name. */
 export const files = Object.fromEntries(
-  Object.entries({ gateways, overview, partition, timewarp }).map(([name, dashboard]) => [
+  Object.entries({ entities, gateways, overview, partition, timewarp }).map(([name, dashboard]) => [
     `${name}.json`,
     `${JSON.stringify(dashboard, null, 2)}\n`,
   ]),

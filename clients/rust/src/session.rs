@@ -129,14 +129,15 @@ impl Session {
         self.stats.payload_bytes += bytes.len() as u64;
         let message = v1::ServerMessage::decode(bytes)
             .map_err(|_| Error::Malformed("it is no ServerMessage"))?;
-        for kind in message.notices.into_iter().filter_map(|notice| notice.kind) {
-            self.handle_notice(kind)?;
-        }
+        // First, as a notice can end the login that it belongs to.
         if let Some(mut bookmark) = message.bookmark {
             if let Some(old) = self.bookmark.take().filter(|_| bookmark.subscriptions.is_empty()) {
                 bookmark.subscriptions = old.subscriptions;
             }
             self.bookmark = Some(bookmark);
+        }
+        for kind in message.notices.into_iter().filter_map(|notice| notice.kind) {
+            self.handle_notice(kind)?;
         }
         if let Some(pong) = message.pong {
             self.clock.note_pong(now_micros, pong);

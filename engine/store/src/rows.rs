@@ -468,6 +468,8 @@ pub(crate) struct Waiter {
     pub gateway: MemberId,
     /// The secrets of the logins that had its ticket before.
     pub replaced: Vec<ResumeSecret>,
+    /// The last attempts of the other clients that waited under its key, or were refused.
+    pub others: Vec<Attempt>,
     pub stage: Stage,
 }
 

@@ -104,7 +104,8 @@ fn expiry() -> Case {
     case.open(json!({ "resume_token": hex(b"first") }));
     case.receive(welcome("second", "", 10), json!({ "inputs": [[2, "02"], [3, "03"]] }));
     case.after(25_000).open(json!({ "resume_token": hex(b"second") }));
-    case.receive(close(CloseReason::LoggedOut, false), json!({ "pending": 0, "lost_inputs": 2 }));
+    let end = bookmarked(close(CloseReason::LoggedOut, false), 48, b"");
+    case.receive(end, json!({ "pending": 0, "lost_inputs": 2 }));
     case.open(hello("sesame", 4));
     case.receive(welcome("third", "sesame", 10), json!({}));
     case.input(4, json!({ "inputs": [[1, "04"]], "pending": 1 }));

@@ -361,6 +361,7 @@ structs! {
         attempt: Option<Attempt>,
         gateway: MemberId,
         replaced: Vec<[u8; 16]>,
+        others: Vec<Attempt>,
         stage: Stage,
     }
     Screening { id: u64, applicant: Applicant, subject: Subject }

@@ -6,7 +6,7 @@ use gamegrid_contract::{
     control::Build,
     incident::RESERVED_KEY,
     layout::MemberId,
-    login::{Attempt, LoginAnswer, LoginEnd, LoginPolicy, LoginRequest, ResumeSecret},
+    login::{Attempt, Ban, LoginAnswer, LoginEnd, LoginPolicy, LoginRequest, ResumeSecret},
 };
 use gamegrid_world::{Key, journal::Letter};
 use subtle::ConstantTimeEq;
@@ -42,10 +42,7 @@ pub(super) fn answer(
             LoginRequest::Login { key, .. } if reserved.contains(key) => {
                 Ok(LoginAnswer::Ended(LoginEnd::Refused(RESERVED_KEY.into())))
             }
-            LoginRequest::Login { key, .. } if bans.contains_key(key) => {
-                Ok(LoginAnswer::Ended(LoginEnd::Banned(bans[key].clone())))
-            }
-            request => answer_one(lobby, gateway, request),
+            request => answer_one(lobby, gateway, request, bans.get(request.key())),
         };
         let answers = requests.iter().map(answer).collect::<Result<_>>()?;
         lobby.advance().map(|()| answers)
@@ -56,13 +53,22 @@ fn answer_one(
     lobby: &mut Lobby<'_, '_>,
     gateway: MemberId,
     request: &LoginRequest,
+    ban: Option<&Ban>,
 ) -> Result<LoginAnswer> {
     let (key, writer) = (request.key(), &mut *lobby.writer);
     match *request {
         LoginRequest::Login { ref claims, secret, attempt, .. } => {
-            let (key, claims, replaced) = (key.clone(), claims.clone(), Vec::new());
-            let new = Waiter { key, claims, secret, attempt, gateway, replaced, stage: Stage::New };
-            prior_answer(writer, &new)?.map_or_else(|| lobby.apply(new), Ok)
+            let (key, claims, stage) = (key.clone(), claims.clone(), Stage::New);
+            let (replaced, others) = Default::default();
+            let new = Waiter { key, claims, secret, attempt, gateway, replaced, others, stage };
+            if let Some(ban) = ban {
+                return lobby.refuse(new, LoginEnd::Banned(ban.clone()));
+            }
+            match prior_answer(writer, &new)? {
+                Some(LoginAnswer::Ended(end @ LoginEnd::Refused(_))) => lobby.refuse(new, end),
+                Some(answer) => Ok(answer),
+                None => lobby.apply(new),
+            }
         }
         LoginRequest::Resume { secret, .. } => resume(writer, gateway, key, &secret),
         LoginRequest::Logout { connection, .. } => {
@@ -187,19 +193,37 @@ pub(super) fn prior_answer(
     if last.secret == *secret {
         return Ok(Some(standing(Some(row), last.login)));
     }
-    let is_later = |known: &Attempt| {
-        attempt.is_some_and(|new| new.client == known.client && new.number < known.number)
-    };
-    Ok((last.replaced.contains(secret) || last.attempts.iter().any(is_later)).then_some(REPLACED))
+    Ok((last.replaced.contains(secret) || is_abandoned(*attempt, &last.attempts))
+        .then_some(REPLACED))
+}
+
+/// Whether its client is known to have made a later one.
+pub(super) fn is_abandoned<'a>(
+    attempt: Option<Attempt>,
+    known: impl IntoIterator<Item = &'a Attempt>,
+) -> bool {
+    attempt.is_some_and(|new| {
+        known.into_iter().any(|it| it.client == new.client && it.number > new.number)
+    })
+}
+
+/// Adds what is known of further clients, as far as there is room.
+pub(super) fn remember(attempts: &mut Vec<Attempt>, earlier: impl IntoIterator<Item = Attempt>) {
+    for attempt in earlier {
+        match attempts.iter_mut().find(|known| known.client == attempt.client) {
+            Some(known) => known.number = known.number.max(attempt.number),
+            None => attempts.push(attempt),
+        }
+    }
+    attempts.truncate(MAX_CLIENTS);
 }
 
 pub(super) fn log_in(writer: &mut WorldWriter<'_>, new: Waiter) -> Result<LoginAnswer> {
-    let Waiter { key, claims, secret, attempt, gateway, mut replaced, .. } = new;
+    let Waiter { key, claims, secret, attempt, gateway, mut replaced, others, .. } = new;
     let (mut last_connection, mut attempts) = (0, Vec::from_iter(attempt));
+    remember(&mut attempts, others);
     if let Some(last) = writer.peek(&key)?.and_then(|row| row.login.as_ref()) {
-        let is_other = |known: &&Attempt| attempt.is_none_or(|new| new.client != known.client);
-        attempts.extend(last.attempts.iter().filter(is_other));
-        attempts.truncate(MAX_CLIENTS);
+        remember(&mut attempts, last.attempts.iter().copied());
         last_connection = last.connection;
         replaced.insert(0, last.secret);
         replaced.extend(&last.replaced);

@@ -2,7 +2,7 @@ use gamegrid_contract::{
     append::Append,
     control::Order,
     layout::MemberId,
-    login::{LoginAnswer, LoginEnd, LoginPolicy, LoginRequest, Verdict},
+    login::{Attempt, LoginAnswer, LoginEnd, LoginPolicy, LoginRequest, Verdict},
 };
 use gamegrid_store::{BanEnd, Command, KEEP_PLACE_MS, RequestId, Store};
 use gamegrid_world::step::Refusal;
@@ -17,6 +17,7 @@ contract!(
     a_place_in_the_queue_is_kept_for_a_while,
     only_an_admitted_login_reaches_its_key,
     a_ban_ends_a_wait_and_ends_by_itself,
+    an_attempt_that_was_abandoned_before_a_refusal_replaces_nobody,
 );
 
 /// `ann` has the only place.
@@ -75,6 +76,29 @@ fn only_an_admitted_login_reaches_its_key(store: &dyn Store) {
     assert_eq!(judge(3, no), LoginAnswer::Ended(denied));
     let LoginAnswer::Held { connection, .. } = held else { panic!("{held:?}") };
     assert_eq!(check(store, "ann", connection), held);
+}
+
+fn an_attempt_that_was_abandoned_before_a_refusal_replaces_nobody(store: &dyn Store) {
+    fill(store);
+    let attempt = |client, number, secret, unix_ms| {
+        let (attempt, secret) = (Some(Attempt { client, number }), [secret; 16]);
+        let request = LoginRequest::Login { key: key("bob"), claims: "{}".into(), secret, attempt };
+        ask_at(store, request, unix_ms)
+    };
+    let end = Some(BanEnd::After { millis: 500 });
+    let ban = Command::Ban { key: key("bob"), reason: "rude".into(), end };
+    store.command(RequestId::new("ban", &[]), &ban, NOW).unwrap();
+    for (client, secret) in [(7, 1), (8, 2)] {
+        assert!(matches!(attempt(client, 3, secret, NOW), LoginAnswer::Ended(LoginEnd::Banned(_))));
+    }
+    let (later, replaced) = (NOW + 500, LoginAnswer::Ended(LoginEnd::Replaced));
+    let waiting = ticket(attempt(9, 1, 3, later));
+    assert_eq!(attempt(7, 2, 4, later), replaced);
+    assert_eq!(ticket(attempt(9, 1, 3, later)), waiting);
+    assert!(store.kick(&key("ann"), "rude", later).unwrap());
+    store.waiting(later).unwrap();
+    assert_eq!(attempt(8, 1, 5, later), replaced);
+    assert!(matches!(attempt(9, 1, 3, later), LoginAnswer::Held { .. }));
 }
 
 fn a_ban_ends_a_wait_and_ends_by_itself(store: &dyn Store) {

@@ -94,16 +94,7 @@ impl<'a> Lobby<'_, 'a> {
                 return Ok(answer);
             }
         }
-        let mut kept = None;
-        for (ticket, old) in earlier {
-            self.forget(ticket, &old)?;
-            if !matches!(old.stage, Stage::Refused(_)) {
-                kept = Some(kept.unwrap_or(ticket).min(ticket));
-            }
-            let secrets = [old.secret].into_iter().chain(old.replaced);
-            new.replaced.extend(secrets.filter(|secret| *secret != new.secret));
-        }
-        new.replaced.truncate(MAX_REPLACED_SECRETS);
+        let kept = self.supersede(earlier, &mut new)?;
 
         let (screens, needs_place) = (self.writer.world.policy.screens, !self.has_login(&new.key)?);
         let has_room = self.line.queue.0.is_empty() && self.free_places() > 0;
@@ -114,9 +105,7 @@ impl<'a> Lobby<'_, 'a> {
         }
         let ticket = kept.unwrap_or_else(|| self.writer.world.next_ticket());
         self.put_waiter(ticket, &new)?;
-        for place in index_places(&new.key, new.attempt) {
-            self.records.put(self.writer.tx, place, &ticket)?;
-        }
+        self.index(ticket, &new)?;
         if needs_place {
             self.enqueue(ticket);
         }
@@ -124,6 +113,21 @@ impl<'a> Lobby<'_, 'a> {
             self.ask(ticket, &new)?;
         }
         Ok(LoginAnswer::Waiting { ticket })
+    }
+
+    /// Turns a login down. An earlier attempt of its client may still be on its way, and must not
+    /// replace a login that comes after the refusal, so this one is kept for a while.
+    pub fn refuse(&mut self, mut new: Waiter, end: LoginEnd) -> Result<LoginAnswer> {
+        if new.attempt.is_some_and(|attempt| attempt.number > 1) {
+            let earlier = self.waiters_of(&new.key, new.attempt)?;
+            if earlier.iter().all(|(ticket, old)| self.answer_from(*ticket, old, &new).is_none()) {
+                self.supersede(earlier, &mut new)?;
+                let ticket = self.writer.world.next_ticket();
+                self.index(ticket, &new)?;
+                self.set_back(ticket, new, Stage::Refused(end.clone()))?;
+            }
+        }
+        Ok(LoginAnswer::Ended(end))
     }
 
     pub fn withdraw(&mut self, key: &Key, secret: &ResumeSecret) -> Result<()> {
@@ -190,10 +194,8 @@ impl<'a> Lobby<'_, 'a> {
     /// The answer to a login that repeats one that waits, or that is older than it.
     fn answer_from(&self, ticket: u64, old: &Waiter, new: &Waiter) -> Option<LoginAnswer> {
         if old.secret != new.secret {
-            let attempts = old.attempt.zip(new.attempt);
             let is_outdated = old.replaced.contains(&new.secret)
-                || attempts
-                    .is_some_and(|(old, new)| old.client == new.client && new.number < old.number);
+                || logins::is_abandoned(new.attempt, old.attempt.iter().chain(&old.others));
             return is_outdated.then_some(LoginAnswer::Ended(LoginEnd::Replaced));
         }
         match &old.stage {
@@ -201,6 +203,27 @@ impl<'a> Lobby<'_, 'a> {
             Stage::Withdrawn => Some(LoginAnswer::Ended(LoginEnd::Left)),
             _ => self.line.holds(ticket).then_some(LoginAnswer::Waiting { ticket }),
         }
+    }
+
+    /// Has `new` take the place of `earlier`, and returns the ticket that it inherits.
+    fn supersede(&mut self, earlier: Vec<(u64, Waiter)>, new: &mut Waiter) -> Result<Option<u64>> {
+        let mut kept = None;
+        for (ticket, old) in earlier {
+            self.forget(ticket, &old)?;
+            if !matches!(old.stage, Stage::Refused(_)) {
+                kept = Some(kept.unwrap_or(ticket).min(ticket));
+            }
+            let secrets = [old.secret].into_iter().chain(old.replaced);
+            new.replaced.extend(secrets.filter(|secret| *secret != new.secret));
+            logins::remember(&mut new.others, old.attempt.into_iter().chain(old.others));
+        }
+        new.replaced.truncate(MAX_REPLACED_SECRETS);
+        Ok(kept)
+    }
+
+    fn index(&mut self, ticket: u64, waiter: &Waiter) -> Result<()> {
+        index_places(&waiter.key, waiter.attempt)
+            .try_for_each(|place| self.records.put(self.writer.tx, place, &ticket))
     }
 
     fn let_in(&mut self, ticket: u64, waiter: Waiter) -> Result<()> {

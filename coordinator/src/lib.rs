@@ -26,6 +26,7 @@ pub use autoscaler::Autoscaler;
 pub use client::{AdminClient, AdminError, Entity, Failures};
 pub use driver::{Config, Error, Handle, UpgradeCheck, start};
 pub use lifecycle::{Call, Lifecycle, Phase, Step};
+pub use machine::compatibility::other_game;
 pub use machine::{
     ANNOUNCEMENT_MICROS, Action, Coordinator, Dots, Event, EventKind, Halt, LOOKUP_MICROS,
     LookupId, MAX_LOOKUPS, Measures, Status, WorldState,

@@ -2,13 +2,10 @@
 //!
 //! Other releases of gamegrid read these during an update, so they are JSON and only ever grow.
 
-use std::time::Duration;
-
 use gamegrid_contract::{PROTOCOL_VERSION, control::Build, encode, epoch::StoreId};
 use gamegrid_link::Registry;
 use gamegrid_world::digest;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 /// A node that runs its build, or waits to.
@@ -30,17 +27,6 @@ impl NodeNotice {
         post(registry, &name, self, stop);
     }
 
-    /// Waits until it is worth this node's while to ask the leader again, after a refusal.
-    pub async fn await_turn(&self, registry: &Registry) {
-        sleep(REFUSAL_PAUSE).await;
-        let announced = async {
-            while LeaderNotice::read(registry).await.is_none_or(|it| it.build != self.build) {
-                sleep(READ_INTERVAL).await;
-            }
-        };
-        let _ = timeout(LONGEST_WAIT, announced).await;
-    }
-
     pub(crate) async fn read_all(registry: &Registry) -> Option<Vec<Self>> {
         read(registry, NODES).await
     }
@@ -49,7 +35,7 @@ impl NodeNotice {
 /// The leading coordinator.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LeaderNotice {
-    /// That of the nodes which it takes.
+    /// That of its world.
     pub build: u64,
     /// The `host:port` of its admin API.
     pub admin: Option<String>,
@@ -74,11 +60,6 @@ pub(crate) fn mark(build: &Build) -> u64 {
 const NODES: &str = "nodes/";
 /// Not `leader`, which is the election's own key.
 const LEADER: &str = "office";
-const REFUSAL_PAUSE: Duration = Duration::from_secs(1);
-/// It adds to the pause of an update.
-const READ_INTERVAL: Duration = Duration::from_millis(200);
-/// In case the leader's notice is lost.
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 fn post(registry: &Registry, name: &str, notice: &impl Serialize, stop: &CancellationToken) {
     registry.post(name, serde_json::to_string(notice).expect("a notice is plain data"), stop);

@@ -63,8 +63,7 @@ pub struct Settings {
     pub prune_micros: Micros,
     /// Resumes an unstopped world that another executable with the same rules and assets wrote.
     pub allow_other_binary: bool,
-    /// When elected, stops a world that another build runs and starts it with this one. Otherwise
-    /// such a world is refused.
+    /// When elected, takes over a world that another build runs. Otherwise such a world is refused.
     pub handover: bool,
     /// A standby passes admin requests on to the leader. Otherwise it declines them.
     pub forward_admin: bool,

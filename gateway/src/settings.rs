@@ -9,6 +9,8 @@ pub struct Settings {
     pub token_keys: TokenKeys,
     /// Where a draining gateway sends its clients. Without it they try the addresses they know.
     pub redirect_url: Option<String>,
+    /// The gateway is not ready until the world has run this executable, whose page it serves.
+    pub awaited_binary: Option<u64>,
     pub max_connections: usize,
     /// Logins and resumes. Four seconds' worth can come at once.
     pub logins_per_second: u32,
@@ -42,6 +44,7 @@ impl Default for Settings {
             allow_guests: false,
             token_keys: TokenKeys::default(),
             redirect_url: None,
+            awaited_binary: None,
             max_connections: 10_000,
             logins_per_second: 1_000,
             login_timeout_micros: 10_000_000,

@@ -119,6 +119,8 @@ gateway:
   maxReplicas: 10
   # The mean number of clients on a gateway that the autoscaler aims for.
   targetConnections: 1000
+  # REPOSITORY:TAG of an image that gateways keep through updates, so that nobody reconnects. They serve its page.
+  image: ""
   # Lets anyone log in without a token.
   allowGuests: false
   # Login providers, each as "ISS prefix=TEXT aud=NAME". gamegrid's docs/logins.md has the fields.

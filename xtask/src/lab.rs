@@ -80,8 +80,8 @@ fn bench(arguments: &[&str]) -> Outcome {
     // One build, so that cargo compiles the engine with one set of features.
     run(&mut cargo(
         "build --release --package gamegrid-bench --package gamegrid-e2e --package gamegrid-plaza \
-         --package gamegrid-bazaar --features gamegrid-plaza/etcd --bin gamegrid-bench \
-         --bin e2e-arena --bin e2e-trial --bin plaza --bin bazaar",
+         --package gamegrid-bazaar --package gamegrid-realm --features gamegrid-plaza/etcd \
+         --bin gamegrid-bench --bin realm --bin e2e-arena --bin e2e-trial --bin plaza --bin bazaar",
     ))?;
     shell::replace_with(cargo("run --release --package gamegrid-bench --").args(arguments))
 }

@@ -90,6 +90,8 @@ mod tests {
             lookups: Vec::new(),
             epoch: Default::default(),
             store_answers: true,
+            build: Default::default(),
+            next_rules: None,
             announcements: Vec::new(),
         }
     }

@@ -10,7 +10,7 @@ use std::{
 };
 
 use gamegrid_contract::{
-    control::{Anchor, Build, Directive, HEARTBEAT_MICROS, Report, RoleReport},
+    control::{Anchor, Build, BuildId, Directive, HEARTBEAT_MICROS, Report, RoleReport},
     layout::{Span, ZoneId},
     peer::Parcel,
     runaway::RunawayReport,
@@ -41,6 +41,8 @@ pub struct Config<G: Game> {
     pub slots: u32,
     pub model: Arc<Model<G>>,
     pub build: Build,
+    /// It joins a cluster of any build, and waits there while the world runs another.
+    pub handover: bool,
     pub settings: Settings,
     /// How long one call of game code may take before its entity is set aside.
     pub step_limit: Duration,
@@ -56,7 +58,7 @@ pub struct Config<G: Game> {
     pub listener: TcpListener,
     /// The address at which they reach `listener`.
     pub advertise: String,
-    /// Set while the node has heard a leader and is not about to exit.
+    /// Set while a leader says that the world runs this build, and the node is not about to exit.
     pub ready: Arc<AtomicBool>,
     /// Makes the node hand its zones over, and then finish.
     pub drain: CancellationToken,
@@ -93,15 +95,17 @@ pub async fn run<G: Game>(config: Config<G>) -> Result<(), Error> {
     };
     let unlink = CancellationToken::new().drop_guard();
     let (id, advertise, build) =
-        (gamegrid_link::random_member(), config.advertise, Some(config.build));
-    let link = MemberConfig { id, registry, security, listener, advertise, build };
+        (gamegrid_link::random_member(), config.advertise, config.build.id());
+    let insisted = Some(config.build).filter(|_| !config.handover);
+    let link = MemberConfig { id, registry, security, listener, advertise, build: insisted };
     let reader = store.clone();
     let read_store = Arc::new(move || reader.reading().ok());
     let member = Member::join(link, read_store, Arc::new(deliver), unlink.token().clone());
     let (ends, ended) = mpsc::channel(MAX_ENDS);
     let (want_dots, writers) = (AtomicBool::new(false), watch::Sender::new(()));
-    let (ready, unlinked) = (config.ready.clone(), unlink.token().clone());
-    let courier = tokio::spawn(courier::run(store.clone(), config.services, ready, unlinked));
+    let (takes_calls, unlinked) = (Arc::<AtomicBool>::default(), unlink.token().clone());
+    let courier = courier::run(store.clone(), config.services, takes_calls.clone(), unlinked);
+    let courier = tokio::spawn(courier);
     let lookups = watch::Sender::default();
     let (step_limit, on_nondeterminism) = (config.step_limit, config.on_nondeterminism);
     let host = Arc::new(Host {
@@ -128,7 +132,10 @@ pub async fn run<G: Game>(config: Config<G>) -> Result<(), Error> {
         anchor: None,
         retiring: Vec::new(),
         drain: None,
+        build,
+        worlds_build: build,
         ready: config.ready,
+        takes_calls,
     };
     let serve = node.serve(ended, &config.drain, config.drain_timeout);
     let result = config.stop.run_until_cancelled(serve).await;
@@ -160,7 +167,10 @@ struct Node<G: Game> {
     /// The zones that the last directive gave an end.
     retiring: Vec<Span>,
     drain: Option<Drain>,
+    build: BuildId,
+    worlds_build: BuildId,
     ready: Arc<AtomicBool>,
+    takes_calls: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
@@ -193,6 +203,7 @@ impl<G: Game> Node<G> {
                     let limit_micros = drain_timeout.as_micros() as u64;
                     self.drain = Some(Drain::new(member.id(), now(), limit_micros));
                     self.ready.store(false, Relaxed);
+                    self.takes_calls.store(false, Relaxed);
                     directives.mark_changed();
                     heartbeat.reset_immediately();
                 }
@@ -220,7 +231,16 @@ impl<G: Game> Node<G> {
         self.retiring = spans.filter(|span| span.until.is_some()).collect();
         self.host.want_dots.store(directive.want_dots, Relaxed);
         self.host.lookups.send_replace(directive.lookups.clone());
-        self.ready.store(self.drain.is_none(), Relaxed);
+        if std::mem::replace(&mut self.worlds_build, directive.build) != directive.build {
+            match self.build.difference(directive.build) {
+                Some(what) => tracing::info!("this node waits: it and the world differ in {what}"),
+                None => tracing::info!("the world runs this node's build"),
+            }
+        }
+        let is_ready = self.drain.is_none() && directive.build == self.build;
+        self.ready.store(is_ready, Relaxed);
+        // It would hear too late that the calls have begun to come from a build with other services.
+        self.takes_calls.store(is_ready && directive.next_rules.is_none(), Relaxed);
         if let Some(drain) = &mut self.drain {
             drain.handle_directive(now(), directive);
         }
@@ -274,7 +294,7 @@ impl<G: Game> Node<G> {
             name: self.name.clone(),
             address: member.address().to_owned(),
             draining: self.drain.is_some(),
-            role: RoleReport::Node { slots: self.slots, zones },
+            role: RoleReport::Node { build: self.build, slots: self.slots, zones },
         });
         Ok(())
     }

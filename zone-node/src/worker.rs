@@ -232,6 +232,9 @@ impl Shared {
                     .send(Some((append, zone.take_telemetry())))
                     .map_err(|_| End::Stopped)?,
                 Action::Warn(warning) => tracing::warn!("zone {}: {warning}", self.id),
+                Action::Rejected(why) => {
+                    tracing::error!("zone {} gives the world back to the old build: {why}", self.id)
+                }
                 Action::Advise(advice) => self.host.advise(&advice),
                 Action::NotDeterministic(finding) => self.host.report_nondeterminism(finding),
                 Action::Diverged(tick) => self.host.report_divergence(self.id, tick)?,

@@ -79,6 +79,7 @@ impl Rig {
             slots: 1,
             model,
             build: build.clone(),
+            handover: false,
             settings: Default::default(),
             services: Vec::new(),
             store: store.clone(),
@@ -116,6 +117,8 @@ impl Rig {
             lookups: Vec::new(),
             epoch: Default::default(),
             store_answers: true,
+            build: Default::default(),
+            next_rules: None,
             announcements: Vec::new(),
         }));
         let mut rig = Self { gate, store, term, events, stop, node, _leadership };

@@ -29,6 +29,8 @@ fn directive(serial: (u64, u64), sent: u64, zones: &[(u64, u64, u64)]) -> Direct
         lookups: Vec::new(),
         epoch: Default::default(),
         store_answers: true,
+        build: Default::default(),
+        next_rules: None,
         announcements: Vec::new(),
     }
 }

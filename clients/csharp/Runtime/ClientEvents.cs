@@ -17,6 +17,7 @@ namespace Gamegrid
     public abstract class ClientEvents
     {
         private readonly Listeners<Action<Welcome, bool>> welcomed = new();
+        private readonly Listeners<Action<Welcome>> upgraded = new();
         private readonly Listeners<Action<int>> queued = new();
         private readonly Listeners<Action<Entity>> entered = new();
         private readonly Listeners<Action<Entity>> updated = new();
@@ -38,6 +39,9 @@ namespace Gamegrid
 
         /// <summary>A login succeeded, or with <c>true</c> a resume of it.</summary>
         public event Action<Welcome, bool> Welcomed { add => welcomed.Add(value); remove => welcomed.Remove(value); }
+
+        /// <summary>Another build of the game runs the world. The login, the connection and the inputs go on.</summary>
+        public event Action<Welcome> Upgraded { add => upgraded.Add(value); remove => upgraded.Remove(value); }
 
         /// <summary>The world is full, and the login waits at this position. 1 is next.</summary>
         public event Action<int> Queued { add => queued.Add(value); remove => queued.Remove(value); }
@@ -127,6 +131,7 @@ namespace Gamegrid
                 case EventKind.Welcomed or EventKind.Resumed:
                     Raise(welcomed, (Welcome)it.Subject!, it.Kind == EventKind.Resumed);
                     break;
+                case EventKind.Upgraded: Raise(upgraded, (Welcome)it.Subject!); break;
                 case EventKind.Queued: Raise(queued, (int)it.Number); break;
                 case EventKind.Expired: Raise(expired, (int)it.Number); break;
                 case EventKind.Entered: Raise(entered, (Entity)it.Subject!); break;

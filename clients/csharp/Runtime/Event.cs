@@ -6,7 +6,7 @@ namespace Gamegrid
 {
     internal enum EventKind
     {
-        Welcomed, Resumed, Queued, Expired, Entered, Updated, Left, Gone,
+        Welcomed, Resumed, Upgraded, Queued, Expired, Entered, Updated, Left, Gone,
         Emitted, Ticked, Published, Gap, Paused, Unpaused, Farewell,
     }
 

@@ -2,6 +2,7 @@
 
 using System;
 using System.Buffers.Binary;
+using System.IO;
 using System.Security.Cryptography;
 using Gamegrid.Wire;
 
@@ -44,6 +45,9 @@ namespace Gamegrid
             HasLogin = true;
             return Welcome;
         }
+
+        public Welcome ReadUpgrade(Reader message) =>
+            Welcome = new Welcome(Welcome ?? throw new InvalidDataException("an upgrade came before the welcome"), message);
 
         /// <summary>With it, a resume goes on with the next publication.</summary>
         public void ReadBookmark(Reader message)

@@ -119,6 +119,7 @@ namespace Gamegrid
                     case 6 << 3 | Sized:
                         events.Add(new Event(EventKind.Queued, number: Fields.Number(notice.Field(), 1)));
                         break;
+                    case 7 << 3 | Sized: ReadUpgrade(notice.Field()); break;
                     default: notice.Skip(tag); break;
                 }
             }
@@ -134,6 +135,14 @@ namespace Gamegrid
             Clock.InputDelayTicks = welcome.Rules.InputDelayTicks;
             View.Restart();
             Outbox.Restart();
+        }
+
+        private void ReadUpgrade(Reader notice)
+        {
+            Welcome welcome = Identity.ReadUpgrade(notice);
+            events.Add(new Event(EventKind.Upgraded, welcome));
+            Clock.InputDelayTicks = welcome.Rules.InputDelayTicks;
+            if (Fields.Number(notice, 3) != 0) View.Restart();
         }
 
         private void ReadPublication(Reader notice) =>

@@ -22,6 +22,15 @@ namespace Gamegrid
             Translation = Fields.Nested(message, 8).Rest.ToArray();
         }
 
+        /// <summary>The same login, after an <c>Upgrade</c>.</summary>
+        internal Welcome(Welcome earlier, Reader upgrade)
+        {
+            (Id, Key, GuestSecret) = (earlier.Id, earlier.Key, earlier.GuestSecret);
+            (ResumeToken, Limits) = (earlier.ResumeToken, earlier.Limits);
+            Rules = new Rules(Fields.Nested(upgrade, 1));
+            Translation = Fields.Nested(upgrade, 2).Rest.ToArray();
+        }
+
         /// <summary>The id of the player's entity.</summary>
         public EntityId Id { get; }
 

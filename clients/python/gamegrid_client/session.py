@@ -114,6 +114,8 @@ class Session:
         match notice.WhichOneof("kind"):
             case "welcome":
                 self._read_welcome(notice.welcome)
+            case "upgrade":
+                self.welcome.rules.CopyFrom(notice.upgrade.rules)
             case "queued":
                 self.queue_position = notice.queued.position
             case "pause":

@@ -37,6 +37,9 @@ pub enum Event {
     Disconnected,
     /// The login goes on over a new connection.
     Resumed,
+    /// Another build of the game runs the world, and the [rules](crate::Session::rules) are that
+    /// one's. The login, the connection and the inputs go on.
+    Upgraded,
     /// The login has ended unasked, as after a sleep or a restart of the server. The client logs in
     /// again, and then [`Joined`](Self::Joined) follows.
     #[non_exhaustive]

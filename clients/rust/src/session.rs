@@ -386,6 +386,7 @@ impl Session {
                 let translated = translation.and_then(|it| it.publication(&topic, &payload));
                 Event::Published { topic, payload: translated.unwrap_or_else(|| payload.into()) }
             }
+            notice::Kind::Upgrade(upgrade) => self.handle_upgrade(upgrade)?,
             notice::Kind::Gap(_) => Event::Gap,
             notice::Kind::Queued(_) if self.wants_logout => {
                 self.leave_queue();
@@ -446,21 +447,11 @@ impl Session {
         else {
             return Err(Error::Malformed("the welcome is incomplete"));
         };
-        (connection.welcomed, connection.updated) = (true, false);
+        connection.welcomed = true;
         self.limits = limits;
         self.clock.start(rules.tick_rate);
         self.inputs.rewind();
-        self.view.start_connection();
-        let translation = self.schema.translation(&welcome.translation)?;
-        if translation != self.view.translation {
-            // Their parts are laid out for the other.
-            let mut left = Vec::new();
-            self.view.drop_leftovers(&mut |event| left.push(event));
-            left.into_iter()
-                .filter(|_| self.entity_events)
-                .for_each(|it| push(&mut self.events, it));
-            self.view.translation = translation;
-        }
+        self.restart_view(&welcome.translation)?;
         let resumed = self.expired.take().is_none() && self.login.is_some();
         if let Credential::Guest(name) | Credential::ReturningGuest { name, .. } = &self.credential
             && !welcome.guest_secret.is_empty()
@@ -476,6 +467,33 @@ impl Session {
             rules: Rules::from_wire(rules),
         });
         Ok(if resumed { Event::Resumed } else { Event::Joined })
+    }
+
+    fn handle_upgrade(&mut self, upgrade: v1::Upgrade) -> Result<Event, Error> {
+        let (Some(login), Some(rules)) = (&mut self.login, upgrade.rules) else {
+            return Err(Error::Malformed("an upgrade is incomplete, or came before the welcome"));
+        };
+        login.rules = Rules::from_wire(rules);
+        if upgrade.restarts_view {
+            self.restart_view(&upgrade.translation)?;
+        }
+        Ok(Event::Upgraded)
+    }
+
+    fn restart_view(&mut self, translation: &[u8]) -> Result<(), Error> {
+        self.connection.iter_mut().for_each(|connection| connection.updated = false);
+        self.view.start_connection();
+        let translation = self.schema.translation(translation)?;
+        if translation != self.view.translation {
+            // Their parts are laid out for the other.
+            let mut left = Vec::new();
+            self.view.drop_leftovers(&mut |event| left.push(event));
+            left.into_iter()
+                .filter(|_| self.entity_events)
+                .for_each(|it| push(&mut self.events, it));
+            self.view.translation = translation;
+        }
+        Ok(())
     }
 
     fn handle_update(&mut self, now: u64, update: v1::Update) -> Result<(), Error> {

@@ -41,6 +41,8 @@ export interface Socket {
 export interface ClientEvents {
   /** A login, or a resume of it, succeeded. After `expired` comes one that is not `resumed`. */
   welcome: [welcome: Welcome, resumed: boolean];
+  /** Another build of the game runs the world. The login, the connection and the inputs go on. */
+  upgrade: [welcome: Welcome];
   /** The world is full, and the login waits. 1 is the next to get in. It comes with each change. */
   queued: [position: number];
   enter: [entity: Entity];

@@ -71,6 +71,7 @@ export interface Closure {
 export type SessionEvent =
   | Change
   | readonly ["welcome", Welcome, resumed: boolean]
+  | readonly ["upgrade", Welcome]
   | readonly ["queued", position: number]
   | readonly ["tick", number]
   | readonly ["emit", Uint8Array, Position]
@@ -212,6 +213,8 @@ export class Session {
     switch (kind.case) {
       case "welcome":
         return [this.#readWelcome(kind.value)];
+      case "upgrade":
+        return this.#readUpgrade(kind.value);
       case "publication":
         return [["publication", kind.value.topic, kind.value.payload]];
       case "gap":
@@ -256,6 +259,14 @@ export class Session {
     this.view.restart();
     this.outbox.restart();
     return ["welcome", this.welcome, resumed];
+  }
+
+  #readUpgrade({ rules, translation, restartsView }: wire.Upgrade): SessionEvent[] {
+    if (!this.welcome || !rules) throw new Error("an upgrade is incomplete, or came too early");
+    this.welcome = { ...this.welcome, rules, translation };
+    this.clock.inputDelayTicks = rules.inputDelayTicks;
+    if (restartsView) this.view.restart();
+    return [["upgrade", this.welcome]];
   }
 
   #readUpdate(update: wire.Update, nowMs: number): SessionEvent[] {

@@ -165,3 +165,13 @@ test("a resume brings the latest bookmark, with the latest subscriptions", () =>
   const gap = encode({ notices: [{ kind: { case: "gap", value: {} } }] });
   assert.deepEqual(session.receive(gap, 0), [["gap"]]);
 });
+
+test("an upgrade replaces the rules, and can restart the view, in the same login", () => {
+  const session = sessionAfter(update(10, [...enter(2, 100), ...enter(3, 200)]));
+  const value = { rules: { tickRate: 20, version: 2 }, restartsView: true };
+  const events = session.receive(encode({ notices: [{ kind: { case: "upgrade", value } }] }), 0);
+  assert.deepEqual(events, [["upgrade", session.welcome]]);
+  assert.deepEqual([session.welcome?.key, session.welcome?.rules.version], ["ada", 2]);
+  session.receive(encode(update(11, enter(3, 210), { complete: true })), 0);
+  assert.equal(session.view.entities.size, 1);
+});

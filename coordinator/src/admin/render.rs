@@ -30,6 +30,10 @@ pub fn render_status(status: &Status) -> String {
         "set-aside entities {set_aside}, undeliverable letters {undeliverable}{hint}"
     ));
     lines.push(format!("world {}, store {}", status.world_id, status.store_id));
+    let since = status.updated_at.map(|tick| format!(" since tick {tick}")).unwrap_or_default();
+    lines.push(format!("version {}, build {}{since}", status.version, status.build));
+    let waiting = status.waiting_nodes;
+    lines.extend((waiting > 0).then(|| format!("nodes of other builds {waiting}")));
     lines.extend(status.rewind.map(|Rewind { from_tick, to_tick, .. }| {
         format!("the store once went back in time, from tick {from_tick} to tick {to_tick}")
     }));

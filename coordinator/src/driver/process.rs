@@ -96,7 +96,7 @@ pub(super) async fn run(
 const CAMPAIGN_PAUSE: Duration = Duration::from_millis(500);
 /// The most hub events that are handled between two polls.
 const MAX_BATCH: usize = 256;
-/// How long a coordinator that is told to exit stays, to start the world that it has stopped.
+/// How long a coordinator that is told to exit stays, to see a handover to its end.
 const HANDOVER_GRACE: Duration = Duration::from_secs(20);
 const LOOK_INTERVAL: Duration = Duration::from_millis(250);
 const CLUSTER_INTERVAL: Duration = Duration::from_secs(1);
@@ -125,7 +125,10 @@ struct Term {
     hub: Hub,
     events: mpsc::Receiver<HubEvent>,
     metrics: Metrics,
-    /// Closes the members' streams, and takes the notice down.
+    store: StoreId,
+    /// Takes the notice down.
+    posted: DropGuard,
+    /// Closes the members' streams.
     _open: DropGuard,
 }
 
@@ -193,6 +196,13 @@ impl Driver {
                     self.check.spawn(check_upgrade(self.check_upgrade.clone(), build));
                 }
                 Step::Admit(build, store) => self.admit(build, store)?,
+                Step::Expect(build) => {
+                    let store = self.term.as_ref().expect("a term admits first").store;
+                    let posted = self.post_notice(&build, store);
+                    let term = self.term.as_mut().expect("a term admits first");
+                    term.posted = posted;
+                    term.hub.expect(build);
+                }
                 Step::Direct(directive) => {
                     self.term.as_ref().expect("a term admits first").hub.direct(Some(directive));
                 }
@@ -212,13 +222,19 @@ impl Driver {
         self.term = None;
         let listener = self.listener.try_clone().and_then(TcpListener::from_std);
         let (listener, open) = (listener.map_err(Error::listener)?, CancellationToken::new());
-        let notice =
-            LeaderNotice { build: mark(&build), admin: self.admin.clone(), store: Some(store) };
-        notice.post(&self.registry, &open);
+        let posted = self.post_notice(&build, store);
         let (others, security) = (self.beside_hub.clone(), self.security.clone());
         let (hub, events) = Hub::serve_beside(others, listener, security, build, open.clone());
-        self.term = Some(Term { hub, events, metrics: Metrics::new(), _open: open.drop_guard() });
+        let (metrics, _open) = (Metrics::new(), open.drop_guard());
+        self.term = Some(Term { hub, events, metrics, store, posted, _open });
         Ok(())
+    }
+
+    fn post_notice(&self, build: &Build, store: StoreId) -> DropGuard {
+        let (admin, posted) = (self.admin.clone(), CancellationToken::new());
+        LeaderNotice { build: mark(build), admin, store: Some(store) }
+            .post(&self.registry, &posted);
+        posted.drop_guard()
     }
 }
 

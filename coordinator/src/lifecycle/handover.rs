@@ -1,12 +1,15 @@
 //! Taking a running world over from another build.
 //!
 //! Only the build that wrote a journal can replay it, but a coordinator runs no game code. So a new
-//! one can lead the old nodes, as their caretaker, until they have saved the world. It needs
+//! one can lead the old nodes, as their caretaker, until the world is its own. That takes an
+//! [update](gamegrid_contract::update), or for some changes of the rules a stop and a start. It needs
 //! nothing of the old coordinators, and any number of crashes on the way lose nothing.
 
 use gamegrid_contract::{
     Micros,
     control::{Build, Overview},
+    layout::Decision,
+    update::{Update, rule_that_takes_a_stop},
 };
 
 use super::{
@@ -28,6 +31,9 @@ pub(super) struct Handover {
     nodes: Option<Vec<NodeNotice>>,
     wants_nodes: bool,
     logged_wait: Option<Wait>,
+    /// How many of its updates were rejected, and when it may try again.
+    rejections: u32,
+    retry_at: Micros,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +41,10 @@ enum Stage {
     Idle,
     /// It leads the old nodes, until the world has passed the check and there are new ones.
     Waiting,
+    /// The term proposes an update. `before` was the latest one when the world was checked.
+    Updating {
+        before: Option<Update>,
+    },
     /// The world will start on this many nodes, if that is known.
     Stopping {
         nodes: Option<usize>,
@@ -53,6 +63,9 @@ pub(super) enum Progress {
 }
 
 const STOP_PATIENCE_MICROS: Micros = 15_000_000;
+/// Each costs players as much as a failover, so a build that fails at its first tick is given up.
+const MAX_REJECTIONS: u32 = 3;
+const RETRY_MICROS: Micros = 2_000_000;
 
 impl Handover {
     pub fn new(build: &Build, is_enabled: bool) -> Self {
@@ -64,6 +77,8 @@ impl Handover {
             nodes: None,
             wants_nodes: false,
             logged_wait: None,
+            rejections: 0,
+            retry_at: 0,
         }
     }
 
@@ -77,6 +92,7 @@ impl Handover {
         self.is_enabled && overview.build.as_ref().is_some_and(|stored| *stored != self.build)
     }
 
+    /// Whether it has stopped the world, or is about to, and has not seen it run again.
     pub fn is_under_way(&self) -> bool {
         matches!(self.stage, Stage::Stopping { .. } | Stage::Starting)
     }
@@ -102,7 +118,7 @@ impl Handover {
 
     /// A term begins in which the old nodes are led.
     pub fn begin_caretaking(&mut self) {
-        if matches!(self.stage, Stage::Idle | Stage::Starting) {
+        if matches!(self.stage, Stage::Idle | Stage::Updating { .. } | Stage::Starting) {
             self.stage = Stage::Waiting;
         }
     }
@@ -172,12 +188,45 @@ impl Handover {
         checks: &mut Checks,
         out: &mut Vec<Step>,
     ) -> Result<Progress, String> {
-        if self.stage == Stage::Waiting {
-            let is_saved = overview.zones.is_empty();
+        let is_saved = overview.zones.is_empty();
+        if let Stage::Updating { before } = self.stage {
+            let decision =
+                overview.update.filter(|it| Some(*it) != before).and_then(|it| it.decision);
+            if decision.is_some() || is_saved {
+                machine.update_to(None);
+                checks.forget_running();
+                self.stage = Stage::Waiting;
+            }
+            if decision == Some(Decision::Abort) {
+                (self.rejections, self.retry_at) = (self.rejections + 1, now + RETRY_MICROS);
+            }
+        }
+        // Whoever proposed it, an update that is accepted changes the build that this term leads.
+        let is_ours = *machine.build() == self.build;
+        match self.stage {
+            Stage::Waiting | Stage::Declined if is_ours => drop(self.finish()),
+            Stage::Idle if !is_ours => self.stage = Stage::Waiting,
+            _ => {}
+        }
+        if self.stage == Stage::Waiting && self.rejections >= MAX_REJECTIONS {
+            return Err(format!(
+                "{MAX_REJECTIONS} updates were rejected\n\
+                 help: read the new nodes' logs; to try again, start this coordinator anew"
+            ));
+        }
+        // A check reads the floor, where what the last update failed on must be by then.
+        let is_due =
+            now >= self.retry_at && overview.update.is_none_or(|it| it.tick <= overview.floor);
+        if self.stage == Stage::Waiting && is_due {
             let nodes = if is_saved { None } else { self.ready_nodes(now, overview, checks, out)? };
-            if is_saved || nodes.is_some() {
-                let text = "stopping the world, to go on with this build";
-                out.push(Step::Log(EventKind::World, text.into()));
+            let rule = rule_that_takes_a_stop(machine.rules(), &self.build.rules);
+            if nodes.is_some() && rule.is_none() {
+                machine.update_to(Some(self.build.clone()));
+                self.stage = Stage::Updating { before: overview.update };
+            } else if is_saved || nodes.is_some() {
+                let why = rule.map(|it| format!(", as `{it}` changes")).unwrap_or_default();
+                let text = format!("stopping the world to go on with this build{why}");
+                out.push(Step::Log(EventKind::World, text));
                 self.stage = Stage::Stopping { nodes, warn_at: now + STOP_PATIENCE_MICROS };
             }
         }

@@ -1,8 +1,8 @@
 //! A coordinator process's decisions around its terms, as a state machine.
 //!
 //! It accepts or refuses the stored world, stands by, and once elected takes the lead in the store.
-//! Each term is a [`Coordinator`]. One election can span several: for another build's nodes during
-//! a handover, and after each new epoch.
+//! Each term is a [`Coordinator`]. One election can span several: around the stop
+//! that some handovers take, and after each new epoch.
 
 mod calls;
 mod checks;
@@ -73,6 +73,8 @@ struct Term {
     number: u64,
     machine: Coordinator,
     logged_event: u64,
+    /// The one that the driver was last told of.
+    build: Build,
 }
 
 impl Lifecycle {
@@ -182,9 +184,9 @@ impl Lifecycle {
         }
     }
 
-    /// It has stopped the world for its own build, and has not seen it run again.
+    /// The world is on its way to another build, and would wait for a leader if something failed.
     pub fn is_handing_over(&self) -> bool {
-        self.handover.is_under_way()
+        self.handover.is_under_way() || self.leader().is_some_and(Coordinator::is_updating)
     }
 
     /// Call it after every batch of other calls. Returns when to call it again.
@@ -257,11 +259,21 @@ impl Lifecycle {
                 let store = StoreId { server: overview.server, ..overview.epoch.store };
                 out.push(Step::Log(EventKind::World, format!("leading, in term {number}")));
                 out.push(Step::Admit(build.clone(), store));
-                let mut machine = Coordinator::new(settings, build, number, overview.epoch, now);
+                let mut machine =
+                    Coordinator::new(settings, build.clone(), number, overview.epoch, now);
                 machine.running_since_change(start_through);
-                self.enter(Stage::Leading(Box::new(Term { number, machine, logged_event: 0 })));
+                self.enter(Stage::Leading(Box::new(Term {
+                    number,
+                    machine,
+                    logged_event: 0,
+                    build,
+                })));
             }
             Stage::Leading(term) => {
+                if term.build != *term.machine.build() {
+                    term.build = term.machine.build().clone();
+                    out.push(Step::Expect(term.build.clone()));
+                }
                 let progress = handover.poll(now, &mut term.machine, overview, checks, out);
                 // Members ignore a new machine's directives unless their term is new too.
                 if progress == Progress::Saved {

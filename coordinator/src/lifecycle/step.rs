@@ -17,8 +17,10 @@ pub enum Step {
     /// Find out whether this build can take over the world that the given one wrote, and tell
     /// [`Lifecycle::handle_check`](crate::Lifecycle::handle_check).
     Check(Build),
-    /// A term begins, on this store. Take new streams from members, and only nodes of this build.
+    /// A term begins, on this store, whose world runs this build. Take new streams from members.
     Admit(Build, StoreId),
+    /// The term goes on, and an update has given the world to this build.
+    Expect(Build),
     /// Send this to every member.
     Direct(Directive),
     Log(EventKind, String),

@@ -1,4 +1,4 @@
-//! When to propose a layout change, and which: a start, a stop, a move, or the planner's.
+//! When to propose a layout change, and which: a start, a stop, an update, a move, or the planner's.
 
 use gamegrid_contract::{
     Micros,
@@ -46,9 +46,13 @@ impl Coordinator {
             return self.order_start(world);
         }
         let tree = world.tree.as_ref().filter(|_| self.can_change(world))?;
+        let lead_ticks = self.settings.change_lead_ticks * self.backoff.factor(&self.settings);
+        let tick = self.present_tick(world) + lead_ticks;
         let plan = if self.intent.wants_stop() {
             let retired = tree.leaves().map(|leaf| leaf.id).collect();
             Plan { retired, ..unchanged(tree) }
+        } else if let Some(update) = self.order_update(world, tree, tick) {
+            return Some(update);
         } else if let Some(moves) = self.moves_off_draining(world, tree) {
             moves
         } else if self.is_healthy(world) {
@@ -56,8 +60,7 @@ impl Coordinator {
         } else {
             return None;
         };
-        let lead_ticks = self.settings.change_lead_ticks * self.backoff.factor(&self.settings);
-        self.proposal(world, plan, self.present_tick(world) + lead_ticks).map(Order::Propose)
+        self.proposal(world, plan, tick).map(Order::Propose)
     }
 
     /// The furthest tick that is executed or due.
@@ -104,6 +107,7 @@ impl Coordinator {
             && self.now >= self.backoff.until
             && world.open_change().is_none()
             && world.committed_change().is_none_or(is_over)
+            && world.overview.update.is_none_or(|update| update.tick <= world.overview.floor)
             && world.settled().all(runs)
     }
 
@@ -137,7 +141,7 @@ impl Coordinator {
     }
 
     /// `None` if there is no node for a created zone.
-    fn proposal(&self, world: &World, plan: Plan, tick: Tick) -> Option<Proposal> {
+    pub(super) fn proposal(&self, world: &World, plan: Plan, tick: Tick) -> Option<Proposal> {
         let rules = &self.build.rules;
         let span = |leaf: &Leaf| Span {
             id: ZoneId(leaf.id.0),
@@ -172,7 +176,7 @@ fn unchanged(tree: &Tree) -> Plan {
 }
 
 /// Replaces each leaf by one of the same rectangle and a fresh id.
-fn renewal(world: &World, tree: &Tree, leaves: Vec<LeafId>) -> Plan {
+pub(super) fn renewal(world: &World, tree: &Tree, leaves: Vec<LeafId>) -> Plan {
     let mut plan = unchanged(tree);
     for (&leaf, fresh) in leaves.iter().zip((world.overview.next_zone.0..).map(LeafId)) {
         plan.tree.renew(leaf, fresh);

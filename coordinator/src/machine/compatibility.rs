@@ -12,11 +12,7 @@ pub(crate) fn check(
 ) -> Result<Option<String>, String> {
     let Some(stored) = &overview.build else { return Ok(None) };
     if stored.rules.name != build.rules.name {
-        return Err(format!(
-            "the stored world belongs to the game {:?}, and this is {:?}\n\
-             help: run that game, or choose another store or data folder",
-            stored.rules.name, build.rules.name
-        ));
+        return Err(other_game(&stored.rules.name, &build.rules.name));
     }
     if overview.zones.is_empty() {
         return Ok(None);
@@ -36,4 +32,12 @@ pub(crate) fn check(
          it: that was {other}\n\
          help: run the old build, stop the world with `admin stop`, then start this build"
     ))
+}
+
+/// The refusal of a world that belongs to another game.
+pub fn other_game(stored: &str, ours: &str) -> String {
+    format!(
+        "the stored world belongs to the game {stored:?}, and this is {ours:?}\n\
+         help: run that game, or choose another store or data folder"
+    )
 }

@@ -6,7 +6,7 @@ use super::{Coordinator, placement::Capacity, world::World};
 
 impl Coordinator {
     pub(super) fn order_failover(&self, world: &World, orders: &mut Vec<Order>) {
-        let (proposed, orphans): (Vec<_>, Vec<_>) = world
+        let (proposed, mut orphans): (Vec<_>, Vec<_>) = world
             .placements()
             .filter(|placement| self.members.is_dead(placement.node))
             .partition(|placement| world.is_proposed(placement.span.id));
@@ -16,6 +16,12 @@ impl Coordinator {
             && (!proposed.is_empty() || self.present_tick(world) >= change.tick)
         {
             orders.push(Order::Abort { change: change.id });
+        }
+        // A zone on trial gets no node: by then, the store may have given the world to its build.
+        if let Some(update) = world.overview.update
+            && orphans.extract_if(.., |orphan| update.is_on_trial(orphan.span)).count() > 0
+        {
+            orders.push(Order::Abort { change: update.change });
         }
         if orphans.is_empty() {
             return;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gamegrid_contract::{
     Micros,
-    control::{MemberAddress, Report, RoleReport},
+    control::{BuildId, MemberAddress, Report, RoleReport},
     epoch::StoreId,
     layout::MemberId,
 };
@@ -18,6 +18,8 @@ use crate::settings::Settings;
 const STRANGER_MICROS: Micros = 2_000_000;
 
 pub(super) struct Members {
+    /// The world's. Nodes of any other are members, and take none of its zones.
+    pub build: BuildId,
     known: BTreeMap<MemberId, Member>,
     /// Those that operators have asked to drain.
     drains: BTreeSet<MemberId>,
@@ -45,7 +47,7 @@ pub(super) struct Member {
 
 #[derive(Clone, Copy)]
 pub(super) enum Role {
-    Node { slots: u32 },
+    Node { build: BuildId, slots: u32 },
     Gateway { clients: u32 },
 }
 
@@ -63,8 +65,9 @@ impl Member {
 }
 
 impl Members {
-    pub fn new(settings: &Settings, now: Micros) -> Self {
+    pub fn new(settings: &Settings, build: BuildId, now: Micros) -> Self {
         Self {
+            build,
             known: BTreeMap::new(),
             drains: BTreeSet::new(),
             strangers: BTreeMap::new(),
@@ -87,7 +90,7 @@ impl Members {
         let member = Member {
             name: report.name.clone(),
             role: match report.role {
-                RoleReport::Node { slots, .. } => Role::Node { slots: slots.max(1) },
+                RoleReport::Node { build, slots, .. } => Role::Node { build, slots: slots.max(1) },
                 RoleReport::Gateway { clients } => Role::Gateway { clients },
             },
             address: report.address.clone(),
@@ -225,17 +228,25 @@ impl Members {
         self.known.iter().filter(|(_, member)| !member.dead).map(|(&id, member)| (id, member))
     }
 
-    /// The live nodes and their slots.
+    /// The live nodes of the world's build, and their slots.
     pub fn nodes(&self) -> impl Iterator<Item = (MemberId, usize)> {
-        self.alive().filter_map(|(id, member)| match member.role {
-            Role::Node { slots } => Some((id, slots as usize)),
-            Role::Gateway { .. } => None,
-        })
+        self.nodes_of(self.build)
     }
 
-    /// The live nodes that are not draining, and their slots.
+    /// Those of them that are not draining.
     pub fn staying_nodes(&self) -> impl Iterator<Item = (MemberId, usize)> {
-        self.nodes().filter(|&(id, _)| !self.is_draining(id))
+        self.staying_nodes_of(self.build)
+    }
+
+    pub fn staying_nodes_of(&self, build: BuildId) -> impl Iterator<Item = (MemberId, usize)> {
+        self.nodes_of(build).filter(|&(id, _)| !self.is_draining(id))
+    }
+
+    fn nodes_of(&self, wanted: BuildId) -> impl Iterator<Item = (MemberId, usize)> {
+        self.alive().filter_map(move |(id, member)| match member.role {
+            Role::Node { build, slots } if build == wanted => Some((id, slots as usize)),
+            Role::Node { .. } | Role::Gateway { .. } => None,
+        })
     }
 
     /// With dead gateways and dead holders of zones: they may be cut off from the coordinator alone.

@@ -18,6 +18,7 @@ mod members;
 mod pace;
 mod placement;
 mod status;
+mod update;
 mod world;
 
 use std::collections::BTreeMap;
@@ -72,8 +73,10 @@ pub enum Halt {
 /// One term of leadership.
 pub struct Coordinator {
     settings: Settings,
+    /// The world's.
     build: Build,
-    /// Without the boot keys, which no member needs and which can be thousands.
+    /// The build that the world is to go to.
+    successor: Option<Build>,
     directed_rules: Rules,
     term: u64,
     now: Micros,
@@ -101,11 +104,10 @@ pub struct Coordinator {
 
 impl Coordinator {
     pub fn new(settings: Settings, build: Build, term: u64, epoch: Epoch, now: Micros) -> Self {
-        let mut directed_rules = build.rules.clone();
-        directed_rules.boot_keys = Vec::new();
         Self {
-            directed_rules,
-            members: Members::new(&settings, now),
+            directed_rules: update::directed(&build.rules),
+            successor: None,
+            members: Members::new(&settings, build.id(), now),
             pace: Pace::new(&settings, &build.rules, now),
             balancer: Balancer::new(&settings, &build.rules),
             settings,
@@ -277,6 +279,7 @@ impl Coordinator {
     }
 
     fn adopt(&mut self, overview: Overview) -> Result<(), String> {
+        self.follow_update(&overview);
         let warning = compatibility::check(&self.settings, &self.build, &overview)?;
         self.balancer.note_overview();
         self.intent.start_through_change.get_or_insert(overview.latest_change_id());
@@ -316,6 +319,7 @@ impl Coordinator {
         } else if let Some(world) = &self.world {
             let plan = self.balancer.plan(self.now, world, &self.members);
             self.order_failover(world, &mut orders);
+            orders.extend(self.order_rejection(world));
             if orders.is_empty() {
                 orders.extend(self.order_change(world, plan));
             }
@@ -357,7 +361,9 @@ impl Coordinator {
             store_answers: !self.epochs.is_in_doubt()
                 && self.now < world.overview_at + self.settings.paused_micros,
             anchor: last.filter(|_| self.pace.is_held()).map_or(self.pace.anchor(), |it| it.anchor),
+            build: self.members.build,
             rules: self.directed_rules.clone(),
+            next_rules: update::next_rules(&world.overview),
             zones: world.placements().collect(),
             members: self.members.addresses(world),
             drain: self.members.asked_to_drain(),

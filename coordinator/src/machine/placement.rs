@@ -13,16 +13,19 @@ pub(super) struct Capacity(BTreeMap<MemberId, Usage>);
 impl Capacity {
     /// Counts the settled zones, but for those in `leaving`. Draining nodes are a last resort.
     pub fn new(world: &World, members: &Members, leaving: &[ZoneId]) -> Self {
-        let unused = |(id, slots)| (id, Usage { slots, zones: 0, load: 0.0 });
-        let mut nodes: BTreeMap<_, _> = members.staying_nodes().map(unused).collect();
-        if nodes.is_empty() {
-            nodes.extend(members.nodes().map(unused));
+        let mut capacity = Self::idle(members.staying_nodes());
+        if capacity.0.is_empty() {
+            capacity = Self::idle(members.nodes());
         }
-        let mut capacity = Self(nodes);
         for zone in world.settled().filter(|zone| !leaving.contains(&zone.placement.span.id)) {
             capacity.fill(zone.placement.node, zone.load());
         }
         capacity
+    }
+
+    /// Of nodes that hold nothing, given with their slots.
+    pub fn idle(nodes: impl Iterator<Item = (MemberId, usize)>) -> Self {
+        Self(nodes.map(|(id, slots)| (id, Usage { slots, zones: 0, load: 0.0 })).collect())
     }
 
     pub fn free_slots(&self) -> usize {

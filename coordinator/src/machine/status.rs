@@ -72,6 +72,8 @@ impl Coordinator {
         let rewind = self.epochs.current().rewind;
         let mut status = Status {
             game: rules.name.clone(),
+            version: rules.version,
+            build: self.members.build.to_string(),
             state: self.state().name().into(),
             nodes_wanted: 1,
             totals: Some(admin::Totals::default()),
@@ -94,7 +96,12 @@ impl Coordinator {
         for member in members {
             let (name, draining) = (member.name.clone(), member.is_draining());
             match member.role {
-                Role::Node { slots } => status.nodes.push(admin::Node { name, slots, draining }),
+                Role::Node { build, .. } if build != self.members.build => {
+                    status.waiting_nodes += 1
+                }
+                Role::Node { slots, .. } => {
+                    status.nodes.push(admin::Node { name, slots, draining })
+                }
                 Role::Gateway { clients } => status.gateways.push(admin::Gateway { name, clients }),
             }
         }
@@ -110,6 +117,7 @@ impl Coordinator {
             tick: world.furthest_executed(),
             gvt: world.overview.released,
             resumed_from: world.resumed_from,
+            updated_at: super::update::updated_at(&world.overview),
             queued: world.overview.queued,
             players: reports().map(|report| population(report, common).0).sum(),
             entities: reports().map(|report| population(report, common).1).sum(),
@@ -172,7 +180,9 @@ impl Coordinator {
             holdups.push(format!("the store has not answered the coordinator for {seconds} s"));
         }
         if self.members.nodes().next().is_none() && !self.is_stopped() {
-            holdups.push("no zone node is connected".into());
+            let others = self.members.alive().any(|(_, it)| matches!(it.role, Role::Node { .. }));
+            let which = if others { " that has the world's build" } else { "" };
+            holdups.push(format!("no zone node is connected{which}"));
         }
         let mut zones: Vec<_> = world.zones().collect();
         zones.retain(|zone| !world.is_proposed(zone.placement.span.id));

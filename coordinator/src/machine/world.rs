@@ -23,6 +23,7 @@ pub(super) struct World {
     /// When `released` last rose, if it has since the world started.
     pub released_at: Option<Micros>,
     pub overview_at: Micros,
+    first_overview_at: Micros,
     pub failovers: u64,
     zones: BTreeMap<ZoneId, Zone>,
     /// The last counters of the incarnations that are gone.
@@ -93,6 +94,7 @@ impl World {
             resumed_from: overview.released,
             released_at: None,
             overview_at: now,
+            first_overview_at: now,
             failovers: 0,
             zones: BTreeMap::new(),
             past: Tally::default(),
@@ -143,6 +145,11 @@ impl World {
                 zone.hear(now, report);
             }
         }
+    }
+
+    /// Since when this leader has seen the released tick as it is.
+    pub fn gvt_since(&self) -> Micros {
+        self.released_at.unwrap_or(self.first_overview_at)
     }
 
     /// The world is new or stopped.

@@ -23,6 +23,7 @@ pub struct Rig {
     pub build: Build,
     pub registry: Registry,
     pub security: Security,
+    pub handover: bool,
 }
 
 pub struct Running {
@@ -38,6 +39,7 @@ impl Rig {
             build: Build { binary: 1, assets: 1, rules: Rules::new("test", 8_000, 8_000) },
             registry: Registry::memory(),
             security: Security::random(),
+            handover: false,
         }
     }
 
@@ -76,29 +78,22 @@ impl Rig {
         tokio::spawn(self.clone().run_node(name));
     }
 
-    /// A node of another build, which waits its turn whenever it is refused.
-    pub fn patient_node(&self, name: &'static str, binary: u64) {
-        let rig = Self { build: Build { binary, ..self.build.clone() }, ..self.clone() };
-        let notice = NodeNotice::new(&rig.build, 1);
-        notice.post(&rig.registry, &CancellationToken::new());
-        tokio::spawn(async move {
-            loop {
-                rig.clone().run_node(name).await;
-                notice.await_turn(&rig.registry).await;
-            }
-        });
+    /// A node of any build, which waits for its turn.
+    pub fn patient_node(&self, name: &'static str, build: Build) {
+        NodeNotice::new(&build, 1).post(&self.registry, &CancellationToken::new());
+        tokio::spawn(Self { build, handover: true, ..self.clone() }.run_node(name));
     }
 
     /// Runs until it is refused.
     pub async fn run_node(self, name: &'static str) -> Refusal {
-        let listener = listen().await;
+        let (listener, build) = (listen().await, self.build.id());
         let config = MemberConfig {
             id: gamegrid_link::random_member(),
             registry: self.registry,
             security: self.security,
             advertise: listener.local_addr().unwrap().to_string(),
             listener,
-            build: Some(self.build),
+            build: Some(self.build).filter(|_| !self.handover),
         };
         let (store, reader, stop) = (self.store.clone(), self.store, CancellationToken::new());
         let _leave = stop.clone().drop_guard();
@@ -111,6 +106,7 @@ impl Rig {
                 let zones = directive.iter().flat_map(|directive| {
                     directive.zones.iter().map(move |placement| (directive, placement))
                 });
+                let zones = zones.filter(|(_, placement)| placement.node == member.id());
                 let zones = zones.filter_map(|(directive, placement)| {
                     run_zone(&*store, directive, placement, &mut appends)
                 });
@@ -119,7 +115,7 @@ impl Rig {
                     name: name.into(),
                     address: member.address().into(),
                     draining: false,
-                    role: RoleReport::Node { slots: 1, zones: zones.collect() },
+                    role: RoleReport::Node { build, slots: 1, zones: zones.collect() },
                 });
                 tokio::time::sleep(PAUSE).await;
             }
@@ -166,7 +162,7 @@ pub async fn listen() -> TcpListener {
     TcpListener::bind("127.0.0.1:0").await.unwrap()
 }
 
-/// Commits a zone's next tick if it is due, and promises any open change.
+/// Commits a zone's next tick if it is due, promises any open change, and accepts any update.
 fn run_zone(
     store: &dyn Store,
     directive: &Directive,
@@ -178,7 +174,10 @@ fn run_zone(
     let Placement { span, incarnation, .. } = row.placement;
     let open = overview.latest_change.as_ref().filter(|change| change.decision.is_none());
     let due = directive.anchor.tick_at(gamegrid_link::now(), directive.rules.tick_micros());
-    let steps = open.is_none() && row.written < due && span.executes(row.written + 1);
+    let trial = overview.update.filter(|update| update.is_on_trial(span));
+    let promise = open.map(|change| Vote::Promise { change: change.id });
+    let vote = promise.or(trial.map(|update| Vote::Accept { change: update.change }));
+    let steps = vote.is_none() && row.written < due && span.executes(row.written + 1);
     let tick = row.written + u64::from(steps);
     let last = Checkpoint {
         tick: tick + 1,
@@ -202,7 +201,7 @@ fn run_zone(
         checkpoints: Vec::from_iter((steps && span.until == Some(tick + 1)).then_some(last)),
         births: Vec::new(),
         berths: Vec::new(),
-        vote: open.map(|change| Vote::Promise { change: change.id }),
+        vote,
         known_change: 0,
         verdicts: Vec::new(),
         known_globals: 0,

@@ -63,6 +63,8 @@ impl Cluster {
             store: Overview {
                 term: 1,
                 build: None,
+                update: None,
+                candidate: None,
                 floor: 1,
                 released: 0,
                 zones: Vec::new(),
@@ -183,7 +185,9 @@ impl Cluster {
         let placements = self.directives.last().into_iter().flat_map(|it| &it.zones);
         let zones = placements.filter(|it| it.node == member).map(|it| self.zone_report(it));
         let role = match self.members[&member] {
-            Some(slots) => RoleReport::Node { slots, zones: zones.collect() },
+            Some(slots) => {
+                RoleReport::Node { build: self.build.id(), slots, zones: zones.collect() }
+            }
             None => RoleReport::Gateway { clients: 0 },
         };
         let (name, address) = (format!("m{}", member.0), format!("address of {}", member.0));
@@ -323,7 +327,9 @@ impl Cluster {
             Order::Reap { gateway } => self.store.gateways.retain(|&it| it != gateway),
             Order::SetLoginPolicy(policy) => self.store.login_policy = policy,
             Order::Done { serial } => self.store.instructions.retain(|it| it.0 != serial),
-            Order::Renew { .. } | Order::BeginEpoch(_) => panic!("{order:?} is out of place"),
+            Order::Renew { .. } | Order::BeginEpoch(_) | Order::Update { .. } => {
+                panic!("{order:?} is out of place")
+            }
         }
     }
 

@@ -19,6 +19,7 @@ use crate::{
     layout::{Change, Span, Vote, ZoneId},
     login::{Screening, Verdict},
     runaway::RunawayReport,
+    update::Update,
 };
 
 /// One fenced, atomic write. A zone has one in flight, and sends one about every tick.
@@ -156,6 +157,7 @@ pub struct Answer {
     pub unborn: Vec<Unborn>,
     /// Every change after `known_change`, in order, as it stands after this append's vote.
     pub changes: Vec<Change>,
+    pub update: Option<Update>,
     pub floor: Tick,
     /// The outputs of all zones have taken effect through this tick.
     pub released: Tick,
@@ -202,4 +204,5 @@ pub struct Restore {
     pub known_change: u64,
     /// The undecided change, if there is one.
     pub open_change: Option<Change>,
+    pub update: Option<Update>,
 }

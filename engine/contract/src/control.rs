@@ -1,14 +1,17 @@
 //! What members and the leading coordinator exchange, and what the coordinator reads of the store.
 
+use std::fmt;
+
 use bytes::Bytes;
-use gamegrid_world::{EntityId, Key, Pos, Rules, Tick, entity::EntityRecord};
+use gamegrid_world::{EntityId, Key, Pos, Rules, Tick, digest, entity::EntityRecord};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Micros,
+    Micros, encode,
     epoch::{Epoch, Marks, Server, WorldId},
     layout::{Change, MemberId, Proposal, Span, ZoneId},
     login::LoginPolicy,
+    update::{Candidate, NextRules, Update},
 };
 
 /// How often a member reports, and how often the coordinator at least directs.
@@ -23,9 +26,28 @@ pub struct Build {
     pub rules: Rules,
 }
 
+/// A [`Build`] in three hashes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BuildId {
+    pub binary: u64,
+    assets: u64,
+    rules: u64,
+}
+
 impl Build {
-    /// What is different about `other`: "rules", "assets" or "build".
+    pub fn id(&self) -> BuildId {
+        let rules = digest::bytes(&encode(&self.rules));
+        BuildId { binary: self.binary, assets: self.assets, rules }
+    }
+
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
+        self.id().difference(other.id())
+    }
+}
+
+impl BuildId {
+    /// What is different about `other`: "rules", "assets" or "build".
+    pub fn difference(self, other: Self) -> Option<&'static str> {
         if self.assets != other.assets {
             Some("assets")
         } else if self.rules != other.rules {
@@ -33,6 +55,12 @@ impl Build {
         } else {
             (self.binary != other.binary).then_some("build")
         }
+    }
+}
+
+impl fmt::Display for BuildId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", digest::words(&[self.binary, self.assets, self.rules]))
     }
 }
 
@@ -50,7 +78,7 @@ pub struct Report {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum RoleReport {
-    Node { slots: u32, zones: Vec<ZoneReport> },
+    Node { build: BuildId, slots: u32, zones: Vec<ZoneReport> },
     Gateway { clients: u32 },
 }
 
@@ -185,7 +213,11 @@ pub struct Directive {
     pub store_answers: bool,
     /// On the coordinator's clock.
     pub anchor: Anchor,
+    /// The world's. Nodes of any other hold only zones that are on trial.
+    pub build: BuildId,
     pub rules: Rules,
+    /// While an update is undecided.
+    pub next_rules: Option<NextRules>,
     /// Every zone that must run, with proposed ones and retired ones that are still needed.
     pub zones: Vec<Placement>,
     /// The nodes and gateways.
@@ -251,8 +283,11 @@ pub struct MemberAddress {
 pub struct Overview {
     /// The term of the latest leader. Writes of an earlier one are refused.
     pub term: u64,
-    /// The build that started the world last, and so wrote its journal. `None` in a new world.
+    /// The build that writes the journal. `None` in a new world.
     pub build: Option<Build>,
+    /// The latest since the last start.
+    pub update: Option<Update>,
+    pub candidate: Option<Candidate>,
     /// 1 in a new world.
     pub floor: Tick,
     /// The least written mark, through which outputs have taken effect. 0 in a new world.
@@ -322,7 +357,6 @@ pub struct ZoneRow {
 
 /// A write of the leading coordinator. Each is fenced by its term and safe to repeat.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[expect(clippy::large_enum_variant, reason = "few are made, and none is kept")]
 pub enum Order {
     /// Starts a new or stopped world at the floor, by a change that is committed at once. Gives
     /// each new boot key a `Boot` letter, and ends every login of a boot key. Ignored unless the
@@ -334,12 +368,20 @@ pub enum Order {
     },
     /// Ignored unless the change's id is the next and no change is undecided.
     Propose(Proposal),
-    /// Aborts the change if it is undecided. The zones that it would have created are deleted.
+    /// The same, for an [update](crate::update) to `build`. It is also ignored until the floor has
+    /// reached the tick of the last update.
+    Update {
+        proposal: Proposal,
+        build: Build,
+    },
+    /// Aborts the change if it is undecided: the zones that it would have created are deleted. If it
+    /// has committed and its zones are on trial, this rejects the update.
     Abort {
         change: u64,
     },
     /// If the zone's incarnation is still `incarnation`: raises it by one, which fences the old
-    /// holder, and sets the zone's progress back to just below the floor or its birth.
+    /// holder, and sets the zone's progress back to just below the floor or its birth. Not for a zone
+    /// on trial: the update is aborted instead.
     Assign {
         zone: ZoneId,
         incarnation: u64,

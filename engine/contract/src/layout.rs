@@ -86,7 +86,7 @@ pub enum Decision {
     Abort,
 }
 
-/// A participant's answer to an undecided change.
+/// A participant's answer to an undecided change, or to the update that a change began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Vote {
     /// The zone will not execute the tick before the change until it knows the decision. The last
@@ -94,6 +94,10 @@ pub enum Vote {
     Promise { change: u64 },
     /// Aborts the change, unless it is already committed.
     Abort { change: u64 },
+    /// A zone on [trial](crate::update) has read all that it was handed, and has stepped it.
+    Accept { change: u64 },
+    /// It cannot read what it was handed.
+    Reject { change: u64 },
 }
 
 /// A change as the coordinator hands it to the store.

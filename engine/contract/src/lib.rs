@@ -14,6 +14,7 @@ pub mod login;
 pub mod peer;
 pub mod publication;
 pub mod runaway;
+pub mod update;
 
 use serde::{Serialize, de::DeserializeOwned};
 

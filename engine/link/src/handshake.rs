@@ -26,7 +26,7 @@ pub(crate) struct Credentials {
 pub(crate) struct Introduction {
     /// `None` for a coordinator.
     pub(crate) member: Option<MemberId>,
-    /// `None` for a gateway, which holds no game code.
+    /// `None` for a gateway, which holds no game code, and for a node that may be of any build.
     pub(crate) build: Option<Build>,
 }
 

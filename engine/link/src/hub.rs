@@ -53,7 +53,10 @@ impl Hub {
         let (events, receiver) = mpsc::channel(MAX_EVENTS);
         let introduction = Introduction { member: None, build: Some(build) };
         let shared = Arc::new(Shared {
-            credentials: Credentials { security: security.clone(), introduction },
+            credentials: watch::Sender::new(Credentials {
+                security: security.clone(),
+                introduction,
+            }),
             directive: watch::Sender::new(None),
             events,
             sessions: Mutex::default(),
@@ -63,6 +66,11 @@ impl Hub {
             shared.clone().attend(stream, from)
         });
         (hub, receiver)
+    }
+
+    /// From now on, a node that insists on a build must have this one.
+    pub fn expect(&self, build: Build) {
+        self.0.credentials.send_modify(|it| it.introduction.build = Some(build));
     }
 
     /// Sends a directive to every member. A slow member gets only the latest.
@@ -80,7 +88,7 @@ impl Hub {
 const MAX_EVENTS: usize = 1_024;
 
 struct Shared {
-    credentials: Credentials,
+    credentials: watch::Sender<Credentials>,
     directive: watch::Sender<Option<Arc<Directive>>>,
     events: mpsc::Sender<HubEvent>,
     /// Cancels each member's session when the member opens another.
@@ -89,7 +97,8 @@ struct Shared {
 
 impl Shared {
     async fn attend(self: Arc<Self>, mut stream: Stream, from: String) {
-        let Some(member) = self.credentials.admit(&mut stream, &from).await else { return };
+        let credentials = self.credentials.borrow().clone();
+        let Some(member) = credentials.admit(&mut stream, &from).await else { return };
         let replaced = CancellationToken::new();
         if let Some(earlier) = self.sessions.lock().await.insert(member, replaced.clone()) {
             earlier.cancel();

@@ -39,7 +39,7 @@ pub struct MemberConfig {
     pub listener: TcpListener,
     /// The `host:port` at which others reach `listener`.
     pub advertise: String,
-    /// `None` for a gateway.
+    /// The build that its leader and its peers must have, if any.
     pub build: Option<Build>,
 }
 

@@ -36,7 +36,7 @@ pub fn read_value(data: &[u8]) -> bool {
     to_json(&stored).is_ok() || typed
 }
 
-const READERS: [fn(&[u8]) -> bool; 16] = [
+const READERS: [fn(&[u8]) -> bool; 18] = [
     read::<TickJournal>,
     read::<CheckpointRow>,
     read::<KeyRow>,
@@ -45,6 +45,8 @@ const READERS: [fn(&[u8]) -> bool; 16] = [
     read::<Zone>,
     read::<ChangeRow>,
     read::<Build>,
+    read::<gamegrid_contract::update::Candidate>,
+    read::<crate::Stretch>,
     read::<Vec<Delivery>>,
     read::<Stored>,
     read::<Mail>,

@@ -151,13 +151,31 @@ pub struct Replayable {
     pub format: u32,
     /// `None` if the world has never started.
     pub build: Option<Build>,
-    /// The oldest kept checkpoint since the last start.
+    /// The oldest kept checkpoint since the last start or update.
     pub first: Tick,
     pub released: Tick,
+    /// What is kept of the ticks of builds that an update replaced, oldest first.
+    pub earlier: Vec<Stretch>,
     /// The keys that the store calls live.
     pub live: Vec<Key>,
     /// The arrivals of keys that are journaled after `released`.
     pub arriving: Vec<EntityId>,
+}
+
+/// Ticks that one build wrote, which only that build can replay. There is a checkpoint at `first`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stretch {
+    pub build: Build,
+    pub first: Tick,
+    pub last: Tick,
+}
+
+impl Replayable {
+    /// The latest ticks of `build`, if an update has replaced it.
+    pub fn of(&self, build: &Build) -> Option<&Stretch> {
+        let stretch = self.earlier.iter().rfind(|it| it.build == *build);
+        stretch.filter(|_| self.build.as_ref() != Some(build))
+    }
 }
 
 /// All that the store has of one tick.

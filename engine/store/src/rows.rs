@@ -7,6 +7,7 @@ use gamegrid_contract::{
     layout::{MemberId, Proposal, ZoneId},
     login::{Attempt, LoginEnd, LoginPolicy, ResumeSecret},
     runaway::RunawayReport,
+    update::Update,
 };
 use gamegrid_world::{
     CallId, EntityId, Key, Pos, Rect, Rules, RulesExt, Secret, Sites, Stored, Tick,
@@ -32,6 +33,7 @@ pub(crate) struct World {
     pub geometry: Geometry,
     pub latest_change: u64,
     pub committed_change: u64,
+    pub update: Option<Update>,
     pub next_zone: ZoneId,
     pub splits: u64,
     pub merges: u64,
@@ -71,6 +73,7 @@ impl World {
             geometry: Geometry { address_slack: 0, ..Geometry::of(&Rules::new("", 1, 1)) },
             latest_change: 0,
             committed_change: 0,
+            update: None,
             next_zone: ZoneId(1),
             splits: 0,
             merges: 0,
@@ -259,6 +262,7 @@ pub(crate) const NEVER: u64 = i64::MAX as u64;
 #[derive(Clone, Debug)]
 pub(crate) struct ChangeRow {
     pub proposal: Proposal,
+    /// Once the change has committed: the zones that have voted to accept its update.
     pub promised: Vec<ZoneId>,
 }
 

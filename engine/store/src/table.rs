@@ -35,7 +35,7 @@ macro_rules! tables {
 }
 
 tables! {
-    /// (0, 0): the `Build` of the last start.
+    /// (0, 0): the world's `Build`. (0, 1): the `Candidate` of an update. (last tick, 0): a `Stretch`.
     Build = "build" since 1,
     /// (id, 0): `ChangeRow`.
     Changes = "changes" since 1,

@@ -2,17 +2,20 @@
 //!
 //! A frame lists only the entities that the tick changed, by id, so a sleeper near a border costs
 //! nothing. The frame for a zone that is born in the next tick lists all that the zone must know.
+//! If an update gives that zone to another build, all of that is in whole records.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use gamegrid_world::{
-    EntityId, Game, Pos, Stored, digest,
+    EntityId, Game, Pos, Stored, Territory, digest,
     entity::{Entity, EntityRecord, Message, MessageRecord, mark_player},
     spatial::{Plan, Spatial},
     step::Model,
 };
 use serde::{Deserialize, Serialize};
+
+use crate::timeline::can_read;
 
 /// A frame as it is sent. Equal ticks give equal bytes.
 #[derive(Default, Serialize, Deserialize)]
@@ -28,7 +31,7 @@ pub enum Entry {
     /// `public` is left out if the receiver has it from the tick before. With it goes whether the
     /// entity is a player, and that it has nothing spatial.
     Mirror { pos: Pos, velocity: (i32, i32), public: Option<(Stored, bool)> },
-    /// It is the receiver's from the next tick on.
+    /// It is the receiver's from the next tick on, or else the receiver makes its mirror of it.
     Whole(Box<EntityRecord>),
     /// A mirror with more in space than a position, or that has just had.
     Spatial { pos: Pos, velocity: (i32, i32), public: Option<(Stored, bool)>, spatial: Spatial },
@@ -63,11 +66,11 @@ impl WireFrame {
 }
 
 impl<G: Game> Frame<G> {
-    pub fn decode(model: &Model<G>, bytes: &[u8]) -> Result<Self, String> {
+    pub fn decode(model: &Model<G>, territory: Territory, bytes: &[u8]) -> Result<Self, String> {
         let wire: WireFrame =
             gamegrid_contract::decode(bytes).map_err(|error| error.to_string())?;
         let claims = wire.entries.into_iter().map(|(id, entry)| {
-            Claim::decode(model, entry)
+            Claim::decode(model, territory, entry)
                 .map(|claim| (id, claim))
                 .map_err(|reason| format!("entity {id}: {reason}"))
         });
@@ -121,7 +124,7 @@ impl<G: Game> Frame<G> {
 }
 
 impl<G: Game> Claim<G> {
-    fn decode(model: &Model<G>, entry: Entry) -> Result<Self, String> {
+    fn decode(model: &Model<G>, territory: Territory, entry: Entry) -> Result<Self, String> {
         let read = |public: Option<(Stored, bool)>| {
             let public = public.map(|(stored, is_player)| {
                 stored.decode::<G::Public>().map(|public| {
@@ -143,7 +146,16 @@ impl<G: Game> Claim<G> {
                 public: read(public)?,
                 spatial: Some(spatial.shared()),
             },
-            Entry::Whole(record) => Self::Whole(Box::new(model.entity(&record)?)),
+            Entry::Whole(record) => match model.entity(&record)? {
+                own if territory.contains(own.pos) => Self::Whole(Box::new(own)),
+                near if can_read(territory, model.rules().reach, &near) => Self::Mirror {
+                    pos: near.pos,
+                    velocity: (0, 0),
+                    public: Some((near.public, near.public_hash)),
+                    spatial: Some(near.spatial),
+                },
+                _ => Self::Gone,
+            },
         })
     }
 

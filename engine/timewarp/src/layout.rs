@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use gamegrid_contract::{
     append::Restore,
-    layout::{Change, Decision, Span, Vote, ZoneGeometry},
+    layout::{Change, Decision, Span, Vote, ZoneGeometry, ZoneId},
+    update::Update,
 };
 use gamegrid_world::{Rules, Tick};
 
@@ -12,6 +13,7 @@ pub struct Layout {
     pub me: Span,
     pub standing: Standing,
     pub known_change: u64,
+    pub update: Option<Update>,
     /// Past, present and future neighbors, with the zones that this one replaces or is replaced by.
     pub peers: Vec<Span>,
     /// The undecided change, if it needs this zone's promise.
@@ -33,8 +35,9 @@ impl Layout {
         let me = restore.span;
         let first_frame = if me.born <= restore.floor { restore.floor } else { me.born - 1 };
         let (standing, known_change) = (Standing::Proposed, restore.known_change);
+        let update = restore.update;
         let mut layout =
-            Self { me, standing, known_change, peers: Vec::new(), open: None, first_frame };
+            Self { me, standing, known_change, update, peers: Vec::new(), open: None, first_frame };
         for &span in &restore.layout {
             layout.add(rules, span);
         }
@@ -92,6 +95,23 @@ impl Layout {
     /// Whether the world stops at `tick`: the zone ends there, and nothing replaces it.
     pub fn stops_at(&self, tick: Tick) -> bool {
         self.me.until == Some(tick) && !self.peers.iter().any(|peer| peer.born == tick)
+    }
+
+    /// Whether the zone ends at `tick` for an update, whatever becomes of that.
+    pub fn hands_over_at(&self, tick: Tick) -> bool {
+        self.me.until == Some(tick) && self.update.is_some_and(|update| update.tick == tick)
+    }
+
+    /// The update by which the zone is on trial. Until that is accepted it may write nothing.
+    pub fn trial(&self) -> Option<Update> {
+        self.update.filter(|update| update.is_on_trial(self.me))
+    }
+
+    /// Whether this incarnation of a neighbor ran a build that was rejected.
+    pub fn is_rejected(&self, peer: ZoneId, incarnation: u64) -> bool {
+        self.update.is_some_and(|update| {
+            self.peers.iter().any(|it| it.id == peer && update.has_rejected(*it, incarnation))
+        })
     }
 
     /// The zones that get a frame of `tick`.

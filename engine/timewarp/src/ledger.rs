@@ -49,6 +49,8 @@ pub struct Due {
     pub clock: Option<Tick>,
     /// Neighbors wait for what is committed to be stored.
     pub is_awaited: bool,
+    /// It waits for the decision on an update, which holds up all commits.
+    pub is_deciding: bool,
 }
 
 impl Ledger {
@@ -100,8 +102,8 @@ impl Ledger {
         let journal = (self.sealed + 1..=due.sealable).map(|tick| (tick, journal_of(tick)));
         let journal = journal.filter(|(_, journal)| !journal.is_empty()).collect();
         self.sealed = self.sealed.max(due.sealable);
-        (self.in_flight, self.last_vote, self.idle_at) =
-            (true, due.vote, now + tick_micros * 3 / 2);
+        let pause = if due.is_deciding { tick_micros / 4 } else { tick_micros * 3 / 2 };
+        (self.in_flight, self.last_vote, self.idle_at) = (true, due.vote, now + pause);
         self.seq += 1;
         self.appended_telemetry.append(mem::take(&mut self.telemetry));
         Some(Append {

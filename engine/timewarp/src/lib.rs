@@ -9,6 +9,7 @@
 //! | `timeline` | Executing, repairing and committing ticks |
 //! | `frame`, `links` | What a frame holds, and how it gets to a neighbor and becomes final |
 //! | `layout` | Who the neighbors are, and the zone's part in a layout change |
+//! | `trial` | Its vote on an update that gave it to this build |
 //! | `offers`, `ledger`, `checkpoint` | Inputs and mail on their way in, and appends on their way out |
 //! | `publisher`, `publications` | Feeds for gateways |
 //! | `pace`, `census` | When a tick runs or is skipped, and where the load is |
@@ -38,6 +39,7 @@ mod replay;
 mod sample;
 mod threads;
 mod timeline;
+mod trial;
 mod zone;
 
 use gamegrid_contract::{append::Append, peer::Parcel};
@@ -104,6 +106,8 @@ pub enum Action {
     Advise(String),
     /// A step that ran again gave another result. The text is for the game's author.
     NotDeterministic(String),
+    /// The zone votes against the update that it was born of, for this reason.
+    Rejected(String),
     /// The replay of this tick differs from the stored one. The zone does nothing more.
     Diverged(Tick),
     /// Nobody needs the zone any more.

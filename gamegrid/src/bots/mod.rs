@@ -7,6 +7,7 @@ mod player;
 mod random;
 mod report;
 mod runner;
+mod stalls;
 
 use std::ops::Range;
 

@@ -5,7 +5,7 @@ use std::{
         Arc, Mutex, MutexGuard, OnceLock, PoisonError,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use gamegrid_client::{Client, Error, Event, Options, Position, Stats};
@@ -20,6 +20,7 @@ use super::{
     pattern::{Ground, March, Route},
     random::Random,
     report::Tally,
+    stalls::Stalls,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +111,7 @@ struct Player<B> {
     baseline: Stats,
     /// The sum of the view's sizes since then, and how many went into it.
     views: (u64, u64),
+    stalls: Stalls,
 }
 
 impl<B: Bot> Player<B> {
@@ -130,6 +132,7 @@ impl<B: Bot> Player<B> {
             // Bots take their turns in different ticks.
             updates: index as u32,
             views: (0, 0),
+            stalls: Stalls::default(),
         }
     }
 
@@ -141,7 +144,7 @@ impl<B: Bot> Player<B> {
                 return Ok(patience);
             }
             self.client.reset_longest_gap();
-            self.earlier.longest_gap = Duration::ZERO;
+            (self.earlier.longest_gap, self.stalls.longest) = Default::default();
             (self.baseline, self.views) = (self.stats(), (0, 0));
             tokio::select! {
                 error = self.follow() => return Err(error),
@@ -176,6 +179,7 @@ impl<B: Bot> Player<B> {
         let (stats, options) = (self.stats(), self.options.clone());
         self.client = enter(Duration::ZERO, options, || {}).await?;
         (self.earlier, self.logging_out) = (stats, false);
+        self.stalls.note_logout();
         Ok(())
     }
 
@@ -195,11 +199,12 @@ impl<B: Bot> Player<B> {
         self.views = (self.views.0 + session.view().len() as u64, self.views.1 + 1);
         self.updates = self.updates.wrapping_add(1);
         let Some(rules) = session.rules() else { return };
+        let Some(Position { x, y, z }) = session.me().map(|me| me.position()) else { return };
+        let pos = Pos { layer: session.view().layer(), x, y, z };
+        self.stalls.note_update(Instant::now(), session.view().tick(), pos, rules.max_step);
         if !self.updates.is_multiple_of((rules.tick_rate / TURNS_PER_SECOND).max(1)) {
             return;
         }
-        let Some(Position { x, y, z }) = session.me().map(|me| me.position()) else { return };
-        let pos = Pos { layer: session.view().layer(), x, y, z };
         let ground = *self.crowd.ground.get_or_init(|| Ground {
             width: rules.width as i32,
             height: rules.height as i32,
@@ -216,6 +221,7 @@ impl<B: Bot> Player<B> {
         let stats = self.stats();
         Tally {
             longest_gap: stats.longest_gap,
+            longest_stall: self.stalls.longest,
             in_view: self.views.0 as f64 / self.views.1.max(1) as f64,
             updates: stats.updates - self.baseline.updates,
             bytes: stats.payload_bytes - self.baseline.payload_bytes,

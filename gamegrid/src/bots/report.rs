@@ -16,6 +16,8 @@ pub(crate) struct Report {
     pub inputs_committed: u64,
     /// The longest that any bot waited for an update.
     pub longest_gap_ms: u64,
+    /// The same, of the waits that were not for a teleport of its own.
+    pub longest_stall_ms: u64,
     /// The entities that a bot had in view, its own included.
     pub in_view: f64,
     /// The messages to one bot that advanced the tick.
@@ -31,6 +33,7 @@ pub(super) struct Tally {
     pub inputs_sent: u64,
     pub inputs_committed: u64,
     pub longest_gap: Duration,
+    pub longest_stall: Duration,
     pub in_view: f64,
     pub updates: u64,
     pub bytes: u64,
@@ -43,13 +46,16 @@ impl Report {
         let bots = tallies.len() as f64;
         let share = |total: f64, among: f64| if among > 0.0 { total / among } else { 0.0 };
         let rate = |total: u64| share(total as f64, bots * measured.as_secs_f64());
-        let longest_gap = tallies.iter().map(|tally| tally.longest_gap).max().unwrap_or_default();
+        let longest = |field: fn(&Tally) -> Duration| {
+            tallies.iter().map(field).max().unwrap_or_default().as_millis() as u64
+        };
         Self {
             connected: tallies.len() as u64,
             dropped: sum(|tally| tally.dropped.into()),
             inputs_sent: sum(|tally| tally.inputs_sent),
             inputs_committed: sum(|tally| tally.inputs_committed),
-            longest_gap_ms: longest_gap.as_millis() as u64,
+            longest_gap_ms: longest(|tally| tally.longest_gap),
+            longest_stall_ms: longest(|tally| tally.longest_stall),
             in_view: share(tallies.iter().map(|tally| tally.in_view).sum(), bots),
             updates_per_second: rate(sum(|tally| tally.updates)),
             bytes_per_second: rate(sum(|tally| tally.bytes)),
@@ -61,7 +67,8 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "bots         {} connected, {} dropped", self.connected, self.dropped)?;
         writeln!(f, "inputs       {} sent, {} committed", self.inputs_sent, self.inputs_committed)?;
-        writeln!(f, "longest gap  {} ms", self.longest_gap_ms)?;
+        let (gap, stall) = (self.longest_gap_ms, self.longest_stall_ms);
+        writeln!(f, "longest gap  {gap} ms, and {stall} ms without teleports")?;
         write!(
             f,
             "per bot      {:.1} entities in view, {:.1} updates/s, {:.0} bytes/s",
@@ -80,6 +87,7 @@ mod tests {
             inputs_sent: 10,
             inputs_committed: 10,
             longest_gap: Duration::from_millis(60),
+            longest_stall: Duration::from_millis(55),
             in_view: 8.0,
             updates: 200,
             bytes: 9_000,
@@ -94,6 +102,7 @@ mod tests {
             inputs_sent: 20,
             inputs_committed: 17,
             longest_gap_ms: 5_000,
+            longest_stall_ms: 55,
             in_view: 8.0,
             updates_per_second: 15.0,
             bytes_per_second: 900.0,

@@ -28,15 +28,22 @@ pub(crate) fn load<G: Game>(assets: Assets) -> Result<Loaded<G>, Failure> {
         let help = "check the game's rules, and give --assets the folder that it needs";
         Failure::new(format!("the game does not load: {error}"), help)
     })?;
-    let binary = hash_executable().map_err(|error| {
+    let build = Build {
+        binary: binary::<G>()?,
+        assets: fingerprint(&assets),
+        rules: model.rules().clone(),
+    };
+    Ok(Loaded { model, build })
+}
+
+/// [`Build::binary`] of this program.
+pub(crate) fn binary<G: Game>() -> Result<u64, Failure> {
+    let file = hash_executable().map_err(|error| {
         let cause = format!("cannot read this program's file, which names its build: {error}");
         Failure::new(cause, "make the file readable to the user who runs it")
     })?;
     // One program can hold several games, or several shapes of one.
-    let types = [type_name::<G::State>(), type_name::<G::Msg>()];
-    let binary = digest::of(&(binary, types));
-    let build = Build { binary, assets: fingerprint(&assets), rules: model.rules().clone() };
-    Ok(Loaded { model, build })
+    Ok(digest::of(&(file, [type_name::<G::State>(), type_name::<G::Msg>()])))
 }
 
 /// Assets are held in memory while the game loads. More than this is an error.

@@ -69,6 +69,8 @@ pub(crate) enum Command {
     Export(super::commands::past::Export),
     /// Copy the whole world, as it was after a kept tick, into a new store
     Restore(super::commands::past::Restore),
+    /// Say whether this build can take a world over, and with what pause. It only reads
+    CheckUpgrade(super::commands::check_upgrade::Flags),
     /// Go on from a crash whose journal this build replays differently
     ///
     /// It takes this build's replay as the world's past, and leaves the world stopped. Posts and
@@ -131,7 +133,7 @@ pub(crate) struct Coordinator {
     /// The game's page, for the console to link to
     #[arg(long, value_name = "URL", value_parser = parse_page_url)]
     pub game_url: Option<String>,
-    /// When elected, stop a world that another build runs, and start it with this one
+    /// When elected, take over a world that another build runs
     #[arg(long)]
     pub handover: bool,
     /// While standing by, pass admin requests on to the leader
@@ -171,7 +173,7 @@ pub(crate) struct ZoneNode {
     /// The longest that it waits, after SIGTERM, for its zones to move
     #[arg(long, value_name = "SECONDS", default_value_t = 25)]
     pub drain_seconds: u32,
-    /// If the leader refuses this node, wait for one that takes it instead of exiting
+    /// While the world runs another build, wait instead of exiting
     #[arg(long)]
     pub handover: bool,
     #[command(flatten)]
@@ -198,6 +200,9 @@ pub(crate) struct Gateway {
     /// What operators call it [default: its advertised address]
     #[arg(long, value_parser = parse_name)]
     pub name: Option<String>,
+    /// Be ready only once the world runs this executable, whose page this gateway serves
+    #[arg(long)]
+    pub handover: bool,
     /// Let anyone log in without a token
     #[arg(long)]
     pub allow_guests: bool,

@@ -63,6 +63,7 @@ fn execute<G: Game>(app: App<G>) -> Result<ExitCode, Failure> {
             Command::Replay(flags) => past::replay::<G>(flags).await?,
             Command::Export(flags) => past::export::<G>(flags).await?,
             Command::Restore(flags) => past::restore::<G>(flags).await?,
+            Command::CheckUpgrade(flags) => return commands::check_upgrade::run::<G>(flags).await,
             Command::Plan(flags) => plan::run(&flags)?,
             Command::Recover(flags) => recover::run::<G>(flags).await?,
             Command::Schema(flags) => commands::schema::run(G::SCHEMA, &flags)?,

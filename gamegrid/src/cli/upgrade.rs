@@ -3,7 +3,7 @@
 use std::{fmt::Display, sync::Arc};
 
 use gamegrid_contract::control::{Build, Relocation};
-use gamegrid_coordinator::UpgradeCheck;
+use gamegrid_coordinator::{UpgradeCheck, other_game};
 use gamegrid_store::{
     Error, Holding, ReadStore, Undeliverable,
     recover::{divergence, first_difference},
@@ -45,7 +45,9 @@ pub(crate) fn check_values<G: Game>(
 ) -> Result<Vec<Relocation>, String> {
     let (old, new) = (&saved_by.rules, model.rules());
     let (saved, ours) = (old.version, new.version);
-    if saved > ours {
+    if old.name != new.name {
+        return Err(other_game(&old.name, &new.name));
+    } else if saved > ours {
         return Err(format!(
             "the world was saved by game version {saved}, and this binary is version {ours}\n\
              help: run version {saved} or later, or choose another store or data folder"

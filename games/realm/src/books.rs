@@ -42,6 +42,8 @@ pub enum Deed {
     DungeonLeft,
     Mounted,
     Hid,
+    /// By a new season.
+    Gifted,
 }
 
 /// The sum over a whole world.

@@ -20,13 +20,14 @@ pub mod map;
 mod monster;
 mod party;
 mod player;
+pub mod season;
 mod spawner;
 pub mod values;
 mod walker;
 pub mod wire;
 
 use gamegrid::{
-    Assets, Declarations, EntityId, Error, Event, Game, Key, Login, Pos, Rules, Tick, View,
+    Assets, Declarations, EntityId, Error, Event, Game, Key, Login, Pos, Rules, Stored, Tick, View,
     WorldValue,
 };
 use serde::{Deserialize, Serialize};
@@ -50,6 +51,7 @@ use crate::map::{Map, TILE};
 /// The game. Its content is the map.
 pub struct Realm {
     pub map: Map,
+    version: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -159,10 +161,10 @@ impl Game for Realm {
     const SCHEMA: Declarations = wire::SCHEMA;
 
     fn load(assets: &Assets) -> Result<(Self, Rules), Error> {
-        let map = Map::load(assets)?;
+        let (map, version) = (Map::load(assets)?, season::version(assets)?);
         let (width, height) = map.world_size();
         let mut rules = Rules::new("realm", width, height);
-        rules.version = 2;
+        rules.version = version;
         rules.tick_rate = SECOND as u32;
         rules.reach = REACH;
         rules.max_step = horse::LEAP;
@@ -172,7 +174,7 @@ impl Game for Realm {
         rules.connection_events = true;
         rules.boot_keys = keys::boot(&map);
         rules.reserved_key_prefixes.push(keys::PREFIX.into());
-        Ok((Self { map }, rules))
+        Ok((Self { map, version }, rules))
     }
 
     fn create(&self, key: &Key) -> Option<(Pos, State)> {
@@ -215,6 +217,10 @@ impl Game for Realm {
             State::Ferry(ferry) => Public::Ferry { is_docked: ferry.is_docked },
             _ => Public::Nothing,
         }
+    }
+
+    fn upgrade_state(&self, old: &Stored) -> Result<State, Error> {
+        season::convert(old, self.version)
     }
 
     fn carries(&self, me: &State) -> Option<u32> {

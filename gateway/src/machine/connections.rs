@@ -214,8 +214,8 @@ impl Gateway {
         let rules = self.mirror.as_ref().map(|mirror| &mirror.rules);
         let refusal = self.directives.refuse_logins.as_deref();
         let bookmark = hello.bookmark.take();
-        let (request, greeting) =
-            self.authenticator.read_hello(now, hello, rules, refusal, &self.settings)?;
+        let read = self.authenticator.read_hello(now, hello, rules, refusal, &self.settings);
+        let (request, greeting) = read.map_err(|close| self.soften_refusal(close))?;
         let login = &mut self.clients[slot].login;
         login.greeting = Some(Box::new(greeting));
         login.subscriber = Some(Box::new(match request {
@@ -237,13 +237,13 @@ impl Gateway {
         let origin = Origin { world: self.directives.world, connection: player.connection };
         let token = ResumeToken { secret, origin, key: player.key.clone() };
         let greeting = self.clients[slot].login.greeting.take().expect("a hello made it");
-        let translation = greeting.agreement.as_ref().map(|it| it.inputs.clone());
+        player.inputs.translate_anew(greeting.agreement.as_ref().map(|it| it.inputs.clone()));
+        player.schema = greeting.schema.clone();
         let welcome = welcome(&token, *greeting, rules, &self.settings);
         let is_new = player.login == player.connection;
         self.out.counters.logins += u64::from(is_new);
         self.out.counters.resumes += u64::from(!is_new);
         self.interest.seek(now, player.entity, true, &mut self.out);
-        player.inputs.translation = translation;
         player.subscriber = *self.clients[slot].login.subscriber.take().expect("a hello made it");
         self.clients[slot].login.wait = None;
         self.clients.set_player(slot, player);

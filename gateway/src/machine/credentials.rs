@@ -1,5 +1,6 @@
 //! Turns a hello into a request to the store, and a login into a welcome.
 
+use bytes::Bytes;
 use gamegrid_contract::{
     Micros,
     login::{Attempt, LoginRequest, ResumeSecret},
@@ -38,6 +39,7 @@ pub struct Greeting {
     pub guest_secret: String,
     /// Of its resume token.
     pub origin: Option<Origin>,
+    pub schema: Bytes,
     /// If its schema is not the game's.
     pub agreement: Option<Agreement>,
 }
@@ -79,7 +81,10 @@ impl Authenticator {
 
         let unauthorized = |why| Close::fatal(CloseReason::Unauthorized, why);
         let agreement = schemas::agree(&hello.schema, rules)?;
-        let mut greeting = Greeting { agreement, ..Greeting::default() };
+        // The hello's own bytes are a part of its socket's buffer.
+        let is_games = hello.schema == rules.schema;
+        let schema = if is_games { rules.schema.clone() } else { hello.schema.to_vec().into() };
+        let mut greeting = Greeting { schema, agreement, ..Greeting::default() };
         let (key, claims) = match credential {
             Credential::ResumeToken(token) => {
                 let ResumeToken { secret, origin, key } = ResumeToken::read(&token)
@@ -136,17 +141,7 @@ pub fn welcome(
         resume_token: token.write(),
         guest_secret: greeting.guest_secret,
         translation: greeting.agreement.map(|it| it.for_client.into()).unwrap_or_default(),
-        rules: Some(v1::Rules {
-            name: rules.name.clone(),
-            version: rules.version,
-            width: rules.width,
-            height: rules.height,
-            tick_rate: rules.tick_rate,
-            view_radius: rules.view_radius,
-            position_tolerance: rules.position_tolerance,
-            max_step: rules.max_step,
-            input_delay_ticks: rules.input_delay_ticks,
-        }),
+        rules: Some(wire_rules(rules)),
         limits: Some(v1::Limits {
             acknowledge_every: acknowledge_every(rules),
             max_message_bytes: settings.max_message_bytes,
@@ -154,6 +149,20 @@ pub fn welcome(
             max_inputs_per_second: settings.inputs_per_second,
             max_pending_inputs: settings.max_pending_inputs,
         }),
+    }
+}
+
+pub fn wire_rules(rules: &Rules) -> v1::Rules {
+    v1::Rules {
+        name: rules.name.clone(),
+        version: rules.version,
+        width: rules.width,
+        height: rules.height,
+        tick_rate: rules.tick_rate,
+        view_radius: rules.view_radius,
+        position_tolerance: rules.position_tolerance,
+        max_step: rules.max_step,
+        input_delay_ticks: rules.input_delay_ticks,
     }
 }
 

@@ -25,13 +25,14 @@ pub struct Inputs {
     progress_at: Micros,
     pub committed: u64,
     /// For a client whose schema lacks some of the game's fields.
-    pub translation: Option<Arc<InputTranslation>>,
+    translation: Option<Arc<InputTranslation>>,
 }
 
 /// See `Input` in `client.proto`.
 #[derive(Debug)]
 pub struct Pending {
     pub seq: u64,
+    /// As the client wrote it, since the game's types can change while it waits.
     pub payload: SmallBytes,
     pub tick: Tick,
     pub seen_tick: Tick,
@@ -71,11 +72,7 @@ impl Inputs {
         }
         self.last = Some(input.seq);
         if input.seq > self.committed {
-            let max_bytes = MAX_GROWTH * settings.max_input_bytes as usize;
-            let payload = match &self.translation {
-                Some(translation) => translation.input(&input.payload, max_bytes)[..].into(),
-                None => input.payload[..].into(),
-            };
+            let payload = input.payload[..].into();
             let sent_millis = match input.sent_millis {
                 0 => (now / 1_000) as u32,
                 stamp => stamp,
@@ -90,6 +87,11 @@ impl Inputs {
     pub fn forget(&mut self) {
         self.pending.clear();
         self.offered = 0;
+    }
+
+    /// Has all that waits offered again, in these types.
+    pub fn translate_anew(&mut self, translation: Option<Arc<InputTranslation>>) {
+        (self.translation, self.offered) = (translation, 0);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -114,11 +116,22 @@ impl Inputs {
         }
     }
 
-    pub fn take_unoffered(&mut self, now: Micros) -> impl Iterator<Item = &Pending> + Clone {
+    /// Each with its payload as the game reads it.
+    pub fn take_unoffered(
+        &mut self,
+        now: Micros,
+        settings: &Settings,
+    ) -> impl Iterator<Item = (&Pending, SmallBytes)> + Clone + use<'_> {
         if self.offered == 0 {
             self.progress_at = now;
         }
         let end = self.pending.len().min(MAX_HELD_INPUTS);
-        self.pending.range(std::mem::replace(&mut self.offered, end)..end)
+        let unoffered = self.pending.range(std::mem::replace(&mut self.offered, end)..end);
+        let max_bytes = MAX_GROWTH * settings.max_input_bytes as usize;
+        let translation = self.translation.as_deref();
+        unoffered.map(move |input| match translation {
+            Some(translation) => (input, translation.input(&input.payload, max_bytes)[..].into()),
+            None => (input, input.payload.clone()),
+        })
     }
 }

@@ -7,6 +7,7 @@
 //! | `clients` | The table of clients, each with a `channel` (its connection) and a `player` (its login) |
 //! | `credentials`, `guests`, `resume`, `logins` | From a hello to a request, and from requests to the store |
 //! | `schemas` | Whether a client's types fit the game's |
+//! | `upgrade` | Going on with another build of the game |
 //! | `queue` | Logins that wait in the store |
 //! | `directives` | What the coordinator has said |
 //! | `interest` | What zones are asked to show |
@@ -34,6 +35,7 @@ mod resume;
 mod rounds;
 mod schemas;
 mod traffic;
+mod upgrade;
 
 use bytes::Bytes;
 use gamegrid_contract::{
@@ -47,11 +49,12 @@ use gamegrid_contract::{
 };
 use gamegrid_proto::client::v1;
 pub use gamegrid_proto::client::v1::CloseReason;
-use gamegrid_world::{Rules, RulesExt};
+use gamegrid_world::RulesExt;
 
 use self::{
     clients::Clients, close::Close, credentials::Authenticator, directives::Directives,
     interest::Interest, logins::Logins, offers::Offers, output::Output, queue::QueueReads,
+    upgrade::Upgrade,
 };
 pub use self::{clients::ConnectionId, key_fetches::KeyFetch, output::Counters};
 use crate::{
@@ -67,6 +70,7 @@ pub struct Gateway {
     directives: Directives,
     /// `None` before the first directive.
     mirror: Option<Mirror>,
+    upgrade: Upgrade,
     clients: Clients,
     authenticator: Authenticator,
     key_fetches: key_fetches::KeyFetches,
@@ -119,6 +123,7 @@ impl Gateway {
             settings,
             directives: Directives::new(),
             mirror: None,
+            upgrade: Upgrade::None,
             clients: Clients::default(),
             authenticator: Authenticator::new(seed),
             key_fetches: Default::default(),
@@ -147,11 +152,10 @@ impl Gateway {
         self.logins.stopped = directive.stopped;
         if self.directives.logins_since != logins_since {
             self.end_earlier_logins(now);
-            self.adopt_rules(now, &directive.rules);
+            self.start_over(now, &directive.rules);
         }
-        if self.mirror.as_ref().is_none_or(|mirror| mirror.rules != directive.rules) {
-            self.adopt_rules(now, &directive.rules);
-        }
+        self.follow_rules(now, directive);
+        self.settings.awaited_binary.take_if(|binary| *binary == directive.build.binary);
         if let Some(mirror) = &mut self.mirror {
             mirror.place_zones(now, &directive.zones);
         }
@@ -172,7 +176,11 @@ impl Gateway {
         }
         let committed = std::mem::take(&mut feed.committed);
         match usable {
-            Usable::Everything => mirror.apply(now, feed),
+            Usable::Everything => {
+                let born = zone.span.born;
+                self.follow_feed(now, born);
+                self.mirror.as_mut().expect("it has the zone").apply(now, feed);
+            }
             Usable::News => self.out.counters.missed_feeds += 1,
             Usable::Nothing => {}
         }
@@ -228,9 +236,9 @@ impl Gateway {
         self.out.wake_at
     }
 
-    /// Whether it can take logins: it knows a world, and is not draining.
+    /// Whether it can take logins: it knows a world of the build that it awaits, and is not draining.
     pub fn is_ready(&self) -> bool {
-        self.mirror.is_some() && !self.logins.draining
+        self.mirror.is_some() && self.settings.awaited_binary.is_none() && !self.logins.draining
     }
 
     /// How long a client's message can lie unread without costing its input a tick, provided that
@@ -267,28 +275,6 @@ impl Gateway {
                 self.end(now, slot, Close::fatal(CloseReason::LoggedOut, why));
             }
         }
-    }
-
-    /// Clients were welcomed with the old rules, so they must resume to hear the new.
-    fn adopt_rules(&mut self, now: Micros, rules: &Rules) {
-        if self.mirror.is_some() {
-            for slot in self.clients.slots() {
-                self.stop_following(slot);
-                self.close(
-                    now,
-                    slot,
-                    Close::retry(CloseReason::Reconnect, "the rules have changed"),
-                );
-            }
-        }
-        // Waiting inputs are laid out for the old types. A client that resumes sends them again.
-        if self.mirror.as_ref().is_some_and(|mirror| mirror.rules.schema != rules.schema) {
-            for player in self.clients.iter_mut().filter_map(|(_, it)| it.player.as_mut()) {
-                player.inputs.forget();
-            }
-        }
-        self.mirror = Some(Mirror::new(rules.clone()));
-        self.topics.start(now, rules, &self.settings);
     }
 
     fn handle_committed(&mut self, now: Micros, committed: InputsCommitted) {

@@ -21,6 +21,8 @@ pub struct Offers {
     /// The clients of the next batch.
     waiting: Vec<Slot>,
     next_at: Micros,
+    /// Zones that are born at this tick have other types, and are offered nothing yet.
+    pub withheld_from: Option<Tick>,
 }
 
 /// Inputs wait at most this long for others to travel with.
@@ -71,17 +73,19 @@ impl Offers {
                 0 => 0,
                 _ => named.min(latest).max(tick.saturating_sub(backdate)),
             };
-            let inputs = player.inputs.take_unoffered(now).map(|input| PlayerInput {
-                player: player.entity,
-                login: player.login,
-                seq: input.seq,
-                tick: bounded(input.tick, tick.saturating_add(OFFER_TICKS)),
-                kind: input.kind,
-                sent_millis: input.sent_millis,
-                input: Input::from_small(input.payload.clone(), bounded(input.seen_tick, tick)),
-            });
+            let inputs =
+                player.inputs.take_unoffered(now, settings).map(|(input, payload)| PlayerInput {
+                    player: player.entity,
+                    login: player.login,
+                    seq: input.seq,
+                    tick: bounded(input.tick, tick.saturating_add(OFFER_TICKS)),
+                    kind: input.kind,
+                    sent_millis: input.sent_millis,
+                    input: Input::from_small(payload, bounded(input.seen_tick, tick)),
+                });
             for zone in mirror.zones.all.values() {
                 if !zone.ended
+                    && self.withheld_from != Some(zone.span.born)
                     && mirror.rules.sites().territory(zone.span.rect).grown(margin).contains(pos)
                 {
                     batches.entry(zone.span.id).or_default().extend(inputs.clone());

@@ -21,6 +21,8 @@ pub struct Player {
     pub connection: u64,
     pub leaving: Leaving,
     pub inputs: Inputs,
+    /// Its client's, to compare with that of the game's next build.
+    pub schema: Bytes,
     /// It is listed for the next batch of inputs.
     pub offering: bool,
     /// The slot that its entity had in the mirror, which another may have now.
@@ -94,6 +96,7 @@ impl Player {
             connection,
             leaving: Leaving::No,
             inputs: Inputs::new(resumed),
+            schema: Bytes::new(),
             offering: false,
             slot: 0,
             last_seen: None,
@@ -227,6 +230,12 @@ impl Player {
         if self.told.pause.replace(reason) != Some(reason) {
             channel.notify(notice::Kind::Pause(v1::Pause { reason: reason.into() }));
         }
+    }
+
+    /// Its next update is as the first of a connection.
+    pub fn restart_view(&mut self) {
+        self.sight = Sight::default();
+        self.told = Told { tick: self.told.tick, ..Told::default() };
     }
 
     /// Starts a logout, unless one is under way.

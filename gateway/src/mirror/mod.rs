@@ -124,6 +124,16 @@ impl Mirror {
         self.round += 1;
     }
 
+    /// Forgets every entity, and has the zones that have shown any start again.
+    pub fn clear(&mut self, now: Micros) {
+        for id in self.zones.all.keys().copied().collect::<Vec<_>>() {
+            self.hide_all(id, Loss { tick: 0, at: now, gone: false });
+        }
+        std::mem::take(&mut self.unsettled).into_iter().for_each(|slot| self.vanish(slot));
+        let running = self.zones.all.values_mut().filter(|zone| zone.tick > 0 && !zone.ended);
+        running.for_each(|zone| zone.restart_stream(now));
+    }
+
     fn renew_pictures(&mut self) {
         for slot in self.changed.drain(..).map(|slot| slot as usize) {
             let Some(entity) = self.entities.get_mut(slot) else { continue };

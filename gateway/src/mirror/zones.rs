@@ -193,7 +193,7 @@ impl Zone {
         }
     }
 
-    fn restart_stream(&mut self, now: Micros) {
+    pub(super) fn restart_stream(&mut self, now: Micros) {
         self.subscription.stream = now.max(self.subscription.stream + 1);
         (self.next_seq, self.renew_at) = (0, now);
     }

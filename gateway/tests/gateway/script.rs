@@ -10,6 +10,7 @@ use gamegrid_contract::{
     layout::{MemberId, Span, ZoneId},
     login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
     publication::{Backlog, BacklogRequest, Publication, Published},
+    update::NextRules,
 };
 use gamegrid_world::{
     Audience, Cell, EntityId, Key, Pos, Rect, Rules, RulesExt, Tick, View, Visibility, view,
@@ -20,6 +21,7 @@ pub const TICK_MICROS: u64 = 50_000;
 
 pub struct World {
     pub rules: Rules,
+    pub next_rules: Option<NextRules>,
     pub tick: Tick,
     pub things: BTreeMap<EntityId, Thing>,
     pub zones: Vec<Zone>,
@@ -114,6 +116,7 @@ impl World {
     pub fn new(cuts: &[i32]) -> Self {
         let mut world = Self {
             rules: Rules::new("script", SIDE as u32, SIDE as u32),
+            next_rules: None,
             tick: 100,
             things: BTreeMap::new(),
             zones: Vec::new(),
@@ -203,6 +206,8 @@ impl World {
             lookups: Vec::new(),
             epoch: self.epoch,
             store_answers: true,
+            build: Default::default(),
+            next_rules: self.next_rules.clone(),
             announcements: self.announcements.clone(),
         }
     }

@@ -1,6 +1,7 @@
 //! Typed games: what a change costs, and clients of another release.
 
 use gamegrid_client::{CloseReason, Event, Schema};
+use gamegrid_contract::update::NextRules;
 use gamegrid_world::{Audience, Declarations, EmitType, InputType, Key, PartType, Pos, TopicType};
 use serde::{Deserialize, Serialize};
 
@@ -161,10 +162,99 @@ fn an_input_that_waits_through_an_update_of_the_game_is_read_as_it_was_meant() {
     rig.tick();
     rig.lose_parcels = 0;
     rig.run(30);
-    assert_eq!(rig.players[0].verdict(), Some((CloseReason::Reconnect, true)));
-    assert_eq!(applied(&rig), []);
-
-    rig.connect(0, 0);
-    rig.run(20);
     assert_eq!(applied(&rig), [Some(worn(unworn(), 9))]);
+    assert_eq!(rig.players[0].verdict(), None);
+}
+
+/// Announces an update whose zones are born three ticks on, and runs the two before it.
+fn approach_update(rig: &mut Rig, game: Declarations) {
+    let (tick, mut rules) = (rig.world.tick + 3, rig.world.rules.clone());
+    rules.schema = gamegrid_schema::Schema::trace(game).unwrap().to_bytes().into();
+    rules.version += 1;
+    rig.world.next_rules = Some(NextRules { tick, rules });
+    rig.world.replace_zones(tick, &[]);
+    rig.run(2);
+}
+
+fn show_plainly(rig: &mut Rig, count: u32) {
+    let view = view_of(|view| view.put(First::BAG, Audience::Owner, &vec![plain(count)]));
+    rig.world.thing(Key::new("ada").unwrap().id()).view = view;
+}
+
+/// The version that the first player has been told, and its bag as the first release reads it.
+fn seen(rig: &Rig) -> (u32, Option<Vec<Slot>>) {
+    let session = &rig.players[0].session;
+    (session.rules().unwrap().version, session.me().and_then(|me| me.get(First::BAG)))
+}
+
+#[test]
+fn a_client_reads_and_is_read_in_each_tick_of_an_update_on_one_connection() {
+    let mut rig = meet(First::SCHEMA, First::SCHEMA);
+    show_plainly(&mut rig, 1);
+    approach_update(&mut rig, Second::SCHEMA);
+    assert_eq!(seen(&rig), (1, Some(vec![plain(1)])));
+
+    rig.players[0].session.input(First::SELL.encode(&plain(9))).unwrap();
+    show(&mut rig, &vec![worn(7, 2)]);
+    rig.tick();
+    assert_eq!(seen(&rig), (2, Some(vec![plain(2)])));
+    rig.run(2);
+    assert_eq!(applied(&rig), [Some(worn(unworn(), 9))]);
+
+    rig.world.rules = rig.world.next_rules.take().unwrap().rules;
+    rig.world.zones.remove(0);
+    show(&mut rig, &vec![worn(7, 3)]);
+    rig.tick();
+    assert_eq!(seen(&rig), (2, Some(vec![plain(3)])));
+    let upgrades = rig.players[0].count(|event| *event == Event::Upgraded);
+    assert_eq!((upgrades, rig.players[0].verdict()), (1, None));
+}
+
+#[test]
+fn a_rejected_update_takes_clients_back_to_the_old_types() {
+    let mut rig = meet(First::SCHEMA, First::SCHEMA);
+    approach_update(&mut rig, Second::SCHEMA);
+    show(&mut rig, &vec![worn(7, 2)]);
+    rig.tick();
+    assert_eq!(seen(&rig), (2, Some(vec![plain(2)])));
+
+    rig.world.next_rules = None;
+    rig.world.zones[1].fail_over();
+    show_plainly(&mut rig, 5);
+    rig.players[0].session.input(First::SELL.encode(&plain(9))).unwrap();
+    rig.run(4);
+    assert_eq!(seen(&rig), (1, Some(vec![plain(5)])));
+    let applied = rig.world.applied.iter().map(|it| First::SELL.decode(it.input.bytes()));
+    assert_eq!((Vec::from_iter(applied), rig.players[0].verdict()), (vec![Some(plain(9))], None));
+}
+
+#[test]
+fn an_update_with_the_same_types_leaves_the_view_alone() {
+    let mut rig = meet(First::SCHEMA, First::SCHEMA);
+    show_plainly(&mut rig, 1);
+    approach_update(&mut rig, First::SCHEMA);
+    rig.run(5);
+    assert_eq!(seen(&rig), (2, Some(vec![plain(1)])));
+    let enters = rig.players[0].count(|event| matches!(event, Event::Entered(_)));
+    assert_eq!((enters, rig.players[0].verdict()), (1, None));
+}
+
+#[test]
+fn a_client_that_does_not_fit_an_update_is_refused_only_once_that_is_accepted() {
+    let mut rig = meet(Second::SCHEMA, Second::SCHEMA);
+    approach_update(&mut rig, First::SCHEMA);
+    rig.tick();
+    assert_eq!(rig.players[0].verdict(), Some((CloseReason::Reconnect, true)));
+    for (is_accepted, verdict) in
+        [(false, (CloseReason::Unavailable, true)), (true, (CloseReason::Incompatible, false))]
+    {
+        if is_accepted {
+            rig.world.rules = rig.world.next_rules.take().unwrap().rules;
+            rig.tick();
+        }
+        rig.players[0].events.clear();
+        rig.connect(0, 0);
+        rig.run(2);
+        assert_eq!(rig.players[0].verdict(), Some(verdict));
+    }
 }

@@ -6,6 +6,7 @@ The pod of a role. It takes a dict:
   ports          its ports by name, beside `link` and `admin`
   files          Secrets to mount, by the name of their folder in /etc/gamegrid
   linger, grace  the seconds before SIGTERM, and from then until SIGKILL
+  image          in place of the release's
   hasToken       whether it talks to Kubernetes
 */}}
 {{- define "gamegrid.pod" -}}
@@ -60,7 +61,7 @@ spec:
     {{- end }}
   containers:
     - name: {{ .role }}
-      image: {{ include "gamegrid.image" $root | quote }}
+      image: {{ .image | default (include "gamegrid.image" $root) | quote }}
       imagePullPolicy: {{ $all.image.pullPolicy }}
       args:
         - {{ .role }}

@@ -5,6 +5,12 @@
 {{- $_ := merge $pod (dict "ports" (dict "game" 7777) "files" (dict "tls" $values.tlsSecret)) }}
 {{- $host := .Values.listenHost }}
 {{- $args := list (printf "--listen=%s:7777" $host) (printf "--link=%s:7700" $host) "--name=$(POD_NAME)" }}
+{{- /* Another image never has the world's build, and would wait for ever. */}}
+{{- if $values.image }}
+{{- $_ := set $pod "image" $values.image }}
+{{- else }}
+{{- $args = append $args "--handover" }}
+{{- end }}
 {{- if $values.allowGuests }}
 {{- $args = append $args "--allow-guests" }}
 {{- end }}
@@ -32,6 +38,7 @@ spec:
   {{- if eq .Values.autoscaling.mode "none" }}
   replicas: {{ int $values.minReplicas }}
   {{- end }}
+  # A new pod is ready only once its build has the world, so no page is served ahead of its game.
   # With all new pods there first, clients spread over them instead of piling onto the first.
   strategy:
     rollingUpdate: {maxSurge: 100%, maxUnavailable: 0}

@@ -12,7 +12,7 @@ spec:
   {{- if eq .Values.autoscaling.mode "none" }}
   replicas: {{ int $values.minReplicas }}
   {{- end }}
-  # A node of a new build is not ready until that build has the world, so the old nodes stay until they have saved it.
+  # A node of a new build is not ready until that build has the world, so the old nodes stay until they have handed it over.
   strategy:
     rollingUpdate: {maxSurge: {{ toJson $values.maxSurge }}, maxUnavailable: 0}
   selector:

@@ -33,7 +33,7 @@ struct Flags {
     /// Also replace the tables in docs/performance.md
     #[arg(long, conflicts_with = "quick")]
     write_docs: bool,
-    /// The folder that holds bazaar, plaza, e2e-arena and e2e-trial [default: that of this program]
+    /// The folder that holds bazaar, plaza, realm, e2e-arena and e2e-trial [default: that of this program]
     #[arg(long, value_name = "DIR")]
     binaries: Option<PathBuf>,
     /// How many bots play
@@ -71,7 +71,7 @@ fn run(flags: Flags) -> Result<ExitCode, String> {
     if let Some(missing) = games.map(|game| folder.join(game)).find(|it| !it.is_file()) {
         return Err(format!(
             "there is no {}\nhelp: run `cargo xtask bench`, or build the packages \
-             gamegrid-bazaar, gamegrid-plaza and gamegrid-e2e and give --binaries their folder",
+             gamegrid-bazaar, gamegrid-plaza, gamegrid-realm and gamegrid-e2e and give --binaries their folder",
             missing.display()
         ));
     }

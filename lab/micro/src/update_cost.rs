@@ -169,6 +169,8 @@ fn directive(side: u32) -> Directive {
         lookups: Vec::new(),
         epoch: Default::default(),
         store_answers: true,
+        build: Default::default(),
+        next_rules: None,
         announcements: Vec::new(),
     }
 }

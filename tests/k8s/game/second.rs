@@ -1,23 +1,50 @@
 mod walk;
 
-#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
-struct Letters {
+use serde::{Deserialize, Serialize};
+
+struct Second;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Count {
     old: u64,
     new: u64,
 }
 
-impl walk::Letters for Letters {
+/// The added field comes first, so that an input of the first version is no value of this type.
+#[derive(Serialize, Deserialize)]
+struct Goal {
+    hurries: bool,
+    x: i32,
+    y: i32,
+}
+
+impl walk::Release for Second {
     const VERSION: u32 = 2;
 
-    fn count(&mut self) {
-        self.new += 1;
+    type Count = Count;
+    type Goal = Goal;
+
+    fn order(x: i32, y: i32) -> Goal {
+        Goal { hurries: false, x, y }
     }
 
-    fn from_first_version(old: u64) -> Self {
-        Self { old, new: 0 }
+    fn place(goal: Goal) -> (i32, i32) {
+        (goal.x, goal.y)
+    }
+
+    fn add(count: &mut Count) {
+        count.new += 1;
+    }
+
+    fn total(count: &Count) -> u64 {
+        count.old + count.new
+    }
+
+    fn from_first_version(old: u64) -> Count {
+        Count { old, new: 0 }
     }
 }
 
 fn main() -> std::process::ExitCode {
-    walk::main::<Letters>()
+    walk::main::<Second>()
 }

@@ -47,6 +47,11 @@ impl<'a> Bots<'a> {
 
     /// Ends the bots, and checks that none was dropped and no input was lost.
     pub fn leave(self) -> Result<()> {
+        self.leave_with_gap().map(drop)
+    }
+
+    /// The same. Returns the longest that any of them waited for an update, in milliseconds.
+    pub fn leave_with_gap(self) -> Result<u64> {
         let cluster = self.0.cluster;
         self.0.await_status("all bots are still in", |status| status["players"] == COUNT)?;
         // Unlike a deletion, a deadline sends SIGTERM and keeps the log.
@@ -67,7 +72,7 @@ impl<'a> Bots<'a> {
             "the bots say {report}"
         );
         say(format!("no bot dropped, all {sent} inputs committed, longest gap {gap} ms"));
-        self.0.await_status("the bots have left", |status| status["players"] == 0).map(drop)
+        self.0.await_status("the bots have left", |status| status["players"] == 0).map(|_| gap)
     }
 }
 

@@ -175,6 +175,16 @@ fn an_ingress_speaks_tls_to_gateways_that_do() {
 }
 
 #[test]
+fn gateways_wait_for_their_build_unless_they_keep_an_image_of_their_own() {
+    for (flags, is_pinned) in [("", false), ("--set gateway.image=mygame:1.3.0", true)] {
+        let manifest = render_production("k8s/chart", flags);
+        let gateways = object(&manifest, "Deployment", "w-gateway");
+        assert_eq!(gateways.contains("--handover"), !is_pinned);
+        assert_eq!(manifest.matches(r#"image: "mygame:1.3.0""#).count(), usize::from(is_pinned));
+    }
+}
+
+#[test]
 fn a_wrong_or_missing_value_is_named() {
     for (mistake, value) in MISTAKES {
         let outcome = output(&mut helm(&format!("template w k8s/chart {VALID} --set {mistake}")));

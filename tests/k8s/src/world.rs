@@ -68,7 +68,7 @@ impl<'a> World<'a> {
         })
     }
 
-    /// Replays the journal since the last stop, and returns the first tick of that.
+    /// Replays the journal since the last stop or update, and returns the first tick of that.
     pub fn verify(&self) -> Result<u64> {
         self.await_status("a checkpoint is past", |it| {
             let [gvt, resumed] = ["gvt", "resumed_from"].map(|key| it[key].as_u64().unwrap_or(0));

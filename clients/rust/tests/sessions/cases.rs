@@ -14,7 +14,8 @@ pub struct Case {
 }
 
 pub fn all() -> Vec<Case> {
-    let mut cases = vec![busy(), quiet(), queued(), resume(), expiry(), logout(), clock()];
+    let mut cases =
+        vec![busy(), quiet(), queued(), resume(), upgrade(), expiry(), logout(), clock()];
     let ban = Some(v1::Ban { until_unix_ms: u64::MAX });
     for (name, reason, ban) in [
         ("a kick", CloseReason::Kicked as i32, None),
@@ -83,6 +84,18 @@ fn resume() -> Case {
         welcome("third", "", 10),
         json!({ "inputs": [[4, "04"], [5, "05"]], "lost_inputs": 0 }),
     );
+    case
+}
+
+fn upgrade() -> Case {
+    let mut case = Case::playing("an upgrade keeps the login, and sends no input again", 10);
+    case.input(1, json!({ "inputs": [[1, "01"]] }));
+    let rules = Some(v1::Rules { version: 2, tick_rate: 20, ..Default::default() });
+    let upgrade = v1::Upgrade { rules, restarts_view: true, ..Default::default() };
+    case.receive(notice(Kind::Upgrade(upgrade)), json!({ "pending": 1 }));
+    case.input(2, json!({ "inputs": [[2, "02"]], "pending": 2 }));
+    case.receive(update(50, 1), json!({ "pending": 1, "lost_inputs": 0 }));
+    case.open(json!({ "resume_token": hex(b"first") }));
     case
 }
 

@@ -75,6 +75,8 @@ impl Coordinator {
             lookups: Vec::new(),
             epoch: Default::default(),
             store_answers: true,
+            build: Default::default(),
+            next_rules: None,
             announcements: Vec::new(),
         }));
         for member in members {

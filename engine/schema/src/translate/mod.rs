@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// How a gateway and a client of another schema understand each other.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Agreement {
     /// For the client to run, as `Welcome.translation`.
     pub for_client: Vec<u8>,

@@ -13,6 +13,7 @@ use gamegrid_contract::{
     login::{Attempt, Ban, LoginEnd, LoginPolicy, Screening, Subject},
     publication::Publication,
     runaway::RunawayReport,
+    update::{Candidate, Update},
 };
 use gamegrid_world::{
     Angle, Attachment, CallId, EntityId, Hit, Input as PlayerInput, Key, Pos, Rect, Rules, Secret,
@@ -28,8 +29,8 @@ use gamegrid_world::{
 
 use super::encoding::{Decode, Encode, Input, enums, scalar, structs};
 use crate::{
-    Call, DamageRecord, Delivery, KeyStatus, Origin, Outcome, Receipt, SetAside, TimedPost,
-    Undeliverable,
+    Call, DamageRecord, Delivery, KeyStatus, Origin, Outcome, Receipt, SetAside, Stretch,
+    TimedPost, Undeliverable,
     rows::{
         Asked, CallLease, ChangeRow, CheckpointRow, Counts, Entities, Geometry, Instances,
         InstructionRow, KeyRow, Line, LobbyCounts, Login, Presence, ReceiptRow, RevisionRow,
@@ -59,6 +60,7 @@ structs! {
         counts: Counts = since(2, Counts::default()),
         epoch: Epoch = since(2, Epoch::default()),
         lease: Lease = since(2, Lease::default()),
+        update: Option<Update> = since(2, None),
         commands: u64 = since(2, 0),
         logins: u64 = since(2, 0),
         secret: Secret = since(2, Secret::KNOWN),
@@ -86,6 +88,9 @@ structs! {
     }
     Instances { open: u64, passed: u32, closing: Vec<u32> }
     Build { binary: u64, assets: u64, rules: Rules }
+    Update { change: u64, tick: u64, incarnation: u64, decision: Option<Decision> }
+    Candidate { build: Build, rejection: Option<String> }
+    Stretch { build: Build, first: u64, last: u64 }
     Zone {
         placement: Placement,
         decided: bool,

@@ -152,6 +152,7 @@ pub(super) fn answer(
         closings: written.added.closings,
         passengers: passengers::waiting(tx, world, append.seq)?,
         changes: layout::changes_after(tx, world, append.known_change)?,
+        update: world.update,
         floor: world.floor,
         released: world.released,
         revisions: globals::after(tx, world, append.known_globals)?,

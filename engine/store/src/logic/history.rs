@@ -14,7 +14,7 @@ use gamegrid_world::{
     spatial::ROUNDING,
 };
 
-use super::{checkpoints::Chains, globals, layout};
+use super::{checkpoints::Chains, globals, layout, update};
 use crate::{
     Delivery, FORMAT_VERSION, Replayable, TickRecord, ZoneTick,
     error::{Error, Result},
@@ -68,6 +68,7 @@ impl Restoring {
             layout: decided_spans(&zones),
             known_change: world.latest_change - u64::from(open_change.is_some()),
             open_change,
+            update: world.update,
         };
         let written = floor.max(span.born)..=zone.written;
         let commits =
@@ -175,6 +176,7 @@ pub(super) fn replayable(tx: &mut dyn Tx) -> Result<Replayable> {
         build: tx.find(Table::Build.at(0, 0))?,
         first: if is_current { world.kept_from.max(world.started) } else { world.floor },
         released: world.released,
+        earlier: update::earlier(tx, &world)?,
         live,
         arriving: arrivals.filter(|each| each.keyed.is_some()).map(|each| each.id).collect(),
     })

@@ -4,10 +4,11 @@ use gamegrid_contract::{
     control::{Build, NextEpoch, Order, Overview, Placement, Relocation, ZoneRow},
     layout::{Change, Decision, MemberId, Proposal, Vote, ZoneId},
 };
+use gamegrid_world::Rules;
 
 use super::{
     commands, damage, epoch, globals, instances, lobby::Lobby, logins, relocation::relocate,
-    runaways, writer::WorldWriter,
+    runaways, update, writer::WorldWriter,
 };
 use crate::{
     error::{Error, Result},
@@ -23,6 +24,8 @@ pub(super) fn overview(tx: &mut dyn Tx) -> Result<Overview> {
     Ok(Overview {
         term: world.term,
         build: tx.find(Table::Build.at(0, 0))?,
+        update: world.update,
+        candidate: update::candidate(tx, &world)?,
         floor: world.floor,
         released: world.released,
         zones: tx.zones(world.floor)?.into_iter().map(row).collect(),
@@ -55,9 +58,13 @@ pub(super) fn order(writer: &mut WorldWriter<'_>, term: u64, order: &Order) -> R
         Order::Start { proposal, build, relocations } => {
             start(writer, proposal, build, relocations)
         }
-        Order::Propose(proposal) => propose(writer, proposal),
+        Order::Propose(proposal) => propose(writer, proposal).map(drop),
+        Order::Update { proposal, build } => update::propose(writer, proposal, build),
         Order::Abort { change } => match open_change(writer.tx, &writer.world)? {
             Some(row) if row.proposal.change.id == *change => abort(writer, row),
+            _ if writer.world.update.is_some_and(|it| it.change == *change) => {
+                update::reject(writer, "one of its zones lost its node, or did not vote in time")
+            }
             _ => Ok(()),
         },
         Order::Assign { zone, incarnation, node } => {
@@ -87,7 +94,9 @@ pub(super) fn order(writer: &mut WorldWriter<'_>, term: u64, order: &Order) -> R
 }
 
 pub(super) fn vote(writer: &mut WorldWriter<'_>, voter: &Zone, vote: Vote) -> Result<()> {
-    let (Vote::Promise { change: id } | Vote::Abort { change: id }) = vote;
+    let (Vote::Promise { change: id } | Vote::Abort { change: id }) = vote else {
+        return update::vote(writer, voter, vote);
+    };
     let Some(mut row) = open_change(writer.tx, &writer.world)? else { return Ok(()) };
     let change = &row.proposal.change;
     if change.id != id || !change.participants.contains(&voter.id()) {
@@ -124,7 +133,11 @@ fn change_row(tx: &mut dyn Tx, id: u64) -> Result<Option<ChangeRow>> {
 }
 
 /// Fences the zone's holder. The next one starts from the floor.
-fn reincarnate(writer: &mut WorldWriter<'_>, mut zone: Zone, node: MemberId) -> Result<()> {
+pub(super) fn reincarnate(
+    writer: &mut WorldWriter<'_>,
+    mut zone: Zone,
+    node: MemberId,
+) -> Result<()> {
     runaways::amend_journal(writer.tx, &zone)?;
     zone.placement.incarnation = writer.world.fence_after(zone.placement.incarnation);
     (zone.placement.node, zone.seq, zone.took_arrivals) = (node, 0, false);
@@ -140,6 +153,7 @@ fn begin_epoch(writer: &mut WorldWriter<'_>, next: &NextEpoch) -> Result<()> {
     if let Some(row) = open_change(writer.tx, &writer.world)? {
         abort(writer, row)?;
     }
+    update::reject(writer, "the store was restarted or replaced")?;
     for id in writer.tx.zones(writer.world.floor)?.iter().map(Zone::id) {
         if let Some(zone) = writer.tx.zone(id, Lock::Wait)? {
             let node = zone.placement.node;
@@ -174,7 +188,7 @@ fn start(
     relocate(writer, relocations)?;
 
     writer.tx.put(Table::Build.at(0, 0), build)?;
-    writer.world.started = floor;
+    (writer.world.started, writer.world.update) = (floor, None);
     let (old, new) = (writer.world.geometry, Geometry::of(rules));
     // A sleeper keeps the address that it had under earlier rules, and must still get its mail.
     writer.world.geometry =
@@ -184,19 +198,25 @@ fn start(
     }
     damage::recount(writer)?;
     globals::start(writer, rules)?;
+    boot(writer, rules)
+}
+
+/// Has the boot keys that are new created, and ends every login of a boot key.
+pub(super) fn boot(writer: &mut WorldWriter<'_>, rules: &Rules) -> Result<()> {
     Lobby::run(writer, |lobby| rules.boot_keys.iter().try_for_each(|key| lobby.dismiss(key)))?;
     writer.load(&rules.boot_keys)?;
     rules.boot_keys.iter().try_for_each(|key| super::logins::boot(writer, key))
 }
 
-fn propose(writer: &mut WorldWriter<'_>, proposal: &Proposal) -> Result<()> {
+/// Returns whether it was the proposal's turn.
+pub(super) fn propose(writer: &mut WorldWriter<'_>, proposal: &Proposal) -> Result<bool> {
     let id = proposal.change.id;
     if id != writer.world.latest_change + 1 || open_change(writer.tx, &writer.world)?.is_some() {
-        return Ok(());
+        return Ok(false);
     }
     let running = writer.tx.zones(NEVER - 1)?;
     let row = create(writer, proposal.clone(), &running)?;
-    writer.tx.put(Table::Changes.at(id, 0), &row)
+    writer.tx.put(Table::Changes.at(id, 0), &row).map(|()| true)
 }
 
 /// Checks the proposal against the zones that are not retired, and adds those that it creates.
@@ -236,6 +256,7 @@ pub(super) fn commit(writer: &mut WorldWriter<'_>, mut row: ChangeRow) -> Result
         writer.tx.put_zone(&zone)?;
     }
     change.decision = Some(Decision::Commit);
+    row.promised.clear();
     writer.world.committed_change = change.id;
     writer.world.splits += *splits;
     writer.world.merges += *merges;
@@ -246,5 +267,6 @@ pub(super) fn abort(writer: &mut WorldWriter<'_>, mut row: ChangeRow) -> Result<
     let change = &mut row.proposal.change;
     change.created.iter().try_for_each(|span| writer.tx.delete_zone(span.id))?;
     change.decision = Some(Decision::Abort);
+    writer.world.update.take_if(|update| update.change == change.id);
     writer.tx.put(Table::Changes.at(change.id, 0), &row)
 }

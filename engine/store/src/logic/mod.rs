@@ -29,6 +29,7 @@ mod runaways;
 mod secret;
 pub(crate) mod stays;
 mod undo;
+mod update;
 mod writer;
 
 use std::ops::RangeInclusive;

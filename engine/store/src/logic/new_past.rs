@@ -62,7 +62,7 @@ pub(super) fn write(
     for gateway in logins::gateways(writer.tx)? {
         logins::reap(writer, gateway)?;
     }
-    writer.world.started = past.checkpoint.tick;
+    (writer.world.started, writer.world.update) = (past.checkpoint.tick, None);
     writer.tx.put(Table::Build.at(0, 0), &past.build)?;
     Ok(set_aside)
 }

@@ -28,7 +28,9 @@ pub(super) fn file(tx: &mut dyn Tx, report: &RunawayReport) -> Result<()> {
         return Ok(());
     }
     let Some(mut zone) = tx.zone(report.zone, Lock::Wait)? else { return Ok(()) };
-    if zone.runaways.contains(report) || has_lapsed(report, &zone) {
+    let is_void =
+        world.update.is_some_and(|it| it.has_rejected(zone.placement.span, report.incarnation));
+    if is_void || zone.runaways.contains(report) || has_lapsed(report, &zone) {
         return Ok(());
     }
     if zone.runaways.len() == MAX_REPORTS {

@@ -9,7 +9,7 @@ mod verdict;
 
 use std::sync::Arc;
 
-use gamegrid_contract::layout::ZoneGeometry;
+use gamegrid_contract::{control::Build, layout::ZoneGeometry};
 use gamegrid_world::{
     Game, Rect, Reference, Rules, Tick,
     difference::of_values,
@@ -20,11 +20,11 @@ use gamegrid_world::{
 
 pub use self::verdict::{Audited, Mismatch, Verdict};
 use self::{audit::Audit, stock::Stock, values::ValueAudit};
-use crate::{Error, ReadStore, Replayable, TickRecord};
+use crate::{Error, ReadStore, Replayable, Stretch, TickRecord};
 
-/// Replays the journal from the oldest kept checkpoint since the last start, through the tick that
-/// is released now, and compares every hash, output and checkpoint. It also audits all that the
-/// store holds outside the world.
+/// Replays the journal from the oldest kept checkpoint since the last start or update, through the
+/// tick that is released now, and compares every hash, output and checkpoint. It also audits all that
+/// the store holds outside the world.
 ///
 /// The world may be running. `progress` gets the ticks that are done, and their total.
 pub fn verify<G: Game>(
@@ -32,8 +32,19 @@ pub fn verify<G: Game>(
     model: Arc<Model<G>>,
     progress: &mut dyn FnMut(u64, u64),
 ) -> Result<Verdict, Error> {
+    verify_as(store, model, None, progress)
+}
+
+/// The same, but if an update has replaced `build`, this replays that build's ticks up to the update.
+/// What the store holds now is its successor's to audit.
+pub fn verify_as<G: Game>(
+    store: &dyn ReadStore,
+    model: Arc<Model<G>>,
+    build: Option<&Build>,
+    progress: &mut dyn FnMut(u64, u64),
+) -> Result<Verdict, Error> {
     for _ in 0..MAX_ATTEMPTS {
-        match attempt(store, &model, progress) {
+        match attempt(store, &model, build, progress) {
             Err(Error::Pruned { .. }) => {}
             result => return result,
         }
@@ -51,15 +62,22 @@ const TICKS_PER_READ: u64 = 64;
 fn attempt<G: Game>(
     store: &dyn ReadStore,
     model: &Arc<Model<G>>,
+    build: Option<&Build>,
     progress: &mut dyn FnMut(u64, u64),
 ) -> Result<Verdict, Error> {
     let model = &model.under(&store.secret()?);
     let mut stock = Stock::default();
-    let replayable = store.inventory(&mut |entry| stock.add(model, entry))?;
+    let mut replayable = store.inventory(&mut |entry| stock.add(model, entry))?;
+    let replaced = build.and_then(|build| replayable.of(build)).cloned();
+    if let Some(Stretch { build, first, last }) = replaced.clone() {
+        (replayable.build, replayable.first, replayable.released) = (Some(build), first, last);
+        stock.keep_only_damage();
+    }
     if let Some(build) = &replayable.build {
         check_rules(&build.rules, model.rules())?;
     }
     let mut verdict = Verdict::new(replayable.first, replayable.format);
+    verdict.replaced_at = replaced.map(|it| it.last + 1);
     (verdict.audited, verdict.damaged) = (stock.audited, stock.faults);
     if let Some((entity, what)) = stock.first_fault.take() {
         let (mismatch, entity) =
@@ -77,7 +95,7 @@ fn attempt<G: Game>(
             replay.run(&replayable, progress)?;
             let Replay { audit, verdict: replayed, .. } = replay;
             verdict = Verdict { arrivals: audit.arrivals, letters: audit.letters, ..replayed };
-            if verdict.first_mismatch.is_none() {
+            if verdict.first_mismatch.is_none() && verdict.replaced_at.is_none() {
                 match audit.check_stock(&stock, &replayable) {
                     Ok(compared) => verdict.audited.compared = compared,
                     Err(mismatch) => verdict.first_mismatch = Some(mismatch),
@@ -112,7 +130,7 @@ impl<G: Game> Replay<'_, G> {
             }
             progress(self.verdict.ticks, total);
         }
-        if self.verdict.first_mismatch.is_none() {
+        if self.verdict.first_mismatch.is_none() && self.verdict.replaced_at.is_none() {
             self.verdict.first_mismatch = audit::check_live_keys(&self.reference, span).err();
         }
         Ok(())
@@ -169,7 +187,7 @@ pub(crate) fn check_rules(journal: &Rules, game: &Rules) -> Result<(), Error> {
             "the journal was written under other rules: `{}` is {} there, and {} in this game",
             found.field, found.left, found.right
         ),
-        format!("use the build and assets of {:?} that last started the world", journal.name),
+        format!("use the build and assets of {:?} that runs the world", journal.name),
     ))
 }
 

@@ -103,6 +103,10 @@ impl Stock {
         }
     }
 
+    pub fn keep_only_damage(&mut self) {
+        *self = Self { damaged: std::mem::take(&mut self.damaged), ..Self::default() };
+    }
+
     pub fn excused(&self, first_tick: Tick) -> Excused {
         let mut excused = Excused::default();
         for record in self.damaged.iter().filter(|record| record.tick + 1 >= first_tick) {

@@ -13,6 +13,8 @@ pub struct Verdict {
     pub first_mismatch: Option<Mismatch>,
     /// The tick at which the replay began.
     pub first_tick: Tick,
+    /// The tick from which another build ran the world, if an update has replaced the one that verified.
+    pub replaced_at: Option<Tick>,
     /// How many checkpoints were compared.
     pub checkpoints: u64,
     /// How many arrivals were audited.
@@ -64,9 +66,18 @@ impl Verdict {
         let Self { ticks, first_tick, checkpoints, arrivals, letters, .. } = self;
         let Audited { keys, parked, set_aside, mail, timed_posts, calls, undeliverable, compared } =
             self.audited;
-        format!(
+        let replayed = format!(
             "replayed: {ticks} ticks from tick {first_tick}, with {checkpoints} checkpoints, \
-             {arrivals} arrivals and {letters} letters\n\
+             {arrivals} arrivals and {letters} letters"
+        );
+        if let Some(tick) = self.replaced_at {
+            return format!(
+                "{replayed}\nanother build has run the world since tick {tick}: verify the rest, \
+                 and what the store holds now, with that one"
+            );
+        }
+        format!(
+            "{replayed}\n\
              audited: {keys} keys, {parked} parked states, {set_aside} set-aside states, {mail} \
              unread letters, {timed_posts} timed posts, {calls} calls and {undeliverable} \
              undeliverable letters\n\

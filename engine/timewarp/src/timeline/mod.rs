@@ -36,6 +36,7 @@ use smallvec::SmallVec;
 pub use self::{
     check::Steps,
     commit::{Occupant, OwnedChanges},
+    outbound::can_read,
 };
 use crate::{
     Cause, Probe, Settings, StepThreads,
@@ -181,7 +182,7 @@ impl<G: Game> Timeline<G> {
                 .map_err(|reason| format!("entity {}: {reason}", record.id))?;
             let body = if self.territory.contains(entity.pos) {
                 Body::Whole(entity)
-            } else if outbound::can_read(self.territory, self.model.rules().reach, &entity) {
+            } else if can_read(self.territory, self.model.rules().reach, &entity) {
                 let Entity { pos, public, public_hash, spatial, .. } = entity;
                 Body::Mirror { pos, public, public_hash, spatial }
             } else {

@@ -5,7 +5,7 @@ use gamegrid_contract::layout::Span;
 use gamegrid_world::{
     Game, RulesExt, Territory, Tick,
     entity::{Entity, Message},
-    spatial::Spatial,
+    spatial::{ROUNDING, Spatial},
 };
 
 use super::{Stale, Timeline};
@@ -25,8 +25,8 @@ impl<G: Game> Timeline<G> {
         &self.log(tick).border
     }
 
-    /// The frame of a repaired tick for the zone `to`.
-    pub fn frame_for(&self, tick: Tick, to: &Span) -> Bytes {
+    /// The frame of a repaired tick for the zone `to`, which an update may give to `another_build`.
+    pub fn frame_for(&self, tick: Tick, to: &Span, another_build: bool) -> Bytes {
         let rules = self.model.rules();
         let reach = rules.reach;
         #[cfg(feature = "planted-faults")]
@@ -37,8 +37,15 @@ impl<G: Game> Timeline<G> {
         let mut frame = WireFrame::default();
 
         let newborn = to.born == tick + 1;
-        if newborn {
-            for entity in self.history.slots().filter_map(|slot| self.history.result(slot, tick)) {
+        let all = self.history.slots().filter_map(|slot| self.history.result(slot, tick));
+        if another_build {
+            // Only that build knows which entities are wide carriers, and what is public of each.
+            let in_range = territory.grown(rules.range() + ROUNDING);
+            let whole = |it| Entry::Whole(Box::new(self.model.entity_record(it)));
+            let wanted = all.filter(|entity| in_range.contains(entity.pos));
+            frame.entries.extend(wanted.map(|entity| (entity.id, whole(entity))));
+        } else if newborn {
+            for entity in all {
                 frame.entries.extend(
                     self.entry(None, Some(entity), territory, reach)
                         .map(|entry| (entity.id, entry)),
@@ -106,6 +113,6 @@ impl<G: Game> Timeline<G> {
 
 /// Whether a step in `territory` can read the entity, so that its zone must own or mirror it.
 #[inline]
-pub(super) fn can_read<G: Game>(territory: Territory, reach: u32, entity: &Entity<G>) -> bool {
+pub fn can_read<G: Game>(territory: Territory, reach: u32, entity: &Entity<G>) -> bool {
     territory.grown(Spatial::sight(entity.spatial.as_deref(), reach)).contains(entity.pos)
 }

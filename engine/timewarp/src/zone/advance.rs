@@ -8,6 +8,7 @@ use crate::{
     Action,
     census::Census,
     frame::Frame,
+    layout::Standing,
     timeline::{Stale, Steps},
 };
 
@@ -130,12 +131,20 @@ impl<G: Game> Zone<G> {
     /// Hands the timeline the new and revised frames of executed ticks.
     pub(super) fn read_frames(&mut self, out: &mut Vec<Action>) {
         let executed = self.timeline.committed()..self.timeline.head();
+        let territory = self.model.rules().sites().territory(self.layout.me.rect);
         for peer in &self.layout.peers {
             for (tick, bytes) in
                 self.links.unread(peer.id, self.layout.frames_from(peer, executed.clone()))
             {
-                match Frame::decode(&self.model, &bytes) {
+                let frame = Frame::decode(&self.model, territory, &bytes);
+                let is_handed_over = self.layout.trial().is_some_and(|it| tick < it.tick);
+                if is_handed_over {
+                    let read = frame.as_ref().map(|_| bytes).map_err(String::clone);
+                    self.trial.note_frame(peer.id, read);
+                }
+                match frame {
                     Ok(frame) => self.timeline.set_frame(tick, peer.id, frame),
+                    Err(_) if is_handed_over => {}
                     Err(reason) => {
                         self.links.reject(peer.id, tick);
                         out.push(Action::Warn(format!(
@@ -146,6 +155,20 @@ impl<G: Game> Zone<G> {
                     }
                 }
             }
+        }
+    }
+
+    /// Votes on the zone's update, once it has the old zones' final frames and has stepped them.
+    pub(super) fn judge_update(&mut self, out: &mut Vec<Action>) {
+        let Some(update) = self.layout.trial().filter(|_| self.trial.vote.is_none()) else {
+            return;
+        };
+        let has_tried = self.timeline.head() > update.tick || self.trial.has_unreadable_frame();
+        if has_tried
+            && self.layout.standing == Standing::Confirmed
+            && self.unfinal_frame().is_none()
+        {
+            out.extend(self.trial.judge(&self.model, update.change).err().map(Action::Rejected));
         }
     }
 
@@ -246,6 +269,7 @@ impl<G: Game> Zone<G> {
         }
         if (tick + 1).is_multiple_of(self.settings.checkpoint_ticks)
             || self.layout.stops_at(tick + 1)
+            || self.layout.hands_over_at(tick + 1)
         {
             self.ledger.checkpoints.push(self.checkpoints.take(&self.model, &self.timeline));
         }
@@ -259,7 +283,8 @@ impl<G: Game> Zone<G> {
                 if stale < if peer.born == tick + 1 { Stale::Interior } else { Stale::Border } {
                     continue;
                 }
-                let bytes = self.timeline.frame_for(tick, peer);
+                let bytes =
+                    self.timeline.frame_for(tick, peer, self.layout.hands_over_at(tick + 1));
                 let size = bytes.len() as u64;
                 if let Some(revised) = self.links.send(peer.id, tick, bytes, out) {
                     self.timeline.counters.frame_bytes += size;

@@ -33,6 +33,7 @@ use crate::{
     quarantine::Quarantine,
     replay::Replay,
     timeline::Timeline,
+    trial::Trial,
 };
 
 /// One incarnation of a zone. Hand it events, and then [`poll`](Self::poll) it.
@@ -41,6 +42,7 @@ pub struct Zone<G: Game> {
     settings: Settings,
     timeline: Timeline<G>,
     layout: Layout,
+    trial: Trial,
     links: Links,
     retry: Retry,
     ledger: Ledger,
@@ -90,6 +92,7 @@ impl<G: Game> Zone<G> {
         Ok(Self {
             timeline,
             layout,
+            trial: Trial::default(),
             ledger,
             links: Links::new(span.id, incarnation),
             retry: Retry::default(),
@@ -129,6 +132,11 @@ impl<G: Game> Zone<G> {
     }
 
     pub fn handle_peer(&mut self, now: Micros, from: ZoneId, message: PeerMessage) {
+        if let PeerMessage::Frame { revision: (incarnation, _), .. } = message
+            && self.layout.is_rejected(from, incarnation)
+        {
+            return;
+        }
         if let PeerMessage::Frame { tick, .. } = message
             && let Some(due) = self.pace.due(tick).filter(|_| !self.is_replaying())
         {
@@ -167,7 +175,16 @@ impl<G: Game> Zone<G> {
     }
 
     /// Takes the store's answer to the append in flight.
-    pub fn handle_answer(&mut self, answer: Answer) {
+    pub fn handle_answer(&mut self, mut answer: Answer) {
+        // The answer to a zone's own vote can tell of its rejection, and it is fenced from then on.
+        let (me, incarnation) = (self.layout.me, self.ledger.incarnation);
+        if !answer.update.is_some_and(|update| update.has_rejected(me, incarnation)) {
+            self.layout.update = answer.update;
+        }
+        if self.layout.trial().is_some() {
+            // The store asks again, of whichever build has the world then.
+            (answer.unborn, answer.screenings) = Default::default();
+        }
         for arrival in &answer.arrivals {
             self.timeline.admit(self.ledger.sealed, arrival);
         }
@@ -220,6 +237,7 @@ impl<G: Game> Zone<G> {
             self.advance(now, out);
             self.read_frames(out);
         }
+        self.judge_update(out);
         self.commit(now, out);
         if self.replay.diverged.is_some() {
             return now;
@@ -257,20 +275,26 @@ impl<G: Game> Zone<G> {
         let me = self.layout.me;
         let keeps_time =
             me.rect.contains(Pos::default()) && me.executes(executed) && !self.has_ended();
-        let sealable =
-            executed.saturating_sub(if takes_late_input { self.settings.open_ticks } else { 0 });
+        let open_ticks = if takes_late_input { self.settings.open_ticks } else { 0 };
+        let (sealable, vote) = match self.layout.trial() {
+            Some(_) => (self.ledger.sealed, self.trial.vote),
+            None => (executed.saturating_sub(open_ticks), None),
+        };
         let admits = !self.ledger.in_flight && sealable > self.ledger.sealed;
         let berth =
             |it: &Passenger| Some((it.clone(), self.timeline.berth(sealable, it.attachment)?));
+        let committed = self.timeline.committed();
         let due = Due {
             sealable,
             berths: self.passengers.iter().filter(|_| admits).filter_map(berth).collect(),
-            progress: self.timeline.committed(),
-            vote: self.layout.vote(furthest, self.pace.is_due(furthest + 1, now)),
+            progress: committed,
+            vote: self.layout.vote(furthest, self.pace.is_due(furthest + 1, now)).or(vote),
             known_change: self.layout.known_change,
             known_globals: self.timeline.known_globals(),
             clock: self.pace.tick_at(now).filter(|_| keeps_time),
-            is_awaited: self.last_mark() < self.timeline.committed(),
+            is_awaited: self.last_mark() < committed
+                || self.ledger.stored < committed && self.layout.hands_over_at(committed + 1),
+            is_deciding: vote.is_some(),
         };
         let append =
             self.ledger.append(now, self.pace.tick_micros, due, |tick| self.timeline.journal(tick));

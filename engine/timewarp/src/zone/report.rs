@@ -104,7 +104,8 @@ impl<G: Game> Zone<G> {
         } else if self.ledger.in_flight && self.ledger.durable < next {
             overload.or(Some(Holdup::Store))
         } else {
-            self.unfinal_frame().or(self.awaited_frame()).map(Holdup::Neighbor).or(overload)
+            let neighbor = self.unfinal_frame().or(self.awaited_frame()).map(Holdup::Neighbor);
+            neighbor.or(self.layout.trial().map(|_| Holdup::Decision)).or(overload)
         }
     }
 

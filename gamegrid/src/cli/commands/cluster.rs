@@ -87,17 +87,18 @@ pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Fai
     restart::prepare("")?;
     restart::deliver_report(store.clone()).await?;
     let (slots, ready) = (flags.slots.unwrap_or(cores() as u32), role.readiness());
-    let notice = NodeNotice::new(&game.build, slots);
     if flags.handover {
-        notice.post(&role.registry, &role.stop);
+        NodeNotice::new(&game.build, slots).post(&role.registry, &role.stop);
     }
     let listener = role.listener.into_std()?;
+    let mut last_refusal = None;
     loop {
         let config = gamegrid_zone_node::Config {
             name: flags.name.clone().unwrap_or_else(|| role.advertise.clone()),
             slots,
             model: game.model.clone(),
             build: game.build.clone(),
+            handover: flags.handover,
             settings: Default::default(),
             step_limit: Duration::from_secs(flags.steps.step_seconds.into()),
             on_nondeterminism: None,
@@ -114,11 +115,13 @@ pub(crate) async fn zone_node<G: Game>(flags: flags::ZoneNode) -> Result<(), Fai
         };
         match gamegrid_zone_node::run(config).await {
             Err(gamegrid_zone_node::Error::Refused(reason)) if flags.handover => {
-                tracing::info!("this node waits for a leader that takes it: it was {reason}");
+                if last_refusal.replace(reason.clone()).as_ref() != Some(&reason) {
+                    tracing::info!("this node waits for a leader that takes it: it was {reason}");
+                }
             }
             ended => return ended.map_err(|error| restart::if_runaway(error, &role.stop)),
         }
-        if role.stop.run_until_cancelled(notice.await_turn(&role.registry)).await.is_none() {
+        if role.stop.run_until_cancelled(tokio::time::sleep(REFUSAL_PAUSE)).await.is_none() {
             return Ok(());
         }
     }
@@ -147,6 +150,7 @@ pub(crate) async fn gateway<G: Game>(app: &App<G>, flags: flags::Gateway) -> Res
     roles::furnish(&mut config, app, flags.limits);
     config.settings.allow_guests = flags.allow_guests;
     config.settings.token_keys = token_keys;
+    config.settings.awaited_binary = flags.handover.then(content::binary::<G>).transpose()?;
     config.settings.redirect_url = flags.redirect_url;
     gamegrid_gateway::run(config).await.map_err(|error| match error {
         gamegrid_gateway::Error::Refused(Refusal::Store(reason)) => Failure::new(
@@ -161,6 +165,8 @@ pub(crate) async fn gateway<G: Game>(app: &App<G>, flags: flags::Gateway) -> Res
     })
 }
 
+/// A leader of another release of gamegrid refuses even a node that may be of any build.
+const REFUSAL_PAUSE: Duration = Duration::from_secs(2);
 const STORE_RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 /// What every role starts from.

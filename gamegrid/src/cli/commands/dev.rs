@@ -191,6 +191,7 @@ impl<G: Game> Wiring<G> {
         let (listener, advertise) = link().await?;
         Ok(gamegrid_zone_node::Config {
             name: format!("node-{number}"),
+            handover: false,
             slots: 1,
             model: self.game.model.clone(),
             build: self.game.build.clone(),

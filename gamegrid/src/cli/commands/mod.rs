@@ -2,6 +2,7 @@
 
 pub(super) mod admin;
 pub(super) mod bots;
+pub(super) mod check_upgrade;
 pub(super) mod cluster;
 pub(super) mod dev;
 pub(super) mod past;

@@ -5,7 +5,7 @@ use std::{
 
 use gamegrid_store::{
     Error, FORMAT_VERSION, Mode,
-    verify::{Verdict, verify},
+    verify::{Verdict, verify_as},
 };
 use gamegrid_world::Game;
 
@@ -30,7 +30,8 @@ pub(crate) async fn run<G: Game>(flags: flags::Verify) -> Result<ExitCode, Failu
         }
     };
     let (writer, verdict) = tokio::task::block_in_place(|| {
-        Ok((store.overview()?.build, verify(&*store, game.model, &mut progress)?))
+        let verdict = verify_as(&*store, game.model, Some(&game.build), &mut progress)?;
+        Ok((store.overview()?.build.filter(|_| verdict.replaced_at.is_none()), verdict))
     })
     .map_err(unusable)?;
 
@@ -73,7 +74,7 @@ fn nothing_replayed(&Verdict { format, .. }: &Verdict) -> Failure {
         return Failure::new(cause, help);
     }
     Failure::new(
-        "no tick was replayed, because the store keeps none since the world's last start",
+        "no tick was replayed, because the store keeps none since the world's last start or update",
         "let the world run, with --retention-seconds above 0, and verify again",
     )
 }

@@ -59,7 +59,8 @@ const INHERITED: [(&[&str], &str, &[Setting], &str); 5] = [
     (&["bots", "token"], "token-audience", &[("gateway", "token-audience")], ""),
 ];
 
-const STORE_TOOLS: &[&str] = &["verify", "recover", "inspect", "replay", "export", "restore"];
+const STORE_TOOLS: &[&str] =
+    &["verify", "check-upgrade", "recover", "inspect", "replay", "export", "restore"];
 
 /// A command, and the long name of its flag.
 type Setting<'a> = (&'a str, &'a str);

@@ -13,7 +13,7 @@ use gamegrid::{Assets, Error, Pos};
 
 pub use sites::Site;
 
-use crate::wire::Chunk;
+use crate::{season, wire::Chunk};
 
 /// The side of a tile in units of [`Pos`], whatever its size in pixels.
 pub const TILE: i32 = 100;
@@ -45,7 +45,7 @@ pub fn centre_of((x, y): Tile) -> Pos {
 impl Map {
     /// Loads the one `.tmx` file in `assets`, or the built-in map if there are no assets.
     pub fn load(assets: &Assets) -> Result<Self, Error> {
-        let names: Vec<_> = assets.names().collect();
+        let names: Vec<_> = assets.names().filter(|name| *name != season::FILE).collect();
         if names.is_empty() {
             let built_in = include_bytes!("../../assets/realm.tmx");
             return Self::load(&Assets::new().with("realm.tmx", built_in));

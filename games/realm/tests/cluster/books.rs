@@ -1,12 +1,20 @@
-//! Realm's books, on a real cluster whose nodes and gateways are killed.
+//! Realm's books, on a real cluster whose nodes and gateways are killed, or which is updated.
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
     net::TcpListener,
     thread,
+    time::Duration,
 };
 
-use gamegrid_cluster::{Program, Signal, alone, faults::Stage, number, wait_for};
+use gamegrid_cluster::{
+    Program, Signal, alone,
+    faults::{
+        Stage,
+        scenarios::{self, Setup},
+    },
+    number, wait_for,
+};
 use gamegrid_realm::{Audit, Deed, audit};
 use gamegrid_store::{Holding, Mode, Store};
 use gamegrid_world::journal::Letter;
@@ -72,6 +80,19 @@ fn gold_and_items_add_up_after_nodes_and_gateways_are_killed() {
     let sum = books(&*store);
     assert!(sum.is_balanced() && sum.count(Deed::Login) > BOTS, "{sum:?}");
     stage.verify();
+}
+
+#[test]
+fn a_new_season_converts_every_player_once_drops_nobody_and_balances_the_books() {
+    let _alone = alone();
+    let game = Program::new(env!("CARGO_BIN_EXE_realm"));
+    let setup = Setup { game, bots: 500, calm: Duration::ZERO, fault: Duration::ZERO };
+    let (stage, _) = scenarios::update(&setup, scenarios::next_season);
+
+    stage.admin("stop");
+    let store = gamegrid_store::open(&stage.cluster.postgres.url(), Mode::ReadOnly).unwrap();
+    let sum = books(&*store);
+    assert!(sum.is_balanced() && sum.count(Deed::Gifted) == 500, "{sum:?}");
 }
 
 /// Exact for a stopped world. For a running one, only the counts of deeds mean anything.

@@ -36,6 +36,17 @@ pub const BENCHMARKS: &[Benchmark] = &[
     ),
     gap("split", "One zone splits into four", scenarios::split, under(250.0)),
     gap("merge", "Four zones merge into one", scenarios::merge, under(250.0)),
+    Benchmark {
+        game: "realm",
+        // Its bots teleport, which is a longer gap than any of the update's.
+        headline: "longest_stall_ms",
+        ..gap(
+            "update",
+            "A new version of `realm` converts every player, on four zones",
+            |setup| scenarios::update(setup, scenarios::next_season).1,
+            under(250.0),
+        )
+    },
     gap(
         "leader-kill",
         "`kill -9` of the leader during a split",

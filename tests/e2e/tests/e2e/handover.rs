@@ -19,17 +19,19 @@ fn a_new_build_takes_the_world_over_even_if_the_old_leader_crashes() {
     bots.wait_for("all were in", |it| it.log().contains("5 bots are in").then_some(()));
 
     let mut heir = cluster.role(&format!("coordinator --forward-admin {new_build}"));
-    let new_node = cluster.role(&format!("zone-node --name new {new_build}"));
+    let mut new_node = cluster.role(&format!("zone-node --name new {new_build}"));
     heir.wait_until_ready();
     assert_eq!(http_get(&new_node.admin, "/readyz").map_or(503, |(code, _)| code), 503);
     let before = cluster.program.status(&heir.admin).expect("the heir forwards to the leader");
     assert_eq!(before["zones"][0]["node"], "old");
+    cluster.status_when("the new node to wait", |it| it["waiting_nodes"] == 1);
 
     old_leader.process.end_with(Signal::KILL);
     let after = cluster.status_when("the new build", |it| {
         it["state"] == "running" && it["zones"][0]["node"] == "new" && it["players"] == 5
     });
     assert!(number(&after, "/resumed_from") >= number(&before, "/gvt"));
+    new_node.wait_until_ready();
     assert_nothing_lost(&bots.end_with(Signal::INT).json(), 5);
     assert!(old_node.process.end_with(Signal::TERM).success().log.contains("differ in assets"));
     let verdict = cluster.program.verify(&format!(

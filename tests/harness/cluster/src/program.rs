@@ -22,6 +22,12 @@ impl Program {
         self
     }
 
+    /// Another executable, with the same variables.
+    #[must_use]
+    pub fn at(self, path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), ..self }
+    }
+
     /// `line` is split at its spaces. The developer's own `GAMEGRID_*` variables are left out.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(&self.path);

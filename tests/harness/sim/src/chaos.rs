@@ -3,20 +3,24 @@
 pub mod bodies;
 pub mod operations;
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
 
 use gamegrid_world::{
     Assets, Audience, Collider, Ctx, EntityId, Error, Event, Game, Input, Key, Login, Pos, Rules,
-    RulesExt, Tick, View, Visibility, digest,
+    RulesExt, Stored, Tick, View, Visibility, digest, step::Model,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{numbered::Latest, random::Random, trap::Trap};
 
+#[derive(Clone)]
 pub struct Chaos {
     rules: Rules,
     /// From this tick on, entities only take their events.
-    rest: AtomicU64,
+    rest: Arc<AtomicU64>,
     /// With it, a step now and then runs away.
     pub trap: Option<Trap>,
 }
@@ -82,7 +86,17 @@ impl Chaos {
         bodies::draw_rules(&mut rules);
         rules.boot_keys = (0..NESTS).map(|n| key("nest", n)).collect();
         operations::draw_rules(&mut rules);
-        (Self { rules: rules.clone(), rest: Tick::MAX.into(), trap: None }, rules)
+        (Self { rules: rules.clone(), rest: Arc::new(Tick::MAX.into()), trap: None }, rules)
+    }
+
+    /// The next version, which converts what it is handed, rolls other dice and shows other moods.
+    pub fn release(last: &Model<Self>, takes_a_stop: bool) -> Arc<Model<Self>> {
+        let (mut game, mut rules) = (last.game().clone(), last.rules().clone());
+        rules.version += 1;
+        rules.seed ^= u64::from(rules.version);
+        rules.view_radius ^= u32::from(takes_a_stop);
+        game.rules.version = rules.version;
+        Model::new(game, rules).expect("the last one's rules passed")
     }
 
     /// Ends all movement and publishing, so that clients can catch up with the world. No zone may
@@ -267,7 +281,20 @@ impl Game for Chaos {
     }
 
     fn public(&self, me: &State) -> u8 {
-        me.mood
+        me.mood ^ (self.rules.version - 1) as u8
+    }
+
+    fn upgrade_state(&self, old: &Stored) -> Result<State, Error> {
+        let mut me: State = old.decode()?;
+        me.absorb(&(old.version(), self.rules.version));
+        Ok(me)
+    }
+
+    fn upgrade_msg(&self, old: &Stored) -> Result<Msg, Error> {
+        Ok(match old.decode()? {
+            Msg::Nudge(memory) => Msg::Nudge(!memory),
+            other => other,
+        })
     }
 
     fn collider(&self, me: &State) -> Option<Collider> {

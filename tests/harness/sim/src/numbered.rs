@@ -1,5 +1,6 @@
 //! Inputs that let a game check that it got all that it should have, once and in order.
 
+use gamegrid_contract::control::Directive;
 use gamegrid_world::{Declarations, InputType, RawInputs};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +35,21 @@ struct Payload {
     kind: usize,
     /// The latest before it that cannot be dropped for being late.
     after: Latest,
+}
+
+/// What gateways would be told if each even version of the game had another name for its input's
+/// type. A game has one schema in one program, and this makes them take those versions for other types.
+pub fn with_renamed_types(directive: &Directive) -> Option<Directive> {
+    let name = b"Payload";
+    let at = directive.rules.schema.windows(name.len()).position(|it| it == name)?;
+    let mut renamed = directive.clone();
+    let next = renamed.next_rules.iter_mut().map(|next| &mut next.rules);
+    for rules in next.chain([&mut renamed.rules]).filter(|it| it.version.is_multiple_of(2)) {
+        let mut schema = rules.schema.to_vec();
+        schema[at..][..name.len()].make_ascii_uppercase();
+        rules.schema = schema.into();
+    }
+    Some(renamed)
 }
 
 fn seal() -> u32 {

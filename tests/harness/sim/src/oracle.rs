@@ -19,14 +19,19 @@ pub struct Oracle {
     journals: BTreeMap<(Tick, ZoneId), TickJournal>,
     hashes: BTreeMap<(Tick, ZoneId), u64>,
     revisions: BTreeMap<Tick, Revision>,
+    /// The build that committed each tick.
+    binaries: BTreeMap<Tick, u64>,
     /// What nodes have logged and counted for the game.
     pub released: Telemetry,
 }
 
 impl Oracle {
     /// Notes what any incarnation says that it committed, even one that is about to be fenced.
-    pub fn sent(&mut self, append: &Append) -> Result<(), String> {
+    pub fn sent(&mut self, append: &Append, binary: u64) -> Result<(), String> {
         for committed in &append.committed {
+            if self.binaries.insert(committed.tick, binary).is_some_and(|other| other != binary) {
+                return Err(format!("two builds committed tick {}", committed.tick));
+            }
             let known = self.hashes.insert((committed.tick, append.zone), committed.hash);
             if known.is_some_and(|hash| hash != committed.hash) {
                 return Err(format!(
@@ -77,15 +82,20 @@ impl Oracle {
     /// Compares every tick through `last`, calling `watch` after each with its outputs.
     pub fn replay<G: Game>(
         &self,
-        model: &Arc<Model<G>>,
+        model_of: &dyn Fn(u64) -> Arc<Model<G>>,
         last: Tick,
         tally: &mut Tally,
         mut watch: impl FnMut(&Reference<G>, Tick, &[Output]),
     ) -> Result<Reference<G>, String> {
+        let (model, mut binary) = (model_of(0), 0);
         let rules = model.rules();
         let mut reference = Reference::new(model.clone(), 1, &Snapshot::default())
             .map_err(|error| error.to_string())?;
         for tick in 1..=last {
+            if let Some(&next) = self.binaries.get(&tick).filter(|next| **next != binary) {
+                let converted = Reference::new(model_of(next), tick, &reference.snapshot());
+                (reference, binary) = (converted.map_err(|error| error.to_string())?, next);
+            }
             let zones = (tick, ZoneId(0))..=(tick, ZoneId(u64::MAX));
             let rects: Vec<Rect> =
                 self.hashes.range(zones.clone()).map(|((_, zone), _)| self.rects[zone]).collect();

@@ -7,7 +7,7 @@ use crate::{
     Tamper,
     chaos::{Chaos, bodies, operations},
     checks,
-    cluster::{Cluster, Habits},
+    cluster::{AIMS, Cluster, Habits},
     damage::damage_a_row,
     plan::{MILLI, Plan, SECOND},
     random::Random,
@@ -86,6 +86,7 @@ fn play_with(
     cluster.retries_failures = tamper != Some(Tamper::IdleOperator);
     cluster.retry_failures();
     cluster.trap = trap;
+    cluster.builds.release = Some(Chaos::release);
     for _ in 0..cluster.random.range(2..7) {
         cluster.add_client(Habits::RESTLESS);
     }
@@ -95,6 +96,12 @@ fn play_with(
         // Steps are dear and cheap by turns, so that zones split and merge.
         cluster.step_micros = if round % 3 == 2 { 20 } else { cluster.random.range(300..1_500) };
         let end = cluster.now + 3 * SECOND;
+        if round == 1 && (options.faults || seed.is_multiple_of(4)) {
+            cluster.update(false);
+        }
+        if round == 1 && options.faults {
+            cluster.aim(AIMS[seed as usize % AIMS.len()]);
+        }
         if options.faults {
             let aimed = cluster.random.one_in(2);
             let wait = cluster.now + cluster.random.range(0..2 * SECOND);

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use crate::cluster::AIMS;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tally(BTreeMap<&'static str, u64>);
 
@@ -27,6 +29,8 @@ pub const EXPECTED: &[&str] = &[
     "entries into an instance",
     "returns from a closed instance",
     "thin zones",
+    "updates accepted",
+    "upgrades heard by clients",
     "splits",
     "merges",
     "inputs",
@@ -65,7 +69,7 @@ pub const EXPECTED: &[&str] = &[
     "kinds with all costs",
 ];
 
-/// What a batch with faults must have seen as well.
+/// What a batch with faults must have seen as well, and so each of the [`AIMS`].
 pub const EXPECTED_WITH_FAULTS: &[&str] = &[
     "node crashes",
     "gateway crashes",
@@ -85,7 +89,8 @@ pub const EXPECTED_WITH_FAULTS: &[&str] = &[
     "restarts of everything",
     "faults during a layout change",
     "aborted changes",
-    "handovers",
+    "handovers with a stop",
+    "updates rejected",
     "repeated commands",
     "rival clusters refused",
     "pauses of everything",
@@ -125,7 +130,8 @@ impl Tally {
     /// The expected counts that are zero.
     pub fn missing(&self, faults: bool) -> Vec<&'static str> {
         let expected = EXPECTED.iter().chain(if faults { EXPECTED_WITH_FAULTS } else { &[] });
-        expected.copied().filter(|name| self.of(name) == 0).collect()
+        let aims = AIMS.iter().filter(|_| faults).map(|(.., name)| name);
+        expected.chain(aims).copied().filter(|name| self.of(name) == 0).collect()
     }
 }
 

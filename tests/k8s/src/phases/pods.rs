@@ -101,7 +101,8 @@ fn leader(world: &World) -> Result<(u64, String)> {
     for pod in world.cluster.pod_names("coordinator")? {
         let log = world.cluster.kubectl(&format!("logs {pod}")).unwrap_or_default();
         let entries = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        terms.extend(entries.filter_map(|it| Some((it["term"].as_u64()?, pod.clone()))));
+        let term = |it: Value| text(&it["message"]).strip_prefix("leading, in term ")?.parse().ok();
+        terms.extend(entries.filter_map(term).map(|term: u64| (term, pod.clone())));
     }
     terms.into_iter().max().context("none has led")
 }

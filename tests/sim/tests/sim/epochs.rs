@@ -1,4 +1,4 @@
-//! Pauses of the whole world, handovers, and a store that is replaced.
+//! Pauses of the whole world, and a store that is replaced.
 
 use gamegrid_sim::{
     cluster::{Cluster, Habits},
@@ -67,17 +67,6 @@ fn after_a_pause_the_world_goes_on_at_its_pace_with_or_without_a_coordinator() {
             assert!(ticks.abs_diff(20 * seconds) <= 15, "{ticks} ticks in {seconds} s");
         }
     }
-}
-
-#[test]
-fn a_new_build_takes_the_world_over_and_players_stay() {
-    let (mut cluster, client) = busy_world();
-    cluster.update();
-    commit_input(&mut cluster, client);
-    cluster.run_until("the handover", |it| it.tally.of("handovers") == 1).unwrap();
-    commit_input(&mut cluster, client);
-    assert_eq!(cluster.overview().build.unwrap().binary, 1);
-    assert_whole(cluster, 2);
 }
 
 #[test]

@@ -16,3 +16,4 @@ mod runaways;
 mod script;
 mod seeds;
 mod trade;
+mod updates;

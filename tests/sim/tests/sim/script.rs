@@ -1,21 +1,31 @@
 //! A game whose step is given by each test, in a world of four cells that meet at (64, 64).
 
+use std::sync::Arc;
+
 use gamegrid_sim::{cluster::Cluster, plan::Plan, random::Random};
 use gamegrid_world::{
-    Assets, Audience, Ctx, Error, Event, Game, Input, Key, Pos, Reference, Rules, View, step::Model,
+    Assets, Audience, Ctx, Error, Event, Game, Input, Key, Pos, Reference, Rules, Stored, View,
+    step::Model,
 };
 
 pub const BORDER: i32 = 64;
 /// An input's influence is its first byte, but for this one.
 pub const PANICS: u8 = 255;
 
+/// What the next version adds to the notes of each entity, and to each message.
+pub const CONVERTED: u64 = 1 << 40;
+/// The next version's conversion panics on this note.
+pub const UNCONVERTIBLE: u64 = u64::MAX;
+
 /// What an entity wrote down.
 pub type Notes = Vec<u64>;
 type Step = dyn Fn(&mut Notes, &[Event<u64>], &mut Ctx<'_, Script>) + Send + Sync;
 
+#[derive(Clone)]
 pub struct Script {
     cast: Vec<(Key, Pos)>,
-    step: Box<Step>,
+    step: Arc<Step>,
+    version: usize,
 }
 
 impl Game for Script {
@@ -38,7 +48,17 @@ impl Game for Script {
     }
 
     fn public(&self, me: &Notes) -> usize {
-        me.len()
+        me.len() * self.version
+    }
+
+    fn upgrade_state(&self, old: &Stored) -> Result<Notes, Error> {
+        let notes: Notes = old.decode()?;
+        assert!(!notes.contains(&UNCONVERTIBLE), "nobody thought of this note");
+        Ok([notes, vec![CONVERTED]].concat())
+    }
+
+    fn upgrade_msg(&self, old: &Stored) -> Result<u64, Error> {
+        Ok(old.decode::<u64>()? + CONVERTED)
     }
 
     fn view(&self, me: &Notes, out: &mut View) {
@@ -49,6 +69,17 @@ impl Game for Script {
         assert_ne!(input.bytes()[0], PANICS);
         input.bytes()[0].into()
     }
+}
+
+/// The second version of the cluster's game.
+pub fn next_version(
+    cluster: &Cluster<Script>,
+    adjust: impl FnOnce(&mut Rules),
+) -> Arc<Model<Script>> {
+    let mut rules = cluster.model.rules().clone();
+    rules.version = 2;
+    adjust(&mut rules);
+    Model::new(Script { version: 2, ..cluster.model.game().clone() }, rules).unwrap()
 }
 
 pub fn key(name: &str) -> Key {
@@ -88,7 +119,7 @@ pub fn cluster(
     let mut plan = Plan::new(&rules);
     adjust(&mut rules, &mut plan);
     Cluster::new(
-        Model::new(Script { cast, step: Box::new(step) }, rules).unwrap(),
+        Model::new(Script { cast, step: Arc::new(step), version: 1 }, rules).unwrap(),
         plan,
         Random::new(1),
     )

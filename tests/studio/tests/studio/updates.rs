@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, fs};
 
-use gamegrid_cluster::{Cluster, Dev, Signal, alone, number};
+use gamegrid_cluster::{Cluster, Dev, Signal, alone, http_get, number};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -24,6 +24,9 @@ fn a_changed_field_needs_the_hook_and_bars_the_older_version() {
         &data,
         "cannot read 2 of the stored world's values, such as one of `ada`",
     );
+
+    let forecast = build("changed").run(&format!("check-upgrade --store {}", path(&data)));
+    assert!(forecast.success().output.contains("the world is stopped"));
 
     let (dev, admin) = start(&build("changed"), &data, "");
     assert_eq!(admin.until("get ada", "/state/purse/gold", 6)["version"], 2);
@@ -124,14 +127,21 @@ fn a_handover_adds_a_field_and_refuses_the_way_back() {
     admin.run("send ada earn:5");
     admin.until("get ada", "/state/coins", 5);
 
+    let narrower = cluster.program.clone().with("STUDIO_BUILD", "moved");
+    assert_eq!(narrower.run("check-upgrade --json").json()["stops_for"], "width");
+
     // It computes other hashes than the running build, and need not replay that one's journal.
     let first = cluster.program.clone();
     cluster.program = first.clone().with("STUDIO_BUILD", "added");
     let mut new = roles.map(|role| cluster.role(role));
+    let mut gateway = cluster.role("gateway --handover");
     new[0].wait_until_ready();
+    admin.until("status", "/gateways/0/clients", 0);
+    assert_eq!(http_get(&gateway.admin, "/readyz").unwrap().0, 503, "its page is the new build's");
     old[0].process.end_with(Signal::TERM).success();
     let admin = Operator(cluster.program.clone().with("GAMEGRID_ADMIN", &new[0].admin));
     admin.until("get ada", "/state", json!({ "title": null, "coins": 5 }));
+    gateway.wait_until_ready();
     admin.run("send ada park");
     admin.until("get ada", "/status", "parked");
 
@@ -166,6 +176,7 @@ fn assert_refused(name: &str, data: &TempDir, words: &str) {
         files.filter(|(_, bytes)| !bytes.is_empty()).collect::<BTreeMap<_, _>>()
     };
     let before = files();
+    build(name).run(&format!("check-upgrade --store {}", path(data))).failure(words);
     build(name).run(&Dev::line(path(data), "")).failure(words);
     assert!(!before.is_empty() && files() == before, "the refused start wrote to the world");
 }

@@ -41,7 +41,19 @@ pub struct Report {
     pub inputs_sent: u64,
     pub inputs_committed: u64,
     pub longest_gap_ms: u64,
+    pub longest_stall_ms: u64,
     pub updates_per_second: f64,
+}
+
+impl Report {
+    /// Ends the bots, and asserts that none was dropped and that every input was committed.
+    pub fn of(bots: &mut Process, count: u32) -> Self {
+        let report = bots.end_with(Signal::TERM).json();
+        let bots: Self = serde_json::from_value(report).expect("bots print a report");
+        assert_eq!((bots.connected, bots.dropped), (count.into(), 0), "{bots:?}");
+        assert!(bots.inputs_sent > 0 && bots.inputs_committed == bots.inputs_sent, "{bots:?}");
+        bots
+    }
 }
 
 impl Stage {
@@ -134,10 +146,7 @@ impl Stage {
     /// and that `verify` passes.
     pub fn finish(&self, mut audience: Audience) -> Played {
         audience.witnesses.wait_for_progress();
-        let report = audience.bots.end_with(Signal::TERM).json();
-        let bots: Report = serde_json::from_value(report).expect("bots print a report");
-        assert_eq!((bots.connected, bots.dropped), (audience.count.into(), 0), "{bots:?}");
-        assert!(bots.inputs_sent > 0 && bots.inputs_committed == bots.inputs_sent, "{bots:?}");
+        let bots = Report::of(&mut audience.bots, audience.count);
         let witnesses = audience.witnesses.leave();
         self.verify();
         Played { bots, witnesses }
@@ -249,7 +258,7 @@ pub fn list<'a>(status: &'a Value, name: &str) -> &'a [Value] {
     status[name].as_array().unwrap_or_else(|| panic!("there is no list {name:?} in {status}"))
 }
 
-/// The sum of a metric's series.
+/// The sum of a metric's series, or the one that `name` gives with its labels.
 #[track_caller]
 pub fn metric(role: &Role, name: &str) -> f64 {
     metric_at(&role.admin, name)
@@ -259,7 +268,9 @@ pub fn metric(role: &Role, name: &str) -> f64 {
 #[track_caller]
 pub fn metric_at(admin: &str, name: &str) -> f64 {
     let (_, page) = http_get(admin, "/metrics").expect("the role serves its metrics");
-    let series = page.lines().filter(|line| line.split(['{', ' ']).next() == Some(name));
+    let is_wanted =
+        |line: &&str| line.strip_prefix(name).is_some_and(|it| it.starts_with(['{', ' ']));
+    let series = page.lines().filter(is_wanted);
     series.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum()
 }
 

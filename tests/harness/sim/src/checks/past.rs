@@ -17,14 +17,18 @@ const RESTORES: usize = 2;
 
 /// The world may be running.
 pub fn restore_some_ticks(cluster: &mut Cluster<Chaos>) -> Result<(), String> {
-    let past = Debugger::new(cluster.store.clone(), cluster.model.clone());
+    let past = Debugger::new(cluster.store.clone(), cluster.worlds_model().clone());
     let kept = past.kept().map_err(|error| error.to_string())?;
     // Its own randomness leaves the rest of the run as it is.
     let mut random = Random::new(kept.last);
-    for _ in 0..RESTORES {
+    // The world's build does not replay the ticks of another version.
+    let is_updated = !Arc::ptr_eq(cluster.worlds_model(), &cluster.model);
+    let first = if is_updated { kept.first.max(kept.started) } else { kept.first };
+    for _ in (0..RESTORES).filter(|_| first <= kept.last) {
         // By then the nests are created, with all of the coins.
-        let tick = random.range(kept.first.max(kept.last / 2)..kept.last + 1);
-        let checked = restore(cluster, &past, tick).unwrap_or_else(|error| Err(error.to_string()));
+        let tick = random.range(first.max(kept.last / 2)..kept.last + 1);
+        let checked =
+            restore(cluster, &past, first, tick).unwrap_or_else(|error| Err(error.to_string()));
         checked.map_err(|what| format!("restored to tick {tick}: {what}"))?;
     }
     Ok(())
@@ -33,6 +37,7 @@ pub fn restore_some_ticks(cluster: &mut Cluster<Chaos>) -> Result<(), String> {
 fn restore(
     cluster: &mut Cluster<Chaos>,
     past: &Debugger<Chaos>,
+    first: Tick,
     tick: Tick,
 ) -> Result<Result<(), String>, Error> {
     let (restored, model) = (Arc::new(MemoryStore::new()), cluster.model_under_secret());
@@ -56,7 +61,8 @@ fn restore(
         if inspected != *entity {
             return Ok(Err(format!("it has {entity:?}, and `inspect` has {inspected:?}")));
         }
-        let steps = past.replay(&entity.id, &Query::new(tick.saturating_sub(5)..=tick))?.steps;
+        let steps =
+            past.replay(&entity.id, &Query::new(tick.saturating_sub(5).max(first)..=tick))?.steps;
         if steps.last().is_some_and(|step| step.status != entity.status) {
             return Ok(Err(format!("`replay` ends with another {}", entity.id)));
         }

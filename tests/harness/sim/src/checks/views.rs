@@ -11,7 +11,7 @@ use crate::{chaos::Chaos, cluster::Cluster};
 pub fn compare(cluster: &Cluster<Chaos>, world: &Reference<Chaos>) -> Result<[u64; 2], String> {
     let (mut seen, mut far) = (0, 0);
     for (client, session) in cluster.sessions().enumerate().filter(|(_, it)| it.ended().is_none()) {
-        far += compare_one(session, world, cluster.model.rules())
+        far += compare_one(session, world, cluster.worlds_model().rules())
             .map_err(|what| format!("the view of client {client} is not the world: {what}"))?;
         seen += session.view().len() as u64;
     }

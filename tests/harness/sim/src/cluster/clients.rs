@@ -276,6 +276,7 @@ impl<G: Game> Cluster<G> {
             match event {
                 Event::Joined => self.tally.add("logins", 1),
                 Event::Queued { .. } => self.tally.add("positions in the queue", 1),
+                Event::Upgraded => self.tally.add("upgrades heard by clients", 1),
                 Event::Resumed => self.tally.add("resumes", 1),
                 Event::Expired { .. } if self.clients[client].login_purges < self.login_purges => {
                     let player = &mut self.clients[client];

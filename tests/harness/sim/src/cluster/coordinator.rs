@@ -1,10 +1,10 @@
 //! Coordinators. The newest one is the one that members talk to; an older one may still act.
 
-use std::{collections::BTreeMap, sync::Arc, time::Instant};
+use std::{sync::Arc, time::Instant};
 
 use gamegrid_contract::{
     Micros,
-    control::{Build, Directive, Report},
+    control::{Directive, Report},
     encode,
     epoch::WorldId,
     layout::{Decision, MemberId},
@@ -15,7 +15,7 @@ use gamegrid_coordinator::{
 use gamegrid_store::{CoordinatorStore, Error, ReadStore};
 use gamegrid_world::Game;
 
-use super::Cluster;
+use super::{Cluster, nodes::Node};
 use crate::plan::MILLI;
 
 pub struct Leader {
@@ -25,16 +25,6 @@ pub struct Leader {
     wake: Micros,
     campaigns_at: Micros,
     last_aborted: u64,
-}
-
-/// The executables in use, by number. All hold the same game.
-#[derive(Default)]
-pub struct Binaries {
-    /// That of any coordinator that starts.
-    pub newest: u64,
-    pub of_nodes: u64,
-    /// That of the nodes which each coordinator takes.
-    admitted: BTreeMap<MemberId, u64>,
 }
 
 const OUR_CLUSTER: u64 = 1;
@@ -58,13 +48,6 @@ impl<G: Game> Cluster<G> {
     /// The coordinator that is elected, or will be once it has accepted the world.
     pub fn leader(&self) -> Option<MemberId> {
         self.coordinators.iter().rfind(|(_, it)| it.cluster == OUR_CLUSTER).map(|(&id, _)| id)
-    }
-
-    /// Replaces the coordinator by one of a new build, which takes the world over.
-    pub fn update(&mut self) {
-        self.binaries.newest += 1;
-        self.leader().into_iter().for_each(|leader| self.kill(leader));
-        self.start_coordinator();
     }
 
     /// Starts a coordinator that has this store, and another registry.
@@ -130,8 +113,9 @@ impl<G: Game> Cluster<G> {
     fn poll_coordinator(&mut self, id: MemberId) {
         let (now, mut steps, is_newest) = (self.clock(id), Vec::new(), self.leader() == Some(id));
         if self.coordinators[&id].machine.wants_nodes() {
-            // It has more slots than any world here has zones.
-            let nodes = vec![NodeNotice::new(&self.build(), 1_000)];
+            // Each claims more slots than any world here has zones.
+            let notice = |node: &Node<G>| NodeNotice::new(&self.build_of(node.build.binary), 1_000);
+            let nodes = self.nodes.values().map(notice).collect();
             self.coordinators.get_mut(&id).expect("it is alive").machine.handle_nodes(nodes);
         }
         let leader = self.coordinators.get_mut(&id).expect("it is alive");
@@ -170,22 +154,8 @@ impl<G: Game> Cluster<G> {
                 Step::Check(_) => self.on(id, self.now + 50 * MILLI, move |cluster| {
                     cluster.hand_coordinator(id, |machine, _| machine.handle_check(Ok(Vec::new())));
                 }),
-                Step::Admit(build, _) => self.admit(id, &build),
                 Step::Direct(directive) => self.direct(id, Arc::new(directive)),
-                Step::Log(..) => {}
-            }
-        }
-    }
-
-    /// Nodes of the admitted build were waiting beside the others, which now wait in their turn.
-    fn admit(&mut self, id: MemberId, build: &Build) {
-        self.binaries.admitted.insert(id, build.binary);
-        if self.leader() == Some(id) && build.binary != self.binaries.of_nodes {
-            self.tally.add("handovers", (build.binary > self.binaries.of_nodes).into());
-            self.binaries.of_nodes = build.binary;
-            for node in self.nodes.keys().copied().collect::<Vec<_>>() {
-                self.kill(node);
-                self.start_node();
+                Step::Admit(..) | Step::Expect(_) | Step::Log(..) => {}
             }
         }
     }
@@ -193,9 +163,7 @@ impl<G: Game> Cluster<G> {
     fn direct(&mut self, leader: MemberId, directive: Arc<Directive>) {
         let members = self.nodes.len() + self.gateways.len();
         self.tally.add("directive bytes", (encode(&*directive).len() * members) as u64);
-        let takes_nodes = self.binaries.admitted[&leader] == self.binaries.of_nodes;
-        let nodes = self.nodes.keys().filter(|_| takes_nodes);
-        for member in nodes.chain(self.gateways.keys()).copied().collect::<Vec<_>>() {
+        for member in self.nodes.keys().chain(self.gateways.keys()).copied().collect::<Vec<_>>() {
             let directive = directive.clone();
             self.send(self.now, leader, member, move |it| it.hand_directive(member, directive));
         }
@@ -210,14 +178,15 @@ impl<G: Game> Cluster<G> {
             });
         };
         let call = move |cluster: &mut Self| {
-            let before = (!orders.is_empty()).then(|| cluster.overview().epoch);
+            let before = (!orders.is_empty()).then(|| cluster.overview());
             let order = |order| cluster.store.order(term, order, cluster.unix_ms());
             match orders.iter().try_for_each(order) {
                 Ok(()) | Err(Error::Fenced) => {}
                 Err(error) => return Err(error),
             }
             let overview = cluster.store.overview()?;
-            before.into_iter().for_each(|before| cluster.note_epoch(before, &overview));
+            before.iter().for_each(|before| cluster.note_epoch(before.epoch, &overview));
+            cluster.count_updates(before.as_ref(), &overview);
             Ok(overview)
         };
         self.call_store(id, call, move |cluster, overview| {

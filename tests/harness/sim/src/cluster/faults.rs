@@ -39,6 +39,12 @@ impl<G: Game> Cluster<G> {
         }
     }
 
+    /// The same, and its peers always notice at once.
+    pub fn kill_noticed(&mut self, id: MemberId) {
+        self.kill(id);
+        self.break_stream(id);
+    }
+
     pub fn freeze(&mut self, id: MemberId, duration: Micros) {
         if let Some(host) = self.hosts.get_mut(&id) {
             host.frozen_until = host.frozen_until.max(self.now + duration);
@@ -82,6 +88,7 @@ impl<G: Game> Cluster<G> {
 
     /// Ends the losses and timeouts of the plan's weather, and waits for the last fault to end.
     pub fn heal(&mut self) -> Result<(), String> {
+        self.builds.is_aiming = false;
         self.network.weather =
             Weather { loss_one_in: 0, store_timeout_one_in: 0, ..self.network.weather };
         self.run_for(self.faults_end.saturating_sub(self.now))?;
@@ -164,7 +171,10 @@ impl<G: Game> Cluster<G> {
             1 => self.promote_replica(0),
             2 => self.promote_replica(duration / 30),
             3 | 4 => self.promote_replica(duration),
-            5 => self.update(),
+            5 => {
+                let takes_a_stop = !self.random.one_in(4);
+                self.update(takes_a_stop);
+            }
             6 => self.start_rival(),
             _ => self.freeze_everything(duration),
         }

@@ -14,6 +14,7 @@ use gamegrid_store::{GatewayStore, StoreIdentity};
 use gamegrid_world::Game;
 
 use super::{Cluster, clients::Socket};
+use crate::numbered;
 
 pub const TOKEN_SECRET: &[u8] = b"the simulation's secret, which is long enough";
 
@@ -41,6 +42,8 @@ impl<G: Game> Cluster<G> {
     }
 
     pub(super) fn direct_gateway(&mut self, id: MemberId, directive: &Directive) {
+        let renamed = numbered::with_renamed_types(directive);
+        let directive = renamed.as_ref().unwrap_or(directive);
         self.hand_gateway(id, |front, now| front.machine.handle_directive(now, directive));
     }
 

@@ -13,6 +13,7 @@ mod runaways;
 mod services;
 mod storage;
 mod telemetry;
+mod updates;
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -22,13 +23,13 @@ use std::{
 
 use gamegrid_contract::{
     Micros,
-    control::{Build, Directive, Overview},
+    control::{Directive, Overview},
     layout::MemberId,
     peer::Parcel,
     publication::Publication,
 };
 use gamegrid_link::Membership;
-use gamegrid_store::{CoordinatorStore, MemoryStore, ReadStore, verify};
+use gamegrid_store::{CoordinatorStore, MemoryStore, ReadStore, Replayable, verify};
 use gamegrid_world::{
     Game, Reference, Secret,
     output::{Output, OutputKind},
@@ -38,6 +39,7 @@ use gamegrid_world::{
 
 pub use clients::Habits;
 pub use nodes::Polled;
+pub use updates::{AIMS, Role, Stage};
 
 use crate::{
     Tamper,
@@ -71,6 +73,7 @@ pub struct Cluster<G: Game> {
     pub(crate) inboxes: Vec<Inbox>,
     /// For a game whose steps can run away.
     pub trap: Trap,
+    pub builds: updates::Builds<G>,
     plan: Plan,
     network: Network,
     oracle: Oracle,
@@ -83,7 +86,6 @@ pub struct Cluster<G: Game> {
     nodes: BTreeMap<MemberId, nodes::Node<G>>,
     gateways: BTreeMap<MemberId, gateways::Front>,
     clients: Vec<clients::Player>,
-    binaries: coordinator::Binaries,
     /// The operator's commands that have no answer yet.
     open_commands: usize,
     store_stalled_until: Micros,
@@ -151,7 +153,7 @@ impl<G: Game> Cluster<G> {
             nodes: BTreeMap::new(),
             gateways: BTreeMap::new(),
             clients: Vec::new(),
-            binaries: Default::default(),
+            builds: Default::default(),
             open_commands: 0,
             store_stalled_until: 0,
             store_connections: 0,
@@ -220,10 +222,11 @@ impl<G: Game> Cluster<G> {
         self.tally.add("splits", overview.splits);
         self.tally.add("merges", overview.merges);
         let (mut timed_posts, mut telemetry) = (0, Telemetry::default());
+        let (secret, mut tally) = (self.secret(), Tally::default());
         let world = self.oracle.replay(
-            &self.model_under_secret(),
+            &|binary| self.model_of(binary).under(&secret),
             overview.released,
-            &mut self.tally,
+            &mut tally,
             |world, _, outputs| {
                 let is_timed =
                     |it: &&Output| matches!(it.kind, OutputKind::Post { at_unix_ms: Some(_), .. });
@@ -232,6 +235,7 @@ impl<G: Game> Cluster<G> {
                 watch(world);
             },
         )?;
+        self.tally.merge(&tally);
         self.tally.add("timed posts", timed_posts);
         self.check_telemetry(telemetry)?;
         self.verify()?;
@@ -241,14 +245,19 @@ impl<G: Game> Cluster<G> {
     }
 
     pub fn model_under_secret(&self) -> Arc<Model<G>> {
-        self.model.under(&self.store.secret().expect("memory does not fail"))
+        self.worlds_model().under(&self.secret())
+    }
+
+    fn secret(&self) -> Secret {
+        self.store.secret().expect("memory does not fail")
     }
 
     /// The world after the released ticks, and all that they published.
     pub(crate) fn replay_so_far(&self) -> Result<(Reference<G>, Vec<Publication>), String> {
         let (released, mut published) = (self.overview().released, Vec::new());
+        let secret = self.secret();
         let world = self.oracle.replay(
-            &self.model_under_secret(),
+            &|binary| self.model_of(binary).under(&secret),
             released,
             &mut Tally::default(),
             |_, tick, outputs| {
@@ -258,22 +267,24 @@ impl<G: Game> Cluster<G> {
         Ok((world, published))
     }
 
+    /// Verifies with the world's build, and with each that an update has replaced.
     pub fn verify(&self) -> Result<(), String> {
-        let verdict = verify::verify(&*self.store, self.model.clone(), &mut |_, _| {});
-        match verdict.map_err(|error| format!("verify could not run: {error}"))? {
-            verdict if verdict.ok => Ok(()),
-            verdict => Err(format!("verify failed: {:?}", verdict.first_mismatch)),
+        let Replayable { build, earlier, .. } = self.store.replayable().expect("it is in memory");
+        for build in build.iter().chain(earlier.iter().map(|stretch| &stretch.build)) {
+            let model = self.model_of(build.binary).clone();
+            let verdict = verify::verify_as(&*self.store, model, Some(build), &mut |_, _| {});
+            let verdict = verdict.map_err(|error| format!("verify could not run: {error}"))?;
+            if !verdict.ok {
+                return Err(format!("verify failed: {:?}", verdict.first_mismatch));
+            }
         }
+        Ok(())
     }
 
     fn start_everything(&mut self) {
         self.start_coordinator();
         (0..self.plan.nodes).for_each(|_| self.start_node());
         (0..self.plan.gateways).for_each(|_| self.start_gateway());
-    }
-
-    pub fn build(&self) -> Build {
-        Build { binary: self.binaries.newest, assets: 1, rules: self.model.rules().clone() }
     }
 
     fn fail(&mut self, failure: String) {

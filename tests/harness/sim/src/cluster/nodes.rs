@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use gamegrid_contract::{
     Micros,
     append::{Append, Restore},
-    control::{Anchor, Build, Counters, Directive, HEARTBEAT_MICROS, Report, RoleReport},
+    control::{Anchor, BuildId, Counters, Directive, HEARTBEAT_MICROS, Report, RoleReport},
     layout::{MemberId, ZoneId},
 };
 use gamegrid_store::ZoneStore;
@@ -17,6 +17,7 @@ use super::Cluster;
 use crate::threads::Threads;
 
 pub struct Node<G: Game> {
+    pub build: BuildId,
     /// It exits once it has no zone.
     pub draining: bool,
     /// How long a step takes while the node is overloaded, and until when that is.
@@ -50,9 +51,15 @@ struct Hosted<G: Game> {
 }
 
 impl<G: Game> Cluster<G> {
+    /// Of the world's build.
     pub fn start_node(&mut self) {
+        self.start_node_of(self.worlds_binary());
+    }
+
+    pub(super) fn start_node_of(&mut self, binary: u64) {
         let id = self.boot();
         let node = Node {
+            build: self.build_of(binary).id(),
             draining: false,
             overload: (0, 0),
             widest_window: 0,
@@ -128,7 +135,7 @@ impl<G: Game> Cluster<G> {
         let zones: Vec<_> = zones.collect();
         node.widest_window =
             zones.iter().map(|zone| zone.executed - zone.committed).max().unwrap_or(0);
-        let role = RoleReport::Node { slots, zones };
+        let role = RoleReport::Node { build: node.build, slots, zones };
         let (name, draining) = (format!("node-{}", id.0), node.draining);
         self.report(Report { member: id, address: name.clone(), name, draining, role });
         self.on(id, self.now + HEARTBEAT_MICROS, move |cluster| cluster.node_heartbeat(id));
@@ -145,12 +152,16 @@ impl<G: Game> Cluster<G> {
             counted: Counters::default(),
         };
         self.node(node).zones.insert(id, hosted);
-        let binary = self.binaries.of_nodes;
+        let binary = self.node(node).build.binary;
         let call = move |cluster: &mut Self| {
             let restore = cluster.store.restore(id, incarnation)?;
             cluster.oracle.revised(restore.floor - 1, &restore.revisions);
-            let is_ours = |build: Build| build.binary == binary;
-            if cluster.is_in_epoch(incarnation) && !cluster.overview().build.is_some_and(is_ours) {
+            let overview = cluster.overview();
+            let build = match restore.update.filter(|update| update.is_on_trial(restore.span)) {
+                Some(_) => overview.candidate.map(|candidate| candidate.build),
+                None => overview.build,
+            };
+            if cluster.is_in_epoch(incarnation) && build.is_none_or(|it| it.binary != binary) {
                 cluster.fail(format!("zone {id} runs on a build that did not write its journal"));
             }
             Ok(restore)
@@ -167,13 +178,12 @@ impl<G: Game> Cluster<G> {
         let amended = self.oracle.restored(&restore);
         self.tally.add("journals amended for a runaway", amended);
         let probe = Arc::<Probe>::default();
+        let model = self.model_of(self.nodes[&node].build.binary).clone();
         self.tally.add("restores", u64::from(restore.sealed >= span.born));
-        let mut zone =
-            match Zone::restore(self.model.clone(), self.plan.zone.clone(), restore, probe.clone())
-            {
-                Ok(zone) => zone,
-                Err(reason) => return self.fail(reason),
-            };
+        let mut zone = match Zone::restore(model, self.plan.zone.clone(), restore, probe.clone()) {
+            Ok(zone) => zone,
+            Err(reason) => return self.fail(reason),
+        };
         anchor.into_iter().for_each(|anchor| zone.set_anchor(anchor));
         zone.set_threads(Arc::new(Threads(self.plan.step_threads)));
         zone.time_steps(readings);
@@ -247,6 +257,7 @@ impl<G: Game> Cluster<G> {
                 Action::Advise(_) => {}
                 Action::NotDeterministic(_) if self.plan.zone.fault.is_some() => {}
                 Action::Warn(warning) | Action::NotDeterministic(warning) => self.fail(warning),
+                Action::Rejected(_) => self.tally.add("votes against an update", 1),
                 Action::Diverged(tick) => {
                     self.fail(format!("zone {id} replays tick {tick} differently"))
                 }
@@ -258,7 +269,7 @@ impl<G: Game> Cluster<G> {
     fn append(&mut self, node: MemberId, append: Append, telemetry: Telemetry) {
         // What an earlier epoch commits may rest on a future that the store has lost.
         if self.is_in_epoch(append.incarnation)
-            && let Err(failure) = self.oracle.sent(&append)
+            && let Err(failure) = self.oracle.sent(&append, self.nodes[&node].build.binary)
         {
             return self.fail(failure);
         }

@@ -6,6 +6,7 @@ mod errands;
 mod nodes;
 mod outages;
 mod overload;
+mod update;
 
 use std::{thread, time::Duration};
 
@@ -14,6 +15,7 @@ pub use errands::{mail, teleport};
 pub use nodes::{cut_link, drain_node, freeze_node, kill_node};
 pub use outages::{Outage, lose_etcd, lose_store};
 pub use overload::overload;
+pub use update::{next_season, update};
 
 use super::{Audience, Played, Stage};
 use crate::Program;

@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gamegrid/client/v1/client.proto.
  */
 export const file_gamegrid_client_v1_client: GenFile = /*@__PURE__*/
-  fileDesc("Ch9nYW1lZ3JpZC9jbGllbnQvdjEvY2xpZW50LnByb3RvEhJnYW1lZ3JpZC5jbGllbnQudjEilAEKDUNsaWVudE1lc3NhZ2USKAoFaGVsbG8YASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSGVsbG8SKQoGaW5wdXRzGAIgAygLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLklucHV0EhAKCHJlY2VpdmVkGAMgASgEEgwKBHBpbmcYBCABKA0SDgoGbG9nb3V0GAUgASgIIpACCgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEioKBWd1ZXN0GAIgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkd1ZXN0SAASDwoFdG9rZW4YAyABKAlIABIWCgxyZXN1bWVfdG9rZW4YBCABKAxIABIRCgljbGllbnRfaWQYBSABKAYSDwoHYXR0ZW1wdBgGIAEoDRIuCghib29rbWFyaxgHIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFyaxIOCgZzY2hlbWEYCCABKAwSLwoJYWRkaXRpb25zGAkgAygOMhwuZ2FtZWdyaWQuY2xpZW50LnYxLkFkZGl0aW9uQgwKCmNyZWRlbnRpYWwiJQoFR3Vlc3QSDAoEbmFtZRgBIAEoCRIOCgZzZWNyZXQYAiABKAkiaQoFSW5wdXQSCwoDc2VxGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDAoEdGljaxgDIAEoBBIRCglzZWVuX3RpY2sYBCABKAQSDAoEa2luZBgFIAEoDRITCgtzZW50X21pbGxpcxgGIAEoDSLAAQoNU2VydmVyTWVzc2FnZRIqCgZ1cGRhdGUYASABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuVXBkYXRlEisKB25vdGljZXMYAiADKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTm90aWNlEiYKBHBvbmcYAyABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuUG9uZxIuCghib29rbWFyaxgEIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFyayI+CghCb29rbWFyaxIMCgR0aWNrGAEgASgEEg0KBWluZGV4GAIgASgNEhUKDXN1YnNjcmlwdGlvbnMYAyABKAwixgEKBlVwZGF0ZRIMCgR0aWNrGAEgASgEEhAKCGVudGl0aWVzGAIgASgMEhQKB2FwcGxpZWQYAyABKARIAIgBARIRCgljb21taXR0ZWQYBCABKAQSEgoFbGF5ZXIYBSABKA1IAYgBARInCgVlbWl0cxgGIAMoCzIYLmdhbWVncmlkLmNsaWVudC52MS5FbWl0EhAKCGNvbXBsZXRlGAcgASgIEg4KBm51ZGdlcxgIIAEoDEIKCghfYXBwbGllZEIICgZfbGF5ZXIiOAoERW1pdBIJCgF4GAEgASgREgkKAXkYAiABKBESCQoBehgDIAEoERIPCgdwYXlsb2FkGAQgASgMIikKBFBvbmcSDAoEcGluZxgBIAEoDRITCgtoZWxkX21pY3JvcxgCIAEoDSKmAgoGTm90aWNlEi4KB3dlbGNvbWUYASABKAsyGy5nYW1lZ3JpZC5jbGllbnQudjEuV2VsY29tZUgAEjYKC3B1YmxpY2F0aW9uGAIgASgLMh8uZ2FtZWdyaWQuY2xpZW50LnYxLlB1YmxpY2F0aW9uSAASKgoFcGF1c2UYAyABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuUGF1c2VIABIqCgVjbG9zZRgEIAEoCzIZLmdhbWVncmlkLmNsaWVudC52MS5DbG9zZUgAEiYKA2dhcBgFIAEoCzIXLmdhbWVncmlkLmNsaWVudC52MS5HYXBIABIsCgZxdWV1ZWQYBiABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuUXVldWVkSABCBgoEa2luZCLRAQoHV2VsY29tZRIPCgd2ZXJzaW9uGAEgASgNEhEKCWVudGl0eV9pZBgCIAEoDBILCgNrZXkYAyABKAkSFAoMcmVzdW1lX3Rva2VuGAQgASgMEigKBXJ1bGVzGAUgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLlJ1bGVzEioKBmxpbWl0cxgGIAEoCzIaLmdhbWVncmlkLmNsaWVudC52MS5MaW1pdHMSFAoMZ3Vlc3Rfc2VjcmV0GAcgASgJEhMKC3RyYW5zbGF0aW9uGAggASgMIrYBCgVSdWxlcxIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKA0SDQoFd2lkdGgYAyABKA0SDgoGaGVpZ2h0GAQgASgNEhEKCXRpY2tfcmF0ZRgFIAEoDRITCgt2aWV3X3JhZGl1cxgGIAEoDRIaChJwb3NpdGlvbl90b2xlcmFuY2UYByABKA0SEAoIbWF4X3N0ZXAYCCABKA0SGQoRaW5wdXRfZGVsYXlfdGlja3MYCSABKA0ikgEKBkxpbWl0cxIZChFhY2tub3dsZWRnZV9ldmVyeRgBIAEoDRIZChFtYXhfbWVzc2FnZV9ieXRlcxgCIAEoDRIXCg9tYXhfaW5wdXRfYnl0ZXMYAyABKA0SHQoVbWF4X2lucHV0c19wZXJfc2Vjb25kGAQgASgNEhoKEm1heF9wZW5kaW5nX2lucHV0cxgFIAEoDSI/CgtQdWJsaWNhdGlvbhINCgV0b3BpYxgBIAEoCRIPCgdwYXlsb2FkGAIgASgMEhAKCHJldGFpbmVkGAMgASgIIhoKBlF1ZXVlZBIQCghwb3NpdGlvbhgBIAEoDSIFCgNHYXAiOAoFUGF1c2USLwoGcmVhc29uGAEgASgOMh8uZ2FtZWdyaWQuY2xpZW50LnYxLlBhdXNlUmVhc29uIrABCgVDbG9zZRIvCgZyZWFzb24YASABKA4yHy5nYW1lZ3JpZC5jbGllbnQudjEuQ2xvc2VSZWFzb24SDwoHbWVzc2FnZRgCIAEoCRINCgVyZXRyeRgDIAEoCBIaChJyZXRyeV9hZnRlcl9taWxsaXMYBCABKA0SFAoMcmVkaXJlY3RfdXJsGAUgASgJEiQKA2JhbhgGIAEoCzIXLmdhbWVncmlkLmNsaWVudC52MS5CYW4iHAoDQmFuEhUKDXVudGlsX3VuaXhfbXMYASABKAQqZAoIQWRkaXRpb24SGAoUQURESVRJT05fVU5TUEVDSUZJRUQQABITCg9BRERJVElPTl9OVURHRVMQARIUChBBRERJVElPTl9QQVRDSEVTEAISEwoPQURESVRJT05fQk9ESUVTEAMqXwoLUGF1c2VSZWFzb24SHAoYUEFVU0VfUkVBU09OX1VOU1BFQ0lGSUVEEAASGAoUUEFVU0VfUkVBU09OX1dBSVRJTkcQARIYChRQQVVTRV9SRUFTT05fU1RPUFBFRBACKoIDCgtDbG9zZVJlYXNvbhIcChhDTE9TRV9SRUFTT05fVU5TUEVDSUZJRUQQABIbChdDTE9TRV9SRUFTT05fTE9HR0VEX09VVBABEhkKFUNMT1NFX1JFQVNPTl9SRVBMQUNFRBACEhcKE0NMT1NFX1JFQVNPTl9LSUNLRUQQAxIYChRDTE9TRV9SRUFTT05fUkVGVVNFRBAEEh0KGUNMT1NFX1JFQVNPTl9VTkFVVEhPUklaRUQQBRIkCiBDTE9TRV9SRUFTT05fVU5TVVBQT1JURURfVkVSU0lPThAGEhoKFkNMT1NFX1JFQVNPTl9NQUxGT1JNRUQQBxIWChJDTE9TRV9SRUFTT05fTElNSVQQCBIYChRDTE9TRV9SRUFTT05fVElNRU9VVBAJEhwKGENMT1NFX1JFQVNPTl9VTkFWQUlMQUJMRRAKEhoKFkNMT1NFX1JFQVNPTl9SRUNPTk5FQ1QQCxIdChlDTE9TRV9SRUFTT05fSU5DT01QQVRJQkxFEAxiBnByb3RvMw");
+  fileDesc("Ch9nYW1lZ3JpZC9jbGllbnQvdjEvY2xpZW50LnByb3RvEhJnYW1lZ3JpZC5jbGllbnQudjEilAEKDUNsaWVudE1lc3NhZ2USKAoFaGVsbG8YASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSGVsbG8SKQoGaW5wdXRzGAIgAygLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLklucHV0EhAKCHJlY2VpdmVkGAMgASgEEgwKBHBpbmcYBCABKA0SDgoGbG9nb3V0GAUgASgIIpACCgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEioKBWd1ZXN0GAIgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkd1ZXN0SAASDwoFdG9rZW4YAyABKAlIABIWCgxyZXN1bWVfdG9rZW4YBCABKAxIABIRCgljbGllbnRfaWQYBSABKAYSDwoHYXR0ZW1wdBgGIAEoDRIuCghib29rbWFyaxgHIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFyaxIOCgZzY2hlbWEYCCABKAwSLwoJYWRkaXRpb25zGAkgAygOMhwuZ2FtZWdyaWQuY2xpZW50LnYxLkFkZGl0aW9uQgwKCmNyZWRlbnRpYWwiJQoFR3Vlc3QSDAoEbmFtZRgBIAEoCRIOCgZzZWNyZXQYAiABKAkiaQoFSW5wdXQSCwoDc2VxGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDAoEdGljaxgDIAEoBBIRCglzZWVuX3RpY2sYBCABKAQSDAoEa2luZBgFIAEoDRITCgtzZW50X21pbGxpcxgGIAEoDSLAAQoNU2VydmVyTWVzc2FnZRIqCgZ1cGRhdGUYASABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuVXBkYXRlEisKB25vdGljZXMYAiADKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTm90aWNlEiYKBHBvbmcYAyABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuUG9uZxIuCghib29rbWFyaxgEIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFyayI+CghCb29rbWFyaxIMCgR0aWNrGAEgASgEEg0KBWluZGV4GAIgASgNEhUKDXN1YnNjcmlwdGlvbnMYAyABKAwixgEKBlVwZGF0ZRIMCgR0aWNrGAEgASgEEhAKCGVudGl0aWVzGAIgASgMEhQKB2FwcGxpZWQYAyABKARIAIgBARIRCgljb21taXR0ZWQYBCABKAQSEgoFbGF5ZXIYBSABKA1IAYgBARInCgVlbWl0cxgGIAMoCzIYLmdhbWVncmlkLmNsaWVudC52MS5FbWl0EhAKCGNvbXBsZXRlGAcgASgIEg4KBm51ZGdlcxgIIAEoDEIKCghfYXBwbGllZEIICgZfbGF5ZXIiOAoERW1pdBIJCgF4GAEgASgREgkKAXkYAiABKBESCQoBehgDIAEoERIPCgdwYXlsb2FkGAQgASgMIikKBFBvbmcSDAoEcGluZxgBIAEoDRITCgtoZWxkX21pY3JvcxgCIAEoDSLWAgoGTm90aWNlEi4KB3dlbGNvbWUYASABKAsyGy5nYW1lZ3JpZC5jbGllbnQudjEuV2VsY29tZUgAEjYKC3B1YmxpY2F0aW9uGAIgASgLMh8uZ2FtZWdyaWQuY2xpZW50LnYxLlB1YmxpY2F0aW9uSAASKgoFcGF1c2UYAyABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuUGF1c2VIABIqCgVjbG9zZRgEIAEoCzIZLmdhbWVncmlkLmNsaWVudC52MS5DbG9zZUgAEiYKA2dhcBgFIAEoCzIXLmdhbWVncmlkLmNsaWVudC52MS5HYXBIABIsCgZxdWV1ZWQYBiABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuUXVldWVkSAASLgoHdXBncmFkZRgHIAEoCzIbLmdhbWVncmlkLmNsaWVudC52MS5VcGdyYWRlSABCBgoEa2luZCLRAQoHV2VsY29tZRIPCgd2ZXJzaW9uGAEgASgNEhEKCWVudGl0eV9pZBgCIAEoDBILCgNrZXkYAyABKAkSFAoMcmVzdW1lX3Rva2VuGAQgASgMEigKBXJ1bGVzGAUgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLlJ1bGVzEioKBmxpbWl0cxgGIAEoCzIaLmdhbWVncmlkLmNsaWVudC52MS5MaW1pdHMSFAoMZ3Vlc3Rfc2VjcmV0GAcgASgJEhMKC3RyYW5zbGF0aW9uGAggASgMIl8KB1VwZ3JhZGUSKAoFcnVsZXMYASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuUnVsZXMSEwoLdHJhbnNsYXRpb24YAiABKAwSFQoNcmVzdGFydHNfdmlldxgDIAEoCCK2AQoFUnVsZXMSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgNEg0KBXdpZHRoGAMgASgNEg4KBmhlaWdodBgEIAEoDRIRCgl0aWNrX3JhdGUYBSABKA0SEwoLdmlld19yYWRpdXMYBiABKA0SGgoScG9zaXRpb25fdG9sZXJhbmNlGAcgASgNEhAKCG1heF9zdGVwGAggASgNEhkKEWlucHV0X2RlbGF5X3RpY2tzGAkgASgNIpIBCgZMaW1pdHMSGQoRYWNrbm93bGVkZ2VfZXZlcnkYASABKA0SGQoRbWF4X21lc3NhZ2VfYnl0ZXMYAiABKA0SFwoPbWF4X2lucHV0X2J5dGVzGAMgASgNEh0KFW1heF9pbnB1dHNfcGVyX3NlY29uZBgEIAEoDRIaChJtYXhfcGVuZGluZ19pbnB1dHMYBSABKA0iPwoLUHVibGljYXRpb24SDQoFdG9waWMYASABKAkSDwoHcGF5bG9hZBgCIAEoDBIQCghyZXRhaW5lZBgDIAEoCCIaCgZRdWV1ZWQSEAoIcG9zaXRpb24YASABKA0iBQoDR2FwIjgKBVBhdXNlEi8KBnJlYXNvbhgBIAEoDjIfLmdhbWVncmlkLmNsaWVudC52MS5QYXVzZVJlYXNvbiKwAQoFQ2xvc2USLwoGcmVhc29uGAEgASgOMh8uZ2FtZWdyaWQuY2xpZW50LnYxLkNsb3NlUmVhc29uEg8KB21lc3NhZ2UYAiABKAkSDQoFcmV0cnkYAyABKAgSGgoScmV0cnlfYWZ0ZXJfbWlsbGlzGAQgASgNEhQKDHJlZGlyZWN0X3VybBgFIAEoCRIkCgNiYW4YBiABKAsyFy5nYW1lZ3JpZC5jbGllbnQudjEuQmFuIhwKA0JhbhIVCg11bnRpbF91bml4X21zGAEgASgEKmQKCEFkZGl0aW9uEhgKFEFERElUSU9OX1VOU1BFQ0lGSUVEEAASEwoPQURESVRJT05fTlVER0VTEAESFAoQQURESVRJT05fUEFUQ0hFUxACEhMKD0FERElUSU9OX0JPRElFUxADKl8KC1BhdXNlUmVhc29uEhwKGFBBVVNFX1JFQVNPTl9VTlNQRUNJRklFRBAAEhgKFFBBVVNFX1JFQVNPTl9XQUlUSU5HEAESGAoUUEFVU0VfUkVBU09OX1NUT1BQRUQQAiqCAwoLQ2xvc2VSZWFzb24SHAoYQ0xPU0VfUkVBU09OX1VOU1BFQ0lGSUVEEAASGwoXQ0xPU0VfUkVBU09OX0xPR0dFRF9PVVQQARIZChVDTE9TRV9SRUFTT05fUkVQTEFDRUQQAhIXChNDTE9TRV9SRUFTT05fS0lDS0VEEAMSGAoUQ0xPU0VfUkVBU09OX1JFRlVTRUQQBBIdChlDTE9TRV9SRUFTT05fVU5BVVRIT1JJWkVEEAUSJAogQ0xPU0VfUkVBU09OX1VOU1VQUE9SVEVEX1ZFUlNJT04QBhIaChZDTE9TRV9SRUFTT05fTUFMRk9STUVEEAcSFgoSQ0xPU0VfUkVBU09OX0xJTUlUEAgSGAoUQ0xPU0VfUkVBU09OX1RJTUVPVVQQCRIcChhDTE9TRV9SRUFTT05fVU5BVkFJTEFCTEUQChIaChZDTE9TRV9SRUFTT05fUkVDT05ORUNUEAsSHQoZQ0xPU0VfUkVBU09OX0lOQ09NUEFUSUJMRRAMYgZwcm90bzM");
 
 /**
  * From the client. Any of the fields can travel together.
@@ -348,8 +348,8 @@ export type Update = Message<"gamegrid.client.v1.Update"> & {
   emits: Emit[];
 
   /**
-   * Set once in a connection: whatever was in view on an earlier one, and has not entered on this
-   * one, is no longer in view.
+   * Set once after each start of the view: whatever was in view before that, and has not entered
+   * since, is no longer in view.
    *
    * @generated from field: bool complete = 7;
    */
@@ -471,6 +471,12 @@ export type Notice = Message<"gamegrid.client.v1.Notice"> & {
      */
     value: Queued;
     case: "queued";
+  } | {
+    /**
+     * @generated from field: gamegrid.client.v1.Upgrade upgrade = 7;
+     */
+    value: Upgrade;
+    case: "upgrade";
   } | { case: undefined; value?: undefined };
 };
 
@@ -546,6 +552,39 @@ export const WelcomeSchema: GenMessage<Welcome> = /*@__PURE__*/
   messageDesc(file_gamegrid_client_v1_client, 10);
 
 /**
+ * Another build of the game runs the world from here on. The login, the connection and the inputs go on.
+ *
+ * @generated from message gamegrid.client.v1.Upgrade
+ */
+export type Upgrade = Message<"gamegrid.client.v1.Upgrade"> & {
+  /**
+   * Both replace those of the Welcome.
+   *
+   * @generated from field: gamegrid.client.v1.Rules rules = 1;
+   */
+  rules?: Rules | undefined;
+
+  /**
+   * @generated from field: bytes translation = 2;
+   */
+  translation: Uint8Array;
+
+  /**
+   * The view starts again, as after a resume. Set only for a client that has sent a schema.
+   *
+   * @generated from field: bool restarts_view = 3;
+   */
+  restartsView: boolean;
+};
+
+/**
+ * Describes the message gamegrid.client.v1.Upgrade.
+ * Use `create(UpgradeSchema)` to create a new message.
+ */
+export const UpgradeSchema: GenMessage<Upgrade> = /*@__PURE__*/
+  messageDesc(file_gamegrid_client_v1_client, 11);
+
+/**
  * @generated from message gamegrid.client.v1.Rules
  */
 export type Rules = Message<"gamegrid.client.v1.Rules"> & {
@@ -602,7 +641,7 @@ export type Rules = Message<"gamegrid.client.v1.Rules"> & {
  * Use `create(RulesSchema)` to create a new message.
  */
 export const RulesSchema: GenMessage<Rules> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 11);
+  messageDesc(file_gamegrid_client_v1_client, 12);
 
 /**
  * @generated from message gamegrid.client.v1.Limits
@@ -643,7 +682,7 @@ export type Limits = Message<"gamegrid.client.v1.Limits"> & {
  * Use `create(LimitsSchema)` to create a new message.
  */
 export const LimitsSchema: GenMessage<Limits> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 12);
+  messageDesc(file_gamegrid_client_v1_client, 13);
 
 /**
  * A message on a topic to which the game has subscribed the player.
@@ -674,7 +713,7 @@ export type Publication = Message<"gamegrid.client.v1.Publication"> & {
  * Use `create(PublicationSchema)` to create a new message.
  */
 export const PublicationSchema: GenMessage<Publication> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 13);
+  messageDesc(file_gamegrid_client_v1_client, 14);
 
 /**
  * The world is full, and the login waits its turn. It comes before Welcome, and again when the
@@ -696,7 +735,7 @@ export type Queued = Message<"gamegrid.client.v1.Queued"> & {
  * Use `create(QueuedSchema)` to create a new message.
  */
 export const QueuedSchema: GenMessage<Queued> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 14);
+  messageDesc(file_gamegrid_client_v1_client, 15);
 
 /**
  * The client may have missed publications here: it was too far behind, or its topics changed while
@@ -712,7 +751,7 @@ export type Gap = Message<"gamegrid.client.v1.Gap"> & {
  * Use `create(GapSchema)` to create a new message.
  */
 export const GapSchema: GenMessage<Gap> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 15);
+  messageDesc(file_gamegrid_client_v1_client, 16);
 
 /**
  * The player's part of the world stands still until the next Update. Keep the connection.
@@ -731,7 +770,7 @@ export type Pause = Message<"gamegrid.client.v1.Pause"> & {
  * Use `create(PauseSchema)` to create a new message.
  */
 export const PauseSchema: GenMessage<Pause> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 16);
+  messageDesc(file_gamegrid_client_v1_client, 17);
 
 /**
  * The last notice of a connection.
@@ -785,7 +824,7 @@ export type Close = Message<"gamegrid.client.v1.Close"> & {
  * Use `create(CloseSchema)` to create a new message.
  */
 export const CloseSchema: GenMessage<Close> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 17);
+  messageDesc(file_gamegrid_client_v1_client, 18);
 
 /**
  * @generated from message gamegrid.client.v1.Ban
@@ -804,7 +843,7 @@ export type Ban = Message<"gamegrid.client.v1.Ban"> & {
  * Use `create(BanSchema)` to create a new message.
  */
 export const BanSchema: GenMessage<Ban> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 18);
+  messageDesc(file_gamegrid_client_v1_client, 19);
 
 /**
  * @generated from enum gamegrid.client.v1.Addition
@@ -950,7 +989,7 @@ export enum CloseReason {
   UNAVAILABLE = 10,
 
   /**
-   * The gateway is shutting down, or the world's rules have changed. The login stands.
+   * The gateway is shutting down, or the world's geometry or types have changed. The login stands.
    *
    * @generated from enum value: CLOSE_REASON_RECONNECT = 11;
    */

@@ -13,7 +13,8 @@ use gamegrid_contract::{
     update::NextRules,
 };
 use gamegrid_world::{
-    Audience, Cell, EntityId, Key, Pos, Rect, Rules, RulesExt, Tick, View, Visibility, view,
+    Audience, Cell, EntityId, Key, Pos, Rect, Rules, RulesExt, Tick, View, Visibility,
+    spatial::Transform, view,
 };
 
 pub const SIDE: i32 = 40_960;
@@ -45,6 +46,7 @@ pub struct Thing {
     pub view: Bytes,
     pub visibility: Visibility,
     pub player: Option<PlayerState>,
+    pub transform: Option<Transform>,
     /// Where it was before the tick, which decides the zone that shows it.
     from: Pos,
 }
@@ -107,7 +109,14 @@ pub fn plain_view() -> Bytes {
 
 impl Thing {
     fn new(pos: Pos, view: Bytes) -> Self {
-        Self { pos, view, visibility: Visibility::default(), player: None, from: pos }
+        Self {
+            pos,
+            view,
+            visibility: Visibility::default(),
+            player: None,
+            transform: None,
+            from: pos,
+        }
     }
 }
 
@@ -365,6 +374,7 @@ impl Zone {
                 let only_walked = |before: &&Thing| {
                     !is_new
                         && (before.player, before.visibility) == (player, thing.visibility)
+                        && before.transform == thing.transform
                         && Pos { x: pos.x, y: pos.y, ..before.pos } == pos
                 };
                 if let Some(Thing { pos: from, .. }) = before.filter(only_walked) {
@@ -372,7 +382,7 @@ impl Zone {
                 } else {
                     let view = is_new.then(|| (*thing.view).into());
                     shown.push(Shown {
-                        transform: None,
+                        transform: thing.transform.map(Box::new),
                         id,
                         number,
                         pos,

@@ -1,9 +1,9 @@
 //! Ranges, priorities, and the room in a view.
 
-use gamegrid_world::{Audience, Pos, Visibility};
+use gamegrid_world::{Angle, Attachment, Audience, Offset, Pos, Visibility, spatial::Transform};
 
 use crate::{
-    rig::{Rig, settings},
+    rig::{Rig, seen_as, settings},
     script::{Random, World, id, plain_view, view_of},
 };
 
@@ -35,6 +35,23 @@ fn a_landmark_is_seen_from_afar_and_nothing_around_it_is_mirrored() {
     assert_eq!(rig.players[0].position_of(id(2)), Some(HERE.offset(15_000, 0)));
     rig.run(3);
     assert_eq!(seen(&rig), [false, true, true, true]);
+}
+
+#[test]
+fn a_rider_who_is_seen_from_afar_comes_with_a_horse_that_is_not() {
+    let mut world = World::new(&[]);
+    world.rules.far_view_radius = 16_000;
+    let (mut rig, rider, horse) = (Rig::with(world, settings()), id(1), id(2));
+    let saddle = Attachment::new(horse, Offset::new(1, 0), Angle::ZERO);
+    for (each, attachment) in [(rider, Some(saddle)), (horse, None)] {
+        rig.world.put(each, HERE.offset(15_000, 0), plain_view());
+        rig.world.thing(each).transform = Some(Transform { attachment, ..Transform::default() });
+    }
+    rig.world.thing(rider).visibility = Visibility::within(16_000);
+    rig.join("ada", HERE);
+    rig.run(5);
+    let seen = rig.players[0].session.view().entity(seen_as(rider)).unwrap();
+    assert_eq!(seen.attachment().map(|it| it.carrier), Some(seen_as(horse)));
 }
 
 #[test]

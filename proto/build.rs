@@ -9,7 +9,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     files.sort();
     tonic_prost_build::configure()
         .bytes(".")
-        .type_attribute(".gamegrid.admin", "#[derive(serde::Serialize)]")
+        .type_attribute(".gamegrid.admin", "#[derive(serde::Serialize, serde::Deserialize)]")
+        .message_attribute(".gamegrid.admin", "#[serde(default)]")
         .compile_fds(protox::compile(files, ["."])?)?;
     Ok(())
 }

@@ -1,7 +1,7 @@
 // The live map: zones in their node's colour, and a sample of the entities in them.
 
 /** @import { Point, Rect, View, Zone } from "./view.js" */
-import { colorOf, counted, percent, pressureOf } from "./view.js";
+import { colorOf, counted, formatted, percent, pressureOf } from "./view.js";
 
 /**
  * A zone on the screen. It grows or shrinks from the rectangle of the zone that it replaced.
@@ -14,6 +14,8 @@ const FLASH_MS = 1600;
 const FRAME_MS = 30;
 const GAP = 2;
 const GRID_STEP = 28;
+/** How far from a player a click or a finger may land. */
+const AIM_PIXELS = 24;
 /** A sample has no ids. A dot glides only from one this near, as a share of the world's width. */
 const MAX_GLIDE = 0.015;
 const FONT = getComputedStyle(document.documentElement).fontFamily;
@@ -66,6 +68,17 @@ export class WorldMap {
     this.#shownAt = now;
   }
 
+  /**
+   * The part of the world that a click on the canvas means.
+   * @param {number} left
+   * @param {number} top
+   */
+  aim(left, top) {
+    const lengths = [left - this.#offset[0], top - this.#offset[1], AIM_PIXELS];
+    const [x, y, radius] = lengths.map((pixels) => Math.round(pixels / this.#scale));
+    return { x, y, radius };
+  }
+
   #frame() {
     requestAnimationFrame(() => this.#frame());
     const now = performance.now();
@@ -100,8 +113,11 @@ export class WorldMap {
   #fit(world) {
     const canvas = this.#canvas;
     const { clientWidth, clientHeight } = canvas;
-    const [width, height] = [clientWidth, clientHeight].map((it) => Math.round(it * devicePixelRatio));
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    const [width, height] = [clientWidth, clientHeight].map((it) =>
+      Math.round(it * devicePixelRatio),
+    );
+    if (canvas.width !== width || canvas.height !== height)
+      Object.assign(canvas, { width, height });
     this.#pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     this.#pen.clearRect(0, 0, clientWidth, clientHeight);
     if (!world) return;
@@ -181,30 +197,58 @@ export class WorldMap {
   #drawLabel(box, color, zone, pressure) {
     const pen = this.#pen;
     const room = Math.min(box.width - 28, 220);
+    const count = formatted(zone.players);
     const players = counted(zone.players, "player");
     pen.font = `600 12px ${FONT}`;
     /** @param {string} text */
     const fits = (text) => pen.measureText(text).width <= room;
     const title = [`#${zone.id}  ${zone.node}`, `#${zone.id}`].find(fits);
-    if (!title || box.height < 36) return;
-    const details = [`${players} · ${percent(zone.load)} load`, players];
-    const detail = box.height >= 80 ? details.find(fits) : undefined;
-    const width = Math.max(...[title, detail ?? ""].map((text) => pen.measureText(text).width));
+    const details = [`${players} · ${percent(zone.load)} load`, players, count];
+    const detail = details.find(fits);
+    if (!title || !detail || box.height < 64) {
+      this.#drawCount(box, color, [`#${zone.id} · ${players}`, players, count]);
+      return;
+    }
+    const width = Math.max(...[title, detail].map((text) => pen.measureText(text).width));
     const [x, y] = [box.x + 14, box.y + 22];
 
     pen.fillStyle = "#080b12c8";
     pen.beginPath();
-    pen.roundRect(x - 8, y - 16, width + 16, detail ? 50 : 24, 5);
+    pen.roundRect(x - 8, y - 16, width + 16, 50, 5);
     pen.fill();
     pen.fillStyle = color;
     pen.fillText(title, x, y);
-    if (!detail) return;
     pen.fillRect(x, y + 24, width * Math.min(pressure, 1), 3);
     pen.fillStyle = `${color}30`;
     pen.fillRect(x, y + 24, width, 3);
     pen.font = `12px ${FONT}`;
     pen.fillStyle = "#d5dcea";
     pen.fillText(detail, x, y + 16);
+  }
+
+  /**
+   * One line along the longer side of a narrow zone: the first text that fits, or else the last.
+   * @param {DOMRect} box
+   * @param {string} color
+   * @param {string[]} texts
+   */
+  #drawCount(box, color, texts) {
+    const pen = this.#pen;
+    const isUpright = box.height > box.width;
+    const [length, breadth] = isUpright ? [box.height, box.width] : [box.width, box.height];
+    const text = texts.find((it) => pen.measureText(it).width <= length - 16) ?? texts.at(-1) ?? "";
+    const { width } = pen.measureText(text);
+    const [along, across] = [Math.min(8, (length - width) / 2), Math.min(14, breadth / 2)];
+    pen.save();
+    pen.translate(box.x + (isUpright ? across : along), box.y + (isUpright ? along : across));
+    if (isUpright) pen.rotate(Math.PI / 2);
+    pen.fillStyle = "#080b12c8";
+    pen.beginPath();
+    pen.roundRect(-4, -8, width + 8, 16, 4);
+    pen.fill();
+    pen.fillStyle = color;
+    pen.fillText(text, 0, 4);
+    pen.restore();
   }
 }
 

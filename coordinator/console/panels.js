@@ -1,9 +1,25 @@
-// The figures, the leaf list, the nodes and the events. Whatever the server says is set as text.
+// The figures, the leaf list, the nodes, the kinds and the events. Whatever the server says is set as text.
 
 /** @import { View } from "./view.js" */
-import { colorOf, counted, find, formatted, percent, pressureOf } from "./view.js";
+import { command } from "./api.js";
+import { ask, button } from "./ask.js";
+import {
+  colorOf,
+  counted,
+  dateOf,
+  find,
+  formatted,
+  make,
+  percent,
+  pressureOf,
+  setText,
+  timeOf,
+} from "./view.js";
 
 const MAX_NOTICES = 4;
+const KINDS_MS = 1000;
+
+let kindsShownAt = -Infinity;
 
 /** @param {View} view */
 export function showPanels(view) {
@@ -26,15 +42,13 @@ export function showPanels(view) {
     rollbacks: formatted(totals.rollbacks),
     failovers: formatted(totals.failovers),
     skipped: formatted(totals.skipped_ticks),
-    legend: `bright dots are players · a zone splits above ${splitsAt}`,
+    since: `Since ${dateOf(view.leads_since_unix_ms)}, when this coordinator took the lead`,
+    legend: `bright dots are players: click one · a zone splits above ${splitsAt}`,
     capacity:
       `${status.nodes.length} up · ${status.nodes_wanted} wanted · ` +
       counted(status.gateways.length, "gateway"),
   };
-  for (const [id, text] of Object.entries(texts)) {
-    const element = find(id, HTMLElement);
-    if (element.textContent !== text) element.textContent = text;
-  }
+  for (const [id, text] of Object.entries(texts)) setText(id, text);
   showState(status.state);
   showNotices([
     ...(status.state === "stopped" ? ["the world is saved; `admin start` starts it again"] : []),
@@ -44,6 +58,7 @@ export function showPanels(view) {
   showGameLink(view.game_url);
   showLeaves(view);
   showNodes(view);
+  showKinds(view);
   showEvents(view);
 }
 
@@ -85,19 +100,58 @@ function showLeaves({ status }) {
   find("leaves", HTMLElement).replaceChildren(...items);
 }
 
-/** @param {View} view */
+/**
+ * A node keeps its row, so that a click on its button is not lost.
+ * @param {View} view
+ */
 function showNodes(view) {
+  const list = find("nodes", HTMLElement);
+  const rows = new Map([...list.querySelectorAll("li")].map((row) => [row.dataset.name, row]));
   const items = view.status.nodes.map((node) => {
     const zones = view.status.zones.filter((zone) => zone.node === node.name);
     const pressure = zones.reduce((sum, zone) => sum + pressureOf(zone, view), 0) / node.slots;
     const use = zones.length ? `${zones.length} of ${counted(node.slots, "slot")}` : "spare";
-    const note = make("span", node.draining ? "draining" : use);
-    const item = make("li", make("b", node.name), note, make("i"));
+    const item = rows.get(node.name) ?? nodeRow(node.name);
+    rows.delete(node.name);
+    const [, note, drain] = item.children;
+    note.textContent = node.drained ? "drained" : node.draining ? "draining" : use;
+    drain.toggleAttribute("disabled", node.draining);
     item.style.setProperty("--color", colorOf(node.name));
     item.style.setProperty("--fill", percent(Math.min(pressure, 1)));
     return item;
   });
-  find("nodes", HTMLElement).replaceChildren(...items);
+  const isSame =
+    items.length === list.children.length && items.every((it, at) => it === list.children[at]);
+  if (!isSame) list.replaceChildren(...items);
+}
+
+/** @param {string} node */
+function nodeRow(node) {
+  const drain = button("Drain", () =>
+    ask({
+      title: `Drain ${node}?`,
+      text: "Its zones move to other nodes, and it takes no more until it is restarted.",
+      verb: "Drain",
+      destroys: true,
+      act: () => command("drain", { node }).then(() => `The zones of ${node} are moving.`),
+    }),
+  );
+  const row = make("li", make("b", node), make("span"), drain, make("i"));
+  row.dataset.name = node;
+  return row;
+}
+
+/** @param {View} view */
+function showKinds({ status }) {
+  if (performance.now() < kindsShownAt + KINDS_MS) return;
+  kindsShownAt = performance.now();
+  const rows = status.kinds.map((it) => {
+    const core = `${(it.step_seconds_per_second * 100).toFixed(2)}%`;
+    const counts = [it.entities, it.state_bytes, it.client_bytes_per_second];
+    const cells = [it.kind, core, ...counts.map((count) => formatted(Math.round(count)))];
+    return make("tr", ...cells.map((cell) => make("td", cell)));
+  });
+  find("kinds", HTMLElement).replaceChildren(...rows);
 }
 
 /**
@@ -113,18 +167,11 @@ function showEvents({ events }) {
   }
   events.forEach((event, index) => {
     if (rows.has(keys[index])) return;
-    const row = make("li", make("b", event.kind), make("span", event.text));
+    const time = Object.assign(make("time", timeOf(event.unix_ms)), {
+      title: dateOf(event.unix_ms),
+    });
+    const row = make("li", time, make("b", event.kind), make("span", event.text));
     Object.assign(row.dataset, { key: keys[index], kind: event.kind });
     list.insertBefore(row, list.children[index] ?? null);
   });
-}
-
-/**
- * @param {keyof HTMLElementTagNameMap} tag
- * @param {(Node | string)[]} children
- */
-function make(tag, ...children) {
-  const element = document.createElement(tag);
-  element.append(...children);
-  return element;
 }

@@ -1,13 +1,15 @@
 //! The client behind the `admin` commands.
 
+mod desk;
+
 use std::{error::Error, time::Duration};
 
 use gamegrid_link::random_id;
 use gamegrid_proto::admin::v1::{
     Ban, BanRequest, DiscardRequest, DrainRequest, GetEntityRequest, GetEntityResponse,
     KickRequest, ListBansRequest, ListFailuresRequest, ListFailuresResponse, ListValuesRequest,
-    PublishRequest, RetryRequest, SendRequest, SetValueRequest, StartRequest, StatusRequest,
-    StopRequest, UnbanRequest, WorldValue, admin_service_client::AdminServiceClient, ban_request,
+    PublishRequest, SetValueRequest, SetValueResponse, StartRequest, StatusRequest, StopRequest,
+    UnbanRequest, WorldValue, admin_service_client::AdminServiceClient, ban_request,
 };
 use tokio::time::{Instant, sleep};
 use tonic::{
@@ -129,16 +131,19 @@ impl AdminClient {
         self.command(request, |mut client, it| async move { client.kick(it).await }).await.map(drop)
     }
 
-    /// Ends the login of a key, and refuses further ones until `end`, or for good.
+    /// Ends the login of a key, and refuses further ones until `end`, or for good. Returns whether
+    /// the key is unknown.
     pub async fn ban(
         &self,
         key: &str,
         reason: &str,
         end: Option<ban_request::End>,
-    ) -> Result<(), AdminError> {
+    ) -> Result<bool, AdminError> {
         let request =
             |request_id| BanRequest { key: key.into(), reason: reason.into(), request_id, end };
-        self.command(request, |mut client, it| async move { client.ban(it).await }).await.map(drop)
+        self.command(request, |mut client, it| async move { client.ban(it).await })
+            .await
+            .map(|it| it.is_unknown)
     }
 
     pub async fn unban(&self, key: &str) -> Result<(), AdminError> {
@@ -165,12 +170,11 @@ impl AdminClient {
         }
     }
 
-    /// Sets a world-wide value, and returns the tick by which every step reads it.
-    pub async fn set_value(&self, name: &str, json: &str) -> Result<u64, AdminError> {
+    /// Sets a world-wide value, and waits until every step reads it.
+    pub async fn set_value(&self, name: &str, json: &str) -> Result<SetValueResponse, AdminError> {
         let request =
             |request_id| SetValueRequest { name: name.into(), json: json.into(), request_id };
-        let set = self.command(request, |mut client, it| async move { client.set_value(it).await });
-        Ok(set.await?.tick)
+        self.command(request, |mut client, it| async move { client.set_value(it).await }).await
     }
 
     pub async fn values(&self) -> Result<Vec<WorldValue>, AdminError> {
@@ -181,8 +185,7 @@ impl AdminClient {
 
     /// Mails a text to a key.
     pub async fn send(&self, key: &str, text: &str) -> Result<(), AdminError> {
-        let request = |request_id| SendRequest { key: key.into(), text: text.into(), request_id };
-        self.command(request, |mut client, it| async move { client.send(it).await }).await.map(drop)
+        self.ask_entity(key, text, Duration::ZERO).await.map(drop)
     }
 
     /// The committed state of the entity with this key or id.
@@ -208,10 +211,7 @@ impl AdminClient {
 
     /// Returns a set-aside entity to the world, or mails an undeliverable letter again.
     pub async fn retry(&self, id: &str) -> Result<(), AdminError> {
-        let request = |request_id| RetryRequest { id: id.into(), request_id };
-        self.command(request, |mut client, it| async move { client.retry(it).await })
-            .await
-            .map(drop)
+        self.retry_with(id, false).await
     }
 
     /// Deletes a set-aside entity or an undeliverable letter.

@@ -20,7 +20,8 @@ mod settings;
 mod shared;
 
 pub use admin::{
-    ValueCheck, render_bans, render_failures, render_status, render_time, render_top, render_values,
+    ValueCheck, printable, render_bans, render_failures, render_keys, render_status, render_time,
+    render_top, render_values,
 };
 pub use autoscaler::Autoscaler;
 pub use client::{AdminClient, AdminError, Entity, Failures};

@@ -14,6 +14,7 @@ const MEASUREMENTS: &[(&str, Program, &str)] = &[
     ("sync", Program::Crate, "Time Warp and the input policies against their rivals"),
     ("scale", Program::Crate, "a zone's work as the world grows, and what one PostgreSQL takes"),
     ("append-time", Program::Micro, "one append to each kind of store"),
+    ("desk", Program::Micro, "`admin list` and `admin export` over many parked characters"),
     ("planning-time", Program::Micro, "one call of the partition planner"),
     ("update-cost", Program::Micro, "what a gateway spends on a client in a tick"),
     ("prediction", Program::Script("lab/prediction/main.ts"), "corrections over a slow connection"),
@@ -47,6 +48,9 @@ pub(crate) fn lab(arguments: &[&str]) -> Outcome {
             run(cargo(&format!("run --release --package gamegrid-lab-{name} --")).args(rest))
         }
         Program::Micro => {
+            if *name == "desk" {
+                run(&mut cargo("build --release --bin realm --target-dir target"))?;
+            }
             run(cargo("run --release --package gamegrid-lab-micro --").args(arguments))
         }
         Program::Script(path) => {

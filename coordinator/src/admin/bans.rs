@@ -31,3 +31,9 @@ pub(super) fn list(
     });
     Ok(ListBansResponse { bans: bans.collect(), next_page })
 }
+
+/// For the log.
+pub(super) fn describe(end: Option<BanEnd>) -> String {
+    let until = |end: BanEnd| format!("until {}", super::render_time(end.unix_ms(unix_ms())));
+    end.map_or("for good".into(), until)
+}

@@ -66,7 +66,7 @@ pub(super) async fn until_done(access: &Access, id: RequestId) -> Result<u64, St
     }
 }
 
-async fn receipt(access: &Access, id: RequestId) -> Result<Option<Receipt>, Status> {
+pub(super) async fn receipt(access: &Access, id: RequestId) -> Result<Option<Receipt>, Status> {
     persist(access, move |store| store.receipt(id)).await
 }
 

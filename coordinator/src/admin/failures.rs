@@ -25,8 +25,9 @@ impl FailureId {
         })
     }
 
-    pub fn retry(self) -> Command {
+    pub fn retry(self, without_letter: bool) -> Command {
         match self {
+            Self::Entity(id) if without_letter => Command::RetryWithoutLetter(id),
             Self::Entity(id) => Command::RetryEntity(id),
             Self::Letter(id) => Command::RetryLetter(id),
         }
@@ -64,15 +65,18 @@ const PAGE: usize = 100;
 /// It keeps a page well under the 4 MiB that gRPC clients accept.
 const MAX_SHOWN_CHARS: usize = 1_000;
 
-fn entity(SetAside { id, key, tick, reason, .. }: SetAside) -> SetAsideEntity {
+fn entity(SetAside { id, key, tick, reason, letter, .. }: SetAside) -> SetAsideEntity {
     let incident = incident(key.as_ref(), &reason);
     let key = key.as_ref().map(Key::to_string);
-    SetAsideEntity { id: id.to_string(), key, tick, reason: shorten(&reason), incident }
+    SetAsideEntity { id: id.to_string(), key, tick, reason: shorten(&reason), incident, letter }
 }
 
 fn letter(Undeliverable { id, key, mail, reason }: Undeliverable) -> UndeliverableLetter {
     let contents = match mail.as_ref().map(|mail| &mail.letter) {
         Some(Letter::Post { from, msg }) => json!({ "from": from, "msg": stored_json(msg) }),
+        Some(Letter::Put(edit)) => {
+            json!({ "put": edit.state.as_ref().map(stored_json), "pos": edit.pos })
+        }
         other => json!(other),
     };
     UndeliverableLetter {

@@ -1,12 +1,16 @@
 //! What operators use: the admin API and the console page.
 
 mod access;
+mod actions;
 mod bans;
 mod commands;
 mod console;
+mod edits;
 mod entities;
 mod failures;
 mod guard;
+mod keys;
+mod past;
 mod render;
 mod service;
 mod values;
@@ -18,9 +22,13 @@ use gamegrid_proto::admin::v1::admin_service_server::{AdminServiceServer, SERVIC
 use gamegrid_store::OperatorStore;
 use secrecy::SecretString;
 
+pub(crate) use self::access::GameCode;
 use self::{access::Access, service::Service};
 pub use self::{
-    render::{render_bans, render_failures, render_status, render_time, render_top, render_values},
+    render::{
+        printable, render_bans, render_failures, render_keys, render_status, render_time,
+        render_top, render_values,
+    },
     values::ValueCheck,
 };
 use crate::{
@@ -35,15 +43,17 @@ pub(crate) struct Config {
     pub relay: Option<Arc<Relay>>,
     pub token: Option<SecretString>,
     pub game_url: Option<String>,
-    pub check_value: Option<ValueCheck>,
+    pub game: GameCode,
 }
 
 pub(crate) fn router(config: Config) -> Router {
-    let Config { shared, store, relay, token, game_url, check_value } = config;
-    let service = AdminServiceServer::new(Service(Access::new(shared.clone(), store), check_value))
+    let Config { shared, store, relay, token, game_url, game } = config;
+    let access = Arc::new(Access::new(shared.clone(), store, game));
+    let service = AdminServiceServer::new(Service { access: access.clone(), via: "api" })
         .max_decoding_message_size(MAX_REQUEST_BYTES);
     let mut guarded = Router::new()
         .route_service(&format!("/{SERVICE_NAME}/{{method}}"), service)
+        .merge(actions::routes(Service { access, via: "console" }))
         .merge(console::data(shared, game_url));
     if let Some(relay) = relay {
         guarded = guarded.route_layer(middleware::from_fn_with_state(relay, relay::forward));
@@ -52,4 +62,4 @@ pub(crate) fn router(config: Config) -> Router {
 }
 
 /// A larger request fails with OUT_OF_RANGE.
-const MAX_REQUEST_BYTES: usize = 1 << 20;
+const MAX_REQUEST_BYTES: usize = 2 << 20;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use gamegrid_proto::admin::v1::{Ban, Kind, Rewind, WorldValue};
+use gamegrid_proto::admin::v1::{Ban, KeySummary, Kind, Rewind, WorldValue};
 
 use crate::{client::Failures, machine::Status};
 
@@ -14,14 +14,10 @@ pub fn render_status(status: &Status) -> String {
         format!("{} is {state}", status.game),
         format!("tick {tick}, committed through {gvt}, resumed from {resumed_from}"),
         format!("players {players}, entities {entities}, nodes wanted {nodes_wanted}"),
+        format!("since the world began: splits {}, merges {}", totals.splits, totals.merges),
         format!(
-            "splits {}, merges {}, crossings {}, rollbacks {}, failovers {}, skipped ticks {}",
-            totals.splits,
-            totals.merges,
-            totals.crossings,
-            totals.rollbacks,
-            totals.failovers,
-            totals.skipped_ticks
+            "since tick {resumed_from}: crossings {}, rollbacks {}, failovers {}, skipped ticks {}",
+            totals.crossings, totals.rollbacks, totals.failovers, totals.skipped_ticks
         ),
     ];
     let Status { set_aside, undeliverable, .. } = status;
@@ -60,7 +56,13 @@ pub fn render_status(status: &Status) -> String {
     lines.extend(table(["ZONE", "NODE", "X", "Y", "PLAYERS", "ENTITIES", "LOAD"], zones));
     let nodes = status.nodes.iter().map(|node| {
         let zones = status.zones.iter().filter(|zone| zone.node == node.name).count();
-        let state = if node.draining { "draining" } else { "up" };
+        let state = if node.drained {
+            "drained"
+        } else if node.draining {
+            "draining"
+        } else {
+            "up"
+        };
         [node.name.clone(), zones.to_string(), node.slots.to_string(), state.into()]
     });
     lines.extend(table(["NODE", "ZONES", "SLOTS", "STATE"], nodes));
@@ -79,11 +81,12 @@ pub fn render_failures(Failures { set_aside, undeliverable, next_page }: &Failur
             it.id,
             it.key.unwrap_or_default(),
             it.tick.to_string(),
+            it.letter.map(|seq| seq.to_string()).unwrap_or_default(),
             it.incident.unwrap_or_default(),
             it.reason,
         ]
     });
-    lines.extend(table(["ENTITY", "KEY", "TICK", "INCIDENT", "REASON"], entities));
+    lines.extend(table(["ENTITY", "KEY", "TICK", "LETTER", "INCIDENT", "REASON"], entities));
     let letters = undeliverable
         .iter()
         .cloned()
@@ -116,6 +119,27 @@ pub fn render_top(kinds: &[Kind]) -> String {
     printable(&[vec![title], table(header, kinds.iter().map(row))].concat())
 }
 
+/// The text of `admin list`, ending in a newline.
+pub fn render_keys(keys: &[KeySummary], next_page: Option<&str>) -> String {
+    let row = |it: &KeySummary| {
+        let seen = if it.online { Some("online".into()) } else { it.seen_unix_ms.map(render_time) };
+        [
+            it.key.clone(),
+            it.status.clone(),
+            it.pos.map(|pos| format!("{},{},{}", pos.x, pos.y, pos.layer)).unwrap_or_default(),
+            it.unread.to_string(),
+            seen.unwrap_or_default(),
+            it.name.clone().unwrap_or_default(),
+        ]
+    };
+    let mut lines = vec![format!("keys {}", keys.len())];
+    lines.extend(table(["KEY", "STATUS", "POS", "UNREAD", "SEEN", "NAME"], keys.iter().map(row)));
+    if let Some(key) = next_page {
+        lines.extend([String::new(), format!("for more, add --after {key:?}")]);
+    }
+    printable(&lines)
+}
+
 /// The text of `admin bans`, ending in a newline.
 pub fn render_bans(bans: &[Ban]) -> String {
     let row = |ban: &Ban| {
@@ -139,7 +163,7 @@ pub fn render_time(unix_ms: u64) -> String {
 }
 
 /// Texts come from members and players, and must not steer the terminal.
-fn printable(lines: &[String]) -> String {
+pub fn printable(lines: &[String]) -> String {
     lines.iter().map(|line| line.replace(char::is_control, "\u{fffd}") + "\n").collect()
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use gamegrid_contract::control::{Build, Relocation};
 use gamegrid_link::{Registry, Security};
 use gamegrid_store::{CoordinatorStore, past::Past};
+use gamegrid_world::edit::Editor;
 use secrecy::SecretString;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -29,6 +30,8 @@ pub struct Config {
     pub admin_token: Option<SecretString>,
     /// The game's page, for the console to link to.
     pub game_url: Option<String>,
+    /// Reads the states that `admin put` is given.
+    pub editor: Option<Arc<dyn Editor>>,
     pub check_upgrade: Option<UpgradeCheck>,
     pub check_value: Option<ValueCheck>,
     /// Replays the journal with the game's code, for the console.

@@ -45,7 +45,11 @@ pub fn start(config: Config) -> Handle {
         relay: config.settings.forward_admin.then(|| relay.clone()),
         token: config.admin_token.clone(),
         game_url: config.game_url.clone(),
-        check_value: config.check_value.clone(),
+        game: admin::GameCode {
+            check_value: config.check_value.clone(),
+            editor: config.editor.clone(),
+            past: config.past.clone(),
+        },
     });
     let (finish, result) = watch::channel(None);
     let handle = Handle { shared: shared.clone(), relay, router: router.clone(), result };

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use gamegrid_contract::Micros;
 use serde::Serialize;
 
 /// Something that an operator may want to know.
@@ -9,6 +10,7 @@ use serde::Serialize;
 pub struct Event {
     /// Counts from 1 in each term.
     pub serial: u64,
+    pub at: Micros,
     pub kind: EventKind,
     pub text: String,
 }
@@ -29,19 +31,23 @@ pub enum EventKind {
 }
 
 #[derive(Default)]
-pub(super) struct Events(VecDeque<Event>);
+pub(super) struct Events {
+    /// The machine's time, which each new event gets.
+    pub now: Micros,
+    list: VecDeque<Event>,
+}
 
 impl Events {
     pub fn push(&mut self, kind: EventKind, text: String) {
-        let serial = self.0.back().map_or(1, |last| last.serial + 1);
-        if self.0.len() == MAX_EVENTS {
-            self.0.pop_front();
+        let serial = self.list.back().map_or(1, |last| last.serial + 1);
+        if self.list.len() == MAX_EVENTS {
+            self.list.pop_front();
         }
-        self.0.push_back(Event { serial, kind, text });
+        self.list.push_back(Event { serial, at: self.now, kind, text });
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Event> {
-        self.0.iter()
+        self.list.iter()
     }
 }
 

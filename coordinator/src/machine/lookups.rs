@@ -11,7 +11,7 @@ use gamegrid_contract::{
 use gamegrid_world::{EntityId, Tick};
 
 /// Further lookups are declined until earlier ones end.
-pub const MAX_LOOKUPS: usize = 16;
+pub const MAX_LOOKUPS: usize = 128;
 /// How long the zones are asked.
 pub const LOOKUP_MICROS: Micros = 3_000_000;
 

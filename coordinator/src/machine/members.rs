@@ -40,6 +40,8 @@ pub(super) struct Member {
     address: String,
     wants_to_exit: bool,
     asked_to_drain: bool,
+    /// It is a node that drains, and has no zone left.
+    pub is_drained: bool,
     heard: Micros,
     disconnected: bool,
     dead: bool,
@@ -96,6 +98,7 @@ impl Members {
             address: report.address.clone(),
             wants_to_exit: report.draining,
             asked_to_drain: self.drains.contains(&report.member),
+            is_drained: before.as_ref().is_some_and(|before| before.is_drained),
             heard: now,
             disconnected: false,
             dead: false,
@@ -171,6 +174,15 @@ impl Members {
             }
         }
         let Some(world) = world else { return };
+        for (&id, member) in self.known.iter_mut().filter(|(_, it)| !it.dead) {
+            let is_drained = member.is_draining()
+                && matches!(member.role, Role::Node { .. })
+                && world.placements().all(|placement| placement.node != id);
+            if is_drained && !member.is_drained {
+                events.push(EventKind::Member, format!("{} is drained", member.title()));
+            }
+            member.is_drained = is_drained;
+        }
         self.known.retain(|&id, member| {
             let is_recent = now.saturating_sub(member.heard) < self.settings.reap_micros;
             !member.dead || is_recent || world.placements().any(|it| it.node == id)

@@ -79,6 +79,7 @@ pub struct Coordinator {
     successor: Option<Build>,
     directed_rules: Rules,
     term: u64,
+    leads_since: Micros,
     now: Micros,
     next_round_at: Micros,
     halt: Option<Halt>,
@@ -113,6 +114,7 @@ impl Coordinator {
             settings,
             build,
             term,
+            leads_since: now,
             now,
             next_round_at: 0,
             halt: None,
@@ -253,6 +255,14 @@ impl Coordinator {
         &self.build.rules
     }
 
+    pub fn leads_since(&self) -> Micros {
+        self.leads_since
+    }
+
+    pub fn has_nodes(&self) -> bool {
+        self.members.nodes().next().is_some()
+    }
+
     pub fn halt(&self) -> Option<&Halt> {
         self.halt.as_ref()
     }
@@ -276,6 +286,7 @@ impl Coordinator {
             self.balancer.thaw();
         }
         self.now = self.now.max(now);
+        self.events.now = self.now;
     }
 
     fn adopt(&mut self, overview: Overview) -> Result<(), String> {

@@ -6,7 +6,7 @@ use gamegrid_contract::{
 };
 use gamegrid_partition::{CellRect, Shape, Tree};
 use gamegrid_proto::admin::v1 as admin;
-use gamegrid_world::{Rect, Rules, Tick};
+use gamegrid_world::{EntityId, Pos, Rect, Rules, Tick};
 use serde::Serialize;
 
 use super::{
@@ -99,9 +99,12 @@ impl Coordinator {
                 Role::Node { build, .. } if build != self.members.build => {
                     status.waiting_nodes += 1
                 }
-                Role::Node { slots, .. } => {
-                    status.nodes.push(admin::Node { name, slots, draining })
-                }
+                Role::Node { slots, .. } => status.nodes.push(admin::Node {
+                    name,
+                    slots,
+                    draining,
+                    drained: member.is_drained,
+                }),
                 Role::Gateway { clients } => status.gateways.push(admin::Gateway { name, clients }),
             }
         }
@@ -146,12 +149,22 @@ impl Coordinator {
         let reports = self.world.iter().flat_map(zones_in_effect).filter_map(Zone::report);
         let dots = reports.map(|report| {
             let of_kind = |wanted| {
-                let dots = report.dots.iter().filter(|&&(_, is_player)| is_player == wanted);
+                let dots = report.dots.iter().filter(|(_, player)| player.is_some() == wanted);
                 dots.map(|(pos, _)| [pos.x, pos.y]).collect()
             };
             Dots { zone: report.zone.0, players: of_kind(true), others: of_kind(false) }
         });
         dots.collect()
+    }
+
+    /// The nearest player among the [dots](Self::dots), on any layer.
+    pub fn player_near(&self, point: Pos, radius: u32) -> Option<EntityId> {
+        let reports = self.world.iter().flat_map(zones_in_effect).filter_map(Zone::report);
+        let players = reports.flat_map(|report| &report.dots).filter_map(|&(pos, player)| {
+            let square = |a: i32, b: i32| u128::from(a.abs_diff(b)).pow(2);
+            Some((square(pos.x, point.x) + square(pos.y, point.y), player?))
+        });
+        players.min().filter(|it| it.0 <= u128::from(radius).pow(2)).map(|it| it.1)
     }
 
     fn zone_status(&self, zone: &Zone, tick: Tick) -> admin::Zone {

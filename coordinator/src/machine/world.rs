@@ -28,6 +28,10 @@ pub(super) struct World {
     zones: BTreeMap<ZoneId, Zone>,
     /// The last counters of the incarnations that are gone.
     past: Tally,
+    /// The incarnations that ran before this leader came, until they report. `before` is what they
+    /// had counted by then.
+    inherited: Vec<Placement>,
+    before: Tally,
 }
 
 /// The current incarnation of a zone.
@@ -98,6 +102,8 @@ impl World {
             failovers: 0,
             zones: BTreeMap::new(),
             past: Tally::default(),
+            inherited: overview.zones.iter().map(|row| row.placement).collect(),
+            before: Tally::default(),
             overview,
         };
         world.match_zones(&mut Events::default());
@@ -143,6 +149,10 @@ impl World {
                 && (zone.placement.node, zone.placement.incarnation) == (node, report.incarnation)
             {
                 zone.hear(now, report);
+                let name = |it: &Placement| (it.span.id, it.incarnation);
+                for _ in self.inherited.extract_if(.., |it| name(it) == name(&zone.placement)) {
+                    self.before = self.before.plus(zone);
+                }
             }
         }
     }
@@ -208,7 +218,12 @@ impl World {
     }
 
     pub fn tally(&self) -> Tally {
-        self.zones().fold(self.past, Tally::plus)
+        let (all, before) = (self.zones().fold(self.past, Tally::plus), self.before);
+        Tally {
+            crossings: all.crossings.saturating_sub(before.crossings),
+            rollbacks: all.rollbacks.saturating_sub(before.rollbacks),
+            skipped_ticks: all.skipped_ticks.saturating_sub(before.skipped_ticks),
+        }
     }
 
     fn match_zones(&mut self, events: &mut Events) {

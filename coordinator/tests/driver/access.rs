@@ -5,6 +5,7 @@ use tokio::time::timeout;
 use crate::rig::{Rig, listen, until};
 
 const VIEW: &str = "GET /console/view.json";
+const ERASE: &str = "POST /console/api/erase";
 const HOST: &str = "host: localhost\r\n";
 
 #[tokio::test]
@@ -18,7 +19,9 @@ async fn with_a_token_only_its_bearer_gets_data_or_gives_commands() {
     }
     assert_eq!(bearer.status().await.unwrap().state, "starting");
 
-    assert!(coordinator.http(VIEW, HOST).await.starts_with("HTTP/1.1 401"));
+    for request in [VIEW, ERASE] {
+        assert!(coordinator.http(request, HOST).await.starts_with("HTTP/1.1 401"), "{request}");
+    }
     let view = coordinator.http(VIEW, "host: ops.test\r\nauthorization: Bearer sesame\r\n").await;
     assert!(view.contains("\"game\":\"test\""), "{view}");
 }
@@ -56,6 +59,8 @@ async fn without_a_token_other_sites_and_rebound_names_are_refused() {
     ] {
         assert!(coordinator.http(VIEW, headers).await.starts_with("HTTP/1.1 200"), "{headers}");
     }
+    // A form cannot give this type, whatever its browser leaves unsaid.
+    assert!(coordinator.http(ERASE, HOST).await.starts_with("HTTP/1.1 415"));
     for headers in [
         "host: other.test\r\n",
         "host: localhost.other.test\r\n",
@@ -64,7 +69,7 @@ async fn without_a_token_other_sites_and_rebound_names_are_refused() {
         "host: localhost:81\r\norigin: http://localhost:82\r\n",
         "host: localhost\r\nsec-fetch-site: cross-site\r\n",
     ] {
-        for request in [VIEW, "POST /gamegrid.admin.v1.AdminService/Stop"] {
+        for request in [VIEW, ERASE, "POST /gamegrid.admin.v1.AdminService/Stop"] {
             assert!(
                 coordinator.http(request, headers).await.starts_with("HTTP/1.1 403"),
                 "{headers}"

@@ -63,6 +63,7 @@ impl Rig {
             admin_advertise: Some(admin.to_string()),
             admin_token: None,
             game_url: None,
+            editor: None,
             check_upgrade: None,
             check_value: None,
             past: None,

@@ -68,7 +68,10 @@ fn the_json_has_the_documented_fields_as_numbers() {
     for field in ["splits", "merges", "crossings", "rollbacks", "failovers", "skipped_ticks"] {
         assert!(json["totals"][field].is_u64(), "{field}");
     }
-    assert_eq!(json["nodes"], json!([{ "name": "m1", "slots": 1, "draining": false }]));
+    assert_eq!(
+        json["nodes"],
+        json!([{ "name": "m1", "slots": 1, "draining": false, "drained": false }])
+    );
     let rect = json!({ "x0": 0, "y0": 0, "x1": 65_536, "y1": 65_536 });
     assert_eq!(
         json["zones"],

@@ -99,8 +99,8 @@ pub struct ZoneReport {
     pub load: f64,
     /// Sent about twice a second, and `None` in between.
     pub cells: Option<Vec<CellReport>>,
-    /// A sample of positions, and whether each is a player's, while the directive asks for them.
-    pub dots: Vec<(Pos, bool)>,
+    /// A sample of positions, with the id of each that is a player's, while the directive asks for them.
+    pub dots: Vec<(Pos, Option<EntityId>)>,
     /// Those of the directive's `lookups` that it has.
     pub found: Vec<Found>,
     pub kinds: Vec<KindReport>,

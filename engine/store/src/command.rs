@@ -1,8 +1,10 @@
 //! What an operator can have done, and what the store remembers of it.
 
 use gamegrid_contract::layout::MemberId;
-use gamegrid_world::{EntityId, Key, digest};
+use gamegrid_world::{EntityId, Key, digest, edit::Edit};
 use xxhash_rust::xxh3::xxh3_128;
+
+use crate::Replacement;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Command {
@@ -10,6 +12,20 @@ pub enum Command {
     Send {
         key: Key,
         text: String,
+    },
+    /// Changes the key's entity: in the store if it rests there and the replacement holds, and
+    /// otherwise by a letter. Declined if no letter would be read.
+    Put {
+        key: Key,
+        edit: Box<Edit>,
+        replacement: Option<Replacement>,
+    },
+    /// Deletes all that the key has, once its entity is out of the world. Declined if it is unknown.
+    Erase(Key),
+    /// Erases and counts those of the keys that are not banned, and whose last login had ended by then.
+    EraseAway {
+        keys: Vec<Key>,
+        since_unix_ms: u64,
     },
     /// Ends the key's login. Declined if it has none.
     Kick {
@@ -30,9 +46,11 @@ pub enum Command {
         name: String,
         json: String,
     },
-    /// Returns a set-aside entity to the world. This and the next three are declined if there is no
+    /// Returns a set-aside entity to the world. This and the next four are declined if there is no
     /// such entity or letter.
     RetryEntity(EntityId),
+    /// The same, and the letter on which it failed becomes undeliverable.
+    RetryWithoutLetter(EntityId),
     /// Deletes a set-aside entity. Its unread mail becomes undeliverable.
     DiscardEntity(EntityId),
     /// Mails an undeliverable letter again.
@@ -94,4 +112,8 @@ pub enum Outcome {
     Pending,
     /// Nothing has changed, for the reason that its [`Command`] names.
     Declined,
+    /// It is the key's letter `seq`. With `is_new` the key had no entity.
+    Mailed { released: u64, seq: u64, is_new: bool },
+    /// It applied to so many.
+    Counted { count: u64 },
 }

@@ -4,6 +4,7 @@
 //! so a simulation on [`MemoryStore`] runs the production logic.
 
 mod command;
+mod desk;
 mod error;
 #[cfg(feature = "faults")]
 mod faults;
@@ -25,14 +26,15 @@ pub mod verify;
 use std::{path::Path, sync::Arc};
 
 pub use command::{BanEnd, Command, Outcome, Receipt, RequestId};
+pub use desk::{KeyPage, KeyQuery, LetterStatus, Replacement};
 pub use error::{Damage, Error};
 #[cfg(feature = "faults")]
 pub use faults::Backup;
 pub use format::FORMAT_VERSION;
 pub use gamegrid_world::json::to_json;
 pub use logic::{
-    KEEP_PLACE_MS, MAX_ANNOUNCEMENTS, MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE,
-    MAX_QUEUE, MAX_RECEIPTS, MAX_UNBORN, draw_secret,
+    ERASED, ERASURE_GRACE_TICKS, KEEP_PLACE_MS, MAX_ANNOUNCEMENTS, MAX_ARRIVALS, MAX_LETTERS,
+    MAX_MAILBOXES, MAX_PAGE, MAX_QUEUE, MAX_RECEIPTS, MAX_UNBORN, draw_secret,
 };
 pub use memory::{MemoryStore, RowsTouched};
 pub use records::*;

@@ -36,7 +36,7 @@ impl MemoryStore {
             zones_by_end: BTreeSet::new(),
             keys: BTreeMap::new(),
             queues: BTreeSet::new(),
-            records: Default::default(),
+            records: std::array::from_fn(|_| BTreeMap::new()),
             damaged_keys: BTreeSet::new(),
             undo: Vec::new(),
             touched: RowsTouched::default(),

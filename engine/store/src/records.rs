@@ -29,6 +29,10 @@ pub struct KeyInfo {
     pub unread: u64,
     /// The gateway that holds its login.
     pub gateway: Option<MemberId>,
+    /// The `name` among the claims of its last login.
+    pub name: Option<String>,
+    /// When a login of it last began or ended.
+    pub seen_unix_ms: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +60,8 @@ pub struct SetAside {
     /// Its stored state was damaged or missing, and `state` is nil.
     pub is_lost: bool,
     pub reason: String,
+    /// The letter on which it failed, if it did.
+    pub letter: Option<u64>,
 }
 
 /// A letter that the game could not decode, or whose key it refused to create. Or the note that
@@ -160,6 +166,8 @@ pub struct Replayable {
     pub live: Vec<Key>,
     /// The arrivals of keys that are journaled after `released`.
     pub arriving: Vec<EntityId>,
+    /// How many deliveries `released` has. More can follow while it is the released tick.
+    pub last_deliveries: usize,
 }
 
 /// Ticks that one build wrote, which only that build can replay. There is a checkpoint at `first`.
@@ -210,13 +218,30 @@ pub struct ZoneTick {
     pub committed: Option<Committed>,
 }
 
-/// The receipt for what the store did to a mailbox.
+/// The receipt for what the store did to a mailbox, a post or a stored state.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Delivery {
     /// It ties a journaled letter to its output. An operator's retry has no `origin`.
     Post { to: EntityId, seq: u64, letter_hash: u64, origin: Option<Origin> },
     /// The key has no entity, so its letters were taken out and count as read.
     Cleared { to: EntityId, through: u64 },
+    /// An operator changed a state, or gave one to a key with none. `keyed` is as it was before.
+    Put {
+        keyed: Box<Keyed>,
+        old_hash: Option<u64>,
+        new_hash: u64,
+        pos: Pos,
+        is_moved: bool,
+        is_set_aside: bool,
+    },
+    /// An unread letter was replaced. The hash is that of a post.
+    Rewritten { to: EntityId, seq: u64, letter_hash: Option<u64> },
+    /// The key's row, state and mail were deleted.
+    Erased { key: Key },
+    /// The post was for an erased key.
+    Dropped { origin: Origin },
+    /// The timed post was from one.
+    Anonymized { origin: Origin },
 }
 
 /// Names an output.

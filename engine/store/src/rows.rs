@@ -17,7 +17,7 @@ use gamegrid_world::{
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{Call, KeyStatus, Receipt, table::Table};
+use crate::{Call, KeyInfo, KeyStatus, Receipt, table::Table};
 
 /// The one row of the whole world. Every append reads it, so it stays small.
 #[derive(Clone, Debug)]
@@ -59,6 +59,9 @@ pub(crate) struct World {
     pub lobby: LobbyCounts,
     pub schedule: Schedule,
     pub retained_bytes: u64,
+    pub erased: Erased,
+    /// Since when the ends of logins are recorded, or 0 before the first start.
+    pub seen_since_ms: u64,
 }
 
 impl World {
@@ -92,6 +95,8 @@ impl World {
             lobby: LobbyCounts::default(),
             schedule: Schedule::default(),
             retained_bytes: 0,
+            erased: Erased::default(),
+            seen_since_ms: 0,
         }
     }
 
@@ -115,6 +120,25 @@ impl World {
         self.serial += 1;
         self.serial
     }
+}
+
+/// What the world remembers of erased keys.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Erased {
+    /// The highest that one had. New keys count on from these, since zones and gateways can still
+    /// hold letters and inputs of an erased key when it is made again.
+    pub mail_seq: u64,
+    pub connection: u64,
+    /// The tick of the last tombstone, while there is one.
+    pub latest: Option<Tick>,
+}
+
+/// With the released tick and the world's serial at the erasure.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tombstone {
+    pub id: EntityId,
+    pub tick: Tick,
+    pub serial: u64,
 }
 
 /// How many rows each of [`Table::COUNTED`] must have.
@@ -299,6 +323,8 @@ pub(crate) struct KeyRow {
     pub site: Option<Pos>,
     /// While it is due aboard: the tick after which it arrives at `pos` instead.
     pub boards_by: Option<Tick>,
+    /// It is erased as soon as its entity is out of the world.
+    pub is_erasing: bool,
     /// The released tick at which its state was last parked.
     pub since: Tick,
 }
@@ -342,7 +368,28 @@ impl KeyRow {
             site: None,
             boards_by: None,
             since: 0,
+            is_erasing: false,
         }
+    }
+
+    pub fn info(&self, state: Option<Stored>) -> KeyInfo {
+        let login = self.login.as_ref();
+        KeyInfo {
+            status: self.status,
+            pos: self.pos,
+            transform: self.keyed.transform.as_deref().copied().unwrap_or_default(),
+            state,
+            unread: self.unread(),
+            gateway: self.gateway(),
+            name: login.and_then(|login| login.name.clone()),
+            seen_unix_ms: login.and_then(|login| login.seen_unix_ms),
+        }
+    }
+
+    /// Whether it has had a login, and the last had ended by then.
+    pub fn is_away_since(&self, unix_ms: u64, world: &World) -> bool {
+        let ended = self.login.as_ref().filter(|login| login.end.is_some() && !self.is_erasing);
+        ended.is_some_and(|login| login.seen_unix_ms.unwrap_or(world.seen_since_ms) <= unix_ms)
     }
 
     /// The point by which zones find it.
@@ -412,6 +459,10 @@ pub(crate) struct Login {
     /// The latest letter that tells the entity of it.
     pub letter_seq: u64,
     pub presence: Presence,
+    /// The `name` among its claims.
+    pub name: Option<String>,
+    /// When it began, or ended.
+    pub seen_unix_ms: Option<u64>,
 }
 
 /// Whether a login's client is there, in a game that asks.

@@ -17,8 +17,9 @@ use gamegrid_contract::{
 use gamegrid_world::{EntityId, Key, Secret, Tick, entity::Snapshot, globals::Globals};
 
 use crate::{
-    Call, Command, Entry, Error, Holding, KeyInfo, Receipt, Replayable, RequestId, SetAside,
-    TickRecord, Undeliverable, past::Transaction, recover::NewPast,
+    Call, Command, Entry, Error, Holding, KeyInfo, KeyPage, KeyQuery, LetterStatus, Receipt,
+    Replayable, RequestId, SetAside, TickRecord, Undeliverable, past::Transaction,
+    recover::NewPast,
 };
 
 /// All of one world's durable state, for whoever opens it and hands each role its part.
@@ -120,6 +121,14 @@ pub trait OperatorStore: ReadStore {
     /// `None` if the key has never had a login or a letter.
     fn key(&self, key: &Key) -> Result<Option<KeyInfo>, Error>;
 
+    fn list_keys(&self, query: &KeyQuery) -> Result<KeyPage, Error>;
+
+    /// Of the letter that a command was [mailed](crate::Outcome::Mailed) as.
+    fn letter_status(&self, key: &Key, seq: u64, released: Tick) -> Result<LetterStatus, Error>;
+
+    /// Removes what names erased keys in the rows of others. Pruning does that too.
+    fn sweep_erased(&self, unix_ms: u64) -> Result<(), Error>;
+
     /// A page of the set-aside entities, in a fixed order.
     fn set_aside(&self, after: Option<EntityId>, limit: usize) -> Result<Vec<SetAside>, Error>;
 
@@ -128,7 +137,7 @@ pub trait OperatorStore: ReadStore {
     fn retry_set_aside(&self, id: EntityId) -> Result<bool, Error>;
 
     /// Deletes a set-aside entity, or returns `false` if there is no such entity. Its unread mail
-    /// becomes undeliverable. One with a key is refused while `verify` would replay its failure.
+    /// becomes undeliverable.
     fn discard_set_aside(&self, id: EntityId, unix_ms: u64) -> Result<bool, Error>;
 
     /// How many letters all mailboxes hold. It stops counting at `limit`.

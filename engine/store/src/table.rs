@@ -96,6 +96,12 @@ tables! {
     Undo = "undo" since 2,
     /// By the tick of its end and its entity: a `Stay` that has ended.
     Stays = "stays" since 2,
+    /// (released tick, a hash of the entity and its letter): the answer to an operator, or the refusal.
+    Answers = "answers" since 2,
+    /// The halves of the entity's id: `Tombstone`.
+    Tombstones = "tombstones" since 2,
+    /// (released tick, 0): `true`, until no checkpoint holds what was erased then.
+    Erasures = "erasures" since 2,
 }
 
 impl Table {

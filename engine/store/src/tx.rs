@@ -24,6 +24,12 @@ pub(crate) trait Backend: Send + Sync {
     /// Runs `body` in a transaction, which is rolled back if it fails.
     fn transact<T>(&self, access: Access, body: impl FnOnce(&mut dyn Tx) -> Result<T>)
     -> Result<T>;
+
+    /// Drops the old copies of rows that the database keeps in files of its own, where it lets a
+    /// client do so. Returns `false` if it cannot for now.
+    fn forget_old_pages(&self) -> Result<bool> {
+        Ok(true)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -172,6 +172,14 @@ impl Keyed {
         }
     }
 
+    /// Takes one that is out of the world off its carrier, as an operator has moved it.
+    pub fn displace(&mut self, to: Pos) {
+        let heading = self.transform.as_ref().map(|it| it.heading).unwrap_or_default();
+        self.transform = Transform { heading, ..Transform::default() }.boxed();
+        self.exit.take_if(|_| !crate::sites::INSTANCE_LAYERS.contains(&to.layer));
+        self.is_evicted = false;
+    }
+
     /// The place aboard to which it returns from the store.
     pub fn boards(&self) -> Option<Attachment> {
         self.transform.as_ref()?.attachment

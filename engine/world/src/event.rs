@@ -85,6 +85,8 @@ pub enum Event<M> {
     Admin {
         /// The text.
         text: String,
+        /// Names it to [`answer`](crate::Ctx::answer).
+        command: u64,
     },
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CallId, EntityId, Input, Key, Pos, Stored, entity::Keyed};
+use crate::{CallId, EntityId, Input, Key, Pos, Stored, edit::Edit, entity::Keyed};
 
 /// All that entered one rectangle in one tick.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,7 +86,7 @@ impl Runaway {
 /// A letter in a key's mailbox.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mail {
-    /// Starts at 1 for each key, and has no gaps.
+    /// Counts up for each key, with no gaps.
     pub seq: u64,
     /// When it entered the mailbox.
     pub unix_ms: u64,
@@ -126,6 +126,10 @@ pub enum Letter {
     Disconnected {
         login: u64,
     },
+    /// An operator's change, which the engine makes.
+    Put(Box<Edit>),
+    /// The entity despawns, and none of its code runs.
+    Erase,
 }
 
 /// An entity that comes from the store.

@@ -1,5 +1,7 @@
 //! A game's stored value as JSON, without the game's types.
 
+mod parse;
+
 use std::fmt;
 
 use serde::{
@@ -8,6 +10,7 @@ use serde::{
 };
 use serde_json::{Map, Number, Value};
 
+pub(crate) use self::parse::{parse, untyped};
 use crate::{Error, Stored};
 
 /// What JSON has no form for becomes text (a map's key, a NaN) or a list of numbers (bytes).

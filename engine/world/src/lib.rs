@@ -12,6 +12,7 @@ mod derived;
 pub mod difference;
 pub mod digest;
 pub mod dropped;
+pub mod edit;
 pub mod entity;
 mod event;
 mod game;

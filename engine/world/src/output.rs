@@ -32,7 +32,8 @@ pub enum OutputKind {
     /// The key has no entity any more. Its counters stay.
     Despawned { keyed: Keyed },
     /// Game code failed on the entity `from`, which left the world as it was before the step.
-    SetAside { keyed: Option<Keyed>, pos: Pos, state: Stored, reason: String },
+    /// `letter` is the one without which the step would have got further.
+    SetAside { keyed: Option<Keyed>, pos: Pos, state: Stored, reason: String, letter: Option<u64> },
     /// The game could not decode this mail. It counts as read.
     Undeliverable { key: Key, mail: Mail, reason: String },
     /// A publication that its topic retains.
@@ -41,6 +42,8 @@ pub enum OutputKind {
     SetValue { name: String, json: String },
     /// Ends this login of the key, if it still stands.
     Kick { key: Key, login: u64, reason: String },
+    /// For the operator who sent the entity's letter `seq`: the game's words, or a refusal.
+    Answer { seq: u64, result: Result<String, String> },
 }
 
 impl Output {
@@ -49,6 +52,7 @@ impl Output {
         let kind = match &self.kind {
             OutputKind::SetAside { keyed, pos, state, .. } => digest::of(&(keyed, pos, state)),
             OutputKind::Undeliverable { key, mail, .. } => digest::of(&(key, mail)),
+            OutputKind::Answer { seq, result } => digest::of(&(seq, result.as_ref().ok())),
             kind => digest::of(kind),
         };
         digest::words(&[self.from.0, self.from.1, self.n.into(), kind])

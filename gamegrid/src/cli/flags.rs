@@ -13,6 +13,7 @@ use ipnet::IpNet;
 use secrecy::SecretString;
 
 use super::{
+    commands::desk,
     network::parse_address,
     values::{
         parse_admin_url, parse_etcd_url, parse_filter, parse_folder, parse_gateway_url,
@@ -324,14 +325,16 @@ pub(crate) enum AdminCommand {
     },
     /// List the world-wide values
     Values,
-    /// Mail a text to a key, whose entity gets it as Event::Admin
-    Send {
-        /// The key
-        key: Key,
-        /// The text
-        #[arg(allow_hyphen_values = true)]
-        text: String,
-    },
+    /// Mail a text to a key, whose entity gets it as Event::Admin, and print its answer
+    Send(desk::SendText),
+    /// List the keys, a page at a time
+    List(desk::List),
+    /// Print every key's entity as `get` does, one on each line
+    Export(desk::Export),
+    /// Change the state or the position of a key's entity, live or parked
+    Put(desk::Put),
+    /// Delete a key's state, mail, ban and row for good
+    Erase(desk::Erase),
     /// Print an entity's committed state as JSON, live or parked
     Get {
         /// Its key or its id
@@ -352,11 +355,8 @@ pub(crate) enum AdminCommand {
         #[arg(long, value_name = "ID")]
         after: Option<String>,
     },
-    /// Return a set-aside entity to the world, or mail an undeliverable letter again
-    Retry {
-        /// As `failures` lists it
-        id: String,
-    },
+    /// Return set-aside entities to the world, or mail undeliverable letters again
+    Retry(desk::Retry),
     /// Delete a set-aside entity or an undeliverable letter
     Discard {
         /// As `failures` lists it

@@ -14,6 +14,9 @@ export interface Dev {
   readonly pid: number;
   readonly port: number;
   readonly url: string;
+  /** The address of its console. */
+  readonly console: string;
+  log(): string;
   /** Runs an `admin` command, and returns its output. */
   admin(...line: string[]): Promise<string>;
   status(): Promise<{ zones: { rect: { x0: number } }[]; players: number }>;
@@ -54,6 +57,8 @@ async function startDevIn(data: string, program: string, flags: string[]): Promi
     pid: dev.child.pid ?? 0,
     port: Number(port),
     url: `ws://127.0.0.1:${port}`,
+    console: `http://${admin}/`,
+    log: () => dev.said.log,
     admin: ask,
     status: async () =>
       JSON.parse(await ask("status", "--json")) as Awaited<ReturnType<Dev["status"]>>,

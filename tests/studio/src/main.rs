@@ -77,6 +77,9 @@ impl<S: Shape> Game for Studio<S> {
     fn step(&self, me: &mut S, events: &[Event<u64>], cx: &mut Ctx<'_, Self>) {
         for event in events {
             match event {
+                Event::Admin { text, command, .. } if text == "balance" => {
+                    cx.answer(*command, format!("{} coins", me.coins()));
+                }
                 Event::Admin { text, .. } => self.obey(me, text, cx),
                 Event::Input(input) => self.obey(me, &String::from_utf8_lossy(input.bytes()), cx),
                 Event::Mail { msg, .. } => *me.coins() += msg,

@@ -18,6 +18,7 @@ use gamegrid_contract::{
 use gamegrid_world::{
     Angle, Attachment, CallId, EntityId, Hit, Input as PlayerInput, Key, Pos, Rect, Rules, Secret,
     Stored,
+    edit::{Base, Edit},
     entity::{EntityRecord, Exit, Keyed, MessageHead, MessageRecord},
     globals::{Assignment, Clock, Revision},
     journal::{Arrival, Item, Letter, Mail, Offer, Runaway, TickJournal},
@@ -32,9 +33,9 @@ use crate::{
     Call, DamageRecord, Delivery, KeyStatus, Origin, Outcome, Receipt, SetAside, Stretch,
     TimedPost, Undeliverable,
     rows::{
-        Asked, CallLease, ChangeRow, CheckpointRow, Counts, Entities, Geometry, Instances,
+        Asked, CallLease, ChangeRow, CheckpointRow, Counts, Entities, Erased, Geometry, Instances,
         InstructionRow, KeyRow, Line, LobbyCounts, Login, Presence, ReceiptRow, RevisionRow,
-        Rising, Schedule, Stage, Stay, Undo, Waiter, World, Zone,
+        Rising, Schedule, Stage, Stay, Tombstone, Undo, Waiter, World, Zone,
     },
 };
 
@@ -69,7 +70,11 @@ structs! {
         lobby: LobbyCounts = since(2, LobbyCounts::default()),
         schedule: Schedule = since(2, Schedule::default()),
         retained_bytes: u64 = since(2, 0),
+        erased: Erased = since(2, Erased::default()),
+        seen_since_ms: u64 = since(2, 0),
     }
+    Erased { mail_seq: u64, connection: u64, latest: Option<u64> }
+    Tombstone { id: EntityId, tick: u64, serial: u64 }
     Secret { bytes: [u8; 32], salts_ids: bool }
     Counts { timed: u64, calls: u64, set_aside: u64, undeliverable: u64, bans: u64, retained: u64 }
     Epoch { number: u64, store: StoreId, logins_since: u64, rewind: Option<Rewind> }
@@ -136,11 +141,19 @@ structs! {
     ReceiptRow { words: u64, receipt: Receipt }
     Receipt { serial: u64, outcome: Outcome }
     InstructionRow { request: u128, instruction: Instruction }
+    Edit { state: Option<Stored>, pos: Option<Pos>, base: Option<Base> }
     Announcement { serial: (u64, u64), topic: String, payload: Bytes }
 }
 
 enums! {
-    Outcome { 0 => Done { released: u64 }, 1 => Pending, 2 => Declined }
+    Outcome {
+        0 => Done { released: u64 },
+        1 => Pending,
+        2 => Declined,
+        3 => Mailed { released: u64, seq: u64, is_new: bool },
+        4 => Counted { count: u64 },
+    }
+    Base { 0 => Whole(state: Stored), 1 => Fields(state: Stored) }
     Instruction {
         0 => Stop,
         1 => Start,
@@ -217,6 +230,18 @@ enums! {
     Delivery {
         0 => Post { to: EntityId, seq: u64, letter_hash: u64, origin: Option<Origin> },
         1 => Cleared { to: EntityId, through: u64 },
+        10 => Put {
+            keyed: Box<Keyed>,
+            old_hash: Option<u64>,
+            new_hash: u64,
+            pos: Pos,
+            is_moved: bool,
+            is_set_aside: bool,
+        },
+        11 => Rewritten { to: EntityId, seq: u64, letter_hash: Option<u64> },
+        12 => Erased { key: Key },
+        13 => Dropped { origin: Origin },
+        14 => Anonymized { origin: Origin },
     }
     OutputKind {
         0 => Post { to: Key, from: Option<Key>, msg: Stored, at_unix_ms: Option<u64> },
@@ -226,12 +251,19 @@ enums! {
         4 => Moved { key: Key, pos: Pos },
         5 => Parked { keyed: Keyed, pos: Pos, state: Stored, teleport: bool },
         6 => Despawned { keyed: Keyed },
-        7 => SetAside { keyed: Option<Keyed>, pos: Pos, state: Stored, reason: String },
+        7 => SetAside {
+            keyed: Option<Keyed>,
+            pos: Pos,
+            state: Stored,
+            reason: String,
+            letter: Option<u64>,
+        },
         8 => Undeliverable { key: Key, mail: Mail, reason: String },
         9 => CloseInstance { layer: u32 },
         20 => Retain { topic: String, payload: Bytes },
         21 => SetValue { name: String, json: String },
         22 => Kick { key: Key, login: u64, reason: String },
+        23 => Answer { seq: u64, result: Result<String, String> },
     }
 }
 
@@ -250,6 +282,7 @@ structs! {
         site: Option<Pos> = since(2, None),
         boards_by: Option<u64> = since(2, None),
         since: u64 = since(2, 0),
+        is_erasing: bool = since(2, false),
     }
     Login {
         login: u64,
@@ -261,6 +294,8 @@ structs! {
         end: Option<LoginEnd>,
         letter_seq: u64 = since(2, 0),
         presence: Presence = since(2, Presence::default()),
+        name: Option<String> = since(2, None),
+        seen_unix_ms: Option<u64> = since(2, None),
     }
     Attempt { client: u64, number: u32 }
     Presence { changes: u32, is_gateway_silent: bool }
@@ -277,6 +312,7 @@ structs! {
         state: Stored,
         reason: String,
         is_lost: bool = since(2, false),
+        letter: Option<u64> = since(2, None),
     }
     CallLease { caller: Option<(Key, CallId)> = since(2, None) }
     DamageRecord { table: String, major: u64, minor: u64, key: Option<Key>, tick: u64 }
@@ -302,6 +338,8 @@ enums! {
         5 => Reply { call: CallId, result: Result<Vec<u8>, String> },
         6 => Admin { text: String },
         20 => Disconnected { login: u64 },
+        21 => Put(edit: Box<Edit>),
+        22 => Erase,
     }
 }
 

@@ -26,6 +26,11 @@ impl Chains {
         Ok(find_places(tx, tick, |_| true)?.iter().map(|place| place.major).min().unwrap_or(tick))
     }
 
+    /// Those that the world at `tick` is built from, by zone and then by tick.
+    pub fn places(tx: &mut dyn Tx, tick: Tick) -> Result<Vec<Place>> {
+        find_places(tx, tick, |_| true)
+    }
+
     pub fn into_records(self) -> Vec<Record> {
         self.0
     }

@@ -9,7 +9,7 @@ use gamegrid_contract::{
 };
 use gamegrid_world::journal::Letter;
 
-use super::{bans, globals, operator, writer::WorldWriter};
+use super::{bans, edits, erasure, globals, operator, writer::WorldWriter};
 use crate::{
     Command, Outcome, Receipt, RequestId,
     error::{Error, Result},
@@ -90,7 +90,14 @@ fn perform(
         }
         Command::Send { key, text } => {
             operator::check_size("text", text.len())?;
-            writer.post(key, Letter::Admin { text: text.clone() }, None).map(|()| true)?
+            return edits::mail(writer, key, Letter::Admin { text: text.clone() });
+        }
+        Command::Put { key, edit, replacement } => {
+            return edits::put(writer, key, edit, replacement.as_ref());
+        }
+        Command::Erase(key) => return erasure::erase(writer, key),
+        Command::EraseAway { keys, since_unix_ms } => {
+            return erasure::erase_away(writer, keys, *since_unix_ms);
         }
         Command::Kick { key, reason } => writer.end_login(key, LoginEnd::Kicked(reason.clone()))?,
         Command::Ban { key, reason, end } => {
@@ -104,6 +111,7 @@ fn perform(
             globals::set_by_operator(writer, name, json).map(|()| true)?
         }
         Command::RetryEntity(id) => operator::retry_set_aside(writer, *id)?,
+        Command::RetryWithoutLetter(id) => edits::retry_without_letter(writer, *id)?,
         Command::DiscardEntity(id) => operator::discard_set_aside(writer, *id)?,
         Command::RetryLetter(id) => operator::retry_undeliverable(writer, *id)?,
         Command::DiscardLetter(id) => operator::take_undeliverable(writer, *id)?.is_some(),

@@ -301,6 +301,7 @@ fn character(
         pos,
         state,
         is_lost,
+        letter: None,
         reason: reason.clone(),
     })?;
     Ok(Some(reason))

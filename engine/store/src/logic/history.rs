@@ -170,6 +170,8 @@ pub(super) fn replayable(tx: &mut dyn Tx) -> Result<Replayable> {
     let is_current = tx.format() == FORMAT_VERSION;
     let ahead = Table::Journal.majors(world.released + 1..=NEVER);
     let ahead: Vec<TickJournal> = if is_current { tx.read_all(ahead)? } else { Vec::new() };
+    let last = Table::Deliveries.majors(world.released..=world.released);
+    let last: Vec<Vec<Delivery>> = if is_current { tx.read_all(last)? } else { Vec::new() };
     let arrivals = ahead.iter().flat_map(|journal| &journal.arrivals);
     Ok(Replayable {
         format: tx.format(),
@@ -178,6 +180,7 @@ pub(super) fn replayable(tx: &mut dyn Tx) -> Result<Replayable> {
         released: world.released,
         earlier: update::earlier(tx, &world)?,
         live,
+        last_deliveries: last.iter().map(Vec::len).sum(),
         arriving: arrivals.filter(|each| each.keyed.is_some()).map(|each| each.id).collect(),
     })
 }

@@ -196,6 +196,9 @@ fn start(
     if (old.has_instances || new.has_instances) && old.sites() != new.sites() {
         instances::move_sites(writer)?;
     }
+    if writer.world.seen_since_ms == 0 {
+        writer.world.seen_since_ms = writer.unix_ms;
+    }
     damage::recount(writer)?;
     globals::start(writer, rules)?;
     boot(writer, rules)

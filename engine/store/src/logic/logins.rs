@@ -166,6 +166,8 @@ pub(super) fn gateways(tx: &mut dyn Tx) -> Result<Vec<MemberId>> {
 pub(super) const MAX_REPLACED_SECRETS: usize = 8;
 /// So does an abandoned attempt, once this many other clients have logged in as the key.
 const MAX_CLIENTS: usize = 8;
+/// A longer name is cut short in the key's row.
+const MAX_NAME_BYTES: usize = 128;
 const REPLACED: LoginAnswer = LoginAnswer::Ended(LoginEnd::Replaced);
 
 /// Gateways do not know them, as a world can have too many for a directive. A resume needs no such
@@ -184,6 +186,9 @@ pub(super) fn prior_answer(
     Waiter { key, secret, attempt, .. }: &Waiter,
 ) -> Result<Option<LoginAnswer>> {
     let Some(row) = writer.peek(key)? else { return Ok(None) };
+    if row.is_erasing {
+        return Ok(Some(LoginAnswer::Ended(LoginEnd::Denied(super::erasure::ERASED.into()))));
+    }
     if row.status == KeyStatus::SetAside {
         let place = Table::SetAside.of(row.id);
         let SetAside { reason, .. } = writer.tx.require(place).map_err(|error| error.of(key))?;
@@ -220,7 +225,8 @@ pub(super) fn remember(attempts: &mut Vec<Attempt>, earlier: impl IntoIterator<I
 
 pub(super) fn log_in(writer: &mut WorldWriter<'_>, new: Waiter) -> Result<LoginAnswer> {
     let Waiter { key, claims, secret, attempt, gateway, mut replaced, others, .. } = new;
-    let (mut last_connection, mut attempts) = (0, Vec::from_iter(attempt));
+    let (mut last_connection, mut attempts) =
+        (writer.world.erased.connection, Vec::from_iter(attempt));
     remember(&mut attempts, others);
     if let Some(last) = writer.peek(&key)?.and_then(|row| row.login.as_ref()) {
         remember(&mut attempts, last.attempts.iter().copied());
@@ -240,8 +246,16 @@ pub(super) fn log_in(writer: &mut WorldWriter<'_>, new: Waiter) -> Result<LoginA
         end: None,
         letter_seq: 0,
         presence: Presence::default(),
+        name: name_in(&claims),
+        seen_unix_ms: Some(writer.unix_ms),
     };
     hold(writer, &key, held, Letter::Joined { login, claims })
+}
+
+fn name_in(claims: &str) -> Option<String> {
+    let claims: serde_json::Value = serde_json::from_str(claims).ok()?;
+    let name = claims.get("name")?.as_str().filter(|name| !name.is_empty())?;
+    Some(name[..name.floor_char_boundary(MAX_NAME_BYTES)].into())
 }
 
 fn resume(

@@ -6,12 +6,15 @@ mod bans;
 mod checkpoints;
 mod commands;
 pub(crate) mod damage;
+mod edits;
 mod epoch;
+mod erasure;
 mod globals;
 mod history;
 mod instances;
 mod inventory;
 mod layout;
+mod listing;
 mod lobby;
 mod logins;
 mod mailbox;
@@ -54,15 +57,16 @@ pub(crate) use self::{
 };
 pub use self::{
     commands::{MAX_ANNOUNCEMENTS, MAX_RECEIPTS},
+    erasure::{ERASED, ERASURE_GRACE_TICKS},
     lobby::{KEEP_PLACE_MS, MAX_QUEUE},
     mailbox::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_UNBORN},
     operator::MAX_PAGE,
     secret::draw_secret,
 };
 use crate::{
-    Call, Command, CoordinatorStore, CourierStore, Entry, GatewayStore, Holding, KeyInfo,
-    OperatorStore, ReadStore, Receipt, RecoveryStore, Replayable, RequestId, SetAside,
-    StoreIdentity, TickRecord, Undeliverable, ZoneStore,
+    Call, Command, CoordinatorStore, CourierStore, Entry, GatewayStore, Holding, KeyInfo, KeyPage,
+    KeyQuery, LetterStatus, OperatorStore, ReadStore, Receipt, RecoveryStore, Replayable,
+    RequestId, SetAside, StoreIdentity, TickRecord, Undeliverable, ZoneStore,
     error::Result,
     format::{FORMAT_VERSION, migration},
     past::Transaction,
@@ -225,6 +229,18 @@ impl<B: Backend> OperatorStore for B {
 
     fn key(&self, key: &Key) -> Result<Option<KeyInfo>> {
         damage::transact(self, Access::Read, 0, |tx| operator::key(tx, key))
+    }
+
+    fn list_keys(&self, query: &KeyQuery) -> Result<KeyPage> {
+        damage::transact(self, Access::Read, 0, |tx| listing::page(tx, query))
+    }
+
+    fn letter_status(&self, key: &Key, seq: u64, released: Tick) -> Result<LetterStatus> {
+        damage::transact(self, Access::Read, 0, |tx| edits::letter_status(tx, key, seq, released))
+    }
+
+    fn sweep_erased(&self, unix_ms: u64) -> Result<()> {
+        erasure::traces::sweep(self, unix_ms)
     }
 
     fn set_aside(&self, after: Option<EntityId>, limit: usize) -> Result<Vec<SetAside>> {

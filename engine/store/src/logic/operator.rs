@@ -16,24 +16,19 @@ pub const MAX_PAGE: usize = 1_000;
 
 pub(super) fn key(tx: &mut dyn Tx, key: &Key) -> Result<Option<KeyInfo>> {
     let Some(row) = tx.keys(&[key], Lock::None)?.pop() else { return Ok(None) };
-    let state = match row.status {
-        KeyStatus::Live | KeyStatus::Stateless => None,
+    Ok(Some(row.info(stored_state(tx, &row)?)))
+}
+
+/// That of a parked or set-aside entity.
+pub(super) fn stored_state(tx: &mut dyn Tx, row: &KeyRow) -> Result<Option<Stored>> {
+    match row.status {
+        KeyStatus::Live | KeyStatus::Stateless => Ok(None),
         KeyStatus::SetAside => {
             let record = tx.require::<SetAside>(Table::SetAside.of(row.id));
-            Some(record.map_err(|error| error.of(key))?.state)
+            Ok(Some(record.map_err(|error| error.of(row.key()))?.state))
         }
-        _ => Some(parked_state(tx, &row)?),
-    };
-    let (status, pos) = (row.status, row.pos);
-    let transform = row.keyed.transform.as_deref().copied().unwrap_or_default();
-    Ok(Some(KeyInfo {
-        status,
-        pos,
-        transform,
-        state,
-        unread: row.unread(),
-        gateway: row.gateway(),
-    }))
+        _ => parked_state(tx, row).map(Some),
+    }
 }
 
 pub(super) fn set_aside(
@@ -166,7 +161,9 @@ pub(super) fn reply(
     let size_bytes = result.as_ref().map_or_else(String::len, Vec::len);
     let result = oversize("reply", size_bytes).map_or_else(|| result.clone(), Err);
     writer.remove(place)?;
-    writer.post(&key, Letter::Reply { call, result }, None)?;
+    if !super::erasure::outdates(writer, &key, ticket)? {
+        writer.post(&key, Letter::Reply { call, result }, None)?;
+    }
     Ok(true)
 }
 

@@ -2,7 +2,7 @@
 
 use gamegrid_world::Tick;
 
-use super::{checkpoints::Chains, globals, stays};
+use super::{checkpoints::Chains, erasure::traces, globals, stays};
 use crate::{
     error::Result,
     table::Table,
@@ -10,6 +10,7 @@ use crate::{
 };
 
 pub(super) fn prune(backend: &impl Backend, keep_ticks: u64) -> Result<()> {
+    traces::sweep(backend, 0)?;
     // Committed first, so that a reader is told of the pruning and does not find a hole.
     let kept_from = backend.transact(Access::Write, |tx| raise_horizon(tx, keep_ticks))?;
     let (base, known_change, revised) = backend.transact(Access::Read, |tx| {
@@ -25,19 +26,19 @@ pub(super) fn prune(backend: &impl Backend, keep_ticks: u64) -> Result<()> {
         (Table::Deliveries, kept_from),
         (Table::Undo, kept_from),
         (Table::Stays, stays::major(kept_from)),
+        (Table::Answers, kept_from),
         (Table::Checkpoints, base),
         (Table::Links, base),
         (Table::Changes, known_change),
         (Table::Revisions, revised),
     ];
+    let mut is_done = true;
     for (table, keep_from) in limits {
-        for _ in 0..MAX_BATCHES {
-            if !backend.transact(Access::Write, |tx| delete_batch(tx, table, keep_from))? {
-                break;
-            }
-        }
+        let delete = |_| backend.transact(Access::Write, |tx| delete_batch(tx, table, keep_from));
+        is_done &=
+            (0..MAX_BATCHES).map(delete).find(|more| *more != Ok(true)).transpose()?.is_some();
     }
-    Ok(())
+    if is_done { traces::compact(backend, kept_from) } else { Ok(()) }
 }
 
 const TICKS_PER_BATCH: u64 = 256;

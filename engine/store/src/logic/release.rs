@@ -10,7 +10,7 @@ use gamegrid_world::{
     output::{Output, OutputKind},
 };
 
-use super::{globals, instances, retained, writer::WorldWriter};
+use super::{edits, erasure, globals, instances, retained, writer::WorldWriter};
 use crate::{
     Call, KeyStatus, Origin, SetAside, TimedPost,
     error::Result,
@@ -108,7 +108,9 @@ fn release(writer: &mut WorldWriter<'_>, last: Tick, set_aside: &mut Vec<SetAsid
             writer.file_deliveries()?;
             writer.world.released = origin.tick;
         }
+        let departed = departing(&kind).cloned();
         apply(writer, origin, kind, set_aside)?;
+        departed.map_or(Ok(()), |key| erasure::finish(writer, &key))?;
     }
     writer.file_deliveries()?;
     writer.world.released = last;
@@ -122,6 +124,7 @@ fn apply(
     set_aside: &mut Vec<SetAside>,
 ) -> Result<()> {
     match kind {
+        OutputKind::Post { ref to, .. } if erasure::drops(writer, to, origin)? => {}
         OutputKind::Post { to, from, msg, at_unix_ms: None } => {
             writer.post(&to, Letter::Post { from, msg }, Some(origin))?;
         }
@@ -145,6 +148,9 @@ fn apply(
                 writer.end_login(&key, LoginEnd::Kicked(reason))?;
             }
         }
+        OutputKind::Answer { seq, result } => {
+            edits::file_answer(writer, (origin.from, seq), &result)?
+        }
         OutputKind::Read { key, through } => writer.mark_read(&key, through)?,
         OutputKind::Moved { key, pos } => writer.set_address(&key, pos)?,
         OutputKind::Parked { keyed, pos, state, teleport } => {
@@ -159,13 +165,13 @@ fn apply(
             (row.status, row.keyed) = (KeyStatus::Stateless, keyed);
             row.generation += 1;
         }
-        OutputKind::SetAside { keyed, pos, state, reason } => {
+        OutputKind::SetAside { keyed, pos, state, reason, letter } => {
             let key = keyed.as_ref().map(|keyed| keyed.key.clone());
             if let Some((key, keyed)) = key.as_ref().zip(keyed) {
                 writer.row(key)?.keyed = keyed;
             }
             let (id, tick) = (origin.from, origin.tick);
-            let record = SetAside { id, key, tick, pos, state, is_lost: false, reason };
+            let record = SetAside { id, key, tick, pos, state, is_lost: false, reason, letter };
             writer.set_aside(&record)?;
             set_aside.push(record);
         }
@@ -183,7 +189,9 @@ fn deliver_timed(writer: &mut WorldWriter<'_>) -> Result<()> {
     let posts = records.iter().map(|record| record.read()).collect::<Result<Vec<TimedPost>>>()?;
     writer.load(posts.iter().map(|post| &post.to))?;
     for (record, TimedPost { to, from, msg, origin, .. }) in records.iter().zip(posts) {
-        writer.post(&to, Letter::Post { from, msg }, Some(origin))?;
+        if !erasure::drops(writer, &to, origin)? {
+            writer.post(&to, Letter::Post { from, msg }, Some(origin))?;
+        }
         writer.remove_record(record.clone())?;
     }
     let next = writer.tx.scan(Table::Timed.majors(first..=NEVER), 1)?.pop();
@@ -198,6 +206,13 @@ fn key_of(kind: &OutputKind) -> Option<&Key> {
         | OutputKind::Read { key, .. }
         | OutputKind::Kick { key, .. }
         | OutputKind::Moved { key, .. } => Some(key),
+        kind => departing(kind),
+    }
+}
+
+/// The key whose entity leaves the world with this output.
+fn departing(kind: &OutputKind) -> Option<&Key> {
+    match kind {
         OutputKind::Parked { keyed, .. }
         | OutputKind::Despawned { keyed }
         | OutputKind::SetAside { keyed: Some(keyed), .. } => Some(&keyed.key),

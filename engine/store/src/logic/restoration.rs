@@ -29,7 +29,7 @@ use crate::{
     Call, DamageRecord, FORMAT_VERSION, KeyStatus, ReadStore,
     error::{Error, Result},
     past::read,
-    rows::{CallLease, Geometry, KeyRow, NEVER, Queue, RevisionRow, Stay, World, Zone},
+    rows::{CallLease, Erased, Geometry, KeyRow, NEVER, Queue, RevisionRow, Stay, World, Zone},
     table::{Place, Record, Region, Table},
     tx::{Lock, NO_LIMIT, Tx},
 };
@@ -101,6 +101,8 @@ fn restored_world(original: &World, replayed: &Replayed, unix_ms: u64) -> World 
         kept_from: *first,
         geometry: Geometry { address_slack, ..geometry },
         next_zone: original.next_zone,
+        erased: Erased { latest: None, ..original.erased },
+        seen_since_ms: original.seen_since_ms,
         epoch: Epoch { rewind: Some(rewind), ..Epoch::default() },
         ..World::new()
     };

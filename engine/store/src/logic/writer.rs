@@ -107,13 +107,31 @@ impl<'a> WorldWriter<'a> {
     fn row_without_undo(&mut self, key: &Key) -> Result<&mut KeyRow> {
         self.load([key])?;
         self.changed.insert(key.clone());
-        let new = || KeyRow::new(key.clone(), self.world.next_serial());
+        let new = || {
+            let mut row = KeyRow::new(key.clone(), self.world.next_serial());
+            (row.keyed.mail_seq, row.posted) =
+                (self.world.erased.mail_seq, self.world.erased.mail_seq);
+            row
+        };
         Ok(self.rows.entry(key.clone()).or_default().get_or_insert_with(new))
+    }
+
+    /// Deletes the key's row and its copy.
+    pub fn delete_row(&mut self, key: &Key) -> Result<()> {
+        self.row(key)?;
+        self.rows.insert(key.clone(), None);
+        self.tx.delete_key(key.as_str().as_bytes())?;
+        self.tx.delete(Table::KeyCopies.of(key.id()).region())
     }
 
     /// Stores the state of a key that is parked or teleporting.
     pub fn park(&mut self, key: &Key, status: KeyStatus, state: &Stored) -> Result<()> {
         self.end_stay(key)?;
+        self.begin_stay(key, status, state)
+    }
+
+    /// The same, for a key whose last stay has been ended.
+    pub fn begin_stay(&mut self, key: &Key, status: KeyStatus, state: &Stored) -> Result<()> {
         let (since, row) = (self.world.released, self.row(key)?);
         (row.status, row.state_hash, row.since) = (status, Some(state_hash(state)), since);
         let place = Table::States.at(row.number, 0);
@@ -183,6 +201,13 @@ impl<'a> WorldWriter<'a> {
         self.tx.delete(place.region())
     }
 
+    /// Changes a row that is there, and keeps what it held in the undo log.
+    pub fn rewrite(&mut self, place: Place, value: &impl Encode) -> Result<()> {
+        let old = self.tx.scan(place.region(), 1)?.pop().map(|record| record.blob);
+        self.undo.note_record(self.world.released, place, old);
+        self.tx.put(place, value)
+    }
+
     pub fn post(&mut self, to: &Key, letter: Letter, origin: Option<Origin>) -> Result<()> {
         let row = self.row(to)?;
         row.posted += 1;
@@ -195,6 +220,11 @@ impl<'a> WorldWriter<'a> {
             self.deliveries.push(Delivery::Post { to, seq, letter_hash, origin });
         }
         self.tx.put(Table::Mail.at(number, seq), &Mail { seq, unix_ms: self.unix_ms, letter })
+    }
+
+    /// Adds a receipt for the audit.
+    pub fn note(&mut self, delivery: Delivery) {
+        self.deliveries.push(delivery);
     }
 
     /// Files the receipts so far under the released tick.
@@ -239,9 +269,10 @@ impl<'a> WorldWriter<'a> {
         if self.peek(key)?.and_then(KeyRow::gateway).is_none() {
             return Ok(false);
         }
-        let row = self.row(key)?;
+        let (unix_ms, row) = (self.unix_ms, self.row(key)?);
         let Some(held) = &mut row.login else { return Ok(false) };
-        held.end = Some(end);
+        // A transaction that only mends the store has no time.
+        (held.end, held.seen_unix_ms) = (Some(end), held.seen_unix_ms.max(Some(unix_ms)));
         let (login, place) = (held.login, Table::Logins.at(held.gateway.0, row.number));
         self.tx.delete(place.region())?;
         self.world.players = self.world.players.saturating_sub(1);
@@ -285,6 +316,11 @@ impl<'a> WorldWriter<'a> {
         // The player is told an incident's number, which the operator must find among the failures.
         if kept.is_empty() && had_login && Incident::of(key, reason).is_some() {
             kept.extend(of_logins.into_iter().next());
+        }
+        for mail in
+            kept.iter().filter(|it| matches!(it.letter, Letter::Admin { .. } | Letter::Put(_)))
+        {
+            super::edits::file_answer(self, (key.id(), mail.seq), &Err(reason.into()))?;
         }
         kept.into_iter().try_for_each(|mail| self.file_undeliverable(key, mail, reason))?;
         self.deliveries.push(Delivery::Cleared { to: key.id(), through: posted });

@@ -114,6 +114,22 @@ impl Backend for Sqlite {
         drop(held);
         outcome.wait().clone().and(result)
     }
+
+    /// Empties the log, unless another process reads it. The database itself zeroes what it frees.
+    fn forget_old_pages(&self) -> Result<bool> {
+        let mut held = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let (connection, open) = &mut *held;
+        if let Some(group) = open.take() {
+            group.commit(Transaction { connection, folder: &self.folder })?;
+        }
+        let truncate = || {
+            connection.busy_timeout(Duration::ZERO)?;
+            let sql = "PRAGMA wal_checkpoint(TRUNCATE)";
+            let is_busy = connection.query_row(sql, [], |row| row.get::<_, bool>(0));
+            connection.busy_timeout(BUSY_TIMEOUT).and(is_busy)
+        };
+        truncate().map(|is_busy| !is_busy).map_err(|error| classify(&self.folder, error))
+    }
 }
 
 impl Group {
@@ -225,7 +241,7 @@ fn connect(folder: &Folder, mode: Mode) -> rusqlite::Result<Connection> {
         // The write is never committed. It shows at once whether writing is possible.
         connection.execute_batch(&format!(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-             PRAGMA journal_size_limit = {LOG_LIMIT_BYTES};
+             PRAGMA journal_size_limit = {LOG_LIMIT_BYTES}; PRAGMA secure_delete = ON;
              BEGIN IMMEDIATE; UPDATE gamegrid_world SET id = id; ROLLBACK"
         ))?;
     }

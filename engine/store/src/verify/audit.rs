@@ -4,6 +4,8 @@
 //! up or handed out twice. What left before the first replayed tick is unknown, and is let pass.
 //! The audit holds a few words for each key that it meets, and for each letter until it is read.
 
+mod operators;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -35,8 +37,11 @@ pub(super) struct Audit<G: Game> {
     posts: BTreeMap<Origin, Post>,
     /// The timed posts from before the first tick that have.
     earlier_posts: BTreeSet<Origin>,
-    /// Every timed post, delivered or not.
-    timed: BTreeSet<Origin>,
+    /// Every timed post, delivered or not, with the hash that it has without its sender.
+    timed: BTreeMap<Origin, u64>,
+    erased: BTreeSet<EntityId>,
+    /// Letters that were replaced in their mailbox. A zone may still have offered the old ones.
+    rewritten: BTreeSet<(EntityId, u64)>,
     /// The hash of every call.
     calls: BTreeMap<CallId, u64>,
     excused: Excused,
@@ -56,6 +61,8 @@ impl<G: Game> Audit<G> {
             earlier_posts,
             timed,
             calls,
+            erased: BTreeSet::new(),
+            rewritten: BTreeSet::new(),
             excused,
             arrivals: 0,
             letters: 0,
@@ -67,7 +74,9 @@ impl<G: Game> Audit<G> {
         let tick = record.tick;
         for journal in record.zones.iter().map(|zone| &zone.journal) {
             for offer in &journal.offers {
-                if let Item::Mail(mail) = &offer.item {
+                if let Item::Mail(mail) = &offer.item
+                    && !self.rewritten.contains(&(offer.to, mail.seq))
+                {
                     self.check_letter(tick, offer.to, mail)?;
                 }
             }
@@ -86,6 +95,17 @@ impl<G: Game> Audit<G> {
                     self.check_post(tick, (to, seq), letter_hash, origin)?
                 }
                 Delivery::Cleared { to, through } => self.note_cleared(to, through),
+                Delivery::Put { ref keyed, old_hash, new_hash, pos, is_moved, is_set_aside } => {
+                    let put =
+                        operators::Put { keyed, old_hash, new_hash, pos, is_moved, is_set_aside };
+                    self.check_put(tick, &put)?;
+                }
+                Delivery::Rewritten { to, seq, letter_hash } => {
+                    self.check_rewritten(tick, (to, seq), letter_hash)?;
+                }
+                Delivery::Erased { ref key } => self.check_erasure(tick, key)?,
+                Delivery::Dropped { origin } => self.check_dropped(tick, origin)?,
+                Delivery::Anonymized { origin } => self.check_anonymized(tick, origin)?,
             }
         }
         let of_tick = Origin { tick, from: EntityId::from_bytes([0; 16]), n: 0 }..;
@@ -104,6 +124,11 @@ impl<G: Game> Audit<G> {
             |id, field: &str, what| Err(Mismatch::new(span.released, what).of(id).at(field));
         let (mut compared, arriving) = (0, BTreeSet::from_iter(&span.arriving));
         for (&id, whereabouts) in &self.whereabouts {
+            if let &Whereabouts::Erased { created } = whereabouts
+                && stock.states.get(&id).is_some_and(|held| Some(held.hash) != created)
+            {
+                return wrong(id, "state", "it was erased, and the store has a state of it");
+            }
             let &Whereabouts::Stored { counters, pos, state_hash, .. } = whereabouts else {
                 continue;
             };
@@ -144,7 +169,7 @@ impl<G: Game> Audit<G> {
                 }
             }
         }
-        let is_made_up = |it: &&Origin| it.tick >= self.first_tick && !self.timed.contains(it);
+        let is_made_up = |it: &&Origin| it.tick >= self.first_tick && !self.timed.contains_key(it);
         if let Some(origin) = stock.timed.keys().find(is_made_up) {
             let what = "the store holds a timed post that it never made";
             return wrong(origin.from, &format!("outputs[{}]", origin.n), what);
@@ -168,6 +193,12 @@ impl<G: Game> Audit<G> {
         if keyed.as_ref().is_some_and(|keyed| keyed.key.id() != *id) {
             return Err(wrong("it arrived under the key of another entity").at("keyed.key"));
         }
+        let as_created = |counters| {
+            let created = keyed.as_ref().and_then(|keyed| self.model.create(&keyed.key).ok());
+            let (pos, state) =
+                created.ok_or_else(|| wrong("it arrived, and the game does not create it"))?;
+            Ok((counters, pos, digest::of(&state), "a new entity of its key has"))
+        };
         let (counters, place, state_hash, source) =
             match self.whereabouts.insert(*id, Whereabouts::Arrived) {
                 None => return Ok(()),
@@ -178,12 +209,11 @@ impl<G: Game> Audit<G> {
                 Some(Whereabouts::Stored { counters, pos, state_hash, .. }) => {
                     (counters, pos, state_hash, "it left with")
                 }
-                Some(Whereabouts::Despawned { counters }) => {
-                    let created =
-                        keyed.as_ref().and_then(|keyed| self.model.create(&keyed.key).ok());
-                    let (pos, state) = created
-                        .ok_or_else(|| wrong("it arrived, and the game does not create it"))?;
-                    (counters, pos, digest::of(&state), "a new entity of its key has")
+                Some(Whereabouts::Despawned { counters }) => as_created(counters)?,
+                Some(Whereabouts::Erased { .. }) => {
+                    let new =
+                        |it: &Keyed| Keyed { mail_seq: it.mail_seq, ..Keyed::new(it.key.clone()) };
+                    as_created(Counters::of(keyed.as_ref().map(new).as_ref()))?
                 }
             };
         let field = if digest::of(state) != state_hash {
@@ -253,7 +283,8 @@ impl<G: Game> Audit<G> {
                 let letter_hash =
                     digest::of(&Letter::Post { from: sender.clone(), msg: msg.clone() });
                 let post = Post { to: to.id(), letter_hash, at_unix_ms: *at_unix_ms };
-                self.timed.extend(at_unix_ms.map(|_| Origin { tick, from, n }));
+                let anonymous = || digest::of(&Letter::Post { from: None, msg: msg.clone() });
+                self.timed.extend(at_unix_ms.map(|_| (Origin { tick, from, n }, anonymous())));
                 self.posts.insert(Origin { tick, from, n }, post);
             }
             OutputKind::Call { key, call, service, payload } => {
@@ -329,8 +360,19 @@ pub(super) fn check_live_keys<G: Game>(
 
 enum Whereabouts {
     Arrived,
-    Stored { counters: Counters, pos: Pos, state_hash: u64, is_set_aside: bool },
-    Despawned { counters: Counters },
+    Stored {
+        counters: Counters,
+        pos: Pos,
+        state_hash: u64,
+        is_set_aside: bool,
+    },
+    Despawned {
+        counters: Counters,
+    },
+    /// With the hash of the state that a new entity of its key gets.
+    Erased {
+        created: Option<u64>,
+    },
 }
 
 struct Mailbox {

@@ -123,7 +123,10 @@ impl<G: Game> Replay<'_, G> {
         while self.reference.tick() <= span.released {
             let first = self.reference.tick();
             let last = span.released.min(first + TICKS_PER_READ - 1);
-            for record in self.store.history(first..=last)? {
+            for mut record in self.store.history(first..=last)? {
+                if record.tick == span.released {
+                    record.deliveries.truncate(span.last_deliveries);
+                }
                 if !self.step(&record)? {
                     return Ok(());
                 }

@@ -74,6 +74,10 @@ fn obey(me: &mut State, text: &str, cx: &mut Ctx<'_, Errands>) {
         ["call"] => drop(cx.call("shop", "sword")),
         ["publish"] => cx.publish("news", "hello"),
         ["pin", text] => cx.publish_retained("news", text),
+        ["retain"] => {
+            let name = cx.key().unwrap().as_str();
+            cx.publish_retained(name, name);
+        }
         ["light"] => me.fuse = cx.tick() + 2,
         ["throw"] => drop(cx.spawn(cx.pos(), State { fuse: cx.tick() + 2, ..State::default() })),
         _ => panic!("no such errand: {text}"),

@@ -36,6 +36,7 @@ macro_rules! databases {
 mod backends;
 mod backlog;
 mod damage;
+mod desk;
 mod epochs;
 mod folders;
 mod game;

@@ -31,6 +31,8 @@ pub struct Solo<'a> {
     pub fault: Option<fn(&mut Answer)>,
     /// Why `create` fails, while it does.
     pub birth_failure: Option<&'static str>,
+    /// What `create` gives in place of the game's state, as a faulty store would.
+    pub birth_state: Option<gamegrid_world::Stored>,
     answer: Answer,
     /// The tick that was computed last, until it is appended.
     committed: Option<Committed>,
@@ -49,6 +51,7 @@ impl<'a> Solo<'a> {
             unix_ms: NOW,
             fault,
             birth_failure,
+            birth_state: None,
             answer,
             committed,
             checkpointed,
@@ -100,7 +103,8 @@ impl<'a> Solo<'a> {
         let birth = |unborn: gamegrid_contract::append::Unborn| Birth {
             result: self
                 .birth_failure
-                .map_or_else(|| model().create(&unborn.key), |it| Err(it.into())),
+                .map_or_else(|| model().create(&unborn.key), |it| Err(it.into()))
+                .map(|(pos, state)| (pos, self.birth_state.clone().unwrap_or(state))),
             unborn,
         };
         append.births = self.answer.unborn.drain(..).map(birth).collect();

@@ -119,12 +119,14 @@ impl<G: Game> Zone<G> {
         owned.fold((0, 0), |(players, all), each| (players + u64::from(each.is_player()), all + 1))
     }
 
-    fn dots(&self) -> Vec<(Pos, bool)> {
+    fn dots(&self) -> Vec<(Pos, Option<EntityId>)> {
         let (history, head) = (self.timeline.history(), self.timeline.head());
         let slots = history.slots().step_by(history.slots().len().div_ceil(MAX_DOTS).max(1));
         slots
             .filter_map(|slot| history.owned(slot, head))
-            .map(|entity| (self.model.rules().sites().of(entity.pos), entity.is_player()))
+            .map(|entity| {
+                (self.model.rules().sites().of(entity.pos), entity.is_player().then_some(entity.id))
+            })
             .collect()
     }
 }

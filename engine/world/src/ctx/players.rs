@@ -6,7 +6,7 @@ use crate::{
     view::check_name,
 };
 
-/// Far actions that concern clients.
+/// Far actions that concern clients and operators.
 impl<G: Game> Ctx<'_, G> {
     /// Ends the login of this entity's player, if it has one, and tells its client the reason, of
     /// up to 500 bytes. [`Left`](crate::Event::Left) follows a few ticks later, and inputs can come
@@ -19,6 +19,14 @@ impl<G: Game> Ctx<'_, G> {
             let reason = shortened(reason.into(), MAX_REASON_BYTES);
             self.output(OutputKind::Kick { key, login: self.login, reason });
         }
+    }
+
+    /// Answers the `command` of an [`Event::Admin`](crate::Event::Admin), with up to 64 KiB. `admin
+    /// send` prints the last answer that the step which reads the command gives.
+    #[track_caller]
+    pub fn answer(&mut self, command: u64, text: impl Into<String>) {
+        let result = Ok(shortened(text.into(), crate::entity::MAX_VALUE_BYTES));
+        self.output(OutputKind::Answer { seq: command, result });
     }
 
     /// [Publishes](Self::publish), and has the topic retain the message in place of its last. A client

@@ -38,8 +38,28 @@ impl<G: Game> Setting<'_, G> {
     pub fn recover(&self, events: &[Event<G::Msg>], reason: String, out: &mut Stepped<G>) {
         match without_failing_inputs(events, reason, &mut |events| self.attempt(events, out)) {
             Ok(incidents) => out.effects.get_or_insert_default().incidents = incidents,
-            Err(reason) => out.effects = Some(self.stepper.set_aside(self.me, reason)),
+            Err(reason) => {
+                let letter = self.failing_letter(events);
+                out.effects = Some(self.stepper.set_aside(self.me, reason, letter));
+            }
         }
+    }
+
+    /// The first letter with which a step fails that succeeds with those before it. The end of a
+    /// login is never named, since it cannot be left out.
+    fn failing_letter(&self, events: &[Event<G::Msg>]) -> Option<u64> {
+        let letters = Some(&self.post.letters).filter(|letters| !letters.is_empty())?;
+        let events = events.iter().filter(|event| !matches!(event, Event::Input(_)));
+        let mut events: Vec<_> = events.cloned().collect();
+        let closing = events.pop_if(|event| matches!(event, Event::InstanceClosed));
+        let first = events.len() - letters.len();
+        let fails = |count: &usize| {
+            let events = [&events[..first + count], closing.as_slice()].concat();
+            let mut out = Stepped { after: None, effects: None, reading: Reading::default() };
+            self.attempt(&events, &mut out).is_err()
+        };
+        let index = (0..=letters.len()).find(fails)?.checked_sub(1)?;
+        (!matches!(events[first + index], Event::Left)).then_some(letters[index])
     }
 
     #[inline(always)]

@@ -19,6 +19,10 @@ pub(super) struct Post {
     pub outputs: Vec<OutputKind>,
     /// The inputs that were counted, and kept from the game.
     pub malformed: Vec<Incident>,
+    /// The numbers of the letters that became events, which are the last events.
+    pub letters: Vec<u64>,
+    /// The next letter is an edit or an erasure, so the rest of this is void.
+    pub intervention: Option<Box<Mail>>,
 }
 
 #[inline(always)]
@@ -72,16 +76,24 @@ fn read_inbox<G: Game>(
             }
         }
     }
-    let mut outputs = Vec::new();
+    let (mut outputs, mut letters, mut intervention) = (Vec::new(), Vec::new(), None);
     let offered = inbox.items.iter().filter_map(|item| match item {
         Item::Mail(mail) => Some(mail),
         Item::Input { .. } | Item::Dropped { .. } | Item::SetAside(_) => None,
     });
     for mail in me.backlog.iter().flat_map(|backlog| &backlog.mail).chain(offered) {
         if mail.seq == keyed.mail_seq + 1 {
+            if matches!(mail.letter, Letter::Put(_) | Letter::Erase) {
+                intervention = (keyed.mail_seq == before.mail_seq).then(|| Box::new(mail.clone()));
+                break;
+            }
             keyed.mail_seq = mail.seq;
             match open(model, &mut keyed, mail) {
-                Ok(event) => events.extend(event),
+                Ok(None) => {}
+                Ok(Some(event)) => {
+                    events.push(event);
+                    letters.push(mail.seq);
+                }
                 Err(reason) => {
                     outputs.push(OutputKind::Undeliverable {
                         key: keyed.key.clone(),
@@ -95,7 +107,8 @@ fn read_inbox<G: Game>(
     if keyed.mail_seq != before.mail_seq {
         outputs.push(OutputKind::Read { key: keyed.key.clone(), through: keyed.mail_seq });
     }
-    Post { keyed: (keyed != *before).then(|| Arc::new(keyed)), outputs, malformed }
+    let keyed = (keyed != *before).then(|| Arc::new(keyed));
+    Post { keyed, outputs, malformed, letters, intervention }
 }
 
 /// Orders senders by a hash of the tick and the sender, so that nobody wins every tie.
@@ -124,7 +137,7 @@ fn open<G: Game>(
         model.rules().connection_events && keyed.joined && login == keyed.login
     };
     Ok(match &mail.letter {
-        Letter::Boot => None,
+        Letter::Boot | Letter::Put(_) | Letter::Erase => None,
         Letter::Joined { login, claims } => {
             (keyed.login, keyed.connection, keyed.joined, keyed.input_seq) =
                 (*login, *login, true, 0);
@@ -148,6 +161,6 @@ fn open<G: Game>(
         Letter::Reply { call, result } => {
             Some(Event::Reply { call: *call, result: result.clone() })
         }
-        Letter::Admin { text } => Some(Event::Admin { text: text.clone() }),
+        Letter::Admin { text } => Some(Event::Admin { text: text.clone(), command: mail.seq }),
     })
 }

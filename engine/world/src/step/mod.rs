@@ -3,6 +3,7 @@
 mod admission;
 mod attempt;
 mod events;
+mod intervention;
 mod model;
 pub(crate) mod motion;
 mod passive;
@@ -131,13 +132,17 @@ impl<G: Game> Stepper<G> {
             return;
         }
         if let Some(cause) = inbox.items.iter().find_map(Item::runaway) {
-            let effects = Some(self.set_aside(me, cause.reason().into()));
+            let effects = Some(self.set_aside(me, cause.reason().into(), None));
             *out = Some(Stepped { after: None, effects, reading: Reading::default() });
             return;
         }
         self.events.clear();
         let mut post = Post::default();
         events::gather(&self.model, tick, me, inbox, &mut self.events, &mut post);
+        if let Some(mail) = post.intervention.take() {
+            *out = Some(self.intervene(tick, me, inbox, world, *mail));
+            return;
+        }
         if let Some(carrier) = ahead.and_then(|ahead| ahead.lost) {
             self.events.insert(usize::from(me.fresh), Event::Detached { carrier });
         }
@@ -172,7 +177,7 @@ impl<G: Game> Stepper<G> {
     }
 
     #[cold]
-    fn set_aside(&self, me: &Entity<G>, reason: String) -> Box<Effects<G>> {
+    fn set_aside(&self, me: &Entity<G>, reason: String, letter: Option<u64>) -> Box<Effects<G>> {
         let record = self.model.entity_record(me);
         let mut effects = Box::<Effects<G>>::default();
         let transform = Transform { plan: None, ..me.transform() }.boxed();
@@ -183,7 +188,7 @@ impl<G: Game> Stepper<G> {
             let here = may_enter.then(|| Box::new(Exit { pos: me.pos, attachment: None }));
             Keyed { transform, exit: here.or(keyed.exit), is_evicted: false, ..keyed }
         });
-        let kind = OutputKind::SetAside { keyed, pos: me.pos, state: record.state, reason };
+        let kind = OutputKind::SetAside { keyed, pos: me.pos, state: record.state, reason, letter };
         effects.output(me.id, kind);
         effects
     }
@@ -250,6 +255,15 @@ impl Reading {
     pub(crate) fn with_scan(self, radius: u32, found: usize) -> Self {
         let neighbors = self.neighbors.saturating_add(found.try_into().unwrap_or(u16::MAX));
         Self { scanned: self.scanned.max(radius + 1), neighbors, ..self }
+    }
+
+    fn with(self, other: Self) -> Self {
+        Self {
+            scanned: self.scanned.max(other.scanned),
+            ids: self.ids | other.ids,
+            neighbors: self.neighbors.saturating_add(other.neighbors),
+            globals: self.globals || other.globals,
+        }
     }
 
     pub(crate) fn with_globals(self) -> Self {

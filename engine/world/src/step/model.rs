@@ -101,8 +101,8 @@ impl<G: Game> Model<G> {
         let entity =
             runaway.map_or_else(|| self.entity(&record), |cause| Err(cause.reason().into()));
         entity.map_err(|reason| {
-            let kind =
-                OutputKind::SetAside { keyed: record.keyed, pos, state: record.state, reason };
+            let EntityRecord { keyed, state, .. } = record;
+            let kind = OutputKind::SetAside { keyed, pos, state, reason, letter: None };
             Box::new(Output { from: id, n: 0, kind })
         })
     }

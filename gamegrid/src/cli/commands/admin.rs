@@ -1,12 +1,13 @@
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
 use gamegrid_coordinator::{
-    AdminClient, Entity, render_bans, render_failures, render_status, render_time, render_values,
+    AdminClient, render_bans, render_failures, render_status, render_time, render_values,
 };
 use gamegrid_proto::admin::v1::ban_request::End;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
+use super::desk::{self, declined, millis};
 use crate::cli::{
     failure::Failure,
     flags::{self, AdminCommand},
@@ -19,7 +20,6 @@ pub(crate) async fn run(flags: flags::Admin) -> Result<(), Failure> {
     let client =
         AdminClient::new(&flags.admin.join(","), token.as_ref().map(ExposeSecret::expose_secret))?;
     let client = client.with_request_id(flags.request_id);
-    let declined = |error| Failure::or_help(error, "`admin status` shows the nodes and the state");
     let (json, text) = match flags.command {
         AdminCommand::Status => {
             let status = client.status().await.map_err(declined)?;
@@ -47,13 +47,17 @@ pub(crate) async fn run(flags: flags::Admin) -> Result<(), Failure> {
             (json!({ "key": key }), format!("the login of {key} has ended"))
         }
         AdminCommand::Ban { key, reason, length, until } => {
-            let millis = |time: Duration| time.as_millis().try_into().unwrap_or(u64::MAX);
             let until = until.map(|it| millis(it.duration_since(UNIX_EPOCH).unwrap_or_default()));
             let end = until.map(End::UntilUnixMs).or(length.map(millis).map(End::ForMillis));
-            client.ban(key.as_str(), &reason, end).await.map_err(declined)?;
+            let is_unknown = client.ban(key.as_str(), &reason, end).await.map_err(declined)?;
             let length = length.map(|it| format!("for {}", humantime::format_duration(it)));
             let end = until.map(|it| format!("until {}", render_time(it))).or(length);
-            (json!({ "key": key }), format!("{key} is banned {}", end.unwrap_or("for good".into())))
+            let mut text = format!("{key} is banned {}", end.unwrap_or("for good".into()));
+            if is_unknown {
+                text += "\nthe key is unknown: it has never had a login or a letter, so check it \
+                         with `admin list`";
+            }
+            (json!({ "key": key, "unknown": is_unknown }), text)
         }
         AdminCommand::Unban { key } => {
             client.unban(key.as_str()).await.map_err(declined)?;
@@ -64,8 +68,13 @@ pub(crate) async fn run(flags: flags::Admin) -> Result<(), Failure> {
             (json!({ "bans": bans }), render_bans(&bans))
         }
         AdminCommand::Set { name, value } => {
-            let tick = client.set_value(&name, &json_of(&value)).await.map_err(declined)?;
-            (json!({ "name": name, "tick": tick }), format!("every step reads it by tick {tick}"))
+            let set = client.set_value(&name, &json_of(&value)).await.map_err(declined)?;
+            let (tick, holds) = (set.tick, set.holds);
+            let text = match holds {
+                true => format!("every step reads it since tick {tick}"),
+                false => format!("the world stands still, and every step reads it by tick {tick}"),
+            };
+            (json!({ "name": name, "tick": tick, "holds": holds }), text)
         }
         AdminCommand::Values => {
             let values = client.values().await.map_err(declined)?;
@@ -73,19 +82,16 @@ pub(crate) async fn run(flags: flags::Admin) -> Result<(), Failure> {
             let by_name: Value = values.iter().map(|it| (&it.name, read(&it.json))).collect();
             (json!({ "values": by_name }), render_values(&values))
         }
-        AdminCommand::Send { key, text } => {
-            client.send(key.as_str(), &text).await.map_err(declined)?;
-            (json!({ "key": key }), format!("the text is in the mailbox of {key}"))
-        }
+        AdminCommand::Send(flags) => desk::send(&client, flags).await?,
+        AdminCommand::List(flags) => desk::list(&client, flags).await?,
+        AdminCommand::Export(flags) => return desk::export(&client, flags).await,
+        AdminCommand::Put(flags) => desk::put(&client, flags).await?,
+        AdminCommand::Erase(flags) => desk::erase(&client, flags).await?,
         AdminCommand::Get { name } => {
             let entity = client.entity(&name).await.map_err(|error| {
                 Failure::or_help(error, "check the key or id, and `admin status`")
             })?;
-            let Entity { id, key, status, tick, pos, version, state_json } = entity;
-            let json = json!({
-                "id": id, "key": key, "status": status, "tick": tick, "pos": pos,
-                "version": version, "state": serde_json::from_str(&state_json).unwrap_or(Value::String(state_json)),
-            });
+            let json = desk::entity_json(entity);
             let text = format!("{json:#}");
             (json, text)
         }
@@ -97,10 +103,7 @@ pub(crate) async fn run(flags: flags::Admin) -> Result<(), Failure> {
             let failures = client.failures(after).await.map_err(declined)?;
             (serde_json::to_value(&failures)?, render_failures(&failures))
         }
-        AdminCommand::Retry { id } => {
-            client.retry(&id).await.map_err(declined)?;
-            (json!({ "id": id }), format!("{id} is on its way back"))
-        }
+        AdminCommand::Retry(flags) => desk::retry(&client, flags).await?,
         AdminCommand::Discard { id } => {
             client.discard(&id).await.map_err(declined)?;
             (json!({ "id": id }), format!("{id} is deleted"))

@@ -53,6 +53,7 @@ pub(crate) async fn coordinator<G: Game>(flags: flags::Coordinator) -> Result<()
     let admin_advertise = host.map(|host| format!("{host}:{}", role.admin_port));
     let coordinator = gamegrid_coordinator::start(gamegrid_coordinator::Config {
         settings,
+        editor: Some(game.model.clone()),
         build: game.build,
         check_value: roles::value_check(&game.model),
         past: Some(Arc::new(Debugger::new(store.clone(), game.model.clone()))),

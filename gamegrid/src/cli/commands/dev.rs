@@ -172,6 +172,7 @@ impl<G: Game> Wiring<G> {
             advertise,
             admin_advertise: None,
             admin_token,
+            editor: Some(self.game.model.clone()),
             game_url,
             check_value: roles::value_check(&self.game.model),
             past: Some(Arc::new(Debugger::new(self.store.clone(), self.game.model.clone()))),

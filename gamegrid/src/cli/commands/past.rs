@@ -1,10 +1,9 @@
 //! `inspect`, `replay`, `export` and `restore`: the kept past of a world or of a backup.
 
 use std::{
-    io::{self, BufWriter, Write},
-    ops::{ControlFlow, RangeInclusive},
+    ops::RangeInclusive,
     sync::Arc,
-    time::{Duration, Instant, SystemTime, UNIX_EPOCH},
+    time::{SystemTime, UNIX_EPOCH},
 };
 
 use clap::Args;
@@ -19,7 +18,10 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
-use super::roles::open_store;
+use super::{
+    output::{Lines, Progress},
+    roles::open_store,
+};
 use crate::cli::{
     content::{self, Loaded},
     failure::Failure,
@@ -213,53 +215,6 @@ impl Moment {
 
 fn unusable(error: Error) -> Failure {
     Failure::or_help(error, "check --store, and that it is up")
-}
-
-/// Standard output, for many lines. It breaks off when the reader has gone, as `head` does.
-struct Lines {
-    out: BufWriter<io::Stdout>,
-    count: u64,
-    error: Option<io::Error>,
-}
-
-impl Lines {
-    fn new() -> Self {
-        Self { out: BufWriter::new(io::stdout()), count: 0, error: None }
-    }
-
-    fn write(&mut self, line: &str) -> ControlFlow<()> {
-        self.count += 1;
-        self.error = self.error.take().or_else(|| writeln!(self.out, "{line}").err());
-        if self.error.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
-
-    fn flush(&mut self) -> Result<(), Failure> {
-        self.error = self.error.take().or_else(|| self.out.flush().err());
-        match self.error.as_ref().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-            Some(error) => {
-                Err(Failure::new(format!("the output is cut short: {error}"), "make room for it"))
-            }
-            None => Ok(()),
-        }
-    }
-}
-
-/// When it last told.
-struct Progress(Instant);
-
-impl Progress {
-    const INTERVAL: Duration = Duration::from_secs(2);
-
-    fn new() -> Self {
-        Self(Instant::now())
-    }
-
-    fn tell(&mut self, text: impl FnOnce() -> String) {
-        if self.0.elapsed() >= Self::INTERVAL {
-            self.0 = Instant::now();
-            tracing::info!("{}", text());
-        }
-    }
 }
 
 /// The tick, its time, `<` before each event, the changes, and `>` before each thing that was sent.

@@ -218,7 +218,10 @@ impl Player {
                 self.tell("The dungeon has closed.", cx);
                 self.leave_dungeon(cx);
             }
-            Event::Admin { text, .. } => self.obey_operator(text, cx),
+            Event::Admin { text, command, .. } => {
+                let answer = self.obey_operator(text, cx);
+                cx.answer(*command, answer);
+            }
             _ => {}
         }
     }
@@ -245,13 +248,16 @@ impl Player {
     }
 
     /// `grant N` mints gold, and `slay` kills.
-    fn obey_operator(&mut self, text: &str, cx: &mut Ctx<'_>) {
+    fn obey_operator(&mut self, text: &str, cx: &mut Ctx<'_>) -> String {
         if let Some(gold) = text.strip_prefix("grant ").and_then(|gold| gold.parse::<u32>().ok()) {
             self.goods.gold += u64::from(gold);
             self.books.minted.gold += u64::from(gold);
         } else if text == "slay" {
             self.suffer(self.health, cx);
+        } else {
+            return "a player takes `grant GOLD` and `slay`".into();
         }
+        format!("{} has {} gold and {} health", self.name, self.goods.gold, self.health)
     }
 
     /// Mail is read in any condition: dead, logged out or about to teleport.

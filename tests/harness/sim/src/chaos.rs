@@ -14,7 +14,12 @@ use gamegrid_world::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{numbered::Latest, random::Random, trap::Trap};
+use crate::{
+    cluster::desk::{INSULT, QUESTION},
+    numbered::Latest,
+    random::Random,
+    trap::Trap,
+};
 
 #[derive(Clone)]
 pub struct Chaos {
@@ -40,6 +45,8 @@ pub struct State {
     pub inputs_amiss: bool,
     pub mail_was_early: bool,
     pub body: bodies::Body,
+    /// Only an operator sets it.
+    pub stamp: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -240,6 +247,10 @@ impl Game for Chaos {
                 }
                 Event::Joined { .. } => (me.inputs, left) = (Latest::default(), false),
                 Event::Left => left = true,
+                Event::Admin { text, command, .. } if text == QUESTION => {
+                    cx.answer(*command, me.mood.to_string());
+                }
+                Event::Admin { text, .. } if text == INSULT => panic!("an operator was rude"),
                 Event::Input(input) => {
                     assert!(input.bytes() != POISON, "the input is poison");
                     me.inputs_amiss |= !me.inputs.receive(input.bytes());
@@ -365,6 +376,7 @@ impl State {
             inputs_amiss: false,
             mail_was_early: false,
             body: bodies::Body::default(),
+            stamp: 0,
         }
     }
 

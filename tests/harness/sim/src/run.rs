@@ -91,6 +91,7 @@ fn play_with(
         cluster.add_client(Habits::RESTLESS);
     }
     cluster.govern();
+    cluster.staff_desk();
 
     for round in 0..ROUNDS {
         // Steps are dear and cheap by turns, so that zones split and merge.

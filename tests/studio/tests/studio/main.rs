@@ -1,6 +1,7 @@
 //! What a game's authors and operators do, with real processes.
 
 mod check;
+mod desk;
 mod incidents;
 mod live_operations;
 mod operators;

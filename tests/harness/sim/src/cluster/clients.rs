@@ -291,6 +291,9 @@ impl<G: Game> Cluster<G> {
                         .add(if was_on { "logins ended by a ban" } else { "banned logins" }, 1);
                 }
                 Event::Closed(closed) if closed.message == KICK => self.tally.add("kicks", 1),
+                Event::Closed(closed) if closed.message == gamegrid_store::ERASED => {
+                    self.tally.add("logins that met an erasure", 1);
+                }
                 Event::Closed(closed) if closed.message == DENIAL => {
                     self.tally.add("logins that the game refused", 1);
                 }

@@ -2,6 +2,7 @@
 
 mod clients;
 mod coordinator;
+pub(crate) mod desk;
 mod failover;
 mod faults;
 mod gateways;

@@ -1,9 +1,9 @@
 //! Those outside the cluster who keep a game going: a service, and an operator.
 
-use gamegrid_store::{CourierStore, OperatorStore, SetAside};
+use gamegrid_store::{Command, CourierStore, OperatorStore, RequestId, SetAside};
 use gamegrid_world::Game;
 
-use super::Cluster;
+use super::{Cluster, desk::STRAY};
 use crate::{Tamper, plan::MILLI};
 
 const LEASE_MS: u64 = 300;
@@ -31,6 +31,14 @@ impl<G: Game> Cluster<G> {
             return;
         }
         for entity in self.failed_keys() {
+            // Any other letter can hold coins.
+            if entity.key.as_ref().is_some_and(|key| key.as_str().starts_with(STRAY)) {
+                let id = RequestId::new(&self.next_serial().to_string(), &[]);
+                let retry = Command::RetryWithoutLetter(entity.id);
+                let is_done = self.store.command(id, &retry, self.unix_ms()).is_ok();
+                self.tally.add("letters left out", (is_done && entity.letter.is_some()).into());
+                continue;
+            }
             let found = self.store.retry_set_aside(entity.id);
             self.tally.add("retried keys", found.unwrap_or(false).into());
         }

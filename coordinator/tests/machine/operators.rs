@@ -61,7 +61,7 @@ fn a_lookup_takes_only_a_fresh_answer_about_its_entity() {
     }
 
     assert_eq!(
-        (0..99).map_while(|_| cluster.machine.look_up(cluster.now, other)).count(),
+        (0..999).map_while(|_| cluster.machine.look_up(cluster.now, other)).count(),
         MAX_LOOKUPS
     );
     cluster.run(LOOKUP_MICROS + SECOND);

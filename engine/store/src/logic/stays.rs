@@ -54,6 +54,16 @@ pub(crate) fn major(tick: Tick) -> u64 {
     tick / TICKS_PER_MAJOR
 }
 
+/// Deletes those that ended before `tick` in its own hundred, which pruning leaves for later.
+pub(super) fn delete_before(tx: &mut dyn Tx, tick: Tick) -> Result<()> {
+    for record in tx.scan(Table::Stays.majors(major(tick)..=major(tick)), NO_LIMIT)? {
+        if record.place.minor % (1 << TICK_BITS) < tick % TICKS_PER_MAJOR {
+            tx.delete(record.place.region())?;
+        }
+    }
+    Ok(())
+}
+
 /// The entity's stays that cover any of `ticks`, in order.
 pub(crate) fn of(tx: &mut dyn Tx, id: EntityId, ticks: RangeInclusive<Tick>) -> Result<Vec<Stay>> {
     let (first, last) = ticks.into_inner();

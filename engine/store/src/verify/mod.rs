@@ -71,6 +71,7 @@ fn attempt<G: Game>(
     let replaced = build.and_then(|build| replayable.of(build)).cloned();
     if let Some(Stretch { build, first, last }) = replaced.clone() {
         (replayable.build, replayable.first, replayable.released) = (Some(build), first, last);
+        replayable.last_deliveries = usize::MAX;
         stock.keep_only_damage();
     }
     if let Some(build) = &replayable.build {

@@ -14,7 +14,7 @@ use crate::{
     Call, DamageRecord, Delivery, KeyStatus, SetAside, TimedPost, Undeliverable,
     error::Result,
     format::Decode,
-    logic::{Chains, WorldWriter, edits, under_world_lock},
+    logic::{Chains, WorldWriter, edits, stays, under_world_lock},
     rows::{CallLease, CheckpointRow, NEVER, Tombstone},
     table::{Place, Record, Table},
     tx::{Access, Backend, Lock, NO_LIMIT},
@@ -102,6 +102,7 @@ pub(in crate::logic) fn compact(backend: &impl Backend, kept_from: Tick) -> Resu
             })?;
         }
     }
+    backend.transact(Access::Write, |tx| stays::delete_before(tx, kept_from))?;
     if backend.forget_old_pages()? {
         backend.transact(Access::Write, |tx| tx.delete(past))?;
     }

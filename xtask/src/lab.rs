@@ -13,6 +13,7 @@ const MEASUREMENTS: &[(&str, Program, &str)] = &[
     ("partition", Program::Crate, "the partition planner against its rivals"),
     ("sync", Program::Crate, "Time Warp and the input policies against their rivals"),
     ("scale", Program::Crate, "a zone's work as the world grows, and what one PostgreSQL takes"),
+    ("past", Program::Crate, "inspect, replay and restore on an hour of 500 players"),
     ("append-time", Program::Micro, "one append to each kind of store"),
     ("desk", Program::Micro, "`admin list` and `admin export` over many parked characters"),
     ("planning-time", Program::Micro, "one call of the partition planner"),

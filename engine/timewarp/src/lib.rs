@@ -47,7 +47,7 @@ use gamegrid_world::Tick;
 
 pub use incidents::IncidentReport;
 pub use probe::{Probe, Running};
-pub use profile::Clock;
+pub use profile::{Clock, SAMPLE_TICKS};
 pub use sample::{Cause, HistorySize, Sample};
 pub use threads::{MAX_STEP_THREADS, StepThreads};
 pub use zone::Zone;

@@ -22,8 +22,8 @@ use crate::timeline::Timeline;
 /// Reads a steady clock, in nanoseconds.
 pub type Clock = fn() -> u64;
 
-/// A prime, so that sampling does not fall in step with a game's timers.
-const SAMPLE_TICKS: Tick = 17;
+/// One tick in so many has its steps timed. A prime, so that sampling does not fall in step with a game's timers.
+pub const SAMPLE_TICKS: Tick = 17;
 /// The rates are averages over about this long.
 const MEMORY_SECONDS: f64 = 10.0;
 /// The least time from the start of one sweep to the next.

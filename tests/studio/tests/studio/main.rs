@@ -5,6 +5,7 @@ mod desk;
 mod incidents;
 mod live_operations;
 mod operators;
+mod past;
 mod replays;
 mod rig;
 mod runaways;

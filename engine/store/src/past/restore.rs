@@ -11,7 +11,7 @@ use super::{
     read,
 };
 use crate::{
-    ReadStore, RecoveryStore,
+    ReadStore, RecoveryStore, Stretch,
     error::Result,
     logic::restoration::{self, Replayed},
     table::Table,
@@ -37,9 +37,13 @@ impl<'a> Restoration<'a> {
             if kept.check(Some(tick))? < Kept::first_replayable(tx)? {
                 return Err(kept.lacks(&format!("the journal of tick {tick}")));
             }
-            Ok(tx.find::<Build>(Table::Build.at(0, 0))?.filter(|_| tick >= kept.started))
+            if tick >= kept.started {
+                return tx.find::<Build>(Table::Build.at(0, 0));
+            }
+            let stretches: Vec<Stretch> = tx.read_all(Table::Build.majors(tick..=kept.started))?;
+            Ok(stretches.into_iter().find(|it| it.first <= tick).map(|it| it.build))
         })?;
-        // The store names only its last build. For an earlier one stands this, if it computes the same.
+        // The store names no build from before a stop. This one stands for it, if it computes the same.
         let build = writer.unwrap_or_else(|| build.clone());
         let model: &Arc<Model<G>> = &model.under(&source.secret()?);
         let first = checkpoint_before(source, tick)?;

@@ -27,14 +27,15 @@ pub const SAMPLE_TICKS: Tick = 17;
 /// The rates are averages over about this long.
 const MEMORY_SECONDS: f64 = 10.0;
 /// The least time from the start of one sweep to the next.
-const SWEEP_MICROS: Micros = 1_000_000;
+const SWEEP_MICROS: Micros = 2_000_000;
 /// The slots that each report sweeps, with one more for every so many steps since the last.
 const SWEEP_SLOTS: usize = 256;
 const STEPS_PER_SWEPT_SLOT: u64 = 128;
 /// The slots that it sweeps while the last sweep is far from the zone's population.
 const HURRIED_SWEEP_SLOTS: usize = 8_192;
 /// A sweep measures the first so many states of a kind, and then one in so many.
-const MEASURED_STATES: u64 = 32;
+const FIRST_MEASURED: u64 = 8;
+const MEASURED_ONE_IN: u64 = 32;
 
 /// Takes the times of steps, from any thread.
 pub struct StepTimer<G: Game> {
@@ -170,7 +171,7 @@ impl Profile {
         let slice = history.slots().skip(sweep.next_slot).take(slots);
         for entity in slice.filter_map(|slot| history.owned(slot, head)) {
             let count = sweep.counts.of(watched_kind(game, timeline, entity));
-            if (count.entities < MEASURED_STATES || count.entities.is_multiple_of(MEASURED_STATES))
+            if (count.entities < FIRST_MEASURED || count.entities.is_multiple_of(MEASURED_ONE_IN))
                 && let Ok(measure) = digest::measure(&entity.state)
             {
                 count.measured += 1;

@@ -129,6 +129,10 @@ fn save(writer: &mut WorldWriter<'_>, zones: &[Zone], replayed: &Replayed) -> Re
         writer.tx.put(Table::Checkpoints.at(end, zone.id().0), &checkpoint)?;
         writer.tx.put(Table::Links.at(end, zone.id().0), &true)?;
     }
+    if writer.world.erased.mail_seq > 0 {
+        // The checkpoints that were copied may hold a key that was erased before them.
+        writer.tx.put(Table::Erasures.at(replayed.tick, 0), &true)?;
+    }
     writer.tx.put(Table::Build.at(0, 0), &replayed.build)?;
     new_past::stop(writer, zones, end)
 }
@@ -286,7 +290,7 @@ impl Copy<'_> {
         let (sites, entities) = (self.world.geometry.sites(), &self.replayed.snapshot.entities);
         let layers = entities.iter().map(|entity| entity.pos.layer);
         let mut closing: BTreeSet<_> = layers.filter(|layer| sites.is_instance(*layer)).collect();
-        for table in Table::COUNTED.into_iter().chain([Table::Instances]) {
+        for table in Table::COUNTED.into_iter().chain([Table::Instances, Table::Tombstones]) {
             let mut next = Some(table.at(0, 0));
             while let Some(after) = next {
                 let mut records;
@@ -295,6 +299,9 @@ impl Copy<'_> {
                     if table == Table::Instances {
                         closing.remove(&(record.place.major as u32));
                         self.world.instances.open += 1;
+                    } else if table == Table::Tombstones {
+                        // The restored world finishes the erasures that were under way.
+                        self.world.erased.latest = Some(self.replayed.tick);
                     } else {
                         self.count(record)?;
                     }

@@ -201,7 +201,7 @@ impl<'a> WorldWriter<'a> {
         self.tx.delete(place.region())
     }
 
-    /// Changes a row that is there, and keeps what it held in the undo log.
+    /// Writes a row, and keeps what it held in the undo log.
     pub fn rewrite(&mut self, place: Place, value: &impl Encode) -> Result<()> {
         let old = self.tx.scan(place.region(), 1)?.pop().map(|record| record.blob);
         self.undo.note_record(self.world.released, place, old);

@@ -8,8 +8,14 @@ use serde_json::{Value, json};
 
 use super::{Effects, Inbox, Model, Stepper};
 use crate::{
-    Event, Game, Surroundings, Tick, difference::stored_json, entity::Entity, guard::guarded,
-    output::OutputKind, route::Route, telemetry::Note,
+    Event, Game, Surroundings, Tick,
+    difference::stored_json,
+    entity::Entity,
+    guard::guarded,
+    journal::{Item, Letter},
+    output::OutputKind,
+    route::Route,
+    telemetry::Note,
 };
 
 /// Each item is a JSON object with a `type`.
@@ -30,10 +36,37 @@ impl Trace {
     ) -> Option<Self> {
         let mut stepper = Stepper::new(model.clone());
         let effects = stepper.step(tick, me, inbox, world)?.effects.unwrap_or_default();
-        let mut events: Vec<_> = stepper.events.iter().map(|it| event(model, it)).collect();
+        let told = stepper.events.iter().map(|it| event(model, it));
+        let mut events: Vec<_> =
+            intervention(me, inbox, &effects).into_iter().chain(told).collect();
+        // An erased entity is told nothing.
+        if events.first().is_some_and(|first| first["type"] == "erase") {
+            events.truncate(1);
+        }
         let incidents = effects.incidents.iter();
         events.extend(incidents.map(|it| json!({ "type": "incident", "what": it.to_string() })));
         Some(Self { events, sent: sent(model, &effects) })
+    }
+}
+
+/// The operator's edit or erasure that the step has read, which is no event for the game.
+fn intervention<G: Game>(
+    me: &Entity<G>,
+    inbox: &Inbox<'_, G>,
+    effects: &Effects<G>,
+) -> Option<Value> {
+    let OutputKind::Read { through, .. } = effects.outputs.first()?.kind else { return None };
+    let offered = inbox.items.iter().filter_map(|item| match item {
+        Item::Mail(mail) => Some(mail),
+        _ => None,
+    });
+    let mut letters = me.backlog.iter().flat_map(|backlog| &backlog.mail).chain(offered);
+    match &letters.find(|mail| mail.seq == through)?.letter {
+        Letter::Put(edit) => {
+            Some(json!({ "type": "edit", "sets_state": edit.state.is_some(), "pos": edit.pos }))
+        }
+        Letter::Erase => Some(json!({ "type": "erase" })),
+        _ => None,
     }
 }
 
@@ -124,6 +157,8 @@ fn output<G: Game>(kind: &OutputKind) -> Option<Value> {
             json!({ "type": "set-value", "name": name, "value": raw(json.as_bytes()) })
         }
         OutputKind::Kick { reason, .. } => json!({ "type": "kick", "reason": reason }),
+        OutputKind::Answer { result: Ok(text), .. } => json!({ "type": "answer", "text": text }),
+        OutputKind::Answer { result: Err(why), .. } => json!({ "type": "refusal", "reason": why }),
         _ => return None,
     })
 }

@@ -31,6 +31,13 @@ fn the_past_is_read_beside_the_world_and_from_a_backup_and_is_restored_as_anothe
     admin.until("get bob", "/state/coins", 42);
     released(number(&admin.until("get ada", "/state/coins", 6), "/tick"));
 
+    let backups = TempDir::new().unwrap();
+    let row = format!("{}/ada.json", path(&backups));
+    fs::write(&row, then.to_string()).unwrap();
+    admin.run(&format!("put ada --state {row}"));
+    released(number(&admin.until("get ada", "/state/coins", 5), "/tick"));
+    fs::remove_file(row).unwrap();
+
     let top = wait_for("a sample of the player's steps and bytes", || {
         ada.say("earn:10");
         let kinds = admin.run("top")["kinds"].as_array().unwrap().clone();
@@ -42,7 +49,6 @@ fn the_past_is_read_beside_the_world_and_from_a_backup_and_is_restored_as_anothe
     });
     assert_eq!(top["entities"], 1);
 
-    let backups = TempDir::new().unwrap();
     let backup = format!("{}/backup.db", path(&backups));
     let mut vacuum = Command::new("sqlite3");
     vacuum.args(["-cmd", ".timeout 60000", &format!("{}/world.db", path(&data))]);
@@ -65,6 +71,7 @@ fn the_past_is_read_beside_the_world_and_from_a_backup_and_is_restored_as_anothe
         let steps = lines("replay ada --field coins");
         assert_eq!(steps[0]["events"], json!([{ "type": "input", "input": "earn:5" }]));
         assert_eq!(steps[1]["changes"], json!([{ "field": "state.coins", "from": 5, "to": 6 }]));
+        assert_eq!(steps[2]["events"][0]["type"], "edit");
         run("inspect ada --tick 999999").failure("it keeps the ticks");
     }
     build("generous")

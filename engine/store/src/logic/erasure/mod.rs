@@ -103,7 +103,7 @@ fn bury(writer: &mut WorldWriter<'_>, key: &Key) -> Result<()> {
     let (id, tick, serial) = (key.id(), writer.world.released, writer.world.serial);
     writer.world.erased.latest = Some(tick);
     writer.tx.put(Table::Erasures.at(tick, 0), &true)?;
-    writer.tx.put(Table::Tombstones.of(id), &Tombstone { id, tick, serial })
+    writer.rewrite(Table::Tombstones.of(id), &Tombstone { id, tick, serial })
 }
 
 /// A damaged one counts as absent.

@@ -52,7 +52,7 @@ pub(in crate::logic) fn sweep(backend: &impl Backend, unix_ms: u64) -> Result<()
             for (old, now) in batch.iter().zip(writer.tx.scan_each(&regions, 1)?) {
                 // Otherwise its key has been erased once more.
                 if now.first().is_some_and(|now| now.blob == old.blob) {
-                    writer.tx.delete(old.place.region())?;
+                    writer.delete(Record::clone(old))?;
                 }
             }
             if writer.tx.count(Table::Tombstones, 1)? == 0 {

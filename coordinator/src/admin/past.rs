@@ -151,7 +151,8 @@ fn step(step: &Value, wanted: &str) -> Option<Step> {
 
 /// Its type, and then the rest.
 fn line(item: &Value) -> String {
-    let fields = item.as_object().into_iter().flatten().filter(|(name, _)| *name != "type");
+    let fields = item.as_object().into_iter().flatten();
+    let fields = fields.filter(|(name, value)| *name != "type" && !value.is_null());
     let fields = fields.map(|(name, value)| format!(" {name}={value}"));
     let line = item["type"].as_str().unwrap_or_default().to_owned() + &fields.collect::<String>();
     line.chars().take(MAX_SHOWN_CHARS).collect()

@@ -16,7 +16,7 @@ use gamegrid_contract::{
     runaway::RunawayReport,
 };
 use gamegrid_link::{Member, MemberConfig, Refusal, Registry, Security, now};
-use gamegrid_store::NodeStore;
+use gamegrid_store::{Appender, NodeStore};
 use gamegrid_timewarp::Settings;
 use gamegrid_world::{Game, step::Model};
 use tokio::{
@@ -77,6 +77,8 @@ pub enum Error {
     Refused(String),
     #[error("this node was {0}\nhelp: give it the cluster's --store, or its own --etcd-prefix")]
     Stranger(String),
+    #[error("this node cannot start a thread: {0}\nhelp: raise its limit on processes or memory")]
+    Thread(std::io::Error),
     #[error("zone {zone} cannot go on: {cause}")]
     Zone { zone: ZoneId, cause: String },
     /// A thread is lost to game code, so the process has to start afresh.
@@ -87,6 +89,7 @@ pub enum Error {
 /// Runs a node. However it ends, it first waits for the writes that are in flight.
 pub async fn run<G: Game>(config: Config<G>) -> Result<(), Error> {
     let Config { name, slots, model, settings, store, registry, security, listener, .. } = config;
+    let appender = Appender::new(store.clone(), gamegrid_link::unix_ms).map_err(Error::Thread)?;
     let (zones, meters) = (Arc::<Zones>::default(), Meters::new(&name));
     let deliver = {
         // Weak, since the zones hold the member.
@@ -112,6 +115,7 @@ pub async fn run<G: Game>(config: Config<G>) -> Result<(), Error> {
         step_limit,
         on_nondeterminism,
         store,
+        appender,
         member,
         settings,
         meters,

@@ -19,7 +19,7 @@ use gamegrid_contract::{
     runaway::RunawayReport,
 };
 use gamegrid_link::{Member, now};
-use gamegrid_store::ZoneStore;
+use gamegrid_store::{Appender, ZoneStore};
 use gamegrid_timewarp::{Action, IncidentReport, Probe, Running, Settings, Zone};
 use gamegrid_world::{EntityId, Game, Key, Tick, step::Model};
 use tokio::sync::{mpsc, watch};
@@ -32,6 +32,7 @@ use crate::{
 /// What the zones of a node share.
 pub(crate) struct Host {
     pub(crate) store: Arc<dyn ZoneStore>,
+    pub(crate) appender: Appender,
     pub(crate) member: Member,
     pub(crate) settings: Settings,
     pub(crate) step_limit: Duration,

@@ -2,7 +2,7 @@
 
 use std::{
     cell::Cell,
-    sync::mpsc::Receiver,
+    sync::{Arc, mpsc::Receiver},
     time::{Duration, Instant},
 };
 
@@ -18,11 +18,13 @@ pub(crate) type Write = (Append, Telemetry);
 /// Writes each append, until `None` comes.
 pub(crate) fn write(zone: &Shared, appends: Receiver<Option<Write>>) -> Result<(), End> {
     while let Ok(Some((append, telemetry))) = appends.recv() {
-        let (started, is_repeat) = (Instant::now(), Cell::new(false));
-        let answer = persist(zone, |store| {
+        let (started, is_repeat, append) = (Instant::now(), Cell::new(false), Arc::new(append));
+        let answer = persist(zone, |_| {
             // The tick that was due is so no longer, and must not set the world's clock.
-            let repeat = is_repeat.replace(true).then(|| Append { due: None, ..append.clone() });
-            store.append(repeat.as_ref().unwrap_or(&append), gamegrid_link::unix_ms())
+            let repeat = || Arc::new(Append { due: None, ..Append::clone(&append) });
+            zone.host
+                .appender
+                .append(is_repeat.replace(true).then(repeat).as_ref().unwrap_or(&append))
         })?;
         zone.host.meters.append_seconds.record(started.elapsed());
         zone.host.member.note_sealed(zone.id, zone.incarnation, append.sealed);

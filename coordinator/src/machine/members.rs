@@ -10,6 +10,7 @@ use gamegrid_contract::{
 };
 
 use super::{
+    absentees::Absentees,
     events::{EventKind, Events},
     world::World,
 };
@@ -29,6 +30,7 @@ pub(super) struct Members {
     missing_gateways: BTreeMap<MemberId, Micros>,
     /// When a new leader stops waiting for members that it has never heard. `None` once it has.
     roll_call_until: Option<Micros>,
+    absentees: Absentees,
     /// Nobody is declared dead before this, as the silence was the coordinator's own.
     thawing_until: Micros,
     settings: Settings,
@@ -75,6 +77,7 @@ impl Members {
             strangers: BTreeMap::new(),
             missing_gateways: BTreeMap::new(),
             roll_call_until: Some(now + settings.roll_call_micros),
+            absentees: Absentees::default(),
             thawing_until: 0,
             settings: settings.clone(),
         }
@@ -174,6 +177,10 @@ impl Members {
             }
         }
         let Some(world) = world else { return };
+        if self.in_roll_call() {
+            let heard = self.nodes().collect();
+            self.absentees.observe(world, &heard);
+        }
         for (&id, member) in self.known.iter_mut().filter(|(_, it)| !it.dead) {
             let is_drained = member.is_draining()
                 && matches!(member.role, Role::Node { .. })
@@ -196,9 +203,12 @@ impl Members {
         self.known.get(&id).is_some_and(|member| !member.dead)
     }
 
-    /// A member that has not reported during the roll call is neither alive nor dead.
+    /// A member that has not reported during the roll call is neither alive nor dead, unless the
+    /// store shows that it is gone.
     pub fn is_dead(&self, id: MemberId) -> bool {
-        self.known.get(&id).map_or(!self.in_roll_call(), |member| member.dead)
+        self.known
+            .get(&id)
+            .map_or(!self.in_roll_call() || self.absentees.contains(id), |it| it.dead)
     }
 
     /// A gateway is lost and may yet come back.
@@ -225,7 +235,9 @@ impl Members {
     pub fn knows_all(&self, world: &World) -> bool {
         let nodes = world.placements().map(|placement| placement.node);
         let mut needed = nodes.chain(world.overview.gateways.iter().copied());
-        !self.in_roll_call() || world.is_empty() || needed.all(|id| self.known.contains_key(&id))
+        !self.in_roll_call()
+            || world.is_empty()
+            || needed.all(|id| self.is_alive(id) || self.is_dead(id))
     }
 
     pub fn name(&self, id: MemberId) -> Option<&str> {

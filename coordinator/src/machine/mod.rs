@@ -3,6 +3,7 @@
 //! It keeps nothing that it could not rebuild from an overview and the members' reports, so a
 //! standby takes over by starting a new one.
 
+mod absentees;
 mod balance;
 mod changes;
 pub(crate) mod compatibility;

@@ -207,6 +207,8 @@ fn run_zone(
         verdicts: Vec::new(),
         known_globals: 0,
         due: None,
+        cursors: Default::default(),
+        mail_read: Vec::new(),
     };
     store.append(&append, 0).unwrap();
     Some(ZoneReport {

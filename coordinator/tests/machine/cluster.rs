@@ -34,6 +34,8 @@ pub struct Cluster {
     pub zones_promise: bool,
     /// Nothing reaches the store, so the zones stand still too.
     pub store_away: bool,
+    /// Their zones append no more. Those of a node that only does not report still do.
+    killed: Vec<MemberId>,
     pub orders: Vec<Order>,
     pub directives: Vec<Directive>,
     proposal: Option<Proposal>,
@@ -94,6 +96,7 @@ impl Cluster {
             store_away: false,
             orders: Vec::new(),
             directives: Vec::new(),
+            killed: Vec::new(),
             proposal: None,
             in_flight: None,
         }
@@ -138,6 +141,7 @@ impl Cluster {
 
     pub fn kill(&mut self, member: MemberId) {
         self.members.remove(&member);
+        self.killed.push(member);
         self.machine.handle_disconnect(self.now, member);
     }
 
@@ -220,6 +224,9 @@ impl Cluster {
     }
 
     fn run_zones(&mut self) {
+        for row in &mut self.store.zones {
+            row.appends += u64::from(!self.killed.contains(&row.placement.node));
+        }
         let Some(directive) = self.directives.last().filter(|_| !self.store_away) else { return };
         let due = directive.anchor.tick_at(self.now, TICK);
         let runs = |row: &ZoneRow| {
@@ -304,7 +311,12 @@ impl Cluster {
                     self.store.next_zone = ZoneId(span.id.0 + 1);
                     let (placement, mark) =
                         (Placement { span, node, incarnation: 1 }, span.born - 1);
-                    self.store.zones.push(ZoneRow { placement, sealed: mark, written: mark });
+                    self.store.zones.push(ZoneRow {
+                        placement,
+                        sealed: mark,
+                        written: mark,
+                        appends: 0,
+                    });
                 }
                 assert_eq!(self.proposal.replace(proposal), None);
             }

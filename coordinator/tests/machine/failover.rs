@@ -77,6 +77,21 @@ fn a_node_that_misses_the_roll_call_is_replaced() {
 }
 
 #[test]
+fn a_node_that_died_with_the_leader_is_replaced_without_waiting_out_the_roll_call() {
+    for zones in [1, 2] {
+        let mut cluster = Cluster::settled(3, zones);
+        let node = cluster.holders()[0];
+        cluster.kill(node);
+        cluster.take_over();
+        let wait = cluster.run_until(|it| {
+            it.directive().serial.0 == 2 && it.directive().zones.iter().all(|it| it.node != node)
+        });
+        assert!(wait <= SECOND / 2, "{wait}");
+        assert!(matches!(cluster.orders[..], [Order::Assign { .. }]));
+    }
+}
+
+#[test]
 fn a_leader_that_was_frozen_kills_only_those_that_stay_silent() {
     let mut cluster = Cluster::settled(4, 2);
     cluster.freeze_coordinator(20 * SECOND);

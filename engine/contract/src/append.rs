@@ -7,7 +7,7 @@
 
 use bytes::Bytes;
 use gamegrid_world::{
-    Attachment, EntityId, Key, Pos, Secret, Stored, Tick,
+    Attachment, EntityId, Key, Pos, Rect, Secret, Stored, Tick,
     entity::{EntityRecord, MessageRecord, Snapshot},
     globals::Revision,
     journal::{Arrival, Mail, TickJournal},
@@ -56,6 +56,49 @@ pub struct Append {
     pub known_globals: Tick,
     /// The tick that is due now, from the one zone by which the store sets the world's clock.
     pub due: Option<Tick>,
+    /// From the last answer. Without them the store looks through its queues from their starts.
+    pub cursors: Cursors,
+    /// How far the zone's own entities among the last answer's `mail` have read, at its head.
+    pub mail_read: Vec<(EntityId, u64)>,
+}
+
+/// The most letters that a key is offered in one tick, besides those of its login.
+pub const LETTERS_PER_TICK: usize = 320;
+
+/// How far a zone has come in the store's queues of keys. Only the store reads them.
+///
+/// Each pair is for the urgent keys and for the others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cursors {
+    /// With these, the store can look for keys before it has read the zone's row.
+    pub areas: Option<Areas>,
+    /// Release is.
+    pub is_behind: bool,
+    /// No key with an earlier stamp is due in the zone.
+    pub due: [u64; 2],
+    pub mailboxes: [Cursor; 2],
+    pub unborn: [Cursor; 2],
+    pub passengers: Cursor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Areas {
+    /// Where the zone's arrivals wait.
+    pub own: Rect,
+    /// Where the keys whose mail it fetches have their addresses.
+    pub near: Rect,
+    pub has_passengers: bool,
+}
+
+/// Goes in laps through a queue whose keys stay in it when they are served, so that none starves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cursor {
+    /// No key with an earlier stamp waits.
+    pub first: u64,
+    /// Where this lap goes on, or 0 to start another.
+    pub next: u64,
+    /// The latest stamp when it began.
+    pub lap_end: u64,
 }
 
 /// A committed tick of one zone.
@@ -93,6 +136,11 @@ pub struct Packed {
 }
 
 impl Packed {
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
     /// Their states share the packed bytes.
     pub fn records(&self) -> impl ExactSizeIterator<Item = EntityRecord> {
         let mut rest = &self.bytes[..];
@@ -106,17 +154,42 @@ impl Packed {
     }
 }
 
+/// Makes a [`Packed`].
+#[derive(Default)]
+pub struct Packer {
+    count: usize,
+    bytes: Vec<u8>,
+}
+
+impl Packer {
+    pub fn push(&mut self, mut record: EntityRecord) {
+        let empty = Stored::from_bytes(record.state.version(), Bytes::new());
+        let state = std::mem::replace(&mut record.state, empty);
+        postcard::to_io(&(record, state.bytes()), &mut self.bytes)
+            .expect("the engine's types always serialise");
+        self.count += 1;
+    }
+
+    /// Takes what one [`push`](Self::push) added to the [`bytes`](Self::bytes) of another packer.
+    pub fn push_packed(&mut self, record: &[u8]) {
+        self.bytes.extend_from_slice(record);
+        self.count += 1;
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn finish(self) -> Packed {
+        Packed { count: self.count, bytes: self.bytes.into() }
+    }
+}
+
 impl FromIterator<EntityRecord> for Packed {
     fn from_iter<I: IntoIterator<Item = EntityRecord>>(records: I) -> Self {
-        let (mut count, mut bytes) = (0, Vec::new());
-        for mut record in records {
-            let empty = Stored::from_bytes(record.state.version(), Bytes::new());
-            let state = std::mem::replace(&mut record.state, empty);
-            postcard::to_io(&(record, state.bytes()), &mut bytes)
-                .expect("the engine's types always serialise");
-            count += 1;
-        }
-        Self { count, bytes: bytes.into() }
+        let mut packer = Packer::default();
+        records.into_iter().for_each(|record| packer.push(record));
+        packer.finish()
     }
 }
 
@@ -151,7 +224,8 @@ pub struct Answer {
     pub closings: Vec<u32>,
     pub passengers: Vec<Passenger>,
     /// The unread mail of live keys whose address is within twice `Rules::address_slack` of the
-    /// zone's rectangle. Each key's mail starts at its first unread letter.
+    /// zone's rectangle. Each key's mail starts at its first unread letter, or after `mail_read`, and
+    /// ends with the letters of its login, however far back those are.
     pub mail: Vec<(EntityId, Vec<Mail>)>,
     /// Keys for this zone to run `create` on. Each is given to one zone at a time.
     pub unborn: Vec<Unborn>,
@@ -165,6 +239,10 @@ pub struct Answer {
     pub revisions: Revisions,
     /// Logins for this zone to run `admit` on.
     pub screenings: Vec<Screening>,
+    /// The keys whose senders are to be slowed down, in order.
+    pub full_mailboxes: Vec<EntityId>,
+    /// For the next append.
+    pub cursors: Cursors,
 }
 
 /// Revisions of the globals, each with its tick, in order.

@@ -168,6 +168,8 @@ pub struct Counters {
     pub steps_redone: u64,
     /// Steps run again to check that the game is deterministic.
     pub steps_checked: u64,
+    /// Encoded ahead of their checkpoint.
+    pub sleepers_prepared: u64,
     /// Ticks whose replay was compared with the stored hash.
     pub ticks_replayed: u64,
     /// Repairs that ran at least one step again.
@@ -353,6 +355,8 @@ pub struct ZoneRow {
     pub placement: Placement,
     pub sealed: Tick,
     pub written: Tick,
+    /// Of this incarnation.
+    pub appends: u64,
 }
 
 /// A write of the leading coordinator. Each is fenced by its term and safe to repeat.

@@ -1,4 +1,4 @@
-//! The planner on a cluster that has every server it asks for, to study a load without running it.
+//! The planner on a cluster that is only counted, to study a load without running it.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +11,10 @@ pub struct DryRun {
     planner: Planner,
     tree: Tree,
     servers: BTreeMap<LeafId, usize>,
+    /// How many servers there are. At first there is no limit.
+    pub slots: usize,
+    /// As of the last step.
+    pub slots_wanted: usize,
 }
 
 impl DryRun {
@@ -20,6 +24,8 @@ impl DryRun {
             planner: Planner::new(settings),
             tree: Tree::new(bounds, LeafId(0)),
             servers: BTreeMap::from([(LeafId(0), 0)]),
+            slots: usize::MAX,
+            slots_wanted: 1,
         }
     }
 
@@ -36,7 +42,9 @@ impl DryRun {
                 loads.entry(leaf.id).or_default().push(cell);
             }
         }
-        let plan = self.planner.plan(now_ms, &self.tree, &loads, usize::MAX, LeafId(0)).plan?;
+        let outcome = self.planner.plan(now_ms, &self.tree, &loads, self.slots, LeafId(0));
+        self.slots_wanted = outcome.slots_wanted;
+        let plan = outcome.plan?;
         let servers = self.place(&plan);
         let mut moved = 0.0;
         for id in &plan.retired {

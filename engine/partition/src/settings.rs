@@ -29,6 +29,9 @@ pub struct Settings {
     pub repack_after_ms: u64,
     /// Slots wanted beyond the zones needed, as a share of those zones. It rounds up.
     pub spare_share: f64,
+    /// Slots are wanted for the load that a steady rise will bring in this time. It should cover
+    /// the start of a node. Zero: none.
+    pub foresight_ms: u64,
     /// Whether a cut may move to cure an overload.
     pub shift: bool,
     /// Whether a leaf may be absorbed by a sibling that is a subtree.
@@ -52,6 +55,7 @@ impl Settings {
             merge_after_ms: 3_000,
             repack_after_ms: 5_000,
             spare_share: 0.15,
+            foresight_ms: 30_000,
             shift: true,
             retire: true,
         }

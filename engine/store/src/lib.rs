@@ -3,6 +3,7 @@
 //! The rules are written once, over a small transaction interface that memory and SQL implement,
 //! so a simulation on [`MemoryStore`] runs the production logic.
 
+mod appender;
 mod command;
 mod desk;
 mod error;
@@ -25,6 +26,7 @@ pub mod verify;
 
 use std::{path::Path, sync::Arc};
 
+pub use appender::Appender;
 pub use command::{BanEnd, Command, Outcome, Receipt, RequestId};
 pub use desk::{KeyPage, KeyQuery, LetterStatus, Replacement};
 pub use error::{Damage, Error};
@@ -33,8 +35,8 @@ pub use faults::Backup;
 pub use format::FORMAT_VERSION;
 pub use gamegrid_world::json::to_json;
 pub use logic::{
-    ERASED, ERASURE_GRACE_TICKS, KEEP_PLACE_MS, MAX_ANNOUNCEMENTS, MAX_ARRIVALS, MAX_LETTERS,
-    MAX_MAILBOXES, MAX_PAGE, MAX_QUEUE, MAX_RECEIPTS, MAX_UNBORN, draw_secret,
+    ERASED, ERASURE_GRACE_TICKS, KEEP_PLACE_MS, MAILBOX_CAPACITY, MAX_ANNOUNCEMENTS, MAX_ARRIVALS,
+    MAX_LETTERS, MAX_MAILBOXES, MAX_PAGE, MAX_QUEUE, MAX_RECEIPTS, MAX_UNBORN, draw_secret,
 };
 pub use memory::{MemoryStore, RowsTouched};
 pub use records::*;

@@ -239,9 +239,8 @@ impl Tx for Tables {
     }
 
     fn queued(&mut self, turn: Turn, _: Lock) -> Result<Vec<KeyRow>> {
-        let slots = |from, to| self.queues.range((turn.queue, from, None)..(turn.queue, to, None));
-        let circle = slots(turn.start, NEVER + 1).chain(slots(0, turn.start));
-        let rows = circle.filter_map(|(_, _, key)| self.keys.get(key.as_ref()?));
+        let slots = (turn.queue, turn.start, None)..(turn.queue, turn.end + 1, None);
+        let rows = self.queues.range(slots).filter_map(|(_, _, key)| self.keys.get(key.as_ref()?));
         let rows = rows.filter(|row| turn.area.contains(row.place())).take(turn.limit);
         let rows = rows.map(|row| self.read_key(row)).collect::<Result<_>>()?;
         Ok(self.counted(rows))

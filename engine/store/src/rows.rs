@@ -37,7 +37,7 @@ pub(crate) struct World {
     pub next_zone: ZoneId,
     pub splits: u64,
     pub merges: u64,
-    /// The last number given to a key, a call, a timed post or a filed record.
+    /// The last number given to a key, a stamp, a call, a timed post or a filed record.
     pub serial: u64,
     /// When the first timed post is due.
     pub next_timed_ms: Option<u64>,
@@ -62,6 +62,14 @@ pub(crate) struct World {
     pub erased: Erased,
     /// Since when the ends of logins are recorded, or 0 before the first start.
     pub seen_since_ms: u64,
+    /// The last release left ticks that it could have released.
+    pub is_behind: bool,
+    /// In all mailboxes. A start counts them again.
+    pub unread_letters: u64,
+    /// In order.
+    pub full_mailboxes: Vec<EntityId>,
+    /// No lease ends before this time, so couriers do not look through those that are gone.
+    pub leases_from: u64,
 }
 
 impl World {
@@ -97,6 +105,10 @@ impl World {
             retained_bytes: 0,
             erased: Erased::default(),
             seen_since_ms: 0,
+            is_behind: false,
+            unread_letters: 0,
+            full_mailboxes: Vec::new(),
+            leases_from: 0,
         }
     }
 
@@ -325,6 +337,10 @@ pub(crate) struct KeyRow {
     pub boards_by: Option<Tick>,
     /// It is erased as soon as its entity is out of the world.
     pub is_erasing: bool,
+    /// The world's serial when it last joined a [queue](crate::logic::queues).
+    pub stamp: u64,
+    /// The last letter over [`SMALL_LETTER_BYTES`], and a size that no unread letter exceeds.
+    pub large_letters: (u64, u64),
     /// The released tick at which its state was last parked.
     pub since: Tick,
 }
@@ -369,6 +385,8 @@ impl KeyRow {
             boards_by: None,
             since: 0,
             is_erasing: false,
+            stamp: 0,
+            large_letters: (0, 0),
         }
     }
 
@@ -428,9 +446,59 @@ impl KeyRow {
         }
     }
 
-    /// Its place on the circle along which queues are served. Keys are spread evenly over it.
+    pub fn lane(&self) -> Lane {
+        let is_urgent = match self.status {
+            KeyStatus::Live => self.login_letters().any(|seq| seq > self.keyed.mail_seq),
+            KeyStatus::Teleporting => true,
+            _ => self.gateway().is_some() || self.queue() == Some(Queue::DueAboard),
+        };
+        if is_urgent { Lane::Urgent } else { Lane::Bulk }
+    }
+
+    /// Its place in its queue.
     pub fn slot(&self) -> u64 {
-        (u128::from_be_bytes(self.id.to_bytes()) >> 65) as u64
+        self.lane().slot(self.stamp)
+    }
+
+    /// The letters that tell of the login that stands, and of its connection, in order.
+    pub fn login_letters(&self) -> impl Iterator<Item = u64> {
+        let login = self.login.as_ref().filter(|login| login.end.is_none());
+        login.into_iter().flat_map(|&Login { joined_seq, letter_seq, .. }| {
+            [joined_seq].into_iter().chain((letter_seq > joined_seq).then_some(letter_seq))
+        })
+    }
+
+    /// Takes the stored size of the letter that was just posted.
+    pub fn note_letter_size(&mut self, size_bytes: u64) {
+        if size_bytes > SMALL_LETTER_BYTES {
+            self.large_letters = (self.posted, size_bytes.max(self.largest_letter_bytes()));
+        }
+    }
+
+    /// No unread letter is larger, so an answer is bounded before it is read.
+    pub fn largest_letter_bytes(&self) -> u64 {
+        let (last, size_bytes) = self.large_letters;
+        if last > self.keyed.mail_seq { size_bytes } else { SMALL_LETTER_BYTES }
+    }
+}
+
+const SMALL_LETTER_BYTES: u64 = 512;
+
+/// The halves of a queue, in the order in which they are served.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lane {
+    /// A player or a teleport waits for the key.
+    Urgent,
+    /// Only its mail does.
+    Bulk,
+}
+
+impl Lane {
+    pub const BOTH: [Self; 2] = [Self::Urgent, Self::Bulk];
+
+    pub fn slot(self, stamp: u64) -> u64 {
+        const STAMP_BITS: u32 = 62;
+        (self as u64) << STAMP_BITS | stamp.min((1 << STAMP_BITS) - 1)
     }
 }
 
@@ -458,6 +526,8 @@ pub(crate) struct Login {
     pub end: Option<LoginEnd>,
     /// The latest letter that tells the entity of it.
     pub letter_seq: u64,
+    /// The first.
+    pub joined_seq: u64,
     pub presence: Presence,
     /// The `name` among its claims.
     pub name: Option<String>,

@@ -42,11 +42,42 @@ impl<S: ZoneStore + CourierStore + StoreIdentity> NodeStore for S {}
 pub trait ZoneStore: Send + Sync {
     fn restore(&self, zone: ZoneId, incarnation: u64) -> Result<Restore, Error>;
 
-    /// Writes the append, then releases outputs and raises the floor as far as it can.
+    /// Writes the append, then releases outputs and raises the floor, and then reads the answer.
     fn append(&self, append: &Append, unix_ms: u64) -> Result<Answer, Error>;
+
+    /// Whether round trips are worth saving, by the next two calls in place of the last.
+    /// [`Appender`](crate::Appender) makes that choice for a node.
+    fn is_remote(&self) -> bool;
+
+    /// Writes the appends of several zones, as far as it can in one transaction, and releases nothing.
+    fn append_each(&self, appends: &[&Append], unix_ms: u64) -> Vec<Result<Appended, Error>>;
+
+    /// Releases a bounded number of outputs, and raises the floor. Returns a turn for the rest.
+    fn release(&self, turn: ReleaseTurn, unix_ms: u64) -> Result<Option<ReleaseTurn>, Error>;
 
     /// Keeps the report for the zone's next incarnations. A repeat changes nothing.
     fn report_runaway(&self, report: &RunawayReport) -> Result<(), Error>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Appended {
+    pub answer: Answer,
+    pub turn: Option<ReleaseTurn>,
+}
+
+/// Asks for a call of [`ZoneStore::release`]. Nothing is lost with one, as later appends bring more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ReleaseTurn {
+    pub(crate) floor: Tick,
+    /// For the world's lock.
+    pub(crate) waits: bool,
+}
+
+impl ReleaseTurn {
+    /// The one turn that does for both.
+    pub fn and(self, other: Self) -> Self {
+        Self { floor: self.floor.min(other.floor), waits: self.waits || other.waits }
+    }
 }
 
 /// What a node's courier needs, which carries calls to services.

@@ -5,6 +5,7 @@
 //!
 //! - whoever needs the world takes it first, or does not wait for it;
 //! - a plain append locks its own zone, and then only the due keys that nobody else holds;
+//! - appends that share a transaction wait for no zone either;
 //! - every other write to a key or to another zone is made under the world's lock.
 
 use std::collections::BTreeSet;
@@ -16,11 +17,14 @@ use gamegrid_world::{Key, Rect, Tick};
 use crate::{
     error::{Damage, DamagedRow, Error, Result},
     format::{Decode, Encode},
-    rows::{KeyRow, NEVER, Queue, World, Zone},
+    rows::{KeyRow, Lane, NEVER, Queue, World, Zone},
     table::{Place, Record, Region, Table},
 };
 
 pub(crate) trait Backend: Send + Sync {
+    /// Whether each read costs a round trip.
+    const IS_REMOTE: bool = false;
+
     /// Runs `body` in a transaction, which is rolled back if it fails.
     fn transact<T>(&self, access: Access, body: impl FnOnce(&mut dyn Tx) -> Result<T>)
     -> Result<T>;
@@ -50,11 +54,38 @@ pub(crate) enum Lock {
     Skip,
 }
 
+/// A call of [`Tx`] that is about to be made.
+#[derive(Clone, Debug)]
+pub(crate) enum Read {
+    World(Lock),
+    Zone(ZoneId, Lock),
+    Zones(Tick),
+    /// Without a lock.
+    Key(Key),
+    Queued(Turn, Lock),
+    /// The states and first letters of a turn's keys. It must follow the read that locks those.
+    Belongings(Turn),
+    Scan(Region, usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Then {
+    Continue,
+    /// Nothing more will be written, so the transaction may commit with these reads.
+    Commit,
+}
+
 pub(crate) trait Tx {
     /// The format that the world has.
     fn format(&self) -> u32;
     /// Adds the tables that the world's format lacks, and marks it as one of today's format.
     fn raise_format(&mut self) -> Result<()>;
+
+    /// Where a read costs a round trip: makes these in one, each kind in the order of its first,
+    /// and answers the same calls from that until the next write or the next call of this.
+    fn read_ahead(&mut self, _reads: &[Read], _then: Then) -> Result<()> {
+        Ok(())
+    }
 
     /// `None` if it was skipped.
     fn read_world(&mut self, lock: Lock) -> Result<Option<World>>;
@@ -65,6 +96,7 @@ pub(crate) trait Tx {
     /// The zones that have not ended at or before `tick`, by id.
     fn zones(&mut self, tick: Tick) -> Result<Vec<Zone>>;
     fn zone(&mut self, id: ZoneId, lock: Lock) -> Result<Option<Zone>>;
+    /// A row that exists must be locked, here and for the world and keys.
     fn put_zone(&mut self, zone: &Zone) -> Result<()>;
     fn delete_zone(&mut self, id: ZoneId) -> Result<()>;
     fn delete_zones_ended_before(&mut self, tick: Tick) -> Result<()>;
@@ -107,13 +139,25 @@ impl KeyColumns {
     }
 }
 
-/// The keys of a queue within `area`, from the slot `start` on and round the circle.
+/// The first keys of a queue within `area`, from the slot `start` through `end`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Turn {
     pub queue: Queue,
     pub area: Rect,
     pub start: u64,
+    pub end: u64,
     pub limit: usize,
+}
+
+impl Turn {
+    pub fn all(queue: Queue) -> Self {
+        Self { queue, area: EVERYWHERE, start: 0, end: NEVER, limit: NO_LIMIT }
+    }
+
+    /// From the stamp `from` on.
+    pub fn of_lane(queue: Queue, lane: Lane, area: Rect, from: u64, limit: usize) -> Self {
+        Self { queue, area, start: lane.slot(from), end: lane.slot(NEVER), limit }
+    }
 }
 
 pub(crate) const EVERYWHERE: Rect = Rect { x0: i32::MIN, y0: i32::MIN, x1: i32::MAX, y1: i32::MAX };

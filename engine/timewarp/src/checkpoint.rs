@@ -1,8 +1,8 @@
 //! Full and incremental checkpoints.
 
 use fixedbitset::FixedBitSet;
-use gamegrid_contract::append::{Checkpoint, MAX_CHAIN};
-use gamegrid_world::{EntityId, Game, step::Model};
+use gamegrid_contract::append::{Checkpoint, MAX_CHAIN, Packer};
+use gamegrid_world::{EntityId, Game, Tick, step::Model};
 
 use crate::timeline::{OwnedChanges, Timeline};
 
@@ -14,17 +14,82 @@ pub struct Checkpoints {
     left: Vec<EntityId>,
     /// How many checkpoints there are from the last full one on.
     chain: usize,
+    prepared: Prepared,
+}
+
+/// Sleepers that were encoded in the ticks before a checkpoint, so that no one tick pays for all.
+#[derive(Default)]
+struct Prepared {
+    packer: Packer,
+    /// For each slot that has been visited: where the packer's bytes ended after it.
+    ends: Vec<usize>,
+    /// Those that were encoded, and have not changed since.
+    are_current: FixedBitSet,
+}
+
+impl Prepared {
+    fn record(&self, index: usize) -> Option<&[u8]> {
+        let start = || index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        self.are_current.contains(index).then(|| &self.packer.bytes()[start()..self.ends[index]])
+    }
 }
 
 /// Each difference also holds every `MAX_CHAIN`th run of this many slots, in turn. So a zone of
 /// sleepers never stops to write them all.
 const SWEEP_RUN: usize = 64;
+/// Sleepers are encoded during this many ticks before their checkpoint.
+const PREPARE_TICKS: Tick = 32;
 
 impl Checkpoints {
     /// Takes in a committed tick.
     pub fn note(&mut self, changes: &OwnedChanges) {
         changes.touched.iter().for_each(|slot| self.touched.grow_and_insert(slot.index()));
         self.left.extend(&changes.left);
+        let visited = self.prepared.are_current.len();
+        if visited > 0 {
+            let changed = changes.touched.iter().map(|slot| slot.index());
+            changed
+                .filter(|index| *index < visited)
+                .for_each(|it| self.prepared.are_current.remove(it));
+        }
+    }
+
+    /// Encodes this tick's share of the sleepers that the checkpoint of the tick `next` will hold,
+    /// and returns how many those are.
+    pub fn prepare<G: Game>(
+        &mut self,
+        model: &Model<G>,
+        timeline: &Timeline<G>,
+        next: Tick,
+    ) -> u64 {
+        let (tick, history) = (timeline.committed(), timeline.history());
+        let (ticks_left, first) = (next - 1 - tick, self.prepared.ends.len());
+        if ticks_left > PREPARE_TICKS {
+            return 0;
+        }
+        let (slots, mut count) = (history.slots(), 0);
+        let share = slots.len().saturating_sub(first).div_ceil(ticks_left as usize);
+        let full = self.is_full(slots.len());
+        for slot in slots.skip(first).take(share) {
+            let entity = self.holds(slot.index(), full).then(|| history.result(slot, tick));
+            if let Some(sleeper) = entity.flatten().filter(|entity| entity.wake >= next) {
+                self.prepared.packer.push(model.entity_record(sleeper));
+                self.prepared.are_current.grow_and_insert(slot.index());
+                count += 1;
+            }
+            self.prepared.ends.push(self.prepared.packer.bytes().len());
+        }
+        count
+    }
+
+    /// A full one is due once the differences that a restore reads would outweigh it.
+    fn is_full(&self, slots: usize) -> bool {
+        self.chain == 0 || self.touched.count_ones(..) * (self.chain + 1).min(MAX_CHAIN) > slots
+    }
+
+    fn holds(&self, index: usize, full: bool) -> bool {
+        full || self.touched.contains(index)
+            || index / SWEEP_RUN % MAX_CHAIN == self.chain % MAX_CHAIN
     }
 
     /// The checkpoint that follows the tick that was just committed.
@@ -40,19 +105,22 @@ impl Checkpoints {
             }
         }
         self.touched.union_with(&stepped);
-        // A full one is due once the differences that a restore reads would outweigh it.
-        let chain_weight = self.touched.count_ones(..) * (self.chain + 1).min(MAX_CHAIN);
-        let full = self.chain == 0 || chain_weight > history.slots().len();
-        let turn = self.chain % MAX_CHAIN;
-        let wanted = history.slots().filter(|slot| {
-            let index = slot.index();
-            !stepped.contains(index)
-                && (full || self.touched.contains(index) || index / SWEEP_RUN % MAX_CHAIN == turn)
-        });
+        let (full, prepared) =
+            (self.is_full(history.slots().len()), std::mem::take(&mut self.prepared));
+        let mut packer = Packer::default();
         // What the tick made lies in order in memory, and is much quicker to reach than by slot.
-        let entities = made.filter_map(|version| version.outcome.body.whole());
-        let entities = entities.chain(wanted.filter_map(|slot| history.result(slot, tick)));
-        let entities = entities.map(|entity| model.entity_record(entity)).collect();
+        for entity in made.filter_map(|version| version.outcome.body.whole()) {
+            packer.push(model.entity_record(entity));
+        }
+        let is_wanted = |index| !stepped.contains(index) && self.holds(index, full);
+        for slot in history.slots().filter(|slot| is_wanted(slot.index())) {
+            match (history.result(slot, tick), prepared.record(slot.index())) {
+                (Some(_), Some(record)) => packer.push_packed(record),
+                (Some(entity), None) => packer.push(model.entity_record(entity)),
+                (None, _) => {}
+            }
+        }
+        let entities = packer.finish();
 
         let mut removed = std::mem::take(&mut self.left);
         let is_back =

@@ -4,7 +4,7 @@ use std::mem;
 
 use gamegrid_contract::{
     Micros,
-    append::{Append, Birth, Checkpoint, Committed, Passenger, Restore},
+    append::{Append, Birth, Checkpoint, Committed, Cursors, Passenger, Restore},
     layout::{Vote, ZoneId},
     login::Verdict,
 };
@@ -25,6 +25,7 @@ pub struct Ledger {
     pub checkpoints: Vec<Checkpoint>,
     pub births: Vec<Birth>,
     pub verdicts: Vec<Verdict>,
+    pub cursors: Cursors,
     /// Of the ticks in the appends so far, until the driver takes it.
     pub appended_telemetry: Telemetry,
     telemetry: Telemetry,
@@ -66,6 +67,7 @@ impl Ledger {
             checkpoints: Vec::new(),
             births: Vec::new(),
             verdicts: Vec::new(),
+            cursors: Cursors::default(),
             appended_telemetry: Telemetry::default(),
             telemetry: Telemetry::default(),
             committed: Vec::new(),
@@ -122,6 +124,8 @@ impl Ledger {
             verdicts: mem::take(&mut self.verdicts),
             known_globals: due.known_globals,
             due: due.clock,
+            cursors: self.cursors,
+            mail_read: Vec::new(),
         })
     }
 

@@ -95,6 +95,7 @@ pub enum Fault {
 
 /// What a zone asks of its driver.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "few are made in a tick, and none is kept")]
 pub enum Action {
     /// May be lost.
     Send(Parcel),

@@ -50,6 +50,8 @@ pub enum Item {
     },
     /// The entity is set aside, and none of its code runs. It also applies to an arrival.
     SetAside(Runaway),
+    /// The entity is not stepped, as in a skipped tick. It slows one that floods a full mailbox.
+    Skip,
 }
 
 /// How game code failed to return.
@@ -130,6 +132,18 @@ pub enum Letter {
     Put(Box<Edit>),
     /// The entity despawns, and none of its code runs.
     Erase,
+}
+
+impl Letter {
+    /// Whether it tells of a later login or connection than the entity knows. Only such a letter is
+    /// read ahead of its turn, so that no player waits behind mail.
+    pub fn is_news_to(&self, keyed: &Keyed) -> bool {
+        match *self {
+            Self::Joined { login, .. } => login > keyed.login,
+            Self::Resumed { connection, .. } => connection > keyed.connection,
+            _ => false,
+        }
+    }
 }
 
 /// An entity that comes from the store.

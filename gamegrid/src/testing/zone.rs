@@ -184,6 +184,8 @@ impl<G: Game> Zone<G> {
             verdicts: mem::take(&mut self.verdicts),
             known_globals: self.known_globals,
             due: None,
+            cursors: Default::default(),
+            mail_read: Vec::new(),
         };
         let mut answer = stored(self.store.append(&append, unix_ms));
         self.known_globals = answer.revisions.through;

@@ -47,6 +47,8 @@ fn measure(name: &str, store: &dyn Store) -> Result<(), Error> {
             verdicts: Vec::new(),
             known_globals: 0,
             due: None,
+            cursors: Default::default(),
+            mail_read: Vec::new(),
         };
         let began = Instant::now();
         store.append(&append, 0)?;

@@ -1,6 +1,7 @@
 //! Compares the partition planner with its rivals. `docs/partitioning.md` gives the method.
 
 mod arms;
+mod fleet;
 mod grid;
 mod measure;
 mod plots;

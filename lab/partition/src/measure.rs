@@ -1,6 +1,7 @@
 //! Plays a trace to an arm and keeps the score. Arms see only the players in each cell.
 
 use crate::arms::Balancer;
+use crate::fleet::Fleet;
 use crate::grid::{self, CAPACITY, CELLS, Cell, Layout, THRESHOLD};
 use crate::workload::Frame;
 
@@ -61,11 +62,13 @@ impl Score {
     }
 }
 
-/// A decision takes effect a second later, as the coordinator's do.
-pub fn play(trace: &[Frame], balancer: &mut dyn Balancer) -> Score {
+/// A decision takes effect a second later, as the coordinator's do. Without `start_seconds`, servers
+/// are there as soon as they are wanted, and only those in use count.
+pub fn play(trace: &[Frame], balancer: &mut dyn Balancer, start_seconds: Option<usize>) -> Score {
     let mut score = Score::default();
     let mut layout = balancer.initial_layout();
     let mut servers = grid::servers(&layout).len() as f64;
+    let mut fleet = start_seconds.map(|seconds| Fleet::new(servers as usize, seconds));
     let mut mirrors = vec![None; CELLS];
     let mut decided: Option<Layout> = None;
     for (second, frame) in trace.iter().enumerate() {
@@ -88,14 +91,21 @@ pub fn play(trace: &[Frame], balancer: &mut dyn Balancer) -> Score {
             messages += players * (LOCAL_WEIGHT + REMOTE_WEIGHT * remote);
         }
         score.add(Measure::Messages, messages.into());
-        score.add(Measure::ServerSeconds, servers);
-        score.raise(Measure::PeakServers, servers);
+        let paid = fleet.as_ref().map_or(servers, |fleet| fleet.size() as f64);
+        score.add(Measure::ServerSeconds, paid);
+        score.raise(Measure::PeakServers, paid);
         for load in grid::loads(&layout, &frame.players) {
             score.raise(Measure::MaxLoad, f64::from(load) / f64::from(CAPACITY));
             score.add(Measure::OverloadSeconds, (load > CAPACITY).into());
             score.add(Measure::SecondsOverThreshold, (load > THRESHOLD).into());
         }
-        decided = balancer.decide(second as u64 * 1_000, &layout, &frame.players);
+        let ready = fleet.as_mut().map_or(usize::MAX, |fleet| fleet.ready(second));
+        decided = balancer.decide(second as u64 * 1_000, &layout, &frame.players, ready);
+        if let Some(fleet) = &mut fleet {
+            let next = decided.as_ref().map_or(0, |next| grid::servers(next).len());
+            assert!(next <= ready, "an arm uses {next} servers of {ready}");
+            fleet.resize(second, balancer.servers_wanted().max(next).max(servers as usize));
+        }
     }
     score
 }
@@ -126,9 +136,25 @@ mod tests {
     struct GivesAwayTheCorner;
 
     impl Balancer for GivesAwayTheCorner {
-        fn decide(&mut self, _: u64, _: &Layout, _: &[u32]) -> Option<Layout> {
+        fn decide(&mut self, _: u64, _: &Layout, _: &[u32], _: usize) -> Option<Layout> {
             Some((0..CELLS).map(|cell| usize::from(cell == 0)).collect())
         }
+
+        fn servers_wanted(&self) -> usize {
+            2
+        }
+    }
+
+    #[test]
+    fn in_a_flash_crowd_the_planner_has_half_the_overload_of_the_papers_tree_on_no_more_servers() {
+        use crate::{arms::Arm, workload::Workload};
+        let trace = Workload::Flash.trace(2_000, 100);
+        let [ours, theirs] = [Arm::Gamegrid, Arm::Paper].map(|arm| {
+            play(&trace, &mut *arm.balancer(2_000, 100), Workload::Flash.start_seconds())
+        });
+        let ratio = |measure| ours.of(measure) / theirs.of(measure);
+        assert!(ratio(Measure::OverloadSeconds) <= 0.5, "{ours:?}, {theirs:?}");
+        assert!(ratio(Measure::ServerSeconds) <= 1.0, "{ours:?}, {theirs:?}");
     }
 
     #[test]
@@ -141,6 +167,6 @@ mod tests {
         let trace = [frame(200, 100, &[]), frame(200, 100, &[]), frame(199, 101, &[(0, 1)])];
         let messages = 300 + (900 + 200 * 10) + (900 + 10);
         let expected = [messages.into(), 200.0, 1.0, 2.0, 5.0, 1.2, 1.0, 3.0];
-        assert_eq!(play(&trace, &mut GivesAwayTheCorner), Score(expected));
+        assert_eq!(play(&trace, &mut GivesAwayTheCorner, None), Score(expected));
     }
 }

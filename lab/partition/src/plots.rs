@@ -23,7 +23,7 @@ pub fn overview(results: &Results) -> String {
         });
         (workload.name(), bars.into())
     });
-    svg::bar_chart("Four measures of six arms on four workloads", &MEASURES.map(heading), &groups)
+    svg::bar_chart("Four measures of six arms on five workloads", &MEASURES.map(heading), &groups)
 }
 
 /// The four measures of Xue and Zhang against the player count, on their workload.

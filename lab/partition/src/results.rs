@@ -23,7 +23,8 @@ impl Results {
                 for seed in seeds.clone() {
                     let trace = workload.trace(players, seed);
                     for &arm in &arms {
-                        let score = measure::play(&trace, &mut *arm.balancer(players, seed));
+                        let mut balancer = arm.balancer(players, seed);
+                        let score = measure::play(&trace, &mut *balancer, workload.start_seconds());
                         runs.push(Run { workload, arm, players, seed, score });
                     }
                 }

@@ -51,7 +51,9 @@ pub fn goals(results: &Results) -> String {
         (Measure::Messages, Arm::Balanced, 1.0, crowds),
         (Measure::Messages, Arm::Clustering, 1.0, crowds),
         (Measure::OverloadSeconds, Arm::Paper, 1.0, crowds),
-        (Measure::ServerSeconds, Arm::Balanced, 1.25, &Workload::ALL[..]),
+        (Measure::ServerSeconds, Arm::Balanced, 1.25, &Workload::ALL[..4]),
+        (Measure::OverloadSeconds, Arm::Paper, 0.5, &[Workload::Flash]),
+        (Measure::ServerSeconds, Arm::Paper, 1.0, &[Workload::Flash]),
     ];
     let titles =
         ["gamegrid's", "against", "goal"].into_iter().chain(Workload::ALL.map(Workload::name));

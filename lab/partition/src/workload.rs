@@ -18,6 +18,9 @@ pub enum Workload {
     March,
     /// Two days, in which the population swings fivefold and half of it lives in towns.
     Daily,
+    /// A crowd of over twice the others logs in at one place within a minute, and servers take time
+    /// to start.
+    Flash,
 }
 
 /// One second of a trace.
@@ -30,7 +33,7 @@ pub struct Frame {
 }
 
 impl Workload {
-    pub const ALL: [Self; 4] = [Self::Paper, Self::Hotspot, Self::March, Self::Daily];
+    pub const ALL: [Self; 5] = [Self::Paper, Self::Hotspot, Self::March, Self::Daily, Self::Flash];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -38,7 +41,13 @@ impl Workload {
             Self::Hotspot => "hotspot",
             Self::March => "march",
             Self::Daily => "daily",
+            Self::Flash => "flash",
         }
+    }
+
+    /// How long a server takes to start, if that is not left out.
+    pub fn start_seconds(self) -> Option<usize> {
+        (self == Self::Flash).then_some(20)
     }
 
     pub fn player_counts(self) -> &'static [usize] {
@@ -89,6 +98,10 @@ const SPOT_SECONDS: usize = 120;
 const FLASH_FROM_RANK: f64 = 0.8;
 const FLASH_AT_SECOND: f64 = 200.0;
 const FLASH_SECONDS: f64 = 10.0;
+/// In `Flash`, all but these join at one place from the first second on, and leave from the other.
+const RESIDENTS: f64 = 0.3;
+const RUSH_SECONDS: (f64, f64) = (150.0, 300.0);
+const RUSH_LASTS_SECONDS: f64 = 60.0;
 
 type Point = (f64, f64);
 
@@ -117,6 +130,11 @@ impl Script {
                 let share = (rank - FLASH_FROM_RANK) / (1.0 - FLASH_FROM_RANK);
                 now >= FLASH_AT_SECOND + share * FLASH_SECONDS
             }
+            Workload::Flash if rank >= RESIDENTS => {
+                let delay = (rank - RESIDENTS) / (1.0 - RESIDENTS) * RUSH_LASTS_SECONDS;
+                (RUSH_SECONDS.0 + delay..RUSH_SECONDS.1 + delay).contains(&now)
+            }
+            Workload::Flash => now >= rank / RESIDENTS * end / 4.0,
             Workload::Hotspot | Workload::March => has_joined,
             Workload::Daily => has_joined && rank < 0.6 - 0.4 * (2.0 * TAU * now / end).cos(),
         }
@@ -132,6 +150,7 @@ impl Script {
                 let round = (second + spot * SPOT_SECONDS / 3) / SPOT_SECONDS;
                 Haunt::Around(self.places[3 * round + spot])
             }
+            (Workload::Flash, _) if rank >= RESIDENTS => Haunt::Around(self.places[0]),
             (Workload::March, 0..9) => Haunt::Column,
             (Workload::Daily, town @ 0..5) => Haunt::Around(self.places[town]),
             _ => Haunt::Anywhere,

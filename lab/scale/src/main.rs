@@ -1,6 +1,8 @@
 //! Shows how the work of a zone changes as the world grows, and what one PostgreSQL takes.
 
 mod database;
+mod live;
+mod postal;
 mod simulated;
 
 use anyhow::Result;
@@ -12,7 +14,7 @@ use serde_json::{Map, Value, json};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask lab scale")]
 struct Flags {
-    /// Which part to run [default: both]
+    /// Which part to run [default: all]
     part: Option<Part>,
     /// The zones of the largest world. The worlds have 4, 16, 64 zones and so on
     #[arg(long, value_name = "N", default_value_t = 256)]
@@ -22,6 +24,18 @@ struct Flags {
     #[arg(long, value_name = "PERCENT", default_value_t = 10)]
     #[arg(value_parser = value_parser!(u32).range(1..=100))]
     moving: u32,
+    /// The keys that get a gift, and the letters that flood one key
+    #[arg(long, value_name = "N", default_value_t = 100_000)]
+    #[arg(value_parser = value_parser!(u64).range(1_000..=1_000_000))]
+    letters: u64,
+    /// The sleepers in the first checkpoint
+    #[arg(long, value_name = "N", default_value_t = 1_000_000)]
+    #[arg(value_parser = value_parser!(u64).range(1_000..=1_000_000))]
+    sleepers: u64,
+    /// For how long the snapshot is held
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    #[arg(value_parser = value_parser!(u64).range(6..=3_600))]
+    hold: u64,
     /// Print one JSON object in place of the Markdown tables
     #[arg(long)]
     json: bool,
@@ -34,6 +48,10 @@ struct Flags {
 enum Part {
     Simulation,
     Postgres,
+    Latency,
+    Mail,
+    Snapshot,
+    Checkpoint,
 }
 
 /// One run: a column of its table.
@@ -48,14 +66,27 @@ fn main() -> Result<()> {
     let flags = Flags::parse();
     let sizes = (1..).map(|power| 4_u32.pow(power)).take_while(|&zones| zones <= flags.zones);
     let mut parts = Vec::new();
-    if flags.part != Some(Part::Postgres) {
+    let runs = |part| flags.part.is_none_or(|chosen| chosen == part);
+    if runs(Part::Simulation) {
         let columns = sizes.clone().map(|zones| simulated::run(zones, flags.moving));
         parts.push(("simulation", columns.collect::<Result<Vec<_>>>()?));
     }
-    if flags.part != Some(Part::Simulation) {
+    if runs(Part::Postgres) {
         let loads = sizes.map(|zones| (zones, 0)).chain([4, 32].map(|zones| (zones, 3_000)));
         let columns = loads.map(|(zones, players)| database::run(zones, players));
         parts.push(("postgres", columns.collect::<Result<_>>()?));
+    }
+    if runs(Part::Latency) {
+        parts.push(("latency", [0, 5, 20].into_iter().map(live::latency).collect::<Result<_>>()?));
+    }
+    if runs(Part::Mail) {
+        parts.push(("mail", live::mail(flags.letters)?));
+    }
+    if runs(Part::Snapshot) {
+        parts.push(("snapshot", live::snapshot(flags.hold)?));
+    }
+    if runs(Part::Checkpoint) {
+        parts.push(("checkpoint", vec![live::checkpoint(flags.sleepers)?]));
     }
 
     let tables: Vec<_> = parts.iter().map(|(name, columns)| (*name, table(columns))).collect();

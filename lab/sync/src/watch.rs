@@ -83,7 +83,7 @@ impl Watch {
                             let (seq, dropped) = match offer.item {
                                 Item::Input { seq, .. } => (seq, false),
                                 Item::Dropped { seq, .. } => (seq, true),
-                                Item::Mail(_) | Item::SetAside(_) => continue,
+                                Item::Mail(_) | Item::SetAside(_) | Item::Skip => continue,
                             };
                             self.journaled.entry((offer.to, seq, *tick)).or_insert(dropped);
                         }

@@ -10,6 +10,7 @@ mod merge;
 mod repack;
 mod shift;
 mod split;
+mod trend;
 
 use std::collections::BTreeMap;
 
@@ -17,14 +18,17 @@ use crate::{Leaf, LeafId, Settings, Tree};
 use damping::{Condition, Damping};
 use draft::Draft;
 use merge::Reclaimer;
+use trend::Trend;
 
 pub use load::CellLoad;
 
-/// Proposes changes to a tree. It remembers only how long each load has lasted.
+/// Proposes changes to a tree. It remembers only how long each load has lasted, and how fast
+/// the whole is rising.
 #[derive(Clone, Debug)]
 pub struct Planner {
     settings: Settings,
     damping: Damping,
+    trend: Trend,
 }
 
 /// The answer to one call of [`Planner::plan`].
@@ -32,7 +36,8 @@ pub struct Planner {
 pub struct Outcome {
     /// `None` if the tree should stay as it is.
     pub plan: Option<Plan>,
-    /// The zones that the load needs, plus spare capacity. A crowd that no cut helps needs one.
+    /// The zones that the load needs, plus spare capacity, plus those for a rise that is under way.
+    /// A crowd that no cut helps needs one.
     pub slots_wanted: usize,
 }
 
@@ -50,9 +55,16 @@ pub struct Plan {
     pub shifts: u32,
 }
 
+/// A trend asks for at most this many times the zones that the load needs now.
+const MAX_FORESEEN_GROWTH: usize = 3;
+
 impl Planner {
     pub fn new(settings: Settings) -> Planner {
-        Planner { settings: settings.consistent(), damping: Damping::default() }
+        Planner {
+            settings: settings.consistent(),
+            damping: Damping::default(),
+            trend: Trend::default(),
+        }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -77,6 +89,9 @@ impl Planner {
     ) -> Outcome {
         let mut draft = Draft::new(tree, loads, next_id);
         self.damping.observe(now_ms, &draft, &self.settings);
+        if draft.reported().count() == tree.len() {
+            self.trend.observe(now_ms, draft.reported().map(|(_, load)| load.total()).sum());
+        }
 
         merge::merge_siblings(&mut draft, &self.damping);
         merge::retire_light_leaves(&mut draft, &self.damping, &self.settings);
@@ -86,7 +101,12 @@ impl Planner {
 
         let needed = split::zones_needed(&draft, &self.settings);
         let spare = (needed as f64 * self.settings.spare_share).ceil() as usize;
-        Outcome { plan: draft.finish(), slots_wanted: needed.saturating_add(spare) }
+        let rise = self.trend.rise(self.settings.foresight_ms) / self.settings.fill_to;
+        let coming = (rise.round() as usize).min(needed.saturating_mul(MAX_FORESEEN_GROWTH));
+        Outcome {
+            plan: draft.finish(),
+            slots_wanted: needed.saturating_add(spare).saturating_add(coming),
+        }
     }
 
     /// Takes the heaviest leaf first, so that scarce slots go where they help most.

@@ -41,6 +41,23 @@ fn a_load_that_wavers_around_the_threshold_splits_once() {
 }
 
 #[test]
+fn a_steady_rise_asks_for_slots_ahead_and_a_jump_or_noise_does_not() {
+    let most_wanted = |load_at: &mut dyn FnMut(i32) -> i32| {
+        let mut cluster = Cluster::new(WORLD, Settings::new(150.0, 2), 1);
+        let wanted = |call| {
+            cluster.now_ms += 100;
+            cluster.cells = vec![CellLoad::new(9, 9, load_at(call).into())];
+            cluster.apply().slots_wanted
+        };
+        (0..100).map(wanted).max()
+    };
+    let mut random = Random(5);
+    assert_eq!(most_wanted(&mut |call| 1 + call), Some(4), "10 a second fill two more in 30 s");
+    assert_eq!(most_wanted(&mut |call| if call < 50 { 1 } else { 100 }), Some(2));
+    assert_eq!(most_wanted(&mut |_| random.within(96, 105)), Some(2));
+}
+
+#[test]
 fn a_marching_crowd_leaves_no_trail_of_zones() {
     let bounds = CellRect { x0: 0, y0: 0, x1: 400, y1: 32 };
     let mut random = Random(3);

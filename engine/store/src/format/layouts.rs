@@ -72,6 +72,10 @@ structs! {
         retained_bytes: u64 = since(2, 0),
         erased: Erased = since(2, Erased::default()),
         seen_since_ms: u64 = since(2, 0),
+        is_behind: bool = since(2, false),
+        unread_letters: u64 = since(2, 0),
+        full_mailboxes: Vec<EntityId> = since(2, Vec::new()),
+        leases_from: u64 = since(2, 0),
     }
     Erased { mail_seq: u64, connection: u64, latest: Option<u64> }
     Tombstone { id: EntityId, tick: u64, serial: u64 }
@@ -225,6 +229,7 @@ enums! {
         1 => Mail(mail: Mail),
         2 => Dropped { login: u64, seq: u64 },
         3 => SetAside(cause: Runaway),
+        4 => Skip,
     }
     Runaway { 0 => Hang, 1 => Memory, 2 => Stack, 3 => Abort }
     Delivery {
@@ -283,6 +288,8 @@ structs! {
         boards_by: Option<u64> = since(2, None),
         since: u64 = since(2, 0),
         is_erasing: bool = since(2, false),
+        stamp: u64 = since(2, 0),
+        large_letters: (u64, u64) = since(2, (0, 0)),
     }
     Login {
         login: u64,
@@ -293,6 +300,7 @@ structs! {
         attempts: Vec<Attempt>,
         end: Option<LoginEnd>,
         letter_seq: u64 = since(2, 0),
+        joined_seq: u64 = since(2, 0),
         presence: Presence = since(2, Presence::default()),
         name: Option<String> = since(2, None),
         seen_unix_ms: Option<u64> = since(2, None),

@@ -7,7 +7,7 @@
 
 use bytes::Bytes;
 use gamegrid_contract::control::Build;
-use gamegrid_world::{Key, Secret, Stored, journal::Mail};
+use gamegrid_world::{Key, Secret, Stored, entity::MAX_VALUE_BYTES, journal::Mail};
 
 use super::{Decode, Encode, FORMAT_VERSION};
 use crate::{
@@ -87,7 +87,7 @@ fn rewrite<T: Encode + Decode>(tx: &mut dyn Tx, table: Table) -> Result<()> {
     })
 }
 
-/// Each gets its copy, and the hash of its state.
+/// Each gets its copy, its stamp, and the hash of its state.
 fn rewrite_keys(writer: &mut WorldWriter<'_>) -> Result<()> {
     let mut after = Bytes::new();
     loop {
@@ -111,6 +111,9 @@ fn rewrite_keys(writer: &mut WorldWriter<'_>) -> Result<()> {
                 _ => record.read().ok(),
             });
             row.state_hash = row.state_hash.or(state.as_ref().map(state_hash));
+            row.stamp = writer.world.next_serial();
+            row.note_letter_size(MAX_VALUE_BYTES as u64);
+            writer.world.unread_letters += row.unread();
             writer.tx.put_key(&row)?;
         }
     }

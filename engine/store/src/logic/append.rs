@@ -1,190 +1,333 @@
-//! A zone's fenced write, and its answer.
+//! A zone's fenced write.
+//!
+//! A plain append takes two round trips, however many share its transaction: one locks and reads,
+//! and one writes, reads the [answer](super::answer) and commits. One that changes more than its
+//! own zone and its arrivals goes alone, under the world's lock.
 
-use gamegrid_contract::append::{Answer, Append};
-use gamegrid_world::{Pos, Tick, journal::TickJournal};
+use std::collections::BTreeSet;
+
+use gamegrid_contract::append::Append;
+use gamegrid_world::{Tick, journal::TickJournal};
 
 use super::{
-    epoch, globals, instances, layout,
-    lobby::{self, Lobby},
-    mailbox, passengers,
-    release::Settled,
-    runaways,
+    answer::{Written, answer_each, has_origin},
+    arrivals::{self, Arriving},
+    damage, epoch, globals, instances, layout,
+    lobby::Lobby,
+    log, passengers,
+    queues::{Page, Search},
+    release, runaways,
     writer::WorldWriter,
 };
 use crate::{
+    Appended, ReleaseTurn,
     error::{Error, Result},
     rows::{World, Zone},
     table::{Record, Table},
-    tx::{Lock, Tx},
+    tx::{Access, Backend, Lock, Read, Then, Tx},
 };
 
-pub(super) struct Written {
-    /// The floor before the append.
-    pub floor: Tick,
-    /// What the store has added to the journal of the sealed tick.
-    added: TickJournal,
-    /// The world and the zone as the append found and left them, if it leaves settling to others.
-    pub unsettled: Option<Settled>,
+/// Who releases outputs, if it is the zone's turn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Release {
+    BeforeTheAnswer,
+    ByTheCaller,
 }
 
-/// Settling reads the row of every zone, so only about this many appends a tick do it.
-const SETTLES_PER_TICK: u64 = 8;
+/// Releasing reads the row of every zone, so only about this many appends a tick have a turn at it.
+const RELEASES_PER_TICK: u64 = 8;
 
-/// Compresses the append's records, before any lock is taken.
-pub(super) fn pack(append: &Append) -> Vec<Record> {
-    let zone = append.zone.0;
-    let journal =
-        append.journal.iter().map(|(tick, each)| Table::Journal.at(*tick, zone).holding(each));
-    let commits =
-        append.committed.iter().map(|each| Table::Commits.at(each.tick, zone).holding(each));
-    let checkpoints = append.checkpoints.iter().flat_map(|each| {
-        let link = Table::Links.at(each.tick, zone).holding(&each.full);
-        [Table::Checkpoints.at(each.tick, zone).holding(each), link]
-    });
-    journal.chain(commits).chain(checkpoints).collect()
+/// Whether the append takes the world's lock, whatever the store holds.
+pub(crate) fn changes_the_world(append: &Append) -> bool {
+    append.vote.is_some() || !append.births.is_empty() || !append.verdicts.is_empty()
 }
 
-pub(super) fn write(
-    tx: &mut dyn Tx,
-    append: &Append,
-    records: &[Record],
+/// Those that cannot share the transaction follow it, each in its own.
+pub(super) fn together(
+    backend: &impl Backend,
+    appends: &[&Append],
     unix_ms: u64,
-) -> Result<Written> {
-    let mut world = tx.world(Lock::None)?;
-    let due = append.due.filter(|&due| globals::has_drifted(&world, due, unix_ms));
-    let locked = append.vote.is_some()
-        || !append.births.is_empty()
-        || !append.verdicts.is_empty()
-        || due.is_some()
-        || !world.retried.is_empty()
-        || !world.instances.closing.is_empty();
-    if locked {
-        world = tx.world(Lock::Wait)?;
-    }
-    epoch::check(tx, &world)?;
-    let floor = world.floor;
-    let zone = tx.zone(append.zone, Lock::Wait)?;
-    let zone = zone.filter(|zone| zone.placement.incarnation == append.incarnation);
-    let mut zone = zone.ok_or(Error::Fenced)?;
-    let sealed_at = Table::Journal.at(append.sealed, append.zone.0);
-    if append.seq <= zone.seq {
-        // An older append's answer has been had, or the zone would not have sent a later one.
-        let took = append.seq == zone.seq && zone.took_arrivals;
-        let added = if took { tx.require(sealed_at)? } else { TickJournal::default() };
-        return Ok(Written { floor, added, unsettled: None });
-    }
-    if append.seq > zone.seq + 1 {
-        // Its rows were put back under a running server. The leader will see that too.
-        let lost = zone.seq + 1;
-        return Err(Error::Unavailable(format!(
-            "it has gone back in time, and lost append {lost}"
-        )));
-    }
-    check(append, &zone).map_err(|what| {
-        Error::Invalid(format!("append {} of zone {} {what}", append.seq, append.zone))
-    })?;
-
-    for record in records {
-        let settled = match record.place.table {
-            Table::Commits => zone.written,
-            Table::Journal => zone.sealed,
-            _ => floor,
+) -> Vec<Result<Appended>> {
+    let requests: Vec<_> = appends.iter().map(|append| Request::new(append)).collect();
+    let mut zones = BTreeSet::new();
+    let can_share = |append: &&Append| !changes_the_world(append) && zones.insert(append.zone);
+    let shares: Vec<_> = appends.iter().map(can_share).collect();
+    let shared = requests.iter().zip(&shares).filter(|(_, shares)| **shares);
+    let shared: Vec<_> = shared.map(|(request, _)| request).collect();
+    let transact = |tx: &mut dyn Tx| {
+        // To wait for one zone while holding another could deadlock with the world's holder.
+        let results = write_plain(tx, &shared, Lock::Skip, Release::ByTheCaller, unix_ms)?;
+        let mut written = Vec::new();
+        let mut turn_of = |each| {
+            let turn = release_turn(&each);
+            written.push(each);
+            turn
         };
-        if record.place.major > settled {
-            tx.put_record(record.clone())?;
-        }
-    }
-    // An arrival changes its tick, which therefore must be neither sealed before nor committed.
-    let admits = zone.decided && append.sealed > zone.sealed.max(append.progress);
-    advance(&mut zone, append, floor);
+        let turns: Vec<_> = results.into_iter().map(|it| Some(it?.map(&mut turn_of))).collect();
+        let mut answers = answer_each(tx, written)?.into_iter();
+        let mut answer = |turn| Appended { answer: answers.next().expect("each has one"), turn };
+        Ok(turns.into_iter().map(|it| Some(it?.map(&mut answer))).collect())
+    };
+    let results: Vec<_> = match shared.len() {
+        0 | 1 => Vec::new(),
+        count => damage::transact(backend, Access::Write, unix_ms, transact)
+            .unwrap_or_else(|error| vec![Some(Err(error)); count]),
+    };
+    let mut results = results.into_iter();
+    let finish = |(request, shares): (&Request<'_>, bool)| {
+        let result = if shares { results.next().flatten() } else { None };
+        result.unwrap_or_else(|| alone(backend, request, Release::ByTheCaller, unix_ms))
+    };
+    requests.iter().zip(shares).map(finish).collect()
+}
 
-    let mut added = TickJournal::default();
-    let (rect, geometry) = (zone.placement.span.rect, world.geometry);
-    if locked {
-        let mut writer = WorldWriter::new(tx, world, unix_ms);
-        writer.load(append.births.iter().map(|birth| &birth.unborn.key))?;
-        append.births.iter().try_for_each(|birth| writer.give_birth(birth))?;
-        if !append.verdicts.is_empty() {
-            Lobby::run(&mut writer, |lobby| lobby.take_verdicts(&append.verdicts))?;
+pub(super) fn alone(
+    backend: &impl Backend,
+    request: &Request<'_>,
+    release: Release,
+    unix_ms: u64,
+) -> Result<Appended> {
+    let (appended, set_aside) = damage::transact(backend, Access::Write, unix_ms, |tx| {
+        let plain = match changes_the_world(request.append) {
+            true => None,
+            false => write_plain(tx, &[request], Lock::Wait, release, unix_ms)?.pop().flatten(),
+        };
+        let mut written = plain.unwrap_or_else(|| write_locked(tx, request, unix_ms))?;
+        let (mut turn, mut set_aside) = (release_turn(&written), Vec::new());
+        if let Some(turn) = turn.take_if(|_| release == Release::BeforeTheAnswer) {
+            // Of zones that release at once, the last to commit must see the others' marks.
+            tx.yield_locks()?;
+            let turn = ReleaseTurn { waits: false, ..turn };
+            (written.world, set_aside) = release::settle(tx, turn, unix_ms)?;
         }
-        due.map_or(Ok(()), |due| globals::set_clock(&mut writer, due))?;
-        if admits {
-            added.arrivals = mailbox::take_retried(&mut writer, rect, append.sealed)?;
-            added.closings = instances::take_closings(&mut writer.world, zone.placement.span);
-        }
-        world = writer.close()?;
-    }
-    if admits {
-        added.arrivals.extend(mailbox::take_due(tx, geometry, rect, append)?);
-        added.arrivals.extend(passengers::take(tx, &world, rect, append)?);
-    }
-    zone.took_arrivals = !added.is_empty();
-    if zone.took_arrivals {
-        let sent = append.journal.last().filter(|(tick, _)| *tick == append.sealed);
-        let sent = sent.map(|(_, journal)| journal.clone()).unwrap_or_default();
-        added = TickJournal { arrivals: added.arrivals, closings: added.closings, ..sent };
-        tx.put(sealed_at, &added)?;
-    }
-    tx.put_zone(&zone)?;
+        Ok((Appended { answer: answer_each(tx, vec![written])?.remove(0), turn }, set_aside))
+    })?;
+    log(set_aside);
+    Ok(appended)
+}
 
-    if !locked && !is_turn_to_settle(&world, &zone) {
-        let unsettled = Some(Settled { world, zones: vec![zone], set_aside: Vec::new() });
-        return Ok(Written { floor, added, unsettled });
+pub(super) struct Request<'a> {
+    append: &'a Append,
+    records: Vec<Record>,
+}
+
+impl<'a> Request<'a> {
+    /// Compresses the append's records, before any lock is taken.
+    pub fn new(append: &'a Append) -> Self {
+        let zone = append.zone.0;
+        let journal =
+            append.journal.iter().map(|(tick, each)| Table::Journal.at(*tick, zone).holding(each));
+        let commits =
+            append.committed.iter().map(|each| Table::Commits.at(each.tick, zone).holding(each));
+        let checkpoints = append.checkpoints.iter().flat_map(|each| {
+            let link = Table::Links.at(each.tick, zone).holding(&each.full);
+            [Table::Checkpoints.at(each.tick, zone).holding(each), link]
+        });
+        Self { append, records: journal.chain(commits).chain(checkpoints).collect() }
     }
+}
+
+/// Gives `None` for an append that needs the world's lock, or whose zone was skipped.
+///
+/// Everything is read before anything is written, since a write voids what was read ahead.
+fn write_plain<'a>(
+    tx: &mut dyn Tx,
+    requests: &[&'a Request<'a>],
+    lock: Lock,
+    release: Release,
+    unix_ms: u64,
+) -> Result<Vec<Option<Result<Written<'a>>>>> {
+    let reads_mail = release == Release::ByTheCaller;
+    let reads_of = |search: Search| {
+        let mailboxes = search.mailboxes().map(|turn| Read::Queued(turn, Lock::None));
+        search.reads().chain(mailboxes.into_iter().filter(move |_| reads_mail))
+    };
+    let echoed: Option<Vec<_>> = requests.iter().map(|it| Search::echoed(it.append)).collect();
+    let mut reads = vec![Read::World(Lock::None)];
+    reads.extend(requests.iter().map(|it| Read::Zone(it.append.zone, lock)));
+    reads.extend(echoed.iter().flatten().copied().flat_map(reads_of));
+    tx.read_ahead(&reads, Then::Continue)?;
+
+    let world = tx.world(Lock::None)?;
+    epoch::check(tx, &world)?;
+    let mut drafts = Vec::new();
+    for &request in requests {
+        drafts.push(match tx.zone(request.append.zone, lock)? {
+            None if lock == Lock::Skip => None,
+            Some(zone) if has_business_with(&world, &zone, request.append, unix_ms) => None,
+            zone => Some(Draft::new(request, zone)),
+        });
+    }
+    if echoed.is_none() {
+        let searches = drafts.iter().flatten().flatten().map(|draft| draft.search(&world));
+        tx.read_ahead(&searches.flat_map(reads_of).collect::<Vec<_>>(), Then::Continue)?;
+    }
+    let mut taken = BTreeSet::new();
+    for draft in drafts.iter_mut().flatten().flatten() {
+        let search = draft.search(&world);
+        draft.mailboxes = reads_mail.then(|| Page::read(tx, &search.mailboxes())).transpose()?;
+        if draft.admits {
+            draft.arriving = arrivals::find_due(tx, world.geometry, &search, &mut taken)?;
+        }
+    }
+    for draft in drafts.iter_mut().flatten().flatten().filter(|draft| draft.admits) {
+        let (search, append) = (draft.search(&world), draft.request.append);
+        draft.arriving.extend(passengers::find(tx, &world, &search, append, &mut taken)?);
+    }
+    let write = |draft| match draft {
+        Some(Ok(draft)) => Draft::write(draft, tx, world.clone()).map(|it| Some(Ok(it))),
+        Some(Err(refusal)) => Ok(Some(Err(refusal))),
+        None => Ok(None),
+    };
+    drafts.into_iter().map(write).collect()
+}
+
+fn write_locked<'a>(
+    tx: &mut dyn Tx,
+    request: &'a Request<'a>,
+    unix_ms: u64,
+) -> Result<Written<'a>> {
+    let append = request.append;
+    // Whoever needs the world takes it first.
+    tx.yield_locks()?;
+    tx.read_ahead(&[Read::World(Lock::Wait), Read::Zone(append.zone, Lock::Wait)], Then::Continue)?;
+    let world = tx.world(Lock::Wait)?;
+    epoch::check(tx, &world)?;
+    let mut draft = Draft::new(request, tx.zone(append.zone, Lock::Wait)?)?;
+    if draft.is_repeat {
+        return draft.write(tx, world);
+    }
+
+    let due = append.due.filter(|&due| globals::has_drifted(&world, due, unix_ms));
+    let (mut writer, span) = (WorldWriter::new(tx, world, unix_ms), draft.zone.placement.span);
+    writer.load(append.births.iter().map(|birth| &birth.unborn.key))?;
+    append.births.iter().try_for_each(|birth| writer.give_birth(birth))?;
+    if !append.verdicts.is_empty() {
+        Lobby::run(&mut writer, |lobby| lobby.take_verdicts(&append.verdicts))?;
+    }
+    due.map_or(Ok(()), |due| globals::set_clock(&mut writer, due))?;
+    if draft.admits {
+        draft.added.arrivals = arrivals::take_retried(&mut writer, span.rect, append.sealed)?;
+        draft.added.closings = instances::take_closings(&mut writer.world, span);
+    }
+    let world = writer.close()?;
+    if draft.admits {
+        let (search, taken) = (draft.search(&world), &mut BTreeSet::new());
+        tx.read_ahead(&search.reads().collect::<Vec<_>>(), Then::Continue)?;
+        draft.arriving = arrivals::find_due(tx, world.geometry, &search, taken)?;
+        draft.arriving.extend(passengers::find(tx, &world, &search, append, taken)?);
+    }
+    let mut written = draft.write(tx, world)?;
 
     // Last, because a decision rewrites or deletes this zone's row too.
     if let Some(vote) = append.vote {
-        let mut writer = WorldWriter::new(tx, world, unix_ms);
-        layout::vote(&mut writer, &zone, vote)?;
-        writer.close()?;
+        let mut writer = WorldWriter::new(tx, written.world, unix_ms);
+        layout::vote(&mut writer, &written.zone, vote)?;
+        written.world = writer.close()?;
+        written.zone = tx.zone(append.zone, Lock::None)?.unwrap_or(written.zone);
     }
-    Ok(Written { floor, added, unsettled: None })
+    Ok(written)
 }
 
-pub(super) fn answer(
-    tx: &mut dyn Tx,
-    append: &Append,
-    written: Written,
-    Settled { world, zones, .. }: &Settled,
-) -> Result<Answer> {
-    let mut answer = Answer {
-        arrivals: written.added.arrivals,
-        closings: written.added.closings,
-        passengers: passengers::waiting(tx, world, append.seq)?,
-        changes: layout::changes_after(tx, world, append.known_change)?,
-        update: world.update,
-        floor: world.floor,
-        released: world.released,
-        revisions: globals::after(tx, world, append.known_globals)?,
-        ..Answer::default()
-    };
-    if let Some(zone) = zones.iter().find(|zone| zone.id() == append.zone) {
-        answer.mail = mailbox::unread(tx, world.geometry, zone.placement.span.rect, append.seq)?;
+/// Whether the world's row has something for the zone, or the zone must set the clock in it.
+fn has_business_with(world: &World, zone: &Zone, append: &Append, unix_ms: u64) -> bool {
+    let (geometry, rect) = (world.geometry, zone.placement.span.rect);
+    let sites = geometry.sites();
+    let closes = |&layer| !sites.is_instance(layer) || rect.contains(sites.of_instance(layer));
+    append.due.is_some_and(|due| globals::has_drifted(world, due, unix_ms))
+        || world.retried.iter().any(|&(_, pos)| arrivals::is_retried_in(geometry, rect, pos))
+        || world.instances.closing.iter().any(closes)
+}
+
+/// An append that has passed its fence.
+struct Draft<'a> {
+    request: &'a Request<'a>,
+    /// Locked, and as it was before the append.
+    zone: Zone,
+    is_repeat: bool,
+    admits: bool,
+    added: TickJournal,
+    arriving: Vec<Arriving>,
+    mailboxes: Option<Page>,
+}
+
+impl<'a> Draft<'a> {
+    fn new(request: &'a Request<'a>, zone: Option<Zone>) -> Result<Self> {
+        let append = request.append;
+        let zone = zone.filter(|zone| zone.placement.incarnation == append.incarnation);
+        let zone = zone.ok_or(Error::Fenced)?;
+        let (next, is_repeat) = (zone.seq + 1, append.seq <= zone.seq);
+        if append.seq > next {
+            // Its rows were put back under a running server. The leader will see that too.
+            let cause = format!("it has gone back in time, and lost append {next}");
+            return Err(Error::Unavailable(cause));
+        } else if !is_repeat {
+            check(append, &zone).map_err(|what| {
+                Error::Invalid(format!("append {} of zone {} {what}", append.seq, append.zone))
+            })?;
+        }
+        // An arrival changes its tick, which therefore must be neither sealed before nor committed.
+        let admits = !is_repeat && zone.decided && append.sealed > zone.sealed.max(append.progress);
+        let (added, arriving, mailboxes) = Default::default();
+        Ok(Self { request, zone, is_repeat, admits, added, arriving, mailboxes })
     }
-    // Nothing records who was given a key, so none is lost with a zone that retires or crashes.
-    let still_seals_origin = |zone: &&Zone| {
-        zone.placement.span.rect.contains(Pos::default()) && zone.sealed + 1 < zone.until()
-    };
-    let creator = zones.iter().filter(still_seals_origin).min_by_key(|zone| zone.until());
-    let creates_keys = creator.is_some_and(|zone| zone.id() == append.zone);
-    if creates_keys {
-        answer.unborn = mailbox::unborn(tx, append.seq)?;
+
+    fn search(&self, world: &World) -> Search {
+        Search::new(world, &self.zone, self.request.append)
     }
-    answer.screenings = lobby::screenings_for_zone(tx, world, creates_keys)?;
-    Ok(answer)
+
+    fn write(self, tx: &mut dyn Tx, world: World) -> Result<Written<'a>> {
+        let Self {
+            request: &Request { append, ref records }, mut zone, mut added, mailboxes, ..
+        } = self;
+        let sealed_at = Table::Journal.at(append.sealed, append.zone.0);
+        if self.is_repeat {
+            // An older append's answer has been had, or the zone would not have sent a later one.
+            if append.seq == zone.seq && zone.took_arrivals {
+                added = tx.require(sealed_at)?;
+            }
+            return Ok(Written { append, world, zone, added, mailboxes });
+        }
+        for record in records {
+            let settled = match record.place.table {
+                Table::Commits => zone.written,
+                Table::Journal => zone.sealed,
+                _ => world.floor,
+            };
+            if record.place.major > settled {
+                tx.put_record(record.clone())?;
+            }
+        }
+        advance(&mut zone, append, world.floor);
+        for arriving in self.arriving {
+            added.arrivals.push(arriving.make_live(tx, world.geometry, append.sealed)?);
+        }
+        zone.took_arrivals = !added.is_empty();
+        if zone.took_arrivals {
+            let sent = append.journal.last().filter(|(tick, _)| *tick == append.sealed);
+            let sent = sent.map(|(_, journal)| journal.clone()).unwrap_or_default();
+            added = TickJournal { arrivals: added.arrivals, closings: added.closings, ..sent };
+            tx.put(sealed_at, &added)?;
+        }
+        tx.put_zone(&zone)?;
+        Ok(Written { append, world, zone, added, mailboxes })
+    }
 }
 
 /// Zones tile the world, so turns in proportion to area add up to the same in any layout.
 ///
-/// A zone that is not yet decided or has an end takes every turn, so that no change waits for one.
-/// So does the zone at the origin, which needs the others' rows to know whether it creates keys.
-fn is_turn_to_settle(world: &World, zone: &Zone) -> bool {
+/// A zone that votes, is not yet decided or has an end takes every turn, so that no change waits for
+/// one. So does the zone at the origin, which alone waits for the world's lock: in a rush of logins
+/// the others may never find it free.
+fn release_turn(Written { append, world, zone, .. }: &Written<'_>) -> Option<ReleaseTurn> {
     let span = zone.placement.span;
-    let period = world.geometry.bounds.area() / SETTLES_PER_TICK / span.rect.area().max(1);
-    !zone.decided
+    let period = world.geometry.bounds.area() / RELEASES_PER_TICK / span.rect.area().max(1);
+    let has_turn = append.vote.is_some()
+        || !zone.decided
         || span.until.is_some()
-        || span.rect.contains(Pos::default())
-        || (zone.seq + span.id.0).is_multiple_of(period.max(1))
+        || has_origin(zone)
+        || (zone.seq + span.id.0).is_multiple_of(period.max(1));
+    has_turn.then_some(ReleaseTurn { floor: world.floor, waits: has_origin(zone) })
 }
 
 fn check(append: &Append, zone: &Zone) -> Result<(), String> {

@@ -20,7 +20,7 @@ use crate::{
     error::{DamagedRow, Error, Result},
     rows::{CallLease, KeyRow, NEVER, Queue},
     table::{Place, Record, Table},
-    tx::{Access, Backend, EVERYWHERE, KeyColumns, Lock, NO_LIMIT, Turn, Tx},
+    tx::{Access, Backend, KeyColumns, Lock, NO_LIMIT, Turn, Tx},
 };
 
 /// Runs `body` in a transaction, and again after each damaged row that it meets.
@@ -91,6 +91,11 @@ pub(super) fn recount(writer: &mut WorldWriter<'_>) -> Result<()> {
             log(writer.file_loss(None, reason)?);
         }
     }
+    let letters = writer.tx.count(Table::Mail, MAX_RECOUNTED_ROWS)?;
+    if letters < MAX_RECOUNTED_ROWS as u64 || letters > writer.world.unread_letters {
+        writer.world.unread_letters = letters;
+    }
+    writer.world.leases_from = 0;
     let leases = writer.tx.scan(Table::Leases.majors(0..=NEVER), NO_LIMIT)?;
     let leased: BTreeSet<_> = leases.iter().map(|lease| lease.place.minor).collect();
     writer.tx.each_record(Table::Calls, |tx, record| {
@@ -139,7 +144,8 @@ fn key_row(
     let reason = keep(writer, &damage, columns.body.clone())?;
     let copy = writer.tx.scan(Table::KeyCopies.of(key.id()).region(), 1)?.pop();
     match copy.and_then(|copy| copy.read::<KeyRow>().ok()) {
-        Some(copy) => writer.tx.put_key(&copy)?,
+        // While it was missing, the zones may have gone past its stamp.
+        Some(copy) => writer.tx.put_key(&KeyRow { stamp: writer.world.next_serial(), ..copy })?,
         None => return key_without_copy(writer, key, columns, reason),
     }
     let row = writer.row(key)?.clone();
@@ -274,7 +280,7 @@ fn login(writer: &mut WorldWriter<'_>, place: Place) -> Result<Option<String>> {
     for queue in
         [Queue::Due, Queue::DueAboard, Queue::Unborn, Queue::LiveWithMail, Queue::LiveWithoutMail]
     {
-        let all = Turn { queue, area: EVERYWHERE, start: 0, limit: NO_LIMIT };
+        let all = Turn::all(queue);
         let rows = writer.tx.queued(all, Lock::None)?;
         if let Some(row) = rows.into_iter().find(|row| row.number == place.minor) {
             writer.tx.put(place, row.key())?;

@@ -14,7 +14,7 @@ use super::writer::WorldWriter;
 use crate::{
     error::{Error, Result},
     rows::{NEVER, RevisionRow, World},
-    table::Table,
+    table::{Region, Table},
     tx::{NO_LIMIT, Tx},
 };
 
@@ -38,12 +38,18 @@ pub(crate) fn unix_ms_at(tx: &mut dyn Tx, tick: Tick) -> Result<u64> {
 /// The final revisions after the tick `known`.
 pub(super) fn after(tx: &mut dyn Tx, world: &World, known: Tick) -> Result<Revisions> {
     let (through, mut list) = (final_through(world), Vec::new());
-    if known < world.schedule.latest.min(through) {
-        for record in tx.scan(Table::Revisions.majors(known + 1..=through), NO_LIMIT)? {
+    if let Some(region) = unknown_revisions(world, known) {
+        for record in tx.scan(region, NO_LIMIT)? {
             list.push((record.place.major, record.read::<RevisionRow>()?.revision));
         }
     }
     Ok(Revisions { list, through })
+}
+
+pub(super) fn unknown_revisions(world: &World, known: Tick) -> Option<Region> {
+    let through = final_through(world);
+    (known < world.schedule.latest.min(through))
+        .then(|| Table::Revisions.majors(known + 1..=through))
 }
 
 /// The oldest revision that the globals from `tick` on are built from.

@@ -20,7 +20,7 @@ use crate::{
     error::{Error, Result},
     rows::{Geometry, NEVER, Queue, RevisionRow, World, Zone},
     table::{Record, Table},
-    tx::{EVERYWHERE, Lock, NO_LIMIT, Turn, Tx},
+    tx::{Lock, NO_LIMIT, Turn, Tx},
 };
 
 /// A restore whose large parts are still packed.
@@ -159,7 +159,7 @@ pub(super) fn replayable(tx: &mut dyn Tx) -> Result<Replayable> {
     let world = tx.world(Lock::None)?;
     let mut live = Vec::new();
     for queue in [Queue::LiveWithMail, Queue::LiveWithoutMail] {
-        let all = Turn { queue, area: EVERYWHERE, start: 0, limit: NO_LIMIT };
+        let all = Turn::all(queue);
         match tx.queued(all, Lock::None) {
             // The inventory tells of it.
             Err(Error::DamagedRow(_)) => {}

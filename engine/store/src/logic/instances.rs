@@ -94,13 +94,12 @@ pub(super) fn take_closings(world: &mut World, zone: Span) -> Vec<u32> {
     world.instances.closing.extract_if(.., is_here).collect()
 }
 
-/// The layers of these rows that are instances and not open.
+/// Those of the layers that are instances and not open.
 pub(super) fn closed_among(
     tx: &mut dyn Tx,
     geometry: Geometry,
-    rows: &[KeyRow],
+    layers: impl Iterator<Item = u32>,
 ) -> Result<Vec<u32>> {
-    let layers = rows.iter().map(|row| row.pos.layer);
     let layers: Vec<_> = layers.filter(|layer| geometry.sites().is_instance(*layer)).collect();
     if layers.is_empty() {
         return Ok(layers);

@@ -13,13 +13,18 @@ use super::{
 use crate::{
     error::{Error, Result},
     rows::{ChangeRow, Geometry, NEVER, World, Zone},
-    table::Table,
+    table::{Region, Table},
     tx::{Lock, Tx},
 };
 
 pub(super) fn overview(tx: &mut dyn Tx) -> Result<Overview> {
     let world = tx.world(Lock::None)?;
-    let row = |Zone { placement, sealed, written, .. }| ZoneRow { placement, sealed, written };
+    let row = |Zone { placement, sealed, written, seq, .. }| ZoneRow {
+        placement,
+        sealed,
+        written,
+        appends: seq,
+    };
     let committed = change_row(tx, world.committed_change)?;
     Ok(Overview {
         term: world.term,
@@ -116,11 +121,13 @@ pub(super) fn vote(writer: &mut WorldWriter<'_>, voter: &Zone, vote: Vote) -> Re
     writer.tx.put(Table::Changes.at(id, 0), &row)
 }
 
+pub(super) fn unknown_changes(world: &World, known: u64) -> Option<Region> {
+    (known < world.latest_change).then(|| Table::Changes.majors(known + 1..=world.latest_change))
+}
+
 pub(super) fn changes_after(tx: &mut dyn Tx, world: &World, known: u64) -> Result<Vec<Change>> {
-    if known >= world.latest_change {
-        return Ok(Vec::new());
-    }
-    let rows = tx.read_all::<ChangeRow>(Table::Changes.majors(known + 1..=world.latest_change))?;
+    let Some(region) = unknown_changes(world, known) else { return Ok(Vec::new()) };
+    let rows = tx.read_all::<ChangeRow>(region)?;
     Ok(rows.into_iter().map(|row| row.proposal.change).collect())
 }
 

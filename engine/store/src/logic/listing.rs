@@ -8,7 +8,7 @@ use crate::{
     error::Result,
     rows::{KeyRow, Queue},
     table::Table,
-    tx::{EVERYWHERE, Lock, NO_LIMIT, Turn, Tx},
+    tx::{Lock, Turn, Tx},
 };
 
 /// The most rows that a call reads in search of those that match.
@@ -60,7 +60,7 @@ fn indexed(tx: &mut dyn Tx, status: Option<KeyStatus>) -> Result<Option<Vec<KeyR
     };
     let mut rows = Vec::new();
     for queue in queues {
-        let all = Turn { queue, area: EVERYWHERE, start: 0, limit: NO_LIMIT };
+        let all = Turn::all(queue);
         rows.extend(tx.queued(all, Lock::None)?);
     }
     Ok(Some(rows))

@@ -235,7 +235,9 @@ pub(super) fn log_in(writer: &mut WorldWriter<'_>, new: Waiter) -> Result<LoginA
         replaced.extend(&last.replaced);
         replaced.truncate(MAX_REPLACED_SECRETS);
     }
-    let login = writer.world.fence_after(last_connection);
+    // A row that was made anew has forgotten its logins, and its entity takes none but a later one.
+    let known = writer.peek(&key)?.map_or(0, |row| row.keyed.connection);
+    let login = writer.world.fence_after(last_connection.max(known));
     let held = Login {
         login,
         connection: login,
@@ -245,6 +247,7 @@ pub(super) fn log_in(writer: &mut WorldWriter<'_>, new: Waiter) -> Result<LoginA
         attempts,
         end: None,
         letter_seq: 0,
+        joined_seq: 0,
         presence: Presence::default(),
         name: name_in(&claims),
         seen_unix_ms: Some(writer.unix_ms),

@@ -1,6 +1,8 @@
 //! The store's rules, written once over [`Tx`](crate::tx::Tx).
 
+mod answer;
 mod append;
+mod arrivals;
 mod backlog;
 mod bans;
 mod checkpoints;
@@ -23,6 +25,7 @@ mod operator;
 mod passengers;
 mod presence;
 mod prune;
+pub(crate) mod queues;
 mod release;
 mod relocation;
 pub(crate) mod restoration;
@@ -52,28 +55,28 @@ use gamegrid_world::{
 };
 
 pub(crate) use self::{
-    checkpoints::Chains, globals::unix_ms_at, prune::delete_batch, rewound::Rewound,
-    writer::WorldWriter,
+    append::changes_the_world, checkpoints::Chains, globals::unix_ms_at, prune::delete_batch,
+    rewound::Rewound, writer::WorldWriter,
 };
 pub use self::{
     commands::{MAX_ANNOUNCEMENTS, MAX_RECEIPTS},
     erasure::{ERASED, ERASURE_GRACE_TICKS},
     lobby::{KEEP_PLACE_MS, MAX_QUEUE},
-    mailbox::{MAX_ARRIVALS, MAX_LETTERS, MAX_MAILBOXES, MAX_UNBORN},
+    mailbox::MAX_LETTERS,
     operator::MAX_PAGE,
+    queues::{MAILBOX_CAPACITY, MAX_ARRIVALS, MAX_MAILBOXES, MAX_UNBORN},
     secret::draw_secret,
 };
 use crate::{
-    Call, Command, CoordinatorStore, CourierStore, Entry, GatewayStore, Holding, KeyInfo, KeyPage,
-    KeyQuery, LetterStatus, OperatorStore, ReadStore, Receipt, RecoveryStore, Replayable,
-    RequestId, SetAside, StoreIdentity, TickRecord, Undeliverable, ZoneStore,
+    Appended, Call, Command, CoordinatorStore, CourierStore, Entry, GatewayStore, Holding, KeyInfo,
+    KeyPage, KeyQuery, LetterStatus, OperatorStore, ReadStore, Receipt, RecoveryStore, ReleaseTurn,
+    Replayable, RequestId, SetAside, StoreIdentity, TickRecord, Undeliverable, ZoneStore,
     error::Result,
     format::{FORMAT_VERSION, migration},
     past::Transaction,
     recover::NewPast,
     rows::NEVER,
     store::Body,
-    table::Table,
     tx::{Access, Backend, Lock},
 };
 
@@ -89,21 +92,25 @@ impl<B: Backend> ZoneStore for B {
     }
 
     fn append(&self, append: &Append, unix_ms: u64) -> Result<Answer> {
-        let records = append::pack(append);
-        let (answer, set_aside) = damage::transact(self, Access::Write, unix_ms, |tx| {
-            let mut written = append::write(tx, append, &records, unix_ms)?;
-            let settled = match written.unsettled.take() {
-                Some(unsettled) => unsettled,
-                None => {
-                    // Of zones that settle at once, the last to commit must see the others' marks.
-                    tx.yield_locks()?;
-                    release::settle(tx, written.floor, unix_ms)?
-                }
-            };
-            Ok((append::answer(tx, append, written, &settled)?, settled.set_aside))
+        let (request, release) = (append::Request::new(append), append::Release::BeforeTheAnswer);
+        append::alone(self, &request, release, unix_ms).map(|appended| appended.answer)
+    }
+
+    fn is_remote(&self) -> bool {
+        B::IS_REMOTE
+    }
+
+    fn append_each(&self, appends: &[&Append], unix_ms: u64) -> Vec<Result<Appended>> {
+        append::together(self, appends, unix_ms)
+    }
+
+    fn release(&self, turn: ReleaseTurn, unix_ms: u64) -> Result<Option<ReleaseTurn>> {
+        let (world, set_aside) = damage::transact(self, Access::Write, unix_ms, |tx| {
+            release::settle(tx, turn, unix_ms)
         })?;
         log(set_aside);
-        Ok(answer)
+        // Only a turn that waits goes on, as any other would spin while the world is held.
+        Ok((turn.waits && world.is_behind).then_some(ReleaseTurn { floor: world.floor, ..turn }))
     }
 
     fn report_runaway(&self, report: &RunawayReport) -> Result<()> {
@@ -146,12 +153,7 @@ impl<B: Backend> GatewayStore for B {
         if requests.iter().all(|request| matches!(request, LoginRequest::Check { .. })) {
             return damage::transact(self, Access::Read, unix_ms, |tx| logins::check(tx, requests));
         }
-        let (answers, (_, set_aside)) = in_epoch(self, unix_ms, |writer| {
-            // In a rush of logins, appends would always find the world held and never release.
-            Ok((logins::answer(writer, gateway, requests)?, release::catch_up(writer)?))
-        })?;
-        log(set_aside);
-        Ok(answers)
+        in_epoch(self, unix_ms, |writer| logins::answer(writer, gateway, requests))
     }
 
     fn waiting(&self, unix_ms: u64) -> Result<Waiting> {
@@ -256,7 +258,7 @@ impl<B: Backend> OperatorStore for B {
     }
 
     fn unread_letters(&self, limit: usize) -> Result<u64> {
-        self.transact(Access::Read, |tx| tx.count(Table::Mail, limit))
+        self.transact(Access::Read, |tx| Ok(tx.world(Lock::None)?.unread_letters.min(limit as u64)))
     }
 
     fn undeliverable(&self, after: u64, limit: usize) -> Result<Vec<Undeliverable>> {

@@ -52,7 +52,7 @@ pub(super) fn write(
     }
     records.iter().try_for_each(|record| writer.tx.put_record(record.clone()))?;
     add_last_zone(writer, past)?;
-    let (_, set_aside) = release::catch_up(writer)?;
+    let set_aside = release::catch_up(writer)?;
 
     writer.load(past.addresses.iter().map(|(key, _)| key))?;
     for (key, address) in &past.addresses {

@@ -120,7 +120,8 @@ pub(super) fn retry_undeliverable(writer: &mut WorldWriter<'_>, id: u64) -> Resu
 }
 
 pub(super) fn any_call_due(tx: &mut dyn Tx, unix_ms: u64) -> Result<bool> {
-    Ok(!tx.scan(Table::Leases.majors(0..=unix_ms), 1)?.is_empty())
+    let from = tx.world(Lock::None)?.leases_from;
+    Ok(!tx.scan(Table::Leases.majors(from..=unix_ms.max(from)), 1)?.is_empty())
 }
 
 pub(super) fn take_calls(
@@ -128,11 +129,14 @@ pub(super) fn take_calls(
     limit: usize,
     lease_ms: u64,
 ) -> Result<Vec<Call>> {
-    let (tx, now) = (&mut *writer.tx, writer.unix_ms);
-    let leases = tx.scan(Table::Leases.majors(0..=now), MAX_PAGE)?;
+    let (tx, from) = (&mut *writer.tx, writer.world.leases_from);
+    let now = writer.unix_ms.max(from);
+    let leases = tx.scan(Table::Leases.majors(from..=now), MAX_PAGE)?;
+    writer.world.leases_from = leases.get(MAX_PAGE - 1).map_or(now, |last| last.place.major);
     let mut calls = Vec::new();
     for lease in leases {
         if calls.len() == limit {
+            writer.world.leases_from = lease.place.major;
             break;
         }
         let place = Table::Calls.at(lease.place.minor, 0);

@@ -4,14 +4,19 @@
 //! the zone that has a place of theirs names it in its next append. One that no zone has claimed
 //! after a while arrives where it left, and finds that its carrier is gone.
 
-use gamegrid_contract::append::{Append, Passenger};
-use gamegrid_world::{Rect, Tick, journal::Arrival};
+use std::{collections::BTreeSet, slice};
 
-use super::mailbox::{MAX_ARRIVALS, make_live, turn};
+use gamegrid_contract::append::{Append, Cursor, Passenger};
+use gamegrid_world::{EntityId, Tick};
+
+use super::{
+    arrivals::{self, Arriving},
+    queues::{Page, Search},
+};
 use crate::{
     error::Result,
     rows::{KeyRow, Queue, World},
-    tx::{EVERYWHERE, Lock, Tx},
+    tx::{Lock, Tx},
 };
 
 /// More than a zone can run ahead of its last append, so that each has had its turn by then.
@@ -29,25 +34,33 @@ pub(super) fn set_deadline(tx: &mut dyn Tx, world: &mut World, row: &mut KeyRow)
     Ok(())
 }
 
-pub(super) fn waiting(tx: &mut dyn Tx, world: &World, seq: u64) -> Result<Vec<Passenger>> {
-    let passenger =
-        |row: KeyRow| Some(Passenger { attachment: row.keyed.boards()?, key: row.keyed.key });
-    Ok(due(tx, world, EVERYWHERE, seq)?.into_iter().filter_map(passenger).collect())
-}
-
-/// Makes those live for whom the append has a berth, and those in `rect` that nobody has claimed.
-pub(super) fn take(
+/// It locks none, as another zone may be about to take them.
+pub(super) fn waiting(
     tx: &mut dyn Tx,
     world: &World,
-    rect: Rect,
+    search: &Search,
+    cursor: &mut Cursor,
+) -> Result<Vec<Passenger>> {
+    let page = Page::read(tx, search.passengers().as_slice())?;
+    page.advance(slice::from_mut(cursor), page.rows.len(), world);
+    let passenger =
+        |row: KeyRow| Some(Passenger { attachment: row.keyed.boards()?, key: row.keyed.key });
+    Ok(page.rows.into_iter().filter_map(passenger).collect())
+}
+
+/// Locks those for whom the append has a berth, and those of the zone that nobody has claimed.
+pub(super) fn find(
+    tx: &mut dyn Tx,
+    world: &World,
+    search: &Search,
     append: &Append,
-) -> Result<Vec<Arrival>> {
-    let geometry = world.geometry;
+    taken: &mut BTreeSet<EntityId>,
+) -> Result<Vec<Arriving>> {
+    let (geometry, own) = (world.geometry, search.areas.own);
     let is_overdue = |row: &KeyRow| {
-        row.boards_by.is_some_and(|tick| world.released > tick)
-            && geometry.catchment(rect).contains(row.place())
+        row.boards_by.is_some_and(|tick| world.released > tick) && own.contains(row.place())
     };
-    let unclaimed = due(tx, world, geometry.catchment(rect), append.seq)?;
+    let unclaimed = Page::read(tx, search.unclaimed().as_slice())?.rows;
     let mut keys: Vec<_> = append.berths.iter().map(|(passenger, _)| &passenger.key).collect();
     keys.extend(unclaimed.iter().filter(|row| is_overdue(row)).map(KeyRow::key));
     if keys.is_empty() {
@@ -55,26 +68,15 @@ pub(super) fn take(
     }
     keys.sort_unstable();
     keys.dedup();
-    let mut rows = tx.key_rows(&keys, Lock::Skip)?;
-    let parked_at: Vec<_> = rows.iter().map(|row| (row.id, row.pos)).collect();
-    rows.retain_mut(|row| {
+    let berth_of = |row: &KeyRow| {
         let is_its =
             |it: &Passenger| it.key == *row.key() && Some(it.attachment) == row.keyed.boards();
         let berth = append.berths.iter().find(|(passenger, _)| is_its(passenger));
-        let berth =
-            berth.map(|(_, pos)| *pos).filter(|pos| rect.contains(geometry.sites().of(*pos)));
-        let arrives = row.queue() == Some(Queue::DueAboard) && (berth.is_some() || is_overdue(row));
-        row.pos = berth.unwrap_or(row.pos);
-        arrives
+        berth.map(|(_, pos)| *pos).filter(|pos| own.contains(geometry.sites().of(*pos)))
+    };
+    let mut rows = tx.key_rows(&keys, Lock::Skip)?;
+    rows.retain(|row| {
+        row.queue() == Some(Queue::DueAboard) && (berth_of(row).is_some() || is_overdue(row))
     });
-    rows.truncate(MAX_ARRIVALS);
-    make_live(tx, geometry, rows, append.sealed, &parked_at)
-}
-
-/// It locks none, as another zone may be about to take them.
-fn due(tx: &mut dyn Tx, world: &World, area: Rect, seq: u64) -> Result<Vec<KeyRow>> {
-    if !world.has_passengers {
-        return Ok(Vec::new());
-    }
-    tx.queued(turn(Queue::DueAboard, area, seq, MAX_ARRIVALS), Lock::None)
+    arrivals::read(tx, geometry, rows, berth_of, taken)
 }

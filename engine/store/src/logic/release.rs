@@ -10,54 +10,67 @@ use gamegrid_world::{
     output::{Output, OutputKind},
 };
 
-use super::{edits, erasure, globals, instances, retained, writer::WorldWriter};
+use super::{edits, epoch, erasure, globals, instances, retained, writer::WorldWriter};
 use crate::{
-    Call, KeyStatus, Origin, SetAside, TimedPost,
+    Call, KeyStatus, Origin, ReleaseTurn, SetAside, TimedPost,
     error::Result,
     rows::{CallLease, NEVER, World, Zone},
     table::Table,
-    tx::{Lock, Tx},
+    tx::{Lock, NO_LIMIT, Read, Then, Tx},
 };
 
-pub(super) struct Settled {
-    pub world: World,
-    /// The zones of committed changes that had not ended at the earlier floor.
-    pub zones: Vec<Zone>,
-    /// To be logged once the transaction has committed.
-    pub set_aside: Vec<SetAside>,
-}
-
-/// Does what the zones' marks allow. If another transaction holds the world, a later append will.
-pub(super) fn settle(tx: &mut dyn Tx, floor: Tick, unix_ms: u64) -> Result<Settled> {
+/// Does what the zones' marks allow, up to a limit, so that a login never waits long for the world.
+/// If another transaction holds that, a later turn will, unless this one waits.
+///
+/// Returns the world, and the entities that were set aside, to be logged after the commit.
+pub(super) fn settle(
+    tx: &mut dyn Tx,
+    ReleaseTurn { floor, waits }: ReleaseTurn,
+    unix_ms: u64,
+) -> Result<(World, Vec<SetAside>)> {
+    tx.read_ahead(&[Read::World(Lock::None), Read::Zones(floor)], Then::Continue)?;
     let (world, zones) = (tx.world(Lock::None)?, decided_zones(tx, floor)?);
+    epoch::check(tx, &world)?;
     let idle = least_written(&world, &zones) == world.released
         && highest_floor(&world, &zones) == world.floor
         && world.next_timed_ms.is_none_or(|due| due > unix_ms);
-    let locked = if idle { None } else { tx.read_world(Lock::Skip)? };
-    let Some(world) = locked else { return Ok(Settled { world, zones, set_aside: Vec::new() }) };
-
-    let mut writer = WorldWriter::new(tx, world, unix_ms);
-    let (zones, set_aside) = catch_up(&mut writer)?;
-    Ok(Settled { world: writer.close()?, zones, set_aside })
+    if idle {
+        return Ok((world, Vec::new()));
+    }
+    let lock = if waits { Lock::Wait } else { Lock::Skip };
+    tx.read_ahead(&[Read::World(lock), Read::Zones(world.floor)], Then::Continue)?;
+    let Some(locked) = tx.read_world(lock)? else { return Ok((world, Vec::new())) };
+    let mut writer = WorldWriter::new(tx, locked, unix_ms);
+    let set_aside = release_at_most(&mut writer, MAX_OUTPUTS)?;
+    Ok((writer.close()?, set_aside))
 }
 
-/// Settles under the world's lock. Returns the zones, and the entities that were set aside.
-pub(super) fn catch_up(writer: &mut WorldWriter<'_>) -> Result<(Vec<Zone>, Vec<SetAside>)> {
+/// Settles in full, under the world's lock. Returns the entities that were set aside.
+pub(super) fn catch_up(writer: &mut WorldWriter<'_>) -> Result<Vec<SetAside>> {
+    release_at_most(writer, usize::MAX)
+}
+
+fn release_at_most(writer: &mut WorldWriter<'_>, mut room: usize) -> Result<Vec<SetAside>> {
     // Read under the lock, since an assignment may have set a zone's progress back.
     let zones = decided_zones(writer.tx, writer.world.floor)?;
     let through = least_written(&writer.world, &zones);
     let mut set_aside = Vec::new();
-    while writer.world.released < through {
+    while writer.world.released < through && room > 0 {
         let last = through.min(writer.world.released + TICKS_PER_READ);
-        release(writer, last, &mut set_aside)?;
+        let (outputs, read_through) = read_outputs(writer, last, room)?;
+        room = if read_through < last { 0 } else { room.saturating_sub(outputs.len()) };
+        release(writer, outputs, read_through, &mut set_aside)?;
     }
+    writer.world.is_behind = writer.world.released < through;
     deliver_timed(writer)?;
     writer.world.floor = highest_floor(&writer.world, &zones);
-    Ok((zones, set_aside))
+    Ok(set_aside)
 }
 
+/// The most outputs that one transaction releases, unless one tick has more.
+const MAX_OUTPUTS: usize = 4_096;
 const TICKS_PER_READ: u64 = 32;
-/// The most timed posts that one append delivers. The rest wait for the next.
+/// The most timed posts that one release delivers. The rest wait for the next.
 const MAX_TIMED_POSTS: usize = 1_024;
 
 fn decided_zones(tx: &mut dyn Tx, floor: Tick) -> Result<Vec<Zone>> {
@@ -81,16 +94,45 @@ fn highest_floor(world: &World, zones: &[Zone]) -> Tick {
     };
     let candidates: BTreeSet<_> = zones.iter().flat_map(|zone| &zone.checkpoints).collect();
     candidates.into_iter().fold(world.floor, |floor, &tick| {
-        if tick > floor && zones.iter().all(|zone| past(zone, tick)) { tick } else { floor }
+        let is_released = tick <= world.released + 1;
+        if tick > floor && is_released && zones.iter().all(|zone| past(zone, tick)) {
+            tick
+        } else {
+            floor
+        }
     })
 }
 
-fn release(writer: &mut WorldWriter<'_>, last: Tick, set_aside: &mut Vec<SetAside>) -> Result<()> {
-    let ticks = Table::Commits.majors(writer.world.released + 1..=last);
+/// The outputs of as many of the ticks through `last` as fit `room`, and at least of the first.
+/// Also returns the last of those ticks.
+fn read_outputs(
+    writer: &mut WorldWriter<'_>,
+    last: Tick,
+    room: usize,
+) -> Result<(Vec<(Tick, Output)>, Tick)> {
+    let records =
+        writer.tx.scan(Table::Commits.majors(writer.world.released + 1..=last), NO_LIMIT)?;
     let mut outputs = Vec::new();
-    for Committed { tick, outputs: each, .. } in writer.tx.read_all(ticks)? {
-        outputs.extend(each.into_iter().map(|output| (tick, output)));
+    for of_tick in records.chunk_by(|a, b| a.place.major == b.place.major) {
+        let earlier = outputs.len();
+        for record in of_tick {
+            let Committed { tick, outputs: each, .. } = record.read()?;
+            outputs.extend(each.into_iter().map(|output| (tick, output)));
+        }
+        if earlier > 0 && outputs.len() > room {
+            outputs.truncate(earlier);
+            return Ok((outputs, of_tick[0].place.major - 1));
+        }
     }
+    Ok((outputs, last))
+}
+
+fn release(
+    writer: &mut WorldWriter<'_>,
+    mut outputs: Vec<(Tick, Output)>,
+    last: Tick,
+    set_aside: &mut Vec<SetAside>,
+) -> Result<()> {
     outputs.sort_by_key(|(tick, output)| (*tick, output.from, output.n));
     for of_tick in outputs.chunk_by(|a, b| a.0 == b.0) {
         let set = Assignment::among(of_tick.iter().map(|(_, output)| output));
@@ -139,7 +181,9 @@ fn apply(
             let ticket = writer.world.next_serial();
             let call = Call { ticket, call, key, service, payload, attempts: 0 };
             writer.insert(Table::Calls.at(ticket, 0), &call)?;
-            writer.tx.put(Table::Leases.at(0, ticket), &CallLease::of(&call))?;
+            writer
+                .tx
+                .put(Table::Leases.at(writer.world.leases_from, ticket), &CallLease::of(&call))?;
         }
         OutputKind::Publish { .. } | OutputKind::Retain { .. } | OutputKind::SetValue { .. } => {}
         OutputKind::Kick { key, login, reason } => {

@@ -8,7 +8,7 @@ use gamegrid_world::{
     journal::{Letter, Mail},
 };
 
-use super::{instances::Opener, passengers, stays, undo::UndoLog};
+use super::{instances::Opener, passengers, queues::Before, stays, undo::UndoLog};
 use crate::{
     Delivery, KeyStatus, Origin, SetAside, Undeliverable,
     error::Result,
@@ -27,14 +27,15 @@ pub(crate) struct WorldWriter<'a> {
     /// The locked keys, with `None` for those that have no row.
     rows: BTreeMap<Key, Option<KeyRow>>,
     changed: BTreeSet<Key>,
+    before: Before,
     deliveries: Vec<Delivery>,
 }
 
 impl<'a> WorldWriter<'a> {
     /// `tx` holds the lock of `world`.
     pub fn new(tx: &'a mut dyn Tx, world: World, unix_ms: u64) -> Self {
-        let (undo, rows, changed, deliveries) = Default::default();
-        Self { tx, world, unix_ms, undo, rows, changed, deliveries }
+        let (undo, rows, changed, before, deliveries) = Default::default();
+        Self { tx, world, unix_ms, undo, rows, changed, before, deliveries }
     }
 
     /// Runs `body` under the world's lock.
@@ -65,9 +66,11 @@ impl<'a> WorldWriter<'a> {
                 );
             }
             passengers::set_deadline(self.tx, &mut self.world, row)?;
+            self.before.stamp(&mut self.world, row);
             self.tx.put_key(row)?;
         }
         self.undo.file(self.tx, &mut self.world)?;
+        self.before.count_mail(&mut self.world, &self.rows);
         self.tx.put_world(&self.world)?;
         Ok(self.world)
     }
@@ -82,6 +85,7 @@ impl<'a> WorldWriter<'a> {
             }
         }
         for row in self.tx.keys(&wanted, Lock::Wait)? {
+            self.before.note(&row);
             self.rows.insert(row.key().clone(), Some(row));
         }
         Ok(())
@@ -208,18 +212,24 @@ impl<'a> WorldWriter<'a> {
         self.tx.put(place, value)
     }
 
-    pub fn post(&mut self, to: &Key, letter: Letter, origin: Option<Origin>) -> Result<()> {
-        let row = self.row(to)?;
+    pub fn post(&mut self, key: &Key, letter: Letter, origin: Option<Origin>) -> Result<()> {
+        let row = self.row(key)?;
         row.posted += 1;
         if let Some(login) = row.login.as_mut().filter(|_| is_of_login(&letter)) {
             login.letter_seq = row.posted;
+            if matches!(letter, Letter::Joined { .. }) {
+                login.joined_seq = row.posted;
+            }
         }
         let (to, number, seq) = (row.id, row.number, row.posted);
         if matches!(letter, Letter::Post { .. }) {
             let letter_hash = digest::of(&letter);
             self.deliveries.push(Delivery::Post { to, seq, letter_hash, origin });
         }
-        self.tx.put(Table::Mail.at(number, seq), &Mail { seq, unix_ms: self.unix_ms, letter })
+        let record =
+            Table::Mail.at(number, seq).holding(&Mail { seq, unix_ms: self.unix_ms, letter });
+        self.row_without_undo(key)?.note_letter_size(record.blob.len() as u64);
+        self.tx.put_record(record)
     }
 
     /// Adds a receipt for the audit.

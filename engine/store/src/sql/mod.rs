@@ -2,17 +2,31 @@
 //!
 //! Columns hold only what is searched by. The rest of each row is one checksummed blob.
 
+mod ahead;
 mod folder;
+mod pending;
 pub(crate) mod postgres;
+mod queries;
+mod schema;
 pub(crate) mod sqlite;
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::{
+    collections::{BTreeMap, HashSet},
+    mem,
+    sync::atomic::{AtomicU32, Ordering},
+};
 
 use bytes::Bytes;
 use gamegrid_contract::{epoch::Server, layout::ZoneId};
 use gamegrid_world::{Key, Tick, digest};
 use xxhash_rust::xxh3::xxh3_64;
 
+use self::{
+    ahead::Ahead,
+    pending::Pending,
+    queries::{Queries, SELECT_KEYS},
+    schema::Shape,
+};
 use crate::{
     error::{Error, Result},
     format::{
@@ -21,7 +35,7 @@ use crate::{
     },
     rows::{KeyRow, NEVER, World, Zone},
     table::{Record, Region, Table},
-    tx::{Access, KeyColumns, Lock, Turn, Tx},
+    tx::{Access, KeyColumns, Lock, Read, Then, Turn, Tx},
 };
 
 /// In the folder of a SQLite world.
@@ -31,8 +45,8 @@ pub(crate) const DATABASE_FILE: &str = "world.db";
 ///
 /// SQLite numbers parameters as they first appear, so `$1`, `$2`, … must appear in that order.
 trait Session {
-    /// Whether transactions run side by side.
-    const LOCKS_ROWS: bool;
+    /// Whether transactions run side by side, on a server that keeps old versions of rows for them.
+    const IS_MULTIVERSION: bool;
     /// The type of a column of bytes.
     const BLOB: &str;
     const SELECT_FORMAT: &str;
@@ -40,6 +54,7 @@ trait Session {
     const SET_FORMAT: &str;
     /// The second column changes if the table is dropped and restored under an open connection.
     const SELECT_WORLD: &str;
+    const UPDATE_WORLD: &str;
 
     fn server(&self) -> Server;
 
@@ -48,18 +63,37 @@ trait Session {
 
     /// May only queue the statement, in which case a later call reports its failure.
     fn execute(&mut self, sql: &str, values: Vec<Value>) -> Result<()>;
-    /// Runs the queries, in one round trip.
-    fn query_each(&mut self, queries: Vec<(String, Vec<Value>)>) -> Result<Vec<Vec<Row>>>;
+
+    /// Adds or replaces the rows, of which no two have one key.
+    fn put_each(&mut self, shape: &Shape, rows: Vec<Vec<Value>>) -> Result<()> {
+        let sql = shape.upsert_one();
+        rows.into_iter().try_for_each(|row| self.execute(&sql, row))
+    }
+
+    /// Deletes what `from`, a query from its `FROM` on, finds in the table with each row of values.
+    fn delete_each(&mut self, _table: &str, from: &str, rows: Vec<Vec<Value>>) -> Result<()> {
+        let sql = format!("DELETE {from}");
+        rows.into_iter().try_for_each(|row| self.execute(&sql, row))
+    }
+
+    /// Runs the queries in one round trip. Those of one text run together, where the first stands.
+    fn query_each(&mut self, queries: Vec<Query>, then: Then) -> Result<Vec<Vec<Row>>>;
     fn yield_locks(&mut self) -> Result<()>;
 }
 
-#[derive(Debug)]
+type Query = (String, Vec<Value>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Value {
     Integer(i64),
     Blob(Bytes),
+    /// Only PostgreSQL has arrays.
+    Integers(Vec<i64>),
+    Blobs(Vec<Bytes>),
 }
 
 /// Every query gives two integers and a blob. One of keys adds the name and the queue.
+#[derive(Clone)]
 struct Row(i64, i64, Bytes, Option<(Bytes, i64)>);
 
 /// The format that a store was last seen to have. Another process may migrate it at any time.
@@ -74,11 +108,11 @@ impl KnownFormat {
             return Ok(sql);
         } else if access == Access::Migrate {
             // Whoever held the lock may have migrated the world.
-            sql.query(Sql::<S>::locking(S::SELECT_WORLD, Lock::Wait), Vec::new())?;
+            sql.query(sql.queries().world(Lock::Wait))?;
         }
         let missing = || Error::Damaged(format!("the format of the world in {place} is missing"));
         let Row(format, ..) =
-            sql.query(S::SELECT_FORMAT.into(), Vec::new())?.pop().ok_or_else(missing)?;
+            sql.query((S::SELECT_FORMAT.into(), Vec::new()))?.pop().ok_or_else(missing)?;
         sql.format = check_format(place, format)?;
         self.0.store(sql.format, Ordering::Relaxed);
         if sql.format < FORMAT_VERSION && access == Access::Write {
@@ -106,39 +140,65 @@ struct Sql<S> {
     session: S,
     format: u32,
     world_table: u64,
+    pending: Pending,
+    ahead: Ahead,
+    /// The end that each zone had when it was locked.
+    zone_ends: BTreeMap<ZoneId, Tick>,
 }
 
 impl<S: Session> Sql<S> {
     fn new(session: S) -> Self {
-        Self { session, format: FORMAT_VERSION, world_table: 0 }
+        let (world_table, pending, ahead, zone_ends) = Default::default();
+        Self { session, format: FORMAT_VERSION, world_table, pending, ahead, zone_ends }
     }
 
     /// Makes an empty world.
     fn create(session: S) -> Result<()> {
-        let (mut sql, blob) = (Self { format: 0, ..Self::new(session) }, S::BLOB);
-        sql.session.script(&format!(
-            "CREATE TABLE gamegrid_world (id BIGINT PRIMARY KEY, body {blob} NOT NULL);
-             CREATE TABLE gamegrid_zones (id BIGINT PRIMARY KEY, until BIGINT NOT NULL,
-                 body {blob} NOT NULL);
-             CREATE INDEX gamegrid_zones_until ON gamegrid_zones (until);
-             CREATE TABLE gamegrid_keys (name {blob} PRIMARY KEY, queue BIGINT NOT NULL,
-                 slot BIGINT NOT NULL, x BIGINT NOT NULL, y BIGINT NOT NULL, body {blob} NOT NULL);
-             CREATE INDEX gamegrid_keys_queue ON gamegrid_keys (queue, x) WHERE queue > 0;"
-        ))?;
-        sql.raise_format()?;
-        sql.put_world(&World::new())
+        Self { format: 0, ..Self::new(session) }.run(|tx| {
+            tx.raise_format()?;
+            tx.put_world(&World::new())
+        })
     }
 
-    fn query(&mut self, sql: String, values: Vec<Value>) -> Result<Vec<Row>> {
-        Ok(self.session.query_each(vec![(sql, values)])?.pop().unwrap_or_default())
+    /// The caller commits.
+    fn run<T>(mut self, body: impl FnOnce(&mut dyn Tx) -> Result<T>) -> Result<T> {
+        let result = body(&mut self)?;
+        self.send_writes().map(|()| result)
     }
 
-    fn locking(sql: &str, lock: Lock) -> String {
-        match lock {
-            Lock::Wait if S::LOCKS_ROWS => format!("{sql} FOR UPDATE"),
-            Lock::Skip if S::LOCKS_ROWS => format!("{sql} FOR UPDATE SKIP LOCKED"),
-            _ => sql.into(),
+    fn queries(&self) -> Queries<S> {
+        Queries::of_format(self.format)
+    }
+
+    fn query(&mut self, query: Query) -> Result<Vec<Row>> {
+        Ok(self.query_each(vec![query])?.pop().unwrap_or_default())
+    }
+
+    fn query_each(&mut self, queries: Vec<Query>) -> Result<Vec<Vec<Row>>> {
+        let ahead = queries.iter().map(|query| self.ahead.results.get(query).cloned());
+        if let Some(results) = ahead.collect() {
+            return Ok(results);
         }
+        self.send_writes()?;
+        self.session.query_each(queries, Then::Continue)
+    }
+
+    fn write(&mut self, write: impl FnOnce(&mut Pending)) -> Result<()> {
+        self.ahead = Ahead::default();
+        write(&mut self.pending);
+        if self.pending.is_full() { self.send_writes() } else { Ok(()) }
+    }
+
+    /// For a write that is too rare to be worth collecting.
+    fn execute(&mut self, sql: &str, value: Value) -> Result<()> {
+        self.ahead = Ahead::default();
+        self.send_writes()?;
+        self.session.execute(sql, vec![value])
+    }
+
+    fn send_writes(&mut self) -> Result<()> {
+        let queries = self.queries();
+        mem::take(&mut self.pending).send(&mut self.session, &queries)
     }
 
     fn lacks(&self, table: Table) -> bool {
@@ -146,30 +206,39 @@ impl<S: Session> Sql<S> {
     }
 }
 
-const SELECT_ZONES: &str = "SELECT id, until, body FROM gamegrid_zones";
-const SELECT_KEYS: &str = "SELECT x, y, body, name, queue FROM gamegrid_keys";
-
 impl<S: Session> Tx for Sql<S> {
     fn format(&self) -> u32 {
         self.format
     }
 
     fn raise_format(&mut self) -> Result<()> {
-        let mut sql = format!("{} {FORMAT_VERSION};", S::SET_FORMAT);
-        for table in Table::ALL.iter().filter(|table| self.lacks(**table)) {
-            sql += &format!(
-                "CREATE TABLE gamegrid_{} (major BIGINT NOT NULL, minor BIGINT NOT NULL,
-                     body {} NOT NULL, PRIMARY KEY (major, minor));",
-                table.name(),
-                S::BLOB
-            );
+        self.send_writes()?;
+        let upgrade = schema::upgrade::<S>(mem::replace(&mut self.format, FORMAT_VERSION));
+        self.session.script(&format!("{} {FORMAT_VERSION}; {upgrade}", S::SET_FORMAT))
+    }
+
+    fn read_ahead(&mut self, reads: &[Read], then: Then) -> Result<()> {
+        if !S::IS_MULTIVERSION {
+            return Ok(());
         }
-        self.format = FORMAT_VERSION;
-        self.session.script(&sql)
+        let (queries, mut seen) = (self.queries(), HashSet::new());
+        let each = reads.iter().map(|read| (read, queries.of(read)));
+        let (reads, queries): (Vec<_>, Vec<_>) =
+            each.filter(|(_, query)| seen.insert(query.clone())).unzip();
+        self.ahead = Ahead::default();
+        self.send_writes()?;
+        let results = self.session.query_each(queries.clone(), then)?;
+        for ((read, query), rows) in reads.into_iter().zip(queries).zip(results) {
+            match read {
+                Read::Belongings(_) => self.ahead.add_belongings(rows),
+                _ => drop(self.ahead.results.insert(query, rows)),
+            }
+        }
+        Ok(())
     }
 
     fn read_world(&mut self, lock: Lock) -> Result<Option<World>> {
-        let row = self.query(Self::locking(S::SELECT_WORLD, lock), Vec::new())?.pop();
+        let row = self.query(self.queries().world(lock))?.pop();
         self.world_table = row.as_ref().map_or(self.world_table, |Row(_, table, ..)| *table as u64);
         let world = row.map(|Row(_, _, body, _)| unpack(&body, 0)).transpose();
         world.map_err(Error::damaged("the row in gamegrid_world"))
@@ -181,120 +250,122 @@ impl<S: Session> Tx for Sql<S> {
     }
 
     fn put_world(&mut self, world: &World) -> Result<()> {
-        let sql = "INSERT INTO gamegrid_world VALUES (0, $1)
-                   ON CONFLICT (id) DO UPDATE SET body = excluded.body";
-        self.session.execute(sql, vec![Value::Blob(pack(world, 0))])
+        self.write(|pending| pending.world = Some(pack(world, 0)))
     }
 
     fn zones(&mut self, tick: Tick) -> Result<Vec<Zone>> {
-        let mut rows =
-            self.query(format!("{SELECT_ZONES} WHERE until > $1"), vec![number(tick)])?;
+        let mut rows = self.query(self.queries().zones(tick))?;
         rows.sort_by_key(|Row(id, ..)| *id);
         rows.into_iter().map(zone_of).collect()
     }
 
     fn zone(&mut self, id: ZoneId, lock: Lock) -> Result<Option<Zone>> {
-        let sql = Self::locking(&format!("{SELECT_ZONES} WHERE id = $1"), lock);
-        self.query(sql, vec![number(id.0)])?.pop().map(zone_of).transpose()
+        let zone = self.query(self.queries().zone(id, lock))?.pop().map(zone_of).transpose()?;
+        let locked = zone.as_ref().filter(|_| lock != Lock::None);
+        self.zone_ends.extend(locked.map(|zone| (id, zone.until())));
+        Ok(zone)
     }
 
     fn put_zone(&mut self, zone: &Zone) -> Result<()> {
-        let sql = "INSERT INTO gamegrid_zones VALUES ($1, $2, $3)
-                   ON CONFLICT (id) DO UPDATE SET until = excluded.until, body = excluded.body";
-        self.session.execute(
-            sql,
-            vec![number(zone.id().0), number(zone.until()), Value::Blob(pack(zone, zone.id().0))],
-        )
+        let (ZoneId(id), until) = (zone.id(), zone.until());
+        let has_new_end = self.zone_ends.insert(zone.id(), until) != Some(until);
+        self.write(|pending| {
+            pending.zones.insert(id, vec![number(id), number(until), Value::Blob(pack(zone, id))]);
+            if has_new_end && S::IS_MULTIVERSION {
+                pending.zone_ends.insert(id, vec![number(id), number(until)]);
+            }
+        })
     }
 
     fn delete_zone(&mut self, id: ZoneId) -> Result<()> {
-        self.session.execute("DELETE FROM gamegrid_zones WHERE id = $1", vec![number(id.0)])
+        self.zone_ends.remove(&id);
+        if S::IS_MULTIVERSION {
+            self.execute("DELETE FROM gamegrid_zone_ends WHERE id = $1", number(id.0))?;
+        }
+        self.execute("DELETE FROM gamegrid_zones WHERE id = $1", number(id.0))
     }
 
     fn delete_zones_ended_before(&mut self, tick: Tick) -> Result<()> {
-        self.session.execute("DELETE FROM gamegrid_zones WHERE until < $1", vec![number(tick)])
+        let sql = if S::IS_MULTIVERSION {
+            "WITH ended AS (DELETE FROM gamegrid_zone_ends WHERE until < $1 RETURNING id)
+             DELETE FROM gamegrid_zones WHERE id = ANY (ARRAY(SELECT id FROM ended))"
+        } else {
+            "DELETE FROM gamegrid_zones WHERE until < $1"
+        };
+        self.execute(sql, number(tick))
     }
 
     fn key_rows(&mut self, keys: &[&Key], lock: Lock) -> Result<Vec<KeyRow>> {
-        if keys.is_empty() {
-            return Ok(Vec::new());
+        if lock != Lock::None {
+            self.ahead.belongings.clear();
         }
-        let sql = Self::locking(&format!("{SELECT_KEYS} WHERE name = $1"), lock);
-        let queries = keys.iter().map(|key| (sql.clone(), vec![name(key.as_str())])).collect();
-        self.session.query_each(queries)?.into_iter().flatten().map(key_of).collect()
+        let queries = keys.iter().map(|key| self.queries().key(key, lock)).collect();
+        self.query_each(queries)?.into_iter().flatten().map(key_of).collect()
     }
 
     fn keys_after(&mut self, name: &[u8], limit: usize) -> Result<Vec<(Bytes, Result<KeyRow>)>> {
-        let sql = format!("{SELECT_KEYS} WHERE name > $1 ORDER BY name LIMIT {limit}");
-        let rows = self.query(sql, vec![Value::Blob(Bytes::copy_from_slice(name))])?;
+        let sql = format!("{SELECT_KEYS} WHERE name > $1 ORDER BY name LIMIT $2");
+        let values = vec![Value::Blob(Bytes::copy_from_slice(name)), number(limit as u64)];
+        let rows = self.query((sql, values))?;
         Ok(rows.into_iter().map(|row| (row.3.clone().unwrap_or_default().0, key_of(row))).collect())
     }
 
     fn queued(&mut self, turn: Turn, lock: Lock) -> Result<Vec<KeyRow>> {
-        let Turn { queue, area, start, limit } = turn;
-        let sql = format!(
-            "{SELECT_KEYS} WHERE queue > 0 AND queue = $1 AND x >= $2 AND x < $3 AND y >= $4
-             AND y < $5 ORDER BY slot < $6, slot LIMIT {limit}"
-        );
-        let mut values = vec![number(queue as u64)];
-        values.extend([area.x0, area.x1, area.y0, area.y1].map(|edge| Value::Integer(edge.into())));
-        values.push(number(start));
-        self.query(Self::locking(&sql, lock), values)?.into_iter().map(key_of).collect()
+        let query = self.queries().queued(turn, lock);
+        if lock != Lock::None && !self.ahead.results.contains_key(&query) {
+            self.ahead.belongings.clear();
+        }
+        self.query(query)?.into_iter().map(key_of).collect()
     }
 
     fn put_key_row(&mut self, row: &KeyRow) -> Result<()> {
-        let sql = "INSERT INTO gamegrid_keys VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name)
-                   DO UPDATE SET queue = excluded.queue, x = excluded.x, y = excluded.y,
-                   body = excluded.body";
+        let name = name(row.key());
         let values = vec![
-            name(row.key().as_str()),
+            Value::Blob(name.clone()),
             number(row.queue().map_or(0, |queue| queue as u64)),
             number(row.slot()),
             Value::Integer(row.place().x.into()),
             Value::Integer(row.place().y.into()),
-            Value::Blob(pack(row, xxh3_64(row.key().as_str().as_bytes()))),
+            number(row.number),
+            number(row.keyed.mail_seq),
+            Value::Blob(pack(row, xxh3_64(&name))),
         ];
-        self.session.execute(sql, values)
+        self.write(|pending| drop(pending.keys.insert(name, values)))
     }
 
     fn delete_key(&mut self, name: &[u8]) -> Result<()> {
         let name = Value::Blob(Bytes::copy_from_slice(name));
-        self.session.execute("DELETE FROM gamegrid_keys WHERE name = $1", vec![name])
+        self.execute("DELETE FROM gamegrid_keys WHERE name = $1", name)
     }
 
     fn scan_each(&mut self, regions: &[Region], limit: usize) -> Result<Vec<Vec<Record>>> {
-        let query = |region| {
-            let (from, mut values) = within(region);
-            values.push(number(limit as u64));
-            let limit = format!("${}", values.len());
-            (
-                format!("SELECT major, minor, body {from} ORDER BY major, minor LIMIT {limit}"),
-                values,
-            )
+        let known = |region: &Region| match self.lacks(region.table) {
+            true => Some(Vec::new()),
+            false => self.ahead.records(region).filter(|records| records.len() <= limit),
         };
-        let queries =
-            regions.iter().filter(|region| !self.lacks(region.table)).map(query).collect();
-        let mut found = self.session.query_each(queries)?.into_iter();
-        let records = |region: &Region| {
-            let rows = if self.lacks(region.table) { None } else { found.next() };
+        let known: Vec<_> = regions.iter().map(known).collect();
+        let unknown = regions.iter().zip(&known).filter(|(_, known)| known.is_none());
+        let queries = unknown.map(|(region, _)| self.queries().scan(region, limit)).collect();
+        let mut found = self.query_each(queries)?.into_iter();
+        let records = |(region, known): (&Region, Option<Vec<Record>>)| {
             let place = |major: i64, minor: i64| region.table.at(major as u64, minor as u64);
             let record = |Row(major, minor, blob, _)| Record { place: place(major, minor), blob };
-            rows.into_iter().flatten().map(record).collect()
+            known.unwrap_or_else(|| found.next().into_iter().flatten().map(record).collect())
         };
-        Ok(regions.iter().map(records).collect())
+        Ok(regions.iter().zip(known).map(records).collect())
     }
 
     fn count(&mut self, table: Table, limit: usize) -> Result<u64> {
         if self.lacks(table) {
             return Ok(0);
         }
-        // The world's body only fills the place of a row's blob.
         let sql = format!(
-            "SELECT count(*), count(*), (SELECT body FROM gamegrid_world WHERE id = 0)
+            "SELECT count(*), count(*), CAST('' AS {})
              FROM (SELECT 1 FROM gamegrid_{} LIMIT $1) AS counted",
+            S::BLOB,
             table.name()
         );
-        let row = self.query(sql, vec![number(limit as u64)])?.pop();
+        let row = self.query((sql, vec![number(limit as u64)]))?.pop();
         Ok(row.map_or(0, |Row(count, ..)| count as u64))
     }
 
@@ -307,51 +378,30 @@ impl<S: Session> Tx for Sql<S> {
              ORDER BY major DESC LIMIT 1",
             table.name()
         );
-        Ok(self.query(sql, vec![number(major)])?.pop().map(|Row(major, ..)| major as u64))
+        Ok(self.query((sql, vec![number(major)]))?.pop().map(|Row(major, ..)| major as u64))
     }
 
-    fn put_record(&mut self, Record { place, blob }: Record) -> Result<()> {
-        let sql = format!(
-            "INSERT INTO gamegrid_{} VALUES ($1, $2, $3)
-             ON CONFLICT (major, minor) DO UPDATE SET body = excluded.body",
-            place.table.name()
-        );
-        self.session
-            .execute(&sql, vec![number(place.major), number(place.minor), Value::Blob(blob)])
+    fn put_record(&mut self, record: Record) -> Result<()> {
+        self.write(|pending| pending.put(record))
     }
 
     fn delete(&mut self, region: Region) -> Result<()> {
-        let (from, values) = within(&region);
-        self.session.execute(&format!("DELETE {from}"), values)
+        self.write(|pending| pending.delete(region))
     }
 
     fn yield_locks(&mut self) -> Result<()> {
+        (self.ahead, self.zone_ends) = Default::default();
+        self.send_writes()?;
         self.session.yield_locks()
     }
-}
-
-/// The `FROM` and `WHERE` of a region.
-fn within(Region { table, majors, minors }: &Region) -> (String, Vec<Value>) {
-    // Numbers above what SQL holds are cut down to it, which must not bring a row into range.
-    let empty = *majors.start() > NEVER || *minors.start() > NEVER;
-    let minors = if empty { [1, 0] } else { [*minors.start(), *minors.end()] };
-    let mut values: Vec<_> = minors.into_iter().chain([*majors.start()]).map(number).collect();
-    // Only an equality lets the index narrow the minor number too.
-    let major = if majors.start() == majors.end() {
-        "major = $3"
-    } else {
-        values.push(number(*majors.end()));
-        "major BETWEEN $3 AND $4"
-    };
-    (format!("FROM gamegrid_{} WHERE minor BETWEEN $1 AND $2 AND {major}", table.name()), values)
 }
 
 fn number(value: u64) -> Value {
     Value::Integer(value.min(NEVER) as i64)
 }
 
-fn name(key: &str) -> Value {
-    Value::Blob(Bytes::copy_from_slice(key.as_bytes()))
+fn name(key: &Key) -> Bytes {
+    Bytes::copy_from_slice(key.as_str().as_bytes())
 }
 
 fn zone_of(Row(id, _, body, _): Row) -> Result<Zone> {

@@ -13,12 +13,12 @@ use bytes::Bytes;
 use gamegrid_contract::epoch::Server;
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter, types::Assign};
 
-use super::{KnownFormat, Row, Session, Sql, Value, folder::Folder};
+use super::{KnownFormat, Query, Row, Session, Sql, Value, folder::Folder};
 use crate::{
     Mode,
     error::{Error, Result},
     format::migration,
-    tx::{Access, Backend, Tx},
+    tx::{Access, Backend, Then, Tx},
 };
 
 pub(crate) struct Sqlite {
@@ -81,7 +81,7 @@ impl Backend for Sqlite {
         let connection = &*connection;
         let begin = || Transaction { connection, folder: &self.folder };
         let run = |tx: &mut Transaction<'_>| {
-            body(&mut self.format.enter(tx, access, &self.folder.name())?)
+            self.format.enter(tx, access, &self.folder.name())?.run(body)
         };
         // A reader must see only what is durable, and a migration commits alone.
         if let Some(group) = open.take_if(|_| access != Access::Write) {
@@ -283,11 +283,12 @@ impl Transaction<'_> {
 }
 
 impl Session for &mut Transaction<'_> {
-    const LOCKS_ROWS: bool = false;
+    const IS_MULTIVERSION: bool = false;
     const BLOB: &'static str = "BLOB";
     const SELECT_FORMAT: &'static str = "SELECT user_version, 0, x'' FROM pragma_user_version";
     const SET_FORMAT: &'static str = "PRAGMA user_version =";
     const SELECT_WORLD: &'static str = "SELECT id, id, body FROM gamegrid_world WHERE id = 0";
+    const UPDATE_WORLD: &'static str = "UPDATE gamegrid_world SET body = $1 WHERE id = 0";
 
     fn server(&self) -> Server {
         Server { database: self.folder.identity(), run: 0 }
@@ -301,8 +302,8 @@ impl Session for &mut Transaction<'_> {
         Transaction::execute(self, sql, values)
     }
 
-    fn query_each(&mut self, queries: Vec<(String, Vec<Value>)>) -> Result<Vec<Vec<Row>>> {
-        let run = |(sql, values): (String, Vec<Value>)| {
+    fn query_each(&mut self, queries: Vec<Query>, _: Then) -> Result<Vec<Vec<Row>>> {
+        let run = |(sql, values): Query| {
             let mut statement = self.connection.prepare_cached(&sql)?;
             let rows = statement.query_map(params_from_iter(values), |row| {
                 // SQLite takes a value of any type. The checksum judges what is no blob.
@@ -339,6 +340,7 @@ impl ToSql for Value {
         match self {
             Self::Integer(value) => value.to_sql(assign),
             Self::Blob(bytes) => bytes[..].to_sql(assign),
+            Self::Integers(_) | Self::Blobs(_) => unreachable!("SQLite is given no arrays"),
         }
     }
 }

@@ -148,7 +148,8 @@ impl Database {
             Self::Postgres(..) => ("SELECT tablename FROM pg_tables", "encode(body, 'hex')"),
         };
         let mut tables = self.lines(tables);
-        tables.retain(|table| table.starts_with("gamegrid_") && table != "gamegrid_format");
+        let has_no_body = ["gamegrid_format", "gamegrid_zone_ends"];
+        tables.retain(|table| table.starts_with("gamegrid_") && !has_no_body.contains(&&**table));
         let select = |table| format!("SELECT '{table} ' || {hex} FROM {table}");
         let queries: Vec<_> = tables.iter().map(select).collect();
         let row = |line: &String| {

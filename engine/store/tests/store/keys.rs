@@ -41,14 +41,14 @@ contract!(
     a_set_aside_entity_without_a_key_returns_once,
 );
 
-fn births(zone: &mut Puppet<'_>, unborn: &[Unborn], result: Result<Pos, &str>) -> Answer {
+pub fn births(zone: &mut Puppet<'_>, unborn: &[Unborn], result: Result<Pos, &str>) -> Answer {
     let result = result.map(|pos| (pos, stored(7))).map_err(str::to_owned);
     let birth = |unborn: &Unborn| Birth { unborn: unborn.clone(), result: result.clone() };
     let draft = zone.draft(zone.last.sealed + 1, zone.last.sealed);
     zone.send(Append { births: unborn.iter().map(birth).collect(), ..draft }, NOW)
 }
 
-fn post(from: u8, n: u32, to: &str, value: u32) -> Output {
+pub fn post(from: u8, n: u32, to: &str, value: u32) -> Output {
     let kind = OutputKind::Post { to: key(to), from: None, msg: stored(value), at_unix_ms: None };
     Output { from: id(from), n, kind }
 }
@@ -116,7 +116,7 @@ fn outputs_take_effect_once_and_in_order_when_all_zones_have_written(store: &dyn
     assert_eq!(values, [(1, 1), (2, 2), (3, 3), (4, 4), (5, 5)]);
 }
 
-fn teleport(name: &str, pos: Pos) -> Output {
+pub fn teleport(name: &str, pos: Pos) -> Output {
     let keyed = Keyed { input_seq: 42, ..Keyed::new(key(name)) };
     let kind = OutputKind::Parked { keyed, pos, state: stored(1), teleport: true };
     Output { from: key(name).id(), n: 0, kind }

@@ -35,6 +35,7 @@ macro_rules! databases {
 
 mod backends;
 mod backlog;
+mod costs;
 mod damage;
 mod desk;
 mod epochs;
@@ -45,6 +46,7 @@ mod keys;
 mod libpq;
 mod lobby;
 mod logins;
+mod mail;
 mod migration;
 mod outages;
 mod past;

@@ -162,8 +162,9 @@ fn a_migration_that_is_killed_leaves_nothing(database: &Database) {
     }
     drop(leader);
 
-    assert_eq!(contents(&*database.open()), before);
+    // Until the server notices the loss, the migration has its tables to itself.
     database.sql(release);
+    assert_eq!(contents(&*database.open()), before);
     assert_eq!((database.format(), database.rows()), (1, rows));
     let store = database.open();
     store.lead().unwrap();

@@ -2,11 +2,11 @@
 
 use bytes::Bytes;
 use gamegrid_contract::{
-    append::{Answer, Append, Checkpoint, Committed},
+    append::{Answer, Append, Checkpoint, Committed, Cursors},
     control::{Build, Order},
     layout::{Change, MemberId, Proposal, Span, Vote, ZoneId},
 };
-use gamegrid_store::Store;
+use gamegrid_store::{Appended, Store};
 use gamegrid_world::{EntityId, Pos, Rect, Stored, Tick, entity::EntityRecord, output::Output};
 
 use crate::game::build;
@@ -21,6 +21,8 @@ pub struct Puppet<'a> {
     pub store: &'a dyn Store,
     /// The last append.
     pub last: Append,
+    /// From the last answer.
+    pub cursors: Cursors,
     written: Tick,
 }
 
@@ -43,8 +45,15 @@ impl<'a> Puppet<'a> {
             verdicts: Vec::new(),
             known_globals: 0,
             due: None,
+            cursors: Default::default(),
+            mail_read: Vec::new(),
         };
-        Self { store, last, written: restore.written }
+        Self { store, last, cursors: Cursors::default(), written: restore.written }
+    }
+
+    /// Goes on after this append, with its cursors, on a store that was opened anew.
+    pub fn resume(store: &'a dyn Store, last: Append) -> Self {
+        Self { store, cursors: last.cursors, written: last.progress, last }
     }
 
     /// The next append, with an empty record of each newly committed tick.
@@ -64,6 +73,8 @@ impl<'a> Puppet<'a> {
             berths,
             vote,
             verdicts,
+            cursors: self.cursors,
+            mail_read: Vec::new(),
             ..self.last
         }
     }
@@ -71,6 +82,7 @@ impl<'a> Puppet<'a> {
     pub fn send(&mut self, append: Append, unix_ms: u64) -> Answer {
         let answer = self.store.append(&append, unix_ms).unwrap();
         self.accept(append);
+        self.cursors = answer.cursors;
         answer
     }
 
@@ -85,11 +97,15 @@ impl<'a> Puppet<'a> {
 
     /// Seals one more tick, and commits the one before it with these outputs.
     pub fn step(&mut self, outputs: Vec<Output>) -> Answer {
+        self.send(self.draft_step(outputs), NOW)
+    }
+
+    pub fn draft_step(&self, outputs: Vec<Output>) -> Append {
         let mut append = self.draft(self.last.sealed + 1, self.last.sealed);
         if !outputs.is_empty() {
             append.committed.last_mut().unwrap().outputs = outputs;
         }
-        self.send(append, NOW)
+        append
     }
 
     /// Commits through the tick before the checkpoint.
@@ -103,6 +119,17 @@ impl<'a> Puppet<'a> {
         let draft = self.draft(self.last.sealed, self.last.progress);
         self.send(Append { vote: Some(vote), ..draft }, NOW)
     }
+}
+
+/// Writes an append of each zone in one call, which releases nothing.
+pub fn send_together(zones: &mut [Puppet<'_>], appends: Vec<Append>) -> Vec<Appended> {
+    let results = zones[0].store.append_each(&appends.iter().collect::<Vec<_>>(), NOW);
+    let results: Vec<_> = results.into_iter().map(Result::unwrap).collect();
+    for ((zone, append), appended) in zones.iter_mut().zip(appends).zip(&results) {
+        zone.accept(append);
+        zone.cursors = appended.answer.cursors;
+    }
+    results
 }
 
 /// Becomes the leader, and starts the world with one zone for each rectangle.

@@ -6,8 +6,10 @@
 //! The game's policies choose only the tick of an input, or a tombstone in its place. So they may
 //! go by guesses and by the time of arrival, and the journal still replays exactly.
 
+mod backpressure;
 mod bucket;
 mod held;
+mod mail;
 mod perception;
 
 use gamegrid_contract::{
@@ -15,22 +17,16 @@ use gamegrid_contract::{
     feed::{InputsCommitted, OFFER_TICKS, PlayerInput},
     layout::MemberId,
 };
-use gamegrid_world::{
-    EntityId, Game, Tick,
-    collections::Map,
-    entity::Keyed,
-    journal::{Item, Mail, Offer},
-    step::Model,
-};
+use gamegrid_world::{EntityId, Game, Tick, collections::Map, entity::Keyed, step::Model};
 
-use self::held::Held;
+use self::{backpressure::Backpressure, held::Held, mail::Mailboxes};
 use crate::{Sample, timeline::Timeline};
 
 #[derive(Default)]
 pub struct Offers {
     players: Map<EntityId, Held>,
-    /// From the store's last answer.
-    pub mail: Vec<(EntityId, Vec<Mail>)>,
+    pub mail: Mailboxes,
+    pub backpressure: Backpressure,
 }
 
 impl Offers {
@@ -98,14 +94,8 @@ impl Offers {
             held.place(timeline);
             held.expires > head
         });
-        for (to, mail) in &self.mail {
-            let Some(read) = owned_keyed(timeline, *to, head).map(|keyed| keyed.mail_seq) else {
-                continue;
-            };
-            for mail in mail.iter().filter(|mail| mail.seq > read) {
-                timeline.offer(head, Offer { to: *to, item: Item::Mail(mail.clone()) });
-            }
-        }
+        self.mail.place(timeline);
+        self.backpressure.place(timeline);
     }
 }
 

@@ -88,7 +88,7 @@ struct TickLog<G: Game> {
     offers: Vec<Offer>,
     items: Map<EntityId, SmallVec<[Item; 1]>>,
     /// Otherwise only keyed entities have items.
-    sets_aside: bool,
+    has_items_for_any: bool,
     /// The messages that were sent in the tick before. A broadcast is here for each that it reaches.
     inbox: Map<EntityId, Vec<Message<G::Msg>>>,
     areas: areas::Areas<G::Msg>,
@@ -248,7 +248,7 @@ impl<G: Game> Timeline<G> {
         assert!(tick > self.committed, "the journal of a committed tick is final");
         let log = self.log_mut(tick);
         log.items.entry(offer.to).or_default().push(offer.item.clone());
-        log.sets_aside |= offer.item.runaway().is_some();
+        log.has_items_for_any |= matches!(offer.item, Item::SetAside(_) | Item::Skip);
         log.dirty.push(offer.to);
         log.offers.push(offer);
         log.blame(Cause::Input);
@@ -288,7 +288,7 @@ impl<G: Game> TickLog<G> {
             skipped: false,
             offers: Vec::new(),
             items: Map::default(),
-            sets_aside: false,
+            has_items_for_any: false,
             inbox: Map::default(),
             areas: areas::Areas::new(),
             births: Map::default(),

@@ -76,7 +76,7 @@ impl<G: Game> Stage<'_, G> {
         let Self { history, log, tick, .. } = *self;
         let inbox = Inbox {
             messages: log.inbox.get(&entity.id).map_or(&[], Vec::as_slice),
-            items: if entity.keyed.is_some() || log.sets_aside {
+            items: if entity.keyed.is_some() || log.has_items_for_any {
                 log.items.get(&entity.id).map_or(&[], |items| items)
             } else {
                 &[]

@@ -251,6 +251,7 @@ impl<G: Game> Zone<G> {
         self.census.note(&commit.changes);
         self.checkpoints.note(&commit.changes);
         self.publications.note(&commit.committed);
+        self.offers.backpressure.note(&commit.committed.outputs, self.timeline.head());
         for inputs in commit.inputs {
             if let Some(gateway) = self.offers.commit(inputs) {
                 self.publisher.inputs_committed(gateway, inputs);
@@ -272,6 +273,10 @@ impl<G: Game> Zone<G> {
             || self.layout.hands_over_at(tick + 1)
         {
             self.ledger.checkpoints.push(self.checkpoints.take(&self.model, &self.timeline));
+        } else {
+            let next = (tick + 1).next_multiple_of(self.settings.checkpoint_ticks);
+            self.timeline.counters.sleepers_prepared +=
+                self.checkpoints.prepare(&self.model, &self.timeline, next);
         }
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use gamegrid_contract::{
     Micros,
-    append::{Answer, Birth, Passenger, Restore},
+    append::{Answer, Append, Birth, Passenger, Restore},
     control::Anchor,
     feed::FromGateway,
     layout::{MemberId, ZoneId},
@@ -191,7 +191,9 @@ impl<G: Game> Zone<G> {
         for layer in answer.closings {
             self.timeline.close_instance(self.ledger.sealed, layer);
         }
-        (self.offers.mail, self.passengers) = (answer.mail, answer.passengers);
+        (self.offers.mail.fetched, self.passengers) = (answer.mail, answer.passengers);
+        self.offers.backpressure.full_mailboxes = answer.full_mailboxes;
+        self.ledger.cursors = answer.cursors;
         for unborn in answer.unborn {
             let (id, create) = (unborn.key.id(), || self.model.create(&unborn.key));
             let result = match self.quarantine.cause(id) {
@@ -298,7 +300,8 @@ impl<G: Game> Zone<G> {
         };
         let append =
             self.ledger.append(now, self.pace.tick_micros, due, |tick| self.timeline.journal(tick));
-        out.extend(append.map(Action::Append));
+        let mail_read = || self.offers.mail.read_marks(&self.timeline);
+        out.extend(append.map(|it| Action::Append(Append { mail_read: mail_read(), ..it })));
     }
 
     fn feed(&mut self, now: Micros, advanced: bool, out: &mut Vec<Action>) {

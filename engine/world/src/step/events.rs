@@ -79,7 +79,7 @@ fn read_inbox<G: Game>(
     let (mut outputs, mut letters, mut intervention) = (Vec::new(), Vec::new(), None);
     let offered = inbox.items.iter().filter_map(|item| match item {
         Item::Mail(mail) => Some(mail),
-        Item::Input { .. } | Item::Dropped { .. } | Item::SetAside(_) => None,
+        Item::Input { .. } | Item::Dropped { .. } | Item::SetAside(_) | Item::Skip => None,
     });
     for mail in me.backlog.iter().flat_map(|backlog| &backlog.mail).chain(offered) {
         if mail.seq == keyed.mail_seq + 1 {
@@ -101,6 +101,12 @@ fn read_inbox<G: Game>(
                         reason,
                     });
                 }
+            }
+        } else if mail.seq > keyed.mail_seq && mail.letter.is_news_to(&keyed) {
+            // The game hears of a resume in its turn, after the break that it ends.
+            if let Ok(Some(joined @ Event::Joined { .. })) = open(model, &mut keyed, mail) {
+                events.push(joined);
+                letters.push(mail.seq);
             }
         }
     }
@@ -138,6 +144,8 @@ fn open<G: Game>(
     };
     Ok(match &mail.letter {
         Letter::Boot | Letter::Put(_) | Letter::Erase => None,
+        // It, or a later one, was read ahead of its turn.
+        Letter::Joined { login, .. } if *login <= keyed.login => None,
         Letter::Joined { login, claims } => {
             (keyed.login, keyed.connection, keyed.joined, keyed.input_seq) =
                 (*login, *login, true, 0);
@@ -145,7 +153,7 @@ fn open<G: Game>(
         }
         Letter::Resumed { login, connection } => {
             if *login == keyed.login {
-                keyed.connection = *connection;
+                keyed.connection = keyed.connection.max(*connection);
             }
             is_told(keyed, *login).then_some(Event::Resumed)
         }

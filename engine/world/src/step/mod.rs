@@ -136,6 +136,12 @@ impl<G: Game> Stepper<G> {
             *out = Some(Stepped { after: None, effects, reading: Reading::default() });
             return;
         }
+        if !inbox.closing && inbox.items.iter().any(|item| matches!(item, Item::Skip)) {
+            // With a version of its own, one that is awake stays so.
+            let waited = defer(tick, me, inbox.messages).unwrap_or_else(|| passive::unchanged(me));
+            *out = self.carry(me, ahead, Some(waited));
+            return;
+        }
         self.events.clear();
         let mut post = Post::default();
         events::gather(&self.model, tick, me, inbox, &mut self.events, &mut post);

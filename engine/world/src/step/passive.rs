@@ -82,6 +82,6 @@ impl<G: Game> Stepper<G> {
     }
 }
 
-fn unchanged<G: Game>(me: &Entity<G>) -> Stepped<G> {
+pub(super) fn unchanged<G: Game>(me: &Entity<G>) -> Stepped<G> {
     Stepped { after: Some(me.clone()), effects: None, reading: Reading::default() }
 }

@@ -22,8 +22,12 @@ impl Balancer for Fixed {
         layout
     }
 
-    fn decide(&mut self, _: u64, _: &Layout, _: &[u32]) -> Option<Layout> {
+    fn decide(&mut self, _: u64, _: &Layout, _: &[u32], _: usize) -> Option<Layout> {
         None
+    }
+
+    fn servers_wanted(&self) -> usize {
+        self.servers
     }
 }
 

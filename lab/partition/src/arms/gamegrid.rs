@@ -14,7 +14,8 @@ impl Gamegrid {
 }
 
 impl Balancer for Gamegrid {
-    fn decide(&mut self, now_ms: u64, _: &Layout, players: &[u32]) -> Option<Layout> {
+    fn decide(&mut self, now_ms: u64, _: &Layout, players: &[u32], ready: usize) -> Option<Layout> {
+        self.0.slots = ready;
         let cells = (0..CELLS).filter(|&cell| players[cell] > 0).map(|cell| {
             let (x, y) = grid::position(cell);
             CellLoad::new(x, y, players[cell].into())
@@ -25,5 +26,9 @@ impl Balancer for Gamegrid {
             grid::cells_in(rect).for_each(|cell| layout[cell] = server);
         }
         Some(layout)
+    }
+
+    fn servers_wanted(&self) -> usize {
+        self.0.slots_wanted
     }
 }

@@ -32,6 +32,7 @@ impl Job<'_> {
 }
 
 pub const TRAFFIC_PER_PLAYER: u32 = 4;
+const MAX_ATTEMPTS: usize = 8;
 
 /// Runs an algorithm only when a server is over the threshold or one can be spared, and only
 /// after the waits that our planner has.
@@ -39,6 +40,9 @@ pub struct Microcells<F> {
     algorithm: F,
     fill: f64,
     servers: usize,
+    wanted: usize,
+    /// How many more its last run would have used.
+    surplus: usize,
     over_since_ms: Vec<Option<u64>>,
     spare_since_ms: Option<u64>,
 }
@@ -46,15 +50,30 @@ pub struct Microcells<F> {
 impl<F: FnMut(&Job) -> Layout + 'static> Microcells<F> {
     pub fn boxed(fill: f64, algorithm: F) -> Box<dyn Balancer> {
         let over_since_ms = Vec::new();
-        Box::new(Self { algorithm, fill, servers: 1, over_since_ms, spare_since_ms: None })
+        Box::new(Self {
+            algorithm,
+            fill,
+            servers: 1,
+            wanted: 1,
+            surplus: 0,
+            over_since_ms,
+            spare_since_ms: None,
+        })
     }
 }
 
 impl<F: FnMut(&Job) -> Layout> Balancer for Microcells<F> {
-    fn decide(&mut self, now_ms: u64, layout: &Layout, players: &[u32]) -> Option<Layout> {
+    fn decide(
+        &mut self,
+        now_ms: u64,
+        layout: &Layout,
+        players: &[u32],
+        ready: usize,
+    ) -> Option<Layout> {
         let settings = grid::settings();
         let loads = grid::loads(layout, players);
-        let needed = ((f64::from(loads.iter().sum::<u32>()) / self.fill).ceil() as usize).max(1);
+        self.wanted = ((f64::from(loads.iter().sum::<u32>()) / self.fill).ceil() as usize).max(1);
+        let needed = self.wanted.min(ready);
         let has_lasted = |since_ms: &mut Option<u64>, holds: bool, wait_ms| {
             *since_ms = holds.then(|| since_ms.unwrap_or(now_ms));
             since_ms.is_some_and(|since_ms| now_ms - since_ms >= wait_ms)
@@ -70,8 +89,23 @@ impl<F: FnMut(&Job) -> Layout> Balancer for Microcells<F> {
         }
         (self.servers, self.spare_since_ms) = (needed, None);
         self.over_since_ms.clear();
-        let groups = (self.algorithm)(&Job { layout, players, servers: needed, fill: self.fill });
-        Some(keep_servers(layout, &groups, players))
+        // Clustering can need more servers than the load alone does. Short of them, it fills each more.
+        self.surplus = 0;
+        let mut fill = self.fill;
+        for _ in 0..MAX_ATTEMPTS {
+            let groups = (self.algorithm)(&Job { layout, players, servers: needed, fill });
+            let used = grid::servers(&groups).len();
+            self.surplus = self.surplus.max(used.saturating_sub(self.wanted));
+            if used <= ready {
+                return Some(keep_servers(layout, &groups, players));
+            }
+            fill *= 1.25;
+        }
+        None
+    }
+
+    fn servers_wanted(&self) -> usize {
+        self.wanted + self.surplus
     }
 }
 

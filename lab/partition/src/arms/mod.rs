@@ -18,8 +18,18 @@ pub trait Balancer {
         vec![0; CELLS]
     }
 
-    /// Called once a second with the players in each cell. A new layout is always adopted.
-    fn decide(&mut self, now_ms: u64, layout: &Layout, players: &[u32]) -> Option<Layout>;
+    /// Called once a second with the players in each cell. A new layout is always adopted, and may
+    /// use up to `ready` servers.
+    fn decide(
+        &mut self,
+        now_ms: u64,
+        layout: &Layout,
+        players: &[u32],
+        ready: usize,
+    ) -> Option<Layout>;
+
+    /// As of the last decision.
+    fn servers_wanted(&self) -> usize;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +44,7 @@ pub enum Arm {
     RoomyClustering,
     IncrementalBalanced,
     GamegridWithoutRepacking,
+    GamegridWithoutForesight,
 }
 
 impl Arm {
@@ -46,11 +57,12 @@ impl Arm {
         Self::Gamegrid,
     ];
     /// Other tunings, which show how much the result depends on the main ones.
-    pub const VARIANTS: [Self; 4] = [
+    pub const VARIANTS: [Self; 5] = [
         Self::RoomyBalanced,
         Self::RoomyClustering,
         Self::IncrementalBalanced,
         Self::GamegridWithoutRepacking,
+        Self::GamegridWithoutForesight,
     ];
 
     pub fn name(self) -> &'static str {
@@ -65,6 +77,7 @@ impl Arm {
             Self::RoomyClustering => "clustering, roomy",
             Self::IncrementalBalanced => "balanced, incremental",
             Self::GamegridWithoutRepacking => "gamegrid, no repacking",
+            Self::GamegridWithoutForesight => "gamegrid, no trend",
         }
     }
 
@@ -85,6 +98,9 @@ impl Arm {
             }
             Self::Paper => Box::new(paper::Paper::new(settings.merge_below)),
             Self::Gamegrid => Box::new(gamegrid::Gamegrid::new(settings)),
+            Self::GamegridWithoutForesight => {
+                Box::new(gamegrid::Gamegrid::new(Settings { foresight_ms: 0, ..settings }))
+            }
             Self::GamegridWithoutRepacking => {
                 Box::new(gamegrid::Gamegrid::new(Settings { repack_to: 0.0, ..settings }))
             }
@@ -110,7 +126,7 @@ mod tests {
             let mut layout = balancer.initial_layout();
             let mut run = |seconds: std::ops::Range<u64>, players: &[u32]| {
                 for second in seconds {
-                    let next = balancer.decide(second * 1_000, &layout, players);
+                    let next = balancer.decide(second * 1_000, &layout, players, usize::MAX);
                     layout = next.unwrap_or_else(|| layout.clone());
                 }
                 layout.clone()

@@ -1,7 +1,7 @@
 //! The tree of Xue and Zhang (2009): split what is over the limit, merge light siblings, at once.
 //!
 //! They give no split criterion. This one halves the load across the longer side, and in a split
-//! or a merge the heavier part keeps its server.
+//! or a merge the heavier part keeps its server. It asks for the servers that its splits lack.
 
 use gamegrid_partition::{Axis, CellRect};
 
@@ -11,22 +11,33 @@ use crate::grid::{self, BOUNDS, Layout, Server, THRESHOLD};
 pub struct Paper {
     root: Node,
     merge_below: f64,
+    wanted: usize,
 }
 
 impl Paper {
     pub fn new(merge_below: f64) -> Self {
-        Self { root: Node { rect: BOUNDS, halves: None }, merge_below }
+        Self { root: Node { rect: BOUNDS, halves: None }, merge_below, wanted: 1 }
     }
 }
 
 impl Balancer for Paper {
-    fn decide(&mut self, _: u64, layout: &Layout, players: &[u32]) -> Option<Layout> {
-        let mut round = Round { layout: layout.clone(), players, merge_below: self.merge_below };
-        round.visit(&mut self.root);
-        Some(round.layout)
+    fn decide(&mut self, _: u64, layout: &Layout, players: &[u32], ready: usize) -> Option<Layout> {
+        let merge_below = self.merge_below;
+        let run = |root: &mut Node, ready| {
+            let mut round = Round { layout: layout.clone(), players, merge_below, ready };
+            round.visit(root);
+            round.layout
+        };
+        self.wanted = grid::servers(&run(&mut self.root.clone(), usize::MAX)).len();
+        Some(run(&mut self.root, ready))
+    }
+
+    fn servers_wanted(&self) -> usize {
+        self.wanted
     }
 }
 
+#[derive(Clone)]
 struct Node {
     rect: CellRect,
     halves: Option<Box<[Node; 2]>>,
@@ -36,6 +47,7 @@ struct Round<'a> {
     layout: Layout,
     players: &'a [u32],
     merge_below: f64,
+    ready: usize,
 }
 
 impl Round<'_> {
@@ -47,6 +59,9 @@ impl Round<'_> {
                 return load;
             };
             let used = grid::servers(&self.layout);
+            if used.len() >= self.ready {
+                return load;
+            }
             let free = (0..used.len()).find(|&at| used[at] != at).unwrap_or(used.len());
             self.assign(rects[usize::from(self.load(rects[1]) < self.load(rects[0]))], free);
             node.halves = Some(Box::new(rects.map(|rect| Node { rect, halves: None })));

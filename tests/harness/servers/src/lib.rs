@@ -9,12 +9,14 @@ mod patroni;
 mod pgbouncer;
 mod postgres;
 mod process;
+mod relay;
 mod web;
 
 pub use certificates::Certificates;
 pub use etcd::Etcd;
 pub use patroni::{Patroni, Replication};
 pub use pgbouncer::PgBouncer;
-pub use postgres::Postgres;
+pub use postgres::{HeldSnapshot, Postgres};
 pub use process::free_port;
+pub use relay::Relay;
 pub use web::WebServer;

@@ -5,7 +5,9 @@ use std::{
         process::CommandExt,
     },
     path::{Path, PathBuf},
-    process::Command,
+    process::{Child, Command, Stdio},
+    thread,
+    time::Duration,
 };
 
 use rustix::process::{Signal, geteuid};
@@ -25,6 +27,15 @@ pub struct Postgres {
     tls: bool,
     /// The user and group to run as, since PostgreSQL refuses root.
     owner: Option<(u32, u32)>,
+}
+
+pub struct HeldSnapshot(Child);
+
+impl Drop for HeldSnapshot {
+    fn drop(&mut self) {
+        // That closes its input, at which it ends.
+        self.0.wait().ok();
+    }
 }
 
 impl Postgres {
@@ -66,6 +77,41 @@ impl Postgres {
     /// The same in another database of the server.
     pub fn sql_in(&self, database: &str, sql: &str) -> String {
         run(self.command("psql").args(["-XAtq", "-d", &self.url_of(database), "-c", sql]), PACKAGE)
+    }
+
+    /// Holds a snapshot, as `pg_dump` does, until the value is dropped.
+    pub fn hold_snapshot(&self) -> HeldSnapshot {
+        let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 'held'";
+        let mut psql = self.command("psql");
+        psql.args(["-XAtq", "-d", &self.url(), "-c", begin, "-f", "-"]);
+        let psql = psql.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().expect("psql starts");
+        let held = HeldSnapshot(psql);
+        self.await_sessions("backend_xmin IS NOT NULL AND state = 'idle in transaction'", 1);
+        held
+    }
+
+    /// Waits for the end of every session but a held snapshot's.
+    pub fn await_no_clients(&self) {
+        self.await_sessions("backend_type = 'client backend' AND application_name <> 'psql'", 0);
+    }
+
+    /// How many pages of tables and indexes have been read so far. A session reports its own about
+    /// once a second, and as it ends.
+    pub fn pages_read(&self) -> u64 {
+        let pages = "SELECT sum(heap_blks_read + heap_blks_hit + idx_blks_read + idx_blks_hit)
+            FROM pg_statio_user_tables";
+        self.sql(pages).parse().expect("it is a number")
+    }
+
+    fn await_sessions(&self, state: &str, count: usize) {
+        let query = format!("SELECT count(*) FROM pg_stat_activity WHERE {state}");
+        for _ in 0..1_000 {
+            if self.sql(&query) == count.to_string() {
+                return;
+            }
+            thread::sleep(Duration::from_millis(20));
+        }
+        panic!("there are never {count} sessions with {state}");
     }
 
     /// What `pg_dump` makes of the database, without its comments, settings and commands to `psql`,

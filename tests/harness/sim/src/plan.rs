@@ -21,6 +21,8 @@ pub struct Plan {
     pub coordinator: gamegrid_coordinator::Settings,
     /// Whether the game's `admit` is asked, if it has one.
     pub screens_logins: bool,
+    /// Nodes use the store as they do PostgreSQL, and not as they do a folder.
+    pub is_store_remote: bool,
     pub weather: Weather,
 }
 
@@ -79,6 +81,7 @@ impl Plan {
             zone: Default::default(),
             coordinator,
             screens_logins: true,
+            is_store_remote: false,
             weather: Weather::CALM,
         }
     }
@@ -97,6 +100,7 @@ impl Plan {
         plan.step_threads = if random.one_in(12) { 3 } else { 1 };
         plan.coordinator.change_lead_ticks = random.pick(&[4, 8, 12, 20]);
         plan.screens_logins = (rules.seed >> 32).is_multiple_of(2);
+        plan.is_store_remote = !(rules.seed >> 16).is_multiple_of(4);
         plan.coordinator.max_players = (rules.seed >> 24).is_multiple_of(3).then_some(2);
         plan.weather = Weather {
             delay: random.pick(&[200, 2 * MILLI, 10 * MILLI, 30 * MILLI]),

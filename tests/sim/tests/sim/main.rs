@@ -8,6 +8,7 @@ mod globals;
 mod harbor;
 mod incidents;
 mod inputs;
+mod mail;
 mod prediction;
 mod queue;
 mod refusals;

@@ -15,7 +15,7 @@ use gamegrid_contract::{
 use gamegrid_world::Key;
 
 use self::records::Records;
-pub(super) use self::screenings::for_zone as screenings_for_zone;
+pub(super) use self::screenings::{for_zone as screenings_for_zone, to_read as screenings_to_read};
 use super::{
     logins::{self, MAX_REPLACED_SECRETS},
     writer::WorldWriter,

@@ -12,8 +12,8 @@ use crate::{
     error::Result,
     logic::operator::check_state,
     rows::{Asked, Stage, Waiter, World},
-    table::{Place, Record, Table},
-    tx::Tx,
+    table::{Place, Record, Region, Table},
+    tx::{Read, Tx},
 };
 
 /// The most of each kind in one answer to a zone.
@@ -27,16 +27,20 @@ pub(in crate::logic) fn for_zone(
     world: &World,
     creates_keys: bool,
 ) -> Result<Vec<Screening>> {
-    let mut screenings = Vec::new();
+    let found = tx.scan_each(&regions(world, creates_keys).collect::<Vec<_>>(), MAX_SCREENINGS)?;
+    Ok(found.iter().flatten().flat_map(Record::read::<Screening>).collect())
+}
+
+/// What [`for_zone`] reads.
+pub(in crate::logic) fn to_read(world: &World, creates_keys: bool) -> impl Iterator<Item = Read> {
+    regions(world, creates_keys).map(|region| Read::Scan(region, MAX_SCREENINGS))
+}
+
+fn regions(world: &World, creates_keys: bool) -> impl Iterator<Item = Region> {
     let lobby = world.lobby;
-    for (is_live, count) in [(false, lobby.stored_screenings), (true, lobby.live_screenings)] {
-        if count > 0 && (is_live || creates_keys) {
-            let major = u64::from(is_live);
-            let records = tx.scan(Table::Screenings.majors(major..=major), MAX_SCREENINGS)?;
-            screenings.extend(records.iter().flat_map(Record::read::<Screening>));
-        }
-    }
-    Ok(screenings)
+    let are_wanted = [creates_keys && lobby.stored_screenings > 0, lobby.live_screenings > 0];
+    let majors = (0..).zip(are_wanted).filter(|(_, is_wanted)| *is_wanted);
+    majors.map(|(major, _)| Table::Screenings.majors(major..=major))
 }
 
 impl Asked {

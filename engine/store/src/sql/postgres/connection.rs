@@ -19,6 +19,7 @@ use tokio_postgres::{
 };
 
 use super::{
+    arrays,
     dial::{STANDBY, dial},
     faults::classify,
     profile::Profile,
@@ -26,7 +27,8 @@ use super::{
 };
 use crate::{
     error::Result,
-    sql::{Row, Session, Value},
+    sql::{Query, Row, Session, Value, schema::Shape},
+    tx::Then,
 };
 
 pub(super) struct Connection {
@@ -36,7 +38,9 @@ pub(super) struct Connection {
     settings: Arc<Settings>,
     profile: Profile,
     statements: HashMap<String, Statement>,
-    queue: Vec<(String, Vec<Value>)>,
+    queue: Vec<Query>,
+    /// What begins the transaction, until it has a statement.
+    begin: Option<&'static str>,
     pub server: Server,
     /// The database and the start of the server, by which a pooler's change of either shows.
     run: Option<(i64, Bytes)>,
@@ -50,9 +54,19 @@ impl Connection {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = Driver(Some(runtime.map_err(|error| settings.unavailable(error))?));
         let (client, profile) = runtime.block_on(dial(&settings, first_host))?;
-        let (statements, queue, server, run, broken) = Default::default();
-        let mut connection =
-            Self { client, runtime, settings, profile, statements, queue, server, run, broken };
+        let (statements, queue, begin, server, run, broken) = Default::default();
+        let mut connection = Self {
+            client,
+            runtime,
+            settings,
+            profile,
+            statements,
+            queue,
+            begin,
+            server,
+            run,
+            broken,
+        };
         if !connection.profile.is_pooled {
             let assignments = connection.profile.assignments.join("; SET ");
             connection.script(&format!("SET {assignments}"))?;
@@ -63,11 +77,15 @@ impl Connection {
         Ok(connection)
     }
 
-    /// Starts a transaction with `BEGIN_READ` or `BEGIN_WRITE`.
-    ///
-    /// Behind a pooler it brings its own settings. And since a pooler keeps a connection open through
-    /// a restart or a failover, which may lose writes, each transaction asks which server it has.
-    pub fn begin(&mut self, begin: &str) -> Result<()> {
+    /// Has the next statement start a transaction, with `BEGIN_READ` or `BEGIN_WRITE`.
+    pub fn begin(&mut self, begin: &'static str) {
+        self.begin = Some(begin);
+    }
+
+    /// Behind a pooler a transaction brings its own settings. And since a pooler keeps a connection
+    /// open through a restart or a failover, which may lose writes, each asks which server it has.
+    fn enter_transaction(&mut self) -> Result<()> {
+        let Some(begin) = self.begin.take() else { return Ok(()) };
         if self.profile.is_pooled {
             // A pooler takes the session back at a commit, so nothing may be on its way behind one.
             self.flush(Vec::new())?;
@@ -104,7 +122,7 @@ impl Connection {
 
     fn read_run(&mut self) -> Result<(i64, Bytes)> {
         match self.flush(vec![(SELECT_RUN.into(), Vec::new())])?.into_iter().flatten().next() {
-            Some(Row(0, database, started, _)) => Ok((database, started)),
+            Some((Row(0, database, started, _), _)) => Ok((database, started)),
             _ => {
                 self.broken = true;
                 Err(self.settings.unavailable(STANDBY))
@@ -114,6 +132,7 @@ impl Connection {
 
     /// Sends what is queued, and then statements without parameters.
     pub fn script(&mut self, sql: &str) -> Result<()> {
+        self.enter_transaction()?;
         self.flush(Vec::new())?;
         let (settings, patience) = (&self.settings, self.profile.patience);
         let done = self.runtime.run(settings, patience, self.client.batch_execute(sql));
@@ -121,17 +140,26 @@ impl Connection {
     }
 
     pub fn commit(&mut self) -> Result<()> {
-        self.flush(vec![("COMMIT".into(), Vec::new())]).map(drop)
+        self.queue_commit();
+        self.begin = None;
+        self.flush(Vec::new()).map(drop)
+    }
+
+    /// Any further statement starts another transaction.
+    fn queue_commit(&mut self) {
+        if self.begin.replace(BEGIN_WRITE).is_none() {
+            self.queue.push((COMMIT.into(), Vec::new()));
+        }
     }
 
     /// Drops what is queued, and undoes what was sent.
     pub fn roll_back(&mut self) {
-        self.queue.clear();
+        (self.queue, self.begin) = Default::default();
         self.broken = self.broken || self.script("ROLLBACK").is_err();
     }
 
     /// Sends what is queued and then the queries, whose rows it returns.
-    fn flush(&mut self, queries: Vec<(String, Vec<Value>)>) -> Result<Vec<Vec<Row>>> {
+    fn flush(&mut self, queries: Vec<Query>) -> Result<Vec<Vec<Numbered>>> {
         let mut all = std::mem::take(&mut self.queue);
         let queued = all.len();
         all.extend(queries);
@@ -142,7 +170,7 @@ impl Connection {
         Ok(results.split_off(queued))
     }
 
-    fn send(&mut self, batch: &[(String, Vec<Value>)]) -> Result<Vec<Vec<Row>>> {
+    fn send(&mut self, batch: &[Query]) -> Result<Vec<Vec<Numbered>>> {
         let Profile { patience, is_pooled, .. } = self.profile;
         let Self { client, runtime, settings, statements, .. } = self;
         for (sql, _) in batch {
@@ -151,7 +179,7 @@ impl Connection {
                     .insert(sql.clone(), runtime.run(settings, patience, client.prepare(sql))?);
             }
         }
-        let query = async |(sql, values): &(String, Vec<Value>)| {
+        let query = async |(sql, values): &Query| {
             let values: Vec<_> = values.iter().map(Value::parameter).collect();
             let typed = values.iter().map(|(value, kind)| (&**value, kind.clone()));
             let rows = if is_pooled {
@@ -161,8 +189,10 @@ impl Connection {
             };
             let row = |row: &tokio_postgres::Row| {
                 let bytes = |column: usize| row.try_get(column).map(Bytes::copy_from_slice);
-                let more = if row.len() > 3 { Some((bytes(3)?, row.try_get(4)?)) } else { None };
-                Ok(Row(row.try_get(0)?, row.try_get(1)?, bytes(2)?, more))
+                let more = if row.len() > 4 { Some((bytes(3)?, row.try_get(4)?)) } else { None };
+                let is_numbered = row.len().is_multiple_of(2);
+                let number = if is_numbered { row.try_get::<_, i64>(row.len() - 1)? } else { 1 };
+                Ok((Row(row.try_get(0)?, row.try_get(1)?, bytes(2)?, more), number as usize))
             };
             rows.iter().map(row).collect::<Result<Vec<_>, tokio_postgres::Error>>()
         };
@@ -183,11 +213,17 @@ impl Connection {
     }
 }
 
+/// A row, and which of a statement's [rows of parameters](arrays::select) found it, from 1.
+type Numbered = (Row, usize);
+
 impl Session for &mut Connection {
-    const LOCKS_ROWS: bool = true;
+    const IS_MULTIVERSION: bool = true;
     const BLOB: &'static str = "BYTEA";
-    const SELECT_WORLD: &'static str =
-        "SELECT id, tableoid::BIGINT, body FROM gamegrid_world WHERE id = 0";
+    /// Whoever has waited for the lock finds that the id has risen.
+    const SELECT_WORLD: &'static str = "SELECT id, tableoid::BIGINT, body FROM gamegrid_world
+        WHERE id >= (SELECT max(id) FROM gamegrid_world) LIMIT 1";
+    const UPDATE_WORLD: &'static str = "UPDATE gamegrid_world SET id = id + 1, body = $1
+        WHERE id = (SELECT max(id) FROM gamegrid_world)";
     const SELECT_FORMAT: &'static str = "SELECT version, version, ''::BYTEA FROM gamegrid_format";
     /// A migration may work on one large checkpoint for longer than a zone may be silent.
     const SET_FORMAT: &'static str = "SELECT set_config(name, '30s', true)
@@ -204,20 +240,64 @@ impl Session for &mut Connection {
     }
 
     fn execute(&mut self, sql: &str, values: Vec<Value>) -> Result<()> {
+        self.enter_transaction()?;
         self.queue.push((sql.into(), values));
-        if self.queue.len() >= MAX_BATCH { self.flush(Vec::new()).map(drop) } else { Ok(()) }
+        let values = self.queue.iter().flat_map(|(_, values)| values);
+        let is_full = self.queue.len() >= MAX_BATCH
+            || values.map(Value::size).sum::<usize>() >= MAX_QUEUED_BYTES;
+        if is_full { self.flush(Vec::new()).map(drop) } else { Ok(()) }
     }
 
-    fn query_each(&mut self, queries: Vec<(String, Vec<Value>)>) -> Result<Vec<Vec<Row>>> {
-        self.flush(queries)
+    fn put_each(&mut self, shape: &Shape, mut rows: Vec<Vec<Value>>) -> Result<()> {
+        let (sql, values) = match rows.len() {
+            1 if !shape.is_versioned => (shape.upsert_one(), rows.remove(0)),
+            _ => arrays::put(shape, rows),
+        };
+        self.execute(&sql, values)
+    }
+
+    fn delete_each(&mut self, table: &str, from: &str, rows: Vec<Vec<Value>>) -> Result<()> {
+        let (sql, values) = arrays::delete(table, from, rows);
+        self.execute(&sql, values)
+    }
+
+    fn query_each(&mut self, queries: Vec<Query>, then: Then) -> Result<Vec<Vec<Row>>> {
+        self.enter_transaction()?;
+        let mut results = vec![Vec::new(); queries.len()];
+        // Each text, with its rows of parameters and their places among the queries.
+        let mut groups: Vec<(String, Vec<Vec<Value>>, Vec<usize>)> = Vec::new();
+        for (place, (sql, values)) in queries.into_iter().enumerate() {
+            match groups.iter_mut().rfind(|it| it.0 == sql && it.1.len() < MAX_ROWS_OF_PARAMETERS) {
+                Some((_, rows, places)) => {
+                    rows.push(values);
+                    places.push(place);
+                }
+                None => groups.push((sql, vec![values], vec![place])),
+            }
+        }
+        let statement = |(sql, mut rows, places): (String, Vec<_>, _)| match rows.len() {
+            1 => ((sql, rows.remove(0)), places),
+            _ => (arrays::select(&sql, rows), places),
+        };
+        let (mut statements, places): (Vec<_>, Vec<Vec<usize>>) =
+            groups.into_iter().map(statement).unzip();
+        if then == Then::Commit {
+            statements.push((COMMIT.into(), Vec::new()));
+            self.begin(BEGIN_WRITE);
+        }
+        for (rows, places) in self.flush(statements)?.into_iter().zip(places) {
+            rows.into_iter().for_each(|(row, number)| results[places[number - 1]].push(row));
+        }
+        Ok(results)
     }
 
     fn yield_locks(&mut self) -> Result<()> {
-        self.execute("COMMIT", Vec::new())?;
-        self.begin(BEGIN_WRITE)
+        self.queue_commit();
+        Ok(())
     }
 }
 
+const COMMIT: &str = "COMMIT";
 pub(super) const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
 pub(super) const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
@@ -237,12 +317,28 @@ const WITHHELD: [SqlState; 4] = [
 
 /// The most statements in one round trip.
 const MAX_BATCH: usize = 512;
+/// Each of these keeps a statement or a round trip well within its timeout.
+const MAX_QUEUED_BYTES: usize = 2 << 20;
+const MAX_ROWS_OF_PARAMETERS: usize = 8_192;
 
 impl Value {
     fn parameter(&self) -> (Box<dyn ToSql + Sync + '_>, Type) {
         match self {
             Self::Integer(value) => (Box::new(*value), Type::INT8),
             Self::Blob(bytes) => (Box::new(&bytes[..]), Type::BYTEA),
+            Self::Integers(values) => (Box::new(values), Type::INT8_ARRAY),
+            Self::Blobs(blobs) => {
+                (Box::new(Vec::from_iter(blobs.iter().map(|it| &it[..]))), Type::BYTEA_ARRAY)
+            }
+        }
+    }
+
+    fn size(&self) -> usize {
+        match self {
+            Self::Integer(_) => 8,
+            Self::Blob(bytes) => bytes.len(),
+            Self::Integers(values) => 8 * values.len(),
+            Self::Blobs(blobs) => blobs.iter().map(Bytes::len).sum(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The store on PostgreSQL.
 
+mod arrays;
 mod backend_key;
 mod connection;
 pub(crate) mod conninfo;
@@ -58,9 +59,9 @@ impl Postgres {
 
     fn create_if_absent(&self) -> Result<()> {
         self.with_connection(|connection| {
-            connection.begin(BEGIN_WRITE)?;
+            connection.begin(BEGIN_WRITE);
             connection.script(&format!("SELECT pg_advisory_xact_lock({SCHEMA_LOCK})"))?;
-            if Sql::new(&mut *connection).query(SELECT_TABLE.into(), Vec::new())?.is_empty() {
+            if Sql::new(&mut *connection).query((SELECT_TABLE.into(), Vec::new()))?.is_empty() {
                 if self.settings.read_only {
                     let cause = format!("there is no world in {}", self.settings.name);
                     let help = "name the database that the cluster's roles were given";
@@ -93,8 +94,8 @@ impl Postgres {
                 pool.server = connection.server;
             }
             let server = pool.server;
-            pool.idle.push(connection);
-            pool.idle.retain(|idle| idle.server == server);
+            pool.idle.push((connection, Instant::now()));
+            pool.idle.retain(|(idle, since)| idle.server == server && since.elapsed() < MAX_IDLE);
         }
         result
     }
@@ -113,7 +114,7 @@ impl Postgres {
             self.settings.tls.record_expiry();
         }
         pool.in_use += 1;
-        Ok((Permit(self), pool.idle.pop()))
+        Ok((Permit(self), pool.idle.pop().map(|(connection, _)| connection)))
     }
 
     fn pool(&self) -> MutexGuard<'_, Pool> {
@@ -122,6 +123,8 @@ impl Postgres {
 }
 
 impl Backend for Postgres {
+    const IS_REMOTE: bool = true;
+
     fn transact<T>(
         &self,
         access: Access,
@@ -133,16 +136,18 @@ impl Backend for Postgres {
         }
         self.with_connection(|connection| {
             let begin = if access == Access::Read { BEGIN_READ } else { BEGIN_WRITE };
-            connection.begin(begin)?;
-            let result =
-                body(&mut self.format.enter(&mut *connection, access, &self.settings.name)?)?;
+            connection.begin(begin);
+            let sql = self.format.enter(&mut *connection, access, &self.settings.name)?;
+            let result = sql.run(body)?;
             connection.commit().map(|()| result)
         })
     }
 }
 
 /// For each process. A call that finds all busy waits, and then fails as unavailable.
-const MAX_CONNECTIONS: usize = 8;
+const MAX_CONNECTIONS: usize = 4;
+/// A connection is closed once others have been enough for this long.
+const MAX_IDLE: Duration = Duration::from_secs(30);
 /// Connections outlast a renewal of the certificates' files, so those are looked at this often.
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(10);
 /// "gamegrid".
@@ -153,7 +158,8 @@ const SELECT_TABLE: &str = "SELECT 0::BIGINT, 0::BIGINT, ''::BYTEA FROM pg_table
 
 #[derive(Default)]
 struct Pool {
-    idle: Vec<Connection>,
+    /// Each since when. The last is used first, so that those of a burst grow old.
+    idle: Vec<(Connection, Instant)>,
     in_use: usize,
     /// That of the newest connection.
     server: Server,

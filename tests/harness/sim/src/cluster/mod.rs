@@ -1,5 +1,6 @@
 //! A whole cluster in one thread: its processes, and the agenda that drives them.
 
+mod appends;
 mod clients;
 mod coordinator;
 pub(crate) mod desk;

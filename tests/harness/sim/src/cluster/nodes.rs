@@ -4,16 +4,16 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use gamegrid_contract::{
     Micros,
-    append::{Append, Restore},
+    append::Restore,
     control::{Anchor, BuildId, Counters, Directive, HEARTBEAT_MICROS, Report, RoleReport},
     layout::{MemberId, ZoneId},
 };
 use gamegrid_store::ZoneStore;
 use gamegrid_timewarp::{Action, Probe, Zone};
-use gamegrid_world::{Game, telemetry::Telemetry};
+use gamegrid_world::Game;
 use gamegrid_zone_node::{Inbox, Roster, RosterAction};
 
-use super::Cluster;
+use super::{Cluster, appends::Appends};
 use crate::threads::Threads;
 
 pub struct Node<G: Game> {
@@ -22,6 +22,7 @@ pub struct Node<G: Game> {
     pub draining: bool,
     /// How long a step takes while the node is overloaded, and until when that is.
     pub overload: (Micros, Micros),
+    pub(super) appends: Appends,
     widest_window: u64,
     roster: Roster,
     anchor: Option<Anchor>,
@@ -62,6 +63,7 @@ impl<G: Game> Cluster<G> {
             build: self.build_of(binary).id(),
             draining: false,
             overload: (0, 0),
+            appends: Appends::default(),
             widest_window: 0,
             roster: Roster::new(id),
             anchor: None,
@@ -114,8 +116,12 @@ impl<G: Game> Cluster<G> {
         }
     }
 
-    fn node(&mut self, id: MemberId) -> &mut Node<G> {
+    pub(super) fn node(&mut self, id: MemberId) -> &mut Node<G> {
         self.nodes.get_mut(&id).expect("it is alive")
+    }
+
+    pub(super) fn hosts(&mut self, node: MemberId, id: ZoneId, incarnation: u64) -> bool {
+        self.hosted(node, id, incarnation).is_some()
     }
 
     fn hosted(&mut self, node: MemberId, id: ZoneId, incarnation: u64) -> Option<&mut Hosted<G>> {
@@ -193,7 +199,7 @@ impl<G: Game> Cluster<G> {
         }
     }
 
-    fn end_zone(&mut self, node: MemberId, id: ZoneId, incarnation: u64) {
+    pub(super) fn end_zone(&mut self, node: MemberId, id: ZoneId, incarnation: u64) {
         if self.hosted(node, id, incarnation).is_some() {
             self.node(node).zones.remove(&id);
         }
@@ -266,40 +272,6 @@ impl<G: Game> Cluster<G> {
         }
     }
 
-    fn append(&mut self, node: MemberId, append: Append, telemetry: Telemetry) {
-        // What an earlier epoch commits may rest on a future that the store has lost.
-        if self.is_in_epoch(append.incarnation)
-            && let Err(failure) = self.oracle.sent(&append, self.nodes[&node].build.binary)
-        {
-            return self.fail(failure);
-        }
-        for checkpoint in &append.checkpoints {
-            self.tally
-                .add(if checkpoint.full { "full checkpoints" } else { "partial checkpoints" }, 1);
-        }
-        let (id, incarnation, has_run) =
-            (append.zone, append.incarnation, !append.committed.is_empty());
-        let sealed = append.sealed;
-        let call = move |cluster: &mut Self| {
-            let answer = cluster.store.append(&append, cluster.unix_ms())?;
-            cluster.oracle.stored(&append, &answer);
-            Ok(answer)
-        };
-        self.call_store(node, call, move |cluster, answer| match answer {
-            Some(answer) => {
-                cluster.oracle.released.append(telemetry);
-                if cluster.hosted(node, id, incarnation).is_some() {
-                    cluster.membership(node).handle_sealed(id, incarnation, sealed);
-                    cluster.hand_zone(node, id, |inbox, _| inbox.put_answer(answer));
-                }
-            }
-            None => {
-                cluster.tally.add("fenced zombies", has_run.into());
-                cluster.end_zone(node, id, incarnation);
-            }
-        });
-    }
-
     fn count(&mut self, before: Counters, after: Counters) {
         self.tally.add("steps", after.steps - before.steps);
         self.tally.add("steps redone", after.steps_redone - before.steps_redone);
@@ -314,6 +286,7 @@ impl<G: Game> Cluster<G> {
         add("late inputs rolled back", |it| it.late_inputs_rolled_back);
         add("late inputs dropped", |it| it.late_inputs_dropped);
         add("ticks replayed and compared", |it| it.ticks_replayed);
+        add("sleepers encoded ahead of a checkpoint", |it| it.sleepers_prepared);
         add("steps checked", |it| it.steps_checked);
         add("superseded inputs", |it| it.superseded_inputs);
         add("revisions that came after their tick", |it| it.late_revisions);

@@ -145,7 +145,15 @@ async fn draft(
             key.as_str()
         )));
     }
-    let (version, bounds) = (editor.version(), access.lead(|it| it.rules().bounds())?);
+    let (worlds, bounds) = access.lead(|it| (it.rules().version, it.rules().bounds()))?;
+    let version = editor.version();
+    // During an update the leader is ahead of the nodes, which could not read what it writes.
+    if version > worlds {
+        return Err(Status::failed_precondition(format!(
+            "the world runs version {worlds}, and this coordinator has version {version}\n\
+             help: wait for the update, or go back to the world's build"
+        )));
+    }
     let pos = pos.map(|Position { layer, x, y, z }| Pos { layer, x, y, z });
     if pos.is_some_and(|pos| !bounds.contains(pos) || pos.layer == NEW_INSTANCE) {
         return Err(Status::invalid_argument(format!(

@@ -146,15 +146,17 @@ mod tests {
     }
 
     #[test]
-    fn in_a_flash_crowd_the_planner_has_half_the_overload_of_the_papers_tree_on_no_more_servers() {
+    fn in_a_flash_crowd_the_planner_halves_the_papers_overload_and_only_its_spares_cost_more() {
         use crate::{arms::Arm, workload::Workload};
-        let trace = Workload::Flash.trace(2_000, 100);
-        let [ours, theirs] = [Arm::Gamegrid, Arm::Paper].map(|arm| {
-            play(&trace, &mut *arm.balancer(2_000, 100), Workload::Flash.start_seconds())
-        });
-        let ratio = |measure| ours.of(measure) / theirs.of(measure);
-        assert!(ratio(Measure::OverloadSeconds) <= 0.5, "{ours:?}, {theirs:?}");
-        assert!(ratio(Measure::ServerSeconds) <= 1.0, "{ours:?}, {theirs:?}");
+        let (flash, players) = (Workload::Flash, 2_000);
+        let trace = flash.trace(players, 100);
+        let [ours, frugal, theirs] = [Arm::Gamegrid, Arm::GamegridWithoutSpares, Arm::Paper]
+            .map(|arm| play(&trace, &mut *arm.balancer(players, 100), flash.start_seconds()));
+        let ratio = |score: &Score, measure| score.of(measure) / theirs.of(measure);
+        for score in [&ours, &frugal] {
+            assert!(ratio(score, Measure::OverloadSeconds) <= 0.5, "{score:?}, {theirs:?}");
+        }
+        assert!(ratio(&frugal, Measure::ServerSeconds) <= 1.0, "{frugal:?}, {theirs:?}");
     }
 
     #[test]

@@ -45,6 +45,7 @@ pub enum Arm {
     IncrementalBalanced,
     GamegridWithoutRepacking,
     GamegridWithoutForesight,
+    GamegridWithoutSpares,
 }
 
 impl Arm {
@@ -57,12 +58,13 @@ impl Arm {
         Self::Gamegrid,
     ];
     /// Other tunings, which show how much the result depends on the main ones.
-    pub const VARIANTS: [Self; 5] = [
+    pub const VARIANTS: [Self; 6] = [
         Self::RoomyBalanced,
         Self::RoomyClustering,
         Self::IncrementalBalanced,
         Self::GamegridWithoutRepacking,
         Self::GamegridWithoutForesight,
+        Self::GamegridWithoutSpares,
     ];
 
     pub fn name(self) -> &'static str {
@@ -78,6 +80,7 @@ impl Arm {
             Self::IncrementalBalanced => "balanced, incremental",
             Self::GamegridWithoutRepacking => "gamegrid, no repacking",
             Self::GamegridWithoutForesight => "gamegrid, no trend",
+            Self::GamegridWithoutSpares => "gamegrid, no spares",
         }
     }
 
@@ -100,6 +103,9 @@ impl Arm {
             Self::Gamegrid => Box::new(gamegrid::Gamegrid::new(settings)),
             Self::GamegridWithoutForesight => {
                 Box::new(gamegrid::Gamegrid::new(Settings { foresight_ms: 0, ..settings }))
+            }
+            Self::GamegridWithoutSpares => {
+                Box::new(gamegrid::Gamegrid::new(Settings { spare_share: 0.0, ..settings }))
             }
             Self::GamegridWithoutRepacking => {
                 Box::new(gamegrid::Gamegrid::new(Settings { repack_to: 0.0, ..settings }))

@@ -29,7 +29,8 @@ pub enum LoginRequest {
     /// with the same secret changes nothing.
     Login { key: Key, claims: String, secret: ResumeSecret, attempt: Option<Attempt> },
     /// Moves the login to a new connection, on the asking gateway, if it has not ended.
-    Resume { key: Key, secret: ResumeSecret },
+    /// `connection` is the last that the client was given. Only its word says so.
+    Resume { key: Key, secret: ResumeSecret, connection: u64 },
     /// Ends the login, unless it has moved to another connection.
     Logout { key: Key, connection: u64 },
     /// Asks whether the connection still holds the login.

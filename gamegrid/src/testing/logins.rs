@@ -121,8 +121,9 @@ impl<G: Game> TestWorld<G> {
     /// Gives a login a new connection. It runs no tick.
     #[track_caller]
     pub fn resume(&mut self, key: &str) {
-        let secret = self.login_of(key).secret;
-        match self.ask(LoginRequest::Resume { key: key_of(key), secret }) {
+        let login = self.login_of(key);
+        let (secret, connection) = (login.secret, login.connection);
+        match self.ask(LoginRequest::Resume { key: key_of(key), secret, connection }) {
             LoginAnswer::Held { connection, .. } => {
                 let login = self.login_of(key);
                 (login.connection, login.is_disconnected) = (connection, false);

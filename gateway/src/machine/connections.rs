@@ -96,7 +96,7 @@ impl Gateway {
                 (Login { key, secret, .. }, Held { login, connection }) => {
                     self.admit(now, slot, Player::new(now, key, login, connection, false), secret);
                 }
-                (Resume { key, secret }, Held { login, connection }) => {
+                (Resume { key, secret, .. }, Held { login, connection }) => {
                     self.admit(now, slot, Player::new(now, key, login, connection, true), secret);
                 }
             }

@@ -91,7 +91,8 @@ impl Authenticator {
                     .ok_or(unauthorized("the resume token is malformed"))?;
                 check_reserved(&key, rules)?;
                 greeting.origin = Some(origin);
-                return Ok((LoginRequest::Resume { key, secret }, greeting));
+                let connection = origin.connection;
+                return Ok((LoginRequest::Resume { key, secret, connection }, greeting));
             }
             Credential::Token(token) => {
                 let unix_ms = (now / 1000).wrapping_add(self.unix_offset_ms);

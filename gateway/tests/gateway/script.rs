@@ -256,7 +256,7 @@ impl World {
                 self.logins.insert(key.clone(), Login { secret, claims, state, end: None });
                 (key, login)
             }
-            LoginRequest::Resume { key, secret } => {
+            LoginRequest::Resume { key, secret, .. } => {
                 let Some(login) = self.logins.get_mut(&key).filter(|login| login.secret == secret)
                 else {
                     return LoginAnswer::Ended(LoginEnd::Replaced);

@@ -70,7 +70,9 @@ fn answer_one(
                 None => lobby.apply(new),
             }
         }
-        LoginRequest::Resume { secret, .. } => resume(writer, gateway, key, &secret),
+        LoginRequest::Resume { secret, connection, .. } => {
+            resume(writer, gateway, key, (&secret, connection))
+        }
         LoginRequest::Logout { connection, .. } => {
             if let LoginAnswer::Held { .. } = standing(writer.peek(key)?, connection) {
                 writer.end_login(key, LoginEnd::Left)?;
@@ -265,12 +267,21 @@ fn resume(
     writer: &mut WorldWriter<'_>,
     gateway: MemberId,
     key: &Key,
-    secret: &ResumeSecret,
+    (secret, had): (&ResumeSecret, u64),
 ) -> Result<LoginAnswer> {
+    const LOST: LoginAnswer = LoginAnswer::Ended(LoginEnd::Left);
+    let is_it = |known: &ResumeSecret| bool::from(known[..].ct_eq(secret));
     let last = writer.peek(key)?.and_then(|row| row.login.clone());
-    let Some(last) = last.filter(|last| last.secret[..].ct_eq(secret).into()) else {
-        return Ok(REPLACED);
+    let was_replaced = last.as_ref().is_some_and(|last| last.replaced.iter().any(is_it));
+    let Some(last) = last.filter(|last| is_it(&last.secret)) else {
+        // A login of an earlier epoch may have been lost with the store's last writes. Whoever has
+        // none of the key's secrets must learn nothing of it here.
+        return Ok(if had < writer.world.epoch.number && !was_replaced { LOST } else { REPLACED });
     };
+    // A store that has gone back can let the same request in again, as a login that has no inputs yet.
+    if last.login > had {
+        return Ok(LOST);
+    }
     if let Some(end) = last.end {
         return Ok(LoginAnswer::Ended(end));
     }

@@ -4,8 +4,9 @@ use std::fs;
 
 use gamegrid_contract::{
     control::{NextEpoch, Order},
-    epoch::WorldId,
+    epoch::{Server, WorldId},
     layout::ZoneId,
+    login::{LoginAnswer, LoginEnd, LoginRequest},
 };
 use gamegrid_servers::{PgBouncer, Postgres};
 use gamegrid_store::{
@@ -17,6 +18,7 @@ use gamegrid_world::Key;
 use crate::{
     backends::patiently,
     puppet::{NOW, WHOLE, order, start},
+    solo::{ask, login},
 };
 
 const NAME: Order = Order::Renew { cluster: 1, name: WorldId(7) };
@@ -103,6 +105,30 @@ fn tables_that_are_restored_under_open_connections_are_another_database() {
         );
         store.clone()
     });
+}
+
+#[test]
+fn a_resume_of_a_login_that_the_store_has_lost_is_told_to_log_in_again() {
+    let primary = MemoryStore::new();
+    start(&primary, [WHOLE]);
+    order(&primary, NAME);
+    [1, 2].into_iter().for_each(|secret| _ = ask(&primary, 1, login("ann", secret)));
+    let server = Server { database: 9, run: 9 };
+    let store: &dyn Store = &primary.copy(server);
+    let next = NextEpoch { after: 0, server, above: NOW, ends_logins: false, lost_through: None };
+    store.order(store.reading().unwrap().marks.term, &Order::BeginEpoch(next), NOW).unwrap();
+
+    let resume = |name, secret, connection| {
+        let key = Key::new(name).unwrap();
+        ask(store, 1, LoginRequest::Resume { key, secret: [secret; 16], connection })
+    };
+    let [lost, replaced] = [LoginEnd::Left, LoginEnd::Replaced].map(LoginAnswer::Ended);
+    assert_eq!([resume("ann", 3, 3), resume("bob", 1, 1)], [lost.clone(), lost.clone()]);
+    assert_eq!(resume("ann", 1, 1), replaced);
+    assert!(matches!(resume("ann", 2, 2), LoginAnswer::Held { login: 2, .. }));
+    // The request of the lost login comes again, and makes another.
+    assert!(matches!(ask(store, 1, login("bob", 1)), LoginAnswer::Held { .. }));
+    assert_eq!(resume("bob", 1, 1), lost);
 }
 
 #[test]

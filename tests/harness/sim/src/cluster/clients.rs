@@ -44,6 +44,8 @@ pub struct Player {
     sent: Latest,
     /// The cluster's count when its session began. A later purge may end its login.
     login_purges: u64,
+    /// The store has gone back to before it had this login, so that only its gateway knew of it.
+    may_be_forgotten: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +72,7 @@ impl<G: Game> Cluster<G> {
             leaving: false,
             sent: Latest::default(),
             login_purges: self.login_purges,
+            may_be_forgotten: false,
         });
         let first_turn = self.now + self.random.range(0..TURN);
         self.at(first_turn, move |cluster| cluster.take_turn(client));
@@ -158,6 +161,7 @@ impl<G: Game> Cluster<G> {
             (self.new_session(client, self.clients[client].habits), false);
         self.clients[client].sent = Latest::default();
         self.clients[client].login_purges = self.login_purges;
+        self.clients[client].may_be_forgotten = false;
     }
 
     /// Has the players do nothing new, and waits until each has left or has its inputs committed.
@@ -168,6 +172,20 @@ impl<G: Game> Cluster<G> {
             session.ended().is_some() || playing && session.pending_inputs() == 0
         };
         self.run_until("every input to commit", |cluster| cluster.clients.iter().all(is_settled))
+    }
+
+    /// Call it as the store goes back to when there were so many `logins`.
+    pub(super) fn forget_logins_after(&mut self, logins: usize) {
+        for (client, player) in self.clients.iter_mut().enumerate() {
+            let latest = self.inboxes.iter().rposition(|inbox| inbox.client == client);
+            player.may_be_forgotten |=
+                latest.is_none_or(|at| at >= logins || self.inboxes[at].has_ended);
+        }
+    }
+
+    fn may_have_lost_login(&self, client: usize) -> bool {
+        let player = &self.clients[client];
+        player.may_be_forgotten || player.login_purges < self.login_purges
     }
 
     pub(super) fn describe_clients(&self) -> impl Iterator<Item = String> {
@@ -278,9 +296,10 @@ impl<G: Game> Cluster<G> {
                 Event::Queued { .. } => self.tally.add("positions in the queue", 1),
                 Event::Upgraded => self.tally.add("upgrades heard by clients", 1),
                 Event::Resumed => self.tally.add("resumes", 1),
-                Event::Expired { .. } if self.clients[client].login_purges < self.login_purges => {
+                Event::Expired { .. } if self.may_have_lost_login(client) => {
                     let player = &mut self.clients[client];
                     (player.sent, player.login_purges) = (Latest::default(), self.login_purges);
+                    player.may_be_forgotten = false;
                     self.tally.add("logins renewed by their clients", 1);
                 }
                 Event::Expired { .. } => self.fail(format!("the login of client {client} ended")),
@@ -297,6 +316,9 @@ impl<G: Game> Cluster<G> {
                 Event::Closed(closed) if closed.message == DENIAL => {
                     self.tally.add("logins that the game refused", 1);
                 }
+                Event::Closed(closed)
+                    if self.clients[client].may_be_forgotten
+                        && closed.reason == CloseReason::LoggedOut => {}
                 Event::Closed(closed) if self.clients[client].login_purges < self.login_purges => {
                     self.tally.add("logins ended by an epoch", closed.retry_after.is_none().into());
                 }

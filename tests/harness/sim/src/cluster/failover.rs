@@ -42,6 +42,7 @@ impl<G: Game> Cluster<G> {
         self.at(self.now + lag, move |cluster| {
             cluster.tally.add(counted, 1);
             cluster.oracle = oracle;
+            cluster.forget_logins_after(heard.len());
             for (index, inbox) in cluster.inboxes.iter_mut().enumerate() {
                 let heard = heard.get(index).copied().unwrap_or(0);
                 inbox.before_loss = Some(inbox.before_loss.unwrap_or(heard).min(heard));

@@ -6,7 +6,7 @@ use gamegrid_cluster::{Role, http_get};
 use serde_json::Value;
 
 const PROMISED: &str = include_str!("../../../../k8s/monitoring/metrics.txt");
-/// Labels whose values differ from one process to the next.
+/// Labels whose values differ from one process to the next, as do all of `gamegrid_kind_*`.
 const OPEN_LABELS: [&str; 2] = ["version", "zone_node"];
 
 #[track_caller]
@@ -51,7 +51,7 @@ fn describe(page: &str) -> BTreeSet<String> {
         labels.remove("le");
         for (label, values) in labels {
             line += &format!(" {label}");
-            if !OPEN_LABELS.contains(&label) {
+            if !OPEN_LABELS.contains(&label) && !name.starts_with("gamegrid_kind_") {
                 line += &format!("={}", Vec::from_iter(values).join("|"));
             }
         }

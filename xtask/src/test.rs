@@ -15,27 +15,30 @@ const HEAD_START: Duration = Duration::from_secs(10);
 
 pub(crate) fn test() -> Outcome {
     tools::install_packages(tools::FOR_TESTS)?;
-    tools::install_helm()?;
-    csharp::install()?;
     tools::install_rust_components()?;
-    tools::install_node_modules()?;
     run(&mut cargo("fmt --all --check"))?;
     run(&mut cargo("fmt --manifest-path tests/fuzz/Cargo.toml --check"))?;
-    // Each of these keeps one core busy.
-    let csharp = thread::spawn(csharp::check);
-    let web = run(&mut command("npm run check"));
-    csharp.join().expect("the checks do not panic").and(web)?;
-    python::install()?;
-    python::check()?;
-    run(&mut cargo(&format!("test {ALL} --no-run")))?;
+    // Installing mostly waits for the network, and the build needs none of it.
+    let clients = thread::spawn(prepare_clients);
+    let build = run(&mut cargo(&format!("test {ALL} --no-run")));
+    clients.join().expect("installing does not panic").and(build)?;
 
-    // The end-to-end tests mostly wait for ticks, and clippy takes the time that they leave.
+    // The end-to-end tests mostly wait for ticks, and the linters take the time that they leave.
     let lints = thread::spawn(|| {
         thread::sleep(HEAD_START);
-        clippy()
+        clippy().and(run(&mut command("nice -n 19 npm run check"))).and(python::check())
     });
     let tests = run(&mut cargo(&format!("test {ALL} --no-fail-fast")));
     lints.join().expect("the lints do not panic").and(tests)
+}
+
+fn prepare_clients() -> Outcome {
+    tools::install_helm()?;
+    tools::install_node_modules()?;
+    python::install()?;
+    csharp::install()?;
+    // Other tests build in its folder, so it cannot run beside them.
+    csharp::check()
 }
 
 fn clippy() -> Outcome {

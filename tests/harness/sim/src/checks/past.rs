@@ -41,7 +41,7 @@ fn restore(
     tick: Tick,
 ) -> Result<Result<(), String>, Error> {
     let (restored, model) = (Arc::new(MemoryStore::new()), cluster.model_under_secret());
-    let restoration = Restoration::prepare(&*cluster.store, &model, &cluster.build(), tick)?;
+    let restoration = Restoration::prepare(&*cluster.store, &model, &cluster.worlds_build(), tick)?;
     restoration.write(&*restored, 0, &mut |_| {})?;
     let verdict = verify(&*restored, model.clone(), &mut |_, _| {})?;
     if !verdict.ok {

@@ -83,7 +83,11 @@ impl<G: Game> Cluster<G> {
         self.build_of(self.newest_binary())
     }
 
-    /// Of the build that the store has the world with.
+    /// The build that the store has the world with.
+    pub fn worlds_build(&self) -> Build {
+        self.build_of(self.worlds_binary())
+    }
+
     pub fn worlds_model(&self) -> &Arc<Model<G>> {
         self.model_of(self.worlds_binary())
     }

@@ -88,9 +88,11 @@ pub(super) fn upgrade<S: Session>(format: u32) -> String {
             table.name()
         );
     }
+    if format == 1 {
+        sql += "DROP INDEX gamegrid_keys_queue;";
+    }
     if format < 2 {
-        sql += "DROP INDEX IF EXISTS gamegrid_keys_queue;
-                ALTER TABLE gamegrid_keys ADD COLUMN number BIGINT NOT NULL DEFAULT 0;
+        sql += "ALTER TABLE gamegrid_keys ADD COLUMN number BIGINT NOT NULL DEFAULT 0;
                 ALTER TABLE gamegrid_keys ADD COLUMN mail_seq BIGINT NOT NULL DEFAULT 0;
                 CREATE INDEX gamegrid_keys_queue ON gamegrid_keys (queue, slot, x, y) WHERE queue > 0;";
     }

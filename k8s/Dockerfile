@@ -10,7 +10,7 @@
 ARG RUST_IMAGE=rust:1.95-bookworm
 
 FROM ${RUST_IMAGE} AS compiled
-RUN command -v protoc || (apt-get update && apt-get install -y --no-install-recommends protobuf-compiler)
+RUN command -v protoc || (apt-get update && apt-get install -y --no-install-recommends protobuf-compiler libprotobuf-dev)
 ARG GAME
 ARG ASSETS=""
 WORKDIR /source

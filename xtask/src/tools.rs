@@ -4,7 +4,7 @@ use std::{env, fs, path::PathBuf};
 
 use crate::shell::{Outcome, command, output, root, run};
 
-/// A program, and the Debian package that has it.
+/// A program, and the Debian packages that it takes.
 pub(crate) type Tool = (&'static str, &'static str);
 
 pub(crate) const FOR_CLUSTER: &[Tool] = &[PROTOC, ETCD, POSTGRES];
@@ -107,7 +107,8 @@ pub(crate) fn install_node_modules() -> Outcome {
         .map_err(|message| format!("{message}\nhelp: with a network, run: npm ci"))
 }
 
-const PROTOC: Tool = ("protoc", "protobuf-compiler");
+/// The second package has the `.proto` files that etcd's client imports.
+const PROTOC: Tool = ("protoc", "protobuf-compiler libprotobuf-dev");
 const ETCD: Tool = ("etcd", "etcd-server");
 const POSTGRES: Tool = ("initdb", "postgresql");
 const NODE_MAJOR: u32 = 20;

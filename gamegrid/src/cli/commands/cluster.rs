@@ -301,7 +301,7 @@ fn registry(_: &flags::Cluster, _: Option<Certificates>) -> Result<Registry, Fai
     Err(Failure::new(
         "this build cannot join a cluster, because it lacks the feature `etcd`",
         format!(
-            "install protoc (Debian: protobuf-compiler), then run: \
+            "install protoc (Debian: protobuf-compiler and libprotobuf-dev), then run: \
              cargo build --release --bin {name} --features etcd"
         ),
     ))

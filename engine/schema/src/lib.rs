@@ -25,7 +25,7 @@ pub use declare::{
 pub use encode::encode_into;
 pub use inputs::InputFilter;
 pub use schema::{Channel, Schema};
-pub use translate::{Agreement, InputTranslation, Translation};
+pub use translate::{Agreement, InputTranslation, RetypedTopics, Translation};
 
 /// The serde name of the engine's `EntityId`, which travels as the 16 bytes that clients know.
 pub const ID_NAME: &str = "gamegrid::EntityId";

@@ -13,6 +13,7 @@ use gamegrid_contract::{
     update::{NextRules, rule_that_takes_a_stop},
 };
 use gamegrid_proto::client::v1::{self, notice};
+use gamegrid_schema::RetypedTopics;
 use gamegrid_world::{Rules, Tick};
 
 use super::{CloseReason, Gateway, clients::Slot, close::Close, credentials::wire_rules, schemas};
@@ -35,7 +36,20 @@ impl Gateway {
         if matches!(self.upgrade, Upgrade::OnTrial(ours) if Some(ours) == tick) {
             return;
         }
+        let (retyped, upgrade) =
+            (self.retyped_by(&directive.rules), std::mem::take(&mut self.upgrade));
+        let has_changed = self.mirror.as_ref().is_some_and(|it| it.rules != directive.rules);
         self.change_rules(now, &directive.rules);
+        let log = &mut self.topics.log;
+        match upgrade {
+            Upgrade::OnTrial(tick) if has_changed => log.undo_retyping(tick),
+            _ if has_changed => {
+                let running = directive.zones.iter().filter(|zone| zone.span.until.is_none());
+                let first = running.map(|zone| zone.span.born).min();
+                log.retype(first.unwrap_or(log.present()), retyped);
+            }
+            _ => {}
+        }
         let next = directive.next_rules.as_ref();
         self.upgrade = next.map_or(Upgrade::None, |it| Upgrade::Announced(Box::new(it.clone())));
         self.offers.withheld_from =
@@ -56,6 +70,8 @@ impl Gateway {
         }
         let rules = next.rules.clone();
         self.upgrade = Upgrade::OnTrial(born);
+        let retyped = self.retyped_by(&rules);
+        self.topics.log.retype(born, retyped);
         self.change_rules(now, &rules);
     }
 
@@ -85,6 +101,11 @@ impl Gateway {
         }
         self.upgrade = Upgrade::None;
         self.topics.start(now, rules, &self.settings);
+    }
+
+    fn retyped_by(&self, rules: &Rules) -> RetypedTopics {
+        let old = self.mirror.as_ref().map(|it| &it.rules.schema).filter(|it| **it != rules.schema);
+        old.map(|old| RetypedTopics::between(old, &rules.schema)).unwrap_or_default()
     }
 
     fn change_rules(&mut self, now: Micros, rules: &Rules) {

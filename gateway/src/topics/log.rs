@@ -7,6 +7,7 @@ use std::{
 
 use bytes::Bytes;
 use gamegrid_contract::publication::{Publication, Published};
+use gamegrid_schema::RetypedTopics;
 use gamegrid_world::Tick;
 
 use super::retained::Retained;
@@ -15,6 +16,8 @@ use super::retained::Retained;
 pub struct Log {
     pub(super) kept_ticks: u64,
     pub(super) retained: Retained,
+    /// The topics to which the build of each tick gave another type, oldest first.
+    retypings: Vec<(Tick, RetypedTopics)>,
     ticks: Range<Tick>,
     /// The first tick that was still to come when the gateway started. The log reaches it only
     /// after reading the ticks before it, which resuming clients may need.
@@ -49,6 +52,22 @@ impl Log {
     #[inline]
     pub fn present(&self) -> Tick {
         self.ticks.end.max(self.opened())
+    }
+
+    /// What these topics had before `tick` is given to no client, which would misread it.
+    pub fn retype(&mut self, tick: Tick, topics: RetypedTopics) {
+        self.retypings.extend((!topics.is_empty()).then_some((tick, topics)));
+    }
+
+    /// The update at `tick` is rejected.
+    pub fn undo_retyping(&mut self, tick: Tick) {
+        self.retypings.retain(|(since, _)| *since != tick);
+    }
+
+    /// The first tick whose publications have the type that the topic has now.
+    pub(super) fn typed_since(&self, topic: &str) -> Tick {
+        let last = self.retypings.iter().rfind(|(_, topics)| topics.contains(topic));
+        last.map_or(0, |(tick, _)| *tick)
     }
 
     #[inline]

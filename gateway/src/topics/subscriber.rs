@@ -223,7 +223,9 @@ impl Reader {
             }
             let room = left?;
             each.lacks_retained = false;
-            if let Some(kept) = log.retained.before(&each.topic, from).filter(|_| from < each.until)
+            if let Some(kept) = log.retained.before(&each.topic, from)
+                && from < each.until
+                && kept.tick >= log.typed_since(&each.topic)
             {
                 let (topic, payload) = (kept.topic.clone(), kept.payload.clone());
                 left = room.checked_sub(size(&topic, &payload));
@@ -242,6 +244,10 @@ impl Reader {
             let range = self.next.max(Cursor::before(*from))..end.min(Cursor::before(*until));
             let mut bytes = 0;
             for (at, payload) in log.read(topic, range) {
+                if at.tick < log.typed_since(topic) {
+                    self.gap = true;
+                    continue;
+                }
                 found.push((*at, topic, payload));
                 // One more than fits, so that the merge stops before what is left out here.
                 if bytes > budget {

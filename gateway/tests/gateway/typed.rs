@@ -258,3 +258,34 @@ fn a_client_that_does_not_fit_an_update_is_refused_only_once_that_is_accepted() 
         assert_eq!(rig.players[0].verdict(), Some(verdict));
     }
 }
+
+/// Has `ada` log in again after a retained offer and an update, and counts the offers that she gets.
+fn retained_offers(game: Declarations, is_accepted: bool) -> usize {
+    let mut rig = meet(First::SCHEMA, First::SCHEMA);
+    let ada = Key::new("ada").unwrap().id();
+    rig.world.publish(0, ada, "offers/town", First::OFFERS.encode(&plain(8)));
+    rig.world.published[0].1.is_retained = true;
+    rig.run(10);
+    approach_update(&mut rig, game);
+    rig.tick();
+    let next = rig.world.next_rules.take().unwrap();
+    if is_accepted {
+        rig.world.rules = next.rules;
+    } else {
+        rig.world.zones[1].fail_over();
+    }
+    rig.run(10);
+    rig.world.thing(ada).view = view_of(|view| view.subscribe("offers/town"));
+    rig.run(10);
+    // With no schema, it takes the bytes as they are.
+    let player = log_in(&mut rig, &[]);
+    rig.players[player].count(|event| matches!(event, Event::Published { .. }))
+}
+
+#[test]
+fn a_retained_message_is_withheld_only_once_its_topic_has_another_type() {
+    const OTHER_BAG: Declarations = &[&Second::BAG, &First::SELL, &First::DROP, &First::OFFERS];
+    assert_eq!(retained_offers(Second::SCHEMA, true), 0);
+    assert_eq!(retained_offers(Second::SCHEMA, false), 1);
+    assert_eq!(retained_offers(OTHER_BAG, true), 1);
+}

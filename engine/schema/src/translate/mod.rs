@@ -5,11 +5,13 @@
 //! publications, so that all clients can be sent the same bytes.
 
 mod build;
+mod topics;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::topics::RetypedTopics;
 use crate::{
     Channel, Error, MAX_DEPTH, Schema,
     declare::main_topic,

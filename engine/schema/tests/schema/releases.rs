@@ -3,7 +3,8 @@
 use std::num::NonZeroU8;
 
 use gamegrid_schema::{
-    Agreement, Declarations, EmitType, InputType, PartType, RawInputs, Schema, Translation,
+    Agreement, Declarations, EmitType, InputType, PartType, RawInputs, RetypedTopics, Schema,
+    TopicType, Translation,
 };
 use gamegrid_world::Key;
 use serde::{Serialize, de::DeserializeOwned};
@@ -19,6 +20,7 @@ fn agree(client: Declarations, game: Declarations) -> Result<Agreement, String> 
 trait Value: Serialize + DeserializeOwned + 'static {
     const EMIT: Declarations = &[&EmitType::<Self>::new(1, "it")];
     const INPUT: Declarations = &[&InputType::<Self>::new(1, "it")];
+    const TOPIC: Declarations = &[&TopicType::<Self>::new("it")];
 }
 
 impl<T: Serialize + DeserializeOwned + 'static> Value for T {}
@@ -196,4 +198,36 @@ fn a_schema_that_would_take_long_to_compare_is_refused() {
         game.agree(&chain(2_000)).unwrap_err().to_string(),
         "its schema is too unlike the game's"
     );
+}
+
+#[test]
+fn a_topic_is_retyped_if_its_bytes_would_be_read_otherwise() {
+    serde! {
+        struct Score {
+            points: u32,
+        }
+        struct Renamed {
+            points: u32,
+        }
+        struct Ranked {
+            rank: u8,
+            points: u32,
+        }
+        enum Side {
+            Red,
+            Blue,
+        }
+        enum Reordered {
+            Blue,
+            Red,
+        }
+    }
+    let is_retyped = |old, new| {
+        let [old, new] = [old, new].map(|it| Schema::trace(it).unwrap().to_bytes());
+        RetypedTopics::between(&old, &new).contains("it/town")
+    };
+    assert!(!is_retyped(Score::TOPIC, Score::TOPIC) && !is_retyped(Score::TOPIC, Renamed::TOPIC));
+    assert!(is_retyped(Score::TOPIC, Ranked::TOPIC) && is_retyped(Ranked::TOPIC, Score::TOPIC));
+    assert!(is_retyped(Side::TOPIC, Reordered::TOPIC) && is_retyped(u8::TOPIC, i8::TOPIC));
+    assert!(is_retyped(&[], Score::TOPIC) && !is_retyped(Score::TOPIC, &[]));
 }

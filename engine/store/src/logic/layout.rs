@@ -8,7 +8,7 @@ use gamegrid_world::Rules;
 
 use super::{
     commands, damage, epoch, globals, instances, lobby::Lobby, logins, relocation::relocate,
-    runaways, update, writer::WorldWriter,
+    retained, runaways, update, writer::WorldWriter,
 };
 use crate::{
     error::{Error, Result},
@@ -194,6 +194,7 @@ fn start(
     commit(writer, row)?;
     relocate(writer, relocations)?;
 
+    retained::drop_retyped(writer, rules)?;
     writer.tx.put(Table::Build.at(0, 0), build)?;
     (writer.world.started, writer.world.update) = (floor, None);
     let (old, new) = (writer.world.geometry, Geometry::of(rules));

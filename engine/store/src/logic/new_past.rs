@@ -10,7 +10,7 @@ use gamegrid_world::{
     journal::{Letter, Mail},
 };
 
-use super::{layout, logins, release, writer::WorldWriter};
+use super::{layout, logins, release, retained, writer::WorldWriter};
 use crate::{
     SetAside,
     error::{Error, Result},
@@ -52,6 +52,7 @@ pub(super) fn write(
     }
     records.iter().try_for_each(|record| writer.tx.put_record(record.clone()))?;
     add_last_zone(writer, past)?;
+    retained::drop_retyped(writer, &past.build.rules)?;
     let set_aside = release::catch_up(writer)?;
 
     writer.load(past.addresses.iter().map(|(key, _)| key))?;

@@ -2,8 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use gamegrid_contract::publication::{MAX_RETAINED_BYTES, Publication};
-use gamegrid_world::digest;
+use gamegrid_contract::{
+    control::Build,
+    publication::{MAX_RETAINED_BYTES, Publication},
+};
+use gamegrid_schema::RetypedTopics;
+use gamegrid_world::{Rules, digest};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::writer::WorldWriter;
@@ -47,6 +51,24 @@ fn keep_tick(writer: &mut WorldWriter<'_>, publications: &[Publication]) -> Resu
         }
         writer.world.retained_bytes = bytes;
         writer.insert_at(new.tick, place(topic), new)?;
+    }
+    Ok(())
+}
+
+/// Removes those that clients would misread under `rules`. Call it before the build is replaced.
+pub(super) fn drop_retyped(writer: &mut WorldWriter<'_>, rules: &Rules) -> Result<()> {
+    let Some(old) = writer.tx.find::<Build>(Table::Build.at(0, 0))? else { return Ok(()) };
+    let retyped = RetypedTopics::between(&old.rules.schema, &rules.schema);
+    if retyped.is_empty() {
+        return Ok(());
+    }
+    for record in writer.tx.scan(Table::Retained.majors(0..=NEVER), NO_LIMIT)? {
+        let Ok(kept) = record.read::<Publication>() else { continue };
+        if retyped.contains(&kept.topic) {
+            let bytes = &mut writer.world.retained_bytes;
+            *bytes = bytes.saturating_sub(kept.size() as u64);
+            writer.remove_at(writer.world.released + 1, record)?;
+        }
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use gamegrid_contract::{
     update::{Candidate, Update, rule_that_takes_a_stop},
 };
 
-use super::{layout, logins, writer::WorldWriter};
+use super::{layout, logins, retained, writer::WorldWriter};
 use crate::{
     Stretch,
     error::{Error, Result},
@@ -118,6 +118,7 @@ fn accept(writer: &mut WorldWriter<'_>, update: Update) -> Result<()> {
     }
     writer.tx.delete(candidate_place().region())?;
     writer.tx.put(Table::Build.at(last, 0), &Stretch { build: old, first, last })?;
+    retained::drop_retyped(writer, &build.rules)?;
     writer.tx.put(Table::Build.at(0, 0), &build)?;
     // The votes say that no zone needs an earlier frame again.
     (writer.world.floor, writer.world.started) = (update.tick, update.tick);

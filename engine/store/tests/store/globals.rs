@@ -1,13 +1,21 @@
 use gamegrid_contract::publication::BacklogRequest;
 use gamegrid_store::{Command, RequestId, Store};
-use gamegrid_world::output::{Output, OutputKind};
+use gamegrid_world::{
+    Declarations, TopicType,
+    output::{Output, OutputKind},
+};
 
 use crate::{
-    puppet::{NOW, WHOLE, id, start},
+    game::build,
+    puppet::{NOW, WHOLE, id, start, start_build},
     solo::{Solo, assert_honest},
 };
 
-contract!(values_outlast_pruning_and_a_stop, a_topic_retains_its_last_message_unless_that_is_empty);
+contract!(
+    values_outlast_pruning_and_a_stop,
+    a_topic_retains_its_last_message_unless_that_is_empty,
+    a_topic_retains_no_message_of_a_type_that_it_no_longer_has,
+);
 
 fn values_outlast_pruning_and_a_stop(store: &dyn Store) {
     let set = |name: &str, value: u32| {
@@ -49,4 +57,21 @@ fn a_topic_retains_its_last_message_unless_that_is_empty(store: &dyn Store) {
     let mut kept: Vec<_> = backlog.retained.unwrap().into_iter().map(|it| it.payload).collect();
     kept.sort();
     assert_eq!(kept, ["4", "5"]);
+}
+
+fn a_topic_retains_no_message_of_a_type_that_it_no_longer_has(store: &dyn Store) {
+    const SCHEMA: Declarations = &[&TopicType::<u8>::new("news")];
+    let topics = || {
+        let backlog = store.backlog(BacklogRequest { from: 0, max_age_ticks: 0 }).unwrap();
+        Vec::from_iter(backlog.retained.unwrap().into_iter().map(|it| it.topic))
+    };
+    let mut world = Solo::start(store);
+    world.tell("ann", "pin first");
+    world.tell("ann", "retain");
+    world.stop();
+    assert_eq!(topics().len(), 2);
+    let mut build = build();
+    build.rules.schema = gamegrid_schema::Schema::trace(SCHEMA).unwrap().to_bytes().into();
+    start_build(store, [WHOLE], build);
+    assert_eq!(topics(), ["ann"]);
 }

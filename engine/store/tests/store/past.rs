@@ -331,3 +331,37 @@ fn a_build_that_computes_another_world_says_so_and_still_reads_checkpoints_and_p
     assert!(past.replay("ann", &Query::new(12..=20)).is_err());
     assert!(Restoration::prepare(&*store, &other, &build(), 12).is_err());
 }
+
+#[test]
+fn an_erasure_shows_in_a_replay_and_a_restore_lands_on_either_side_of_it() {
+    let store: Arc<dyn Store> = Arc::new(MemoryStore::new());
+    let (mut world, past) = (Solo::start(&*store), Debugger::new(store.clone(), model()));
+    for (name, errand) in [("ann", "earn"), ("bob", "park"), ("cat", "post ann 2 9000")] {
+        world.tell(name, errand);
+    }
+    let before = past.kept().unwrap().last;
+    world.run(1);
+    for name in ["ann", "bob"] {
+        store.command(RequestId::new(name, &[]), &Command::Erase(key(name)), NOW).unwrap();
+    }
+    world.run(8);
+    store.sweep_erased(NOW).unwrap();
+    world.run(4);
+
+    for (name, event) in [("ann", "erase"), ("bob", "deleted")] {
+        let last = steps(&past, name, Query::new(0..=Tick::MAX)).pop().unwrap();
+        assert_eq!((last.status, &last.events[0]["type"]), ("none", &json!(event)), "{name}");
+    }
+    let keys_at = |tick| {
+        let target = Arc::new(MemoryStore::new());
+        let restoration = Restoration::prepare(&*store, &model(), &build(), tick).unwrap();
+        restoration.write(&*target, NOW, &mut |_| {}).unwrap();
+        assert_honest(&*target);
+        let entities = exported(&Debugger::new(target, model()), "", tick);
+        assert_eq!(entities, exported(&past, "", tick), "at {tick}");
+        entities.into_keys().collect::<Vec<_>>().join(" ")
+    };
+    let mut keys: Vec<_> = (before..=past.kept().unwrap().last).map(keys_at).collect();
+    keys.dedup();
+    assert_eq!(keys, ["ann bob cat", "ann cat", "cat"]);
+}

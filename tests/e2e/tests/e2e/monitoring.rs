@@ -39,7 +39,7 @@ fn describe(page: &str) -> BTreeSet<String> {
     let families = page.split("# TYPE ").skip(1);
     let describe_family = |family: &str| {
         let mut line = family.lines().next().unwrap().to_owned();
-        let name = line.split(' ').next().unwrap();
+        let name = family.split(' ').next().unwrap();
         assert!(page.contains(&format!("# HELP {name} ")), "{name} has no help text");
         let mut labels = BTreeMap::<_, BTreeSet<_>>::new();
         let series = family.lines().filter(|it| it.starts_with(name));

@@ -37,7 +37,7 @@ pub struct World {
     pub announcements: Vec<Announcement>,
     /// How many ticks after it is shown a tick's publications are committed.
     pub commit_lag: u64,
-    published: Vec<(ZoneId, Publication)>,
+    pub published: Vec<(ZoneId, Publication)>,
 }
 
 #[derive(Clone, PartialEq)]

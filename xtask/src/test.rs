@@ -23,13 +23,16 @@ pub(crate) fn test() -> Outcome {
     let build = run(&mut cargo(&format!("test {ALL} --no-run")));
     clients.join().expect("installing does not panic").and(build)?;
 
-    // The end-to-end tests mostly wait for ticks, and the linters take the time that they leave.
-    let lints = thread::spawn(|| {
+    // The end-to-end tests mostly wait for ticks. Linters and simulation take the time that is left.
+    let background = thread::spawn(|| {
         thread::sleep(HEAD_START);
-        clippy().and(run(&mut command("nice -n 19 npm run check"))).and(python::check())
+        let lints = clippy().and(run(&mut command("nice -n 19 npm run check")));
+        let simulation = format!("nice -n 19 cargo test {ALL} --quiet --test sim");
+        lints.and(python::check()).and(run(&mut command(&simulation)))
     });
-    let tests = run(&mut cargo(&format!("test {ALL} --no-fail-fast")));
-    lints.join().expect("the lints do not panic").and(tests)
+    let others = format!("test {ALL} --no-fail-fast --exclude gamegrid-sim-tests");
+    let tests = run(&mut cargo(&others));
+    background.join().expect("running commands does not panic").and(tests)
 }
 
 fn prepare_clients() -> Outcome {

@@ -109,15 +109,16 @@ impl EventLoop {
                 actions.clear();
             })
             .await;
+            let round = now() - started;
             if wrote {
-                metrics.note_round(now() - started);
+                metrics.note_round(round);
             }
             let drained = || shared.gateway.borrow().is_drained() && shared.is_empty();
             if drain_deadline.is_some_and(|deadline| deadline <= now() || drained()) {
                 return Ok(());
             }
             if wrote {
-                shared.let_sockets_read().await;
+                shared.let_sockets_read(round).await;
             }
             let wake_at = shared.sleep_until(next_report_at);
             let slack = shared.gateway.borrow().reading_slack();
@@ -125,7 +126,7 @@ impl EventLoop {
                 self.feeds.is_empty() && naps.take(now(), wake_at, slack, shared.turns());
             // A feed's updates go out first.
             if has_napped && self.feeds.is_empty() {
-                shared.let_sockets_read().await;
+                shared.let_sockets_read(round).await;
             }
             tokio::select! {
                 biased;

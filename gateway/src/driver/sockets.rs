@@ -77,9 +77,10 @@ impl Shared {
     /// Returns when the sockets have read what has come, or have had their time.
     ///
     /// One yield runs only a few dozen tasks. A gateway with a round always due would then miss
-    /// acknowledgements, and stop writing to clients that keep up.
-    pub async fn let_sockets_read(&self) {
-        let (deadline, mut idle_yields) = (now() + MAX_READING_MICROS, 0);
+    /// acknowledgements, and stop writing to clients that keep up. So their time grows with that of
+    /// the last `round`.
+    pub async fn let_sockets_read(&self, round: Micros) {
+        let (deadline, mut idle_yields) = (now() + READING_MICROS.max(round / 2), 0);
         // The first yield may only find out which sockets are readable.
         while idle_yields < 2 && now() < deadline {
             let before = self.turns.get();
@@ -218,8 +219,8 @@ impl Shared {
     }
 }
 
-/// The longest that reading puts off the next round.
-const MAX_READING_MICROS: Micros = 10_000;
+/// The longest that reading puts off the next round, while rounds are short.
+const READING_MICROS: Micros = 10_000;
 /// After so many, the other sockets get their turn.
 const MAX_MESSAGES_PER_TURN: usize = 32;
 

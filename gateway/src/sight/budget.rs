@@ -37,6 +37,7 @@ pub struct Due {
 pub const NEAREST: usize = 20;
 /// Beyond its budget an update holds at most three views and an emit, so it stays under 3 MiB.
 const MAX_BUDGET_BYTES: i64 = 1 << 20;
+const MAX_SAVED_TICKS: i64 = 4;
 const MAX_DEBT_BYTES: i64 = 16 * 1024;
 /// What a nudge is reckoned to take before it is known, and the least that most changes do.
 const USUAL_BYTES: i64 = 4;
@@ -46,12 +47,15 @@ const USUAL_RECORD_BYTES: i64 = 12;
 const MAX_UNSORTED_BYTES: usize = 128;
 
 impl Budget {
-    /// An update that stands for several ticks has the bytes of all, up to half a second's.
+    /// An update that stands for several ticks has the bytes of all, up to half a second's. It also
+    /// has some that earlier ones left, as changes come in bursts.
     #[inline]
     pub fn refill(&mut self, tick: Tick, bytes_per_second: u32, tick_rate: u32) {
         let ticks = self.tick.replace(tick).map_or(1, |last| tick.saturating_sub(last));
         let ticks = ticks.clamp(1, u64::from(tick_rate.div_ceil(2))) as i64;
-        let bytes = i64::from(bytes_per_second / tick_rate) * ticks;
+        let per_tick = i64::from(bytes_per_second / tick_rate);
+        let saved = (self.near.max(0) + self.far.max(0)).min(per_tick * MAX_SAVED_TICKS);
+        let bytes = per_tick * ticks + saved;
         let refill = |credit: i64, share: i64| (credit.max(-MAX_DEBT_BYTES) + share).min(share);
         self.per_update = bytes.clamp(USUAL_BYTES, MAX_BUDGET_BYTES);
         self.near = refill(self.near, self.per_update - self.per_update / 4);

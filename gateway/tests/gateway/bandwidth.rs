@@ -165,6 +165,26 @@ fn an_update_that_stands_for_five_ticks_has_the_bytes_of_all() {
 }
 
 #[test]
+fn a_burst_of_changes_has_the_bytes_that_the_last_few_ticks_left() {
+    let (mut rig, mut walk) = walking_crowd();
+    (0..70).for_each(|_| walk(&mut rig));
+    rig.run(20);
+    let jolt = |rig: &mut Rig, count| {
+        (0..count).for_each(|number| rig.world.walk(id(number), 20, -20));
+        rig.players[0].raw.clear();
+        rig.tick();
+        let bytes: usize = rig.players[0].raw.iter().map(|message| message.len()).sum();
+        (bytes / TICK_BYTES as usize, misplaced(rig))
+    };
+    let (budgets, wrong) = jolt(&mut rig, 500);
+    assert!(budgets >= 1 && wrong == 0, "{budgets} ticks' bytes, and {wrong} are wrong");
+    rig.run(200);
+    let large = view_of(|view| view.bytes(0, Audience::Everyone, &[7; 50]));
+    (0..1_000).for_each(|number| rig.world.thing(id(number)).view = large.clone());
+    assert!((4..=5).contains(&jolt(&mut rig, 0).0));
+}
+
+#[test]
 fn views_larger_than_a_ticks_budget_take_turns() {
     let mut rig = Rig::new(&[]);
     rig.join("ada", HERE);

@@ -168,7 +168,9 @@ impl Run {
     }
 
     fn log_progress(&self, all_in: bool, left: Option<Duration>) {
-        if !all_in {
+        if !all_in && self.joined() == 0 {
+            tracing::info!("no bot is in yet: `admin status` shows whether the world runs");
+        } else if !all_in {
             tracing::info!("{} of {} bots are in", self.joined(), self.crowd.places.len());
         } else if let Some(left) = left {
             tracing::info!("{} bots play, {:.0} s to go", self.bots.len(), left.as_secs_f64());

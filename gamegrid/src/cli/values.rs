@@ -16,7 +16,7 @@ pub(crate) fn parse_store(text: &str) -> Result<SecretString, String> {
         gamegrid_store::check_url(text)?;
     } else if !is_surely_a_folder(text) && !Path::new(text).is_file() {
         return Err(
-            "it must be postgres://USER:PASSWORD@HOST:PORT/DATABASE, a folder that exists, \
+            "it must be postgres://USER:PASSWORD@HOST:PORT/DATABASE, a folder or backup that exists, \
                     or a path that starts with / or ./"
                 .into(),
         );

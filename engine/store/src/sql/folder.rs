@@ -33,7 +33,10 @@ impl Folder {
         if mode == Mode::ReadOnly && path.is_file() && is_sqlite(path) {
             folder.database = path.into();
         } else if path.exists() && !path.is_dir() {
-            let cause = format!("{} is a file, and a world needs a folder", path.display());
+            let cause = match mode {
+                Mode::ReadOnly => format!("{} is a file, and no backup of a world", path.display()),
+                _ => format!("{} is a file, and a world needs a folder", path.display()),
+            };
             return Err(Error::refused(cause, "name the folder of a world, or a new folder"));
         }
         if mode != Mode::ReadOnly {

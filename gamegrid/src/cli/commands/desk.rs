@@ -169,6 +169,9 @@ pub(super) async fn put(client: &AdminClient, flags: Put) -> Result<Answer, Fail
             request.version = serde_json::from_value(state["version"].take()).ok();
             // Another key's line is a template, and a mistyped key must not come of it.
             let is_own = state["key"] == key.as_str();
+            if !is_own {
+                tracing::warn!("the file is of {}, whose state is copied to {key}", state["key"]);
+            }
             request.pos_if_new =
                 serde_json::from_value(state["pos"].take()).ok().filter(|_| is_own);
             state = state["state"].take();

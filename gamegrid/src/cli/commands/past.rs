@@ -3,7 +3,7 @@
 use std::{
     ops::RangeInclusive,
     sync::Arc,
-    time::{SystemTime, UNIX_EPOCH},
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use clap::Args;
@@ -49,7 +49,7 @@ pub(crate) struct Replay {
     /// The ticks from A through B. Either may be left out [default: all that are kept]
     #[arg(long, value_name = "A..B", value_parser = parse_ticks)]
     ticks: Option<RangeInclusive<Tick>>,
-    /// Begin at a time, such as 2031-01-31T18:00:00Z, or so long ago, such as 5min
+    /// Begin at a time, such as 2026-01-31T18:00:00Z, or so long ago, such as 5min
     #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with = "ticks")]
     since: Option<u64>,
     /// Only the steps that change its state or its status
@@ -89,7 +89,7 @@ struct Moment {
     /// The tick after which to take it [default: the last committed one]
     #[arg(long, value_name = "T")]
     tick: Option<Tick>,
-    /// Or a time, such as 2031-01-31T18:00:00Z, or so long ago, such as 5min
+    /// Or a time, such as 2026-01-31T18:00:00Z, or so long ago, such as 5min
     #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with = "tick")]
     at: Option<u64>,
 }
@@ -116,8 +116,13 @@ pub(crate) async fn inspect<G: Game>(flags: Inspect) -> Result<(), Failure> {
 pub(crate) async fn replay<G: Game>(flags: Replay) -> Result<(), Failure> {
     let Opened { debugger, .. } = flags.source.open::<G>().await?;
     let kept = block_in_place(|| debugger.kept()).map_err(unusable)?;
-    let since = flags.since.map(|unix_ms| block_in_place(|| debugger.tick_at(unix_ms)));
-    let since = since.transpose().map_err(unusable)?.unwrap_or(kept.first);
+    let since = match flags.since.map(|unix_ms| block_in_place(|| debugger.tick_at(unix_ms))) {
+        Some(Err(Error::Refused { .. })) => {
+            tracing::warn!("the store keeps less than that, so this begins at tick {}", kept.first);
+            kept.first
+        }
+        since => since.transpose().map_err(unusable)?.unwrap_or(kept.first),
+    };
     let (mut first, last) = flags.ticks.unwrap_or(since..=Tick::MAX).into_inner();
     if (1..kept.first).contains(&first) || (kept.last + 1..Tick::MAX).contains(&last) {
         tracing::warn!("the store keeps only the ticks {}..{}", kept.first, kept.last);
@@ -140,7 +145,10 @@ pub(crate) async fn replay<G: Game>(flags: Replay) -> Result<(), Failure> {
         progress.tell(|| format!("replayed to tick {first} of {last}"));
     }
     if lines.count == 0 {
-        tracing::warn!("{:?} has no such step in those ticks", flags.name.as_str());
+        let name = flags.name.as_str();
+        tracing::warn!(
+            "{name:?} has no such step in those ticks: `inspect` shows whether it exists, and its fields"
+        );
     }
     Ok(())
 }
@@ -203,6 +211,12 @@ impl Source {
         let assets = content::read(&self.content)?;
         let store = open_store(&self.store, Mode::ReadOnly).await.map_err(unusable)?;
         let game = content::load::<G>(assets)?;
+        let (stored, ours) = (block_in_place(|| store.overview()), &game.build.rules.name);
+        let theirs = stored.map_err(unusable)?.build.map(|build| build.rules.name);
+        if let Some(theirs) = theirs.filter(|theirs| theirs != ours) {
+            let cause = format!("the store holds a world of {theirs:?}, and this game is {ours:?}");
+            return Err(Failure::new(cause, "use that game's executable, or another --store"));
+        }
         Ok(Opened { debugger: Debugger::new(store.clone(), game.model.clone()), store, game })
     }
 }
@@ -253,6 +267,9 @@ fn parse_time(text: &str) -> Result<u64, &'static str> {
     let ago = || SystemTime::now().checked_sub(humantime::parse_duration(text).ok()?);
     let time = humantime::parse_rfc3339(text).ok().or_else(ago);
     let time =
-        time.ok_or("write a time in UTC, as 2031-01-31T18:00:00Z, or how long ago, as 5min")?;
+        time.ok_or("write a time in UTC, as 2026-01-31T18:00:00Z, or how long ago, as 5min")?;
+    if time > SystemTime::now() + Duration::from_secs(60) {
+        return Err("that time is still to come. It is read as UTC");
+    }
     Ok(time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64)
 }

@@ -72,7 +72,10 @@ fn the_past_is_read_beside_the_world_and_from_a_backup_and_is_restored_as_anothe
         assert_eq!(steps[0]["events"], json!([{ "type": "input", "input": "earn:5" }]));
         assert_eq!(steps[1]["changes"], json!([{ "field": "state.coins", "from": 5, "to": 6 }]));
         assert_eq!(steps[2]["events"][0]["type"], "edit");
+        assert_eq!(lines("replay ada --field coins --since 1h")[..3], steps[..3]);
         run("inspect ada --tick 999999").failure("it keeps the ticks");
+        let future = run("inspect ada --at 2999-01-01T00:00:00Z");
+        assert!(future.log.contains("still to come"), "{future:?}");
     }
     build("generous")
         .run(&format!("replay ada --store {backup}"))

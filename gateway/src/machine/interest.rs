@@ -43,8 +43,9 @@ impl Interest {
         let renews = mirror.zones.all.values().any(|zone| zone.is_renewal_due(now));
         if renews || changed && self.next_change_at <= now {
             let cells = [false, true].map(|is_far| mirror.grid.subscribed(is_far));
-            let seek = self.sought.iter().copied().chain(mirror.passengers.carriers());
-            let seek = Vec::from_iter(BTreeSet::from_iter(seek));
+            let mut seek = mirror.passengers.carriers(|id| mirror.slot_of(id));
+            seek.extend(&self.sought);
+            let seek = Vec::from_iter(seek);
             for (&to, zone) in &mut mirror.zones.all {
                 if changed || zone.is_renewal_due(now) {
                     zone.want(now, &cells, &seek, &mirror.rules);

@@ -1,13 +1,13 @@
 //! The carriers that zones must show wherever they are, as a passenger of theirs is in the mirror.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gamegrid_world::{Attachment, EntityId, Offset, Rules, Visibility};
 
 #[derive(Debug, Default)]
 pub struct Passengers {
-    /// By the passenger's slot.
-    carriers: BTreeMap<u32, EntityId>,
+    /// By the passenger's slot: its carrier, and whether that can lie beyond the subscribed cells.
+    carriers: BTreeMap<u32, (EntityId, bool)>,
     /// Since the last subscription.
     pub changed: bool,
     /// Until an entity has had a transform, no update looks for one.
@@ -28,7 +28,7 @@ impl Passengers {
             visibility.is_far(rules)
                 || Offset::default().toward(it.offset, rules.max_step) != it.offset
         };
-        let carrier = attachment.filter(is_far).map(|it| it.carrier);
+        let carrier = attachment.map(|it| (it.carrier, is_far(&it)));
         let before = match carrier {
             Some(carrier) => self.carriers.insert(slot, carrier),
             None => self.carriers.remove(&slot),
@@ -36,8 +36,15 @@ impl Passengers {
         self.changed |= before != carrier;
     }
 
-    /// With repeats.
-    pub fn carriers(&self) -> impl Iterator<Item = EntityId> {
-        self.carriers.values().copied()
+    /// Those that can lie beyond the subscribed cells, and so whatever carries them in turn.
+    pub fn carriers(&self, slot_of: impl Fn(EntityId) -> Option<u32>) -> BTreeSet<EntityId> {
+        let mut sought = BTreeSet::new();
+        for &(first, _) in self.carriers.values().filter(|(_, is_far)| *is_far) {
+            let mut next = Some(first);
+            while let Some(carrier) = next.filter(|it| sought.insert(*it)) {
+                next = slot_of(carrier).and_then(|slot| self.carriers.get(&slot)).map(|it| it.0);
+            }
+        }
+        sought
     }
 }

@@ -38,20 +38,23 @@ fn a_landmark_is_seen_from_afar_and_nothing_around_it_is_mirrored() {
 }
 
 #[test]
-fn a_rider_who_is_seen_from_afar_comes_with_a_horse_that_is_not() {
+fn a_rider_who_is_seen_from_afar_comes_with_a_horse_and_its_ship_that_are_not() {
     let mut world = World::new(&[]);
     world.rules.far_view_radius = 16_000;
-    let (mut rig, rider, horse) = (Rig::with(world, settings()), id(1), id(2));
-    let saddle = Attachment::new(horse, Offset::new(1, 0), Angle::ZERO);
-    for (each, attachment) in [(rider, Some(saddle)), (horse, None)] {
+    let (mut rig, [rider, horse, ship]) = (Rig::with(world, settings()), [1, 2, 3].map(id));
+    let bodies = [(rider, Some(horse)), (horse, Some(ship)), (ship, None)];
+    for (each, carrier) in bodies {
+        let attachment = carrier.map(|it| Attachment::new(it, Offset::new(1, 0), Angle::ZERO));
         rig.world.put(each, HERE.offset(15_000, 0), plain_view());
         rig.world.thing(each).transform = Some(Transform { attachment, ..Transform::default() });
     }
     rig.world.thing(rider).visibility = Visibility::within(16_000);
     rig.join("ada", HERE);
-    rig.run(5);
-    let seen = rig.players[0].session.view().entity(seen_as(rider)).unwrap();
-    assert_eq!(seen.attachment().map(|it| it.carrier), Some(seen_as(horse)));
+    rig.run(10);
+    for (each, carrier) in bodies {
+        let seen = rig.players[0].session.view().entity(seen_as(each)).unwrap();
+        assert_eq!(seen.attachment().map(|it| it.carrier), carrier.map(seen_as));
+    }
 }
 
 #[test]

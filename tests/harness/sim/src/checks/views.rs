@@ -51,7 +51,10 @@ fn compare_one(session: &Session, world: &Reference<Chaos>, rules: &Rules) -> Re
         if seen.attachment().map(|it| (it.carrier, it.offset)) != attachment
             || (seen.heading() / TAU * 65_536.0).round() != f64::from(transform.heading.0)
         {
-            return Err(format!("it has {seen:?}, and not {transform:?}"));
+            let role = if carries() { "a carrier" } else { "no carrier" };
+            return Err(format!(
+                "it has {seen:?}, and not {transform:?}, of {role} at {distance} of {radius}"
+            ));
         }
         let (at, tolerance) = match attachment {
             // Its offset is exact, and that of a carrier that has slipped is rounded.

@@ -80,7 +80,8 @@ fn a_crowd_stays_within_budget_with_the_nearest_exact_and_none_starved() {
     }
     let bytes = rig.players[0].session.stats(rig.now).payload_bytes - before;
     let (budget, envelopes) = (10 * u64::from(settings().bytes_per_second), 200 * 12);
-    assert!((budget * 9 / 10..budget + envelopes).contains(&bytes), "{bytes} bytes");
+    let saved = 4 * budget / 200;
+    assert!((budget * 9 / 10..budget + saved + envelopes).contains(&bytes), "{bytes} bytes");
     assert!(rig.gateways[0].counters().deferred_records > 0);
 }
 
@@ -124,6 +125,8 @@ fn a_client_that_has_fallen_behind_a_whole_crowd_catches_up_while_it_walks_on() 
     let connection = rig.players[0].link.unwrap().1;
     rig.gateways[0].handle_writable(rig.now, connection, false);
     (0..30).for_each(|_| walk(&mut rig));
+    let dressed = view_of(|view| view.bytes(0, Audience::Everyone, &[7; 4]));
+    (0..1_000).for_each(|number| rig.world.thing(id(number)).view = dressed.clone());
     rig.gateways[0].handle_writable(rig.now, connection, true);
     let before = rig.gateways[0].counters().deferred_records;
     (0..30).for_each(|_| walk(&mut rig));

@@ -11,6 +11,7 @@ use gamegrid_store::{MemoryStore, StoreIdentity};
 use gamegrid_world::Game;
 
 use super::Cluster;
+use crate::checks::Inbox;
 
 impl<G: Game> Cluster<G> {
     pub fn restart_store(&mut self) {
@@ -38,7 +39,12 @@ impl<G: Game> Cluster<G> {
 
     fn go_back_to(&mut self, replica: MemoryStore, lag: Micros, counted: &'static str) {
         let oracle = self.oracle.clone();
-        let heard: Vec<_> = self.inboxes.iter().map(|inbox| inbox.payloads.len()).collect();
+        // A login of a past that is lost already may have heard of it, even if its welcome came later.
+        let heard = |inbox: &Inbox| match inbox.login_purges < self.login_purges {
+            true => inbox.before_loss.unwrap_or(0),
+            false => inbox.payloads.len(),
+        };
+        let heard: Vec<_> = self.inboxes.iter().map(heard).collect();
         self.at(self.now + lag, move |cluster| {
             cluster.tally.add(counted, 1);
             cluster.oracle = oracle;

@@ -11,13 +11,15 @@ use crate::{chaos::Chaos, cluster::Cluster, plan::MILLI};
 
 /// Mail that was under way can still change a world at rest, so it is looked at a few times.
 const LOOKS: usize = 4;
+/// A carrier that is still finishing a slow turn gets more.
+const MAX_LOOKS: usize = 16;
 const WAITS_PER_LOOK: usize = 100;
 
 /// Waits until each client of a world at rest sees what `Reference` holds, and has heard all that
 /// was published.
 pub fn clients_agree(cluster: &mut Cluster<Chaos>) -> Result<(), String> {
     let mut verdict = Ok(([0; 2], 0));
-    for _ in 0..LOOKS {
+    for look in 1..=MAX_LOOKS {
         let (world, published) = cluster.replay_so_far()?;
         for _ in 0..WAITS_PER_LOOK {
             verdict = views::compare(cluster, &world)
@@ -31,6 +33,9 @@ pub fn clients_agree(cluster: &mut Cluster<Chaos>) -> Result<(), String> {
                 return Ok(());
             }
             cluster.run_for(30 * MILLI)?;
+        }
+        if look >= LOOKS && world.entities().all(|it| it.transform().plan.is_none()) {
+            break;
         }
     }
     verdict.map(drop)

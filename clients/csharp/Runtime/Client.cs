@@ -22,6 +22,8 @@ namespace Gamegrid
         /// <summary>The gateway says nothing while a login waits, for up to 10 s.</summary>
         private const double LoginMs = 12_000;
 
+        private const double MoveMs = 4000;
+
         private const double DefaultGiveUpMs = 60_000;
 
         /// <summary>More than a gateway sends without an acknowledgement.</summary>
@@ -33,6 +35,10 @@ namespace Gamegrid
         private readonly Session session;
         private readonly Redial redial;
         private Link? link;
+
+        /// <summary>The second connection of a move, until it is welcomed or given up.</summary>
+        private Link? second;
+
         private bool isPolling;
 
         /// <summary>A client that starts to connect in its first poll.</summary>
@@ -110,10 +116,12 @@ namespace Gamegrid
             if (HasLeft) Close(LoggedOut);
             if (Closure != null || link == null && options.NowMs() < redial.DueMs) return;
             isPolling = true;
-            Link current = link ??= new Link(redial.TakeUrl(), options.NowMs() + SilenceMs);
+            link ??= new Link(redial.TakeUrl(), options.NowMs() + SilenceMs);
             try
             {
-                Drive(current, current.Socket ??= options.OpenSocket(current.Url));
+                // The move goes first: if its welcome and the old connection's end both wait, the welcome caused the end.
+                if (second != null && TryArrive(second, out ReadOnlySpan<byte> welcome)) Receive(link, welcome);
+                if (link is { } current) Drive(current, current.Socket ??= options.OpenSocket(current.Url));
             }
             catch (InvalidDataException exception)
             {
@@ -121,7 +129,7 @@ namespace Gamegrid
             }
             catch (Exception exception)
             {
-                if (link == current) Retry($"the connection to {current.Url} failed: {exception.GetBaseException().Message}");
+                if (link != null) Retry($"the connection to {link.Url} failed: {exception.GetBaseException().Message}");
             }
             finally
             {
@@ -158,6 +166,7 @@ namespace Gamegrid
         /// <summary>Sends a logout if there is a connection, and ends at once and with no event, as when the game quits.</summary>
         public void Dispose()
         {
+            AbandonMove();
             Logout();
             Disconnect();
             Closure ??= LoggedOut;
@@ -177,6 +186,54 @@ namespace Gamegrid
             if (link != current) return;
             if (current.SendFailure != null) throw current.SendFailure;
             if (options.NowMs() >= current.DeadlineMs) Retry($"{current.Url} does not answer");
+            else if (session.Move is { } move) second ??= new Link(move.Url, options.NowMs() + MoveMs);
+        }
+
+        /// <summary>Drives the second connection. Returns whether it is now the connection, by the message that it gives.</summary>
+        private bool TryArrive(Link next, out ReadOnlySpan<byte> welcome)
+        {
+            MoveProgress progress = FollowMove(next, out welcome);
+            if (progress == MoveProgress.Arrived)
+            {
+                Link? old = link;
+                (link, second, next.IsWelcomed) = (next, null, true);
+                Release(old);
+                return link == next;
+            }
+            if (progress == MoveProgress.Refused || options.NowMs() >= next.DeadlineMs) AbandonMove();
+            return false;
+        }
+
+        private MoveProgress FollowMove(Link next, out ReadOnlySpan<byte> message)
+        {
+            message = default;
+            var progress = MoveProgress.Waiting;
+            try
+            {
+                ISocket socket = next.Socket ??= options.OpenSocket(next.Url);
+                if (!socket.Poll()) return progress;
+                if (!next.IsGreeted) socket.Send(session.MoveHello());
+                next.IsGreeted = true;
+                for (int count = 0; count < MaxMessagesPerPoll && progress == MoveProgress.Waiting; count++)
+                {
+                    if (!socket.TryReceive(out message)) break;
+                    progress = session.FollowMove(message);
+                }
+                return progress;
+            }
+            catch (Exception)
+            {
+                // The old connection goes on, so the game need not hear of it.
+                return MoveProgress.Refused;
+            }
+        }
+
+        private void AbandonMove()
+        {
+            Link? abandoned = second;
+            second = null;
+            session.AbandonMove();
+            Release(abandoned);
         }
 
         /// <summary>
@@ -256,9 +313,15 @@ namespace Gamegrid
 
         private void Disconnect()
         {
-            ISocket? socket = link?.Socket;
+            Link? ended = link;
             link = null;
-            try { socket?.Dispose(); }
+            AbandonMove();
+            Release(ended);
+        }
+
+        private void Release(Link? ended)
+        {
+            try { ended?.Socket?.Dispose(); }
             catch (Exception exception) { Report(exception); }
         }
 

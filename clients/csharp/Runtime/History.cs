@@ -19,8 +19,8 @@ namespace Gamegrid
 
         public void Add(long tick, Pose pose, bool jumped)
         {
-            // On a new connection the ticks can start again from a lower one.
-            if (count > 0 && tick <= samples[count - 1].Tick) count = 0;
+            // A new connection can repeat ticks. The samples before those keep a move smooth.
+            while (count > 0 && tick <= samples[count - 1].Tick) count--;
             if (count == Updates) Array.Copy(samples, 1, samples, 0, --count);
             samples[count++] = (tick, pose, jumped);
         }

@@ -31,6 +31,9 @@ namespace Gamegrid
             clientId = BinaryPrimitives.ReadUInt64LittleEndian(random);
         }
 
+        /// <summary><c>Hello.additions</c>: nudges, patches, bodies and moves.</summary>
+        private static ReadOnlySpan<byte> Additions => new byte[] { 1, 2, 3, 4 };
+
         /// <summary>The latest, also after its login has ended.</summary>
         public Welcome? Welcome { get; private set; }
 
@@ -63,8 +66,8 @@ namespace Gamegrid
             subscriptions.Clear();
         }
 
-        /// <summary>A guest and a resume need no <paramref name="token"/>.</summary>
-        public void WriteHello(Writer message, string? token)
+        /// <summary>A guest and a resume need no <paramref name="token"/>. A move has its ticket in place of the bookmark.</summary>
+        public void WriteHello(Writer message, string? token, byte[]? ticket = null)
         {
             int hello = message.Begin(1);
             message.Number(1, ProtocolVersion);
@@ -73,17 +76,21 @@ namespace Gamegrid
             else WriteGuest(message);
             message.Fixed64(5, clientId);
             message.Number(6, ++attempt);
-            if (bookmark is var (tick, index))
-            {
-                int start = message.Begin(7);
-                message.Number(1, tick);
-                message.Number(2, index);
-                message.Bytes(3, subscriptions.Span);
-                message.End(start);
-            }
+            if (HasBookmark && ticket == null) WriteBookmark(message, 7);
             message.Bytes(8, schema);
-            message.Bytes(9, View.Additions);
+            message.Bytes(9, Additions);
+            message.Bytes(10, ticket);
             message.End(hello);
+        }
+
+        /// <summary>Writes an empty one if there is none.</summary>
+        public void WriteBookmark(Writer message, int field)
+        {
+            int start = message.Begin(field);
+            message.Number(1, bookmark?.Tick ?? 0);
+            message.Number(2, bookmark?.Index ?? 0);
+            message.Bytes(3, subscriptions.Span);
+            message.End(start);
         }
 
         private void WriteGuest(Writer message)

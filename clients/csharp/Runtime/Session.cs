@@ -34,6 +34,9 @@ namespace Gamegrid
         public bool IsPaused { get; private set; }
         public bool IsLeaving { get; set; }
 
+        /// <summary>The move that is under way. It needs a second socket.</summary>
+        public Move? Move { get; private set; }
+
         /// <summary>Starts a connection, and returns its first message.</summary>
         public ReadOnlySpan<byte> Hello(string? token)
         {
@@ -42,6 +45,28 @@ namespace Gamegrid
             Identity.WriteHello(message, token);
             return message.Written;
         }
+
+        /// <summary>The first message of the second connection.</summary>
+        public ReadOnlySpan<byte> MoveHello()
+        {
+            message.Clear();
+            Identity.WriteHello(message, null, Move!.Ticket);
+            return message.Written;
+        }
+
+        /// <summary>
+        /// Looks at a message of the second connection. If the move has arrived, that is the connection from now on,
+        /// and this message is the first to <see cref="Receive"/>.
+        /// </summary>
+        public MoveProgress FollowMove(ReadOnlySpan<byte> bytes)
+        {
+            MoveProgress progress = Move!.Follow(new Reader(bytes));
+            if (progress == MoveProgress.Arrived)
+                (connection, Move) = (new Connection { Received = Move.Skipped, IsArriving = true }, null);
+            return progress;
+        }
+
+        public void AbandonMove() => Move = null;
 
         /// <summary>Queues an input for the first tick that it can reach.</summary>
         public SentInput? Send(ReadOnlySpan<byte> payload, double nowMs, SendOptions options = default)
@@ -88,8 +113,10 @@ namespace Gamegrid
                 message.Number(4, ++connection.Ping);
                 connection.PingedMs = nowMs;
             }
-            connection.HasLoggedOut = IsLeaving && !Outbox.HasUnsent;
+            connection.HasLoggedOut = IsLeaving && Move == null && !Outbox.HasUnsent;
             message.Number(5, connection.HasLoggedOut ? 1 : 0);
+            if (connection.IsArriving) Identity.WriteBookmark(message, 6);
+            connection.IsArriving = false;
             bool isOwed = connection.Received - connection.Acknowledged >= Math.Max(1, limits.AcknowledgeEvery);
             if (isOwed || !message.Written.IsEmpty) message.Number(3, connection.Acknowledged = connection.Received);
             return message.Written;
@@ -120,6 +147,7 @@ namespace Gamegrid
                         events.Add(new Event(EventKind.Queued, number: Fields.Number(notice.Field(), 1)));
                         break;
                     case 7 << 3 | Sized: ReadUpgrade(notice.Field()); break;
+                    case 8 << 3 | Sized: ReadMove(notice.Field()); break;
                     default: notice.Skip(tag); break;
                 }
             }
@@ -128,8 +156,11 @@ namespace Gamegrid
         private void ReadWelcome(Reader notice)
         {
             EventKind kind = Identity.HasLogin ? EventKind.Resumed : EventKind.Welcomed;
+            Welcome? earlier = Identity.Welcome;
             Welcome welcome = Identity.ReadWelcome(notice);
-            events.Add(new Event(kind, welcome));
+            if (!connection.IsArriving) events.Add(new Event(kind, welcome));
+            // The old connection may have been left just before its notice of an upgrade.
+            else if (welcome.Rules.Version != earlier!.Rules.Version) events.Add(new Event(EventKind.Upgraded, welcome));
             connection.Limits = welcome.Limits;
             Clock.TickMs = 1000.0 / Math.Max(1, welcome.Rules.TickRate);
             Clock.InputDelayTicks = welcome.Rules.InputDelayTicks;
@@ -143,6 +174,11 @@ namespace Gamegrid
             events.Add(new Event(EventKind.Upgraded, welcome));
             Clock.InputDelayTicks = welcome.Rules.InputDelayTicks;
             if (Fields.Number(notice, 3) != 0) View.Restart();
+        }
+
+        private void ReadMove(Reader notice)
+        {
+            if (!IsLeaving && connection.Limits != null) Move ??= new Move(notice);
         }
 
         private void ReadPublication(Reader notice) =>
@@ -196,6 +232,9 @@ namespace Gamegrid
             public long Received, Acknowledged, Ping;
             public double PingedMs = double.NegativeInfinity;
             public bool HasLoggedOut;
+
+            /// <summary>It came of a move, and has yet to send the bookmark.</summary>
+            public bool IsArriving;
         }
     }
 }

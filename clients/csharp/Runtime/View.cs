@@ -24,8 +24,8 @@ namespace Gamegrid
         /// <summary>Out of view, but still in the picture of a client that draws a little in the past.</summary>
         private readonly Queue<Entity> departed = new();
 
-        /// <summary>The denser forms that it reads, as <c>Hello.additions</c>: nudges, patches and bodies.</summary>
-        public static ReadOnlySpan<byte> Additions => new byte[] { 1, 2, 3 };
+        /// <summary>What an update that names no layer is on.</summary>
+        private uint impliedLayer;
 
         public Dictionary<EntityId, Entity> Entities { get; } = new();
 
@@ -36,19 +36,19 @@ namespace Gamegrid
 
         public uint Layer { get; private set; }
 
-        /// <summary>A new connection has its own handles.</summary>
+        /// <summary>A new connection has its own handles. The picture stays as it is until its first update.</summary>
         public void Restart()
         {
             handles.Clear();
-            departed.Clear();
             foreach (Entity entity in Entities.Values) entity.IsStale = true;
-            Layer = 0;
+            impliedLayer = 0;
         }
 
         public void Apply(Update update, List<Event> events)
         {
+            if (update.Tick < Tick) departed.Clear();
             Tick = update.Tick;
-            Layer = update.Layer ?? Layer;
+            Layer = impliedLayer = update.Layer ?? impliedLayer;
             Nudges.Apply(update.Nudges, Tick, handles, events);
             for (Reader reader = update.Entities; !reader.IsDone;) events.Add(ReadRecord(ref reader));
             if (update.IsComplete)

@@ -14,7 +14,7 @@ namespace Gamegrid.Tests
             Client = new Client(new ClientOptions(credential ?? Credential.Token("signed"), "ws://first", "ws://second")
             {
                 NowMs = () => NowMs,
-                OpenSocket = url => Peer = new Peer(url),
+                OpenSocket = url => Peer = url.Contains("://") ? new Peer(url) : throw new UriFormatException(url),
             });
         }
 

@@ -1,4 +1,4 @@
-/** Drives a session over WebSockets, and opens another when one breaks. */
+/** Drives a session over WebSockets, and opens another when one breaks or the player is moved. */
 
 import type { Entity } from "./entity.js";
 import type { Close } from "./generated/gamegrid/client/v1/client_pb.js";
@@ -84,6 +84,7 @@ const LOGGED_OUT: Closure = { reason: "logged_out", message: "logged out" };
 const SILENCE_MS = 5000;
 /** The gateway says nothing while a login waits, for up to 10 s. */
 const LOGIN_MS = 12_000;
+const MOVE_MS = 4000;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 2000;
 const DEFAULT_GIVE_UP_MS = 60_000;
@@ -100,6 +101,8 @@ export class Client {
   #socket: Socket | undefined;
   /** Either the socket's deadline or the next attempt. */
   #timer: ReturnType<typeof setTimeout> | undefined;
+  /** The second socket of a move, and its deadline. */
+  #move: { readonly socket: Socket; readonly timer: ReturnType<typeof setTimeout> } | undefined;
   #connected = false;
   #closed = false;
   #attempts = 0;
@@ -234,28 +237,73 @@ export class Client {
   #connect(redirect = ""): void {
     const { urls } = this.#options;
     const url = redirect || (urls[this.#attempts++ % urls.length] ?? "");
-    let socket: Socket;
     try {
-      socket = this.#socket = new this.#WebSocket(url);
+      this.#socket = this.#open(url);
     } catch (error) {
       this.#retry(unreachable(`${url} cannot be opened: ${String(error)}`));
       return;
     }
-    socket.binaryType = "arraybuffer";
     this.#expectWithin(SILENCE_MS, `${url} does not answer`);
+  }
+
+  /** The socket's events count for as long as it is the connection, or that of a move. */
+  #open(url: string): Socket {
+    const socket = new this.#WebSocket(url);
+    socket.binaryType = "arraybuffer";
     socket.addEventListener("open", () => {
+      if (socket === this.#move?.socket) socket.send(this.#session.moveHello());
       if (socket !== this.#socket) return;
       this.#expectWithin(LOGIN_MS, `${url} does not answer the login`);
       void this.#greet(socket);
     });
     socket.addEventListener("message", ({ data }) => {
+      if (socket === this.#move?.socket) this.#followMove(data);
       if (socket === this.#socket) this.#receive(data);
     });
     for (const type of ["close", "error"] as const) {
       socket.addEventListener(type, () => {
+        if (socket === this.#move?.socket) this.#stay();
         if (socket === this.#socket) this.#retry(unreachable(`the connection to ${url} failed`));
       });
     }
+    return socket;
+  }
+
+  #startMove(url: string): void {
+    try {
+      this.#move = { socket: this.#open(url), timer: setTimeout(this.#stay, MOVE_MS) };
+    } catch {
+      this.#stay();
+    }
+  }
+
+  #followMove(data: unknown): void {
+    let progress;
+    try {
+      progress = this.#session.followMove(bytesOf(data));
+    } catch {
+      progress = "refused";
+    }
+    if (progress === "refused") this.#stay();
+    if (progress !== "arrived") return;
+    const old = this.#socket;
+    this.#socket = this.#endMove();
+    old?.close(ABANDON_CODE);
+  }
+
+  /** Gives a move up, and sends a logout that it has held back. */
+  readonly #stay = (): void => {
+    this.#endMove()?.close(ABANDON_CODE);
+    this.#flush();
+  };
+
+  /** Returns the second socket, if there was one. */
+  #endMove(): Socket | undefined {
+    const move = this.#move;
+    this.#move = undefined;
+    this.#session.abandonMove();
+    clearTimeout(move?.timer);
+    return move?.socket;
   }
 
   /** A token is fetched only now, so that it is fresh, and is not fetched while no gateway answers. */
@@ -276,15 +324,14 @@ export class Client {
   readonly #leaveWithPage = (event: { persisted: boolean }): void => {
     if (event.persisted) return;
     this.#session.leaving = true;
-    this.#flush();
+    this.#stay();
     this.#close(LOGGED_OUT, LOGOUT_CODE);
   };
 
   #receive(data: unknown): void {
     let events: SessionEvent[];
     try {
-      if (!(data instanceof ArrayBuffer)) throw new Error("it is text");
-      events = this.#session.receive(new Uint8Array(data), performance.now());
+      events = this.#session.receive(bytesOf(data), performance.now());
     } catch (error) {
       this.#close({
         reason: "malformed",
@@ -303,7 +350,8 @@ export class Client {
         return;
       }
       if (event[0] === "welcome") [this.#connected, this.#failures] = [true, 0];
-      this.#announce(event);
+      if (event[0] === "move") this.#startMove(event[1]);
+      else this.#announce(event);
     }
     this.#flush();
   }
@@ -355,6 +403,7 @@ export class Client {
     const socket = this.#socket;
     this.#socket = undefined;
     this.#connected = false;
+    this.#endMove()?.close(ABANDON_CODE);
     socket?.close(code);
   }
 
@@ -383,6 +432,11 @@ type AnyEvent = {
 function show(error: unknown): void {
   if ("document" in globalThis) reportError(error);
   else console.error(error);
+}
+
+function bytesOf(data: unknown): Uint8Array {
+  if (!(data instanceof ArrayBuffer)) throw new Error("it is text");
+  return new Uint8Array(data);
 }
 
 function unreachable(message: string): Closure {

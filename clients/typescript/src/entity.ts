@@ -70,8 +70,8 @@ export class TrackedEntity implements Entity {
     // That also ends a ring of carriers, which updates that were put off can make for a moment.
     if (this.#update === update) return;
     this.#update = update;
-    // After a resume the ticks can start again from a lower one.
-    if (tick <= (this.#samples.at(-1)?.tick ?? -1)) this.#samples = [];
+    // A new connection can repeat ticks. The samples before those keep a move smooth.
+    while (tick <= (this.#samples.at(-1)?.tick ?? -1)) this.#samples.pop();
     this.enteredTick = Math.min(this.enteredTick, tick);
     this.#follow(tick, update, entities);
     this.heading = this.#worldTurn * HEADING_UNIT;

@@ -80,6 +80,7 @@ export type SessionEvent =
   | readonly ["expired", lostInputs: number]
   | readonly ["pause", "waiting" | "stopped"]
   | readonly ["unpause"]
+  | readonly ["move", url: string]
   | readonly ["farewell", wire.Close];
 
 const VERSION = 1;
@@ -106,6 +107,8 @@ export class Session {
   #bookmark: wire.Bookmark | undefined;
   #maxInputBytes = 0;
   #connection = new Connection();
+  /** The second connection, from a `Move` until it is welcomed or given up. */
+  #move: { readonly ticket: Uint8Array; received: number } | undefined;
 
   constructor(credential: Credential, schema?: Uint8Array) {
     this.#schema = schema;
@@ -125,19 +128,34 @@ export class Session {
   /** Starts a connection, and returns its first message. */
   hello(freshToken = ""): Uint8Array<ArrayBuffer> {
     this.#connection = new Connection();
-    const credential = this.#resumeToken
-      ? ({ case: "resumeToken", value: this.#resumeToken } as const)
-      : this.#loginCredential(freshToken);
-    const identity = { clientId: this.#clientId, attempt: ++this.#attempt, schema: this.#schema };
-    return encode({
-      hello: {
-        version: VERSION,
-        additions: ADDITIONS,
-        credential,
-        bookmark: this.#bookmark,
-        ...identity,
-      },
-    });
+    return this.#hello({ bookmark: this.#bookmark }, freshToken);
+  }
+
+  /** The first message of the second connection, which the event `move` asks for. */
+  moveHello(): Uint8Array<ArrayBuffer> {
+    return this.#hello({ ticket: this.#move?.ticket });
+  }
+
+  /**
+   * Looks at a message of the second connection. If the move has `arrived`, that is the connection
+   * from now on, and this message is the first to `receive`. Throws if it is malformed.
+   */
+  followMove(bytes: Uint8Array): "waiting" | "arrived" | "refused" {
+    if (!this.#move) return "refused";
+    const kinds = fromBinary(wire.ServerMessageSchema, bytes).notices.map(({ kind }) => kind.case);
+    if (!kinds.includes("welcome")) {
+      this.#move.received++;
+      return kinds.includes("close") ? "refused" : "waiting";
+    }
+    this.#connection = new Connection();
+    this.#connection.received = this.#move.received;
+    this.#connection.isArriving = true;
+    this.#move = undefined;
+    return "arrived";
+  }
+
+  abandonMove(): void {
+    this.#move = undefined;
   }
 
   /** Queues an input for the first tick that it can reach, and returns the tick that it is due in. */
@@ -190,13 +208,27 @@ export class Session {
     const pingIntervalMs =
       connection.ping < ROUND_TRIP_SAMPLES ? EARLY_PING_INTERVAL_MS : PING_INTERVAL_MS;
     const ping = nowMs - connection.pingedMs >= pingIntervalMs ? ++connection.ping : 0;
-    const logout = this.leaving && !this.outbox.hasUnsent;
+    const logout = this.leaving && !this.#move && !this.outbox.hasUnsent;
+    const bookmark = connection.isArriving ? (this.#bookmark ?? {}) : undefined;
     const owed = received - connection.acknowledged >= Math.max(1, limits.acknowledgeEvery);
-    if (inputs.length === 0 && !ping && !logout && !owed) return undefined;
+    if (inputs.length === 0 && !ping && !logout && !bookmark && !owed) return undefined;
     if (ping) connection.pingedMs = nowMs;
     connection.acknowledged = received;
     connection.loggedOut = logout;
-    return encode({ inputs, received: BigInt(received), ping, logout });
+    connection.isArriving = false;
+    return encode({ inputs, received: BigInt(received), ping, logout, bookmark });
+  }
+
+  #hello(
+    place: { bookmark: wire.Bookmark | undefined } | { ticket: Uint8Array | undefined },
+    freshToken = "",
+  ): Uint8Array<ArrayBuffer> {
+    const credential = this.#resumeToken
+      ? ({ case: "resumeToken", value: this.#resumeToken } as const)
+      : this.#loginCredential(freshToken);
+    const identity = { clientId: this.#clientId, attempt: ++this.#attempt, schema: this.#schema };
+    const additions = [...ADDITIONS, wire.Addition.MOVES];
+    return encode({ hello: { version: VERSION, additions, credential, ...place, ...identity } });
   }
 
   #loginCredential(freshToken: string) {
@@ -212,7 +244,7 @@ export class Session {
   #readNotice({ kind }: wire.Notice): SessionEvent[] {
     switch (kind.case) {
       case "welcome":
-        return [this.#readWelcome(kind.value)];
+        return this.#readWelcome(kind.value);
       case "upgrade":
         return this.#readUpgrade(kind.value);
       case "publication":
@@ -227,6 +259,10 @@ export class Session {
       case "queued":
         this.#connection.queuePosition = kind.value.position;
         return [["queued", kind.value.position]];
+      case "move":
+        if (this.#move || this.leaving || !this.#connection.limits) return [];
+        this.#move = { ticket: kind.value.ticket, received: 0 };
+        return [["move", kind.value.url]];
       case undefined:
         return [];
     }
@@ -243,10 +279,11 @@ export class Session {
     return [...events, ["farewell", { ...close, retry: true }]];
   }
 
-  #readWelcome(welcome: wire.Welcome): SessionEvent {
+  #readWelcome(welcome: wire.Welcome): SessionEvent[] {
     const rules = welcome.rules ?? create(wire.RulesSchema);
     const limits = welcome.limits ?? create(wire.LimitsSchema);
     const resumed = this.#resumeToken !== undefined;
+    const isUpgraded = rules.version !== this.welcome?.rules.version;
     const guestSecret = welcome.guestSecret || this.welcome?.guestSecret;
     const { key, translation } = welcome;
     this.welcome = { id: hex(welcome.entityId), key, rules, guestSecret, translation };
@@ -258,7 +295,9 @@ export class Session {
     this.clock.inputDelayTicks = rules.inputDelayTicks;
     this.view.restart();
     this.outbox.restart();
-    return ["welcome", this.welcome, resumed];
+    if (!this.#connection.isArriving) return [["welcome", this.welcome, resumed]];
+    // The old connection may have been left just before its notice of an upgrade.
+    return isUpgraded ? [["upgrade", this.welcome]] : [];
   }
 
   #readUpgrade({ rules, translation, restartsView }: wire.Upgrade): SessionEvent[] {
@@ -300,6 +339,8 @@ class Connection {
   ping = 0;
   pingedMs = -Infinity;
   loggedOut = false;
+  /** It came of a move, and has yet to send the bookmark. */
+  isArriving = false;
 }
 
 function encode(

@@ -33,19 +33,21 @@ export class View {
   /** Out of view, but still in the picture of a client that draws a little in the past. */
   #departed: TrackedEntity[] = [];
   #updates = 0;
+  /** What an update that names no layer is on. */
+  #impliedLayer = 0;
 
-  /** A new connection has its own handles. */
+  /** A new connection has its own handles. The picture stays as it is until its first update. */
   restart(): void {
     this.#handles.clear();
     this.#stale = new Set(this.entities.values());
-    this.#departed = [];
-    this.layer = 0;
+    this.#impliedLayer = 0;
   }
 
   /** Throws if the records are malformed. */
   apply(update: Update): Change[] {
+    if (update.tick < this.tick) this.#departed = [];
     this.tick = Number(update.tick);
-    this.layer = update.layer ?? this.layer;
+    this.layer = this.#impliedLayer = update.layer ?? this.#impliedLayer;
     const nudged = applyNudges(update.nudges, this.tick, this.#handles);
     const changes = nudged.map((entity): Change => ["update", entity]);
     for (const reader = new Reader(update.entities); !reader.done;)

@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gamegrid/client/v1/client.proto.
  */
 export const file_gamegrid_client_v1_client: GenFile = /*@__PURE__*/
-  fileDesc("Ch9nYW1lZ3JpZC9jbGllbnQvdjEvY2xpZW50LnByb3RvEhJnYW1lZ3JpZC5jbGllbnQudjEilAEKDUNsaWVudE1lc3NhZ2USKAoFaGVsbG8YASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSGVsbG8SKQoGaW5wdXRzGAIgAygLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLklucHV0EhAKCHJlY2VpdmVkGAMgASgEEgwKBHBpbmcYBCABKA0SDgoGbG9nb3V0GAUgASgIIpACCgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEioKBWd1ZXN0GAIgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkd1ZXN0SAASDwoFdG9rZW4YAyABKAlIABIWCgxyZXN1bWVfdG9rZW4YBCABKAxIABIRCgljbGllbnRfaWQYBSABKAYSDwoHYXR0ZW1wdBgGIAEoDRIuCghib29rbWFyaxgHIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFyaxIOCgZzY2hlbWEYCCABKAwSLwoJYWRkaXRpb25zGAkgAygOMhwuZ2FtZWdyaWQuY2xpZW50LnYxLkFkZGl0aW9uQgwKCmNyZWRlbnRpYWwiJQoFR3Vlc3QSDAoEbmFtZRgBIAEoCRIOCgZzZWNyZXQYAiABKAkiaQoFSW5wdXQSCwoDc2VxGAEgASgEEg8KB3BheWxvYWQYAiABKAwSDAoEdGljaxgDIAEoBBIRCglzZWVuX3RpY2sYBCABKAQSDAoEa2luZBgFIAEoDRITCgtzZW50X21pbGxpcxgGIAEoDSLAAQoNU2VydmVyTWVzc2FnZRIqCgZ1cGRhdGUYASABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuVXBkYXRlEisKB25vdGljZXMYAiADKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTm90aWNlEiYKBHBvbmcYAyABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuUG9uZxIuCghib29rbWFyaxgEIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFyayI+CghCb29rbWFyaxIMCgR0aWNrGAEgASgEEg0KBWluZGV4GAIgASgNEhUKDXN1YnNjcmlwdGlvbnMYAyABKAwixgEKBlVwZGF0ZRIMCgR0aWNrGAEgASgEEhAKCGVudGl0aWVzGAIgASgMEhQKB2FwcGxpZWQYAyABKARIAIgBARIRCgljb21taXR0ZWQYBCABKAQSEgoFbGF5ZXIYBSABKA1IAYgBARInCgVlbWl0cxgGIAMoCzIYLmdhbWVncmlkLmNsaWVudC52MS5FbWl0EhAKCGNvbXBsZXRlGAcgASgIEg4KBm51ZGdlcxgIIAEoDEIKCghfYXBwbGllZEIICgZfbGF5ZXIiOAoERW1pdBIJCgF4GAEgASgREgkKAXkYAiABKBESCQoBehgDIAEoERIPCgdwYXlsb2FkGAQgASgMIikKBFBvbmcSDAoEcGluZxgBIAEoDRITCgtoZWxkX21pY3JvcxgCIAEoDSLWAgoGTm90aWNlEi4KB3dlbGNvbWUYASABKAsyGy5nYW1lZ3JpZC5jbGllbnQudjEuV2VsY29tZUgAEjYKC3B1YmxpY2F0aW9uGAIgASgLMh8uZ2FtZWdyaWQuY2xpZW50LnYxLlB1YmxpY2F0aW9uSAASKgoFcGF1c2UYAyABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuUGF1c2VIABIqCgVjbG9zZRgEIAEoCzIZLmdhbWVncmlkLmNsaWVudC52MS5DbG9zZUgAEiYKA2dhcBgFIAEoCzIXLmdhbWVncmlkLmNsaWVudC52MS5HYXBIABIsCgZxdWV1ZWQYBiABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuUXVldWVkSAASLgoHdXBncmFkZRgHIAEoCzIbLmdhbWVncmlkLmNsaWVudC52MS5VcGdyYWRlSABCBgoEa2luZCLRAQoHV2VsY29tZRIPCgd2ZXJzaW9uGAEgASgNEhEKCWVudGl0eV9pZBgCIAEoDBILCgNrZXkYAyABKAkSFAoMcmVzdW1lX3Rva2VuGAQgASgMEigKBXJ1bGVzGAUgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLlJ1bGVzEioKBmxpbWl0cxgGIAEoCzIaLmdhbWVncmlkLmNsaWVudC52MS5MaW1pdHMSFAoMZ3Vlc3Rfc2VjcmV0GAcgASgJEhMKC3RyYW5zbGF0aW9uGAggASgMIl8KB1VwZ3JhZGUSKAoFcnVsZXMYASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuUnVsZXMSEwoLdHJhbnNsYXRpb24YAiABKAwSFQoNcmVzdGFydHNfdmlldxgDIAEoCCK2AQoFUnVsZXMSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgNEg0KBXdpZHRoGAMgASgNEg4KBmhlaWdodBgEIAEoDRIRCgl0aWNrX3JhdGUYBSABKA0SEwoLdmlld19yYWRpdXMYBiABKA0SGgoScG9zaXRpb25fdG9sZXJhbmNlGAcgASgNEhAKCG1heF9zdGVwGAggASgNEhkKEWlucHV0X2RlbGF5X3RpY2tzGAkgASgNIpIBCgZMaW1pdHMSGQoRYWNrbm93bGVkZ2VfZXZlcnkYASABKA0SGQoRbWF4X21lc3NhZ2VfYnl0ZXMYAiABKA0SFwoPbWF4X2lucHV0X2J5dGVzGAMgASgNEh0KFW1heF9pbnB1dHNfcGVyX3NlY29uZBgEIAEoDRIaChJtYXhfcGVuZGluZ19pbnB1dHMYBSABKA0iPwoLUHVibGljYXRpb24SDQoFdG9waWMYASABKAkSDwoHcGF5bG9hZBgCIAEoDBIQCghyZXRhaW5lZBgDIAEoCCIaCgZRdWV1ZWQSEAoIcG9zaXRpb24YASABKA0iBQoDR2FwIjgKBVBhdXNlEi8KBnJlYXNvbhgBIAEoDjIfLmdhbWVncmlkLmNsaWVudC52MS5QYXVzZVJlYXNvbiKwAQoFQ2xvc2USLwoGcmVhc29uGAEgASgOMh8uZ2FtZWdyaWQuY2xpZW50LnYxLkNsb3NlUmVhc29uEg8KB21lc3NhZ2UYAiABKAkSDQoFcmV0cnkYAyABKAgSGgoScmV0cnlfYWZ0ZXJfbWlsbGlzGAQgASgNEhQKDHJlZGlyZWN0X3VybBgFIAEoCRIkCgNiYW4YBiABKAsyFy5nYW1lZ3JpZC5jbGllbnQudjEuQmFuIhwKA0JhbhIVCg11bnRpbF91bml4X21zGAEgASgEKmQKCEFkZGl0aW9uEhgKFEFERElUSU9OX1VOU1BFQ0lGSUVEEAASEwoPQURESVRJT05fTlVER0VTEAESFAoQQURESVRJT05fUEFUQ0hFUxACEhMKD0FERElUSU9OX0JPRElFUxADKl8KC1BhdXNlUmVhc29uEhwKGFBBVVNFX1JFQVNPTl9VTlNQRUNJRklFRBAAEhgKFFBBVVNFX1JFQVNPTl9XQUlUSU5HEAESGAoUUEFVU0VfUkVBU09OX1NUT1BQRUQQAiqCAwoLQ2xvc2VSZWFzb24SHAoYQ0xPU0VfUkVBU09OX1VOU1BFQ0lGSUVEEAASGwoXQ0xPU0VfUkVBU09OX0xPR0dFRF9PVVQQARIZChVDTE9TRV9SRUFTT05fUkVQTEFDRUQQAhIXChNDTE9TRV9SRUFTT05fS0lDS0VEEAMSGAoUQ0xPU0VfUkVBU09OX1JFRlVTRUQQBBIdChlDTE9TRV9SRUFTT05fVU5BVVRIT1JJWkVEEAUSJAogQ0xPU0VfUkVBU09OX1VOU1VQUE9SVEVEX1ZFUlNJT04QBhIaChZDTE9TRV9SRUFTT05fTUFMRk9STUVEEAcSFgoSQ0xPU0VfUkVBU09OX0xJTUlUEAgSGAoUQ0xPU0VfUkVBU09OX1RJTUVPVVQQCRIcChhDTE9TRV9SRUFTT05fVU5BVkFJTEFCTEUQChIaChZDTE9TRV9SRUFTT05fUkVDT05ORUNUEAsSHQoZQ0xPU0VfUkVBU09OX0lOQ09NUEFUSUJMRRAMYgZwcm90bzM");
+  fileDesc("Ch9nYW1lZ3JpZC9jbGllbnQvdjEvY2xpZW50LnByb3RvEhJnYW1lZ3JpZC5jbGllbnQudjEixAEKDUNsaWVudE1lc3NhZ2USKAoFaGVsbG8YASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSGVsbG8SKQoGaW5wdXRzGAIgAygLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLklucHV0EhAKCHJlY2VpdmVkGAMgASgEEgwKBHBpbmcYBCABKA0SDgoGbG9nb3V0GAUgASgIEi4KCGJvb2ttYXJrGAYgASgLMhwuZ2FtZWdyaWQuY2xpZW50LnYxLkJvb2ttYXJrIqACCgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEioKBWd1ZXN0GAIgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkd1ZXN0SAASDwoFdG9rZW4YAyABKAlIABIWCgxyZXN1bWVfdG9rZW4YBCABKAxIABIRCgljbGllbnRfaWQYBSABKAYSDwoHYXR0ZW1wdBgGIAEoDRIuCghib29rbWFyaxgHIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFyaxIOCgZzY2hlbWEYCCABKAwSLwoJYWRkaXRpb25zGAkgAygOMhwuZ2FtZWdyaWQuY2xpZW50LnYxLkFkZGl0aW9uEg4KBnRpY2tldBgKIAEoDEIMCgpjcmVkZW50aWFsIiUKBUd1ZXN0EgwKBG5hbWUYASABKAkSDgoGc2VjcmV0GAIgASgJImkKBUlucHV0EgsKA3NlcRgBIAEoBBIPCgdwYXlsb2FkGAIgASgMEgwKBHRpY2sYAyABKAQSEQoJc2Vlbl90aWNrGAQgASgEEgwKBGtpbmQYBSABKA0SEwoLc2VudF9taWxsaXMYBiABKA0iwAEKDVNlcnZlck1lc3NhZ2USKgoGdXBkYXRlGAEgASgLMhouZ2FtZWdyaWQuY2xpZW50LnYxLlVwZGF0ZRIrCgdub3RpY2VzGAIgAygLMhouZ2FtZWdyaWQuY2xpZW50LnYxLk5vdGljZRImCgRwb25nGAMgASgLMhguZ2FtZWdyaWQuY2xpZW50LnYxLlBvbmcSLgoIYm9va21hcmsYBCABKAsyHC5nYW1lZ3JpZC5jbGllbnQudjEuQm9va21hcmsiPgoIQm9va21hcmsSDAoEdGljaxgBIAEoBBINCgVpbmRleBgCIAEoDRIVCg1zdWJzY3JpcHRpb25zGAMgASgMIsYBCgZVcGRhdGUSDAoEdGljaxgBIAEoBBIQCghlbnRpdGllcxgCIAEoDBIUCgdhcHBsaWVkGAMgASgESACIAQESEQoJY29tbWl0dGVkGAQgASgEEhIKBWxheWVyGAUgASgNSAGIAQESJwoFZW1pdHMYBiADKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuRW1pdBIQCghjb21wbGV0ZRgHIAEoCBIOCgZudWRnZXMYCCABKAxCCgoIX2FwcGxpZWRCCAoGX2xheWVyIjgKBEVtaXQSCQoBeBgBIAEoERIJCgF5GAIgASgREgkKAXoYAyABKBESDwoHcGF5bG9hZBgEIAEoDCIpCgRQb25nEgwKBHBpbmcYASABKA0SEwoLaGVsZF9taWNyb3MYAiABKA0igAMKBk5vdGljZRIuCgd3ZWxjb21lGAEgASgLMhsuZ2FtZWdyaWQuY2xpZW50LnYxLldlbGNvbWVIABI2CgtwdWJsaWNhdGlvbhgCIAEoCzIfLmdhbWVncmlkLmNsaWVudC52MS5QdWJsaWNhdGlvbkgAEioKBXBhdXNlGAMgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLlBhdXNlSAASKgoFY2xvc2UYBCABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuQ2xvc2VIABImCgNnYXAYBSABKAsyFy5nYW1lZ3JpZC5jbGllbnQudjEuR2FwSAASLAoGcXVldWVkGAYgASgLMhouZ2FtZWdyaWQuY2xpZW50LnYxLlF1ZXVlZEgAEi4KB3VwZ3JhZGUYByABKAsyGy5nYW1lZ3JpZC5jbGllbnQudjEuVXBncmFkZUgAEigKBG1vdmUYCCABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuTW92ZUgAQgYKBGtpbmQi0QEKB1dlbGNvbWUSDwoHdmVyc2lvbhgBIAEoDRIRCgllbnRpdHlfaWQYAiABKAwSCwoDa2V5GAMgASgJEhQKDHJlc3VtZV90b2tlbhgEIAEoDBIoCgVydWxlcxgFIAEoCzIZLmdhbWVncmlkLmNsaWVudC52MS5SdWxlcxIqCgZsaW1pdHMYBiABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTGltaXRzEhQKDGd1ZXN0X3NlY3JldBgHIAEoCRITCgt0cmFuc2xhdGlvbhgIIAEoDCJfCgdVcGdyYWRlEigKBXJ1bGVzGAEgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLlJ1bGVzEhMKC3RyYW5zbGF0aW9uGAIgASgMEhUKDXJlc3RhcnRzX3ZpZXcYAyABKAgiIwoETW92ZRILCgN1cmwYASABKAkSDgoGdGlja2V0GAIgASgMIrYBCgVSdWxlcxIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKA0SDQoFd2lkdGgYAyABKA0SDgoGaGVpZ2h0GAQgASgNEhEKCXRpY2tfcmF0ZRgFIAEoDRITCgt2aWV3X3JhZGl1cxgGIAEoDRIaChJwb3NpdGlvbl90b2xlcmFuY2UYByABKA0SEAoIbWF4X3N0ZXAYCCABKA0SGQoRaW5wdXRfZGVsYXlfdGlja3MYCSABKA0ikgEKBkxpbWl0cxIZChFhY2tub3dsZWRnZV9ldmVyeRgBIAEoDRIZChFtYXhfbWVzc2FnZV9ieXRlcxgCIAEoDRIXCg9tYXhfaW5wdXRfYnl0ZXMYAyABKA0SHQoVbWF4X2lucHV0c19wZXJfc2Vjb25kGAQgASgNEhoKEm1heF9wZW5kaW5nX2lucHV0cxgFIAEoDSI/CgtQdWJsaWNhdGlvbhINCgV0b3BpYxgBIAEoCRIPCgdwYXlsb2FkGAIgASgMEhAKCHJldGFpbmVkGAMgASgIIhoKBlF1ZXVlZBIQCghwb3NpdGlvbhgBIAEoDSIFCgNHYXAiOAoFUGF1c2USLwoGcmVhc29uGAEgASgOMh8uZ2FtZWdyaWQuY2xpZW50LnYxLlBhdXNlUmVhc29uIrABCgVDbG9zZRIvCgZyZWFzb24YASABKA4yHy5nYW1lZ3JpZC5jbGllbnQudjEuQ2xvc2VSZWFzb24SDwoHbWVzc2FnZRgCIAEoCRINCgVyZXRyeRgDIAEoCBIaChJyZXRyeV9hZnRlcl9taWxsaXMYBCABKA0SFAoMcmVkaXJlY3RfdXJsGAUgASgJEiQKA2JhbhgGIAEoCzIXLmdhbWVncmlkLmNsaWVudC52MS5CYW4iHAoDQmFuEhUKDXVudGlsX3VuaXhfbXMYASABKAQqeAoIQWRkaXRpb24SGAoUQURESVRJT05fVU5TUEVDSUZJRUQQABITCg9BRERJVElPTl9OVURHRVMQARIUChBBRERJVElPTl9QQVRDSEVTEAISEwoPQURESVRJT05fQk9ESUVTEAMSEgoOQURESVRJT05fTU9WRVMQBCpfCgtQYXVzZVJlYXNvbhIcChhQQVVTRV9SRUFTT05fVU5TUEVDSUZJRUQQABIYChRQQVVTRV9SRUFTT05fV0FJVElORxABEhgKFFBBVVNFX1JFQVNPTl9TVE9QUEVEEAIqggMKC0Nsb3NlUmVhc29uEhwKGENMT1NFX1JFQVNPTl9VTlNQRUNJRklFRBAAEhsKF0NMT1NFX1JFQVNPTl9MT0dHRURfT1VUEAESGQoVQ0xPU0VfUkVBU09OX1JFUExBQ0VEEAISFwoTQ0xPU0VfUkVBU09OX0tJQ0tFRBADEhgKFENMT1NFX1JFQVNPTl9SRUZVU0VEEAQSHQoZQ0xPU0VfUkVBU09OX1VOQVVUSE9SSVpFRBAFEiQKIENMT1NFX1JFQVNPTl9VTlNVUFBPUlRFRF9WRVJTSU9OEAYSGgoWQ0xPU0VfUkVBU09OX01BTEZPUk1FRBAHEhYKEkNMT1NFX1JFQVNPTl9MSU1JVBAIEhgKFENMT1NFX1JFQVNPTl9USU1FT1VUEAkSHAoYQ0xPU0VfUkVBU09OX1VOQVZBSUxBQkxFEAoSGgoWQ0xPU0VfUkVBU09OX1JFQ09OTkVDVBALEh0KGUNMT1NFX1JFQVNPTl9JTkNPTVBBVElCTEUQDGIGcHJvdG8z");
 
 /**
  * From the client. Any of the fields can travel together.
@@ -57,6 +57,14 @@ export type ClientMessage = Message<"gamegrid.client.v1.ClientMessage"> & {
    * @generated from field: bool logout = 5;
    */
   logout: boolean;
+
+  /**
+   * In the first message after the Welcome of a move: the latest Bookmark, as a resume's Hello has
+   * it, or an empty one. No publication comes until then.
+   *
+   * @generated from field: gamegrid.client.v1.Bookmark bookmark = 6;
+   */
+  bookmark?: Bookmark | undefined;
 };
 
 /**
@@ -135,11 +143,18 @@ export type Hello = Message<"gamegrid.client.v1.Hello"> & {
   schema: Uint8Array;
 
   /**
-   * The denser forms that the client reads. It is sent no others.
+   * What the client reads beyond the first release's messages. It is sent no others.
    *
    * @generated from field: repeated gamegrid.client.v1.Addition additions = 9;
    */
   additions: Addition[];
+
+  /**
+   * With a resume token, and in place of the bookmark: Move.ticket.
+   *
+   * @generated from field: bytes ticket = 10;
+   */
+  ticket: Uint8Array;
 };
 
 /**
@@ -477,6 +492,12 @@ export type Notice = Message<"gamegrid.client.v1.Notice"> & {
      */
     value: Upgrade;
     case: "upgrade";
+  } | {
+    /**
+     * @generated from field: gamegrid.client.v1.Move move = 8;
+     */
+    value: Move;
+    case: "move";
   } | { case: undefined; value?: undefined };
 };
 
@@ -585,6 +606,35 @@ export const UpgradeSchema: GenMessage<Upgrade> = /*@__PURE__*/
   messageDesc(file_gamegrid_client_v1_client, 11);
 
 /**
+ * Another gateway serves the player's part of the world. Resume there, and keep this connection
+ * until the Welcome comes.
+ *
+ * @generated from message gamegrid.client.v1.Move
+ */
+export type Move = Message<"gamegrid.client.v1.Move"> & {
+  /**
+   * A ws:// or wss:// address.
+   *
+   * @generated from field: string url = 1;
+   */
+  url: string;
+
+  /**
+   * For Hello.ticket.
+   *
+   * @generated from field: bytes ticket = 2;
+   */
+  ticket: Uint8Array;
+};
+
+/**
+ * Describes the message gamegrid.client.v1.Move.
+ * Use `create(MoveSchema)` to create a new message.
+ */
+export const MoveSchema: GenMessage<Move> = /*@__PURE__*/
+  messageDesc(file_gamegrid_client_v1_client, 12);
+
+/**
  * @generated from message gamegrid.client.v1.Rules
  */
 export type Rules = Message<"gamegrid.client.v1.Rules"> & {
@@ -641,7 +691,7 @@ export type Rules = Message<"gamegrid.client.v1.Rules"> & {
  * Use `create(RulesSchema)` to create a new message.
  */
 export const RulesSchema: GenMessage<Rules> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 12);
+  messageDesc(file_gamegrid_client_v1_client, 13);
 
 /**
  * @generated from message gamegrid.client.v1.Limits
@@ -682,7 +732,7 @@ export type Limits = Message<"gamegrid.client.v1.Limits"> & {
  * Use `create(LimitsSchema)` to create a new message.
  */
 export const LimitsSchema: GenMessage<Limits> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 13);
+  messageDesc(file_gamegrid_client_v1_client, 14);
 
 /**
  * A message on a topic to which the game has subscribed the player.
@@ -713,7 +763,7 @@ export type Publication = Message<"gamegrid.client.v1.Publication"> & {
  * Use `create(PublicationSchema)` to create a new message.
  */
 export const PublicationSchema: GenMessage<Publication> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 14);
+  messageDesc(file_gamegrid_client_v1_client, 15);
 
 /**
  * The world is full, and the login waits its turn. It comes before Welcome, and again when the
@@ -735,7 +785,7 @@ export type Queued = Message<"gamegrid.client.v1.Queued"> & {
  * Use `create(QueuedSchema)` to create a new message.
  */
 export const QueuedSchema: GenMessage<Queued> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 15);
+  messageDesc(file_gamegrid_client_v1_client, 16);
 
 /**
  * The client may have missed publications here: it was too far behind, or its topics changed while
@@ -751,7 +801,7 @@ export type Gap = Message<"gamegrid.client.v1.Gap"> & {
  * Use `create(GapSchema)` to create a new message.
  */
 export const GapSchema: GenMessage<Gap> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 16);
+  messageDesc(file_gamegrid_client_v1_client, 17);
 
 /**
  * The player's part of the world stands still until the next Update. Keep the connection.
@@ -770,7 +820,7 @@ export type Pause = Message<"gamegrid.client.v1.Pause"> & {
  * Use `create(PauseSchema)` to create a new message.
  */
 export const PauseSchema: GenMessage<Pause> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 17);
+  messageDesc(file_gamegrid_client_v1_client, 18);
 
 /**
  * The last notice of a connection.
@@ -824,7 +874,7 @@ export type Close = Message<"gamegrid.client.v1.Close"> & {
  * Use `create(CloseSchema)` to create a new message.
  */
 export const CloseSchema: GenMessage<Close> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 18);
+  messageDesc(file_gamegrid_client_v1_client, 19);
 
 /**
  * @generated from message gamegrid.client.v1.Ban
@@ -843,7 +893,7 @@ export type Ban = Message<"gamegrid.client.v1.Ban"> & {
  * Use `create(BanSchema)` to create a new message.
  */
 export const BanSchema: GenMessage<Ban> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 19);
+  messageDesc(file_gamegrid_client_v1_client, 20);
 
 /**
  * @generated from enum gamegrid.client.v1.Addition
@@ -874,6 +924,13 @@ export enum Addition {
    * @generated from enum value: ADDITION_BODIES = 3;
    */
   BODIES = 3,
+
+  /**
+   * The notice Move.
+   *
+   * @generated from enum value: ADDITION_MOVES = 4;
+   */
+  MOVES = 4,
 }
 
 /**

@@ -133,9 +133,23 @@ gateway:
     type: ClusterIP
     port: 7777
     annotations: {}
+  # Gives each gateway an address of its own and a part of the world, and moves players to the gateway of their part.
+  # Gateways are then a StatefulSet, with a Service for each up to maxReplicas.
+  regions:
+    enabled: false
+    # Where players reach one gateway. {name} is the name of its pod and its Service, and {number} the end of that name.
+    # Empty: /{name} at the Ingress.
+    url: ""
+    # Numbers the gateways from this port, and gives each Service its number as its port, and as its node port if it is
+    # a NodePort. 0: they count from 0, and all have gateway.service.port.
+    firstPort: 0
+    service:
+      type: ClusterIP
+      # They can hold {name} and {number}.
+      annotations: {}
   # How long a stopping pod goes on serving, so that load balancers drop it before its clients resume.
   lingerSeconds: 5
-  # A gateway uses one core.
+  # With regions, a gateway has a thread for each core that it requests.
   resources:
     requests: {cpu: 1, memory: 256Mi}
   args: []

@@ -3,6 +3,7 @@ The pod of a role. It takes a dict:
   root, role     the root context, and the command
   values         the role's values
   args, secrets  its own flags, and the keys of the release's Secret by their variables
+  env            its own variables
   ports          its ports by name, beside `link` and `admin`
   files          Secrets to mount, by the name of their folder in /etc/gamegrid
   linger, grace  the seconds before SIGTERM, and from then until SIGKILL
@@ -94,7 +95,7 @@ spec:
               {{- /* Public keys or guests can take its place. A gateway with none of these says so. */}}
               optional: {{ eq $key "token-secret" }}
         {{- end }}
-        {{- with concat $all.env .values.env }}
+        {{- with concat (.env | default list) $all.env .values.env }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
       ports:

@@ -1,9 +1,9 @@
 {{- $all := .Values.autoscaling }}
 {{- $series := printf "{namespace=%q,world=%q}" .Release.Namespace .Release.Name }}
 {{- /* A coordinator that does not lead, or cannot tell, exports 0. That must read as no answer, not as no load. */}}
-{{- $nodes := dict "role" "zone-node" "values" .Values.zoneNode "behavior" $all.zoneNodeBehavior "target" 1
+{{- $nodes := dict "role" "zone-node" "kind" "Deployment" "values" .Values.zoneNode "behavior" $all.zoneNodeBehavior "target" 1
   "metric" "gamegrid_nodes_requested" "query" (printf "max(gamegrid_nodes_requested%s) > 0" $series) }}
-{{- $gateways := dict "role" "gateway" "values" .Values.gateway "behavior" $all.gatewayBehavior
+{{- $gateways := dict "role" "gateway" "kind" (include "gamegrid.gatewayKind" .) "values" .Values.gateway "behavior" $all.gatewayBehavior
   "target" .Values.gateway.targetConnections
   "metric" "gamegrid_gateway_connections" "query" (printf "sum(gamegrid_gateway_connections%s)" $series) }}
 {{- range list $nodes $gateways }}
@@ -14,7 +14,7 @@ kind: ScaledObject
 metadata:
   {{- include "gamegrid.metadata" (list $ .role) | nindent 2 }}
 spec:
-  scaleTargetRef: {name: {{ $.Release.Name }}-{{ .role }}}
+  scaleTargetRef: { {{- if ne .kind "Deployment" }}kind: {{ .kind }}, {{ end }}name: {{ $.Release.Name }}-{{ .role }}}
   minReplicaCount: {{ int .values.minReplicas }}
   maxReplicaCount: {{ int .values.maxReplicas }}
   {{- with .behavior }}
@@ -44,7 +44,7 @@ kind: HorizontalPodAutoscaler
 metadata:
   {{- include "gamegrid.metadata" (list $ .role) | nindent 2 }}
 spec:
-  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: {{ $.Release.Name }}-{{ .role }}}
+  scaleTargetRef: {apiVersion: apps/v1, kind: {{ .kind }}, name: {{ $.Release.Name }}-{{ .role }}}
   minReplicas: {{ int .values.minReplicas }}
   maxReplicas: {{ int .values.maxReplicas }}
   {{- with .behavior }}

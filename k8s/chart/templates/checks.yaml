@@ -71,6 +71,29 @@
 {{- $mistakes = append $mistakes "ingress.host is not set: give the name that players connect to" }}
 {{- end }}
 
+{{- if include "gamegrid.hasRegions" . }}
+{{- $regions := $all.gateway.regions }}
+{{- $url := include "gamegrid.publicUrl" . }}
+{{- if not (or $regions.url $all.ingress.enabled) }}
+{{- $mistakes = append $mistakes "gateway.regions.url is not set: give the address at which players reach one gateway, or set ingress.enabled=true" }}
+{{- else if contains "*" $url }}
+{{- $mistakes = append $mistakes "gateway.regions.url must name one host, which a wildcard in ingress.host does not: give it, as in wss://play.example.com/{name}" }}
+{{- else if not (regexMatch "^[^{}]*(\\{(name|number)\\}[^{}]*)+$" $url) }}
+{{- $mistakes = append $mistakes "gateway.regions.url must differ for each gateway: put {name} or {number} in it, and no other braces" }}
+{{- else if and (regexMatch "^wss?://[^/]*:\\{number\\}(/|$)" $url) (not $regions.firstPort) }}
+{{- $mistakes = append $mistakes "gateway.regions.firstPort is not set, but the url has {number} as its port: give the first gateway's port" }}
+{{- end }}
+{{- if and (eq (toString ($regions.service).type) "NodePort") (not $regions.firstPort) (not $all.ingress.enabled) }}
+{{- $mistakes = append $mistakes "gateway.regions.firstPort is not set, so the node ports would be random: give the first gateway's port" }}
+{{- end }}
+{{- if gt (include "gamegrid.gatewayNumbers" . | fromJsonArray | last | int) 65535 }}
+{{- $mistakes = append $mistakes "gateway.regions.firstPort leaves no port for the last of gateway.maxReplicas: lower it" }}
+{{- end }}
+{{- if lt (int $all.gateway.minReplicas) 2 }}
+{{- $mistakes = append $mistakes "gateway.minReplicas must be at least 2 with regions: an update ends a gateway before it starts the next" }}
+{{- end }}
+{{- end }}
+
 {{- $mode := $all.autoscaling.mode }}
 {{- if and (eq $mode "keda") (not $all.autoscaling.keda.prometheusUrl) }}
 {{- $mistakes = append $mistakes "autoscaling.keda.prometheusUrl is not set: give the Prometheus that scrapes this world" }}

@@ -20,28 +20,56 @@
 {{- with $values.trustedProxies }}
 {{- $args = append $args (print "--trusted-proxies=" (join "," .)) }}
 {{- end }}
+{{- $hasRegions := include "gamegrid.hasRegions" . }}
+{{- if $hasRegions }}
+{{- $url := include "gamegrid.publicUrl" . | replace "{name}" "$(POD_NAME)" | replace "{number}" "$(POD_NUMBER)" }}
+{{- $args = append $args (print "--public-url=" $url) }}
+{{- /* With no CPU limit, a gateway would count every core of its machine. */}}
+{{- if not (regexMatch "(^| )--threads" (join " " $values.args)) }}
+{{- $args = append $args "--threads=$(POD_CORES)" }}
+{{- end }}
+{{- $number := dict "fieldRef" (dict "fieldPath" "metadata.labels['apps.kubernetes.io/pod-index']") }}
+{{- $cores := dict "resourceFieldRef" (dict "resource" "requests.cpu" "divisor" "1") }}
+{{- $_ := set $pod "env" (list (dict "name" "POD_NUMBER" "valueFrom" $number) (dict "name" "POD_CORES" "valueFrom" $cores)) }}
+{{- end }}
+{{- $shared := print .Release.Name "-gateway" }}
+{{- /* The name of each gateway's pod and Service, to its number. */}}
+{{- $own := dict }}
+{{- range include "gamegrid.gatewayNumbers" . | fromJsonArray }}
+{{- $_ := set $own (printf "%s-%d" $shared (int .)) (int .) }}
+{{- end }}
 {{- $onService := dict }}
 {{- $onIngress := dict }}
 {{- if $values.tlsSecret }}
 {{- /* Beside appProtocol, each controller has its own way to be told that a backend speaks TLS. */}}
 {{- if .Values.ingress.enabled }}
 {{- $onService = dict "traefik.ingress.kubernetes.io/service.serversscheme" "https" "cloud.google.com/app-protocols" `{"game":"HTTPS"}` "projectcontour.io/upstream-protocol.tls" "game" "konghq.com/protocol" "https" }}
-{{- $onIngress = dict "nginx.ingress.kubernetes.io/backend-protocol" "HTTPS" "alb.ingress.kubernetes.io/backend-protocol" "HTTPS" "haproxy.org/server-ssl" "true" "haproxy-ingress.github.io/backend-protocol" "h1-ssl" "nginx.org/ssl-services" (print .Release.Name "-gateway") }}
+{{- $onIngress = dict "nginx.ingress.kubernetes.io/backend-protocol" "HTTPS" "alb.ingress.kubernetes.io/backend-protocol" "HTTPS" "haproxy.org/server-ssl" "true" "haproxy-ingress.github.io/backend-protocol" "h1-ssl" "nginx.org/ssl-services" (prepend (keys $own | sortAlpha) $shared | join ",") }}
 {{- end }}
 {{- $args = concat $args (list "--tls-cert=/etc/gamegrid/tls/tls.crt" "--tls-key=/etc/gamegrid/tls/tls.key") }}
 {{- end }}
 apiVersion: apps/v1
-kind: Deployment
+kind: {{ include "gamegrid.gatewayKind" . }}
 metadata:
   {{- include "gamegrid.metadata" $id | nindent 2 }}
 spec:
   {{- if eq .Values.autoscaling.mode "none" }}
   replicas: {{ int $values.minReplicas }}
   {{- end }}
+  {{- if $hasRegions }}
+  serviceName: {{ $shared }}
+  # Otherwise a pod that waits for a refused build would hold up scaling, and its own rollback.
+  podManagementPolicy: Parallel
+  {{- with $values.regions.firstPort }}
+  # A pod cannot add, so its number is its port.
+  ordinals: {start: {{ int . }}}
+  {{- end }}
+  {{- else }}
   # A new pod is ready only once its build has the world, so no page is served ahead of its game.
   # With all new pods there first, clients spread over them instead of piling onto the first.
   strategy:
     rollingUpdate: {maxSurge: 100%, maxUnavailable: 0}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "gamegrid.selector" $id | nindent 6 }}
@@ -52,7 +80,7 @@ apiVersion: v1
 kind: Service
 metadata:
   {{- include "gamegrid.metadata" $id | nindent 2 }}
-  {{- with mergeOverwrite $onService $values.service.annotations }}
+  {{- with mergeOverwrite (deepCopy $onService) $values.service.annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -62,6 +90,39 @@ spec:
     {{- include "gamegrid.selector" $id | nindent 4 }}
   ports:
     - {name: game, port: {{ int $values.service.port }}, targetPort: game{{ if $values.tlsSecret }}, appProtocol: https{{ end }}}
+{{- range $name, $number := $own }}
+{{- $service := $values.regions.service | default dict }}
+{{- $port := empty $values.regions.firstPort | ternary (int $values.service.port) $number }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote $.Release.Namespace }}
+  labels:
+    {{- include "gamegrid.labels" $id | nindent 4 }}
+  {{- with mergeOverwrite (deepCopy $onService) ($service.annotations | default dict) }}
+  annotations:
+    {{- toYaml . | replace "{name}" $name | replace "{number}" (toString $number) | nindent 4 }}
+  {{- end }}
+spec:
+  type: {{ $service.type | default "ClusterIP" }}
+  # A gateway has its region before a probe finds it ready, and keeps it while it lingers.
+  publishNotReadyAddresses: true
+  selector:
+    {{- include "gamegrid.selector" $id | nindent 4 }}
+    statefulset.kubernetes.io/pod-name: {{ $name }}
+  ports:
+    - name: game
+      port: {{ $port }}
+      targetPort: game
+      {{- if and $values.regions.firstPort (eq (toString $service.type) "NodePort") }}
+      nodePort: {{ $port }}
+      {{- end }}
+      {{- if $values.tlsSecret }}
+      appProtocol: https
+      {{- end }}
+{{- end }}
 {{- with .Values.ingress }}
 {{- if .enabled }}
 ---
@@ -85,9 +146,15 @@ spec:
     - host: {{ quote .host }}
       http:
         paths:
+          {{- range $name, $_ := $own }}
+          - path: /{{ $name }}
+            pathType: Exact
+            backend:
+              service: {name: {{ $name }}, port: {name: game}}
+          {{- end }}
           - path: /
             pathType: Prefix
             backend:
-              service: {name: {{ $.Release.Name }}-gateway, port: {name: game}}
+              service: {name: {{ $shared }}, port: {name: game}}
 {{- end }}
 {{- end }}

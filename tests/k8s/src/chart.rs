@@ -184,6 +184,86 @@ fn gateways_wait_for_their_build_unless_they_keep_an_image_of_their_own() {
     }
 }
 
+const REGIONS: &str = "--set gateway.regions.enabled=true,gateway.maxReplicas=3";
+
+fn assert_has(object: &str, lines: &[&str]) {
+    for line in lines {
+        assert!(object.lines().any(|it| it.trim() == *line), "there is no `{line}` in {object}");
+    }
+}
+
+#[test]
+fn each_gateway_with_a_region_has_a_path_at_the_ingress() {
+    let manifest = render(&format!("{VALID} {EXTRAS} {REGIONS}"));
+    assert_has(
+        object(&manifest, "StatefulSet", "w-gateway"),
+        &[
+            "- --public-url=wss://play.example.com/$(POD_NAME)",
+            "- --handover",
+            "podManagementPolicy: Parallel",
+        ],
+    );
+    let ingress = object(&manifest, "Ingress", "w-gateway");
+    for name in ["w-gateway-0", "w-gateway-1", "w-gateway-2"] {
+        let selector = format!("statefulset.kubernetes.io/pod-name: {name}");
+        assert_has(
+            object(&manifest, "Service", name),
+            &[&selector, "publishNotReadyAddresses: true", "port: 7777", "appProtocol: https"],
+        );
+        let route = ingress.split("- path: ").find(|it| it.starts_with(&format!("/{name}\n")));
+        assert!(route.expect(name).contains(&format!("{{name: {name},")), "{ingress}");
+    }
+    assert_has(
+        ingress,
+        &["- path: /", "nginx.org/ssl-services: w-gateway,w-gateway-0,w-gateway-1,w-gateway-2"],
+    );
+    assert!(!manifest.contains("w-gateway-3"));
+}
+
+#[test]
+fn behind_one_address_a_gateways_number_is_its_port() {
+    let manifest = render(&format!(
+        "{VALID} {REGIONS} --set gateway.regions.url=ws://play:{{number}} \
+         --set gateway.regions.firstPort=30100,gateway.regions.service.type=NodePort \
+         --set gateway.regions.service.annotations.dns=at.{{name}},gateway.service.annotations.dns=all"
+    ));
+    assert_has(
+        object(&manifest, "StatefulSet", "w-gateway"),
+        &[
+            "- --public-url=ws://play:$(POD_NUMBER)",
+            "- name: POD_NUMBER",
+            "ordinals: {start: 30100}",
+        ],
+    );
+    assert_has(
+        object(&manifest, "Service", "w-gateway-30102"),
+        &["port: 30102", "nodePort: 30102", "dns: at.w-gateway-30102"],
+    );
+    assert_eq!(manifest.matches("dns: all").count(), 1);
+}
+
+#[test]
+fn gateways_with_regions_are_scaled_and_have_the_threads_that_they_request() {
+    let values = format!("{VALID} {REGIONS} --set gateway.regions.url=ws://{{name}}");
+    let keda = "--set autoscaling.mode=keda,autoscaling.keda.prometheusUrl=http://prometheus:9090";
+    for (flags, kind) in [("", "HorizontalPodAutoscaler"), (keda, "ScaledObject")] {
+        let manifest = render(&format!("{values} {flags}"));
+        assert!(
+            object(&manifest, kind, "w-gateway").contains("kind: StatefulSet, name: w-gateway}")
+        );
+        assert!(!object(&manifest, kind, "w-zone-node").contains("StatefulSet"));
+        assert_has(&manifest, &["- --threads=$(POD_CORES)", "- name: POD_CORES"]);
+    }
+    let given = render(&format!("{values} --set gateway.args={{--threads=3}}"));
+    assert_eq!(given.matches("--threads").count(), 1);
+}
+
+#[test]
+fn the_values_of_a_chart_without_regions_still_render() {
+    let values = format!("{VALID} --set secrets.existingSecret=ours,autoscaling.mode=none");
+    assert_eq!(render(&format!("{values} --set gateway.regions=null")), render(&values));
+}
+
 #[test]
 fn a_wrong_or_missing_value_is_named() {
     for (mistake, value) in MISTAKES {

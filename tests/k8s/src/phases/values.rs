@@ -20,6 +20,7 @@ pub fn run(cluster: &Cluster) -> Result<()> {
 
     for values in [
         format!("{EXTRAS} --set autoscaling.mode=prometheus-adapter"),
+        format!("{EXTRAS} --set autoscaling.mode=none,gateway.regions.enabled=true"),
         "--set autoscaling.mode=none,trial.enabled=true,store.url=".into(),
     ] {
         let manifest = cluster.helm(&format!("template {WORLD} k8s/chart {VALID} {values}"))?;

@@ -145,6 +145,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.pod }} keeps turning clients away."
+      # Some always fail, as clients leave or lose their network. The pod that asked is not the one at fault.
+      - alert: GamegridMovesFailing
+        expr: |
+          sum by (namespace, world) (rate(gamegrid_gateway_failed_moves_total[5m]))
+            > 0.1 * sum by (namespace, world) (rate(gamegrid_gateway_moves_total[5m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Players of {{ $labels.world }} keep failing to move between gateways."
 
   - name: gamegrid-store
     rules:

@@ -10,6 +10,11 @@ const headlines = [
     description: "Gateways that answer Prometheus.",
     query: `sum(${series("up", 'role="gateway"')})`,
   }),
+  stat({
+    title: "Threads",
+    description: "The threads that serve clients, in all gateways.",
+    query: sum("gamegrid_gateway_threads"),
+  }),
   stat({ title: "Connections", description: "Open WebSockets.", query: connections }),
   stat({
     title: "Sent",
@@ -28,7 +33,8 @@ const headlines = [
 const clients = [
   graph({
     title: "Connections by gateway",
-    description: "Clients stay where they connected, so a new gateway fills slowly.",
+    description:
+      "A new gateway takes a share at once if it has a region, and otherwise fills slowly.",
     queries: { "{{pod}}": sum("gamegrid_gateway_connections", "pod") },
     stacked: true,
   }),
@@ -39,6 +45,15 @@ const clients = [
     queries: {
       logins: perMinute("gamegrid_gateway_logins_total"),
       resumes: perMinute("gamegrid_gateway_resumes_total"),
+    },
+  }),
+  graph({
+    title: "Moves",
+    description: "Players that went to the gateway of their region, and those that failed to.",
+    unit: "cpm",
+    queries: {
+      arrived: perMinute("gamegrid_gateway_moves_total"),
+      failed: perMinute("gamegrid_gateway_failed_moves_total"),
     },
   }),
 ];

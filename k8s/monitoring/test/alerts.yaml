@@ -259,6 +259,23 @@ tests:
           - exp_labels: {world: sick, pod: a, severity: warning}
             exp_annotations: {summary: "a keeps turning clients away."}
 
+  - name: moves may fail now and then, or all of them for a moment
+    interval: 1m
+    input_series:
+      - {series: 'gamegrid_gateway_failed_moves_total{world="sick", pod="a"}', values: 0+20x15}
+      - {series: 'gamegrid_gateway_moves_total{world="sick", pod="b"}', values: 0+100x15}
+      - {series: 'gamegrid_gateway_failed_moves_total{world="well", pod="a"}', values: 0+5x15}
+      - {series: 'gamegrid_gateway_moves_total{world="well", pod="b"}', values: 0+100x15}
+      - {series: 'gamegrid_gateway_failed_moves_total{world="mended", pod="a"}', values: 0 500x14}
+      - {series: 'gamegrid_gateway_moves_total{world="mended", pod="b"}', values: 0x15}
+    alert_rule_test:
+      - {alertname: GamegridMovesFailing, eval_time: 9m}
+      - alertname: GamegridMovesFailing
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {world: sick, severity: warning}
+            exp_annotations: {summary: "Players of sick keep failing to move between gateways."}
+
   - name: more than one write in a hundred must be slow
     interval: 1m
     input_series:

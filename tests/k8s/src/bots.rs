@@ -47,11 +47,16 @@ impl<'a> Bots<'a> {
 
     /// Ends the bots, and checks that none was dropped and no input was lost.
     pub fn leave(self) -> Result<()> {
-        self.leave_with_gap().map(drop)
+        self.leave_with_report().map(drop)
     }
 
     /// The same. Returns the longest that any of them waited for an update, in milliseconds.
     pub fn leave_with_gap(self) -> Result<u64> {
+        number(&self.leave_with_report()?["longest_gap_ms"])
+    }
+
+    /// The same. Returns what `bots --json` printed.
+    pub fn leave_with_report(self) -> Result<Value> {
         let cluster = self.0.cluster;
         self.0.await_status("all bots are still in", |status| status["players"] == COUNT)?;
         // Unlike a deletion, a deadline sends SIGTERM and keeps the log.
@@ -72,7 +77,7 @@ impl<'a> Bots<'a> {
             "the bots say {report}"
         );
         say(format!("no bot dropped, all {sent} inputs committed, longest gap {gap} ms"));
-        self.0.await_status("the bots have left", |status| status["players"] == 0).map(|_| gap)
+        self.0.await_status("the bots have left", |status| status["players"] == 0).map(|_| report)
     }
 }
 

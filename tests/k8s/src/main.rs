@@ -42,6 +42,7 @@ enum Phase {
     Restart,
     Tolerance,
     Gateways,
+    Regions,
     Upgrade,
     Dashboards,
 }
@@ -86,6 +87,7 @@ fn run_phases(cluster: &Cluster, only: &[Phase]) -> Result<()> {
             (Phase::Upgrade, _) => phases::upgrade::run(&world),
             (Phase::Tolerance, _) => phases::scale::tolerance(&world),
             (Phase::Gateways, _) => phases::scale::gateways(&world),
+            (Phase::Regions, _) => phases::regions::run(&world),
             (Phase::Dashboards, Some(prometheus)) => phases::dashboards::run(&world, prometheus),
             (Phase::Values | Phase::Dashboards, _) => unreachable!("both are seen to above"),
         }

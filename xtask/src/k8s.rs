@@ -39,6 +39,6 @@ const USAGE: &str = "\
 
   --load CMD     test on the cluster in KUBECONFIG; `CMD IMAGE.tar` imports an image into it
   --prepare      only do what needs a network: install tools, and compile
-  --only PHASES  some of values,scale,pods,restart,tolerance,gateways,upgrade,dashboards
+  --only PHASES  some of values,scale,pods,restart,tolerance,gateways,regions,upgrade,dashboards
   --dev          build with the dev profile
   --keep         leave the namespace as it is at the end";

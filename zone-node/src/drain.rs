@@ -83,6 +83,8 @@ mod tests {
             rules,
             zones: vec![Placement { span, node, incarnation: 1 }],
             members: Vec::new(),
+            gateways: Vec::new(),
+            homes: Vec::new(),
             drain: Vec::new(),
             refuse_logins: None,
             stopped: false,

@@ -72,7 +72,7 @@ impl Inbox {
                 Parcel::Gateway { from, message, .. } => {
                     zone.handle_gateway(arrived, from, message)
                 }
-                Parcel::Feed { .. } => {}
+                Parcel::Feed { .. } | Parcel::Relay { .. } => {}
             }
         }
     }
@@ -109,7 +109,7 @@ fn size_bytes(parcel: &Parcel) -> usize {
             inputs.iter().map(|each| size_of_val(each) + each.input.bytes().len()).sum()
         }
         Parcel::Gateway { message: FromGateway::Traffic(sent), .. } => size_of_val(&sent[..]),
-        Parcel::Feed { .. } => 0,
+        Parcel::Feed { .. } | Parcel::Relay { .. } => 0,
     };
     size_of_val(parcel) + contents
 }

@@ -110,6 +110,8 @@ impl Rig {
             rules,
             zones: vec![store.overview().unwrap().zones[0].placement],
             members: Vec::new(),
+            gateways: Vec::new(),
+            homes: Vec::new(),
             drain: Vec::new(),
             refuse_logins: None,
             stopped: false,

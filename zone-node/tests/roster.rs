@@ -22,6 +22,8 @@ fn directive(serial: (u64, u64), sent: u64, zones: &[(u64, u64, u64)]) -> Direct
         zones: zones.iter().map(place).collect(),
         rules,
         members: Vec::new(),
+        gateways: Vec::new(),
+        homes: Vec::new(),
         drain: Vec::new(),
         refuse_logins: None,
         stopped: false,

@@ -63,6 +63,8 @@ pub struct Client {
     options: Options,
     connector: Option<Connector>,
     link: Link,
+    /// The second connection of a move.
+    next_link: Option<Link>,
     origin: Instant,
     heard_at: Instant,
     /// Set to the earliest time at which the socket can count as silent, and moved on only then.
@@ -123,9 +125,11 @@ impl Client {
         session.set_entity_events(options.entity_events);
         session.set_schema(options.schema.clone());
         session.set_log_in_again(options.log_in_again);
+        session.set_moves(true);
         let (now, url) = (Instant::now(), options.urls[0].clone());
         Ok(Self {
             link: dial(url, Duration::ZERO, &options, &session, connector.clone()),
+            next_link: None,
             session,
             silence: Box::pin(sleep(options.silence_timeout)),
             options,
@@ -217,6 +221,9 @@ impl Client {
                 self.note(&event);
                 return Poll::Ready(Ok(event));
             }
+            if self.poll_move(cx).is_ready() {
+                continue;
+            }
             let step = match &mut self.link {
                 Link::Failed(error) => return Poll::Ready(Err(error.clone())),
                 Link::Dialing(dialing) => {
@@ -229,6 +236,51 @@ impl Client {
                 self.reconnect(cause, Duration::ZERO, None);
             }
         }
+    }
+
+    /// Takes one step of a move.
+    fn poll_move(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let now = self.now_micros();
+        let Self { session, options, connector, next_link, .. } = self;
+        let Some(url) = session.move_url() else {
+            *next_link = None;
+            return Poll::Pending;
+        };
+        let start = || dial(url.into(), Duration::ZERO, options, session, connector.clone());
+        match next_link.get_or_insert_with(start) {
+            Link::Dialing(dialing) => {
+                let dialing = dialing.get_mut().unwrap_or_else(PoisonError::into_inner);
+                let greeted = ready!(dialing.as_mut().poll(cx)).ok().and_then(|(mut socket, _)| {
+                    socket.start_send_unpin(Message::binary(session.handle_move_open()?)).ok()?;
+                    Some(Link::Open(socket))
+                });
+                *next_link = greeted;
+            }
+            Link::Open(socket) => {
+                // An error of the flush comes again with the read.
+                let _ = socket.poll_flush_unpin(cx);
+                match ready!(socket.poll_next_unpin(cx)) {
+                    Some(Ok(Message::Binary(bytes))) => {
+                        match session.handle_move_message(now, bytes) {
+                            Ok(false) => {}
+                            Ok(true) => {
+                                self.link = next_link.take().expect("it is open");
+                                self.heard_at = Instant::now();
+                                return Poll::Ready(());
+                            }
+                            Err(error) => (self.link, *next_link) = (Link::Failed(error), None),
+                        }
+                    }
+                    None | Some(Ok(Message::Close(_)) | Err(_)) => *next_link = None,
+                    Some(Ok(_)) => {}
+                }
+            }
+            Link::Failed(_) => *next_link = None,
+        }
+        if next_link.is_none() {
+            session.abandon_move();
+        }
+        Poll::Ready(())
     }
 
     fn open(&mut self, (socket, token): Dialed) {

@@ -138,8 +138,10 @@ pub struct Stats {
     pub inputs_committed: u64,
     /// Inputs that were not known to be durable when their login [expired](Event::Expired).
     pub inputs_lost: u64,
-    /// Connections on which a login went on.
+    /// Connections on which a login went on after a break.
     pub resumes: u64,
+    /// Times that a login went to another connection with no break.
+    pub moves: u64,
 }
 
 impl fmt::Debug for Credential {

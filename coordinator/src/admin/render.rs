@@ -66,8 +66,11 @@ pub fn render_status(status: &Status) -> String {
         [node.name.clone(), zones.to_string(), node.slots.to_string(), state.into()]
     });
     lines.extend(table(["NODE", "ZONES", "SLOTS", "STATE"], nodes));
-    let gateways = status.gateways.iter().map(|it| [it.name.clone(), it.clients.to_string()]);
-    lines.extend(table(["GATEWAY", "CLIENTS"], gateways));
+    let gateways = status
+        .gateways
+        .iter()
+        .map(|it| [it.name.clone(), it.clients.to_string(), it.regions.len().to_string()]);
+    lines.extend(table(["GATEWAY", "CLIENTS", "REGIONS"], gateways));
     printable(&lines)
 }
 

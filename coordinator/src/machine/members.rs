@@ -6,7 +6,8 @@ use gamegrid_contract::{
     Micros,
     control::{BuildId, MemberAddress, Report, RoleReport},
     epoch::StoreId,
-    layout::MemberId,
+    layout::{GatewayId, MemberId},
+    region::HomeReport,
 };
 
 use super::{
@@ -40,6 +41,7 @@ pub(super) struct Member {
     pub name: String,
     pub role: Role,
     address: String,
+    homes: Vec<HomeReport>,
     wants_to_exit: bool,
     asked_to_drain: bool,
     /// It is a node that drains, and has no zone left.
@@ -92,12 +94,18 @@ impl Members {
         events: &mut Events,
     ) -> bool {
         let before = self.known.remove(&report.member);
+        let (role, homes) = match report.role {
+            RoleReport::Node { build, slots, .. } => {
+                (Role::Node { build, slots: slots.max(1) }, Vec::new())
+            }
+            RoleReport::Gateway { clients, ref homes } => {
+                (Role::Gateway { clients }, homes.clone())
+            }
+        };
         let member = Member {
             name: report.name.clone(),
-            role: match report.role {
-                RoleReport::Node { build, slots, .. } => Role::Node { build, slots: slots.max(1) },
-                RoleReport::Gateway { clients } => Role::Gateway { clients },
-            },
+            role,
+            homes,
             address: report.address.clone(),
             wants_to_exit: report.draining,
             asked_to_drain: self.drains.contains(&report.member),
@@ -280,6 +288,20 @@ impl Members {
             !member.dead || matches!(member.role, Role::Gateway { .. }) || holders.contains(id)
         });
         listed.map(|(&member, it)| MemberAddress { member, address: it.address.clone() }).collect()
+    }
+
+    /// The live ones, with those that drain last.
+    pub fn gateways(&self) -> Vec<MemberId> {
+        let gateways = self.alive().filter(|(_, it)| matches!(it.role, Role::Gateway { .. }));
+        let mut gateways: Vec<_> = gateways.map(|(id, _)| id).collect();
+        gateways.sort_by_key(|&id| self.is_draining(id));
+        gateways
+    }
+
+    pub fn homes(&self) -> impl Iterator<Item = (GatewayId, &HomeReport)> {
+        self.alive().flat_map(|(member, it)| {
+            it.homes.iter().map(move |home| (GatewayId { member, thread: home.thread }, home))
+        })
     }
 
     pub fn asked_to_drain(&self) -> Vec<MemberId> {

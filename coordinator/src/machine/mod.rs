@@ -18,6 +18,7 @@ mod measures;
 mod members;
 mod pace;
 mod placement;
+mod regions;
 mod status;
 mod update;
 mod world;
@@ -41,6 +42,7 @@ use intent::Intent;
 use lookups::Lookups;
 use members::Members;
 use pace::Pace;
+use regions::Regions;
 use world::World;
 
 pub use events::{Event, EventKind};
@@ -91,6 +93,7 @@ pub struct Coordinator {
     early_reports: BTreeMap<MemberId, (Micros, Vec<ZoneReport>)>,
     pace: Pace,
     balancer: Balancer,
+    regions: Regions,
     backoff: Backoff,
     epochs: Epochs,
     intent: Intent,
@@ -121,6 +124,7 @@ impl Coordinator {
             halt: None,
             world: None,
             early_reports: BTreeMap::new(),
+            regions: Regions::default(),
             backoff: Backoff::default(),
             epochs: Epochs::new(term, epoch),
             intent: Intent::default(),
@@ -365,6 +369,7 @@ impl Coordinator {
         if self.directive.is_none() && !self.members.knows_all(world) {
             return;
         }
+        self.regions.follow(self.now, world, &self.members, &self.build.rules);
         let last = self.directive.as_ref();
         let mut directive = Directive {
             serial: last.map_or((self.term, 0), |last| last.serial),
@@ -378,6 +383,8 @@ impl Coordinator {
             next_rules: update::next_rules(&world.overview),
             zones: world.placements().collect(),
             members: self.members.addresses(world),
+            gateways: self.members.gateways(),
+            homes: self.regions.homes.clone(),
             drain: self.members.asked_to_drain(),
             refuse_logins: self.login_refusal(world),
             stopped: self.is_stopped(),

@@ -91,9 +91,9 @@ impl Coordinator {
             }),
             ..Status::default()
         };
-        let mut members: Vec<_> = self.members.alive().map(|(_, member)| member).collect();
-        members.sort_by_key(|member| (member.name.len(), &member.name));
-        for member in members {
+        let mut members: Vec<_> = self.members.alive().collect();
+        members.sort_by_key(|(_, member)| (member.name.len(), &member.name));
+        for (id, member) in members {
             let (name, draining) = (member.name.clone(), member.is_draining());
             match member.role {
                 Role::Node { build, .. } if build != self.members.build => {
@@ -105,7 +105,11 @@ impl Coordinator {
                     draining,
                     drained: member.is_drained,
                 }),
-                Role::Gateway { clients } => status.gateways.push(admin::Gateway { name, clients }),
+                Role::Gateway { clients } => {
+                    let homes = self.regions.homes.iter().filter(|home| home.gateway.member == id);
+                    let regions = homes.map(|home| rect_status(home.region)).collect();
+                    status.gateways.push(admin::Gateway { name, clients, regions });
+                }
             }
         }
         let Some(world) = &self.world else { return status };

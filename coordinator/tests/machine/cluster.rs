@@ -192,7 +192,7 @@ impl Cluster {
             Some(slots) => {
                 RoleReport::Node { build: self.build.id(), slots, zones: zones.collect() }
             }
-            None => RoleReport::Gateway { clients: 0 },
+            None => RoleReport::Gateway { clients: 0, homes: Vec::new() },
         };
         let (name, address) = (format!("m{}", member.0), format!("address of {}", member.0));
         Report { member, name, address, draining: false, role }

@@ -11,6 +11,7 @@ use crate::{
     epoch::{Epoch, Marks, Server, WorldId},
     layout::{Change, MemberId, Proposal, Span, ZoneId},
     login::LoginPolicy,
+    region::{Home, HomeReport},
     update::{Candidate, NextRules, Update},
 };
 
@@ -79,7 +80,7 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum RoleReport {
     Node { build: BuildId, slots: u32, zones: Vec<ZoneReport> },
-    Gateway { clients: u32 },
+    Gateway { clients: u32, homes: Vec<HomeReport> },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -224,6 +225,10 @@ pub struct Directive {
     pub zones: Vec<Placement>,
     /// The nodes and gateways.
     pub members: Vec<MemberAddress>,
+    /// The live gateways. The first is the herald, which [relays](crate::publication::Relay) the
+    /// world's publications.
+    pub gateways: Vec<MemberId>,
+    pub homes: Vec<Home>,
     /// Nodes that an operator asked to drain.
     pub drain: Vec<MemberId>,
     /// Why new logins must be refused, if they must.

@@ -23,7 +23,7 @@ pub const MAX_HELD_INPUTS: usize = 128;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FromGateway {
-    /// Sent to every zone, even with no cells, when it changes and at least twice a second.
+    /// Sent when it changes, and at least twice a second unless it asks for nothing.
     Subscribe(Subscription),
     /// Sent to every zone near each player, and again until the input is committed.
     Inputs(Vec<PlayerInput>),
@@ -43,6 +43,15 @@ pub struct Subscription {
     pub far_cells: Vec<Cell>,
     /// Entities to show wherever they are: players that the gateway has not found yet.
     pub seek: Vec<EntityId>,
+    /// The gateway wants the zone's publications, whatever else it wants.
+    pub is_herald: bool,
+}
+
+impl Subscription {
+    /// Whether the zone starts its feeds at once. Otherwise it waits until it has something to show.
+    pub fn wants_feeds(&self) -> bool {
+        self.is_herald || !self.cells.is_empty() || !self.far_cells.is_empty()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -14,6 +14,19 @@ pub struct ZoneId(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct MemberId(pub u64);
 
+/// One thread of a gateway process. Each has clients, a mirror and subscriptions of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct GatewayId {
+    pub member: MemberId,
+    pub thread: u8,
+}
+
+impl From<MemberId> for GatewayId {
+    fn from(member: MemberId) -> Self {
+        Self { member, thread: 0 }
+    }
+}
+
 impl fmt::Display for ZoneId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)

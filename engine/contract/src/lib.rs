@@ -13,6 +13,7 @@ pub mod layout;
 pub mod login;
 pub mod peer;
 pub mod publication;
+pub mod region;
 pub mod runaway;
 pub mod update;
 

@@ -29,8 +29,9 @@ pub enum LoginRequest {
     /// with the same secret changes nothing.
     Login { key: Key, claims: String, secret: ResumeSecret, attempt: Option<Attempt> },
     /// Moves the login to a new connection, on the asking gateway, if it has not ended.
-    /// `connection` is the last that the client was given. Only its word says so.
-    Resume { key: Key, secret: ResumeSecret, connection: u64 },
+    /// `connection` is the last that the client was given. Only its word says so. In a move that
+    /// connection has not broken.
+    Resume { key: Key, secret: ResumeSecret, connection: u64, is_move: bool },
     /// Ends the login, unless it has moved to another connection.
     Logout { key: Key, connection: u64 },
     /// Asks whether the connection still holds the login.

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     feed::{Feed, FromGateway},
-    layout::{MemberId, ZoneId},
+    layout::{GatewayId, MemberId, ZoneId},
+    publication::Relay,
 };
 
 /// What travels to a zone node or a gateway on its data streams.
@@ -15,9 +16,11 @@ pub enum Parcel {
     /// From a zone, to the node of the zone `to`.
     Peer { from: ZoneId, to: ZoneId, message: PeerMessage },
     /// From a gateway, to the node of the zone `to`.
-    Gateway { from: MemberId, to: ZoneId, message: FromGateway },
+    Gateway { from: GatewayId, to: ZoneId, message: FromGateway },
     /// From a zone, to the gateway `to`.
-    Feed { to: MemberId, feed: Feed },
+    Feed { to: GatewayId, feed: Feed },
+    /// From the herald, to every thread of the gateway `to`.
+    Relay { to: MemberId, relay: Relay },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

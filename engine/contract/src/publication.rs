@@ -1,4 +1,5 @@
-//! How publications reach gateways: in feeds, and from the store when a feed is lost.
+//! How publications reach gateways: in feeds, through the herald, and from the store when those are
+//! lost.
 
 use std::ops::Range;
 
@@ -27,6 +28,15 @@ pub struct Published {
     pub ticks: Range<Tick>,
     /// In the order of their ticks.
     pub publications: Vec<Publication>,
+}
+
+/// Whole ticks of the world. One gateway, the herald, hears every zone and passes these on, so that
+/// the others need hear only the zones near their players.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Relay {
+    /// Of the herald's epoch. It changes when the store may have lost ticks.
+    pub logins_since: u64,
+    pub published: Published,
 }
 
 /// Asks the store for the world's publications from the tick `from` on.

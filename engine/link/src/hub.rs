@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
 use crate::{
-    Security,
+    Edition, Security,
     handshake::{Credentials, Introduction},
     stream::{self, Failure, Receiver, Sender, Stream},
 };
@@ -79,7 +79,7 @@ impl Hub {
     pub fn direct(&self, directive: Option<Directive>) {
         self.0.directive.send_if_modified(|latest| {
             let is_news = latest.is_some() || directive.is_some();
-            *latest = directive.map(Arc::new);
+            *latest = directive.map(|it| Arc::new(Edition::after(latest.as_deref(), &it)));
             is_news
         });
     }
@@ -89,7 +89,7 @@ const MAX_EVENTS: usize = 1_024;
 
 struct Shared {
     credentials: watch::Sender<Credentials>,
-    directive: watch::Sender<Option<Arc<Directive>>>,
+    directive: watch::Sender<Option<Arc<Edition>>>,
     events: mpsc::Sender<HubEvent>,
     /// Cancels each member's session when the member opens another.
     sessions: Mutex<BTreeMap<MemberId, CancellationToken>>,
@@ -129,9 +129,10 @@ impl Shared {
     async fn write_directives(&self, sender: &Sender) -> Result<Infallible, Failure> {
         let mut directives = self.directive.subscribe();
         let mut latest = directives.borrow_and_update().clone();
+        let mut sent = None;
         loop {
-            if let Some(directive) = &latest {
-                sender.send_message(&**directive).await?;
+            if let Some(edition) = &latest {
+                sender.send_message(&edition.deliver(&mut sent)).await?;
             }
             directives.changed().await.map_err(Failure::broken)?;
             latest = directives.borrow_and_update().clone();

@@ -7,6 +7,7 @@
 mod anchor;
 mod certificates;
 mod clock;
+mod editions;
 mod handshake;
 mod hub;
 mod lane;
@@ -22,6 +23,7 @@ pub mod web;
 pub use anchor::LeaderClock;
 pub use certificates::{CertificateFiles, Certificates, crypto, reload, reloads};
 pub use clock::{now, random_id, random_member, unix_ms};
+pub use editions::{Delivery, Edition, EditionReader};
 pub use hub::{Hub, HubEvent};
 pub use member::{Member, MemberConfig, Refusal};
 pub use membership::{Membership, READING_MICROS, Verdict};

@@ -22,7 +22,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Membership, READING_MICROS, Registry, Security, Verdict,
+    EditionReader, Membership, READING_MICROS, Registry, Security, Verdict,
     handshake::{Credentials, Introduction},
     lane::count_dropped,
     now,
@@ -280,8 +280,10 @@ impl Shared {
     /// Returns why this member is a stranger to the leader, if that turns out.
     async fn read_directives(&self, receiver: &mut Receiver) -> Result<String, Failure> {
         self.witness().await;
+        let mut editions = EditionReader::default();
         loop {
-            let directive: Directive = receiver.next_message().await?;
+            let directive =
+                editions.read(receiver.next_message().await?).map_err(Failure::Broken)?;
             let verdict = self.membership().handle_directive(now(), &directive);
             match verdict {
                 Verdict::Obey(news) => {

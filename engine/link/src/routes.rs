@@ -67,7 +67,8 @@ impl Routes {
     pub(crate) fn destination(&self, parcel: &Parcel) -> Option<MemberId> {
         match parcel {
             Parcel::Peer { to, .. } | Parcel::Gateway { to, .. } => self.zones.get(to).copied(),
-            Parcel::Feed { to, .. } => Some(*to),
+            Parcel::Feed { to, .. } => Some(to.member),
+            Parcel::Relay { to, .. } => Some(*to),
         }
     }
 

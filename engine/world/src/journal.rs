@@ -132,6 +132,11 @@ pub enum Letter {
     Put(Box<Edit>),
     /// The entity despawns, and none of its code runs.
     Erase,
+    /// The login went to another connection with no break, of which the game hears nothing.
+    Moved {
+        login: u64,
+        connection: u64,
+    },
 }
 
 impl Letter {
@@ -140,7 +145,9 @@ impl Letter {
     pub fn is_news_to(&self, keyed: &Keyed) -> bool {
         match *self {
             Self::Joined { login, .. } => login > keyed.login,
-            Self::Resumed { connection, .. } => connection > keyed.connection,
+            Self::Resumed { connection, .. } | Self::Moved { connection, .. } => {
+                connection > keyed.connection
+            }
             _ => false,
         }
     }

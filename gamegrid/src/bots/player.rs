@@ -79,9 +79,11 @@ pub(super) async fn play<B: Bot>(
     if let Err(error) = &ending {
         tracing::debug!("bot {index} was dropped: {error}");
     }
-    let Stats { inputs_sent, inputs_committed, .. } = player.stats();
+    let Stats { inputs_sent, inputs_committed, resumes, moves, .. } = player.stats();
     Ok(Tally {
         dropped: player.was_dropped || ending.is_err(),
+        resumes,
+        moves,
         inputs_sent,
         inputs_committed,
         ..measured
@@ -188,6 +190,8 @@ impl<B: Bot> Player<B> {
         let (mut sum, earlier) = (self.client.stats(), self.earlier);
         sum.payload_bytes += earlier.payload_bytes;
         sum.updates += earlier.updates;
+        sum.resumes += earlier.resumes;
+        sum.moves += earlier.moves;
         sum.inputs_sent += earlier.inputs_sent;
         sum.inputs_committed += earlier.inputs_committed;
         sum.longest_gap = sum.longest_gap.max(earlier.longest_gap);

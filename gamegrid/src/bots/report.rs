@@ -10,6 +10,10 @@ pub(crate) struct Report {
     pub connected: u64,
     /// Those of them that lost their connection and could not resume.
     pub dropped: u64,
+    /// Connections on which a login went on after a break.
+    pub resumes: u64,
+    /// Times that a bot went to another gateway with no break.
+    pub moves: u64,
     /// Each input counts once, however often it was sent.
     pub inputs_sent: u64,
     /// Inputs that became durable.
@@ -30,6 +34,8 @@ pub(crate) struct Report {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Tally {
     pub dropped: bool,
+    pub resumes: u64,
+    pub moves: u64,
     pub inputs_sent: u64,
     pub inputs_committed: u64,
     pub longest_gap: Duration,
@@ -52,6 +58,8 @@ impl Report {
         Self {
             connected: tallies.len() as u64,
             dropped: sum(|tally| tally.dropped.into()),
+            resumes: sum(|tally| tally.resumes),
+            moves: sum(|tally| tally.moves),
             inputs_sent: sum(|tally| tally.inputs_sent),
             inputs_committed: sum(|tally| tally.inputs_committed),
             longest_gap_ms: longest(|tally| tally.longest_gap),
@@ -66,6 +74,7 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "bots         {} connected, {} dropped", self.connected, self.dropped)?;
+        writeln!(f, "gateways     {} moves, {} resumes", self.moves, self.resumes)?;
         writeln!(f, "inputs       {} sent, {} committed", self.inputs_sent, self.inputs_committed)?;
         let (gap, stall) = (self.longest_gap_ms, self.longest_stall_ms);
         writeln!(f, "longest gap  {gap} ms, and {stall} ms without teleports")?;
@@ -92,6 +101,8 @@ mod tests {
             updates: 200,
             bytes: 9_000,
             dropped: false,
+            resumes: 1,
+            moves: 3,
         };
         let longest_gap = Duration::from_secs(5);
         let lost =
@@ -99,6 +110,8 @@ mod tests {
         let expected = Report {
             connected: 2,
             dropped: 1,
+            resumes: 2,
+            moves: 6,
             inputs_sent: 20,
             inputs_committed: 17,
             longest_gap_ms: 5_000,

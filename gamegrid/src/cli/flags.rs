@@ -5,6 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use axum::http::Uri;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use gamegrid_gateway::Issuer;
 use gamegrid_world::Key;
@@ -17,7 +18,7 @@ use super::{
     network::parse_address,
     values::{
         parse_admin_url, parse_etcd_url, parse_filter, parse_folder, parse_gateway_url,
-        parse_network, parse_origin, parse_page_url, parse_store,
+        parse_network, parse_origin, parse_page_url, parse_public_url, parse_store,
     },
 };
 use crate::bots::Pattern;
@@ -47,6 +48,7 @@ pub(crate) enum LogFormat {
 }
 
 #[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "a process makes one")]
 pub(crate) enum Command {
     /// Run the whole world in this process, with guest logins
     Dev(Dev),
@@ -216,6 +218,9 @@ pub(crate) struct Gateway {
     /// Accept only tokens with this `aud`
     #[arg(long, value_name = "NAME")]
     pub token_audience: Option<String>,
+    /// Where clients reach this very gateway. It then gets a region, and the players in it
+    #[arg(long, value_name = "URL", value_parser = parse_public_url)]
+    pub public_url: Option<Uri>,
     /// Where clients are sent when this gateway drains
     #[arg(long, value_name = "URL", value_parser = parse_gateway_url)]
     pub redirect_url: Option<String>,
@@ -449,7 +454,10 @@ pub(crate) struct Limits {
     /// The proxies whose X-Forwarded-For or PROXY header names the client, such as 10.0.0.0/8
     #[arg(long, value_name = "NETWORKS", value_parser = parse_network)]
     pub trusted_proxies: Vec<IpNet>,
-    /// Logins and resumes, of all clients
+    /// The most threads that hold clients [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..))]
+    pub threads: Option<u8>,
+    /// Logins and resumes, for each of those threads
     #[arg(long, value_name = "N", default_value_t = defaults().logins_per_second)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub logins_per_second: u32,

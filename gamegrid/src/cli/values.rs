@@ -49,6 +49,15 @@ pub(crate) fn parse_gateway_url(text: &str) -> Result<String, &'static str> {
     url.ok_or("it must start with ws://HOST or wss://HOST, with no user or password")
 }
 
+pub(crate) fn parse_public_url(text: &str) -> Result<Uri, &'static str> {
+    let url: Uri = parse_gateway_url(text)?.parse().expect("it has been parsed");
+    let host = url.host().unwrap_or_default().trim_matches(['[', ']']).parse::<IpAddr>();
+    match host.is_ok_and(|host| host.is_unspecified()) {
+        true => Err("it must name a host that clients can reach, and not every interface"),
+        false => Ok(url),
+    }
+}
+
 pub(crate) fn parse_page_url(text: &str) -> Result<String, &'static str> {
     let url = url(text, &["http", "https"]).map(|_| text.to_owned());
     url.ok_or("it must start with http://HOST or https://HOST, with no user or password")

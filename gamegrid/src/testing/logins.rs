@@ -123,7 +123,12 @@ impl<G: Game> TestWorld<G> {
     pub fn resume(&mut self, key: &str) {
         let login = self.login_of(key);
         let (secret, connection) = (login.secret, login.connection);
-        match self.ask(LoginRequest::Resume { key: key_of(key), secret, connection }) {
+        match self.ask(LoginRequest::Resume {
+            key: key_of(key),
+            secret,
+            connection,
+            is_move: false,
+        }) {
             LoginAnswer::Held { connection, .. } => {
                 let login = self.login_of(key);
                 (login.connection, login.is_disconnected) = (connection, false);

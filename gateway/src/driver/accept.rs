@@ -1,18 +1,18 @@
-//! Accepts TCP connections, within the limit on their number.
+//! Accepts TCP connections, within the limit on their number, and deals WebSockets to the threads.
 
-use std::{cell::Cell, rc::Rc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use gamegrid_link::now;
-use tokio::{net::TcpListener, task::spawn_local, time::sleep};
+use tokio::{net::TcpListener, sync::Semaphore, time::sleep};
 
-use super::{http::HttpServer, metrics::note_refusal, sockets::Shared};
+use super::{http::HttpServer, metrics::note_refusal, process::Process};
 
 /// Connections beyond the limit that are still given a reason. Further ones are just closed.
 const SPARE_CONNECTIONS: usize = 1024;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
-pub async fn accept(listener: TcpListener, http: Rc<HttpServer>, shared: Rc<Shared>) {
-    let open = Rc::new(Cell::new(0));
+pub async fn accept(listener: TcpListener, http: Arc<HttpServer>, process: Arc<Process>) {
+    let most = http.settings.max_connections.saturating_add(SPARE_CONNECTIONS);
+    let places = Arc::new(Semaphore::new(most.min(Semaphore::MAX_PERMITS)));
     loop {
         let (tcp, peer) = match listener.accept().await {
             Ok(accepted) => accepted,
@@ -22,22 +22,18 @@ pub async fn accept(listener: TcpListener, http: Rc<HttpServer>, shared: Rc<Shar
                 continue;
             }
         };
-        if open.get() >= http.settings.max_connections.saturating_add(SPARE_CONNECTIONS) {
+        let Ok(place) = places.clone().try_acquire_owned() else {
             note_refusal("full");
             continue;
-        }
-        open.update(|count| count + 1);
-        let (accepted_at, http, shared, open) = (now(), http.clone(), shared.clone(), open.clone());
-        spawn_local(async move {
-            // The boxes free what a handshake needs as soon as it is over.
-            let opening = Box::pin(async {
-                let (stream, counted) = http.open(tcp, peer.ip()).await?;
-                Some((shared.adopt(stream, accepted_at), counted))
-            });
-            if let Some((serving, _counted)) = opening.await {
-                serving.await;
+        };
+        let (http, process) = (http.clone(), process.clone());
+        tokio::spawn(async move {
+            if let Some(opened) = http.open(tcp, peer.ip(), place).await {
+                if let Err(error) = process.grow() {
+                    tracing::warn!(%error, "cannot start another thread");
+                }
+                process.threads.deal(opened);
             }
-            open.update(|count| count - 1);
         });
     }
 }

@@ -3,7 +3,13 @@
 //! Only a trusted proxy is believed, and only about the hop before it. So the chain of addresses is
 //! followed back from the socket's peer, up to the first that is no such proxy.
 
-use std::{cell::RefCell, collections::BTreeMap, io, net::IpAddr, time::Duration};
+use std::{
+    collections::BTreeMap,
+    io,
+    net::IpAddr,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
 use hyper::HeaderMap;
 use ipnet::IpNet;
@@ -13,12 +19,14 @@ use tokio::{io::AsyncReadExt, net::TcpStream, time::sleep};
 pub struct Addresses {
     trusted_proxies: Vec<IpNet>,
     limit: Option<usize>,
-    counts: RefCell<BTreeMap<IpAddr, usize>>,
+    counts: Counts,
 }
 
+type Counts = Arc<Mutex<BTreeMap<IpAddr, usize>>>;
+
 /// Counts a connection for as long as it lives.
-pub struct Counted<'a> {
-    counts: &'a RefCell<BTreeMap<IpAddr, usize>>,
+pub struct Counted {
+    counts: Counts,
     address: IpAddr,
 }
 
@@ -27,7 +35,7 @@ pub struct Crowded;
 
 impl Addresses {
     pub fn new(trusted_proxies: Vec<IpNet>, limit: Option<usize>) -> Self {
-        Self { trusted_proxies, limit, counts: RefCell::default() }
+        Self { trusted_proxies, limit, counts: Counts::default() }
     }
 
     pub fn is_proxy(&self, address: IpAddr) -> bool {
@@ -48,25 +56,25 @@ impl Addresses {
         client
     }
 
-    pub fn count(&self, address: IpAddr) -> Result<Option<Counted<'_>>, Crowded> {
+    pub fn count(&self, address: IpAddr) -> Result<Option<Counted>, Crowded> {
         let Some(limit) = self.limit else { return Ok(None) };
         let address = match address.to_canonical() {
             // One host has a whole /64.
             IpAddr::V6(v6) => IpAddr::V6((v6.to_bits() >> 64 << 64).into()),
             address => address,
         };
-        let mut counts = self.counts.borrow_mut();
+        let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
         if counts.get(&address).is_some_and(|count| *count >= limit) {
             return Err(Crowded);
         }
         *counts.entry(address).or_default() += 1;
-        Ok(Some(Counted { counts: &self.counts, address }))
+        Ok(Some(Counted { counts: self.counts.clone(), address }))
     }
 }
 
-impl Drop for Counted<'_> {
+impl Drop for Counted {
     fn drop(&mut self) {
-        let mut counts = self.counts.borrow_mut();
+        let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(count @ 2..) = counts.remove(&self.address) {
             counts.insert(self.address, count - 1);
         }

@@ -1,117 +1,112 @@
-//! Feeds the machine from the link, the store and the clock, and carries out its actions.
+//! Feeds one thread's machine from the link, the store and the clock, and carries out its actions.
 
 use std::{
     future::ready,
     rc::Rc,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, atomic::Ordering::Relaxed},
     time::Duration,
 };
 
-use gamegrid_contract::{
-    Micros,
-    control::{HEARTBEAT_MICROS, Report, RoleReport},
-    feed::Feed,
-};
-use gamegrid_link::{Member, now, unix_ms};
-use gamegrid_store::GatewayStore;
+use gamegrid_contract::{Micros, control::HEARTBEAT_MICROS, peer::Parcel};
+use gamegrid_link::{now, unix_ms};
 use tokio::{
-    net::TcpListener,
-    runtime::Handle,
     sync::mpsc,
     task::{JoinError, JoinSet, coop::unconstrained, spawn_local},
     time::sleep,
 };
-use tokio_util::sync::CancellationToken;
 
 use super::{
     Error,
-    accept::accept,
-    http::HttpServer,
-    metrics::Metrics,
+    http::Opened,
     naps::Naps,
+    process::Process,
     sockets::Shared,
     store_calls::{StoreAnswer, backlog, logins, waiting},
+    threads::{Inlet, Standing},
 };
 use crate::{Action, Gateway};
 
 pub struct EventLoop {
-    pub name: String,
-    pub member: Member,
-    pub feeds: mpsc::Receiver<Feed>,
-    pub store: Arc<dyn GatewayStore>,
-    /// Makes the store's calls, so that one that hangs cannot keep this thread from ending.
-    pub blocking: Handle,
-    pub ready: Arc<AtomicBool>,
-    pub stop: CancellationToken,
+    pub process: Arc<Process>,
+    pub index: u8,
+    pub inlet: Arc<Inlet>,
+    pub parcels: mpsc::Receiver<Parcel>,
+    pub sockets: mpsc::UnboundedReceiver<Opened>,
 }
 
-/// A drain gives up on the store and on unread closes after this long.
+/// A drain gives up on the store and on unread closes this long after its last connection closed.
 const DRAIN_MICROS: Micros = 5_000_000;
+/// A thread is busy if its rounds take this share of its time, on average over about a second.
+const BUSY_SHARE: f64 = 0.4;
+const BUSY_MICROS: f64 = 1e6;
 /// So many sockets are fetched at once.
 const GROUP: usize = 32;
 
 impl EventLoop {
-    pub async fn run(
-        mut self,
-        gateway: Gateway,
-        listener: TcpListener,
-        http: HttpServer,
-    ) -> Result<(), Error> {
-        let shared = Rc::new(Shared::new(gateway));
-        let accepting = accept(listener, Rc::new(http), shared.clone());
-        spawn_local(self.stop.clone().run_until_cancelled_owned(accepting));
+    pub async fn run(mut self, gateway: Gateway) -> Result<(), Error> {
+        let (shared, process) = (Rc::new(Shared::new(gateway)), self.process.clone());
         spawn_local(super::keys::follow(shared.clone()));
-        let metrics = Metrics::new();
-        let mut directives = self.member.directives();
-        directives.mark_changed();
-        let member = self.member.clone();
-        let mut refused = std::pin::pin!(member.refused());
+        let mut directives = process.member.directives();
+        if let Some(directive) = directives.borrow_and_update().clone() {
+            shared.gateway.borrow_mut().handle_directive(now(), &directive);
+        }
         let mut store_calls = JoinSet::new();
         let (mut actions, mut naps) = (Vec::new(), Naps::default());
         let (mut next_report_at, mut drain_deadline) = (0, None);
+        let (mut busy_micros, mut reported_at) = (0.0, now());
         loop {
             let started = now();
             if next_report_at <= started {
                 next_report_at = started + HEARTBEAT_MICROS;
+                let elapsed = started - std::mem::replace(&mut reported_at, started);
                 let mut gateway = shared.gateway.borrow_mut();
                 gateway.set_wall_clock(started, unix_ms());
-                self.report(&gateway, drain_deadline.is_some());
-                metrics.record(&gateway);
+                *self.inlet.standing() =
+                    Standing::of(&gateway, busy_micros > BUSY_SHARE * BUSY_MICROS);
+                busy_micros *= (-(elapsed as f64) / BUSY_MICROS).exp();
+                process.report();
             }
             // Waiting feeds go first, or a busy gateway would take its own delay for a zone's.
-            for _ in 0..self.feeds.len() {
-                let Ok(feed) = self.feeds.try_recv() else { break };
-                shared.gateway.borrow_mut().handle_feed(started, feed);
+            for _ in 0..self.parcels.len() {
+                let Ok(parcel) = self.parcels.try_recv() else { break };
+                take_parcel(&shared, started, parcel);
+            }
+            while let Ok(opened) = self.sockets.try_recv() {
+                self.adopt(&shared, opened);
             }
             // Below, a gateway whose rounds outlast a heartbeat would only ever find a directive.
             while let Some(answer) = store_calls.try_join_next() {
                 take_answer(&shared, answer)?;
             }
             shared.gateway.borrow_mut().poll(now(), &mut actions);
+            self.inlet
+                .connections
+                .store(shared.gateway.borrow().connections() + self.sockets.len(), Relaxed);
             let wrote = matches!(actions.first(), Some(Action::Write { .. }));
             // Tokio would otherwise report each socket as full after the first 128 writes.
             unconstrained(async {
                 // Parcels go first, as the writes of a round take a while.
                 let parcels = actions.extract_if(.., |action| matches!(action, Action::Send(_)));
-                self.member.send_all(parcels.filter_map(|action| match action {
+                process.member.send_all(parcels.filter_map(|action| match action {
                     Action::Send(parcel) => Some(parcel),
                     _ => None,
                 }));
                 for group in actions.chunks(GROUP) {
                     shared.fetch(group);
                     for action in group {
-                        self.perform(action, &shared, &metrics, &mut store_calls);
+                        self.perform(action, &shared, &mut store_calls);
                     }
                 }
                 actions.clear();
             })
             .await;
             let round = now() - started;
+            busy_micros += round as f64;
             if wrote {
-                metrics.note_round(round);
+                process.metrics.note_round(round);
+            }
+            if shared.gateway.borrow().connections() > 0 {
+                drain_deadline = drain_deadline.map(|_| now() + DRAIN_MICROS);
             }
             let drained = || shared.gateway.borrow().is_drained() && shared.is_empty();
             if drain_deadline.is_some_and(|deadline| deadline <= now() || drained()) {
@@ -123,28 +118,39 @@ impl EventLoop {
             let wake_at = shared.sleep_until(next_report_at);
             let slack = shared.gateway.borrow().reading_slack();
             let has_napped =
-                self.feeds.is_empty() && naps.take(now(), wake_at, slack, shared.turns());
+                self.parcels.is_empty() && naps.take(now(), wake_at, slack, shared.turns());
             // A feed's updates go out first.
-            if has_napped && self.feeds.is_empty() {
+            if has_napped && self.parcels.is_empty() {
                 shared.let_sockets_read(round).await;
             }
             tokio::select! {
                 biased;
-                () = self.stop.cancelled(), if drain_deadline.is_none() => {
+                () = process.stop.cancelled(), if drain_deadline.is_none() => {
                     shared.gateway.borrow_mut().drain(now());
                     (next_report_at, drain_deadline) = (0, Some(now() + DRAIN_MICROS));
                 }
-                reason = &mut refused => return Err(Error::Refused(reason)),
                 Ok(()) = directives.changed() => {
                     if let Some(directive) = directives.borrow_and_update().clone() {
                         shared.gateway.borrow_mut().handle_directive(now(), &directive);
                     }
                 }
                 Some(answer) = store_calls.join_next() => take_answer(&shared, answer)?,
-                Some(feed) = self.feeds.recv() => shared.gateway.borrow_mut().handle_feed(now(), feed),
+                Some(parcel) = self.parcels.recv() => take_parcel(&shared, now(), parcel),
+                Some(opened) = self.sockets.recv() => self.adopt(&shared, opened),
                 () = shared.woken.notified() => {}
                 () = ready(()), if has_napped => {}
                 () = sleep(Duration::from_micros(wake_at.saturating_sub(now()))) => {}
+            }
+        }
+    }
+
+    fn adopt(&self, shared: &Rc<Shared>, opened: Opened) {
+        let others = self.process.threads.connections_beside(self.index);
+        shared.gateway.borrow_mut().set_other_connections(others);
+        match shared.clone().adopt(opened, &self.process.settings) {
+            Ok(serving) => drop(spawn_local(serving)),
+            Err(error) => {
+                tracing::warn!(%error, "cannot take a client: check the limit on open files")
             }
         }
     }
@@ -153,38 +159,33 @@ impl EventLoop {
         &self,
         action: &Action,
         shared: &Shared,
-        metrics: &Metrics,
         store_calls: &mut JoinSet<Result<StoreAnswer, Error>>,
     ) {
+        let Process { member, store, runtime, metrics, .. } = &*self.process;
         match action {
             Action::Write { connection, bytes } => shared.write(*connection, bytes),
             Action::Close { connection, reason } => {
                 metrics.note_close(*reason);
                 shared.close(*connection, *reason);
             }
-            Action::Send(parcel) => self.member.send(parcel.clone()),
+            Action::Send(parcel) => member.send(parcel.clone()),
             Action::Logins(requests) => {
-                let call = logins(self.store.clone(), self.member.clone(), requests.clone());
-                store_calls.spawn_on(call, &self.blocking);
+                store_calls
+                    .spawn_on(logins(store.clone(), member.clone(), requests.clone()), runtime);
             }
-            Action::ReadWaiting => {
-                store_calls.spawn_on(waiting(self.store.clone()), &self.blocking);
-            }
+            Action::ReadWaiting => drop(store_calls.spawn_on(waiting(store.clone()), runtime)),
             Action::ReadBacklog(request) => {
-                store_calls.spawn_on(backlog(self.store.clone(), *request), &self.blocking);
+                store_calls.spawn_on(backlog(store.clone(), *request), runtime);
             }
         }
     }
+}
 
-    fn report(&self, gateway: &Gateway, draining: bool) {
-        self.ready.store(gateway.is_ready(), Ordering::Relaxed);
-        self.member.report(Report {
-            member: self.member.id(),
-            name: self.name.clone(),
-            address: self.member.address().into(),
-            draining,
-            role: RoleReport::Gateway { clients: gateway.connections() as u32 },
-        });
+fn take_parcel(shared: &Shared, now: Micros, parcel: Parcel) {
+    match parcel {
+        Parcel::Feed { feed, .. } => shared.gateway.borrow_mut().handle_feed(now, feed),
+        Parcel::Relay { relay, .. } => shared.gateway.borrow_mut().handle_relay(now, relay),
+        Parcel::Peer { .. } | Parcel::Gateway { .. } => {}
     }
 }
 

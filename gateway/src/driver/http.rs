@@ -4,20 +4,20 @@
 //! so nothing of it stays under a WebSocket.
 
 use std::{
-    cell::Cell,
     convert::Infallible,
     future::{poll_fn, ready},
     io,
     net::IpAddr,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
 };
 
 use bytes::Bytes;
-use gamegrid_link::Certificates;
+use gamegrid_contract::Micros;
+use gamegrid_link::{Certificates, now};
 use http_body_util::Full;
 use hyper::{
     Method, StatusCode,
@@ -28,29 +28,27 @@ use hyper::{
 };
 use hyper_util::rt::TokioIo;
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::TcpStream,
+    sync::OwnedSemaphorePermit,
     time::{Instant, timeout, timeout_at},
 };
-use tokio_tungstenite::{
-    WebSocketStream,
-    tungstenite::{
-        handshake::server::create_response,
-        protocol::{Role, WebSocketConfig},
-    },
-};
+use tokio_tungstenite::tungstenite::handshake::server::create_response;
 
 use super::{
     Page,
     addresses::{Addresses, Counted, Crowded, read_proxy_header},
     metrics::note_refusal,
-    transport::{Stream, Transport},
+    process::THREAD_PARAMETER,
+    transport::Stream,
 };
 use crate::Settings;
 
 pub struct HttpServer {
     pub tls: Option<Certificates>,
     pub page: Page,
+    /// The WebSocket is also here, so that a proxy can tell gateways apart by the path.
+    pub public_path: Option<String>,
     pub allowed_origins: Vec<String>,
     pub addresses: Addresses,
     pub settings: Settings,
@@ -58,10 +56,21 @@ pub struct HttpServer {
     pub ready: Arc<AtomicBool>,
 }
 
+/// A connection that has become a WebSocket.
+pub struct Opened {
+    pub stream: Stream,
+    /// What was read beyond the request.
+    pub rest: Vec<u8>,
+    pub accepted_at: Micros,
+    /// The one that its URL names.
+    pub thread: Option<u8>,
+    /// Its places within the limits on connections.
+    pub held: (OwnedSemaphorePermit, Option<Counted>),
+}
+
 /// How long a closing connection gets to take our last bytes, and then to end its side.
 pub const LINGER: Duration = Duration::from_secs(1);
 const MAX_REQUEST_BYTES: usize = 16 * 1024;
-const READ_BUFFER_BYTES: usize = 512;
 const MAX_DOWNLOAD: Duration = Duration::from_secs(60);
 
 type Request = hyper::Request<()>;
@@ -69,7 +78,7 @@ type Response = hyper::Response<Full<Bytes>>;
 
 /// Ends our side and reads on for a moment. Closing with bytes unread would reset the connection,
 /// and the client might never see the reason.
-pub async fn linger(mut stream: Transport) {
+pub async fn linger(mut stream: impl AsyncRead + AsyncWrite + Unpin) {
     let mut discarded = vec![0; 4096];
     let draining = async {
         stream.shutdown().await?;
@@ -85,7 +94,9 @@ impl HttpServer {
         &self,
         mut tcp: TcpStream,
         peer: IpAddr,
-    ) -> Option<(WebSocketStream<Transport>, Option<Counted<'_>>)> {
+        place: OwnedSemaphorePermit,
+    ) -> Option<Opened> {
+        let accepted_at = now();
         let deadline = Instant::now() + Duration::from_micros(self.settings.login_timeout_micros);
         tcp.set_nodelay(true).ok()?;
         let mut source = None;
@@ -96,10 +107,10 @@ impl HttpServer {
         let client = source.or(Some(peer).filter(|peer| !peer.to_canonical().is_loopback()));
         let counted =
             client.filter(|_| !is_proxied).map_or(Ok(None), |it| self.addresses.count(it));
-        let stream = Transport::new(match &self.tls {
-            None => Stream::Plain(tcp),
+        let stream = match &self.tls {
+            None => Stream::Left(tcp),
             Some(tls) => match timeout_at(deadline, tls.acceptor().accept(tcp)).await {
-                Ok(Ok(stream)) => Stream::Tls(Box::new(stream)),
+                Ok(Ok(stream)) => Stream::Right(Box::new(stream)),
                 // A load balancer's check only connects, and hangs up.
                 Ok(Err(error)) if error.kind() != io::ErrorKind::InvalidData => return None,
                 _ => {
@@ -107,21 +118,25 @@ impl HttpServer {
                     return None;
                 }
             },
-        });
-        let Ok(counted) = counted.map(Cell::new) else { return CROWDED.send_unasked(stream).await };
+        };
+        let Ok(counted) = counted else { return CROWDED.send_unasked(stream).await };
 
-        let answered = Cell::new(None);
+        let (answered, forwarded, thread) = (OnceLock::new(), OnceLock::new(), OnceLock::new());
         let service = service_fn(|request: hyper::Request<Incoming>| {
             let client =
                 is_proxied.then(|| self.addresses.forwarded_for(request.headers()).or(source));
             let admitted = match client.flatten() {
-                Some(client) => self.addresses.count(client).map(|it| counted.set(it)),
+                Some(client) => self.addresses.count(client).map(|it| drop(forwarded.set(it))),
                 None => Ok(()),
             };
+            let mut parameters = request.uri().query().unwrap_or_default().split('&');
+            thread.get_or_init(|| {
+                parameters.find_map(|it| it.strip_prefix(THREAD_PARAMETER)?.parse().ok())
+            });
             let response =
                 admitted.map_err(|Crowded| CROWDED).and_then(|()| self.respond(&request.map(drop)));
             let response = response.unwrap_or_else(Refusal::response);
-            answered.set(Some(response.status()));
+            answered.get_or_init(|| response.status());
             ready(Ok::<_, Infallible>(response))
         });
         let mut connection = http1::Builder::new()
@@ -130,7 +145,7 @@ impl HttpServer {
             .writev(true)
             .serve_connection(TokioIo::new(stream), service);
         let mut serving = poll_fn(|cx| connection.poll_without_shutdown(cx));
-        let served = match (timeout_at(deadline, &mut serving).await, answered.get()) {
+        let served = match (timeout_at(deadline, &mut serving).await, answered.get().copied()) {
             (Ok(served), _) => served,
             (Err(_), None) => {
                 return TOO_SLOW.send_unasked(connection.into_parts().io.into_inner()).await;
@@ -142,16 +157,11 @@ impl HttpServer {
             let parts = connection.into_parts();
             (parts.io.into_inner(), parts.read_buf.to_vec())
         };
-        match (served, answered.get()) {
+        match (served, answered.get().copied()) {
             (Ok(()), Some(StatusCode::SWITCHING_PROTOCOLS)) => {
-                let limit = Some(self.settings.max_message_bytes as usize);
-                let config = WebSocketConfig::default()
-                    .read_buffer_size(READ_BUFFER_BYTES)
-                    .max_message_size(limit)
-                    .max_frame_size(limit);
-                let socket =
-                    WebSocketStream::from_partially_read(stream, rest, Role::Server, Some(config));
-                return Some((socket.await, counted.take()));
+                let held = (place, counted.or(forwarded.into_inner().flatten()));
+                let thread = thread.into_inner().flatten();
+                return Some(Opened { stream, rest, accepted_at, thread, held });
             }
             // hyper has answered by itself, with 400 or 431.
             (Err(error), None) if error.is_parse() => note_refusal("malformed"),
@@ -191,7 +201,8 @@ impl HttpServer {
     }
 
     fn upgrade(&self, request: &Request) -> Result<Response, Refusal> {
-        if request.uri().path() != "/" {
+        let path = request.uri().path();
+        if path != "/" && self.public_path.as_deref() != Some(path) {
             return Err(NOT_FOUND);
         }
         if let Some(origin) = request.headers().get(header::ORIGIN) {
@@ -234,7 +245,7 @@ impl Refusal {
     }
 
     /// Ends a connection whose request has not been read, which hyper cannot answer.
-    async fn send_unasked<T>(self, mut stream: Transport) -> Option<T> {
+    async fn send_unasked<T>(self, mut stream: Stream) -> Option<T> {
         let Self(status, label, text) = self;
         note_refusal(label);
         let length = text.len();

@@ -4,7 +4,8 @@ use metrics::{
     gauge, histogram,
 };
 
-use crate::{CloseReason, Counters, Gateway};
+use super::threads::Standing;
+use crate::{CloseReason, Counters};
 
 pub struct Metrics {
     counters: [Counter; COUNTERS.len()],
@@ -15,11 +16,21 @@ pub struct Metrics {
 /// A name, its help, and where its value is.
 type Series<Source, Value> = (&'static str, &'static str, fn(&Source) -> Value);
 
-const COUNTERS: [Series<Counters, u64>; 10] = [
+const COUNTERS: [Series<Counters, u64>; 12] = [
     ("gamegrid_gateway_logins_total", "Logins.", |all| all.logins),
     ("gamegrid_gateway_resumes_total", "Logins that went on over a new connection.", |all| {
         all.resumes
     }),
+    (
+        "gamegrid_gateway_moves_total",
+        "Players that moved here from another gateway or thread.",
+        |all| all.moves,
+    ),
+    (
+        "gamegrid_gateway_failed_moves_total",
+        "Players that were asked to move away, and did not.",
+        |all| all.failed_moves,
+    ),
     ("gamegrid_gateway_inputs_total", "Inputs from clients.", |all| all.inputs),
     ("gamegrid_gateway_updates_total", "Updates to clients.", |all| all.updates),
     ("gamegrid_gateway_sent_messages_total", "Messages to clients.", |all| all.sent_messages),
@@ -37,10 +48,11 @@ const COUNTERS: [Series<Counters, u64>; 10] = [
         |all| all.publication_gaps,
     ),
 ];
-const GAUGES: [Series<Gateway, usize>; 3] = [
-    ("gamegrid_gateway_connections", "Open WebSockets.", Gateway::connections),
-    ("gamegrid_gateway_players", "Logins, with those that wait for a resume.", Gateway::players),
-    ("gamegrid_gateway_entities", "Entities near the gateway's players.", Gateway::entities),
+const GAUGES: [Series<Standing, usize>; 4] = [
+    ("gamegrid_gateway_threads", "Threads that hold clients.", |_| 1),
+    ("gamegrid_gateway_connections", "Open WebSockets.", |it| it.connections),
+    ("gamegrid_gateway_players", "Logins, with those that wait for a resume.", |it| it.players),
+    ("gamegrid_gateway_entities", "Entities near the gateway's players.", |it| it.entities),
 ];
 const ROUNDS: &str = "gamegrid_gateway_round_seconds";
 const CLOSES: &str = "gamegrid_gateway_closes_total";
@@ -84,12 +96,12 @@ impl Metrics {
         }
     }
 
-    pub fn record(&self, gateway: &Gateway) {
+    pub fn record(&self, threads: &[Standing]) {
         for (counter, (.., read)) in self.counters.iter().zip(COUNTERS) {
-            counter.absolute(read(&gateway.counters()));
+            counter.absolute(threads.iter().map(|it| read(&it.counters)).sum());
         }
         for (gauge, (.., read)) in self.gauges.iter().zip(GAUGES) {
-            gauge.set(read(gateway) as f64);
+            gauge.set(threads.iter().map(read).sum::<usize>() as f64);
         }
     }
 

@@ -1,7 +1,8 @@
 //! Runs a [`Gateway`] with sockets, the cluster's link and the store.
 //!
-//! The machine and all of its sockets live on one thread. So a tick's writes go straight into the
-//! sockets, with no lock, queue or wake-up for each client. More cores take more gateways.
+//! A machine and all of its sockets live on one thread. So a tick's writes go straight into the
+//! sockets, with no lock, queue or wake-up for each client. More cores take more machines. TLS
+//! handshakes and HTTP run on the caller's runtime, where they hold up no round.
 
 mod accept;
 mod addresses;
@@ -11,37 +12,41 @@ mod keys;
 mod metrics;
 mod naps;
 mod page;
+mod process;
 mod sockets;
 mod store_calls;
+mod threads;
 mod transport;
 
 use std::{
     io,
-    sync::{Arc, OnceLock, atomic::AtomicBool},
-    thread::Thread,
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
 };
 
-use gamegrid_contract::peer::Parcel;
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use gamegrid_link::{Certificates, Member, MemberConfig, Refusal};
 use gamegrid_store::GatewayStore;
+use hyper::Uri;
 use ipnet::IpNet;
-use tokio::{
-    net::TcpListener,
-    runtime::{Builder, Handle},
-    sync::{mpsc, oneshot},
-    task::LocalSet,
-};
+use tokio::{net::TcpListener, runtime::Handle, sync::mpsc, time::interval};
 use tokio_util::sync::CancellationToken;
 
 pub use self::page::Page;
-use self::{addresses::Addresses, event_loop::EventLoop, http::HttpServer};
-use crate::{Gateway, Settings};
+use self::{
+    addresses::Addresses, http::HttpServer, metrics::Metrics, process::Process, threads::Threads,
+};
+use crate::Settings;
 
 pub struct Config {
     /// Takes the clients.
     pub listener: TcpListener,
     /// What operators call this gateway.
     pub name: String,
+    /// Where clients reach this very gateway. With it, each of its threads gets a region.
+    pub public_url: Option<Uri>,
+    /// The most threads that hold clients.
+    pub threads: usize,
     pub member: MemberConfig,
     pub store: Arc<dyn GatewayStore>,
     pub settings: Settings,
@@ -70,12 +75,12 @@ pub enum Error {
     Refused(Refusal),
     #[error("the gateway cannot use the store: {0}")]
     Store(String),
-    #[error("the gateway's thread panicked")]
+    #[error("a thread of the gateway panicked")]
     Panicked,
 }
 
-/// Feeds that wait for the gateway's thread. Beyond it they are dropped, and streams start anew.
-const MAX_QUEUED_FEEDS: usize = 4096;
+/// How often a gateway with regions considers another thread, which takes clients from the others.
+const GROWTH_INTERVAL: Duration = Duration::from_secs(1);
 
 impl Config {
     /// A gateway with default settings, no page and no TLS.
@@ -88,6 +93,8 @@ impl Config {
         Self {
             listener,
             name: "gateway".into(),
+            public_url: None,
+            threads: 1,
             member,
             store,
             settings: Settings::default(),
@@ -105,18 +112,9 @@ impl Config {
 /// Serves clients until `config.stop` is cancelled and they have been sent away.
 pub async fn run(mut config: Config) -> Result<(), Error> {
     config.settings.bookmark_key = config.member.security.derive_key("bookmarks");
-    let listener = config.listener.into_std()?;
-    let mut seed = [0; 32];
-    getrandom::fill(&mut seed).map_err(|error| io::Error::other(error.to_string()))?;
-    let (feed_sender, feeds) = mpsc::channel(MAX_QUEUED_FEEDS);
-    let thread = Arc::new(OnceLock::<Thread>::new());
-    let napper = thread.clone();
-    let deliver = Arc::new(move |parcel| {
-        if let Parcel::Feed { feed, .. } = parcel {
-            let _ = feed_sender.try_send(feed);
-            napper.get().inspect(|thread| thread.unpark());
-        }
-    });
+    let threads = Arc::new(Threads::default());
+    let recipients = threads.clone();
+    let deliver = Arc::new(move |parcel| recipients.deliver(parcel));
     // The link outlives `stop`, as the last inputs and logouts of a drain still need it.
     let link_stop = CancellationToken::new();
     let _leave = link_stop.clone().drop_guard();
@@ -125,37 +123,42 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
     let member = Member::join(config.member, read_store, deliver, link_stop);
     let stop = config.stop.child_token();
     let _drain_if_dropped = stop.clone().drop_guard();
-    let http = HttpServer {
+    let http = Arc::new(HttpServer {
         tls: config.tls,
         page: config.page,
+        public_path: config.public_url.as_ref().map(|url| url.path().into()),
         allowed_origins: config.allowed_origins,
         addresses: Addresses::new(config.trusted_proxies, config.max_connections_per_address),
         settings: config.settings.clone(),
         ready: config.ready.clone(),
-    };
-    let (id, settings) = (member.id(), config.settings);
-    let event_loop = EventLoop {
+    });
+    let (endings, mut started) = mpsc::unbounded_channel();
+    let process = Arc::new(Process {
         name: config.name,
+        public_url: config.public_url.as_ref().map(Uri::to_string),
         member: member.clone(),
-        feeds,
         store: config.store,
-        blocking: Handle::current(),
+        settings: config.settings,
+        threads,
+        max_threads: config.threads.max(1),
+        endings,
+        runtime: Handle::current(),
+        metrics: Metrics::new(),
         ready: config.ready,
-        stop,
-    };
-    let (finish, finished) = oneshot::channel();
-    std::thread::Builder::new().name("gateway".into()).spawn(move || {
-        thread.get_or_init(std::thread::current);
-        let serve = || {
-            let gateway = Gateway::new(id, settings, seed);
-            let runtime = Builder::new_current_thread().enable_all().build()?;
-            LocalSet::new().block_on(&runtime, async {
-                event_loop.run(gateway, TcpListener::from_std(listener)?, http).await
-            })
-        };
-        let _ = finish.send(serve());
-    })?;
-    finished.await.map_err(|_| Error::Panicked)??;
+        stop: stop.clone(),
+    });
+    process.grow()?;
+    let accepting = accept::accept(config.listener, http, process.clone());
+    tokio::spawn(stop.run_until_cancelled_owned(accepting));
+    let (mut running, mut growth) = (FuturesUnordered::new(), interval(GROWTH_INTERVAL));
+    while !(running.is_empty() && started.is_empty()) {
+        tokio::select! {
+            Some(ending) = started.recv() => running.push(ending),
+            Some(ended) = running.next() => ended.map_err(|_| Error::Panicked)??,
+            reason = member.refused() => return Err(Error::Refused(reason)),
+            _ = growth.tick(), if config.public_url.is_some() => drop(process.grow()),
+        }
+    }
     member.leave().await;
     Ok(())
 }

@@ -4,12 +4,13 @@ use std::{
     cell::{Cell, RefCell},
     future::poll_fn,
     hint::black_box,
+    io,
     rc::Rc,
     task::{Context, Poll, Waker},
 };
 
 use bytes::Bytes;
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use gamegrid_contract::Micros;
 use gamegrid_link::now;
 use gamegrid_world::collections::Map;
@@ -19,15 +20,15 @@ use tokio_tungstenite::{
     tungstenite::{
         Error, Message,
         error::ProtocolError,
-        protocol::{CloseFrame, frame::coding::CloseCode},
+        protocol::{CloseFrame, Role, WebSocketConfig, frame::coding::CloseCode},
     },
 };
 
 use super::{
-    http::{LINGER, linger},
+    http::{LINGER, Opened, linger},
     transport::{self, Transport},
 };
-use crate::{Action, CloseReason, ConnectionId, Gateway, Violation};
+use crate::{Action, CloseReason, ConnectionId, Gateway, Settings, Violation};
 
 pub struct Shared {
     pub gateway: RefCell<Gateway>,
@@ -55,6 +56,7 @@ struct Socket {
 
 /// A WebSocket's close code is this plus the reason.
 const FIRST_CLOSE_CODE: u16 = 4000;
+const READ_BUFFER_BYTES: usize = 512;
 
 impl Shared {
     pub fn new(gateway: Gateway) -> Self {
@@ -131,15 +133,28 @@ impl Shared {
     /// Hands a WebSocket to the machine, and reads it until it ends.
     pub fn adopt(
         self: Rc<Self>,
-        stream: WebSocketStream<Transport>,
-        accepted_at: Micros,
-    ) -> impl Future<Output = ()> {
+        Opened { stream, rest, accepted_at, held, .. }: Opened,
+        settings: &Settings,
+    ) -> io::Result<impl Future<Output = ()> + use<>> {
+        let limit = Some(settings.max_message_bytes as usize);
+        let config = WebSocketConfig::default()
+            .read_buffer_size(READ_BUFFER_BYTES)
+            .max_message_size(limit)
+            .max_frame_size(limit);
+        let stream = WebSocketStream::from_partially_read(
+            Transport::new(stream)?,
+            rest,
+            Role::Server,
+            Some(config),
+        );
+        let stream = stream.now_or_never().expect("it does no IO");
         let id = self.tell(|gateway| gateway.handle_open(now(), accepted_at));
         let transport = Some(stream.get_ref().clone());
         let socket = Socket { stream, task: Waker::noop().clone(), blocked: false, closing: None };
         let socket = Rc::new(RefCell::new(socket));
         self.sockets.borrow_mut().insert(id, Entry { transport, socket: socket.clone() });
-        async move {
+        Ok(async move {
+            let _held = held;
             let mut reading = true;
             poll_fn(|cx| self.poll_socket(id, &mut socket.borrow_mut(), &mut reading, cx)).await;
             self.sockets.borrow_mut().entry(id).and_modify(|entry| entry.transport = None);
@@ -148,7 +163,7 @@ impl Shared {
             if let Some(socket) = Rc::into_inner(socket) {
                 Box::pin(linger(socket.into_inner().stream.into_inner())).await;
             }
-        }
+        })
     }
 
     /// Is ready when either side has ended the connection.

@@ -23,15 +23,14 @@ use tokio_tungstenite::tungstenite::protocol::frame::{
     FrameHeader,
     coding::{Data, OpCode},
 };
+use tokio_util::either::Either;
 
 /// Clones share the connection.
 #[derive(Clone)]
 pub struct Transport(Rc<RefCell<Buffered>>);
 
-pub enum Stream {
-    Plain(TcpStream),
-    Tls(Box<TlsStream<TcpStream>>),
-}
+/// Plain, or with TLS.
+pub type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
 /// Replaces the contents of `frame` by a binary message.
 pub fn frame(message: &[u8], frame: &mut Vec<u8>) {
@@ -42,8 +41,14 @@ pub fn frame(message: &[u8], frame: &mut Vec<u8>) {
 }
 
 impl Transport {
-    pub fn new(stream: Stream) -> Self {
-        Self(Rc::new(RefCell::new(Buffered { stream, backlog: Bytes::new() })))
+    /// Takes the connection over from the runtime that accepted it, so that it wakes this thread.
+    pub fn new(mut stream: Stream) -> io::Result<Self> {
+        let tcp = match &mut stream {
+            Either::Left(tcp) => tcp,
+            Either::Right(tls) => tls.get_mut().0,
+        };
+        *tcp = TcpStream::from_std(SockRef::from(&*tcp).try_clone()?.into())?;
+        Ok(Self(Rc::new(RefCell::new(Buffered { stream, backlog: Bytes::new() }))))
     }
 
     /// Takes a frame, and says whether it has gone out. If not, flush to finish it or to get the
@@ -52,7 +57,7 @@ impl Transport {
         let (inner, cx) = (&mut *self.0.borrow_mut(), &mut Context::from_waker(Waker::noop()));
         match &inner.stream {
             // Tokio would first ask its own record of the socket, which is one more cold read.
-            Stream::Plain(tcp) if inner.backlog.is_empty() => {
+            Either::Left(tcp) if inner.backlog.is_empty() => {
                 let count = SockRef::from(tcp).send(frame).unwrap_or(0);
                 inner.keep(&frame[count..]);
                 count == frame.len()
@@ -109,15 +114,9 @@ struct Buffered {
     backlog: Bytes,
 }
 
-trait Duplex: AsyncRead + AsyncWrite + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Unpin> Duplex for T {}
-
 impl Buffered {
-    fn duplex(&mut self) -> Pin<&mut dyn Duplex> {
-        match &mut self.stream {
-            Stream::Plain(tcp) => Pin::new(tcp),
-            Stream::Tls(tls) => Pin::new(tls),
-        }
+    fn duplex(&mut self) -> Pin<&mut Stream> {
+        Pin::new(&mut self.stream)
     }
 
     /// An error leaves the bytes in the backlog, and comes again when that is written.

@@ -24,6 +24,9 @@ use crate::{
 pub struct Channel {
     /// From its hello.
     pub additions: Additions,
+    pub follows_moves: bool,
+    /// In a move, nothing is sent until there is an update, or until this time.
+    pub held_until: Option<Micros>,
     id: ConnectionId,
     sent: u64,
     acknowledged: u64,
@@ -60,6 +63,8 @@ impl Channel {
     pub fn new(now: Micros, id: ConnectionId) -> Self {
         Self {
             additions: Additions::default(),
+            follows_moves: false,
+            held_until: None,
             id,
             sent: 0,
             acknowledged: 0,
@@ -94,6 +99,7 @@ impl Channel {
         self.acknowledge(now, message.received)?;
         if let Some(hello) = &message.hello {
             self.additions = Additions::new(&hello.additions);
+            self.follows_moves = hello.additions.contains(&v1::Addition::Moves.into());
         }
         if message.ping != 0 {
             self.ping = Some((message.ping, now));
@@ -115,7 +121,7 @@ impl Channel {
 
     pub fn can_send(&self, rules: &Rules) -> bool {
         let window = WINDOW_ACKNOWLEDGEMENTS * u64::from(acknowledge_every(rules));
-        self.blocked_since.is_none() && self.sent - self.acknowledged < window
+        self.blocked_since.or(self.held_until).is_none() && self.sent - self.acknowledged < window
     }
 
     /// Since when the client has failed to read or to acknowledge.
@@ -141,18 +147,6 @@ impl Channel {
     pub fn notify(&mut self, kind: notice::Kind) {
         self.notice_bytes += kind.encoded_len() + size_of::<v1::Notice>();
         self.notices.push(v1::Notice { kind: Some(kind) });
-    }
-
-    /// Adds what an operator has published. It cannot wait in the log, so a client that takes no
-    /// messages gets one gap in place of all that no longer fit.
-    pub fn announce(&mut self, it: v1::Publication, settings: &Settings, out: &mut Output) {
-        let gap = notice::Kind::Gap(v1::Gap {});
-        if self.notice_bytes <= 2 * settings.max_notice_bytes {
-            self.notify(notice::Kind::Publication(it));
-        } else if self.notices.last().is_none_or(|last| last.kind.as_ref() != Some(&gap)) {
-            out.counters.publication_gaps += 1;
-            self.notify(gap);
-        }
     }
 
     /// The bytes that further notices may have, or `None` if they are over their limit.

@@ -14,6 +14,7 @@ use super::{
     close::Close,
     credentials::welcome,
     logins::LoginState,
+    moves::{EVACUATION_MICROS, MAX_HOLD_MICROS, UNFINISHED_GRACE_MICROS},
     player::{Leaving, Player},
     resume::{Origin, ResumeToken},
 };
@@ -24,7 +25,7 @@ impl Gateway {
     pub fn handle_open(&mut self, now: Micros, accepted_at: Micros) -> ConnectionId {
         let login = LoginState::new(accepted_at + self.settings.login_timeout_micros);
         let (slot, id) = self.clients.open(now, login);
-        let limit = self.settings.max_connections;
+        let limit = self.settings.max_connections.saturating_sub(self.other_connections);
         // Logins that wait for their players to come back count too, but only for half.
         if self.clients.open_channels() > limit || self.clients.len() > limit.saturating_mul(2) {
             self.close(now, slot, Close::retry(CloseReason::Unavailable, "the gateway is full"));
@@ -104,19 +105,27 @@ impl Gateway {
         self.out.wake_by(now);
     }
 
-    /// Sends every client away to resume elsewhere, and takes no more. Their logins stand.
+    /// Sends every client away, and takes no more. Their logins stand. Those that can move get some
+    /// time for it, and the others must resume.
     pub fn drain(&mut self, now: Micros) {
         self.logins.draining = true;
+        let can_move = self.regions.evacuate(self.out.gateway, self.clients.players());
+        self.evacuation_ends_at = can_move.then_some(now + EVACUATION_MICROS);
         for slot in self.clients.slots() {
-            self.close(now, slot, Close::redirect(&self.settings));
+            let client = self.clients.get(slot).filter(|client| client.player.is_some());
+            let channel = client.and_then(|client| client.channel.as_ref());
+            if !(can_move && channel.is_some_and(|it| it.follows_moves)) {
+                self.close(now, slot, Close::redirect(&self.settings));
+            }
         }
     }
 
-    /// Whether it is draining, and the logouts that players asked for are stored.
+    /// Whether it is draining, all clients have gone, and the logouts that players asked for are stored.
     pub fn is_drained(&self) -> bool {
         let busy = |client: &Client| {
             let leaving = client.player.as_ref().map(|player| player.leaving);
-            client.login.has_request()
+            client.channel.is_some()
+                || client.login.has_request()
                 || matches!(leaving, Some(Leaving::Since(_) | Leaving::Asked))
         };
         self.logins.draining && !self.clients.iter().any(busy)
@@ -159,7 +168,9 @@ impl Gateway {
     fn detach(&mut self, now: Micros, slot: Slot, log_out: bool) {
         let client = &mut self.clients[slot];
         if let Some(player) = &mut client.player {
-            player.detach(now + self.settings.grace_micros);
+            let least =
+                if player.subscriber.awaits_bookmark() { UNFINISHED_GRACE_MICROS } else { 0 };
+            player.detach(now + self.settings.grace_micros.max(least));
             if log_out {
                 self.leave(now, slot);
             }
@@ -193,6 +204,9 @@ impl Gateway {
                 .hello
                 .map_or(Ok(()), |hello| self.read_hello_with_keys(now, slot, hello));
         };
+        if let Some(bookmark) = message.bookmark {
+            self.out.counters.moves += u64::from(player.subscriber.take_bookmark(bookmark));
+        }
         for input in message.inputs {
             channel.count_input(now, settings)?;
             player.inputs.push(now, input, settings)?;
@@ -219,6 +233,7 @@ impl Gateway {
         let login = &mut self.clients[slot].login;
         login.greeting = Some(Box::new(greeting));
         login.subscriber = Some(Box::new(match request {
+            LoginRequest::Resume { is_move: true, .. } => Subscriber::moving(),
             LoginRequest::Resume { .. } => Subscriber::resuming(bookmark),
             _ => Subscriber::logging_in(&self.topics.log),
         }));
@@ -233,17 +248,22 @@ impl Gateway {
                 self.clients.player_mut(earlier).is_some_and(|it| it.login == player.login);
             self.end(now, earlier, if resumed { Close::taken_over() } else { Close::replaced() });
         }
-        let rules = &self.mirror.as_ref().expect("a hello needs a directive").rules;
+        let mirror = self.mirror.as_mut().expect("a hello needs a directive");
         let origin = Origin { world: self.directives.world, connection: player.connection };
         let token = ResumeToken { secret, origin, key: player.key.clone() };
         let greeting = self.clients[slot].login.greeting.take().expect("a hello made it");
         player.inputs.translate_anew(greeting.agreement.as_ref().map(|it| it.inputs.clone()));
         player.schema = greeting.schema.clone();
+        let ticket = greeting.ticket;
+        if let Some(pos) = ticket {
+            player.expect_at(now, pos, mirror);
+        }
+        let rules = &mirror.rules;
         let welcome = welcome(&token, *greeting, rules, &self.settings);
         let is_new = player.login == player.connection;
         self.out.counters.logins += u64::from(is_new);
-        self.out.counters.resumes += u64::from(!is_new);
-        self.interest.seek(now, player.entity, true, &mut self.out);
+        self.out.counters.resumes += u64::from(!is_new && ticket.is_none());
+        player.seek_if_due(now, &mut self.interest, &mut self.out);
         player.subscriber = *self.clients[slot].login.subscriber.take().expect("a hello made it");
         self.clients[slot].login.wait = None;
         self.clients.set_player(slot, player);
@@ -252,6 +272,7 @@ impl Gateway {
             return self.detach(now, slot, is_new);
         };
         channel.excuse();
+        channel.held_until = ticket.map(|_| now + MAX_HOLD_MICROS);
         channel.notify(notice::Kind::Welcome(welcome));
         if channel.can_send(rules) {
             channel.send(now, None, &mut self.out);

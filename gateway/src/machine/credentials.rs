@@ -10,7 +10,7 @@ use gamegrid_proto::client::{
     v1::{self, hello::Credential},
 };
 use gamegrid_schema::Agreement;
-use gamegrid_world::{Key, Rules, RulesExt};
+use gamegrid_world::{Key, Pos, Rules, RulesExt};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -19,6 +19,7 @@ use super::{
     channel::acknowledge_every,
     close::Close,
     guests,
+    moves::read_ticket,
     resume::{Origin, ResumeToken},
     schemas,
 };
@@ -39,6 +40,8 @@ pub struct Greeting {
     pub guest_secret: String,
     /// Of its resume token.
     pub origin: Option<Origin>,
+    /// Where its ticket says that it is, if it moves.
+    pub ticket: Option<Pos>,
     pub schema: Bytes,
     /// If its schema is not the game's.
     pub agreement: Option<Agreement>,
@@ -91,8 +94,13 @@ impl Authenticator {
                     .ok_or(unauthorized("the resume token is malformed"))?;
                 check_reserved(&key, rules)?;
                 greeting.origin = Some(origin);
-                let connection = origin.connection;
-                return Ok((LoginRequest::Resume { key, secret, connection }, greeting));
+                let (connection, is_move) = (origin.connection, !hello.ticket.is_empty());
+                if is_move {
+                    let pos = read_ticket(&hello.ticket)
+                        .ok_or(Close::malformed("the ticket is malformed"))?;
+                    greeting.ticket = Some(rules.bounds().clamp(pos));
+                }
+                return Ok((LoginRequest::Resume { key, secret, connection, is_move }, greeting));
             }
             Credential::Token(token) => {
                 let unix_ms = (now / 1000).wrapping_add(self.unix_offset_ms);

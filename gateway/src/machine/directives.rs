@@ -4,6 +4,7 @@ use gamegrid_contract::{
     Micros,
     control::{Anchor, Announcement, Directive},
     epoch::WorldId,
+    layout::MemberId,
 };
 use gamegrid_link::LeaderClock;
 
@@ -15,6 +16,8 @@ pub struct Directives {
     pub world: WorldId,
     /// Logins from before this epoch have ended.
     pub logins_since: u64,
+    /// The first is the herald.
+    pub gateways: Vec<MemberId>,
     serial: (u64, u64),
     clock: LeaderClock,
     announced: (u64, u64),
@@ -28,6 +31,7 @@ impl Directives {
             stopped: false,
             world: WorldId::default(),
             logins_since: 0,
+            gateways: Vec::new(),
             serial: (0, 0),
             clock: LeaderClock::default(),
             announced: (0, 0),
@@ -42,6 +46,7 @@ impl Directives {
         self.serial = directive.serial;
         self.anchor = self.clock.anchor(now, directive);
         self.refuse_logins.clone_from(&directive.refuse_logins);
+        self.gateways.clone_from(&directive.gateways);
         self.stopped = directive.stopped;
         self.world = directive.epoch.store.world;
         self.logins_since = directive.epoch.logins_since;

@@ -9,6 +9,7 @@
 //! | `schemas` | Whether a client's types fit the game's |
 //! | `upgrade` | Going on with another build of the game |
 //! | `queue` | Logins that wait in the store |
+//! | `regions`, `moves` | Which gateway a player belongs on, and getting it there |
 //! | `directives` | What the coordinator has said |
 //! | `interest` | What zones are asked to show |
 //! | `key_fetches` | When the keys of tokens are read again |
@@ -27,10 +28,12 @@ mod inputs;
 mod interest;
 mod key_fetches;
 mod logins;
+mod moves;
 mod offers;
 mod output;
 mod player;
 mod queue;
+mod regions;
 mod resume;
 mod rounds;
 mod schemas;
@@ -40,21 +43,20 @@ mod upgrade;
 use bytes::Bytes;
 use gamegrid_contract::{
     Micros,
-    control::{Announcement, Directive},
+    control::Directive,
     feed::{Feed, InputsCommitted},
-    layout::MemberId,
+    layout::GatewayId,
     login::LoginRequest,
     peer::Parcel,
-    publication::{Backlog, BacklogRequest},
+    publication::{Backlog, BacklogRequest, Relay},
 };
-use gamegrid_proto::client::v1;
 pub use gamegrid_proto::client::v1::CloseReason;
-use gamegrid_world::RulesExt;
+use gamegrid_world::{Rect, RulesExt};
 
 use self::{
     clients::Clients, close::Close, credentials::Authenticator, directives::Directives,
     interest::Interest, logins::Logins, offers::Offers, output::Output, queue::QueueReads,
-    upgrade::Upgrade,
+    regions::Regions, upgrade::Upgrade,
 };
 pub use self::{clients::ConnectionId, key_fetches::KeyFetch, output::Counters};
 use crate::{
@@ -76,6 +78,11 @@ pub struct Gateway {
     key_fetches: key_fetches::KeyFetches,
     logins: Logins,
     queue: QueueReads,
+    regions: Regions,
+    /// While it drains: when the clients that have not moved are closed.
+    evacuation_ends_at: Option<Micros>,
+    /// Those of the process's other threads.
+    other_connections: usize,
     interest: Interest,
     offers: Offers,
     topics: Topics,
@@ -118,7 +125,7 @@ const TIMERS_MICROS: Micros = 100_000;
 
 impl Gateway {
     /// `seed` must be secret, as resume tokens and guests' secrets are drawn from it.
-    pub fn new(id: MemberId, settings: Settings, seed: [u8; 32]) -> Self {
+    pub fn new(id: GatewayId, settings: Settings, seed: [u8; 32]) -> Self {
         Self {
             settings,
             directives: Directives::new(),
@@ -129,6 +136,9 @@ impl Gateway {
             key_fetches: Default::default(),
             logins: Logins::default(),
             queue: QueueReads::default(),
+            regions: Regions::default(),
+            evacuation_ends_at: None,
+            other_connections: 0,
             interest: Interest::default(),
             offers: Offers::default(),
             topics: Topics::default(),
@@ -142,6 +152,11 @@ impl Gateway {
     /// Says what the wall clock reads at `now`. Only the expiry of tokens depends on it.
     pub fn set_wall_clock(&mut self, now: Micros, unix_ms: u64) {
         self.authenticator.set_wall_clock(now, unix_ms);
+    }
+
+    /// Says how many connections the process's other threads have, as the limit is for all.
+    pub fn set_other_connections(&mut self, count: usize) {
+        self.other_connections = count;
     }
 
     pub fn handle_directive(&mut self, now: Micros, directive: &Directive) {
@@ -159,9 +174,15 @@ impl Gateway {
         if let Some(mirror) = &mut self.mirror {
             mirror.place_zones(now, &directive.zones);
         }
-        for announcement in &directive.announcements {
-            if self.directives.is_news(announcement) {
-                self.announce(announcement);
+        let me = self.out.gateway;
+        self.regions.follow(me, &directive.homes, &directive.rules);
+        let is_herald = directive.gateways.first().is_some_and(|first| me == (*first).into());
+        self.interest.set_herald(is_herald);
+        self.topics.to_relay = is_herald.then(|| self.topics.to_relay.take().unwrap_or_default());
+        for announcement in directive.announcements.iter().filter(|it| self.directives.is_news(it))
+        {
+            for player in self.clients.iter_mut().filter_map(|(_, client)| client.player.as_mut()) {
+                player.subscriber.announce(announcement, &self.settings);
             }
         }
         self.out.wake_by(now);
@@ -172,7 +193,7 @@ impl Gateway {
         let Some(zone) = mirror.zones.all.get_mut(&feed.zone) else { return };
         let usable = zone.admit(now, &feed);
         if feed.incarnation == zone.incarnation {
-            self.topics.handle_feed(now, zone.span, std::mem::take(&mut feed.published));
+            self.topics.handle_published(now, Some(zone.span), std::mem::take(&mut feed.published));
         }
         let committed = std::mem::take(&mut feed.committed);
         match usable {
@@ -188,6 +209,13 @@ impl Gateway {
             self.handle_committed(now, committed);
         }
         self.out.wake_by(now);
+    }
+
+    pub fn handle_relay(&mut self, now: Micros, relay: Relay) {
+        if self.mirror.is_some() && relay.logins_since == self.directives.logins_since {
+            self.topics.handle_published(now, None, relay.published);
+            self.out.wake_by(self.topics.due_at());
+        }
     }
 
     /// Takes the store's answer to the last [`Action::ReadBacklog`].
@@ -215,6 +243,7 @@ impl Gateway {
         }
         self.logins.send_batch(&mut self.clients, &mut self.out);
         self.queue.poll(now, &mut self.out);
+        self.relay_publications();
         if let Some(request) = self.topics.poll_read(now) {
             self.out.push(Action::ReadBacklog(request));
         }
@@ -239,6 +268,11 @@ impl Gateway {
     /// Whether it can take logins: it knows a world of the build that it awaits, and is not draining.
     pub fn is_ready(&self) -> bool {
         self.mirror.is_some() && self.settings.awaited_binary.is_none() && !self.logins.draining
+    }
+
+    /// Its place among the last directive's homes, and its region.
+    pub fn held_region(&self) -> Option<(u32, Rect)> {
+        self.regions.held()
     }
 
     /// How long a client's message can lie unread without costing its input a tick, provided that
@@ -287,18 +321,11 @@ impl Gateway {
         }
     }
 
-    /// An operator's publication belongs to no tick, so it goes to those who are subscribed now.
-    fn announce(&mut self, Announcement { topic, payload, .. }: &Announcement) {
-        for (_, client) in self.clients.iter_mut() {
-            if let (Some(channel), Some(player)) = (&mut client.channel, &client.player)
-                && player.subscriber.topics().contains(topic)
-            {
-                let publication = v1::Publication {
-                    topic: topic.clone(),
-                    payload: payload.clone(),
-                    retained: false,
-                };
-                channel.announce(publication, &self.settings, &mut self.out);
+    fn relay_publications(&mut self) {
+        for published in self.topics.to_relay.iter_mut().flat_map(|all| all.drain(..)) {
+            let relay = Relay { logins_since: self.directives.logins_since, published };
+            for &to in &self.directives.gateways {
+                self.out.push(Action::Send(Parcel::Relay { to, relay: relay.clone() }));
             }
         }
     }

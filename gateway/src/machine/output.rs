@@ -6,7 +6,7 @@ use bytes::Bytes;
 use gamegrid_contract::{
     Micros,
     feed::FromGateway,
-    layout::{MemberId, ZoneId},
+    layout::{GatewayId, ZoneId},
     peer::Parcel,
 };
 
@@ -17,7 +17,7 @@ use super::{Action, ConnectionId};
 pub struct Output {
     pub counters: Counters,
     pub wake_at: Micros,
-    gateway: MemberId,
+    pub gateway: GatewayId,
     /// The writes among them have no bytes yet.
     actions: Vec<Action>,
     buffer: Vec<u8>,
@@ -32,6 +32,9 @@ pub struct Output {
 pub struct Counters {
     pub logins: u64,
     pub resumes: u64,
+    /// Moves that have come here, and those away from here that were asked for in vain.
+    pub moves: u64,
+    pub failed_moves: u64,
     pub inputs: u64,
     pub updates: u64,
     pub sent_messages: u64,
@@ -46,7 +49,7 @@ pub struct Counters {
 }
 
 impl Output {
-    pub fn new(gateway: MemberId) -> Self {
+    pub fn new(gateway: GatewayId) -> Self {
         Self {
             counters: Counters::default(),
             wake_at: 0,

@@ -5,7 +5,10 @@ use gamegrid_contract::Micros;
 use gamegrid_proto::client::v1::{self, PauseReason, notice};
 use gamegrid_world::{EntityId, Key, Pos, RulesExt, Tick};
 
-use super::{channel::Channel, close::Close, inputs::Inputs, interest::Interest, output::Output};
+use super::{
+    channel::Channel, close::Close, inputs::Inputs, interest::Interest, moves::Departure,
+    output::Output,
+};
 use crate::{
     Settings,
     mirror::{Entity, Mirror, grid::WatchedCells, zones::Zone},
@@ -32,6 +35,7 @@ pub struct Player {
     pub lost: Option<Lost>,
     pub cells: WatchedCells,
     pub subscriber: Subscriber,
+    pub departure: Departure,
     sight: Sight,
     told: Told,
 }
@@ -50,6 +54,8 @@ pub enum Leaving {
 #[derive(Clone, Copy, Debug)]
 pub struct Lost {
     since: Micros,
+    /// When to have every zone look for it, if that is still to come.
+    seek_at: Option<Micros>,
     /// When to ask the store whether the login still stands.
     pub check_at: Micros,
 }
@@ -76,6 +82,8 @@ enum Whereabouts<'a> {
 }
 
 const FIRST_CHECK_MICROS: Micros = 1_000_000;
+/// So many ticks are enough to find a player where its ticket says that it is.
+const TICKET_TICKS: u64 = 4;
 /// So many missed ticks are a pause if the cause is known.
 const PAUSE_TICKS: u64 = 3;
 /// So much longer a silence is a pause without one.
@@ -83,7 +91,7 @@ const SILENCE_MICROS: Micros = 350_000;
 
 impl Lost {
     fn new(now: Micros) -> Self {
-        Self { since: now, check_at: now + FIRST_CHECK_MICROS }
+        Self { since: now, seek_at: Some(now), check_at: now + FIRST_CHECK_MICROS }
     }
 }
 
@@ -103,8 +111,23 @@ impl Player {
             lost: Some(Lost::new(now)),
             cells: WatchedCells::default(),
             subscriber: Subscriber::default(),
+            departure: Departure::default(),
             sight: Sight::default(),
             told: Told::default(),
+        }
+    }
+
+    /// It has moved here, and should be near `pos`.
+    pub fn expect_at(&mut self, now: Micros, pos: Pos, mirror: &mut Mirror) {
+        mirror.grid.watch(&mut self.cells, pos);
+        let seek_at = Some(now + TICKET_TICKS * mirror.rules.tick_micros());
+        self.lost = Some(Lost { seek_at, ..Lost::new(now) });
+        self.departure = Departure::after_arrival(now);
+    }
+
+    pub fn seek_if_due(&mut self, now: Micros, interest: &mut Interest, out: &mut Output) {
+        if self.lost.as_mut().and_then(|lost| lost.seek_at.take_if(|at| *at <= now)).is_some() {
+            interest.seek(now, self.entity, true, out);
         }
     }
 
@@ -135,8 +158,8 @@ impl Player {
                     if matches!(missing, Whereabouts::Left) {
                         lost.check_at = now;
                     }
-                    interest.seek(now, self.entity, true, out);
                 }
+                self.seek_if_due(now, interest, out);
                 return Ok(None);
             }
         };
@@ -194,9 +217,9 @@ impl Player {
 
     /// Takes its topics from the view in which it was last seen.
     #[inline]
-    pub fn follow_topics(&mut self, mirror: &Mirror, log: &Log, settings: &Settings) {
+    pub fn follow_topics(&mut self, mirror: &Mirror, log: &Log) {
         let (_, tick) = self.last_seen.expect("topics follow a sighting");
-        self.subscriber.follow(mirror, self.slot, tick, log, self.grantor(settings));
+        self.subscriber.follow(mirror, self.slot, tick, log);
     }
 
     /// Adds the publications that it is due to the next message, as far as that has room.
@@ -247,7 +270,7 @@ impl Player {
 
     /// It has no connection. Unless it is leaving, its login waits for a resume until `deadline`.
     pub fn detach(&mut self, deadline: Micros) {
-        self.sight = Sight::default();
+        (self.sight, self.departure) = Default::default();
         if self.leaving == Leaving::No {
             self.leaving = Leaving::UnlessResumedBy(deadline);
         }
@@ -269,7 +292,12 @@ impl Player {
         match (entity.player, zone) {
             (Some(state), _) if state.login > self.login => Whereabouts::NewerLogin,
             (Some(state), _) if state.login < self.login => Whereabouts::Lost,
-            (Some(state), _) if state.connection > self.connection => Whereabouts::NewerConnection,
+            // A client that moves is served here until it has changed over.
+            (Some(state), _)
+                if state.connection > self.connection && !self.departure.is_asked() =>
+            {
+                Whereabouts::NewerConnection
+            }
             (Some(state), _) if !state.joined => Whereabouts::Left,
             (Some(state), Some(zone)) => Whereabouts::Found(zone, state.input_seq),
             _ => Whereabouts::Lost,

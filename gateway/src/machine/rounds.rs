@@ -35,6 +35,11 @@ impl Gateway {
     /// Timeouts, pauses, resends and heartbeats.
     pub(super) fn run_timers(&mut self, now: Micros) {
         self.traffic.send(&mut self.out);
+        if self.evacuation_ends_at.take_if(|end| *end <= now).is_some() {
+            self.clients
+                .slots()
+                .for_each(|slot| self.close(now, slot, Close::redirect(&self.settings)));
+        }
         for slot in self.clients.slots() {
             // While no zone ticks, nothing else notices that an entity is lost.
             self.follow(now, slot);
@@ -71,7 +76,10 @@ impl Gateway {
     fn send_update(&mut self, now: Micros, slot: Slot, applied: u64) {
         let (players, client) = (self.clients.slots().len(), &mut self.clients[slot]);
         let (Some(player), Some(mirror)) = (&mut client.player, &self.mirror) else { return };
-        player.follow_topics(mirror, &self.topics.log, &self.settings);
+        player.follow_topics(mirror, &self.topics.log);
+        if let Some(channel) = &mut client.channel {
+            channel.held_until.take_if(|_| player.subscriber.has_overlap(&self.topics.log));
+        }
         if let Some(channel) = client.channel.as_mut().filter(|it| it.can_send(&mirror.rules)) {
             player.read_topics(channel, &self.topics.log, &self.settings, &mut self.out);
             let update = player.update(
@@ -93,7 +101,8 @@ impl Gateway {
     fn run_player_timers(&mut self, now: Micros, slot: Slot) {
         let (client, stopped) = (&mut self.clients[slot], self.directives.stopped);
         let (Some(player), Some(mirror)) = (&mut client.player, &self.mirror) else { return };
-        if !player.is_paused(now, mirror, stopped) {
+        let is_paused = player.is_paused(now, mirror, stopped);
+        if !is_paused {
             player.inputs.resend_if_overdue(now, mirror.rules.tick_micros());
         } else if let Some(channel) = &mut client.channel {
             player.tell_pause(channel, stopped);
@@ -108,11 +117,13 @@ impl Gateway {
             self.logins.report_presence(now, client, &mut self.out);
         }
         self.logins.log_out_if_ready(now, client, &mut self.out);
+        self.run_move_timers(now, slot, is_paused);
     }
 
     fn run_channel_timers(&mut self, now: Micros, slot: Slot) {
         let client = &mut self.clients[slot];
         let Some(channel) = &mut client.channel else { return };
+        channel.held_until.take_if(|until| *until <= now);
         let patience = self.settings.stall_timeout_micros;
         if client.login.wait.is_some() {
             channel.excuse();

@@ -165,13 +165,15 @@ impl Entity {
         ranked.max().map(|(_, index, tick)| (index, tick))
     }
 
-    /// Whether the zone that should have it has gone on without showing it.
-    pub(super) fn is_given_up(&self, zones: &Zones, sites: Sites) -> bool {
+    /// Whether the zone that should have it has gone on without showing it. A quiet zone has had
+    /// its time if the loss is older than `stale`.
+    pub(super) fn is_given_up(&self, zones: &Zones, sites: Sites, stale: Micros) -> bool {
         let due = self.loss.map_or(0, |loss| loss.tick.saturating_add(LINGER_TICKS));
+        let is_old = self.loss.is_none_or(|loss| loss.at < stale);
         zones.all.values().any(|zone| {
             !zone.ended
                 && zone.span.rect.contains(sites.of(self.pos))
-                && zone.tick >= due.max(zone.span.born)
+                && (zone.tick >= due.max(zone.span.born) || is_old && !zone.is_wanted())
         })
     }
 }

@@ -114,7 +114,7 @@ impl Mirror {
                 if stands && entity.motion.halt() {
                     note_change(entity, slot, &mut self.changed);
                 }
-                if entity.is_given_up(&self.zones, self.rules.sites()) {
+                if entity.is_given_up(&self.zones, self.rules.sites(), stale) {
                     self.vanish(slot);
                 }
             }
@@ -122,6 +122,22 @@ impl Mirror {
         }
         self.renew_pictures();
         self.round += 1;
+    }
+
+    /// Makes the zones quiet that are not wanted, and show none of the entities in `seek`.
+    pub fn silence_idle_zones(&mut self, now: Micros, seek: &[EntityId]) {
+        let is_idle = |zone: &&zones::Zone| {
+            let mut sought =
+                seek.iter().filter_map(|id| self.entities.get(self.slot_of(*id)? as usize));
+            zone.tick > 0
+                && !zone.is_wanted()
+                && !sought.any(|it| it.sightings.iter().any(|it| it.zone == zone.span.id))
+        };
+        let idle = self.zones.all.values().filter(is_idle).map(|zone| (zone.span.id, zone.tick));
+        for (id, tick) in idle.collect::<Vec<_>>() {
+            self.hide_all(id, Loss { tick, at: now, gone: false });
+            self.zones.all.entry(id).and_modify(|zone| zone.silence(now));
+        }
     }
 
     /// Forgets every entity, and has the zones that have shown any start again.

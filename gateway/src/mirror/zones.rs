@@ -1,4 +1,7 @@
 //! The gateway's exchange with each zone: its subscription, its stream of feeds, and its ticks.
+//!
+//! A zone of which the gateway wants nothing is *quiet*: no message passes either way. So a
+//! gateway's work depends on where its players are, and not on the size of the world.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +28,7 @@ pub struct Zone {
     next_seq: u64,
     /// The stream and seq of the newest feed, whether or not it was in order.
     newest: Option<(u64, u64)>,
-    /// 0 before its first feed.
+    /// 0 before its first feed, and while it is quiet.
     pub tick: Tick,
     pub advanced_at: Micros,
     /// The odometer's lap in which it last advanced.
@@ -39,6 +42,14 @@ pub struct Zone {
     pub slots: Vec<u32>,
     /// The entities whose tracks move. Each tick tests them, as a feed is silent about a stop.
     pub moving: Vec<u32>,
+}
+
+/// What the gateway wants of all zones.
+pub struct Wish {
+    /// The near and the far ones.
+    pub cells: [Vec<Cell>; 2],
+    pub seek: Vec<EntityId>,
+    pub is_herald: bool,
 }
 
 /// What of a feed can be used.
@@ -115,7 +126,7 @@ impl Zones {
 
     /// The earliest tick that some zone has yet to show.
     pub fn next_tick(&self) -> Tick {
-        let running = self.all.values().filter(|zone| !zone.ended);
+        let running = self.all.values().filter(|zone| !zone.ended && zone.tick > 0);
         running.map(|zone| zone.tick.saturating_add(1).max(zone.span.born)).min().unwrap_or(0)
     }
 
@@ -137,17 +148,19 @@ impl Zone {
         self.newest = self.newest.max(Some((feed.stream, feed.seq)));
         if current && feed.seq == self.next_seq {
             self.next_seq += 1;
+            // The zone has found one that was sought, and must be told when to stop.
+            self.renew_at = self.renew_at.min(now + RENEW_MICROS);
             return Usable::Everything;
         }
         // An old number on a new tick means that the zone forgot this gateway and started again.
         if current && (new || feed.tick > self.tick) {
             self.restart_stream(now);
         }
-        if new { Usable::News } else { Usable::Nothing }
+        if new && (current || self.tick > 0) { Usable::News } else { Usable::Nothing }
     }
 
-    /// Takes the share of the near and far `cells` that concerns this zone.
-    pub fn want(&mut self, now: Micros, cells: &[Vec<Cell>; 2], seek: &[EntityId], rules: &Rules) {
+    /// Takes the share that concerns this zone.
+    pub fn want(&mut self, now: Micros, Wish { cells, seek, is_herald }: &Wish, rules: &Rules) {
         let area = rules.sites().territory(self.span.rect).grown(rules.reach + rules.max_step);
         let [near, far] = [(&cells[0], rules.cell_size), (&cells[1], rules.far_cell_size())].map(
             |(cells, size)| {
@@ -155,9 +168,12 @@ impl Zone {
             },
         );
         let old = &mut self.subscription;
-        if old.seek != seek || !near.clone().eq(&old.cells) || !far.clone().eq(&old.far_cells) {
+        if (&old.seek, old.is_herald) != (seek, *is_herald)
+            || !near.clone().eq(&old.cells)
+            || !far.clone().eq(&old.far_cells)
+        {
             (old.cells, old.far_cells) = (near.copied().collect(), far.copied().collect());
-            old.seek = seek.to_vec();
+            (old.seek, old.is_herald) = (seek.clone(), *is_herald);
             old.version += 1;
             self.renew_at = now;
         }
@@ -168,8 +184,20 @@ impl Zone {
     }
 
     pub fn renew(&mut self, now: Micros) -> Subscription {
-        self.renew_at = now + RENEW_MICROS;
+        let asks = self.is_wanted() || !self.subscription.seek.is_empty();
+        self.renew_at = if asks { now + RENEW_MICROS } else { Micros::MAX };
         self.subscription.clone()
+    }
+
+    /// Whether it is asked for feeds even if it has none of the sought entities.
+    pub fn is_wanted(&self) -> bool {
+        self.subscription.wants_feeds()
+    }
+
+    /// Ends its feeds, which a new stream does.
+    pub(super) fn silence(&mut self, now: Micros) {
+        (self.tick, self.gathering_until) = (0, None);
+        self.restart_stream(now);
     }
 
     fn new(now: Micros, span: Span, incarnation: u64) -> Self {

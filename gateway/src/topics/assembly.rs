@@ -37,14 +37,27 @@ impl Assembly {
         self.ticks.is_empty()
     }
 
-    /// Takes what `zone` reports of the ticks from `wanted` on.
-    pub fn add(&mut self, zone: Span, Published { ticks, publications }: Published, wanted: Tick) {
+    /// Takes what `zone`, or with `None` the herald, reports of the ticks from `wanted` on.
+    pub fn add(
+        &mut self,
+        zone: Option<Span>,
+        Published { ticks, publications }: Published,
+        wanted: Tick,
+    ) {
         let first = ticks.start.max(wanted).max(ticks.end.saturating_sub(MAX_TICKS as u64));
         let mut publications = publications.into_iter().skip_while(|it| it.tick < first).peekable();
         for tick in first..ticks.end {
             let reports = self.ticks.entry(tick).or_default();
-            let is_new = reports.zones.insert(zone.id);
-            reports.area += if is_new { zone.rect.area() } else { 0 };
+            let is_new = reports.area < self.world_area
+                && zone.is_none_or(|zone| reports.zones.insert(zone.id));
+            match zone {
+                Some(zone) if is_new => reports.area += zone.rect.area(),
+                None if is_new => {
+                    self.bytes -= reports.publications.drain(..).map(|it| it.size()).sum::<usize>();
+                    reports.area = self.world_area;
+                }
+                _ => {}
+            }
             while let Some(publication) = publications.next_if(|it| it.tick == tick) {
                 if is_new {
                     self.bytes += publication.size();

@@ -1,7 +1,8 @@
 //! The part of a bookmark that a client must not forge: since when it has had each of its topics.
 //!
 //! Without it, a client that has just joined a guild could resume with an old cursor, and read what
-//! was said before. `Bookmark.subscriptions` is one byte for the format, and then grants:
+//! was said before. `Bookmark.subscriptions` is one byte for the format, then grants, and
+//! then, unsigned, the serial of the last announcement (16 bytes) if there has been one.
 //!
 //! ```text
 //! grant: a hash of the topic (4 bytes), the first tick (8, little-endian), a signature (8)
@@ -12,6 +13,7 @@ use gamegrid_world::{EntityId, Tick, digest};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+use super::announcements::Serial;
 use crate::Settings;
 
 /// Signs and checks the grants of one login.
@@ -30,12 +32,18 @@ const FORMAT: u8 = 1;
 const MESSAGE_BYTES_PER_GRANT: usize = 64;
 
 impl Grantor<'_> {
-    pub(super) fn write<'t>(self, topics: impl Iterator<Item = (&'t str, Tick)>) -> Bytes {
+    pub(super) fn write<'t>(
+        self,
+        topics: impl Iterator<Item = (&'t str, Tick)>,
+        announced: Serial,
+    ) -> Bytes {
         let topics =
             topics.take(self.settings.max_message_bytes as usize / MESSAGE_BYTES_PER_GRANT);
+        let serial = (announced != Serial::default()).then_some([announced.0, announced.1]);
         [FORMAT]
             .into_iter()
             .chain(topics.flat_map(|(topic, from)| self.grant(topic, from)))
+            .chain(serial.into_iter().flatten().flat_map(u64::to_le_bytes))
             .collect()
     }
 
@@ -62,6 +70,14 @@ impl Grantor<'_> {
 
 pub(super) fn grants(subscriptions: &[u8]) -> &[Grant] {
     subscriptions.strip_prefix(&[FORMAT]).unwrap_or_default().as_chunks().0
+}
+
+pub(super) fn announced(subscriptions: &[u8]) -> Serial {
+    let rest = subscriptions.get(1 + size_of_val(grants(subscriptions))..).unwrap_or_default();
+    match rest.as_chunks().0 {
+        &[epoch, serial] => (u64::from_le_bytes(epoch), u64::from_le_bytes(serial)),
+        _ => Serial::default(),
+    }
 }
 
 fn hash_of(topic: &str) -> [u8; 4] {

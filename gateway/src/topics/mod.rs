@@ -3,16 +3,19 @@
 //! All gateways put the world's publications in one order: by tick, sender and the sender's count.
 //!
 //! 1. Feeds say what each zone published in the ticks that it has committed. A tick is whole when
-//!    the zones that have reported it cover the world (`assembly`).
+//!    the zones that have reported it cover the world (`assembly`). Only the herald hears every
+//!    zone, and it relays each whole tick to the other gateways.
 //! 2. Whole ticks enter the `log`, in order. Feeds are never sent again: if the next tick stays
 //!    incomplete, the gateway reads it from the store, which has every committed output.
-//! 3. Each client has a cursor into the log (`subscriber`), so nothing queues for a slow one. The
+//! 3. Each client has a cursor into the log (`reader`), so nothing queues for a slow one. The
 //!    client keeps a copy, its `bookmark`, with which it can go on at any gateway.
 //! 4. A subscription begins with the message that its topic has `retained`, if there is one.
 
+mod announcements;
 mod assembly;
 mod bookmark;
 mod log;
+mod reader;
 mod retained;
 mod subscriber;
 
@@ -21,19 +24,18 @@ use gamegrid_contract::{
     layout::{Span, ZoneGeometry},
     publication::{Backlog, BacklogRequest, Published},
 };
+use gamegrid_proto::client::v1;
 use gamegrid_world::{Rules, RulesExt};
 
 use self::{assembly::Assembly, retained::Retained};
-pub use self::{
-    bookmark::Grantor,
-    log::Log,
-    subscriber::{Delivery, Subscriber},
-};
+pub use self::{bookmark::Grantor, log::Log, reader::Delivery, subscriber::Subscriber};
 use crate::Settings;
 
 #[derive(Default)]
 pub struct Topics {
     pub log: Log,
+    /// On the herald: the ticks that have become whole, until they are relayed.
+    pub to_relay: Option<Vec<Published>>,
     assembly: Assembly,
     read: Read,
     tick_micros: u64,
@@ -62,6 +64,7 @@ impl Topics {
         let (tick_micros, max_bytes) = (rules.tick_micros(), settings.max_publication_bytes);
         *self = Self {
             log: Log::new(settings.keep_publications_micros / tick_micros, max_bytes),
+            to_relay: self.to_relay.take().map(|_| Vec::new()),
             assembly: Assembly::new(rules.extent().area(), max_bytes),
             read: match self.read {
                 Read::Never | Read::At(_) => Read::At(now),
@@ -71,8 +74,9 @@ impl Topics {
         };
     }
 
-    /// Takes a feed's publications. The feed may be a repeat, or out of order.
-    pub fn handle_feed(&mut self, now: Micros, zone: Span, published: Published) {
+    /// Takes the publications of a zone, or with `None` those of the whole world. They may be a
+    /// repeat, or out of order.
+    pub fn handle_published(&mut self, now: Micros, zone: Option<Span>, published: Published) {
         self.log.note_present(published.ticks.start);
         self.assembly.add(zone, published, self.log.end());
         if !self.take_whole_ticks(now) && !self.assembly.is_empty() {
@@ -114,6 +118,7 @@ impl Topics {
     fn take_whole_ticks(&mut self, now: Micros) -> bool {
         let before = self.log.end();
         while let Some(whole) = self.assembly.take(self.log.end()) {
+            self.to_relay.iter_mut().for_each(|all| all.push(whole.clone()));
             self.log.extend(whole);
         }
         let advanced = self.log.end() > before;
@@ -133,4 +138,9 @@ impl Topics {
             *at = time.min(*at);
         }
     }
+}
+
+/// The bytes that a publication counts for in a message.
+fn size(topic: &str, payload: &[u8]) -> usize {
+    size_of::<v1::Notice>() + topic.len() + payload.len()
 }

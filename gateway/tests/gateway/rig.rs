@@ -65,7 +65,8 @@ impl Rig {
     pub fn with(world: World, settings: Settings) -> Self {
         let now = 1 << 50;
         let gateways = [0, 1].map(|index| {
-            let mut gateway = Gateway::new(MemberId(index), settings.clone(), [index as u8; 32]);
+            let mut gateway =
+                Gateway::new(MemberId(index).into(), settings.clone(), [index as u8; 32]);
             gateway.set_wall_clock(now, UNIX_SECONDS * 1000);
             gateway.handle_directive(now, &world.directive());
             gateway
@@ -197,7 +198,10 @@ impl Rig {
             }
             Action::Send(_) if self.lose_parcels > 0 => self.lose_parcels -= 1,
             Action::Send(Parcel::Gateway { from, to, message }) => {
-                self.world.handle(from, to, message)
+                self.world.handle(from.member, to, message)
+            }
+            Action::Send(Parcel::Relay { to, relay }) => {
+                self.gateways[to.0 as usize].handle_relay(self.now, relay);
             }
             Action::Send(parcel) => panic!("a gateway sent {parcel:?}"),
             Action::Logins(requests) => {

@@ -10,6 +10,7 @@ use gamegrid_contract::{
     layout::{MemberId, Span, ZoneId},
     login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
     publication::{Backlog, BacklogRequest, Publication, Published},
+    region::Home,
     update::NextRules,
 };
 use gamegrid_world::{
@@ -34,6 +35,9 @@ pub struct World {
     pub refuse_logins: Option<String>,
     pub stopped: bool,
     pub epoch: Epoch,
+    /// The first is the herald.
+    pub gateways: Vec<MemberId>,
+    pub homes: Vec<Home>,
     pub announcements: Vec<Announcement>,
     /// How many ticks after it is shown a tick's publications are committed.
     pub commit_lag: u64,
@@ -135,6 +139,8 @@ impl World {
             refuse_logins: None,
             stopped: false,
             epoch: Epoch::default(),
+            gateways: vec![MemberId(0), MemberId(1)],
+            homes: Vec::new(),
             announcements: Vec::new(),
             commit_lag: 0,
             published: Vec::new(),
@@ -208,6 +214,8 @@ impl World {
             rules: self.rules.clone(),
             zones: self.zones.iter().map(|zone| zone.placement).collect(),
             members: Vec::new(),
+            gateways: self.gateways.clone(),
+            homes: self.homes.clone(),
             drain: Vec::new(),
             refuse_logins: self.refuse_logins.clone(),
             stopped: self.stopped,
@@ -396,6 +404,9 @@ impl Zone {
                 let exists = things.contains_key(id) && !self.wrong.contains_key(id);
                 (*id, if exists { Hidden::Elsewhere } else { Hidden::Gone })
             });
+            if !stream.subscription.wants_feeds() && stream.seq == 0 && shown.is_empty() {
+                return None;
+            }
             let feed = Feed {
                 zone: span.id,
                 incarnation,
@@ -416,9 +427,9 @@ impl Zone {
                 published: published.clone(),
             };
             stream.seq += 1;
-            (to, feed)
+            Some((to, feed))
         };
-        self.streams.iter_mut().map(feed).collect()
+        self.streams.iter_mut().filter_map(feed).collect()
     }
 }
 

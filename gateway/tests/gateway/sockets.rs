@@ -365,7 +365,7 @@ impl Cluster {
         let inbox = world.clone();
         let deliver = Arc::new(move |parcel| {
             if let Parcel::Gateway { from, to, message } = parcel {
-                inbox.lock().unwrap().handle(from, to, message);
+                inbox.lock().unwrap().handle(from.member, to, message);
             }
         });
         let (config, read_store) =
@@ -392,7 +392,7 @@ impl Cluster {
                 world
                     .step()
                     .into_iter()
-                    .for_each(|(to, feed)| node.send(Parcel::Feed { to, feed }));
+                    .for_each(|(to, feed)| node.send(Parcel::Feed { to: to.into(), feed }));
             }
         });
         cluster

@@ -26,7 +26,7 @@ const TICKS: u64 = 400;
 pub fn run(players: u32) {
     let side = (f64::from(players) / 50.0 * PI).sqrt() * VIEW_RADIUS;
     let settings = Settings { allow_guests: true, ..Settings::default() };
-    let mut gateway = Gateway::new(MemberId(0), settings, [0; 32]);
+    let mut gateway = Gateway::new(MemberId(0).into(), settings, [0; 32]);
     gateway.handle_directive(0, &directive(side as u32));
     let mut sessions = BTreeMap::new();
     for _ in 0..players {
@@ -162,6 +162,8 @@ fn directive(side: u32) -> Directive {
         rules,
         zones: vec![Placement { span, node: MemberId(1), incarnation: 1 }],
         members: Vec::new(),
+        gateways: Vec::new(),
+        homes: Vec::new(),
         drain: Vec::new(),
         refuse_logins: None,
         stopped: false,

@@ -58,7 +58,7 @@ pub fn play(folder: &str, players: u32, seconds: u64) -> Result<Played> {
         if let Some(append) = unanswered.take_if(|_| tick % APPEND_TICKS == 0) {
             zone.handle_answer(store.append(&append, unix_ms)?);
         }
-        zone.handle_gateway(now, GATEWAY, FromGateway::Inputs(players.inputs(rules, tick)));
+        zone.handle_gateway(now, GATEWAY.into(), FromGateway::Inputs(players.inputs(rules, tick)));
         let began = nanos();
         zone.poll(now, &mut actions);
         let polled = nanos();

@@ -67,6 +67,8 @@ impl Coordinator {
             anchor: Anchor { tick: 1, at: 0 },
             zones: members.clone().map(place).collect(),
             members: members.clone().map(list).collect(),
+            gateways: Vec::new(),
+            homes: Vec::new(),
             rules,
             drain: Vec::new(),
             refuse_logins: None,
@@ -109,7 +111,7 @@ impl Node {
             Arc::new(move |it| drop(sender.try_send(it))),
             stop.clone(),
         );
-        let role = RoleReport::Gateway { clients: 0 };
+        let role = RoleReport::Gateway { clients: 0, homes: Vec::new() };
         member.report(Report { member: id, name: "test".into(), address, draining: false, role });
         Self { member, parcels, _stop: stop.drop_guard() }
     }

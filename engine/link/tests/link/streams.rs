@@ -37,7 +37,7 @@ fn feed(to: u64, seq: u64, length: usize) -> Parcel {
         committed: Vec::new(),
         published: Default::default(),
     };
-    Parcel::Feed { to: MemberId(to), feed }
+    Parcel::Feed { to: MemberId(to).into(), feed }
 }
 
 #[tokio::test]

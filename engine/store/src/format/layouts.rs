@@ -348,6 +348,7 @@ enums! {
         20 => Disconnected { login: u64 },
         21 => Put(edit: Box<Edit>),
         22 => Erase,
+        23 => Moved { login: u64, connection: u64 },
     }
 }
 

@@ -70,8 +70,8 @@ fn answer_one(
                 None => lobby.apply(new),
             }
         }
-        LoginRequest::Resume { secret, connection, .. } => {
-            resume(writer, gateway, key, (&secret, connection))
+        LoginRequest::Resume { secret, connection, is_move, .. } => {
+            resume(writer, gateway, key, (&secret, connection), is_move)
         }
         LoginRequest::Logout { connection, .. } => {
             if let LoginAnswer::Held { .. } = standing(writer.peek(key)?, connection) {
@@ -268,6 +268,7 @@ fn resume(
     gateway: MemberId,
     key: &Key,
     (secret, had): (&ResumeSecret, u64),
+    is_move: bool,
 ) -> Result<LoginAnswer> {
     const LOST: LoginAnswer = LoginAnswer::Ended(LoginEnd::Left);
     let is_it = |known: &ResumeSecret| bool::from(known[..].ct_eq(secret));
@@ -286,9 +287,14 @@ fn resume(
         return Ok(LoginAnswer::Ended(end));
     }
     let (login, connection) = (last.login, writer.world.fence_after(last.connection));
-    presence::before_resume(writer, key)?;
+    let letter = if is_move && !last.presence.is_away() {
+        Letter::Moved { login, connection }
+    } else {
+        presence::before_resume(writer, key)?;
+        Letter::Resumed { login, connection }
+    };
     let held = Login { connection, gateway, presence: Presence::default(), ..last };
-    hold(writer, key, held, Letter::Resumed { login, connection })
+    hold(writer, key, held, letter)
 }
 
 fn hold(

@@ -339,6 +339,9 @@ impl<'a> WorldWriter<'a> {
 }
 
 pub(super) fn is_of_login(letter: &Letter) -> bool {
-    use Letter::{Disconnected, Joined, Left, Resumed};
-    matches!(letter, Joined { .. } | Disconnected { .. } | Resumed { .. } | Left { .. })
+    use Letter::{Disconnected, Joined, Left, Moved, Resumed};
+    matches!(
+        letter,
+        Joined { .. } | Disconnected { .. } | Resumed { .. } | Moved { .. } | Left { .. }
+    )
 }

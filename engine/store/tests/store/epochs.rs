@@ -120,7 +120,11 @@ fn a_resume_of_a_login_that_the_store_has_lost_is_told_to_log_in_again() {
 
     let resume = |name, secret, connection| {
         let key = Key::new(name).unwrap();
-        ask(store, 1, LoginRequest::Resume { key, secret: [secret; 16], connection })
+        ask(
+            store,
+            1,
+            LoginRequest::Resume { key, secret: [secret; 16], connection, is_move: false },
+        )
     };
     let [lost, replaced] = [LoginEnd::Left, LoginEnd::Replaced].map(LoginAnswer::Ended);
     assert_eq!([resume("ann", 3, 3), resume("bob", 1, 1)], [lost.clone(), lost.clone()]);

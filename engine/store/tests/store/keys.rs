@@ -200,7 +200,8 @@ fn a_start_ends_the_login_of_a_boot_key_and_no_other_follows(store: &dyn Store) 
     let mut build = build();
     build.rules.boot_keys.push(key("bank"));
     let [mut zone] = start_build(store, [WHOLE], build);
-    let resume = LoginRequest::Resume { key: key("bank"), secret: [1; 16], connection: 1 };
+    let resume =
+        LoginRequest::Resume { key: key("bank"), secret: [1; 16], connection: 1, is_move: false };
     for answer in [check(store, "bank", 1), ask(store, 1, resume), ask(store, 1, login("bank", 2))]
     {
         assert_eq!(answer, LoginAnswer::Ended(LoginEnd::Refused(RESERVED_KEY.into())));

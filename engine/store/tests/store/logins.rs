@@ -69,8 +69,12 @@ fn an_abandoned_attempt_does_not_replace_a_later_login(store: &dyn Store) {
 }
 
 fn a_resume_needs_the_secret_and_outdates_the_old_connection(store: &dyn Store) {
-    let resume =
-        |secret| LoginRequest::Resume { key: key("ann"), secret: [secret; 16], connection: 1 };
+    let resume = |secret| LoginRequest::Resume {
+        key: key("ann"),
+        secret: [secret; 16],
+        connection: 1,
+        is_move: false,
+    };
     let logout = |connection| LoginRequest::Logout { key: key("ann"), connection };
     ask(store, 1, login("ann", 1));
     assert_eq!(ask(store, 2, resume(9)), REPLACED);

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use gamegrid_contract::{
     feed::{MAX_HELD_INPUTS, OFFER_TICKS, PlayerInput},
-    layout::MemberId,
+    layout::GatewayId,
 };
 use gamegrid_world::{
     EntityId, Game, Input, LateInput, Rules, Tick,
@@ -18,7 +18,7 @@ use crate::timeline::Timeline;
 pub struct Held {
     player: EntityId,
     pub login: u64,
-    pub gateway: MemberId,
+    pub gateway: GatewayId,
     pub expires: Tick,
     pub highest_seq: u64,
     /// Otherwise none of its inputs can be late.
@@ -43,7 +43,7 @@ struct Waiting {
 }
 
 impl Held {
-    pub fn new(player: EntityId, login: u64, gateway: MemberId) -> Self {
+    pub fn new(player: EntityId, login: u64, gateway: GatewayId) -> Self {
         let (expires, highest_seq, has_named, bucket, inputs) = Default::default();
         Self { player, login, gateway, expires, highest_seq, has_named, bucket, inputs }
     }

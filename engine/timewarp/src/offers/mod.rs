@@ -15,7 +15,7 @@ mod perception;
 use gamegrid_contract::{
     Micros,
     feed::{InputsCommitted, OFFER_TICKS, PlayerInput},
-    layout::MemberId,
+    layout::GatewayId,
 };
 use gamegrid_world::{EntityId, Game, Tick, collections::Map, entity::Keyed, step::Model};
 
@@ -33,7 +33,7 @@ impl Offers {
     /// Holds an input, or returns how far the player's inputs are committed if it is among them.
     pub fn hold<G: Game>(
         &mut self,
-        gateway: MemberId,
+        gateway: GatewayId,
         input: PlayerInput,
         age: Option<Micros>,
         model: &Model<G>,
@@ -68,7 +68,7 @@ impl Offers {
     }
 
     /// Lets go of committed inputs, and returns the gateway that offered them.
-    pub fn commit(&mut self, committed: InputsCommitted) -> Option<MemberId> {
+    pub fn commit(&mut self, committed: InputsCommitted) -> Option<GatewayId> {
         let held =
             self.players.get_mut(&committed.player).filter(|held| held.login == committed.login)?;
         held.forget_through(committed.through);

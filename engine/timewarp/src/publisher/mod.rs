@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use gamegrid_contract::{
     Micros,
     feed::{InputsCommitted, Subscription},
-    layout::{MemberId, ZoneId},
+    layout::{GatewayId, ZoneId},
     peer::Parcel,
     publication::Published,
 };
@@ -24,7 +24,7 @@ use crate::{
 pub struct Publisher {
     zone: ZoneId,
     incarnation: u64,
-    gateways: BTreeMap<MemberId, Subscriber>,
+    gateways: BTreeMap<GatewayId, Subscriber>,
     /// Entities that crossed out in the last tick, and that a neighbor shows from this one on.
     leavers: Vec<EntityId>,
     views: Views,
@@ -52,11 +52,11 @@ impl Publisher {
         Self { zone, incarnation, gateways, leavers, views }
     }
 
-    pub fn subscribe(&mut self, now: Micros, gateway: MemberId, subscription: Subscription) {
+    pub fn subscribe(&mut self, now: Micros, gateway: GatewayId, subscription: Subscription) {
         self.gateways.entry(gateway).or_default().subscribe(now, subscription);
     }
 
-    pub fn inputs_committed(&mut self, gateway: MemberId, committed: InputsCommitted) {
+    pub fn inputs_committed(&mut self, gateway: GatewayId, committed: InputsCommitted) {
         if let Some(subscriber) = self.gateways.get_mut(&gateway) {
             subscriber.inputs_committed(committed);
         }
@@ -109,7 +109,7 @@ impl Publisher {
         }
     }
 
-    /// Sends each gateway a feed.
+    /// Sends a feed to each gateway that has a use for one.
     pub fn flush(
         &mut self,
         now: Micros,
@@ -118,7 +118,7 @@ impl Publisher {
         out: &mut Vec<Action>,
     ) {
         self.gateways.retain(|_, subscriber| subscriber.expires > now);
-        for (&to, subscriber) in &mut self.gateways {
+        for (&to, subscriber) in self.gateways.iter_mut().filter(|(_, it)| it.is_fed()) {
             let feed = subscriber.take_feed(self.zone, self.incarnation, status, published.clone());
             out.push(Action::Send(Parcel::Feed { to, feed }));
         }

@@ -30,6 +30,7 @@ pub struct Subscriber {
     stream: u64,
     version: u64,
     seq: u64,
+    wants_feeds: bool,
     wanted: Wanted,
     known: Map<EntityId, Known>,
     /// Numbers that hidden entities had. With those of `known`, they count from 0 without a gap.
@@ -75,8 +76,14 @@ impl Subscriber {
         }
         if (stream, version) >= (self.stream, self.version) {
             (self.version, self.expires) = (version, now + SUBSCRIPTION_MICROS);
+            self.wants_feeds = subscription.wants_feeds();
             self.wanted.replace(subscription);
         }
+    }
+
+    /// A stream that has begun goes on, so that the loss of a feed is noticed.
+    pub fn is_fed(&self) -> bool {
+        self.wants_feeds || self.seq > 0 || !self.shown.is_empty()
     }
 
     pub fn inputs_committed(&mut self, committed: InputsCommitted) {

@@ -11,7 +11,7 @@ use gamegrid_contract::{
     append::{Answer, Append, Birth, Passenger, Restore},
     control::Anchor,
     feed::FromGateway,
-    layout::{MemberId, ZoneId},
+    layout::{GatewayId, ZoneId},
     peer::PeerMessage,
 };
 use gamegrid_world::{Game, Pos, RulesExt, step::Model};
@@ -148,7 +148,7 @@ impl<G: Game> Zone<G> {
         self.links.receive(from, message, self.timeline.committed());
     }
 
-    pub fn handle_gateway(&mut self, now: Micros, from: MemberId, message: FromGateway) {
+    pub fn handle_gateway(&mut self, now: Micros, from: GatewayId, message: FromGateway) {
         match message {
             FromGateway::Subscribe(subscription) => {
                 self.publisher.subscribe(now, from, subscription)

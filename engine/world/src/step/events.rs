@@ -151,11 +151,12 @@ fn open<G: Game>(
                 (*login, *login, true, 0);
             Some(Event::Joined { claims: claims.clone(), unix_ms })
         }
-        Letter::Resumed { login, connection } => {
+        letter @ (Letter::Resumed { login, connection } | Letter::Moved { login, connection }) => {
             if *login == keyed.login {
                 keyed.connection = keyed.connection.max(*connection);
             }
-            is_told(keyed, *login).then_some(Event::Resumed)
+            let was_away = matches!(letter, Letter::Resumed { .. });
+            (was_away && is_told(keyed, *login)).then_some(Event::Resumed)
         }
         Letter::Disconnected { login } => is_told(keyed, *login).then_some(Event::Disconnected),
         Letter::Left { login } => {

@@ -149,6 +149,7 @@ pub(crate) async fn gateway<G: Game>(app: &App<G>, flags: flags::Gateway) -> Res
     let defaults = gamegrid_gateway::Config::new(clients, member, store, stop);
     let mut config = gamegrid_gateway::Config { name, tls, ready, ..defaults };
     roles::furnish(&mut config, app, flags.limits);
+    config.public_url = flags.public_url;
     config.settings.allow_guests = flags.allow_guests;
     config.settings.token_keys = token_keys;
     config.settings.awaited_binary = flags.handover.then(content::binary::<G>).transpose()?;

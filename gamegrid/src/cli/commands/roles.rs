@@ -11,7 +11,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
     App,
-    cli::{failure::Failure, flags, secrets::TOKEN_SECRET, values::ANY_ORIGIN},
+    cli::{failure::Failure, flags, process::cores, secrets::TOKEN_SECRET, values::ANY_ORIGIN},
 };
 
 pub(super) const SECOND: Micros = 1_000_000;
@@ -83,6 +83,7 @@ pub(super) fn furnish<G: gamegrid_world::Game>(
     }
     gateway.max_connections_per_address = limits.max_connections_per_address.map(|n| n as usize);
     gateway.trusted_proxies = limits.trusted_proxies;
+    gateway.threads = limits.threads.map_or_else(cores, usize::from);
     let settings = &mut gateway.settings;
     settings.max_connections = limits.max_connections as usize;
     settings.logins_per_second = limits.logins_per_second;

@@ -13,6 +13,8 @@ pub struct Plan {
     pub nodes: usize,
     pub slots: u32,
     pub gateways: usize,
+    /// The gateways have public addresses, and so regions.
+    pub has_regions: bool,
     /// Some players get their tokens from a login provider.
     pub has_provider: bool,
     /// The threads that share each zone's steps.
@@ -76,6 +78,7 @@ impl Plan {
             nodes: 4,
             slots: 2,
             gateways: 2,
+            has_regions: false,
             has_provider: false,
             step_threads: 1,
             zone: Default::default(),
@@ -99,6 +102,7 @@ impl Plan {
         // The shortest lead is too short for the promises, so changes race their own tick.
         plan.step_threads = if random.one_in(12) { 3 } else { 1 };
         plan.coordinator.change_lead_ticks = random.pick(&[4, 8, 12, 20]);
+        plan.has_regions = !(rules.seed >> 40).is_multiple_of(4);
         plan.screens_logins = (rules.seed >> 32).is_multiple_of(2);
         plan.is_store_remote = !(rules.seed >> 16).is_multiple_of(4);
         plan.coordinator.max_players = (rules.seed >> 24).is_multiple_of(3).then_some(2);

@@ -77,6 +77,9 @@ pub const EXPECTED: &[&str] = &[
     "letters restored",
     "steps of one entity replayed",
     "kinds with all costs",
+    "moves",
+    "moves with inputs under way",
+    "ticks relayed",
 ];
 
 /// What a batch with faults must have seen as well, and so each of the [`AIMS`].
@@ -119,6 +122,9 @@ pub const EXPECTED_WITH_FAULTS: &[&str] = &[
     "steps that crashed",
     "journals amended for a runaway",
     "resumes",
+    "moves given up",
+    "gateway drains",
+    "moves off a draining gateway",
     "skipped ticks",
     "corrections of the clock",
     "revisions that came after their tick",

@@ -2,12 +2,11 @@
 
 use std::any::type_name;
 
-use bytes::Bytes;
 use gamegrid_client::{CloseReason, Credential, Event, Schema, Session, Timing};
 use gamegrid_contract::{Micros, layout::MemberId};
 use gamegrid_world::{Game, Key, LateInput};
 
-use super::{Cluster, gateways::TOKEN_SECRET};
+use super::{Cluster, gateways::TOKEN_SECRET, sockets::Socket};
 use crate::{
     chaos::{
         Chaos, POISON,
@@ -34,25 +33,22 @@ impl Habits {
 }
 
 pub struct Player {
-    session: Session,
+    pub(super) session: Session,
     habits: Habits,
     /// Its place on the network.
-    address: MemberId,
-    socket: Option<Socket>,
-    heard_at: Micros,
+    pub(super) address: MemberId,
+    pub(super) socket: Option<Socket>,
+    /// The second one of a move.
+    pub(super) next_socket: Option<Socket>,
+    pub(super) heard_at: Micros,
+    /// That of its latest login, among the cluster's.
+    inbox: Option<usize>,
     leaving: bool,
     sent: Latest,
     /// The cluster's count when its session began. A later purge may end its login.
     login_purges: u64,
     /// The store has gone back to before it had this login, so that only its gateway knew of it.
     may_be_forgotten: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Socket {
-    pub gateway: MemberId,
-    client: usize,
-    serial: u64,
 }
 
 const TURN: Micros = 50 * MILLI;
@@ -68,6 +64,8 @@ impl<G: Game> Cluster<G> {
             habits,
             address,
             socket: None,
+            next_socket: None,
+            inbox: None,
             heard_at: 0,
             leaving: false,
             sent: Latest::default(),
@@ -139,16 +137,6 @@ impl<G: Game> Cluster<G> {
         }
     }
 
-    /// Breaks the socket. The gateway may or may not notice.
-    pub fn disconnect(&mut self, client: usize) {
-        let player = &mut self.clients[client];
-        player.session.handle_disconnect();
-        if let Some(socket) = player.socket.take().filter(|_| self.random.one_in(2)) {
-            let arrival = self.network.stream(self.now, player.address, socket.gateway);
-            self.on(socket.gateway, arrival, move |cluster| cluster.read_socket(socket, None));
-        }
-    }
-
     pub fn log_out(&mut self, client: usize) {
         self.clients[client].leaving = true;
         self.clients[client].session.logout();
@@ -176,10 +164,9 @@ impl<G: Game> Cluster<G> {
 
     /// Call it as the store goes back to when there were so many `logins`.
     pub(super) fn forget_logins_after(&mut self, logins: usize) {
-        for (client, player) in self.clients.iter_mut().enumerate() {
-            let latest = self.inboxes.iter().rposition(|inbox| inbox.client == client);
+        for player in &mut self.clients {
             player.may_be_forgotten |=
-                latest.is_none_or(|at| at >= logins || self.inboxes[at].has_ended);
+                player.inbox.is_none_or(|at| at >= logins || self.inboxes[at].has_ended);
         }
     }
 
@@ -197,26 +184,6 @@ impl<G: Game> Cluster<G> {
         })
     }
 
-    pub(super) fn break_sockets(&mut self, gateway: MemberId) {
-        let sockets = self
-            .clients
-            .iter()
-            .filter_map(|player| player.socket)
-            .filter(|each| each.gateway == gateway);
-        sockets.collect::<Vec<_>>().into_iter().for_each(|socket| self.write_socket(socket, None));
-    }
-
-    /// Sends a client a message, or with `None` the end of its socket.
-    pub(super) fn write_socket(&mut self, socket: Socket, message: Option<Bytes>) {
-        let client = socket.client;
-        let arrival = self.network.stream(self.now, socket.gateway, self.clients[client].address);
-        self.at(arrival, move |cluster| match message {
-            _ if cluster.clients[client].socket != Some(socket) => {}
-            Some(message) => cluster.receive(client, message),
-            None => cluster.disconnect(client),
-        });
-    }
-
     fn new_session(&self, client: usize, habits: Habits) -> Session {
         let key = key_of(client);
         let expiry = self.unix_ms() / 1_000 + 600;
@@ -226,6 +193,8 @@ impl<G: Game> Cluster<G> {
         };
         let mut session = Session::new(Credential::Token(token));
         session.set_log_in_again(habits.log_in != 0 && client.is_multiple_of(2));
+        // One client of the chaotic game stays where it is, as those of the first release do.
+        session.set_moves(type_name::<G>() != type_name::<Chaos>() || client != 3);
         if Self::is_earlier(client) {
             session.set_schema(Schema::new(EARLIER_SCHEMA).expect("its types are plain"));
         }
@@ -239,7 +208,8 @@ impl<G: Game> Cluster<G> {
 
     fn take_turn(&mut self, client: usize) {
         self.at(self.now + TURN, move |cluster| cluster.take_turn(client));
-        let Player { ref session, habits, socket, heard_at, leaving, .. } = self.clients[client];
+        let Player { ref session, habits, socket, next_socket, heard_at, leaving, .. } =
+            self.clients[client];
         if session.ended().is_some() {
             if self.random.one_in(habits.log_in) {
                 self.log_in(client);
@@ -248,6 +218,8 @@ impl<G: Game> Cluster<G> {
             self.connect(client);
         } else if self.now > heard_at + SILENCE || self.random.one_in(habits.disconnect) {
             self.disconnect(client);
+        } else if next_socket.is_some() && self.random.one_in(habits.disconnect / 10) {
+            self.break_next_socket(client);
         } else if !leaving && session.is_connected() && self.random.one_in(habits.log_out) {
             self.log_out(client);
         } else if !leaving && self.random.one_in(habits.input) {
@@ -262,34 +234,16 @@ impl<G: Game> Cluster<G> {
         }
     }
 
-    fn connect(&mut self, client: usize) {
-        let gateways: Vec<_> = self.gateways.keys().copied().collect();
-        if gateways.is_empty() {
-            return;
-        }
-        let socket =
-            Socket { gateway: self.random.pick(&gateways), client, serial: self.next_serial() };
-        let player = &mut self.clients[client];
-        (player.socket, player.heard_at) = (Some(socket), self.now);
-        player.session.handle_open();
-        let arrival = self.network.stream(self.now, player.address, socket.gateway);
-        self.on(socket.gateway, arrival, move |cluster| cluster.accept(socket));
-        self.transmit(client);
-    }
-
-    fn receive(&mut self, client: usize, message: Bytes) {
-        let player = &mut self.clients[client];
-        player.heard_at = self.now;
-        if let Err(error) = player.session.handle_message(self.now, message) {
-            return self.fail(format!("client {client} cannot read its gateway: {error}"));
-        }
+    /// Checks and counts what the client's session has to tell.
+    pub(super) fn take_events(&mut self, client: usize) {
         while let Some(event) = self.clients[client].session.poll_event() {
             if event == Event::Joined {
                 let login_purges = self.clients[client].login_purges;
+                self.clients[client].inbox = Some(self.inboxes.len());
                 self.inboxes.push(Inbox::new(client, login_purges));
             }
-            if let Some(inbox) = self.inboxes.iter_mut().rfind(|inbox| inbox.client == client) {
-                inbox.note(&event);
+            if let Some(inbox) = self.clients[client].inbox {
+                self.inboxes[inbox].note(&event);
             }
             match event {
                 Event::Joined => self.tally.add("logins", 1),
@@ -331,23 +285,6 @@ impl<G: Game> Cluster<G> {
                 }
                 _ => {}
             }
-        }
-        self.transmit(client);
-    }
-
-    fn transmit(&mut self, client: usize) {
-        // A client need not acknowledge anything while it is queued.
-        if client % 3 == 1 && self.clients[client].session.queue_position().is_some() {
-            return;
-        }
-        while let Some(socket) = self.clients[client].socket
-            && let Some(message) = self.clients[client].session.poll_transmit(self.now)
-        {
-            let arrival =
-                self.network.stream(self.now, self.clients[client].address, socket.gateway);
-            self.on(socket.gateway, arrival, move |cluster| {
-                cluster.read_socket(socket, Some(message))
-            });
         }
     }
 }

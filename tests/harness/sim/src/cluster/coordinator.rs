@@ -1,6 +1,6 @@
 //! Coordinators. The newest one is the one that members talk to; an older one may still act.
 
-use std::{sync::Arc, time::Instant};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 use gamegrid_contract::{
     Micros,
@@ -12,6 +12,7 @@ use gamegrid_contract::{
 use gamegrid_coordinator::{
     Call, Coordinator, Lifecycle, NodeNotice, Phase, Settings, Status, Step,
 };
+use gamegrid_link::Edition;
 use gamegrid_store::{CoordinatorStore, Error, ReadStore};
 use gamegrid_world::Game;
 
@@ -25,6 +26,9 @@ pub struct Leader {
     wake: Micros,
     campaigns_at: Micros,
     last_aborted: u64,
+    /// Its last directive, and the last that each member was sent.
+    edition: Option<Edition>,
+    sent: BTreeMap<MemberId, Option<u64>>,
 }
 
 const OUR_CLUSTER: u64 = 1;
@@ -89,8 +93,15 @@ impl<G: Game> Cluster<G> {
         let id = self.boot();
         let settings = Settings { handover: true, ..self.plan.coordinator.clone() };
         let machine = Lifecycle::new(settings, self.build(), WorldId(id.0));
-        let leader =
-            Leader { machine, cluster, wake: Micros::MAX, campaigns_at: 0, last_aborted: 0 };
+        let leader = Leader {
+            machine,
+            cluster,
+            wake: Micros::MAX,
+            campaigns_at: 0,
+            last_aborted: 0,
+            edition: None,
+            sent: BTreeMap::new(),
+        };
         self.coordinators.insert(id, leader);
         self.poll_coordinator(id);
     }
@@ -161,8 +172,12 @@ impl<G: Game> Cluster<G> {
     }
 
     fn direct(&mut self, leader: MemberId, directive: Arc<Directive>) {
-        let members = self.nodes.len() + self.gateways.len();
-        self.tally.add("directive bytes", (encode(&*directive).len() * members) as u64);
+        let Leader { edition, sent, .. } = self.coordinators.get_mut(&leader).expect("it is alive");
+        let edition = edition.insert(Edition::after(edition.as_ref(), &directive));
+        for &member in self.nodes.keys().chain(self.gateways.keys()) {
+            let delivery = edition.deliver(sent.entry(member).or_default());
+            self.tally.add("directive bytes", encode(&delivery).len() as u64);
+        }
         for member in self.nodes.keys().chain(self.gateways.keys()).copied().collect::<Vec<_>>() {
             let directive = directive.clone();
             self.send(self.now, leader, member, move |it| it.hand_directive(member, directive));

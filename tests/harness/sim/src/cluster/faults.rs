@@ -117,8 +117,12 @@ impl<G: Game> Cluster<G> {
             4..6 => {
                 if let Some(gateway) = self.any(&self.gateways.keys().copied().collect::<Vec<_>>())
                 {
-                    self.tally.add("gateway crashes", 1);
-                    self.kill(gateway);
+                    if self.random.one_in(3) {
+                        self.drain_gateway(gateway);
+                    } else {
+                        self.tally.add("gateway crashes", 1);
+                        self.kill(gateway);
+                    }
                     self.at(back, Self::start_gateway);
                 }
             }

@@ -8,13 +8,15 @@ use gamegrid_contract::{
     feed::Feed,
     layout::MemberId,
     login::{LoginAnswer, LoginEnd, LoginRequest},
+    publication::Relay,
+    region::HomeReport,
 };
 use gamegrid_gateway::{Action, ConnectionId, Gateway, Settings};
 use gamegrid_store::{GatewayStore, StoreIdentity};
 use gamegrid_world::Game;
 
-use super::{Cluster, clients::Socket};
-use crate::numbered;
+use super::{Cluster, sockets::Socket};
+use crate::{numbered, plan::SECOND};
 
 pub const TOKEN_SECRET: &[u8] = b"the simulation's secret, which is long enough";
 
@@ -22,10 +24,13 @@ pub struct Front {
     pub machine: Gateway,
     wake: Micros,
     sockets: BTreeMap<ConnectionId, Socket>,
+    connections: BTreeMap<Socket, ConnectionId>,
+    /// When it ends, if it drains.
+    pub drains_until: Option<Micros>,
 }
 
 impl<G: Game> Cluster<G> {
-    pub(super) fn start_gateway(&mut self) {
+    pub fn start_gateway(&mut self) {
         let id = self.boot();
         let mut settings = Settings::default();
         settings.token_keys.add_secret(TOKEN_SECRET).expect("the secret is long enough");
@@ -34,11 +39,36 @@ impl<G: Game> Cluster<G> {
             settings.token_keys.add_issuer(issuer).expect("it is the only one");
         }
         let mut machine =
-            Gateway::new(id, settings, std::array::from_fn(|_| self.random.draw() as u8));
+            Gateway::new(id.into(), settings, std::array::from_fn(|_| self.random.draw() as u8));
         machine.set_wall_clock(self.clock(id), self.unix_ms());
-        self.gateways.insert(id, Front { machine, wake: Micros::MAX, sockets: BTreeMap::new() });
+        let (sockets, connections) = Default::default();
+        let front = Front { machine, wake: Micros::MAX, sockets, connections, drains_until: None };
+        self.gateways.insert(id, front);
         self.keep_reading_store(id);
         self.gateway_heartbeat(id);
+    }
+
+    pub fn gateways(&self) -> impl Iterator<Item = (MemberId, &Gateway)> {
+        self.gateways.iter().map(|(&id, front)| (id, &front.machine))
+    }
+
+    /// As SIGTERM does.
+    pub fn drain_gateway(&mut self, id: MemberId) {
+        self.tally.add("gateway drains", 1);
+        let end = self.now + 9 * SECOND;
+        self.on(id, self.now, move |cluster| {
+            cluster.hand_gateway(id, |front, now| {
+                front.drains_until.get_or_insert_with(|| {
+                    front.machine.drain(now);
+                    end
+                });
+            });
+        });
+    }
+
+    pub(super) fn relay_to_gateway(&mut self, id: MemberId, relay: Relay) {
+        self.tally.add("ticks relayed", 1);
+        self.hand_gateway(id, |front, now| front.machine.handle_relay(now, relay));
     }
 
     pub(super) fn direct_gateway(&mut self, id: MemberId, directive: &Directive) {
@@ -54,21 +84,21 @@ impl<G: Game> Cluster<G> {
 
     pub(super) fn accept(&mut self, socket: Socket) {
         self.hand_gateway(socket.gateway, |front, now| {
-            front.sockets.insert(front.machine.handle_open(now, now), socket);
+            let connection = front.machine.handle_open(now, now);
+            front.sockets.insert(connection, socket);
+            front.connections.insert(socket, connection);
         });
     }
 
     /// Hands the gateway a client's message, or with `None` the end of its socket.
     pub(super) fn read_socket(&mut self, socket: Socket, message: Option<Vec<u8>>) {
         self.hand_gateway(socket.gateway, |front, now| {
-            let Some((&connection, _)) = front.sockets.iter().find(|&(_, each)| *each == socket)
-            else {
-                return;
-            };
+            let Some(&connection) = front.connections.get(&socket) else { return };
             match message {
                 Some(message) => front.machine.handle_message(now, connection, message.into()),
                 None => {
                     front.sockets.remove(&connection);
+                    front.connections.remove(&socket);
                     front.machine.handle_closed(now, connection, false);
                 }
             }
@@ -76,9 +106,18 @@ impl<G: Game> Cluster<G> {
     }
 
     fn gateway_heartbeat(&mut self, id: MemberId) {
-        let role = RoleReport::Gateway { clients: self.gateways[&id].machine.connections() as u32 };
-        let name = format!("gateway-{}", id.0);
-        self.report(Report { member: id, address: name.clone(), name, draining: false, role });
+        let Front { ref machine, drains_until, .. } = self.gateways[&id];
+        if drains_until.is_some_and(|end| end <= self.now || machine.is_drained()) {
+            self.break_sockets(id);
+            return self.kill_noticed(id);
+        }
+        let clients = machine.connections() as u32;
+        let home =
+            HomeReport { thread: 0, url: id.0.to_string(), clients, held: machine.held_region() };
+        let homes = Vec::from_iter((self.plan.has_regions && machine.is_ready()).then_some(home));
+        let (name, draining) = (format!("gateway-{}", id.0), drains_until.is_some());
+        let role = RoleReport::Gateway { clients, homes };
+        self.report(Report { member: id, address: name.clone(), name, draining, role });
         let now = self.clock(id);
         if let Some(fetch) =
             self.gateways.get_mut(&id).and_then(|it| it.machine.poll_key_fetch(now))
@@ -107,7 +146,8 @@ impl<G: Game> Cluster<G> {
             });
         }
         for action in actions {
-            let sockets = &mut self.gateways.get_mut(&id).expect("it is alive").sockets;
+            let Front { sockets, connections, .. } =
+                self.gateways.get_mut(&id).expect("it is alive");
             match action {
                 Action::Write { connection, bytes } => {
                     if let Some(&socket) = sockets.get(&connection) {
@@ -116,6 +156,7 @@ impl<G: Game> Cluster<G> {
                 }
                 Action::Close { connection, .. } => {
                     if let Some(socket) = sockets.remove(&connection) {
+                        connections.remove(&socket);
                         self.write_socket(socket, None);
                     }
                 }

@@ -13,6 +13,7 @@ mod operator;
 mod provider;
 mod runaways;
 mod services;
+mod sockets;
 mod storage;
 mod telemetry;
 mod updates;
@@ -64,6 +65,8 @@ pub struct Cluster<G: Game> {
     pub step_micros: Micros,
     /// Is shown each zone after each poll.
     pub observer: Option<Observer<G>>,
+    /// Is shown each parcel that is sent.
+    pub meter: Option<Meter>,
     /// The real time that coordinators have computed for. Nothing in a run depends on it.
     pub coordinator_time: Duration,
     /// Whether the game may refuse a login without failing the run.
@@ -102,6 +105,7 @@ pub struct Cluster<G: Game> {
 }
 
 type Observer<G> = Box<dyn FnMut(Polled<'_, G>)>;
+type Meter = Box<dyn FnMut(&Parcel)>;
 type Task<G> = Box<dyn FnOnce(&mut Cluster<G>)>;
 
 struct Host<G: Game> {
@@ -139,6 +143,7 @@ impl<G: Game> Cluster<G> {
             model: if plan.screens_logins { model } else { model.admitting_all() },
             step_micros: 1,
             observer: None,
+            meter: None,
             coordinator_time: Duration::ZERO,
             allows_refusals: false,
             tamper: None,
@@ -370,7 +375,8 @@ impl<G: Game> Cluster<G> {
     fn post(&mut self, time: Micros, from: MemberId, parcel: Parcel) {
         let Some(directive) = &self.hosts[&from].directive else { return };
         let to = match &parcel {
-            Parcel::Feed { to, .. } => Some(*to),
+            Parcel::Feed { to, .. } => Some(to.member),
+            Parcel::Relay { to, .. } => Some(*to),
             Parcel::Peer { to, .. } | Parcel::Gateway { to, .. } => directive
                 .zones
                 .iter()
@@ -382,6 +388,7 @@ impl<G: Game> Cluster<G> {
             return;
         };
         let epoch = directive.epoch.number;
+        self.meter.iter_mut().for_each(|meter| meter(&parcel));
         if self.random.one_in(self.network.weather.loss_one_in) {
             self.tally.add("doubled messages", 1);
             let later = time + self.random.range(0..200 * MILLI);
@@ -397,6 +404,7 @@ impl<G: Game> Cluster<G> {
                 cluster.tally.add("parcels of another epoch", 1);
             }
             Parcel::Feed { feed, .. } => cluster.feed_gateway(to, feed),
+            Parcel::Relay { relay, .. } => cluster.relay_to_gateway(to, relay),
             Parcel::Peer { to: zone, .. } | Parcel::Gateway { to: zone, .. } => {
                 cluster.hand_zone(to, zone, |inbox, now| _ = inbox.put_parcel(now, parcel));
             }

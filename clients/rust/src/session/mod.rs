@@ -1,5 +1,7 @@
 //! One player's logins and connections, with no IO and no clock.
 
+mod moves;
+
 use std::{
     collections::VecDeque,
     fmt,
@@ -37,6 +39,7 @@ pub struct Session {
     bookmark: Option<v1::Bookmark>,
     limits: v1::Limits,
     connection: Option<Connection>,
+    follows_moves: bool,
     logs_in_again: bool,
     /// How the last login ended, until the next has begun.
     expired: Option<Closed>,
@@ -69,6 +72,7 @@ impl Session {
             bookmark: None,
             limits: LIMITS_BEFORE_WELCOME,
             connection: None,
+            follows_moves: false,
             logs_in_again: false,
             expired: None,
             ended: None,
@@ -124,11 +128,20 @@ impl Session {
 
     /// A binary message came. After an error, close the WebSocket with the code 4000.
     pub fn handle_message(&mut self, now_micros: u64, bytes: Bytes) -> Result<(), Error> {
-        let Some(connection) = &mut self.connection else { return Ok(()) };
-        connection.received += 1;
+        if self.connection.is_none() {
+            return Ok(());
+        }
+        let message = self.decode(bytes)?;
+        self.read(now_micros, message)
+    }
+
+    fn decode(&mut self, bytes: Bytes) -> Result<v1::ServerMessage, Error> {
         self.stats.payload_bytes += bytes.len() as u64;
-        let message = v1::ServerMessage::decode(bytes)
-            .map_err(|_| Error::Malformed("it is no ServerMessage"))?;
+        v1::ServerMessage::decode(bytes).map_err(|_| Error::Malformed("it is no ServerMessage"))
+    }
+
+    fn read(&mut self, now_micros: u64, message: v1::ServerMessage) -> Result<(), Error> {
+        self.connection.iter_mut().for_each(|connection| connection.received += 1);
         // First, as a notice can end the login that it belongs to.
         if let Some(mut bookmark) = message.bookmark {
             if let Some(old) = self.bookmark.take().filter(|_| bookmark.subscriptions.is_empty()) {
@@ -137,8 +150,9 @@ impl Session {
             self.bookmark = Some(bookmark);
         }
         for kind in message.notices.into_iter().filter_map(|notice| notice.kind) {
-            self.handle_notice(kind)?;
+            self.handle_notice(now_micros, kind)?;
         }
+        self.abandon_move_if_overdue(now_micros);
         if let Some(pong) = message.pong {
             self.clock.note_pong(now_micros, pong);
         }
@@ -157,16 +171,7 @@ impl Session {
         let is_delayed = self.input_delay() > 0;
         let mut message = v1::ClientMessage::default();
         if self.connection.as_ref()?.sent_at.is_none() {
-            self.attempts = self.attempts.saturating_add(1);
-            message.hello = Some(v1::Hello {
-                version: VERSION,
-                credential: Some(credential(&self.credential, self.resume_token())),
-                client_id: self.client_id,
-                attempt: self.attempts,
-                bookmark: self.bookmark.clone(),
-                schema: self.schema.bytes.clone(),
-                additions: View::ADDITIONS.map(Into::into).into(),
-            });
+            message.hello = Some(v1::Hello { bookmark: self.bookmark.clone(), ..self.hello() });
         }
         let connection = self.connection.as_mut()?;
         if connection.welcomed {
@@ -174,14 +179,18 @@ impl Session {
                 let stamp = if is_delayed { ((now_micros / 1_000) as u32).max(1) } else { 0 };
                 message.inputs = self.inputs.take_unsent(&self.limits, stamp);
             }
-            message.logout = self.wants_logout && !connection.sent_logout && self.inputs.all_sent();
+            if std::mem::take(&mut connection.owes_bookmark) {
+                message.bookmark = Some(self.bookmark.clone().unwrap_or_default());
+            }
+            let may_leave = self.inputs.all_sent() && connection.next.is_none();
+            message.logout = self.wants_logout && !connection.sent_logout && may_leave;
             connection.sent_logout |= message.logout;
         }
         let unacknowledged = connection.received - connection.acknowledged;
         let quiet = connection.sent_at.is_none_or(|at| now_micros >= at + MAX_QUIET_MICROS);
         let acknowledge = unacknowledged >= self.limits.acknowledge_every.max(1).into()
             || unacknowledged > 0 && (quiet || connection.welcomed && connection.acknowledged == 0);
-        if message.hello.is_none() && message.inputs.is_empty() && !message.logout && !acknowledge {
+        if message == v1::ClientMessage::default() && !acknowledge {
             return None;
         }
         if connection.welcomed {
@@ -374,13 +383,31 @@ impl Session {
         self.rules().map_or(0, |rules| rules.input_delay_ticks.into())
     }
 
+    fn hello(&mut self) -> v1::Hello {
+        self.attempts = self.attempts.saturating_add(1);
+        let moves = self.follows_moves.then_some(v1::Addition::Moves);
+        v1::Hello {
+            version: VERSION,
+            credential: Some(credential(&self.credential, self.resume_token())),
+            client_id: self.client_id,
+            attempt: self.attempts,
+            schema: self.schema.bytes.clone(),
+            additions: View::ADDITIONS.into_iter().chain(moves).map(Into::into).collect(),
+            ..v1::Hello::default()
+        }
+    }
+
     fn resume_token(&self) -> Option<&[u8]> {
         self.login.as_ref().filter(|_| self.expired.is_none()).map(|it| &it.resume_token[..])
     }
 
-    fn handle_notice(&mut self, notice: notice::Kind) -> Result<(), Error> {
+    fn handle_notice(&mut self, now: u64, notice: notice::Kind) -> Result<(), Error> {
         let event = match notice {
-            notice::Kind::Welcome(welcome) => self.handle_welcome(welcome)?,
+            notice::Kind::Welcome(welcome) => return self.handle_welcome(welcome),
+            notice::Kind::Move(offer) => {
+                self.begin_move(now, offer);
+                return Ok(());
+            }
             notice::Kind::Publication(v1::Publication { topic, payload, .. }) => {
                 let translation = self.view.translation.as_ref();
                 let translated = translation.and_then(|it| it.publication(&topic, &payload));
@@ -410,6 +437,7 @@ impl Session {
     }
 
     fn handle_close(&mut self, mut closed: Closed) -> Closed {
+        self.abandon_move();
         if closed.reason == CloseReason::LoggedOut && self.logs_in_again && !self.wants_logout {
             if self.resume_token().is_some() {
                 self.expire(closed.clone());
@@ -441,13 +469,14 @@ impl Session {
         }
     }
 
-    fn handle_welcome(&mut self, welcome: v1::Welcome) -> Result<Event, Error> {
+    fn handle_welcome(&mut self, welcome: v1::Welcome) -> Result<(), Error> {
         let (Ok(id), Some(rules), Some(limits), Some(connection)) =
             (welcome.entity_id[..].try_into(), welcome.rules, welcome.limits, &mut self.connection)
         else {
             return Err(Error::Malformed("the welcome is incomplete"));
         };
         connection.welcomed = true;
+        let has_moved = connection.owes_bookmark;
         self.limits = limits;
         self.clock.start(rules.tick_rate);
         self.inputs.rewind();
@@ -459,14 +488,19 @@ impl Session {
             let (name, secret) = (name.clone(), welcome.guest_secret);
             self.credential = Credential::ReturningGuest { name, secret };
         }
-        self.stats.resumes += u64::from(resumed);
         self.login = Some(Login {
             key: welcome.key,
             entity: EntityId::from_bytes(id),
             resume_token: welcome.resume_token.to_vec(),
             rules: Rules::from_wire(rules),
         });
-        Ok(if resumed { Event::Resumed } else { Event::Joined })
+        if has_moved {
+            self.stats.moves += 1;
+        } else {
+            self.stats.resumes += u64::from(resumed);
+            push(&mut self.events, if resumed { Event::Resumed } else { Event::Joined });
+        }
+        Ok(())
     }
 
     fn handle_upgrade(&mut self, upgrade: v1::Upgrade) -> Result<Event, Error> {
@@ -561,6 +595,10 @@ struct Connection {
     sent_logout: bool,
     received: u64,
     acknowledged: u64,
+    /// The move away from it.
+    next: Option<moves::Move>,
+    /// It was reached by a move, and has sent nothing since the welcome.
+    owes_bookmark: bool,
 }
 
 fn credential(credential: &Credential, resume_token: Option<&[u8]>) -> hello::Credential {

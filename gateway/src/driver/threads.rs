@@ -1,0 +1,144 @@
+//! The process's threads, each with a machine and sockets of its own, and what they add up to.
+//!
+//! Two threads mirror much the same entities, so a further one starts only when the others have
+//! enough to do.
+
+use std::{
+    io,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    thread::Thread,
+};
+
+use gamegrid_contract::peer::Parcel;
+use gamegrid_world::Rect;
+use tokio::sync::mpsc;
+
+use super::http::Opened;
+use crate::{Counters, Gateway};
+
+/// The way into one thread.
+pub struct Inlet {
+    pub parcels: mpsc::Sender<Parcel>,
+    /// The limit on connections bounds it.
+    pub sockets: mpsc::UnboundedSender<Opened>,
+    pub thread: Thread,
+    /// With those that are on their way to it.
+    pub connections: AtomicUsize,
+    pub standing: Mutex<Standing>,
+}
+
+/// What a thread said of itself at its last heartbeat.
+#[derive(Clone, Copy, Default)]
+pub struct Standing {
+    /// It is in no report yet.
+    pub is_fresh: bool,
+    pub is_ready: bool,
+    pub is_busy: bool,
+    pub held_region: Option<(u32, Rect)>,
+    pub connections: usize,
+    pub players: usize,
+    pub entities: usize,
+    pub counters: Counters,
+}
+
+/// A thread never ends before the process does, so its index is its name.
+#[derive(Default)]
+pub struct Threads(RwLock<Vec<Arc<Inlet>>>);
+
+/// A thread with so many connections has enough to do, however idle their players are now.
+const ENOUGH_CONNECTIONS: usize = 1_000;
+
+impl Standing {
+    pub fn of(gateway: &Gateway, is_busy: bool) -> Self {
+        Self {
+            is_fresh: true,
+            is_ready: gateway.is_ready(),
+            is_busy,
+            held_region: gateway.held_region(),
+            connections: gateway.connections(),
+            players: gateway.players(),
+            entities: gateway.entities(),
+            counters: gateway.counters(),
+        }
+    }
+}
+
+impl Inlet {
+    pub fn standing(&self) -> MutexGuard<'_, Standing> {
+        self.standing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn has_enough(&self) -> bool {
+        self.connections.load(Relaxed) >= ENOUGH_CONNECTIONS || self.standing().is_busy
+    }
+}
+
+impl Threads {
+    /// Starts another if there are fewer than `most`, and all have enough to do.
+    pub fn grow(
+        &self,
+        most: usize,
+        start: impl FnOnce(u8) -> io::Result<Arc<Inlet>>,
+    ) -> io::Result<()> {
+        let needs = |all: &[Arc<Inlet>]| all.len() < most && all.iter().all(|it| it.has_enough());
+        if needs(&self.all()) {
+            let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
+            if let Some(index) = u8::try_from(all.len()).ok().filter(|_| needs(&all)) {
+                all.push(start(index)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives a WebSocket to the thread that it asks for, or to the one with the least to do.
+    pub fn deal(&self, opened: Opened) {
+        let all = self.all();
+        let idlest = || all.iter().min_by_key(|it| (it.has_enough(), it.connections.load(Relaxed)));
+        if let Some(inlet) = opened.thread.and_then(|it| all.get(usize::from(it))).or_else(idlest) {
+            inlet.connections.fetch_add(1, Relaxed);
+            let _ = inlet.sockets.send(opened);
+        }
+    }
+
+    /// A parcel that does not fit its thread's queue is dropped, and its stream starts anew.
+    pub fn deliver(&self, parcel: Parcel) {
+        let put = |inlet: &Inlet, parcel| {
+            let _ = inlet.parcels.try_send(parcel);
+            inlet.thread.unpark();
+        };
+        let all = self.all();
+        match &parcel {
+            Parcel::Feed { to, .. } => {
+                if let Some(inlet) = all.get(usize::from(to.thread)) {
+                    put(inlet, parcel);
+                }
+            }
+            Parcel::Relay { .. } => all.iter().for_each(|inlet| put(inlet, parcel.clone())),
+            Parcel::Peer { .. } | Parcel::Gateway { .. } => {}
+        }
+    }
+
+    pub fn connections_beside(&self, thread: u8) -> usize {
+        let all = self.all();
+        let others = all.iter().enumerate().filter(|(index, _)| *index != usize::from(thread));
+        others.map(|(_, inlet)| inlet.connections.load(Relaxed)).sum()
+    }
+
+    /// The standing of each, once all have renewed theirs. So one thread that hangs silences the
+    /// process, and the leader takes it for dead.
+    pub fn take_standings(&self) -> Option<Vec<Standing>> {
+        let all = self.all();
+        let standings: Vec<_> = all.iter().map(|inlet| *inlet.standing()).collect();
+        standings.iter().all(|it| it.is_fresh).then(|| {
+            all.iter().for_each(|inlet| inlet.standing().is_fresh = false);
+            standings
+        })
+    }
+
+    fn all(&self) -> RwLockReadGuard<'_, Vec<Arc<Inlet>>> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}

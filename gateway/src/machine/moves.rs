@@ -1,0 +1,105 @@
+//! Moves players between gateways, with no break.
+//!
+//! 1. The old gateway sends the client a `Move`, and goes on serving it.
+//! 2. The client resumes on a second connection, with a ticket that says where its entity is. The new
+//!    gateway watches the cells there, and holds its `Welcome` back until it has an update too.
+//! 3. The client changes over at that `Welcome`, and brings its bookmark.
+//!
+//! If any step fails the client stays where it is, or resumes as after any break.
+//!
+//! ```text
+//! ticket: layer, x and y (4 bytes each, little-endian)
+//! ```
+//!
+//! A ticket is not signed: a false one has some cells mirrored for a moment, and shows nothing.
+
+use bytes::Bytes;
+use gamegrid_contract::{Micros, login::LoginRequest};
+use gamegrid_proto::client::v1::{self, notice};
+use gamegrid_world::Pos;
+
+use super::{
+    Gateway,
+    clients::{Client, Slot},
+    player::Leaving,
+};
+
+/// One player's standing with the gateway that it may leave.
+#[derive(Debug, Default)]
+pub struct Departure {
+    /// It has been asked to move, and has until `wait_until`.
+    is_asked: bool,
+    /// It is not asked again before this.
+    wait_until: Micros,
+    failures: u32,
+}
+
+/// A client gives a move up a second before this is over.
+const MOVE_MICROS: Micros = 5_000_000;
+/// A `Welcome` waits no longer for its update.
+pub const MAX_HOLD_MICROS: Micros = 1_000_000;
+/// The login of a client that never finished its move stands at least this long, by when its old
+/// gateway has had it resume.
+pub const UNFINISHED_GRACE_MICROS: Micros = 2 * MOVE_MICROS;
+/// After so long a draining gateway closes the connections that have not moved.
+pub const EVACUATION_MICROS: Micros = 4_000_000;
+/// A player that has just come stays at least this long, as two gateways may disagree for a moment.
+const STAY_MICROS: Micros = 2_000_000;
+/// The wait after a failure doubles, up to five minutes.
+const MAX_DOUBLINGS: u32 = 6;
+
+impl Departure {
+    pub fn after_arrival(now: Micros) -> Self {
+        Self { wait_until: now + STAY_MICROS, ..Self::default() }
+    }
+
+    pub fn is_asked(&self) -> bool {
+        self.is_asked
+    }
+}
+
+pub fn read_ticket(ticket: &[u8]) -> Option<Pos> {
+    let (&[layer, x, y], []) = ticket.as_chunks() else { return None };
+    Some(Pos::new(i32::from_le_bytes(x), i32::from_le_bytes(y)).on_layer(u32::from_le_bytes(layer)))
+}
+
+fn write_ticket(pos: Pos) -> Bytes {
+    [pos.layer.to_le_bytes(), pos.x.to_le_bytes(), pos.y.to_le_bytes()].concat().into()
+}
+
+impl Gateway {
+    /// Asks the client to move if it belongs elsewhere, and notices when it has not.
+    pub(super) fn run_move_timers(&mut self, now: Micros, slot: Slot, is_paused: bool) {
+        let Client { channel: Some(channel), player: Some(player), login, .. } =
+            &mut self.clients[slot]
+        else {
+            return;
+        };
+        let departure = &mut player.departure;
+        let may_hurry = self.regions.is_evacuating() && !departure.is_asked;
+        let is_due = departure.wait_until <= now || may_hurry;
+        if !is_due || !channel.follows_moves || player.leaving != Leaving::No || login.has_request()
+        {
+            return;
+        }
+        if std::mem::take(&mut departure.is_asked) {
+            self.out.counters.failed_moves += 1;
+            departure.wait_until = now + (MOVE_MICROS << departure.failures.min(MAX_DOUBLINGS));
+            departure.failures += 1;
+            // The store may have moved the login all the same, and then the client must resume.
+            let (key, connection) = (player.key.clone(), player.connection);
+            self.logins.ask(now, login, LoginRequest::Check { key, connection }, &mut self.out);
+        } else if let (Some((pos, _)), Some(mirror)) = (player.last_seen, &self.mirror)
+            && !is_paused
+            && !player.subscriber.awaits_bookmark()
+            && channel.can_send(&mirror.rules)
+            && let Some(home) = self.regions.destination(now, pos, &mirror.rules)
+        {
+            (departure.is_asked, departure.wait_until) = (true, now + MOVE_MICROS);
+            channel.notify(notice::Kind::Move(v1::Move {
+                url: home.url.clone(),
+                ticket: write_ticket(pos),
+            }));
+        }
+    }
+}

@@ -13,6 +13,8 @@ mod token;
 mod topics;
 
 pub use driver::{Config, Error, Page, run};
-pub use machine::{Action, CloseReason, ConnectionId, Counters, Gateway, KeyFetch, Violation};
+pub use machine::{
+    Action, CloseReason, ConnectionId, Counters, DatagramOffer, Gateway, KeyFetch, Violation,
+};
 pub use settings::Settings;
 pub use token::{Issuer, KeySet, KeySource, TokenKeyError, TokenKeys, sign_token, sign_token_for};

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The workspace's commands share one set of features, so each dependency is compiled only once.
-const ALL: &str = "--locked --workspace --features etcd";
+const ALL: &str = "--locked --workspace --features etcd,webtransport";
 /// Lets the tests' cargo see that all is built before clippy locks the target folder.
 const HEAD_START: Duration = Duration::from_secs(10);
 

@@ -1,30 +1,23 @@
-//! Drives a [`Session`] over WebSockets.
+//! Drives a [`Session`] over WebSocket and WebTransport.
 
 use std::{
     fmt,
     future::poll_fn,
     hash::{BuildHasher, RandomState},
     pin::Pin,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Mutex, PoisonError},
     task::{Context, Poll, Waker, ready},
     time::Duration,
 };
 
 use bytes::Bytes;
-use futures_util::{SinkExt, StreamExt, future::BoxFuture};
-use gamegrid_proto::client::MAX_SERVER_MESSAGE_BYTES;
-use rustls::pki_types::{CertificateDer, pem::PemObject};
-use tokio::{
-    net::TcpStream,
-    time::{Instant, Sleep, sleep, timeout},
-};
-use tokio_tungstenite::{
-    Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config,
-    tungstenite::{Message, client::IntoClientRequest, protocol::WebSocketConfig},
-};
+use futures_util::future::BoxFuture;
+use tokio::time::{Instant, Sleep, sleep, timeout};
 
 use crate::{
-    CloseReason, Credential, Error, Event, Schema, Session, Stats, Timing, tokens::TokenSource,
+    CloseReason, Credential, Error, Event, Schema, Session, Stats, Timing,
+    socket::{self, Incoming, Socket, Trust, host_of},
+    tokens::TokenSource,
 };
 
 /// Where and how to connect. Start from [`Options::new`].
@@ -50,6 +43,8 @@ pub struct Options {
     pub schema: Schema,
     /// Certificates in PEM to trust in place of the system's.
     pub root_certificates: Option<Vec<u8>>,
+    /// With the feature `webtransport`: whether to take a gateway's offer of it. Default true.
+    pub webtransport: bool,
     tokens: Option<TokenSource>,
 }
 
@@ -61,10 +56,14 @@ pub struct Options {
 pub struct Client {
     session: Session,
     options: Options,
-    connector: Option<Connector>,
+    trust: Trust,
     link: Link,
     /// The second connection of a move.
     next_link: Option<Link>,
+    /// That of the last WebSocket.
+    host: String,
+    /// When WebTransport last fell silent.
+    lost_datagrams_at: Option<Instant>,
     origin: Instant,
     heard_at: Instant,
     /// Set to the earliest time at which the socket can count as silent, and moved on only then.
@@ -88,6 +87,7 @@ impl Options {
             entity_events: true,
             schema: Schema::default(),
             root_certificates: None,
+            webtransport: true,
             tokens: None,
         }
     }
@@ -120,7 +120,12 @@ impl Client {
     /// [`Queued`](Event::Queued), and [`Joined`](Event::Joined). Call it within a runtime.
     pub fn start(options: Options) -> Result<Self, Error> {
         check_urls(&options.urls)?;
-        let connector = options.root_certificates.as_deref().map(connector).transpose()?;
+        let trust = options
+            .root_certificates
+            .as_deref()
+            .map(Trust::from_pem)
+            .transpose()?
+            .unwrap_or_default();
         let mut session = Session::new(options.credential.clone());
         session.set_entity_events(options.entity_events);
         session.set_schema(options.schema.clone());
@@ -128,12 +133,14 @@ impl Client {
         session.set_moves(true);
         let (now, url) = (Instant::now(), options.urls[0].clone());
         Ok(Self {
-            link: dial(url, Duration::ZERO, &options, &session, connector.clone()),
+            link: dial(url, Duration::ZERO, &options, &session, trust.clone()),
             next_link: None,
             session,
             silence: Box::pin(sleep(options.silence_timeout)),
             options,
-            connector,
+            trust,
+            host: String::new(),
+            lost_datagrams_at: None,
             origin: now,
             heard_at: now,
             failures: None,
@@ -221,16 +228,15 @@ impl Client {
                 self.note(&event);
                 return Poll::Ready(Ok(event));
             }
-            if self.poll_move(cx).is_ready() {
+            if !matches!(self.link, Link::Failed(_)) && self.poll_move(cx).is_ready() {
                 continue;
             }
             let step = match &mut self.link {
                 Link::Failed(error) => return Poll::Ready(Err(error.clone())),
                 Link::Dialing(dialing) => {
-                    let dialing = dialing.get_mut().unwrap_or_else(PoisonError::into_inner);
-                    ready!(dialing.as_mut().poll(cx)).map(|dialed| self.open(dialed))
+                    ready!(poll_dial(dialing, cx)).map(|dialed| self.open(dialed))
                 }
-                Link::Open(_) => ready!(self.poll_socket(cx)),
+                Link::Open(..) => ready!(self.poll_socket(cx)),
             };
             if let Err(cause) = step {
                 self.reconnect(cause, Duration::ZERO, None);
@@ -240,56 +246,76 @@ impl Client {
 
     /// Takes one step of a move.
     fn poll_move(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let now = self.now_micros();
-        let Self { session, options, connector, next_link, .. } = self;
-        let Some(url) = session.move_url() else {
-            *next_link = None;
+        let Some(url) = self.session.move_url() else {
+            self.next_link = None;
             return Poll::Pending;
         };
-        let start = || dial(url.into(), Duration::ZERO, options, session, connector.clone());
-        match next_link.get_or_insert_with(start) {
-            Link::Dialing(dialing) => {
-                let dialing = dialing.get_mut().unwrap_or_else(PoisonError::into_inner);
-                let greeted = ready!(dialing.as_mut().poll(cx)).ok().and_then(|(mut socket, _)| {
-                    socket.start_send_unpin(Message::binary(session.handle_move_open()?)).ok()?;
-                    Some(Link::Open(socket))
-                });
-                *next_link = greeted;
-            }
-            Link::Open(socket) => {
+        let start = || {
+            let certificate_hash = self.session.move_certificate_hash().map(Vec::from);
+            let trust = Trust { certificate_hash, ..self.trust.clone() };
+            dial(
+                url.replace("{host}", &self.host),
+                Duration::ZERO,
+                &self.options,
+                &self.session,
+                trust,
+            )
+        };
+        let step = match self.next_link.get_or_insert_with(start) {
+            Link::Dialing(dialing) => ready!(poll_dial(dialing, cx)).and_then(|it| self.greet(it)),
+            Link::Open(socket, _) => {
                 // An error of the flush comes again with the read.
-                let _ = socket.poll_flush_unpin(cx);
-                match ready!(socket.poll_next_unpin(cx)) {
-                    Some(Ok(Message::Binary(bytes))) => {
-                        match session.handle_move_message(now, bytes) {
-                            Ok(false) => {}
-                            Ok(true) => {
-                                self.link = next_link.take().expect("it is open");
-                                self.heard_at = Instant::now();
-                                return Poll::Ready(());
-                            }
-                            Err(error) => (self.link, *next_link) = (Link::Failed(error), None),
-                        }
-                    }
-                    None | Some(Ok(Message::Close(_)) | Err(_)) => *next_link = None,
-                    Some(Ok(_)) => {}
-                }
+                let _ = socket.poll_flush(cx);
+                ready!(socket.poll_receive(cx)).map(|incoming| self.read_next(incoming))
             }
-            Link::Failed(_) => *next_link = None,
-        }
-        if next_link.is_none() {
-            session.abandon_move();
+            Link::Failed(error) => Err(error.to_string()),
+        };
+        if step.is_err() {
+            self.session.abandon_move();
         }
         Poll::Ready(())
     }
 
-    fn open(&mut self, (socket, token): Dialed) {
-        self.link = Link::Open(socket);
-        self.heard_at = Instant::now();
+    fn greet(&mut self, Dialed { mut socket, host, .. }: Dialed) -> Result<(), String> {
+        self.offer_datagrams();
+        self.session.handle_move_open().map_or(Ok(()), |hello| socket.send(hello))?;
+        self.next_link = Some(Link::Open(socket, host));
+        Ok(())
+    }
+
+    fn read_next(&mut self, incoming: Incoming) {
+        let Incoming::Message(bytes) = incoming else { return };
+        match self.session.handle_move_message(self.now_micros(), bytes) {
+            Ok(false) => {}
+            Ok(true) => {
+                let link = self.next_link.take().expect("it has just been read");
+                self.take_link(link);
+            }
+            Err(error) => (self.link, self.next_link) = (Link::Failed(error), None),
+        }
+    }
+
+    fn open(&mut self, Dialed { socket, host, token }: Dialed) {
+        self.take_link(Link::Open(socket, host));
         if let Some(token) = token {
             self.session.set_credential(Credential::Token(token));
         }
+        self.offer_datagrams();
         self.session.handle_open();
+    }
+
+    fn take_link(&mut self, link: Link) {
+        if let Link::Open(_, Some(host)) = &link {
+            self.host.clone_from(host);
+        }
+        (self.link, self.heard_at) = (link, Instant::now());
+        self.silence.as_mut().reset(self.heard_at);
+    }
+
+    fn offer_datagrams(&mut self) {
+        let is_due = self.lost_datagrams_at.is_none_or(|at| at.elapsed() >= DATAGRAM_BACKOFF);
+        self.session
+            .set_datagrams(cfg!(feature = "webtransport") && self.options.webtransport && is_due);
     }
 
     fn note(&mut self, event: &Event) {
@@ -308,27 +334,33 @@ impl Client {
     /// Sends what is due, and handles one message.
     fn poll_socket(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), String>> {
         self.transmit(cx)?;
-        let Link::Open(socket) = &mut self.link else { return Poll::Ready(Ok(())) };
-        let Poll::Ready(message) = socket.poll_next_unpin(cx) else {
-            return self.poll_silence(cx).map(|()| Err("the connection went silent".into()));
+        let Link::Open(socket, _) = &mut self.link else { return Poll::Ready(Ok(())) };
+        let Poll::Ready(incoming) = socket.poll_receive(cx)? else {
+            ready!(self.poll_silence(cx));
+            if self.session.has_datagrams() {
+                self.lost_datagrams_at = Some(Instant::now());
+            }
+            return Poll::Ready(Err("the connection went silent".into()));
         };
         self.heard_at = Instant::now();
-        Poll::Ready(match message {
-            Some(Ok(Message::Binary(bytes))) => {
-                let now = (self.heard_at - self.origin).as_micros() as u64;
-                if let Err(error) = self.session.handle_message(now, bytes) {
-                    self.link = Link::Failed(error);
-                }
-                Ok(())
-            }
-            None | Some(Ok(Message::Close(_))) => Err("the connection was closed".into()),
-            Some(Ok(_)) => Ok(()),
-            Some(Err(error)) => Err(error.to_string()),
-        })
+        let now = (self.heard_at - self.origin).as_micros() as u64;
+        let read = match incoming {
+            Incoming::Message(bytes) => self.session.handle_message(now, bytes),
+            Incoming::Datagram(bytes) => self.session.handle_datagram(now, bytes),
+        };
+        if let Err(error) = read {
+            self.link = Link::Failed(error);
+        }
+        Poll::Ready(Ok(()))
     }
 
     fn poll_silence(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let deadline = self.heard_at + self.options.silence_timeout;
+        let patience = if self.session.has_datagrams() {
+            DATAGRAM_SILENCE
+        } else {
+            self.options.silence_timeout
+        };
+        let deadline = self.heard_at + patience;
         loop {
             ready!(self.silence.as_mut().poll(cx));
             if self.silence.deadline() >= deadline {
@@ -341,11 +373,14 @@ impl Client {
     /// While the socket is full, messages wait in the session, which bounds them.
     fn transmit(&mut self, cx: &mut Context<'_>) -> Result<(), String> {
         let now = self.now_micros();
-        let Link::Open(socket) = &mut self.link else { return Ok(()) };
-        while socket.poll_flush_unpin(cx).map_err(|error| error.to_string())?.is_ready()
+        let Link::Open(socket, _) = &mut self.link else { return Ok(()) };
+        while socket.poll_flush(cx)?.is_ready()
             && let Some(message) = self.session.poll_transmit(now)
         {
-            socket.start_send_unpin(Message::binary(message)).map_err(|error| error.to_string())?;
+            socket.send(message)?;
+        }
+        if let Some(datagram) = self.session.poll_datagram(now) {
+            socket.send_datagram(datagram);
         }
         Ok(())
     }
@@ -353,6 +388,7 @@ impl Client {
     /// Drops the socket without a close frame, which leaves the login standing.
     fn reconnect(&mut self, cause: String, at_least: Duration, redirect: Option<String>) {
         self.session.handle_disconnect();
+        self.next_link = None;
         let (failures, since) = self.failures.unwrap_or((0, Instant::now()));
         self.failures = Some((failures + 1, since));
         let patience = match self.session.key() {
@@ -372,7 +408,7 @@ impl Client {
         // The jitter keeps the clients of a failed gateway from coming back in waves.
         let jitter = 0.5 + (RandomState::new().hash_one(()) % 512) as f64 / 1024.0;
         let wait = at_least + backoff.mul_f64(jitter);
-        self.link = dial(url, wait, &self.options, &self.session, self.connector.clone());
+        self.link = dial(url, wait, &self.options, &self.session, self.trust.clone());
     }
 }
 
@@ -384,74 +420,56 @@ impl fmt::Debug for Client {
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
-const READ_BUFFER_BYTES: usize = 2048;
 const LOGOUT_TIMEOUT: Duration = Duration::from_secs(60);
+/// After so long a silence on WebTransport, the client stays on WebSocket for this long.
+const DATAGRAM_SILENCE: Duration = Duration::from_millis(800);
+const DATAGRAM_BACKOFF: Duration = Duration::from_secs(60);
 
-type Socket = Box<WebSocketStream<MaybeTlsStream<TcpStream>>>;
-/// With a fresh token, if the session needs one.
-type Dialed = (Socket, Option<String>);
+struct Dialed {
+    socket: Box<dyn Socket>,
+    /// If it is a WebSocket.
+    host: Option<String>,
+    /// A fresh one, if the session needs it.
+    token: Option<String>,
+}
+
+/// The mutex is never locked. It keeps the client `Sync`, which the game's future need not be.
+type Dialing = Mutex<BoxFuture<'static, Result<Dialed, String>>>;
 
 enum Link {
-    /// The mutex is never locked. It keeps the client `Sync`, which the game's future need not be.
-    Dialing(Mutex<BoxFuture<'static, Result<Dialed, String>>>),
-    Open(Socket),
+    Dialing(Dialing),
+    /// With its [`Dialed::host`].
+    Open(Box<dyn Socket>, Option<String>),
     Failed(Error),
 }
 
-fn dial(
-    url: String,
-    wait: Duration,
-    options: &Options,
-    session: &Session,
-    connector: Option<Connector>,
-) -> Link {
+fn dial(url: String, wait: Duration, options: &Options, session: &Session, trust: Trust) -> Link {
     let tokens = options.tokens.clone().filter(|_| session.needs_credential());
     let patience = options.silence_timeout;
-    let config = WebSocketConfig::default()
-        .read_buffer_size(READ_BUFFER_BYTES)
-        .max_message_size(Some(MAX_SERVER_MESSAGE_BYTES));
     Link::Dialing(Mutex::new(Box::pin(async move {
         if !wait.is_zero() {
             sleep(wait).await;
         }
-        let opening = connect_async_tls_with_config(url.as_str(), Some(config), true, connector);
-        let opened =
-            timeout(patience, opening).await.map_err(|_| format!("{url} did not answer"))?;
-        let socket = Box::new(opened.map_err(|error| format!("{url}: {error}"))?.0);
-        match tokens {
-            Some(tokens) => Ok((socket, Some(tokens.fetch().await?))),
-            None => Ok((socket, None)),
-        }
+        let opened = timeout(patience, socket::open(&url, trust)).await;
+        let opened = opened.map_err(|_| format!("{url} did not answer"))?;
+        let socket = opened.map_err(|error| format!("{url}: {error}"))?;
+        let token = match tokens {
+            Some(tokens) => Some(tokens.fetch().await?),
+            None => None,
+        };
+        Ok(Dialed { socket, host: host_of(&url), token })
     })))
 }
 
+fn poll_dial(dialing: &mut Dialing, cx: &mut Context<'_>) -> Poll<Result<Dialed, String>> {
+    dialing.get_mut().unwrap_or_else(PoisonError::into_inner).as_mut().poll(cx)
+}
+
 fn check_urls(urls: &[String]) -> Result<(), Error> {
-    let usable = |url: &str| {
-        (url.starts_with("ws://") || url.starts_with("wss://")) && url.into_client_request().is_ok()
-    };
-    let problem = match urls.iter().find(|url| !usable(url)) {
+    let problem = match urls.iter().find(|url| host_of(url).is_none()) {
         Some(url) => format!("`{url}` is no gateway address"),
         None if urls.is_empty() => "no gateway address is given".into(),
         None => return Ok(()),
     };
     Err(Error::Options(format!("{problem}: write ws://HOST:PORT or wss://HOST:PORT")))
-}
-
-fn connector(pem: &[u8]) -> Result<Connector, Error> {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).flatten());
-    if roots.is_empty() {
-        return Err(Error::Options("`root_certificates` holds no certificate in PEM".into()));
-    }
-    #[expect(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but needs only a C compiler"
-    )]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let config = rustls::ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(|error| Error::Options(error.to_string()))?
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    Ok(Connector::Rustls(Arc::new(config)))
 }

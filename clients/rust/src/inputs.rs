@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 use gamegrid_proto::client::v1::{Input, Limits};
+use prost::Message;
 
 use crate::Error;
 
@@ -26,12 +27,15 @@ pub(crate) struct Inputs {
     pub applied: u64,
     /// The last one of earlier logins. On the wire, each login counts from 1.
     base: u64,
-    /// The last one that went out on this connection.
+    /// The last one that went out on this connection's stream, or need not.
     sent: u64,
+    /// The last one that the gateway has said that it has, on a connection with datagrams.
+    arrived: Option<u64>,
 }
 
 /// What an input's numbers and framing can add to its payload.
 const OVERHEAD_BYTES: usize = 64;
+const STAMP_AND_FRAME_BYTES: usize = 9;
 
 impl Inputs {
     pub fn push(
@@ -71,13 +75,43 @@ impl Inputs {
     pub fn expire(&mut self) -> u64 {
         let (last, lost) = (self.last, self.last - self.committed);
         let kept = VecDeque::new();
-        *self = Self { kept, last, committed: last, applied: last, base: last, sent: last };
+        *self = Self {
+            kept,
+            last,
+            committed: last,
+            applied: last,
+            base: last,
+            sent: last,
+            arrived: None,
+        };
         lost
     }
 
     /// Makes every uncommitted input go out again.
     pub fn rewind(&mut self) {
-        self.sent = self.committed;
+        (self.sent, self.arrived) = (self.committed, None);
+    }
+
+    /// Takes a datagram's `last_input`, after its `committed`.
+    pub fn note_arrival(&mut self, last_input: u64) {
+        if last_input != 0 {
+            self.arrived = Some(self.base.saturating_add(last_input).min(self.last));
+        }
+        self.sent = self.sent.max(self.arrived.unwrap_or(0)).max(self.committed);
+    }
+
+    /// Whether the unsent ones can go in a datagram with so many bytes for them. The first input that
+    /// a gateway gets sets where it counts from, so none may overtake the stream before that.
+    pub fn fit_datagram(&self, room: usize) -> bool {
+        let unsent = self.kept.iter().filter(|input| input.seq > self.sent);
+        let bytes: usize = unsent.map(|input| input.encoded_len() + STAMP_AND_FRAME_BYTES).sum();
+        bytes <= room && (self.arrived.is_some() || self.sent <= self.committed)
+    }
+
+    /// All that are unsent, which stay so until the gateway says that it has them.
+    pub fn copy_unsent(&mut self, stamp: u32) -> Vec<Input> {
+        let unsent = self.kept.iter_mut().filter(|input| input.seq > self.sent);
+        unsent.map(|input| on_wire(input, self.base, stamp)).collect()
     }
 
     pub fn all_sent(&self) -> bool {
@@ -85,8 +119,6 @@ impl Inputs {
     }
 
     /// The next inputs to send: as many as fit in a message, and at least one if there is one.
-    ///
-    /// Those that name no tick keep the first `stamp` that they are given.
     pub fn take_unsent(&mut self, limits: &Limits, stamp: u32) -> Vec<Input> {
         let mut batch = Vec::new();
         let mut bytes = OVERHEAD_BYTES;
@@ -95,10 +127,7 @@ impl Inputs {
             if bytes > limits.max_message_bytes as usize && !batch.is_empty() {
                 break;
             }
-            if input.tick == 0 && input.sent_millis == 0 {
-                input.sent_millis = stamp;
-            }
-            batch.push(Input { seq: input.seq - self.base, ..input.clone() });
+            batch.push(on_wire(input, self.base, stamp));
         }
         self.sent = batch.last().map_or(self.last, |input| self.base + input.seq);
         batch
@@ -107,4 +136,12 @@ impl Inputs {
     pub fn unapplied(&self) -> impl Iterator<Item = &Input> {
         self.kept.iter().filter(|input| input.seq > self.applied)
     }
+}
+
+/// One that names no tick keeps the first `stamp` that it is given.
+fn on_wire(input: &mut Input, base: u64, stamp: u32) -> Input {
+    if input.tick == 0 && input.sent_millis == 0 {
+        input.sent_millis = stamp;
+    }
+    Input { seq: input.seq - base, ..input.clone() }
 }

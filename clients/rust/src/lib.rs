@@ -26,11 +26,15 @@ mod client;
 mod clock;
 mod error;
 mod event;
+mod generations;
 mod inputs;
 mod session;
+mod socket;
 mod tokens;
 mod typed;
 mod view;
+#[cfg(feature = "webtransport")]
+mod webtransport;
 
 pub use body::Attachment;
 pub use client::{Client, Options};

@@ -4,8 +4,9 @@ use std::{collections::BTreeMap, f64::consts::TAU, fmt};
 
 use gamegrid_proto::client::{
     Malformed, Track,
+    datagrams::{Chain, Entry},
     nudges::{self, Edit, Nudge},
-    records::{CarrierChange, Kind, PartChange, Record},
+    records::{Bearing, CarrierChange, Kind, PartChange, Record},
     v1::{Addition, Update},
     varint,
 };
@@ -15,6 +16,7 @@ use serde::de::DeserializeOwned;
 use crate::{
     Attachment, Event,
     body::{Body, MAX_CARRIERS, Pose, Stance, radians},
+    generations::Generations,
 };
 
 /// The name of an entity. It is the same for every client, and prints as the server prints it.
@@ -126,13 +128,17 @@ impl View {
         self.leftovers.extend(self.by_handle.drain(..).flatten().map(|state| (state.id, state)));
     }
 
+    /// A connection with datagrams has `generations`, and only its first update sets the tick.
     pub(crate) fn apply(
         &mut self,
         update: &Update,
         first_of_connection: bool,
+        mut generations: Option<&mut Generations>,
         mut report: impl FnMut(Event),
     ) -> Result<(), Malformed> {
-        self.tick = update.tick;
+        if first_of_connection || generations.is_none() {
+            self.tick = update.tick;
+        }
         let layer = update.layer.unwrap_or(if first_of_connection { 0 } else { self.layer });
         if layer != self.layer {
             self.layer = layer;
@@ -147,18 +153,69 @@ impl View {
         }
         let mut rest = &update.entities[..];
         while !rest.is_empty() {
-            report(self.apply_record(Record::read(&mut rest)?)?);
+            let record = Record::read(&mut rest)?;
+            let has_track = matches!(record.kind, Kind::Enter(_)) || record.correction.is_some();
+            let generations = generations.as_mut().filter(|_| has_track);
+            report(self.apply_record(update.tick, record, generations.is_some())?);
+            if let Some((tick, entry)) = generations.and_then(|it| it.raise(record.handle)) {
+                self.apply_entry(tick, entry);
+            }
         }
         if update.complete {
             self.drop_leftovers(&mut report);
         }
-        if self.has_bodies {
-            self.note_poses();
-        }
+        self.note_poses();
         Ok(())
     }
 
+    /// Takes the tracks of a datagram of `tick`, which becomes the view's if it `advances`.
+    pub(crate) fn apply_tracks(
+        &mut self,
+        (tick, advances): (u64, bool),
+        mut tracks: &[u8],
+        generations: &mut Generations,
+        mut report: impl FnMut(Event),
+    ) -> Result<(), Malformed> {
+        if advances {
+            self.tick = tick;
+        }
+        let mut chain = Chain::new(tick);
+        while !tracks.is_empty() {
+            let entry = chain.read(&mut tracks)?;
+            if generations.admit(tick, entry) {
+                self.apply_entry(tick, entry).into_iter().for_each(&mut report);
+            }
+        }
+        self.note_poses();
+        Ok(())
+    }
+
+    /// Returns an event unless it is a repeat, or its entity has left.
+    fn apply_entry(
+        &mut self,
+        tick: u64,
+        Entry { handle, track, heading, .. }: Entry,
+    ) -> Option<Event> {
+        let state = self.by_handle.get_mut(handle as usize)?.as_mut()?;
+        let old = state.tracks[0].1;
+        // A track that stands still comes with the tick of its datagram.
+        let has_moved =
+            old != Track { tick: if track.is_still() { old.tick } else { track.tick }, ..track };
+        let has_turned = state.stance(u64::MAX).heading != heading;
+        if has_turned {
+            self.has_bodies = true;
+            state.turn(tick, old, Bearing { heading, carrier: CarrierChange::Keep });
+        }
+        if has_moved {
+            state.follow(tick, track);
+        }
+        (has_moved || has_turned).then_some(Event::Updated(state.id))
+    }
+
     fn note_poses(&mut self) {
+        if !self.has_bodies {
+            return;
+        }
         for handle in 0..self.by_handle.len() {
             let state = self.by_handle[handle].as_ref().filter(|state| state.body.is_some());
             let Some(pose) = state.map(|state| self.entity_of(state).pose(self.tick)) else {
@@ -172,15 +229,27 @@ impl View {
         }
     }
 
-    fn apply_record(&mut self, record: Record<'_>) -> Result<Event, Malformed> {
+    /// A record that `starts_over` builds on no earlier track or heading.
+    fn apply_record(
+        &mut self,
+        tick: u64,
+        mut record: Record<'_>,
+        starts_over: bool,
+    ) -> Result<Event, Malformed> {
         const FREE: Malformed = Malformed("a record names a free handle");
         let handle = record.handle as usize;
         self.has_bodies |= record.bearing.is_some();
         match record.kind {
-            Kind::Enter(id) => self.enter(EntityId(id), &record),
+            Kind::Enter(id) => self.enter(tick, EntityId(id), &record),
             Kind::Change => {
                 let state = self.by_handle.get_mut(handle).and_then(Option::as_mut).ok_or(FREE)?;
-                state.change(self.tick, state.tracks[0].1, &record)?;
+                if starts_over && state.body.is_some() {
+                    record
+                        .bearing
+                        .get_or_insert(Bearing { heading: 0, carrier: CarrierChange::Keep });
+                }
+                let base = if starts_over { Track::default() } else { state.tracks[0].1 };
+                state.change(tick, base, &record)?;
                 Ok(Event::Updated(state.id))
             }
             Kind::Leave | Kind::Gone => {
@@ -191,7 +260,7 @@ impl View {
         }
     }
 
-    fn enter(&mut self, id: EntityId, record: &Record<'_>) -> Result<Event, Malformed> {
+    fn enter(&mut self, tick: u64, id: EntityId, record: &Record<'_>) -> Result<Event, Malformed> {
         let handle = record.handle as usize;
         if self.by_handle.len() <= handle {
             self.by_handle.resize_with(handle + 1, || None);
@@ -208,7 +277,7 @@ impl View {
         };
         let tracks = leftover.map(|state| state.tracks).unwrap_or_default();
         let mut state = Box::new(State { id, tracks, parts: Vec::new(), body: None });
-        state.change(self.tick, Track::default(), &record)?;
+        state.change(tick, Track::default(), &record)?;
         self.by_handle[handle] = Some(state);
         self.handles.insert(id, handle);
         Ok(event)
@@ -332,8 +401,7 @@ struct State {
 impl State {
     fn change(&mut self, tick: u64, base: Track, record: &Record<'_>) -> Result<(), Malformed> {
         if let Some(bearing) = record.bearing {
-            let last = Pose { at: base.at(tick), heading: 0 };
-            self.body.get_or_insert_with(|| Box::new(Body::new(last))).turn(tick, bearing);
+            self.turn(tick, base, bearing);
         }
         if let Some(correction) = &record.correction {
             self.follow(tick, base.corrected(tick, correction));
@@ -362,6 +430,11 @@ impl State {
             }
         }
         Ok(())
+    }
+
+    fn turn(&mut self, tick: u64, track: Track, bearing: Bearing) {
+        let last = Pose { at: track.at(tick), heading: 0 };
+        self.body.get_or_insert_with(|| Box::new(Body::new(last))).turn(tick, bearing);
     }
 
     #[inline]

@@ -224,6 +224,7 @@ impl<B: Bot> Player<B> {
     fn tally(&self) -> Tally {
         let stats = self.stats();
         Tally {
+            has_datagrams: self.client.session().has_datagrams(),
             longest_gap: stats.longest_gap,
             longest_stall: self.stalls.longest,
             in_view: self.views.0 as f64 / self.views.1.max(1) as f64,

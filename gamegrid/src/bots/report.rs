@@ -12,8 +12,10 @@ pub(crate) struct Report {
     pub dropped: u64,
     /// Connections on which a login went on after a break.
     pub resumes: u64,
-    /// Times that a bot went to another gateway with no break.
+    /// Times that a bot went to another gateway or transport with no break.
     pub moves: u64,
+    /// The bots that were on WebTransport when they stopped playing.
+    pub webtransport: u64,
     /// Each input counts once, however often it was sent.
     pub inputs_sent: u64,
     /// Inputs that became durable.
@@ -36,6 +38,7 @@ pub(super) struct Tally {
     pub dropped: bool,
     pub resumes: u64,
     pub moves: u64,
+    pub has_datagrams: bool,
     pub inputs_sent: u64,
     pub inputs_committed: u64,
     pub longest_gap: Duration,
@@ -60,6 +63,7 @@ impl Report {
             dropped: sum(|tally| tally.dropped.into()),
             resumes: sum(|tally| tally.resumes),
             moves: sum(|tally| tally.moves),
+            webtransport: sum(|tally| tally.has_datagrams.into()),
             inputs_sent: sum(|tally| tally.inputs_sent),
             inputs_committed: sum(|tally| tally.inputs_committed),
             longest_gap_ms: longest(|tally| tally.longest_gap),
@@ -74,7 +78,11 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "bots         {} connected, {} dropped", self.connected, self.dropped)?;
-        writeln!(f, "gateways     {} moves, {} resumes", self.moves, self.resumes)?;
+        let Self { moves, resumes, webtransport, .. } = self;
+        writeln!(
+            f,
+            "connections  {moves} moves, {resumes} resumes, {webtransport} on WebTransport"
+        )?;
         writeln!(f, "inputs       {} sent, {} committed", self.inputs_sent, self.inputs_committed)?;
         let (gap, stall) = (self.longest_gap_ms, self.longest_stall_ms);
         writeln!(f, "longest gap  {gap} ms, and {stall} ms without teleports")?;
@@ -103,6 +111,7 @@ mod tests {
             dropped: false,
             resumes: 1,
             moves: 3,
+            has_datagrams: true,
         };
         let longest_gap = Duration::from_secs(5);
         let lost =
@@ -112,6 +121,7 @@ mod tests {
             dropped: 1,
             resumes: 2,
             moves: 6,
+            webtransport: 2,
             inputs_sent: 20,
             inputs_committed: 17,
             longest_gap_ms: 5_000,

@@ -19,6 +19,7 @@ use super::{
     values::{
         parse_admin_url, parse_etcd_url, parse_filter, parse_folder, parse_gateway_url,
         parse_network, parse_origin, parse_page_url, parse_public_url, parse_store,
+        parse_webtransport_url,
     },
 };
 use crate::bots::Pattern;
@@ -480,6 +481,12 @@ pub(crate) struct Limits {
     /// The origins whose pages may connect, such as https://play.example.com [default: all]
     #[arg(long, value_name = "ORIGINS", value_parser = parse_origin)]
     pub allowed_origins: Vec<String>,
+    /// Offer WebTransport, on UDP at the address of --listen. It needs the feature `webtransport`
+    #[arg(long)]
+    pub webtransport: bool,
+    /// The same, where clients reach that port at this https:// address
+    #[arg(long, value_name = "URL", value_parser = parse_webtransport_url)]
+    pub webtransport_url: Option<Uri>,
 }
 
 #[derive(Args)]

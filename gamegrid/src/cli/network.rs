@@ -2,13 +2,13 @@
 
 use std::{
     io::{self, ErrorKind},
-    net::{Ipv4Addr, SocketAddr},
+    net::{Ipv4Addr, SocketAddr, UdpSocket},
 };
 
 use axum::http::uri::Authority;
 use tokio::net::{TcpListener, TcpSocket, lookup_host};
 
-use super::failure::Failure;
+use super::{failure::Failure, flags::Limits};
 
 pub(crate) fn parse_address(text: &str) -> Result<String, &'static str> {
     let has_both = |it: Authority| !it.host().is_empty() && it.port_u16().is_some();
@@ -27,6 +27,28 @@ pub(crate) async fn listen(flag: &str, address: &str) -> Result<TcpListener, Fai
             _ => format!("give {flag} an address of this machine, such as 127.0.0.1:0"),
         };
         Failure::new(format!("cannot listen on {address} ({flag}): {error}"), help)
+    })
+}
+
+/// The UDP socket beside the clients' `listener`, if the flags ask for WebTransport.
+pub(crate) fn listen_for_datagrams(
+    listener: &TcpListener,
+    asked: &str,
+    limits: &Limits,
+) -> Result<Option<UdpSocket>, Failure> {
+    if !limits.webtransport && limits.webtransport_url.is_none() {
+        return Ok(None);
+    } else if !cfg!(feature = "webtransport") {
+        let help = "build it with `--features gamegrid/webtransport`, or leave the flag out";
+        return Err(Failure::usage("this game was built without WebTransport", help));
+    }
+    let mut address = listener.local_addr()?;
+    if asked.ends_with(":0") {
+        address.set_port(0);
+    }
+    UdpSocket::bind(address).map(Some).map_err(|error| {
+        let help = "end the program that uses this port, or give --listen another";
+        Failure::new(format!("cannot listen on udp {address} (--webtransport): {error}"), help)
     })
 }
 

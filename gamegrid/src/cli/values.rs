@@ -50,7 +50,16 @@ pub(crate) fn parse_gateway_url(text: &str) -> Result<String, &'static str> {
 }
 
 pub(crate) fn parse_public_url(text: &str) -> Result<Uri, &'static str> {
-    let url: Uri = parse_gateway_url(text)?.parse().expect("it has been parsed");
+    reachable(parse_gateway_url(text)?.parse().expect("it has been parsed"))
+}
+
+pub(crate) fn parse_webtransport_url(text: &str) -> Result<Uri, &'static str> {
+    reachable(
+        url(text, &["https"]).ok_or("it must start with https://HOST, with no user or password")?,
+    )
+}
+
+fn reachable(url: Uri) -> Result<Uri, &'static str> {
     let host = url.host().unwrap_or_default().trim_matches(['[', ']']).parse::<IpAddr>();
     match host.is_ok_and(|host| host.is_unspecified()) {
         true => Err("it must name a host that clients can reach, and not every interface"),

@@ -17,12 +17,11 @@ use tokio::{
 
 use super::{
     Error,
-    http::Opened,
     naps::Naps,
     process::Process,
     sockets::Shared,
     store_calls::{StoreAnswer, backlog, logins, waiting},
-    threads::{Inlet, Standing},
+    threads::{Adoption, Inlet, Standing},
 };
 use crate::{Action, Gateway};
 
@@ -31,7 +30,7 @@ pub struct EventLoop {
     pub index: u8,
     pub inlet: Arc<Inlet>,
     pub parcels: mpsc::Receiver<Parcel>,
-    pub sockets: mpsc::UnboundedReceiver<Opened>,
+    pub sockets: mpsc::UnboundedReceiver<Adoption>,
 }
 
 /// A drain gives up on the store and on unread closes this long after its last connection closed.
@@ -44,7 +43,7 @@ const GROUP: usize = 32;
 
 impl EventLoop {
     pub async fn run(mut self, gateway: Gateway) -> Result<(), Error> {
-        let (shared, process) = (Rc::new(Shared::new(gateway)), self.process.clone());
+        let (shared, process) = (Rc::new(Shared::new(self.index, gateway)), self.process.clone());
         spawn_local(super::keys::follow(shared.clone()));
         let mut directives = process.member.directives();
         if let Some(directive) = directives.borrow_and_update().clone() {
@@ -59,10 +58,12 @@ impl EventLoop {
             if next_report_at <= started {
                 next_report_at = started + HEARTBEAT_MICROS;
                 let elapsed = started - std::mem::replace(&mut reported_at, started);
-                let mut gateway = shared.gateway.borrow_mut();
-                gateway.set_wall_clock(started, unix_ms());
+                shared.gateway.borrow_mut().set_wall_clock(started, unix_ms());
+                if let Some(offer) = process.datagram_offer(self.index) {
+                    shared.gateway.borrow_mut().offer_datagrams(offer);
+                }
                 *self.inlet.standing() =
-                    Standing::of(&gateway, busy_micros > BUSY_SHARE * BUSY_MICROS);
+                    Standing::of(&shared, busy_micros > BUSY_SHARE * BUSY_MICROS);
                 busy_micros *= (-(elapsed as f64) / BUSY_MICROS).exp();
                 process.report();
             }
@@ -71,8 +72,8 @@ impl EventLoop {
                 let Ok(parcel) = self.parcels.try_recv() else { break };
                 take_parcel(&shared, started, parcel);
             }
-            while let Ok(opened) = self.sockets.try_recv() {
-                self.adopt(&shared, opened);
+            while let Ok(adoption) = self.sockets.try_recv() {
+                self.adopt(&shared, adoption);
             }
             // Below, a gateway whose rounds outlast a heartbeat would only ever find a directive.
             while let Some(answer) = store_calls.try_join_next() {
@@ -82,7 +83,8 @@ impl EventLoop {
             self.inlet
                 .connections
                 .store(shared.gateway.borrow().connections() + self.sockets.len(), Relaxed);
-            let wrote = matches!(actions.first(), Some(Action::Write { .. }));
+            let wrote =
+                matches!(actions.first(), Some(Action::Write { .. } | Action::Datagram { .. }));
             // Tokio would otherwise report each socket as full after the first 128 writes.
             unconstrained(async {
                 // Parcels go first, as the writes of a round take a while.
@@ -136,7 +138,7 @@ impl EventLoop {
                 }
                 Some(answer) = store_calls.join_next() => take_answer(&shared, answer)?,
                 Some(parcel) = self.parcels.recv() => take_parcel(&shared, now(), parcel),
-                Some(opened) = self.sockets.recv() => self.adopt(&shared, opened),
+                Some(adoption) = self.sockets.recv() => self.adopt(&shared, adoption),
                 () = shared.woken.notified() => {}
                 () = ready(()), if has_napped => {}
                 () = sleep(Duration::from_micros(wake_at.saturating_sub(now()))) => {}
@@ -144,15 +146,10 @@ impl EventLoop {
         }
     }
 
-    fn adopt(&self, shared: &Rc<Shared>, opened: Opened) {
+    fn adopt(&self, shared: &Rc<Shared>, adoption: Adoption) {
         let others = self.process.threads.connections_beside(self.index);
         shared.gateway.borrow_mut().set_other_connections(others);
-        match shared.clone().adopt(opened, &self.process.settings) {
-            Ok(serving) => drop(spawn_local(serving)),
-            Err(error) => {
-                tracing::warn!(%error, "cannot take a client: check the limit on open files")
-            }
-        }
+        adoption(shared.clone());
     }
 
     fn perform(
@@ -164,6 +161,7 @@ impl EventLoop {
         let Process { member, store, runtime, metrics, .. } = &*self.process;
         match action {
             Action::Write { connection, bytes } => shared.write(*connection, bytes),
+            Action::Datagram { connection, bytes } => shared.send_datagram(*connection, bytes),
             Action::Close { connection, reason } => {
                 metrics.note_close(*reason);
                 shared.close(*connection, *reason);

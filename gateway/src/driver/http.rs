@@ -20,7 +20,7 @@ use gamegrid_contract::Micros;
 use gamegrid_link::{Certificates, now};
 use http_body_util::Full;
 use hyper::{
-    Method, StatusCode,
+    HeaderMap, Method, StatusCode,
     body::Incoming,
     header::{self, HeaderValue},
     server::conn::http1,
@@ -30,7 +30,7 @@ use hyper_util::rt::TokioIo;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::TcpStream,
-    sync::OwnedSemaphorePermit,
+    sync::{OwnedSemaphorePermit, Semaphore},
     time::{Instant, timeout, timeout_at},
 };
 use tokio_tungstenite::tungstenite::handshake::server::create_response;
@@ -39,7 +39,7 @@ use super::{
     Page,
     addresses::{Addresses, Counted, Crowded, read_proxy_header},
     metrics::note_refusal,
-    process::THREAD_PARAMETER,
+    process::thread_in,
     transport::Stream,
 };
 use crate::Settings;
@@ -51,6 +51,8 @@ pub struct HttpServer {
     pub public_path: Option<String>,
     pub allowed_origins: Vec<String>,
     pub addresses: Addresses,
+    /// One for each connection, from its first packet on.
+    pub places: Arc<Semaphore>,
     pub settings: Settings,
     /// Whether the gateway can take logins.
     pub ready: Arc<AtomicBool>,
@@ -70,6 +72,8 @@ pub struct Opened {
 
 /// How long a closing connection gets to take our last bytes, and then to end its side.
 pub const LINGER: Duration = Duration::from_secs(1);
+/// Connections beyond the limit that are still given a reason. Further ones are just closed.
+const SPARE_CONNECTIONS: usize = 1024;
 const MAX_REQUEST_BYTES: usize = 16 * 1024;
 const MAX_DOWNLOAD: Duration = Duration::from_secs(60);
 
@@ -89,6 +93,24 @@ pub async fn linger(mut stream: impl AsyncRead + AsyncWrite + Unpin) {
 }
 
 impl HttpServer {
+    pub fn places(settings: &Settings) -> Arc<Semaphore> {
+        let most = settings.max_connections.saturating_add(SPARE_CONNECTIONS);
+        Arc::new(Semaphore::new(most.min(Semaphore::MAX_PERMITS)))
+    }
+
+    pub fn take_place(&self) -> Option<OwnedSemaphorePermit> {
+        self.places.clone().try_acquire_owned().inspect_err(|_| note_refusal("full")).ok()
+    }
+
+    /// A client that is no page sends no origin.
+    pub fn admits_origin(&self, headers: &HeaderMap) -> bool {
+        let Some(origin) = headers.get(header::ORIGIN) else { return true };
+        let matches = |allowed: &String| {
+            allowed.trim_end_matches('/').as_bytes().eq_ignore_ascii_case(origin.as_bytes())
+        };
+        self.allowed_origins.is_empty() || self.allowed_origins.iter().any(matches)
+    }
+
     /// Serves the connection's request, and returns the WebSocket if it asked for one.
     pub async fn open(
         &self,
@@ -129,10 +151,7 @@ impl HttpServer {
                 Some(client) => self.addresses.count(client).map(|it| drop(forwarded.set(it))),
                 None => Ok(()),
             };
-            let mut parameters = request.uri().query().unwrap_or_default().split('&');
-            thread.get_or_init(|| {
-                parameters.find_map(|it| it.strip_prefix(THREAD_PARAMETER)?.parse().ok())
-            });
+            thread.get_or_init(|| thread_in(request.uri().query()));
             let response =
                 admitted.map_err(|Crowded| CROWDED).and_then(|()| self.respond(&request.map(drop)));
             let response = response.unwrap_or_else(Refusal::response);
@@ -205,13 +224,8 @@ impl HttpServer {
         if path != "/" && self.public_path.as_deref() != Some(path) {
             return Err(NOT_FOUND);
         }
-        if let Some(origin) = request.headers().get(header::ORIGIN) {
-            let matches = |allowed: &String| {
-                allowed.trim_end_matches('/').as_bytes().eq_ignore_ascii_case(origin.as_bytes())
-            };
-            if !self.allowed_origins.is_empty() && !self.allowed_origins.iter().any(matches) {
-                return Err(FOREIGN);
-            }
+        if !self.admits_origin(request.headers()) {
+            return Err(FOREIGN);
         }
         Ok(create_response(request).map_err(|_| MALFORMED)?.map(|()| Full::default()))
     }

@@ -16,20 +16,30 @@ pub struct Metrics {
 /// A name, its help, and where its value is.
 type Series<Source, Value> = (&'static str, &'static str, fn(&Source) -> Value);
 
-const COUNTERS: [Series<Counters, u64>; 12] = [
+const COUNTERS: [Series<Counters, u64>; 16] = [
     ("gamegrid_gateway_logins_total", "Logins.", |all| all.logins),
     ("gamegrid_gateway_resumes_total", "Logins that went on over a new connection.", |all| {
         all.resumes
     }),
     (
         "gamegrid_gateway_moves_total",
-        "Players that moved here from another gateway or thread.",
+        "Players that moved here from another gateway, thread or transport.",
         |all| all.moves,
     ),
     (
         "gamegrid_gateway_failed_moves_total",
-        "Players that were asked to move away, and did not.",
+        "Players that were asked to go to their region, and did not.",
         |all| all.failed_moves,
+    ),
+    ("gamegrid_gateway_datagrams_total", "Datagrams to clients.", |all| all.datagrams),
+    ("gamegrid_gateway_lost_datagrams_total", "Datagrams that clients reported missing.", |all| {
+        all.lost_datagrams
+    }),
+    ("gamegrid_gateway_nacks_total", "Reports of clients that told of a loss.", |all| all.nacks),
+    (
+        "gamegrid_gateway_repaired_tracks_total",
+        "Tracks that were sent again after a NACK.",
+        |all| all.repaired_tracks,
     ),
     ("gamegrid_gateway_inputs_total", "Inputs from clients.", |all| all.inputs),
     ("gamegrid_gateway_updates_total", "Updates to clients.", |all| all.updates),
@@ -48,9 +58,12 @@ const COUNTERS: [Series<Counters, u64>; 12] = [
         |all| all.publication_gaps,
     ),
 ];
-const GAUGES: [Series<Standing, usize>; 4] = [
+const GAUGES: [Series<Standing, usize>; 5] = [
     ("gamegrid_gateway_threads", "Threads that hold clients.", |_| 1),
-    ("gamegrid_gateway_connections", "Open WebSockets.", |it| it.connections),
+    ("gamegrid_gateway_connections", "Open connections of clients.", |it| it.connections),
+    ("gamegrid_gateway_webtransport_connections", "Those of them on WebTransport.", |it| {
+        it.sessions
+    }),
     ("gamegrid_gateway_players", "Logins, with those that wait for a resume.", |it| it.players),
     ("gamegrid_gateway_entities", "Entities near the gateway's players.", |it| it.entities),
 ];

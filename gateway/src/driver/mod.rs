@@ -17,9 +17,12 @@ mod sockets;
 mod store_calls;
 mod threads;
 mod transport;
+#[cfg(feature = "webtransport")]
+mod webtransport;
 
 use std::{
     io,
+    net::UdpSocket,
     sync::{Arc, atomic::AtomicBool},
     time::Duration,
 };
@@ -47,6 +50,10 @@ pub struct Config {
     pub public_url: Option<Uri>,
     /// The most threads that hold clients.
     pub threads: usize,
+    /// Takes WebTransport, which needs the feature `webtransport`.
+    pub udp: Option<UdpSocket>,
+    /// Where clients reach `udp`, if not at the host of their WebSocket.
+    pub udp_url: Option<Uri>,
     pub member: MemberConfig,
     pub store: Arc<dyn GatewayStore>,
     pub settings: Settings,
@@ -95,6 +102,8 @@ impl Config {
             name: "gateway".into(),
             public_url: None,
             threads: 1,
+            udp: None,
+            udp_url: None,
             member,
             store,
             settings: Settings::default(),
@@ -120,7 +129,7 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
     let _leave = link_stop.clone().drop_guard();
     let store = config.store.clone();
     let read_store = Arc::new(move || store.reading().ok());
-    let member = Member::join(config.member, read_store, deliver, link_stop);
+    let member = Member::join(config.member, read_store, deliver, link_stop.clone());
     let stop = config.stop.child_token();
     let _drain_if_dropped = stop.clone().drop_guard();
     let http = Arc::new(HttpServer {
@@ -129,6 +138,7 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
         public_path: config.public_url.as_ref().map(|url| url.path().into()),
         allowed_origins: config.allowed_origins,
         addresses: Addresses::new(config.trusted_proxies, config.max_connections_per_address),
+        places: HttpServer::places(&config.settings),
         settings: config.settings.clone(),
         ready: config.ready.clone(),
     });
@@ -136,6 +146,7 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
     let process = Arc::new(Process {
         name: config.name,
         public_url: config.public_url.as_ref().map(Uri::to_string),
+        datagram_offer: Default::default(),
         member: member.clone(),
         store: config.store,
         settings: config.settings,
@@ -146,7 +157,13 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
         metrics: Metrics::new(),
         ready: config.ready,
         stop: stop.clone(),
+        ended: link_stop,
     });
+    #[cfg(feature = "webtransport")]
+    if let Some(udp) = config.udp {
+        let accepting = webtransport::listen(udp, config.udp_url, http.clone(), process.clone())?;
+        tokio::spawn(stop.clone().run_until_cancelled_owned(accepting));
+    }
     process.grow()?;
     let accepting = accept::accept(config.listener, http, process.clone());
     tokio::spawn(stop.run_until_cancelled_owned(accepting));

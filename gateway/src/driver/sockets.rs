@@ -31,13 +31,23 @@ use super::{
 use crate::{Action, CloseReason, ConnectionId, Gateway, Settings, Violation};
 
 pub struct Shared {
+    #[cfg_attr(not(feature = "webtransport"), expect(dead_code))]
+    pub thread: u8,
     pub gateway: RefCell<Gateway>,
     /// Wakes the event loop before the time that it went to sleep for.
     pub woken: Notify,
     loop_wakes_at: Cell<Micros>,
     sockets: RefCell<Map<ConnectionId, Entry>>,
+    pub sessions: RefCell<Map<ConnectionId, Rc<dyn Session>>>,
     frame: RefCell<Vec<u8>>,
     turns: Cell<u64>,
+}
+
+/// A connection over WebTransport. Both sends return whether it can take more.
+pub trait Session {
+    fn write(&self, bytes: &[u8]) -> bool;
+    fn send_datagram(&self, bytes: &Bytes) -> bool;
+    fn close(&self, reason: CloseReason);
 }
 
 struct Entry {
@@ -55,12 +65,14 @@ struct Socket {
 }
 
 /// A WebSocket's close code is this plus the reason.
-const FIRST_CLOSE_CODE: u16 = 4000;
+pub const FIRST_CLOSE_CODE: u16 = 4000;
 const READ_BUFFER_BYTES: usize = 512;
 
 impl Shared {
-    pub fn new(gateway: Gateway) -> Self {
+    pub fn new(thread: u8, gateway: Gateway) -> Self {
         Self {
+            thread,
+            sessions: RefCell::default(),
             gateway: RefCell::new(gateway),
             woken: Notify::new(),
             loop_wakes_at: Cell::new(0),
@@ -87,6 +99,10 @@ impl Shared {
         while idle_yields < 2 && now() < deadline {
             let before = self.turns.get();
             yield_now().await;
+            if !self.sessions.borrow().is_empty() {
+                // QUIC has tasks of its own, which count no turns. This one runs after them.
+                let _ = tokio::spawn(async {}).await;
+            }
             idle_yields = if self.turns.get() == before { idle_yields + 1 } else { 0 };
         }
     }
@@ -96,8 +112,12 @@ impl Shared {
         self.turns.get()
     }
 
+    pub fn count_turn(&self) {
+        self.turns.set(self.turns.get() + 1);
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.sockets.borrow().is_empty()
+        self.sockets.borrow().is_empty() && self.sessions.borrow().is_empty()
     }
 
     /// Brings the sockets that `actions` write to into the cache, all at once.
@@ -112,7 +132,9 @@ impl Shared {
 
     pub fn write(&self, id: ConnectionId, bytes: &[u8]) {
         let (sockets, mut frame) = (self.sockets.borrow(), self.frame.borrow_mut());
-        let Some(Entry { transport: Some(transport), socket }) = sockets.get(&id) else { return };
+        let Some(Entry { transport: Some(transport), socket }) = sockets.get(&id) else {
+            return self.with_session(id, |session| session.write(bytes));
+        };
         transport::frame(bytes, &mut frame);
         if !transport.send(&frame) {
             let mut socket = socket.borrow_mut();
@@ -122,7 +144,18 @@ impl Shared {
         }
     }
 
+    pub fn send_datagram(&self, id: ConnectionId, bytes: &Bytes) {
+        self.with_session(id, |session| session.send_datagram(bytes));
+    }
+
+    fn with_session(&self, id: ConnectionId, send: impl FnOnce(&dyn Session) -> bool) {
+        if self.sessions.borrow().get(&id).is_some_and(|session| !send(&**session)) {
+            self.gateway.borrow_mut().handle_writable(now(), id, false);
+        }
+    }
+
     pub fn close(&self, id: ConnectionId, reason: CloseReason) {
+        self.sessions.borrow().get(&id).inspect(|session| session.close(reason));
         if let Some(Entry { socket, .. }) = self.sockets.borrow().get(&id) {
             let mut socket = socket.borrow_mut();
             socket.closing = Some(reason);
@@ -175,7 +208,7 @@ impl Shared {
         cx: &mut Context<'_>,
     ) -> Poll<()> {
         socket.task.clone_from(cx.waker());
-        self.turns.set(self.turns.get() + 1);
+        self.count_turn();
         if socket.closing.is_some() {
             return Poll::Ready(());
         }
@@ -223,7 +256,7 @@ impl Shared {
         Poll::Pending
     }
 
-    fn tell<T>(&self, handle: impl FnOnce(&mut Gateway) -> T) -> T {
+    pub fn tell<T>(&self, handle: impl FnOnce(&mut Gateway) -> T) -> T {
         let mut gateway = self.gateway.borrow_mut();
         let result = handle(&mut gateway);
         if gateway.wake_at() < self.loop_wakes_at.get() {

@@ -5,6 +5,7 @@
 
 use std::{
     io,
+    rc::Rc,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -16,14 +17,17 @@ use gamegrid_contract::peer::Parcel;
 use gamegrid_world::Rect;
 use tokio::sync::mpsc;
 
-use super::http::Opened;
-use crate::{Counters, Gateway};
+use super::sockets::Shared;
+use crate::Counters;
+
+/// Run on a thread, it makes a connection that thread's.
+pub type Adoption = Box<dyn FnOnce(Rc<Shared>) + Send>;
 
 /// The way into one thread.
 pub struct Inlet {
     pub parcels: mpsc::Sender<Parcel>,
     /// The limit on connections bounds it.
-    pub sockets: mpsc::UnboundedSender<Opened>,
+    pub sockets: mpsc::UnboundedSender<Adoption>,
     pub thread: Thread,
     /// With those that are on their way to it.
     pub connections: AtomicUsize,
@@ -39,6 +43,8 @@ pub struct Standing {
     pub is_busy: bool,
     pub held_region: Option<(u32, Rect)>,
     pub connections: usize,
+    /// Those on WebTransport.
+    pub sessions: usize,
     pub players: usize,
     pub entities: usize,
     pub counters: Counters,
@@ -52,13 +58,15 @@ pub struct Threads(RwLock<Vec<Arc<Inlet>>>);
 const ENOUGH_CONNECTIONS: usize = 1_000;
 
 impl Standing {
-    pub fn of(gateway: &Gateway, is_busy: bool) -> Self {
+    pub fn of(shared: &Shared, is_busy: bool) -> Self {
+        let gateway = shared.gateway.borrow();
         Self {
             is_fresh: true,
             is_ready: gateway.is_ready(),
             is_busy,
             held_region: gateway.held_region(),
             connections: gateway.connections(),
+            sessions: shared.sessions.borrow().len(),
             players: gateway.players(),
             entities: gateway.entities(),
             counters: gateway.counters(),
@@ -93,13 +101,13 @@ impl Threads {
         Ok(())
     }
 
-    /// Gives a WebSocket to the thread that it asks for, or to the one with the least to do.
-    pub fn deal(&self, opened: Opened) {
+    /// Gives a connection to the `thread` that it asks for, or to the one with the least to do.
+    pub fn deal(&self, thread: Option<u8>, adoption: Adoption) {
         let all = self.all();
         let idlest = || all.iter().min_by_key(|it| (it.has_enough(), it.connections.load(Relaxed)));
-        if let Some(inlet) = opened.thread.and_then(|it| all.get(usize::from(it))).or_else(idlest) {
+        if let Some(inlet) = thread.and_then(|it| all.get(usize::from(it))).or_else(idlest) {
             inlet.connections.fetch_add(1, Relaxed);
-            let _ = inlet.sockets.send(opened);
+            let _ = inlet.sockets.send(adoption);
         }
     }
 

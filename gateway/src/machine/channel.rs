@@ -4,15 +4,18 @@ use bytes::Bytes;
 use gamegrid_contract::Micros;
 use gamegrid_proto::client::{
     MAX_SERVER_MESSAGE_BYTES,
+    datagrams::{self, Receipt},
     v1::{self, notice},
 };
-use gamegrid_world::Rules;
+use gamegrid_world::{Rules, RulesExt};
 use prost::{
     Message,
     encoding::{WireType, encode_key, encode_varint, encoded_len_varint},
 };
 
-use super::{Action, CloseReason, ConnectionId, close::Close, output::Output};
+use super::{
+    Action, CloseReason, ConnectionId, close::Close, datagrams::Datagrams, output::Output,
+};
 use crate::{
     Settings,
     rate::Rate,
@@ -25,6 +28,10 @@ pub struct Channel {
     /// From its hello.
     pub additions: Additions,
     pub follows_moves: bool,
+    /// It is a WebSocket whose client could use WebTransport.
+    pub wants_datagrams: bool,
+    /// On WebTransport.
+    pub datagrams: Option<Box<Datagrams>>,
     /// In a move, nothing is sent until there is an update, or until this time.
     pub held_until: Option<Micros>,
     id: ConnectionId,
@@ -60,10 +67,12 @@ pub fn acknowledge_every(rules: &Rules) -> u32 {
 }
 
 impl Channel {
-    pub fn new(now: Micros, id: ConnectionId) -> Self {
+    pub fn new(now: Micros, id: ConnectionId, has_datagrams: bool) -> Self {
         Self {
             additions: Additions::default(),
             follows_moves: false,
+            wants_datagrams: false,
+            datagrams: has_datagrams.then(|| Box::new(Datagrams::new(now))),
             held_until: None,
             id,
             sent: 0,
@@ -90,21 +99,45 @@ impl Channel {
         if bytes.len() > settings.max_message_bytes as usize {
             return Err(Close::too_large(settings));
         }
-        let (rate, burst) = input_rate(settings);
-        if !self.message_rate.allow(now, rate * 2, burst * 2) {
-            return Err(Close::limit("messages a second", rate * 2));
-        }
+        self.count_message(now, settings)?;
         let message = v1::ClientMessage::decode(bytes)
             .map_err(|_| Close::malformed("the message is no ClientMessage"))?;
-        self.acknowledge(now, message.received)?;
+        self.acknowledge(now, message.received, message.ping)?;
         if let Some(hello) = &message.hello {
-            self.additions = Additions::new(&hello.additions);
-            self.follows_moves = hello.additions.contains(&v1::Addition::Moves.into());
-        }
-        if message.ping != 0 {
-            self.ping = Some((message.ping, now));
+            let names = |addition: v1::Addition| hello.additions.contains(&addition.into());
+            self.additions = Additions::new(&hello.additions, self.datagrams.is_some());
+            self.follows_moves = names(v1::Addition::Moves);
+            self.wants_datagrams = names(v1::Addition::Datagrams) && self.datagrams.is_none();
         }
         Ok(message)
+    }
+
+    /// The same for a datagram, of which it returns the inputs.
+    pub fn receive_datagram(
+        &mut self,
+        now: Micros,
+        bytes: Bytes,
+        settings: &Settings,
+        out: &mut Output,
+    ) -> Result<Vec<v1::Input>, Close> {
+        if bytes.len() > datagrams::MAX_BYTES {
+            return Err(Close::limit("the bytes of a datagram", datagrams::MAX_BYTES as u32));
+        }
+        self.count_message(now, settings)?;
+        let v1::ClientDatagram { latest, missing, inputs, received, ping } = Message::decode(bytes)
+            .map_err(|_| Close::malformed("the datagram is no ClientDatagram"))?;
+        self.acknowledge(now, received, ping)?;
+        let datagrams =
+            self.datagrams.as_mut().ok_or(Close::malformed("a WebSocket has no datagrams"))?;
+        datagrams.note_receipt(now, Receipt { latest, missing }, out).map(|()| inputs)
+    }
+
+    fn count_message(&mut self, now: Micros, settings: &Settings) -> Result<(), Close> {
+        let (rate, burst) = input_rate(settings);
+        match self.message_rate.allow(now, rate * 2, burst * 2) {
+            true => Ok(()),
+            false => Err(Close::limit("messages a second", rate * 2)),
+        }
     }
 
     pub fn count_input(&mut self, now: Micros, settings: &Settings) -> Result<(), Close> {
@@ -126,15 +159,21 @@ impl Channel {
 
     /// Since when the client has failed to read or to acknowledge.
     pub fn stalled_since(&self) -> Option<Micros> {
-        self.blocked_since.or((self.sent > self.acknowledged).then_some(self.progress_at))
+        let stream =
+            self.blocked_since.or((self.sent > self.acknowledged).then_some(self.progress_at));
+        stream.into_iter().chain(self.datagrams.as_ref().map(|it| it.heard_at)).min()
     }
 
     /// Counts all messages so far as acknowledged. A client need acknowledge none before its welcome.
-    pub fn excuse(&mut self) {
+    pub fn excuse(&mut self, now: Micros) {
+        self.datagrams.iter_mut().for_each(|datagrams| datagrams.heard_at = now);
         self.acknowledged = self.sent;
     }
 
-    fn acknowledge(&mut self, now: Micros, received: u64) -> Result<(), Close> {
+    fn acknowledge(&mut self, now: Micros, received: u64, ping: u32) -> Result<(), Close> {
+        if ping != 0 {
+            self.ping = Some((ping, now));
+        }
         if received > self.sent {
             return Err(Close::malformed("`received` counts messages that were never sent"));
         }
@@ -170,19 +209,59 @@ impl Channel {
         self.bookmark = Some(Box::new(bookmark));
     }
 
-    /// Whether a message must go out although there is no update. Notices ride on updates for as
-    /// long as those come.
-    pub fn is_heartbeat_due(&self, now: Micros, tick_micros: u64) -> bool {
-        let wait = if self.notices.is_empty() { HEARTBEAT_MICROS } else { 2 * tick_micros };
-        self.sent_at + wait.min(HEARTBEAT_MICROS) <= now
+    /// Sends what must go out although there is no update. Notices ride on updates for as long as
+    /// those come.
+    pub fn keep_alive(&mut self, now: Micros, rules: &Rules, out: &mut Output) {
+        let wait = match (self.notices.is_empty(), &self.datagrams) {
+            (true, Some(_)) => Micros::MAX,
+            (true, None) => HEARTBEAT_MICROS,
+            (false, _) => HEARTBEAT_MICROS.min(2 * rules.tick_micros()),
+        };
+        if self.sent_at.saturating_add(wait) <= now && self.can_send(rules) {
+            self.send(now, None, out);
+        }
+        if self.held_until.is_none()
+            && self.datagrams.as_ref().is_some_and(|it| it.is_heartbeat_due(now))
+        {
+            self.send_datagrams(now, false, out);
+        }
+    }
+
+    /// Returns the bytes that it took beyond `changes`, to repair or to [repeat](Datagrams::send).
+    #[inline]
+    pub fn send_update(
+        &mut self,
+        now: Micros,
+        (update, changes): (&v1::Update, &Changes),
+        may_repeat: bool,
+        out: &mut Output,
+    ) -> usize {
+        let Some(datagrams) = &mut self.datagrams else {
+            self.send(now, Some((update, changes)), out);
+            return 0;
+        };
+        datagrams.note_update(update, &changes.tracks);
+        let is_empty =
+            changes.records.is_empty() && update.emits.is_empty() && self.notices.is_empty();
+        if !is_empty || update.layer.is_some() || update.complete || self.bookmark.is_some() {
+            self.send(now, Some((update, changes)), out);
+        }
+        self.send_datagrams(now, may_repeat, out)
+    }
+
+    fn send_datagrams(&mut self, now: Micros, may_repeat: bool, out: &mut Output) -> usize {
+        let (pong, id) = (self.take_pong(now), self.id);
+        self.datagrams.as_mut().map_or(0, |it| it.send(now, id, pong, may_repeat, out))
+    }
+
+    fn take_pong(&mut self, now: Micros) -> Option<v1::Pong> {
+        let (ping, at) = self.ping.take()?;
+        Some(v1::Pong { ping, held_micros: (now - at).try_into().unwrap_or(u32::MAX) })
     }
 
     /// Sends the waiting notices and pong, with an update and its entities if there is one.
     pub fn send(&mut self, now: Micros, update: Option<(&v1::Update, &Changes)>, out: &mut Output) {
-        let pong = self.ping.take().map(|(ping, at)| v1::Pong {
-            ping,
-            held_micros: (now - at).try_into().unwrap_or(u32::MAX),
-        });
+        let pong = if self.datagrams.is_none() { self.take_pong(now) } else { None };
         let message = v1::ServerMessage {
             update: None,
             notices: std::mem::take(&mut self.notices),
@@ -223,18 +302,23 @@ fn input_rate(settings: &Settings) -> (u32, u32) {
 /// Writes the field `update` of a message, with `changes` in it. The generated code would need them
 /// in buffers of their own.
 fn write_update(update: &v1::Update, changes: &Changes, out: &mut Vec<u8>) {
-    let open = |field, length: usize, out: &mut Vec<u8>| {
-        encode_key(field, WireType::LengthDelimited, out);
-        encode_varint(length as u64, out);
-    };
     let fields = [(ENTITIES, &changes.records), (NUDGES, &changes.nudges)];
     let fields = fields.iter().filter(|(_, bytes)| !bytes.is_empty());
     let size = |bytes: &[u8]| 1 + encoded_len_varint(bytes.len() as u64) + bytes.len();
     let added: usize = fields.clone().map(|(_, bytes)| size(bytes)).sum();
-    open(UPDATE, update.encoded_len() + added, out);
+    open_field(UPDATE, update.encoded_len() + added, out);
     update.encode_raw(out);
-    for (field, bytes) in fields {
-        open(*field, bytes.len(), out);
-        out.extend_from_slice(bytes);
-    }
+    fields.for_each(|(field, bytes)| write_field(*field, bytes, out));
+}
+
+#[inline]
+pub fn write_field(field: u32, bytes: &[u8], out: &mut Vec<u8>) {
+    open_field(field, bytes.len(), out);
+    out.extend_from_slice(bytes);
+}
+
+#[inline]
+fn open_field(field: u32, length: usize, out: &mut Vec<u8>) {
+    encode_key(field, WireType::LengthDelimited, out);
+    encode_varint(length as u64, out);
 }

@@ -15,6 +15,7 @@ pub struct Clients {
     by_place: Vec<Slot>,
     last_serial: u64,
     open_channels: usize,
+    /// The latest. In a move within this gateway, the one before lives on for a moment.
     by_entity: Map<EntityId, Slot>,
 }
 
@@ -40,14 +41,19 @@ pub struct Client {
 }
 
 impl Clients {
-    pub fn open(&mut self, now: Micros, login: LoginState) -> (Slot, ConnectionId) {
+    pub fn open(
+        &mut self,
+        now: Micros,
+        login: LoginState,
+        has_datagrams: bool,
+    ) -> (Slot, ConnectionId) {
         self.last_serial += 1;
         self.open_channels += 1;
         let (serial, slot) = (self.last_serial, self.all.vacant_key());
         let id = ConnectionId { serial, slot };
         self.all.insert(Client {
             serial,
-            channel: Some(Channel::new(now, id)),
+            channel: Some(Channel::new(now, id, has_datagrams)),
             login,
             player: None,
         });
@@ -62,15 +68,16 @@ impl Clients {
     }
 
     pub fn set_player(&mut self, slot: Slot, player: Player) {
-        let earlier = self.by_entity.insert(player.entity, slot);
-        debug_assert!(earlier.is_none(), "an entity has one client");
+        self.by_entity.insert(player.entity, slot);
         self.all[slot].player = Some(player);
     }
 
     pub fn remove(&mut self, slot: Slot) -> Client {
         let client = self.all.remove(slot);
         self.open_channels -= usize::from(client.channel.is_some());
-        if let Some(player) = &client.player {
+        if let Some(player) =
+            client.player.as_ref().filter(|it| self.slot_of_player(it.entity) == Some(slot))
+        {
             self.by_entity.remove(&player.entity);
         }
         client

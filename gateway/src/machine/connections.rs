@@ -23,8 +23,17 @@ use crate::topics::Subscriber;
 impl Gateway {
     /// A WebSocket is open. Its TCP connection was accepted at `accepted_at`.
     pub fn handle_open(&mut self, now: Micros, accepted_at: Micros) -> ConnectionId {
+        self.open(now, accepted_at, false)
+    }
+
+    /// The same for a WebTransport session and its stream.
+    pub fn handle_open_with_datagrams(&mut self, now: Micros, accepted_at: Micros) -> ConnectionId {
+        self.open(now, accepted_at, true)
+    }
+
+    fn open(&mut self, now: Micros, accepted_at: Micros, has_datagrams: bool) -> ConnectionId {
         let login = LoginState::new(accepted_at + self.settings.login_timeout_micros);
-        let (slot, id) = self.clients.open(now, login);
+        let (slot, id) = self.clients.open(now, login, has_datagrams);
         let limit = self.settings.max_connections.saturating_sub(self.other_connections);
         // Logins that wait for their players to come back count too, but only for half.
         if self.clients.open_channels() > limit || self.clients.len() > limit.saturating_mul(2) {
@@ -40,6 +49,16 @@ impl Gateway {
         let Some(slot) = self.clients.slot_of(connection) else { return };
         self.out.counters.received_bytes += bytes.len() as u64;
         if let Err(close) = self.read(now, slot, bytes) {
+            self.close(now, slot, close);
+        }
+    }
+
+    pub fn handle_datagram(&mut self, now: Micros, connection: ConnectionId, bytes: Bytes) {
+        let Some(slot) = self.clients.slot_of(connection) else { return };
+        let Some(channel) = &mut self.clients[slot].channel else { return };
+        self.out.counters.received_bytes += bytes.len() as u64;
+        let inputs = channel.receive_datagram(now, bytes, &self.settings, &mut self.out);
+        if let Err(close) = inputs.and_then(|inputs| self.take_inputs(now, slot, inputs, true)) {
             self.close(now, slot, close);
         }
     }
@@ -147,7 +166,9 @@ impl Gateway {
         if let Some(channel) = client.channel {
             channel.close(now, close, &mut self.out);
         }
-        if let Some(player) = client.player {
+        if let Some(player) =
+            client.player.filter(|it| self.clients.slot_of_player(it.entity).is_none())
+        {
             self.interest.seek(now, player.entity, false, &mut self.out);
         }
     }
@@ -207,15 +228,36 @@ impl Gateway {
         if let Some(bookmark) = message.bookmark {
             self.out.counters.moves += u64::from(player.subscriber.take_bookmark(bookmark));
         }
-        for input in message.inputs {
-            channel.count_input(now, settings)?;
-            player.inputs.push(now, input, settings)?;
-            self.out.counters.inputs += 1;
-        }
-        self.offers.schedule(slot, player, &mut self.out);
+        self.take_inputs(now, slot, message.inputs, false)?;
         if message.logout {
             self.leave(now, slot);
         }
+        Ok(())
+    }
+
+    fn take_inputs(
+        &mut self,
+        now: Micros,
+        slot: Slot,
+        inputs: Vec<v1::Input>,
+        by_datagram: bool,
+    ) -> Result<(), Close> {
+        let Client { channel: Some(channel), player: Some(player), .. } = &mut self.clients[slot]
+        else {
+            return Ok(());
+        };
+        for input in inputs {
+            // Datagrams repeat inputs, and overtake the stream and each other.
+            let is_repeat = channel.datagrams.is_some() && input.seq <= player.inputs.last();
+            if is_repeat || by_datagram && !player.inputs.is_next(input.seq) {
+                continue;
+            }
+            channel.count_input(now, &self.settings)?;
+            player.inputs.push(now, input, &self.settings)?;
+            self.out.counters.inputs += 1;
+        }
+        channel.datagrams.iter_mut().for_each(|it| it.note_last_input(player.inputs.last()));
+        self.offers.schedule(slot, player, &mut self.out);
         Ok(())
     }
 
@@ -242,16 +284,18 @@ impl Gateway {
     }
 
     fn admit(&mut self, now: Micros, slot: Slot, mut player: Player, secret: ResumeSecret) {
+        let greeting = self.clients[slot].login.greeting.take().expect("a hello made it");
         // The store answers in order, so whoever holds the key here came before.
         if let Some(earlier) = self.clients.slot_of_player(player.entity) {
-            let resumed =
-                self.clients.player_mut(earlier).is_some_and(|it| it.login == player.login);
-            self.end(now, earlier, if resumed { Close::taken_over() } else { Close::replaced() });
+            match self.clients.player_mut(earlier).filter(|it| it.login == player.login) {
+                Some(it) if it.departure.is_asked() && greeting.ticket.is_some() => {}
+                Some(_) => self.end(now, earlier, Close::taken_over()),
+                None => self.end(now, earlier, Close::replaced()),
+            }
         }
         let mirror = self.mirror.as_mut().expect("a hello needs a directive");
         let origin = Origin { world: self.directives.world, connection: player.connection };
         let token = ResumeToken { secret, origin, key: player.key.clone() };
-        let greeting = self.clients[slot].login.greeting.take().expect("a hello made it");
         player.inputs.translate_anew(greeting.agreement.as_ref().map(|it| it.inputs.clone()));
         player.schema = greeting.schema.clone();
         let ticket = greeting.ticket;
@@ -271,7 +315,7 @@ impl Gateway {
         let Some(channel) = &mut self.clients[slot].channel else {
             return self.detach(now, slot, is_new);
         };
-        channel.excuse();
+        channel.excuse(now);
         channel.held_until = ticket.map(|_| now + MAX_HOLD_MICROS);
         channel.notify(notice::Kind::Welcome(welcome));
         if channel.can_send(rules) {

@@ -48,6 +48,17 @@ impl Inputs {
         Self { last: (!resumed).then_some(0), ..Self::default() }
     }
 
+    /// The last seq that came, or 0.
+    pub fn last(&self) -> u64 {
+        self.last.unwrap_or(0)
+    }
+
+    /// Whether it can come next. A client that hears of a commit while it sends its backlog again
+    /// leaves those inputs out.
+    pub fn is_next(&self, seq: u64) -> bool {
+        self.last.is_none_or(|last| last < seq && seq - 1 <= last.max(self.committed))
+    }
+
     pub fn push(
         &mut self,
         now: Micros,
@@ -57,9 +68,7 @@ impl Inputs {
         if input.seq == 0 {
             return Err(Close::malformed("inputs count from 1"));
         }
-        // A client that hears of a commit while it sends its backlog again leaves those inputs out.
-        let follows = |last: u64| (last..=last.max(self.committed)).contains(&(input.seq - 1));
-        if !self.last.is_none_or(follows) {
+        if !self.is_next(input.seq) {
             // The client keeps what is not committed, so a resume mends any disorder.
             let why = "inputs must count from 1 without gaps";
             return Err(Close::retry(CloseReason::Malformed, why));

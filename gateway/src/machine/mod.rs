@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `clients` | The table of clients, each with a `channel` (its connection) and a `player` (its login) |
 //! | `credentials`, `guests`, `resume`, `logins` | From a hello to a request, and from requests to the store |
+//! | `datagrams` | What a channel on WebTransport sends beside its stream |
 //! | `schemas` | Whether a client's types fit the game's |
 //! | `upgrade` | Going on with another build of the game |
 //! | `queue` | Logins that wait in the store |
@@ -22,6 +23,7 @@ mod clients;
 mod close;
 mod connections;
 mod credentials;
+mod datagrams;
 mod directives;
 mod guests;
 mod inputs;
@@ -58,7 +60,9 @@ use self::{
     interest::Interest, logins::Logins, offers::Offers, output::Output, queue::QueueReads,
     regions::Regions, upgrade::Upgrade,
 };
-pub use self::{clients::ConnectionId, key_fetches::KeyFetch, output::Counters};
+pub use self::{
+    clients::ConnectionId, key_fetches::KeyFetch, moves::DatagramOffer, output::Counters,
+};
 use crate::{
     Settings,
     mirror::{Mirror, zones::Usable},
@@ -79,6 +83,7 @@ pub struct Gateway {
     logins: Logins,
     queue: QueueReads,
     regions: Regions,
+    datagram_offer: Option<DatagramOffer>,
     /// While it drains: when the clients that have not moved are closed.
     evacuation_ends_at: Option<Micros>,
     /// Those of the process's other threads.
@@ -96,6 +101,11 @@ pub struct Gateway {
 pub enum Action {
     /// Send one binary message.
     Write {
+        connection: ConnectionId,
+        bytes: Bytes,
+    },
+    /// Send one datagram, which may be lost.
+    Datagram {
         connection: ConnectionId,
         bytes: Bytes,
     },
@@ -137,6 +147,7 @@ impl Gateway {
             logins: Logins::default(),
             queue: QueueReads::default(),
             regions: Regions::default(),
+            datagram_offer: None,
             evacuation_ends_at: None,
             other_connections: 0,
             interest: Interest::default(),
@@ -157,6 +168,11 @@ impl Gateway {
     /// Says how many connections the process's other threads have, as the limit is for all.
     pub fn set_other_connections(&mut self, count: usize) {
         self.other_connections = count;
+    }
+
+    /// Has clients that can use WebTransport move there.
+    pub fn offer_datagrams(&mut self, offer: DatagramOffer) {
+        self.datagram_offer = Some(offer);
     }
 
     pub fn handle_directive(&mut self, now: Micros, directive: &Directive) {
@@ -281,7 +297,7 @@ impl Gateway {
         self.mirror.as_ref().map_or(0, |mirror| mirror.rules.tick_micros() / 8)
     }
 
-    /// How many WebSockets are open.
+    /// How many are open.
     pub fn connections(&self) -> usize {
         self.clients.open_channels()
     }

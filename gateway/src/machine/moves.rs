@@ -1,4 +1,4 @@
-//! Moves players between gateways, with no break.
+//! Moves players between gateways, and from WebSocket to WebTransport, with no break.
 //!
 //! 1. The old gateway sends the client a `Move`, and goes on serving it.
 //! 2. The client resumes on a second connection, with a ticket that says where its entity is. The new
@@ -24,13 +24,31 @@ use super::{
     player::Leaving,
 };
 
-/// One player's standing with the gateway that it may leave.
+/// Where a gateway takes WebTransport. See `Move` in `client.proto`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DatagramOffer {
+    pub url: String,
+    pub certificate_hash: Bytes,
+}
+
+/// One player's standing with the connection that it may leave.
 #[derive(Debug, Default)]
 pub struct Departure {
-    /// It has been asked to move, and has until `wait_until`.
-    is_asked: bool,
-    /// It is not asked again before this.
-    wait_until: Micros,
+    /// The move that it has been asked to make, and until when it has.
+    asked: Option<(Goal, Micros)>,
+    /// By goal. A client without UDP must not be kept from its region.
+    backoffs: [Backoff; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Goal {
+    Region,
+    Datagrams,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Backoff {
+    until: Micros,
     failures: u32,
 }
 
@@ -50,11 +68,12 @@ const MAX_DOUBLINGS: u32 = 6;
 
 impl Departure {
     pub fn after_arrival(now: Micros) -> Self {
-        Self { wait_until: now + STAY_MICROS, ..Self::default() }
+        let stay = Backoff { until: now + STAY_MICROS, failures: 0 };
+        Self { asked: None, backoffs: [stay, Backoff::default()] }
     }
 
     pub fn is_asked(&self) -> bool {
-        self.is_asked
+        self.asked.is_some()
     }
 }
 
@@ -75,31 +94,53 @@ impl Gateway {
         else {
             return;
         };
-        let departure = &mut player.departure;
-        let may_hurry = self.regions.is_evacuating() && !departure.is_asked;
-        let is_due = departure.wait_until <= now || may_hurry;
-        if !is_due || !channel.follows_moves || player.leaving != Leaving::No || login.has_request()
+        if !channel.follows_moves || player.leaving != Leaving::No || login.has_request() {
+            return;
+        }
+        let Departure { asked, backoffs } = &mut player.departure;
+        if let Some((goal, _)) = asked.take_if(|(_, deadline)| *deadline <= now) {
+            self.out.counters.failed_moves += u64::from(goal == Goal::Region);
+            let Backoff { until, failures } = &mut backoffs[goal as usize];
+            (*until, *failures) =
+                (now + (MOVE_MICROS << MAX_DOUBLINGS.min(*failures)), *failures + 1);
+            // The store may have moved the login all the same, and then the client must resume.
+            let (key, connection) = (player.key.clone(), player.connection);
+            return self.logins.ask(
+                now,
+                login,
+                LoginRequest::Check { key, connection },
+                &mut self.out,
+            );
+        }
+        let (Some((pos, _)), Some(mirror)) = (player.last_seen, &self.mirror) else { return };
+        if asked.is_some()
+            || is_paused
+            || player.subscriber.awaits_bookmark()
+            || !channel.can_send(&mirror.rules)
         {
             return;
         }
-        if std::mem::take(&mut departure.is_asked) {
-            self.out.counters.failed_moves += 1;
-            departure.wait_until = now + (MOVE_MICROS << departure.failures.min(MAX_DOUBLINGS));
-            departure.failures += 1;
-            // The store may have moved the login all the same, and then the client must resume.
-            let (key, connection) = (player.key.clone(), player.connection);
-            self.logins.ask(now, login, LoginRequest::Check { key, connection }, &mut self.out);
-        } else if let (Some((pos, _)), Some(mirror)) = (player.last_seen, &self.mirror)
-            && !is_paused
-            && !player.subscriber.awaits_bookmark()
-            && channel.can_send(&mirror.rules)
+        let is_due = |goal: Goal| backoffs[goal as usize].until <= now;
+        let (goal, url, certificate_hash) = if (is_due(Goal::Region)
+            || self.regions.is_evacuating())
             && let Some(home) = self.regions.destination(now, pos, &mirror.rules)
         {
-            (departure.is_asked, departure.wait_until) = (true, now + MOVE_MICROS);
-            channel.notify(notice::Kind::Move(v1::Move {
-                url: home.url.clone(),
-                ticket: write_ticket(pos),
-            }));
-        }
+            (Goal::Region, home.url.clone(), Bytes::new())
+        } else if let Some(offer) = &self.datagram_offer
+            && channel.wants_datagrams
+            && is_due(Goal::Datagrams)
+            && !self.logins.draining
+            && self.regions.allow_move(now)
+        {
+            (Goal::Datagrams, offer.url.clone(), offer.certificate_hash.clone())
+        } else {
+            return;
+        };
+        *asked = Some((goal, now + MOVE_MICROS));
+        channel.notify(notice::Kind::Move(v1::Move {
+            url,
+            ticket: write_ticket(pos),
+            certificate_hash,
+        }));
     }
 }

@@ -35,6 +35,11 @@ pub struct Counters {
     /// Moves that have come here, and those away from here that were asked for in vain.
     pub moves: u64,
     pub failed_moves: u64,
+    pub datagrams: u64,
+    /// Datagrams that clients reported missing, the reports that did, and the tracks sent again for them.
+    pub lost_datagrams: u64,
+    pub nacks: u64,
+    pub repaired_tracks: u64,
     pub inputs: u64,
     pub updates: u64,
     pub sent_messages: u64,
@@ -65,9 +70,9 @@ impl Output {
         self.wake_at = self.wake_at.min(time);
     }
 
-    /// For every action but a [write](Self::write).
+    /// For every action but a [write](Self::write) and a [datagram](Self::datagram).
     pub fn push(&mut self, action: Action) {
-        debug_assert!(!matches!(action, Action::Write { .. }));
+        debug_assert!(!matches!(action, Action::Write { .. } | Action::Datagram { .. }));
         self.actions.push(action);
     }
 
@@ -78,13 +83,23 @@ impl Output {
     /// Sends a client the message that `encode` appends.
     #[inline]
     pub fn write(&mut self, connection: ConnectionId, encode: impl FnOnce(&mut Vec<u8>)) {
+        self.fill(Action::Write { connection, bytes: Bytes::new() }, encode);
+    }
+
+    pub fn datagram(&mut self, connection: ConnectionId, encode: impl FnOnce(&mut Vec<u8>)) {
+        self.counters.datagrams += 1;
+        self.fill(Action::Datagram { connection, bytes: Bytes::new() }, encode);
+    }
+
+    #[inline]
+    fn fill(&mut self, action: Action, encode: impl FnOnce(&mut Vec<u8>)) {
         let start = self.buffer.len();
         encode(&mut self.buffer);
         let length = self.buffer.len() - start;
         self.counters.sent_messages += 1;
         self.counters.sent_bytes += length as u64;
         self.lengths.push(length);
-        self.actions.push(Action::Write { connection, bytes: Bytes::new() });
+        self.actions.push(action);
     }
 
     pub fn drain_into(&mut self, out: &mut Vec<Action>) {
@@ -95,7 +110,7 @@ impl Output {
         self.lent = mem::replace(&mut self.buffer, spare).into();
         let mut buffer = self.lent.clone();
         let writes = self.actions.iter_mut().filter_map(|action| match action {
-            Action::Write { bytes, .. } => Some(bytes),
+            Action::Write { bytes, .. } | Action::Datagram { bytes, .. } => Some(bytes),
             _ => None,
         });
         for (bytes, length) in writes.zip(self.lengths.drain(..)) {

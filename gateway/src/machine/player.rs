@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Settings,
     mirror::{Entity, Mirror, grid::WatchedCells, zones::Zone},
-    sight::{Additions, Scratch, Sight, Viewpoint},
+    sight::{Additions, Changes, Scratch, Sight, Viewpoint},
     topics::{Grantor, Log, Subscriber},
 };
 
@@ -210,8 +210,21 @@ impl Player {
         update
     }
 
+    /// Sends the update that [`update`](Self::update) has made.
+    #[inline]
+    pub fn send(
+        &mut self,
+        now: Micros,
+        channel: &mut Channel,
+        update: (&v1::Update, &Changes),
+        out: &mut Output,
+    ) {
+        let extra = channel.send_update(now, update, self.sight.has_spare_bytes(), out);
+        self.sight.charge(extra);
+    }
+
     /// The slots of the entities in its last update, each with its bytes.
-    pub fn sizes(&self, changes: &crate::sight::Changes) -> impl Iterator<Item = (u32, f32)> {
+    pub fn sizes(&self, changes: &Changes) -> impl Iterator<Item = (u32, f32)> {
         self.sight.sizes(self.slot, changes)
     }
 

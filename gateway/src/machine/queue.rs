@@ -114,7 +114,7 @@ impl Gateway {
             **subscriber = Subscriber::logging_in(&self.topics.log);
         }
         let is_news = |(told, at)| told != position && at + QUEUED_READ_MICROS <= now;
-        channel.excuse();
+        channel.excuse(now);
         if position > 0
             && wait.told.is_none_or(is_news)
             && self.mirror.as_ref().is_some_and(|mirror| channel.can_send(&mirror.rules))

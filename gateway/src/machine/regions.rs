@@ -56,13 +56,16 @@ impl Regions {
         self.evacuation.is_some()
     }
 
+    /// Counts a move for another reason against the same limit.
+    pub fn allow_move(&mut self, now: Micros) -> bool {
+        allow(&mut self.moves, now, MOVES_PER_SECOND)
+    }
+
     /// Where to send a player that is at `pos`, if it should go now.
     pub fn destination(&mut self, now: Micros, pos: Pos, rules: &Rules) -> Option<&Home> {
         let site = rules.sites().of(pos);
         let can_take = |home: &&Home| home.has_room && home.reach(rules).contains(site);
         let rate = MOVES_PER_SECOND.max(self.evacuation.unwrap_or(0));
-        let allow =
-            |limit: &mut Rate, rate: u32| limit.allow(now, rate, rate.div_ceil(PASSES_PER_SECOND));
         match self.own.map(|own| &self.homes[own]) {
             None if self.evacuation.is_none() => None,
             // The leader has yet to give its region to others.
@@ -71,13 +74,13 @@ impl Regions {
                 // They take turns, so that they fill evenly.
                 let neighbor = |&other: &usize| can_take(&&self.homes[other]);
                 let place = self.neighbors.iter().position(neighbor)?;
-                if !allow(&mut self.sheds, (own.surplus / 2).clamp(1, rate)) {
+                if !allow(&mut self.sheds, now, (own.surplus / 2).clamp(1, rate)) {
                     return None;
                 }
                 self.neighbors[place..].rotate_left(1);
                 self.neighbors.last().map(|&other| &self.homes[other])
             }
-            _ if !allow(&mut self.moves, rate) => None,
+            _ if !allow(&mut self.moves, now, rate) => None,
             _ => {
                 let owner = self.homes.iter().find(|home| home.region.contains(site))?;
                 let relief = self.homes.iter().filter(|_| owner.surplus > 0).find(can_take);
@@ -85,4 +88,8 @@ impl Regions {
             }
         }
     }
+}
+
+fn allow(limit: &mut Rate, now: Micros, per_second: u32) -> bool {
+    limit.allow(now, per_second, per_second.div_ceil(PASSES_PER_SECOND))
 }

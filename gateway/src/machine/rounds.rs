@@ -91,7 +91,7 @@ impl Gateway {
             );
             self.out.counters.updates += 1;
             self.out.counters.deferred_records += self.scratch.deferred as u64;
-            channel.send(now, Some((&update, &self.scratch.changes)), &mut self.out);
+            player.send(now, channel, (&update, &self.scratch.changes), &mut self.out);
             if self.traffic.is_due() {
                 self.traffic.sample(player, players, mirror, &self.scratch.changes);
             }
@@ -125,8 +125,8 @@ impl Gateway {
         let Some(channel) = &mut client.channel else { return };
         channel.held_until.take_if(|until| *until <= now);
         let patience = self.settings.stall_timeout_micros;
-        if client.login.wait.is_some() {
-            channel.excuse();
+        if client.player.is_none() && (client.login.wait.is_some() || channel.datagrams.is_some()) {
+            channel.excuse(now);
         }
         if client.player.is_none()
             && let Some(close) = client.login.timeout(now)
@@ -135,11 +135,8 @@ impl Gateway {
         } else if channel.stalled_since().is_some_and(|since| since + patience <= now) {
             let why = "the client does not read or acknowledge";
             self.close(now, slot, Close::retry(CloseReason::Timeout, why));
-        } else if let Some(mirror) = self.mirror.as_ref().filter(|_| client.login.is_greeted())
-            && channel.is_heartbeat_due(now, mirror.rules.tick_micros())
-            && channel.can_send(&mirror.rules)
-        {
-            channel.send(now, None, &mut self.out);
+        } else if let Some(mirror) = self.mirror.as_ref().filter(|_| client.login.is_greeted()) {
+            channel.keep_alive(now, &mirror.rules, &mut self.out);
         }
     }
 }

@@ -22,6 +22,8 @@ pub struct Additions {
     pub nudges: bool,
     pub patches: bool,
     pub bodies: bool,
+    /// Its tracks go by datagram.
+    pub datagrams: bool,
 }
 
 /// The entities of one update.
@@ -30,6 +32,9 @@ pub struct Changes {
     pub records: Vec<u8>,
     /// Filled by [`finish`](Self::finish).
     pub nudges: Vec<u8>,
+    /// For a client whose tracks go by datagram, and otherwise empty.
+    pub tracks: Vec<(u16, TrackChange)>,
+    has_datagrams: bool,
     nudged: Vec<(u16, Packed)>,
     nudged_bytes: usize,
     parts: PartsWriter,
@@ -37,6 +42,16 @@ pub struct Changes {
     /// The round's records that any client may need, without their handles.
     shared: Vec<u8>,
     patches: Patches,
+}
+
+/// With a heading.
+#[derive(Clone, Copy, Debug)]
+pub enum TrackChange {
+    /// A record has it, and begins a generation of the handle.
+    InRecord(Track, u16),
+    /// It is left to a datagram.
+    Loose(Track, u16),
+    Left,
 }
 
 /// The patches of one round, as most clients need the same.
@@ -47,14 +62,17 @@ struct Patches {
     bytes: Vec<u8>,
 }
 
+/// What an entry of a datagram is reckoned to take.
+pub const ENTRY_BYTES: usize = 12;
 /// A shorter part is sent whole.
 const MIN_PATCHED_BYTES: usize = 6;
 
 impl Additions {
-    pub fn new(named: &[i32]) -> Self {
+    pub fn new(named: &[i32], datagrams: bool) -> Self {
         let has = |addition: Addition| named.contains(&addition.into());
         Self {
-            nudges: has(Addition::Nudges),
+            datagrams,
+            nudges: has(Addition::Nudges) && !datagrams,
             patches: has(Addition::Patches),
             bodies: has(Addition::Bodies),
         }
@@ -62,7 +80,9 @@ impl Additions {
 }
 
 impl Changes {
-    pub fn start(&mut self, round: u64) {
+    pub fn start(&mut self, round: u64, additions: Additions) {
+        self.has_datagrams = additions.datagrams;
+        self.tracks.clear();
         self.records.clear();
         self.nudges.clear();
         self.nudged.clear();
@@ -84,6 +104,7 @@ impl Changes {
 
     pub fn leave(&mut self, handle: u16, is_gone: bool) -> usize {
         self.parts.clear();
+        self.tracks.extend(self.has_datagrams.then_some((handle, TrackChange::Left)));
         self.write(Record::new(handle.into(), if is_gone { Kind::Gone } else { Kind::Leave }))
     }
 
@@ -91,6 +112,9 @@ impl Changes {
         self.list_parts(&[], &new.parts, false);
         let correction = Some(Track::default().correction_to(tick, &new.track));
         let bearing = bearing(Stance::default(), new.stance());
+        if self.has_datagrams {
+            self.tracks.push((handle, TrackChange::InRecord(new.track, new.stance().heading.0)));
+        }
         self.write(Record {
             correction,
             bearing,
@@ -106,6 +130,9 @@ impl Changes {
         additions: Additions,
     ) -> usize {
         self.list_parts(&old.parts, &new.parts, additions.patches);
+        if self.has_datagrams {
+            return self.change_beside_datagrams(handle, [old, new], tick);
+        }
         let correction =
             (old.track != new.track).then(|| old.track.correction_to(tick, &new.track));
         let (jump, bearing) = (old.jumps != new.jumps, bearing(old.stance(), new.stance()));
@@ -122,6 +149,16 @@ impl Changes {
         (tick, additions): (Tick, Additions),
         allows: impl FnOnce(usize) -> bool,
     ) -> Option<usize> {
+        if self.has_datagrams {
+            let before = (self.records.len(), self.tracks.len());
+            let bytes =
+                Some(self.change(handle, [old, latest], tick, additions)).filter(|it| allows(*it));
+            if bytes.is_none() {
+                self.records.truncate(before.0);
+                self.tracks.truncate(before.1);
+            }
+            return bytes;
+        }
         let delta = &old.delta;
         if delta.made_for.replace((self.round, tick)) != (self.round, tick) {
             delta.nudge.set(old.nudge_to(latest, tick));
@@ -160,6 +197,28 @@ impl Changes {
     pub fn nudge_sizes(&self) -> impl Iterator<Item = (u16, f32)> {
         let scale = self.nudges.len() as f32 / self.nudged_bytes.max(1) as f32;
         self.nudged.iter().map(move |(handle, nudge)| (*handle, nudge.size_bytes() as f32 * scale))
+    }
+
+    /// Writes the listed parts. A track goes with them only if the earlier ones must not be mixed with it.
+    fn change_beside_datagrams(
+        &mut self,
+        handle: u16,
+        [old, new]: [&Picture; 2],
+        tick: Tick,
+    ) -> usize {
+        let (record, stance) = (Record::new(handle.into(), Kind::Change), new.stance());
+        let jump = old.jumps != new.jumps;
+        if jump || old.stance().carrier != stance.carrier {
+            self.tracks.push((handle, TrackChange::InRecord(new.track, stance.heading.0)));
+            let correction = Some(Track::default().correction_to(tick, &new.track));
+            let bearing = bearing(Stance { heading: Default::default(), ..old.stance() }, stance);
+            return self.write(Record { correction, jump, bearing, ..record });
+        }
+        let has_moved = (old.track, old.stance()) != (new.track, stance);
+        self.tracks
+            .extend(has_moved.then_some((handle, TrackChange::Loose(new.track, stance.heading.0))));
+        let bytes = if self.parts.parts().is_empty() { 0 } else { self.write(record) };
+        bytes + if has_moved { ENTRY_BYTES } else { 0 }
     }
 
     fn write(&mut self, record: Record<'_>) -> usize {

@@ -32,7 +32,8 @@ use self::{
     table::{Known, Table},
 };
 pub use self::{
-    change::{Additions, Changes},
+    change::{Additions, Changes, ENTRY_BYTES, TrackChange},
+    table::OWN_HANDLE,
     viewpoint::Viewpoint,
 };
 
@@ -80,7 +81,7 @@ impl Sight {
         let mirror = from.mirror;
         self.budget.refill(from.tick, from.settings.bytes_per_second, mirror.rules.tick_rate);
         (self.updates, self.round) = (self.updates.wrapping_add(1), mirror.round);
-        scratch.changes.start(mirror.round);
+        scratch.changes.start(mirror.round, from.additions);
         scratch.emits.clear();
 
         self.hear(from, &mut scratch.emits);
@@ -112,6 +113,16 @@ impl Sight {
             && self.updates >= COMPLETE_UPDATES.start
             && (self.updates >= COMPLETE_UPDATES.end || is_filled);
         self.complete |= scratch.complete;
+    }
+
+    /// Whether the last look has left bytes for what is not needed.
+    pub fn has_spare_bytes(&self) -> bool {
+        self.budget.has_spare()
+    }
+
+    /// Counts bytes that were sent beside those of the last look.
+    pub fn charge(&mut self, bytes: usize) {
+        self.budget.charge(bytes);
     }
 
     /// Reads from each cache line that a look at a usual view starts with.

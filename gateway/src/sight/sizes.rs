@@ -4,7 +4,7 @@ use std::iter::from_fn;
 
 use gamegrid_proto::client::records::{Kind, Record};
 
-use super::{Changes, Sight, table::OWN_HANDLE};
+use super::{Changes, ENTRY_BYTES, OWN_HANDLE, Sight, TrackChange};
 
 impl Sight {
     /// The mirror's slot of each entity that the last look wrote of, with its bytes. Those that left
@@ -18,8 +18,10 @@ impl Sight {
         });
         let slot =
             move |handle| if handle == OWN_HANDLE { own_slot } else { self.table.slot(handle) };
+        let loose = changes.tracks.iter().filter(|(_, it)| matches!(it, TrackChange::Loose(..)));
         records
             .flatten()
+            .chain(loose.map(|(handle, _)| (*handle, ENTRY_BYTES as f32)))
             .chain(changes.nudge_sizes())
             .map(move |(handle, bytes)| (slot(handle), bytes))
     }

@@ -191,6 +191,7 @@ impl Rig {
                     self.players[player].unread.push_back(bytes);
                 }
             }
+            Action::Datagram { .. } => unreachable!(),
             Action::Close { connection, .. } => {
                 if let Some(player) = self.routes.remove(&(gateway, connection)) {
                     self.players[player].link = None;

@@ -1,5 +1,6 @@
 //! `client.v1`: what game clients and gateways exchange. `docs/protocol.md` is its specification.
 
+pub mod datagrams;
 pub mod nudges;
 pub mod records;
 mod track;

@@ -1,5 +1,6 @@
 //! One player's logins and connections, with no IO and no clock.
 
+mod datagrams;
 mod moves;
 
 use std::{
@@ -40,6 +41,7 @@ pub struct Session {
     limits: v1::Limits,
     connection: Option<Connection>,
     follows_moves: bool,
+    takes_datagrams: bool,
     logs_in_again: bool,
     /// How the last login ended, until the next has begun.
     expired: Option<Closed>,
@@ -73,6 +75,7 @@ impl Session {
             limits: LIMITS_BEFORE_WELCOME,
             connection: None,
             follows_moves: false,
+            takes_datagrams: false,
             logs_in_again: false,
             expired: None,
             ended: None,
@@ -168,15 +171,15 @@ impl Session {
 
     /// The next binary message to send.
     pub fn poll_transmit(&mut self, now_micros: u64) -> Option<Vec<u8>> {
-        let is_delayed = self.input_delay() > 0;
+        let stamp = self.stamp(now_micros);
         let mut message = v1::ClientMessage::default();
         if self.connection.as_ref()?.sent_at.is_none() {
             message.hello = Some(v1::Hello { bookmark: self.bookmark.clone(), ..self.hello() });
         }
         let connection = self.connection.as_mut()?;
         if connection.welcomed {
-            if !self.inputs.all_sent() {
-                let stamp = if is_delayed { ((now_micros / 1_000) as u32).max(1) } else { 0 };
+            let flies = || !self.wants_logout && self.inputs.fit_datagram(datagrams::INPUT_BYTES);
+            if !(self.inputs.all_sent() || connection.datagrams.is_some() && flies()) {
                 message.inputs = self.inputs.take_unsent(&self.limits, stamp);
             }
             if std::mem::take(&mut connection.owes_bookmark) {
@@ -190,10 +193,11 @@ impl Session {
         let quiet = connection.sent_at.is_none_or(|at| now_micros >= at + MAX_QUIET_MICROS);
         let acknowledge = unacknowledged >= self.limits.acknowledge_every.max(1).into()
             || unacknowledged > 0 && (quiet || connection.welcomed && connection.acknowledged == 0);
-        if message == v1::ClientMessage::default() && !acknowledge {
+        let is_alone = connection.datagrams.is_none();
+        if message == v1::ClientMessage::default() && !(acknowledge && is_alone) {
             return None;
         }
-        if connection.welcomed {
+        if connection.welcomed && is_alone {
             message.ping = self.clock.ping(now_micros);
         }
         message.received = connection.received;
@@ -236,6 +240,7 @@ impl Session {
     /// Asks to end the login, after the inputs so far. [`Event::Closed`] follows.
     pub fn logout(&mut self) {
         self.wants_logout = true;
+        self.abandon_move_unless_greeted();
         let is_idle = self.ended.is_none() && self.pending_inputs() == 0;
         if let Some(closed) = self.expired.clone().filter(|_| is_idle) {
             (self.ended, self.connection) = (Some(closed.clone()), None);
@@ -383,16 +388,27 @@ impl Session {
         self.rules().map_or(0, |rules| rules.input_delay_ticks.into())
     }
 
+    /// For `Input.sent_millis`.
+    fn stamp(&self, now: u64) -> u32 {
+        if self.input_delay() > 0 { ((now / 1_000) as u32).max(1) } else { 0 }
+    }
+
     fn hello(&mut self) -> v1::Hello {
         self.attempts = self.attempts.saturating_add(1);
         let moves = self.follows_moves.then_some(v1::Addition::Moves);
+        let datagrams = self.takes_datagrams.then_some(v1::Addition::Datagrams);
         v1::Hello {
             version: VERSION,
             credential: Some(credential(&self.credential, self.resume_token())),
             client_id: self.client_id,
             attempt: self.attempts,
             schema: self.schema.bytes.clone(),
-            additions: View::ADDITIONS.into_iter().chain(moves).map(Into::into).collect(),
+            additions: View::ADDITIONS
+                .into_iter()
+                .chain(moves)
+                .chain(datagrams)
+                .map(Into::into)
+                .collect(),
             ..v1::Hello::default()
         }
     }
@@ -541,22 +557,30 @@ impl Session {
                 push(&mut self.events, event);
             }
         };
-        self.view.apply(&update, first, &mut report).map_err(malformed)?;
+        let generations = connection.datagrams.as_mut().map(|it| &mut it.generations);
+        let is_tick = first || generations.is_none();
+        self.view.apply(&update, first, generations, &mut report).map_err(malformed)?;
         for v1::Emit { x, y, z, payload } in update.emits {
             let translated = self.view.translation.as_ref().and_then(|it| it.emit(&payload));
             let payload = translated.unwrap_or_else(|| payload.into());
             report(Event::Emit { position: Position { x, y, z }, payload });
         }
-        self.inputs.acknowledge(update.applied, update.committed);
-        self.clock.note_update(now, update.tick);
+        if is_tick {
+            self.inputs.acknowledge(update.applied, update.committed);
+            self.note_tick(now, update.tick);
+        }
+        Ok(())
+    }
+
+    fn note_tick(&mut self, now: u64, tick: u64) {
+        self.clock.note_update(now, tick);
         self.pause = None;
-        if self.advanced.is_none_or(|(tick, _)| update.tick > tick) {
+        if self.advanced.is_none_or(|(highest, _)| tick > highest) {
             self.stats.longest_gap = self.stats(now).longest_gap;
             self.stats.updates += 1;
-            self.advanced = Some((update.tick, now));
+            self.advanced = Some((tick, now));
         }
-        push(&mut self.events, Event::Tick(update.tick));
-        Ok(())
+        push(&mut self.events, Event::Tick(tick));
     }
 }
 
@@ -599,6 +623,7 @@ struct Connection {
     next: Option<moves::Move>,
     /// It was reached by a move, and has sent nothing since the welcome.
     owes_bookmark: bool,
+    datagrams: Option<Box<datagrams::Datagrams>>,
 }
 
 fn credential(credential: &Credential, resume_token: Option<&[u8]>) -> hello::Credential {

@@ -10,6 +10,8 @@ use crate::Error;
 pub(super) struct Move {
     offer: v1::Move,
     deadline: u64,
+    /// The hello has been sent, so the store may move the login.
+    is_greeted: bool,
     /// On the second connection.
     received: u64,
 }
@@ -29,9 +31,18 @@ impl Session {
         Some(&self.connection.as_ref()?.next.as_ref()?.offer.url)
     }
 
+    /// For an `https://` [`move_url`](Self::move_url): the SHA-256 hash of the one certificate to
+    /// trust, if the gateway has made its own.
+    pub fn move_certificate_hash(&self) -> Option<&[u8]> {
+        let hash = &self.connection.as_ref()?.next.as_ref()?.offer.certificate_hash;
+        Some(&hash[..]).filter(|hash| !hash.is_empty())
+    }
+
     /// The second connection is open. Returns the one message to send on it.
     pub fn handle_move_open(&mut self) -> Option<Vec<u8>> {
-        let ticket = self.connection.as_ref()?.next.as_ref()?.offer.ticket.clone();
+        let next = self.connection.as_mut()?.next.as_mut()?;
+        next.is_greeted = true;
+        let ticket = next.offer.ticket.clone();
         let hello = Some(v1::Hello { ticket, ..self.hello() });
         Some(v1::ClientMessage { hello, ..Default::default() }.encode_to_vec())
     }
@@ -46,10 +57,12 @@ impl Session {
         match message.as_ref().map(|it| it.notices.first().and_then(|it| it.kind.as_ref())) {
             Ok(Some(notice::Kind::Welcome(_))) => {
                 let (received, sent_at) = (next.received, Some(now_micros));
+                let datagrams = next.offer.url.starts_with("https://").then(Box::default);
                 self.connection = Some(Connection {
                     received,
                     sent_at,
                     owes_bookmark: true,
+                    datagrams,
                     ..Default::default()
                 });
                 return self.read(now_micros, message?).map(|()| true);
@@ -69,7 +82,13 @@ impl Session {
         let stays = self.follows_moves && !self.wants_logout;
         if let Some(connection) = self.connection.as_mut().filter(|it| it.welcomed && stays) {
             let deadline = now + PATIENCE_MICROS;
-            connection.next.get_or_insert(Move { offer, deadline, received: 0 });
+            connection.next.get_or_insert(Move { offer, deadline, is_greeted: false, received: 0 });
+        }
+    }
+
+    pub(super) fn abandon_move_unless_greeted(&mut self) {
+        if let Some(connection) = &mut self.connection {
+            connection.next.take_if(|next| !next.is_greeted);
         }
     }
 

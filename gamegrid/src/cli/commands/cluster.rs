@@ -28,7 +28,7 @@ use crate::{
         flags,
         kubernetes::autoscaler,
         monitor::Monitor,
-        network::listen,
+        network::{listen, listen_for_datagrams},
         process::{Hangup, cores, stop_signal},
         restart,
         secrets::{ADMIN_TOKEN, CLUSTER_SECRET, TOKEN_SECRET, watch_certificates},
@@ -133,6 +133,7 @@ pub(crate) async fn gateway<G: Game>(app: &App<G>, flags: flags::Gateway) -> Res
     let link = flags.link.clone().unwrap_or_else(|| format!("{host}:0"));
     // The fixed port first, so that no free one can happen to be it.
     let clients = listen("--listen", &flags.listen).await?;
+    let udp = listen_for_datagrams(&clients, &flags.listen, &flags.limits)?;
     let role = Role::prepare(&flags.cluster, ("--link", &link), &flags.admin).await?;
     let Some(role) = role else { return Ok(()) };
     let token_keys = token_keys(&flags)?;
@@ -147,7 +148,7 @@ pub(crate) async fn gateway<G: Game>(app: &App<G>, flags: flags::Gateway) -> Res
     let id = gamegrid_link::random_member();
     let member = MemberConfig { id, registry, security, listener, advertise, build: None };
     let defaults = gamegrid_gateway::Config::new(clients, member, store, stop);
-    let mut config = gamegrid_gateway::Config { name, tls, ready, ..defaults };
+    let mut config = gamegrid_gateway::Config { name, udp, tls, ready, ..defaults };
     roles::furnish(&mut config, app, flags.limits);
     config.public_url = flags.public_url;
     config.settings.allow_guests = flags.allow_guests;

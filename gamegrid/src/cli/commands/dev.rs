@@ -30,7 +30,7 @@ use crate::{
         failure::Failure,
         flags,
         monitor::Monitor,
-        network::{listen, local_address},
+        network::{listen, listen_for_datagrams, local_address},
         process::{Hangup, print, stop_signal},
         restart,
         secrets::ADMIN_TOKEN,
@@ -48,6 +48,7 @@ pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), 
     let picked = picked.as_deref().and_then(|addresses| addresses.split_once(' '));
     let (clients, admin) = picked.unwrap_or((&flags.listen, &flags.admin));
     let (clients, admin) = (listen("--listen", clients).await?, listen("--admin", admin).await?);
+    let udp = listen_for_datagrams(&clients, &flags.listen, &flags.limits)?;
     restart::prepare(&format!("{} {}", clients.local_addr()?, admin.local_addr()?))?;
     let (play_address, console_address) = (local_address(&clients)?, local_address(&admin)?);
     let admin_token = admin_token(admin.local_addr()?);
@@ -77,7 +78,7 @@ pub(crate) async fn run<G: Game>(app: &App<G>, flags: flags::Dev) -> Result<(), 
     }
     let mut gateway = wiring.gateway(clients).await?;
     roles::furnish(&mut gateway, app, flags.limits);
-    gateway.settings.token_keys = token_keys;
+    (gateway.udp, gateway.settings.token_keys) = (udp, token_keys);
     let (ready, close_gateway) = (gateway.ready.clone(), gateway.stop.clone());
     let (asked, open) = (coordinator.clone(), ready);
     monitor.attach(coordinator.router(), move || asked.ready() && open.load(Relaxed));

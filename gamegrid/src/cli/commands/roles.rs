@@ -83,6 +83,7 @@ pub(super) fn furnish<G: gamegrid_world::Game>(
     }
     gateway.max_connections_per_address = limits.max_connections_per_address.map(|n| n as usize);
     gateway.trusted_proxies = limits.trusted_proxies;
+    gateway.udp_url = limits.webtransport_url;
     gateway.threads = limits.threads.map_or_else(cores, usize::from);
     let settings = &mut gateway.settings;
     settings.max_connections = limits.max_connections as usize;

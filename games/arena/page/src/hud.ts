@@ -1,5 +1,6 @@
 /** The panels around the stage. */
 
+import type { Client } from "@gamegrid/client";
 import { box, isolated, write } from "../../../shared/page/src/dom.js";
 import { color } from "./draw/paint.js";
 import type { Death } from "./generated/schema.js";
@@ -18,14 +19,15 @@ export function showVitals(me: Player): void {
   bar.classList.toggle("low", me.health <= FULL_HEALTH / 4);
 }
 
-export function showSurroundings({ me, others }: Scene, roundTripMs: number): void {
+export function showSurroundings({ me, others }: Scene, { roundTripMs, transport }: Client): void {
   const best = [me, ...others].sort((a, b) => b.points - a.points).slice(0, RANKS);
   if (!best.includes(me)) best[RANKS - 1] = me;
   const rows = best.map((each) =>
     row(each === me, named(each.name, each.hue), each.points.toLocaleString()),
   );
   box("ranks").replaceChildren(...rows);
-  write("stats", `${others.length} in view · ${Math.round(roundTripMs)} ms`);
+  const way = transport === "webtransport" ? " · UDP" : "";
+  write("stats", `${others.length} in view · ${Math.round(roundTripMs)} ms${way}`);
 }
 
 export function showDeath({ killer, victim, hue }: Death, own: boolean): void {

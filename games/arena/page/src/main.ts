@@ -63,7 +63,7 @@ function frame(nowMs: number): void {
     isLost = false;
     hud.offerFight(isAlone);
     hud.showVitals(scene.me);
-    hud.showSurroundings(scene, client.roundTripMs);
+    hud.showSurroundings(scene, client);
     minimap.draw(scene, client.welcome?.rules.viewRadius ?? 0);
   }
 }

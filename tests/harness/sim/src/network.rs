@@ -35,7 +35,8 @@ impl Network {
 
     /// Holds back, in order, what `from` sends to `to` until the given time.
     pub fn hold(&mut self, from: MemberId, to: MemberId, until: Micros) {
-        self.links.entry((from, to)).or_default().last_arrival = until;
+        let link = self.links.entry((from, to)).or_default();
+        link.last_arrival = link.last_arrival.max(until);
     }
 
     /// When a message that is sent at `now` sets off: later, if its link is in a stall.
@@ -63,14 +64,18 @@ impl Network {
 
     /// For a message on a client's socket, which arrives in order.
     pub fn stream(&mut self, now: Micros, from: MemberId, to: MemberId) -> Micros {
-        let now = self.departure(now, from, to);
+        let arrival = self.departure(now, from, to) + self.delay(from, to);
+        let link = self.links.entry((from, to)).or_default();
+        link.last_arrival = link.last_arrival.max(arrival);
+        link.last_arrival
+    }
+
+    /// How long one message travels.
+    pub fn delay(&mut self, from: MemberId, to: MemberId) -> Micros {
         let Weather { delay, jitter, spike_one_in, spike, .. } = self.weather;
         let distant = self.distant.get(&from).or(self.distant.get(&to));
         let (delay, jitter) = distant.copied().unwrap_or((delay, jitter));
         let spike = if self.random.one_in(spike_one_in) { self.random.range(0..spike) } else { 0 };
-        let link = self.links.entry((from, to)).or_default();
-        link.last_arrival =
-            link.last_arrival.max(now + delay + self.random.range(0..jitter) + spike);
-        link.last_arrival
+        delay + self.random.range(0..jitter) + spike
     }
 }

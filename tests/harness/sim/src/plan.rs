@@ -15,6 +15,9 @@ pub struct Plan {
     pub gateways: usize,
     /// The gateways have public addresses, and so regions.
     pub has_regions: bool,
+    /// If the gateways offer WebTransport: one datagram in so many is lost, as many are doubled, and
+    /// as many are late.
+    pub datagram_trouble_one_in: Option<u64>,
     /// Some players get their tokens from a login provider.
     pub has_provider: bool,
     /// The threads that share each zone's steps.
@@ -79,6 +82,7 @@ impl Plan {
             slots: 2,
             gateways: 2,
             has_regions: false,
+            datagram_trouble_one_in: None,
             has_provider: false,
             step_threads: 1,
             zone: Default::default(),
@@ -103,6 +107,7 @@ impl Plan {
         plan.step_threads = if random.one_in(12) { 3 } else { 1 };
         plan.coordinator.change_lead_ticks = random.pick(&[4, 8, 12, 20]);
         plan.has_regions = !(rules.seed >> 40).is_multiple_of(4);
+        plan.datagram_trouble_one_in = [None, Some(30), Some(8)][(rules.seed >> 48) as usize % 3];
         plan.screens_logins = (rules.seed >> 32).is_multiple_of(2);
         plan.is_store_remote = !(rules.seed >> 16).is_multiple_of(4);
         plan.coordinator.max_players = (rules.seed >> 24).is_multiple_of(3).then_some(2);

@@ -80,6 +80,12 @@ pub const EXPECTED: &[&str] = &[
     "moves",
     "moves with inputs under way",
     "ticks relayed",
+    "moves to WebTransport",
+    "datagrams lost",
+    "datagrams doubled",
+    "datagrams late",
+    "tracks repaired",
+    "final views over WebTransport",
 ];
 
 /// What a batch with faults must have seen as well, and so each of the [`AIMS`].
@@ -123,6 +129,7 @@ pub const EXPECTED_WITH_FAULTS: &[&str] = &[
     "journals amended for a runaway",
     "resumes",
     "moves given up",
+    "fallbacks to WebSocket",
     "gateway drains",
     "moves off a draining gateway",
     "skipped ticks",

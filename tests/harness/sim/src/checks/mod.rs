@@ -26,6 +26,8 @@ pub fn clients_agree(cluster: &mut Cluster<Chaos>) -> Result<(), String> {
                 .and_then(|seen| Ok((seen, publications::compare(cluster, &published)?)));
             if let Ok(([seen, far], heard)) = verdict {
                 cluster.tally.add("entities in final views", seen);
+                let by_datagram = cluster.sessions().filter(|it| it.has_datagrams()).count();
+                cluster.tally.add("final views over WebTransport", by_datagram as u64);
                 cluster.tally.add("entities seen from afar", far);
                 cluster.tally.add("publications heard once", heard);
                 let retained = publications::compare_board(cluster, &published)?;

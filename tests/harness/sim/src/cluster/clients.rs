@@ -54,6 +54,7 @@ pub struct Player {
 const TURN: Micros = 50 * MILLI;
 /// As in the real client.
 const SILENCE: Micros = 5 * SECOND;
+const DATAGRAM_SILENCE: Micros = 800 * MILLI;
 
 impl<G: Game> Cluster<G> {
     pub fn add_client(&mut self, habits: Habits) -> usize {
@@ -195,6 +196,7 @@ impl<G: Game> Cluster<G> {
         session.set_log_in_again(habits.log_in != 0 && client.is_multiple_of(2));
         // One client of the chaotic game stays where it is, as those of the first release do.
         session.set_moves(type_name::<G>() != type_name::<Chaos>() || client != 3);
+        session.set_datagrams(client != 2);
         if Self::is_earlier(client) {
             session.set_schema(Schema::new(EARLIER_SCHEMA).expect("its types are plain"));
         }
@@ -216,6 +218,9 @@ impl<G: Game> Cluster<G> {
             }
         } else if socket.is_none() {
             self.connect(client);
+        } else if session.has_datagrams() && self.now > heard_at + DATAGRAM_SILENCE {
+            self.tally.add("fallbacks to WebSocket", 1);
+            self.disconnect(client);
         } else if self.now > heard_at + SILENCE || self.random.one_in(habits.disconnect) {
             self.disconnect(client);
         } else if next_socket.is_some() && self.random.one_in(habits.disconnect / 10) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use bytes::Bytes;
 use gamegrid_contract::{
     Micros,
     control::{Directive, HEARTBEAT_MICROS, Report, RoleReport},
@@ -11,7 +12,7 @@ use gamegrid_contract::{
     publication::Relay,
     region::HomeReport,
 };
-use gamegrid_gateway::{Action, ConnectionId, Gateway, Settings};
+use gamegrid_gateway::{Action, ConnectionId, DatagramOffer, Gateway, Settings};
 use gamegrid_store::{GatewayStore, StoreIdentity};
 use gamegrid_world::Game;
 
@@ -41,6 +42,10 @@ impl<G: Game> Cluster<G> {
         let mut machine =
             Gateway::new(id.into(), settings, std::array::from_fn(|_| self.random.draw() as u8));
         machine.set_wall_clock(self.clock(id), self.unix_ms());
+        if self.plan.datagram_trouble_one_in.is_some() {
+            let url = format!("https://{}", id.0);
+            machine.offer_datagrams(DatagramOffer { url, certificate_hash: Default::default() });
+        }
         let (sockets, connections) = Default::default();
         let front = Front { machine, wake: Micros::MAX, sockets, connections, drains_until: None };
         self.gateways.insert(id, front);
@@ -84,7 +89,10 @@ impl<G: Game> Cluster<G> {
 
     pub(super) fn accept(&mut self, socket: Socket) {
         self.hand_gateway(socket.gateway, |front, now| {
-            let connection = front.machine.handle_open(now, now);
+            let connection = match socket.has_datagrams {
+                true => front.machine.handle_open_with_datagrams(now, now),
+                false => front.machine.handle_open(now, now),
+            };
             front.sockets.insert(connection, socket);
             front.connections.insert(socket, connection);
         });
@@ -101,6 +109,14 @@ impl<G: Game> Cluster<G> {
                     front.connections.remove(&socket);
                     front.machine.handle_closed(now, connection, false);
                 }
+            }
+        });
+    }
+
+    pub(super) fn read_datagram(&mut self, socket: Socket, datagram: Bytes) {
+        self.hand_gateway(socket.gateway, |front, now| {
+            if let Some(&connection) = front.connections.get(&socket) {
+                front.machine.handle_datagram(now, connection, datagram);
             }
         });
     }
@@ -136,7 +152,12 @@ impl<G: Game> Cluster<G> {
     fn poll_gateway(&mut self, id: MemberId) {
         let (now, mut actions) = (self.clock(id), Vec::new());
         let front = self.gateways.get_mut(&id).expect("it is alive");
+        let repaired = front.machine.counters().repaired_tracks;
         let wake = front.machine.poll(now, &mut actions);
+        let repaired = front.machine.counters().repaired_tracks - repaired;
+        if repaired > 0 {
+            self.tally.add("tracks repaired", repaired);
+        }
         if wake < front.wake || front.wake <= now {
             front.wake = wake;
             self.on(id, self.when(id, wake) + 1, move |cluster| {
@@ -152,6 +173,11 @@ impl<G: Game> Cluster<G> {
                 Action::Write { connection, bytes } => {
                     if let Some(&socket) = sockets.get(&connection) {
                         self.write_socket(socket, Some(bytes));
+                    }
+                }
+                Action::Datagram { connection, bytes } => {
+                    if let Some(&socket) = sockets.get(&connection) {
+                        self.write_datagram(socket, bytes);
                     }
                 }
                 Action::Close { connection, .. } => {

@@ -1,14 +1,16 @@
 //! The clients' ends of their sockets.
 
 use bytes::Bytes;
-use gamegrid_contract::layout::MemberId;
+use gamegrid_contract::{Micros, layout::MemberId};
 use gamegrid_world::Game;
 
 use super::Cluster;
+use crate::plan::MILLI;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Socket {
     pub gateway: MemberId,
+    pub has_datagrams: bool,
     client: usize,
     serial: u64,
 }
@@ -37,7 +39,18 @@ impl<G: Game> Cluster<G> {
     /// Sends a client a message, or with `None` the end of its socket.
     pub(super) fn write_socket(&mut self, socket: Socket, message: Option<Bytes>) {
         let client = socket.client;
-        let arrival = self.network.stream(self.now, socket.gateway, self.clients[client].address);
+        let address = self.clients[client].address;
+        // A lost packet holds the stream up, while datagrams go on.
+        if socket.has_datagrams
+            && self.random.one_in(self.plan.datagram_trouble_one_in.unwrap_or(0))
+        {
+            self.network.hold(
+                socket.gateway,
+                address,
+                self.now + self.random.range(0..400 * MILLI),
+            );
+        }
+        let arrival = self.network.stream(self.now, socket.gateway, address);
         self.at(arrival, move |cluster| {
             let is_next = cluster.clients[client].next_socket == Some(socket);
             match message {
@@ -55,7 +68,7 @@ impl<G: Game> Cluster<G> {
             return;
         }
         let gateway = self.random.pick(&gateways);
-        let socket = self.open(client, gateway);
+        let socket = self.open(client, gateway, false);
         let player = &mut self.clients[client];
         (player.socket, player.heard_at) = (Some(socket), self.now);
         player.session.handle_open();
@@ -73,10 +86,50 @@ impl<G: Game> Cluster<G> {
         {
             self.send_on(socket, Some(message));
         }
+        let player = &mut self.clients[client];
+        if let Some((socket, datagram)) = player.socket.zip(player.session.poll_datagram(self.now))
+        {
+            let (from, datagram) = (player.address, Bytes::from(datagram));
+            for arrival in self.flights(from, socket.gateway) {
+                let datagram = datagram.clone();
+                self.on(socket.gateway, arrival, move |it| it.read_datagram(socket, datagram));
+            }
+        }
     }
 
-    fn open(&mut self, client: usize, gateway: MemberId) -> Socket {
-        let socket = Socket { gateway, client, serial: self.next_serial() };
+    pub(super) fn write_datagram(&mut self, socket: Socket, datagram: Bytes) {
+        let client = socket.client;
+        for arrival in self.flights(socket.gateway, self.clients[client].address) {
+            let datagram = datagram.clone();
+            self.at(arrival, move |cluster| {
+                let player = &mut cluster.clients[client];
+                if player.socket == Some(socket) {
+                    player.heard_at = cluster.now;
+                    let read = player.session.handle_datagram(cluster.now, datagram);
+                    cluster.after_reading(client, read);
+                }
+            });
+        }
+    }
+
+    /// When a datagram arrives: never, once or twice. It does not wait for the stream.
+    fn flights(&mut self, from: MemberId, to: MemberId) -> Vec<Micros> {
+        let one_in = self.plan.datagram_trouble_one_in.unwrap_or(0);
+        let (arrival, late) =
+            (self.now + self.network.delay(from, to), self.random.range(0..300 * MILLI));
+        let (trouble, arrivals) =
+            match self.random.one_in(one_in.div_ceil(3)).then(|| self.random.range(0..3)) {
+                None => return vec![arrival],
+                Some(0) => ("datagrams lost", Vec::new()),
+                Some(1) => ("datagrams doubled", vec![arrival, arrival + late]),
+                Some(_) => ("datagrams late", vec![arrival + late]),
+            };
+        self.tally.add(trouble, 1);
+        arrivals
+    }
+
+    fn open(&mut self, client: usize, gateway: MemberId, has_datagrams: bool) -> Socket {
+        let socket = Socket { gateway, has_datagrams, client, serial: self.next_serial() };
         let arrival = self.network.stream(self.now, self.clients[client].address, gateway);
         self.on(gateway, arrival, move |cluster| cluster.accept(socket));
         socket
@@ -94,9 +147,11 @@ impl<G: Game> Cluster<G> {
         let player = &mut self.clients[client];
         match (player.session.move_url(), player.next_socket) {
             (Some(url), None) => {
-                let gateway = MemberId(url.parse().expect("a gateway's address is its id"));
+                let (id, has_datagrams) =
+                    url.strip_prefix("https://").map_or((url, false), |id| (id, true));
+                let gateway = MemberId(id.parse().expect("a gateway's address is its id"));
                 let hello = player.session.handle_move_open();
-                let socket = self.open(client, gateway);
+                let socket = self.open(client, gateway, has_datagrams);
                 self.clients[client].next_socket = Some(socket);
                 self.send_on(socket, hello);
             }
@@ -119,11 +174,15 @@ impl<G: Game> Cluster<G> {
         };
         match has_moved {
             Ok(true) => self.change_over(client),
-            Ok(false) if is_next => {}
-            Ok(false) => player.heard_at = self.now,
-            Err(error) => {
-                return self.fail(format!("client {client} cannot read its gateway: {error}"));
-            }
+            _ if is_next => {}
+            _ => player.heard_at = self.now,
+        }
+        self.after_reading(client, has_moved.map(drop));
+    }
+
+    fn after_reading(&mut self, client: usize, read: Result<(), gamegrid_client::Error>) {
+        if let Err(error) = read {
+            return self.fail(format!("client {client} cannot read its gateway: {error}"));
         }
         self.take_events(client);
         self.transmit(client);
@@ -135,7 +194,8 @@ impl<G: Game> Cluster<G> {
         let old = old.expect("a move starts from a connection");
         player.heard_at = self.now;
         let drains = self.gateways.get(&old.gateway).is_some_and(|it| it.drains_until.is_some());
-        self.tally.add("moves", 1);
+        let has_datagrams = player.session.has_datagrams();
+        self.tally.add(if has_datagrams { "moves to WebTransport" } else { "moves" }, 1);
         self.tally.add("moves with inputs under way", (player.session.pending_inputs() > 0).into());
         self.tally.add("moves off a draining gateway", drains.into());
         self.send_on(old, None);

@@ -1,0 +1,100 @@
+//! The datagrams of a connection over WebTransport. `docs/webtransport.md` has the rules.
+
+use bytes::Bytes;
+use gamegrid_proto::client::{
+    datagrams::{MAX_BYTES, Receipt},
+    v1,
+};
+use prost::Message;
+
+use super::{Session, push};
+use crate::{Error, error::malformed, generations::Generations};
+
+#[derive(Default)]
+pub(super) struct Datagrams {
+    pub generations: Generations,
+    receipt: Receipt,
+    /// How many more times a gap is reported, as a report can be lost too.
+    nacks_due: u8,
+    /// One has come since the last was sent.
+    has_news: bool,
+    sent_at: u64,
+    /// The last input that one has carried.
+    carried: u64,
+}
+
+/// The rest is for the receipt, the count and the ping.
+pub(super) const INPUT_BYTES: usize = MAX_BYTES - 40;
+const NACKS: u8 = 3;
+const REPEAT_MICROS: u64 = 15_000;
+const REPORT_MICROS: u64 = 500_000;
+
+impl Session {
+    /// Lets a gateway [move](Self::set_moves) later connections to WebTransport. It starts off, and
+    /// with the feature `webtransport` [`Client`](crate::Client) turns it on.
+    pub fn set_datagrams(&mut self, on: bool) {
+        self.takes_datagrams = on;
+    }
+
+    /// Whether the present connection is over WebTransport.
+    pub fn has_datagrams(&self) -> bool {
+        self.connection.as_ref().is_some_and(|connection| connection.datagrams.is_some())
+    }
+
+    /// A datagram came on the present connection. After an error, close that.
+    pub fn handle_datagram(&mut self, now_micros: u64, bytes: Bytes) -> Result<(), Error> {
+        let Some(connection) = &mut self.connection else { return Ok(()) };
+        let Some(datagrams) = &mut connection.datagrams else { return Ok(()) };
+        self.stats.payload_bytes += bytes.len() as u64;
+        let v1::ServerDatagram { number, tick, applied, committed, last_input, tracks, pong } =
+            Message::decode(bytes).map_err(|_| Error::Malformed("it is no ServerDatagram"))?;
+        let Some(skipped) = datagrams.receipt.note(number) else { return Ok(()) };
+        datagrams.has_news = true;
+        if skipped > 0 {
+            datagrams.nacks_due = NACKS;
+        }
+        let is_current = connection.updated && tick >= self.view.tick();
+        let advances = is_current && tick > self.view.tick();
+        let report = |event| {
+            if self.entity_events {
+                push(&mut self.events, event);
+            }
+        };
+        let generations = &mut datagrams.generations;
+        self.view
+            .apply_tracks((tick, advances), &tracks, generations, report)
+            .map_err(malformed)?;
+        self.inputs.acknowledge(is_current.then_some(applied), committed);
+        self.inputs.note_arrival(last_input);
+        if let Some(pong) = pong {
+            self.clock.note_pong(now_micros, pong);
+        }
+        self.abandon_move_if_overdue(now_micros);
+        if advances {
+            self.note_tick(now_micros, tick);
+        }
+        Ok(())
+    }
+
+    /// The next datagram to send. Call it after [`poll_transmit`](Self::poll_transmit) has no more.
+    pub fn poll_datagram(&mut self, now_micros: u64) -> Option<Vec<u8>> {
+        let stamp = self.stamp(now_micros);
+        let connection = self.connection.as_mut()?;
+        let datagrams = connection.datagrams.as_mut()?;
+        let has_inputs = !self.inputs.all_sent() && self.inputs.fit_datagram(INPUT_BYTES);
+        let quiet = now_micros.saturating_sub(datagrams.sent_at);
+        let answers = datagrams.nacks_due > 0
+            || quiet >= if has_inputs { REPEAT_MICROS } else { REPORT_MICROS };
+        let has_new_input = has_inputs && datagrams.carried < self.inputs.last;
+        if !(has_new_input || datagrams.has_news && answers) {
+            return None;
+        }
+        datagrams.nacks_due = datagrams.nacks_due.saturating_sub(datagrams.has_news.into());
+        (datagrams.has_news, datagrams.sent_at) = (false, now_micros);
+        datagrams.carried = self.inputs.last;
+        let Receipt { latest, missing } = datagrams.receipt;
+        let inputs = if has_inputs { self.inputs.copy_unsent(stamp) } else { Vec::new() };
+        let (received, ping) = (connection.received, self.clock.ping(now_micros));
+        Some(v1::ClientDatagram { latest, missing, inputs, received, ping }.encode_to_vec())
+    }
+}

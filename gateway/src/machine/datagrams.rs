@@ -1,0 +1,207 @@
+//! The datagrams of one connection: which tracks they carry, and what is sent again.
+//!
+//! No datagram is kept. Each handle has only its newest track, and the numbers of the last two
+//! datagrams that carried it. A NACK for both makes the track due again. So a track that has been
+//! replaced, or whose entity has left, cannot be sent again.
+
+use std::collections::VecDeque;
+
+use gamegrid_contract::Micros;
+use gamegrid_proto::client::{
+    datagrams::{Chain, Entry, MAX_BYTES, Receipt},
+    v1,
+};
+use prost::Message;
+
+use super::{ConnectionId, close::Close, output::Output};
+use crate::sight::{ENTRY_BYTES, OWN_HANDLE, TrackChange};
+
+#[derive(Debug)]
+pub struct Datagrams {
+    /// When the client last reported a datagram that it had not reported before.
+    pub heard_at: Micros,
+    /// All of the last one but its tracks.
+    head: v1::ServerDatagram,
+    sent_at: Micros,
+    /// The client has reported on the datagrams through this one.
+    reported: u64,
+    /// Changes go twice until then.
+    lossy_until: Micros,
+    /// By handle.
+    held: Vec<Held>,
+    /// The handles that have changed in this update, and in the last.
+    changed: Vec<u16>,
+    to_repeat: Vec<u16>,
+    lost: VecDeque<u16>,
+    /// For the tracks of one datagram.
+    buffer: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Held {
+    entry: Entry,
+    is_in_view: bool,
+    /// The later one first. 0 is none.
+    sent_in: [u64; 2],
+    /// It is listed in `lost`, and no datagram has carried it since.
+    is_lost: bool,
+}
+
+/// The rest of a datagram is for its head.
+const MAX_TRACK_BYTES: usize = MAX_BYTES - 80;
+const MAX_ENTRY_BYTES: usize = 52;
+const MAX_REPAIRS: usize = MAX_TRACK_BYTES / ENTRY_BYTES;
+const LOSSY_MICROS: Micros = 10_000_000;
+/// A client takes 800 ms of silence for a dead path.
+const HEARTBEAT_MICROS: Micros = 100_000;
+
+impl Datagrams {
+    pub fn new(now: Micros) -> Self {
+        Self {
+            heard_at: now,
+            head: v1::ServerDatagram::default(),
+            sent_at: now,
+            reported: 0,
+            lossy_until: 0,
+            held: Vec::new(),
+            changed: Vec::new(),
+            to_repeat: Vec::new(),
+            lost: VecDeque::new(),
+            buffer: Vec::new(),
+        }
+    }
+
+    pub fn note_update(&mut self, update: &v1::Update, tracks: &[(u16, TrackChange)]) {
+        self.head.tick = update.tick;
+        self.head.applied = update.applied.unwrap_or(self.head.applied);
+        self.head.committed = update.committed.max(self.head.committed);
+        for &(handle, change) in tracks {
+            self.held.resize(self.held.len().max(usize::from(handle) + 1), Held::default());
+            let held = &mut self.held[usize::from(handle)];
+            (held.sent_in, held.is_lost) = ([0; 2], false);
+            held.is_in_view = !matches!(change, TrackChange::Left);
+            if let TrackChange::InRecord(track, heading) | TrackChange::Loose(track, heading) =
+                change
+            {
+                let is_loose = matches!(change, TrackChange::Loose(..));
+                let generation = held.entry.generation.wrapping_add((!is_loose).into());
+                held.entry = Entry { handle: handle.into(), generation, track, heading };
+                self.changed.extend((is_loose && handle != OWN_HANDLE).then_some(handle));
+            }
+        }
+    }
+
+    pub fn note_last_input(&mut self, seq: u64) {
+        self.head.last_input = seq;
+    }
+
+    pub fn note_receipt(
+        &mut self,
+        now: Micros,
+        receipt: Receipt,
+        out: &mut Output,
+    ) -> Result<(), Close> {
+        if receipt.latest > self.head.number {
+            return Err(Close::malformed("`latest` names a datagram that was never sent"));
+        } else if receipt.latest <= self.reported {
+            return Ok(());
+        }
+        let news = std::mem::replace(&mut self.reported, receipt.latest) + 1..receipt.latest;
+        self.heard_at = now;
+        let losses = news.clone().filter(|number| !receipt.has(*number)).count() as u64;
+        if losses == 0 {
+            return Ok(());
+        }
+        self.lossy_until = now + LOSSY_MICROS;
+        out.counters.nacks += 1;
+        out.counters.lost_datagrams += losses;
+        for (handle, held) in (0..).zip(&mut self.held) {
+            let has_come = held.sent_in.iter().any(|&number| number != 0 && receipt.has(number));
+            if news.contains(&held.sent_in[0]) && !has_come && !held.is_lost {
+                held.is_lost = true;
+                self.lost.push_back(handle);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_heartbeat_due(&self, now: Micros) -> bool {
+        self.sent_at + HEARTBEAT_MICROS <= now
+    }
+
+    /// Sends the changes, some of what is lost, and if it `may_repeat` the changes before. Returns
+    /// about the bytes of all but the first.
+    pub fn send(
+        &mut self,
+        now: Micros,
+        to: ConnectionId,
+        pong: Option<v1::Pong>,
+        may_repeat: bool,
+        out: &mut Output,
+    ) -> usize {
+        (self.sent_at, self.head.pong) = (now, pong);
+        let (changed, mut repeats) =
+            (std::mem::take(&mut self.changed), std::mem::take(&mut self.to_repeat));
+        let (mut chain, first) = (self.begin(), self.head.number);
+        changed.iter().for_each(|&handle| self.add(handle, &mut chain, to, out));
+        let mut extras = 0;
+        while extras < MAX_REPAIRS
+            && let Some(handle) = self.lost.pop_front()
+        {
+            if self.held[usize::from(handle)].is_lost {
+                self.add(handle, &mut chain, to, out);
+                extras += 1;
+            }
+        }
+        out.counters.repaired_tracks += extras as u64;
+        // A repeat is not worth a datagram of its own.
+        let is_worth_it = may_repeat && now < self.lossy_until;
+        for &handle in repeats.iter().filter(|_| is_worth_it) {
+            let sent_in = self.held[usize::from(handle)].sent_in[0];
+            if (1..first).contains(&sent_in) && self.has_room() {
+                self.add(handle, &mut chain, to, out);
+                extras += 1;
+            }
+        }
+        self.finish(to, out);
+        repeats.clear();
+        (self.changed, self.to_repeat) = (repeats, changed);
+        extras * ENTRY_BYTES
+    }
+
+    /// The player's own track is in every datagram, as prediction needs the one that fits `applied`.
+    fn begin(&mut self) -> Chain {
+        self.head.number += 1;
+        let mut chain = Chain::new(self.head.tick);
+        if let Some(own) = self.held.get(usize::from(OWN_HANDLE)).filter(|own| own.is_in_view) {
+            chain.write(&own.entry, &mut self.buffer);
+        }
+        chain
+    }
+
+    fn has_room(&self) -> bool {
+        self.buffer.len() + MAX_ENTRY_BYTES <= MAX_TRACK_BYTES
+    }
+
+    fn add(&mut self, handle: u16, chain: &mut Chain, to: ConnectionId, out: &mut Output) {
+        if !self.has_room() {
+            self.finish(to, out);
+            *chain = self.begin();
+        }
+        let held = &mut self.held[usize::from(handle)];
+        chain.write(&held.entry, &mut self.buffer);
+        (held.sent_in, held.is_lost) = ([self.head.number, held.sent_in[0]], false);
+    }
+
+    fn finish(&mut self, to: ConnectionId, out: &mut Output) {
+        out.datagram(to, |bytes| {
+            self.head.encode_raw(bytes);
+            super::channel::write_field(TRACKS, &self.buffer, bytes);
+        });
+        self.head.pong = None;
+        self.buffer.clear();
+    }
+}
+
+/// The field number of `ServerDatagram.tracks`.
+const TRACKS: u32 = 6;

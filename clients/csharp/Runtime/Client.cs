@@ -160,6 +160,8 @@ namespace Gamegrid
         public void Logout()
         {
             session.IsLeaving = true;
+            // The other gateway knows of no move until it has the hello.
+            if (second?.IsGreeted != true) AbandonMove();
             Flush();
         }
 

@@ -157,6 +157,18 @@ namespace Gamegrid.Tests
             }
         }
 
+        public static void ALogoutGivesUpAMoveThatHasNotSentItsHello()
+        {
+            using Rig rig = Rig.Playing();
+            Peer old = rig.Peer;
+            old.Unread.Enqueue(MoveTo(There));
+            rig.Client.Poll();
+            rig.Client.Logout();
+            Assert.That(old.HasLogout);
+            rig.Client.Poll();
+            Assert.That(rig.Peer == old, "no second socket");
+        }
+
         public static void DisposingGivesAMoveUpAndLogsOut()
         {
             using Rig rig = Rig.Playing();

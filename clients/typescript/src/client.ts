@@ -1,7 +1,7 @@
-/** Drives a session over WebSockets, and opens another when one breaks or the player is moved. */
+/** Drives a session over a socket, and opens another when that breaks or the player is moved. */
 
 import type { Entity } from "./entity.js";
-import type { Close } from "./generated/gamegrid/client/v1/client_pb.js";
+import type { Close, Move } from "./generated/gamegrid/client/v1/client_pb.js";
 import {
   type Closure,
   closureOf,
@@ -11,7 +11,9 @@ import {
   type SessionEvent,
   type Welcome,
 } from "./session.js";
+import { ABANDON_CODE, LOGOUT_CODE, type Socket } from "./socket.js";
 import type { Position } from "./track.js";
+import { WebTransportSocket } from "./webtransport.js";
 
 export interface ClientOptions {
   /** Gateways of one world, as `ws://` or `wss://` addresses. They are tried in turn. */
@@ -26,15 +28,8 @@ export interface ClientOptions {
   readonly schema?: Uint8Array;
   /** The default is the global one. Node.js has none before version 22: give it that of `ws`. */
   readonly WebSocket?: new (url: string) => Socket;
-}
-
-/** What the client needs of a WebSocket. */
-export interface Socket {
-  binaryType: string;
-  send(data: Uint8Array<ArrayBuffer>): void;
-  close(code: number): void;
-  addEventListener(type: "open" | "close" | "error", listener: () => void): void;
-  addEventListener(type: "message", listener: (event: { data: unknown }) => void): void;
+  /** If false, the client stays on WebSocket although a gateway offers WebTransport. */
+  readonly webTransport?: boolean;
 }
 
 /** The arguments of each event. An update is applied in full before any of its events. */
@@ -51,7 +46,7 @@ export interface ClientEvents {
   /** It is out of view, or `gone` from the world. */
   leave: [entity: Entity, gone: boolean];
   emit: [payload: Uint8Array, position: Position];
-  /** The last event of each update. */
+  /** The last event of each update. On WebTransport, what the stream brings of it can follow. */
   tick: [tick: number];
   /** Each comes once and in order, also through a resume. */
   publication: [topic: string, payload: Uint8Array];
@@ -82,15 +77,18 @@ export interface ClientEvents {
 
 const LOGGED_OUT: Closure = { reason: "logged_out", message: "logged out" };
 const SILENCE_MS = 5000;
+/** A datagram comes about every 100 ms. */
+const DATAGRAM_SILENCE_MS = 800;
+/** How long the client stays on WebSocket after WebTransport fell silent. */
+const DATAGRAM_PAUSE_MS = 60_000;
+/** The end of a deadline, which starts anew after a page has stalled. */
+const GRACE_MS = 200;
 /** The gateway says nothing while a login waits, for up to 10 s. */
 const LOGIN_MS = 12_000;
 const MOVE_MS = 4000;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 2000;
 const DEFAULT_GIVE_UP_MS = 60_000;
-/** Unlike a normal close, this leaves the login standing. */
-const ABANDON_CODE = 4000;
-const LOGOUT_CODE = 1000;
 
 /** A player. It connects at once, and resumes or logs in again by itself until the event `close`. */
 export class Client {
@@ -99,10 +97,12 @@ export class Client {
   readonly #session: Session;
   readonly #listeners = new Map<keyof ClientEvents, Set<(...details: never) => void>>();
   #socket: Socket | undefined;
+  /** The address of the socket. */
+  #url = "";
   /** Either the socket's deadline or the next attempt. */
   #timer: ReturnType<typeof setTimeout> | undefined;
-  /** The second socket of a move, and its deadline. */
-  #move: { readonly socket: Socket; readonly timer: ReturnType<typeof setTimeout> } | undefined;
+  #move: SecondSocket | undefined;
+  #noDatagramsUntilMs = -Infinity;
   #connected = false;
   #closed = false;
   #attempts = 0;
@@ -134,6 +134,11 @@ export class Client {
   /** Whether there is a welcomed connection right now. */
   get connected(): boolean {
     return this.#connected;
+  }
+
+  /** What the connection runs on. Each login and resume starts on WebSocket. */
+  get transport(): "websocket" | "webtransport" {
+    return this.#socket instanceof WebTransportSocket ? "webtransport" : "websocket";
   }
 
   get paused(): boolean {
@@ -229,7 +234,9 @@ export class Client {
     if (this.#closed) return;
     const closed = new Promise((resolve) => this.on("close", resolve));
     this.#session.leaving = true;
-    if (this.#connected) this.#flush();
+    // The other gateway knows of no move until it has the hello, and blocked UDP takes seconds to fail.
+    if (this.#move?.isGreeted === false) this.#stay();
+    else if (this.#connected) this.#flush();
     else if (this.#session.outbox.isEmpty) this.#close(LOGGED_OUT);
     await closed;
   }
@@ -238,7 +245,7 @@ export class Client {
     const { urls } = this.#options;
     const url = redirect || (urls[this.#attempts++ % urls.length] ?? "");
     try {
-      this.#socket = this.#open(url);
+      [this.#socket, this.#url] = [this.#listen(new this.#WebSocket(url), url), url];
     } catch (error) {
       this.#retry(unreachable(`${url} cannot be opened: ${String(error)}`));
       return;
@@ -247,19 +254,28 @@ export class Client {
   }
 
   /** The socket's events count for as long as it is the connection, or that of a move. */
-  #open(url: string): Socket {
-    const socket = new this.#WebSocket(url);
+  #listen(socket: Socket, url: string): Socket {
     socket.binaryType = "arraybuffer";
     socket.addEventListener("open", () => {
-      if (socket === this.#move?.socket) socket.send(this.#session.moveHello());
+      if (socket === this.#move?.socket) {
+        this.#move.isGreeted = true;
+        socket.send(this.#session.moveHello(this.#wantsDatagrams));
+      }
       if (socket !== this.#socket) return;
       this.#expectWithin(LOGIN_MS, `${url} does not answer the login`);
       void this.#greet(socket);
     });
     socket.addEventListener("message", ({ data }) => {
-      if (socket === this.#move?.socket) this.#followMove(data);
-      if (socket === this.#socket) this.#receive(data);
+      if (socket === this.#move?.socket) this.#followMove(this.#move, data);
+      if (socket === this.#socket)
+        this.#receive((nowMs) => this.#session.receive(bytesOf(data), nowMs));
     });
+    if (socket instanceof WebTransportSocket) {
+      socket.addEventListener("datagram", ({ data }) => {
+        if (socket === this.#socket)
+          this.#receive((nowMs) => this.#session.receiveDatagram(data as Uint8Array, nowMs));
+      });
+    }
     for (const type of ["close", "error"] as const) {
       socket.addEventListener(type, () => {
         if (socket === this.#move?.socket) this.#stay();
@@ -269,25 +285,37 @@ export class Client {
     return socket;
   }
 
-  #startMove(url: string): void {
+  get #wantsDatagrams(): boolean {
+    const isAllowed = this.#options.webTransport ?? true;
+    return (
+      isAllowed && WebTransportSocket.isSupported && performance.now() >= this.#noDatagramsUntilMs
+    );
+  }
+
+  #startMove(move: Move): void {
     try {
-      this.#move = { socket: this.#open(url), timer: setTimeout(this.#stay, MOVE_MS) };
+      const url = move.url.replace("{host}", () => new URL(this.#url).hostname);
+      const socket = url.startsWith("https:")
+        ? new WebTransportSocket(url, move.certificateHash)
+        : new this.#WebSocket(url);
+      const timer = setTimeout(this.#stay, MOVE_MS);
+      this.#move = { socket: this.#listen(socket, url), url, timer, isGreeted: false };
     } catch {
       this.#stay();
     }
   }
 
-  #followMove(data: unknown): void {
+  #followMove({ socket, url }: SecondSocket, data: unknown): void {
     let progress;
     try {
-      progress = this.#session.followMove(bytesOf(data));
+      progress = this.#session.followMove(bytesOf(data), socket instanceof WebTransportSocket);
     } catch {
       progress = "refused";
     }
     if (progress === "refused") this.#stay();
     if (progress !== "arrived") return;
     const old = this.#socket;
-    this.#socket = this.#endMove();
+    [this.#socket, this.#url] = [this.#endMove(), url];
     old?.close(ABANDON_CODE);
   }
 
@@ -317,7 +345,7 @@ export class Client {
       if (socket === this.#socket) this.#retry(unreachable(`there is no token: ${String(error)}`));
       return;
     }
-    if (socket === this.#socket) socket.send(this.#session.hello(token));
+    if (socket === this.#socket) socket.send(this.#session.hello(token, this.#wantsDatagrams));
   }
 
   /** A browser closes the socket of a page as a proxy does, which would leave the login standing. */
@@ -325,13 +353,16 @@ export class Client {
     if (event.persisted) return;
     this.#session.leaving = true;
     this.#stay();
+    // No code of closing is a logout there.
+    const logout = this.transport === "webtransport" && this.#session.hastyLogout();
+    if (logout) this.#socket?.send(logout);
     this.#close(LOGGED_OUT, LOGOUT_CODE);
   };
 
-  #receive(data: unknown): void {
+  #receive(read: (nowMs: number) => SessionEvent[]): void {
     let events: SessionEvent[];
     try {
-      events = this.#session.receive(bytesOf(data), performance.now());
+      events = read(performance.now());
     } catch (error) {
       this.#close({
         reason: "malformed",
@@ -339,7 +370,8 @@ export class Client {
       });
       return;
     }
-    this.#expectWithin(SILENCE_MS, "the gateway fell silent");
+    const silenceMs = this.transport === "webtransport" ? DATAGRAM_SILENCE_MS : SILENCE_MS;
+    this.#expectWithin(silenceMs, "the gateway fell silent");
     if (this.#session.queuePosition)
       [this.#offlineSinceMs, this.#failures] = [performance.now(), 0];
     for (const event of events) {
@@ -359,13 +391,20 @@ export class Client {
   #flush(): void {
     for (let bytes; this.#connected && (bytes = this.#session.poll(performance.now()));)
       this.#socket?.send(bytes);
+    if (!(this.#socket instanceof WebTransportSocket)) return;
+    const datagram = this.#session.pollDatagram(performance.now());
+    if (datagram) this.#socket.sendDatagram(datagram);
   }
 
+  /** It takes two timers, so that a page that was busy first reads what has come meanwhile. */
   #expectWithin(ms: number, complaint: string): void {
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => {
+    const giveUp = () => {
+      if (this.transport === "webtransport")
+        this.#noDatagramsUntilMs = performance.now() + DATAGRAM_PAUSE_MS;
       this.#retry(unreachable(complaint));
-    }, ms);
+    };
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => (this.#timer = setTimeout(giveUp, GRACE_MS)), ms - GRACE_MS);
   }
 
   #retry(why: Closure, advice?: Close): void {
@@ -422,6 +461,15 @@ export class Client {
     if (this.#listeners.get("error")?.size) this.#announce(["error", error]);
     else show(error);
   }
+}
+
+/** The socket of a move, until it is welcomed or given up. */
+interface SecondSocket {
+  readonly socket: Socket;
+  readonly url: string;
+  /** Its deadline. */
+  readonly timer: ReturnType<typeof setTimeout>;
+  isGreeted: boolean;
 }
 
 type AnyEvent = {

@@ -5,7 +5,7 @@
  */
 
 import { Reader } from "./reader.js";
-import { hex } from "./view.js";
+import { hex } from "./records.js";
 import { Writer } from "./writer.js";
 
 export interface Codec<T> {

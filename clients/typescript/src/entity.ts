@@ -70,8 +70,9 @@ export class TrackedEntity implements Entity {
     // That also ends a ring of carriers, which updates that were put off can make for a moment.
     if (this.#update === update) return;
     this.#update = update;
-    // A new connection can repeat ticks. The samples before those keep a move smooth.
-    while (tick <= (this.#samples.at(-1)?.tick ?? -1)) this.#samples.pop();
+    // A new connection can repeat ticks, and on WebTransport a tick comes in pieces. The samples
+    // before those keep the motion smooth.
+    while (tick <= this.#sampledTick) if (this.#samples.pop()?.jumped) this.jumped = true;
     this.enteredTick = Math.min(this.enteredTick, tick);
     this.#follow(tick, update, entities);
     this.heading = this.#worldTurn * HEADING_UNIT;
@@ -119,6 +120,10 @@ export class TrackedEntity implements Entity {
     return headingBetween(before.heading, after.heading, share);
   }
 
+  get #sampledTick(): number {
+    return this.#samples.at(-1)?.tick ?? -1;
+  }
+
   /** While its carrier is not in view, it stays where it was. */
   #follow(tick: number, update: number, entities: ReadonlyMap<string, TrackedEntity>): void {
     const offset = positionOn(this.track, tick);
@@ -129,7 +134,7 @@ export class TrackedEntity implements Entity {
       const { x, y, z } = placeOn(carrier, offset);
       this.position = { x: Math.floor(x + 0.5), y: Math.floor(y + 0.5), z };
       this.#worldTurn = (carrier.#worldTurn + this.turn) & 0xffff;
-      this.jumped ||= carrier.#samples.at(-1)?.jumped ?? false;
+      this.jumped ||= carrier.#samples.some((it) => it.jumped && it.tick > this.#sampledTick);
     } else if (this.carrierId === undefined) {
       [this.position, this.#worldTurn] = [offset, this.turn];
     }

@@ -1,10 +1,11 @@
 export { offsetOn, placeOn, type Pose } from "./body.js";
-export { Client, type ClientEvents, type ClientOptions, type Socket } from "./client.js";
+export { Client, type ClientEvents, type ClientOptions } from "./client.js";
 export * as codec from "./codec.js";
 export type { Attachment, Entity } from "./entity.js";
 export { decodeJson, decodeNumbers, decodeText, encodeJson, encodeNumbers } from "./parts.js";
 export { type Movement, Prediction } from "./prediction.js";
 export type { Closure, Credential, Rules, SendOptions, Welcome } from "./session.js";
+export type { Socket } from "./socket.js";
 export type { Position } from "./track.js";
 export { TypedClient } from "./typed.js";
 export type { EmitType, InputType, PartChange, PartType, TopicType } from "./typed.js";

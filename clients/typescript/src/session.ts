@@ -2,10 +2,13 @@
 
 import { create, fromBinary, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { Clock, ROUND_TRIP_SAMPLES } from "./clock.js";
+import { Datagrams, MAX_DATAGRAM_BYTES } from "./datagrams.js";
 import * as wire from "./generated/gamegrid/client/v1/client_pb.js";
-import { Outbox } from "./outbox.js";
+import { readEntries } from "./generations.js";
+import { Outbox, type OutgoingInput } from "./outbox.js";
+import { hex } from "./records.js";
 import type { Position } from "./track.js";
-import { ADDITIONS, type Change, hex, View } from "./view.js";
+import { ADDITIONS, type Change, View } from "./view.js";
 
 export type Credential =
   | {
@@ -80,7 +83,7 @@ export type SessionEvent =
   | readonly ["expired", lostInputs: number]
   | readonly ["pause", "waiting" | "stopped"]
   | readonly ["unpause"]
-  | readonly ["move", url: string]
+  | readonly ["move", wire.Move]
   | readonly ["farewell", wire.Close];
 
 const VERSION = 1;
@@ -126,21 +129,21 @@ export class Session {
   }
 
   /** Starts a connection, and returns its first message. */
-  hello(freshToken = ""): Uint8Array<ArrayBuffer> {
+  hello(freshToken = "", wantsDatagrams = false): Uint8Array<ArrayBuffer> {
     this.#connection = new Connection();
-    return this.#hello({ bookmark: this.#bookmark }, freshToken);
+    return this.#hello({ bookmark: this.#bookmark }, wantsDatagrams, freshToken);
   }
 
   /** The first message of the second connection, which the event `move` asks for. */
-  moveHello(): Uint8Array<ArrayBuffer> {
-    return this.#hello({ ticket: this.#move?.ticket });
+  moveHello(wantsDatagrams: boolean): Uint8Array<ArrayBuffer> {
+    return this.#hello({ ticket: this.#move?.ticket }, wantsDatagrams);
   }
 
   /**
    * Looks at a message of the second connection. If the move has `arrived`, that is the connection
    * from now on, and this message is the first to `receive`. Throws if it is malformed.
    */
-  followMove(bytes: Uint8Array): "waiting" | "arrived" | "refused" {
+  followMove(bytes: Uint8Array, hasDatagrams: boolean): "waiting" | "arrived" | "refused" {
     if (!this.#move) return "refused";
     const kinds = fromBinary(wire.ServerMessageSchema, bytes).notices.map(({ kind }) => kind.case);
     if (!kinds.includes("welcome")) {
@@ -150,6 +153,7 @@ export class Session {
     this.#connection = new Connection();
     this.#connection.received = this.#move.received;
     this.#connection.isArriving = true;
+    if (hasDatagrams) this.#connection.datagrams = new Datagrams();
     this.#move = undefined;
     return "arrived";
   }
@@ -191,36 +195,67 @@ export class Session {
     if (bookmark?.subscriptions.length === 0 && this.#bookmark)
       bookmark.subscriptions = this.#bookmark.subscriptions;
     this.#bookmark = bookmark ?? this.#bookmark;
-    const connection = this.#connection;
-    connection.received++;
-    if (pong?.ping === connection.ping)
-      this.clock.noteRoundTrip(nowMs - connection.pingedMs - pong.heldMicros / 1000);
+    this.#connection.received++;
+    this.#readPong(pong, nowMs);
     const events = notices.flatMap((notice) => this.#readNotice(notice));
     return update ? events.concat(this.#readUpdate(update, nowMs)) : events;
+  }
+
+  /** Throws if the datagram is malformed. */
+  receiveDatagram(bytes: Uint8Array, nowMs: number): SessionEvent[] {
+    const datagram = fromBinary(wire.ServerDatagramSchema, bytes);
+    if (!this.#connection.datagrams?.read(datagram, nowMs)) return [];
+    this.#readPong(datagram.pong, nowMs);
+    const { view, outbox } = this;
+    const [before, tick] = [view.tick, Number(datagram.tick)];
+    const changes = view.follow(tick, readEntries(datagram.tracks, tick));
+    if (view.isStarted && tick >= before) this.applied = outbox.base + Number(datagram.applied);
+    outbox.commit(outbox.base + Number(datagram.committed));
+    return view.tick > before ? this.#finishUpdate(changes, nowMs) : changes;
   }
 
   /** The next message to send, if there is any. */
   poll(nowMs: number): Uint8Array<ArrayBuffer> | undefined {
     const connection = this.#connection;
-    const { limits, received } = connection;
+    const { limits, datagrams } = connection;
     if (!limits || connection.loggedOut) return undefined;
-    const inputs = this.outbox.take(limits, nowMs);
-    const pingIntervalMs =
-      connection.ping < ROUND_TRIP_SAMPLES ? EARLY_PING_INTERVAL_MS : PING_INTERVAL_MS;
-    const ping = nowMs - connection.pingedMs >= pingIntervalMs ? ++connection.ping : 0;
+    const inputs = this.#takeInputs(limits, nowMs);
     const logout = this.leaving && !this.#move && !this.outbox.hasUnsent;
     const bookmark = connection.isArriving ? (this.#bookmark ?? {}) : undefined;
+    // Where there are datagrams, they carry both of these.
+    const [ping, received] = datagrams ? [0, 0] : [connection.takePing(nowMs), connection.received];
     const owed = received - connection.acknowledged >= Math.max(1, limits.acknowledgeEvery);
     if (inputs.length === 0 && !ping && !logout && !bookmark && !owed) return undefined;
-    if (ping) connection.pingedMs = nowMs;
     connection.acknowledged = received;
     connection.loggedOut = logout;
     connection.isArriving = false;
     return encode({ inputs, received: BigInt(received), ping, logout, bookmark });
   }
 
+  /** The datagram to send, if there is any, once `poll` has no more messages. */
+  pollDatagram(nowMs: number): Uint8Array<ArrayBuffer> | undefined {
+    const connection = this.#connection;
+    if (!connection.datagrams?.isDue) return undefined;
+    return connection.datagrams.write(connection.received, connection.takePing(nowMs), nowMs);
+  }
+
+  /** A logout that does not wait for the inputs that are held back, unless one has been sent. */
+  hastyLogout(): Uint8Array<ArrayBuffer> | undefined {
+    return this.#connection.loggedOut ? undefined : encode({ logout: true });
+  }
+
+  /** The inputs of the next message. */
+  #takeInputs(limits: wire.Limits, nowMs: number): OutgoingInput[] {
+    const { datagrams } = this.#connection;
+    if (!datagrams) return this.outbox.take(limits, nowMs);
+    // The inputs of a datagram may join them.
+    const maxMessageBytes = limits.maxMessageBytes - MAX_DATAGRAM_BYTES;
+    return datagrams.route(this.outbox.take({ ...limits, maxMessageBytes }, nowMs), this.leaving);
+  }
+
   #hello(
     place: { bookmark: wire.Bookmark | undefined } | { ticket: Uint8Array | undefined },
+    wantsDatagrams: boolean,
     freshToken = "",
   ): Uint8Array<ArrayBuffer> {
     const credential = this.#resumeToken
@@ -228,6 +263,7 @@ export class Session {
       : this.#loginCredential(freshToken);
     const identity = { clientId: this.#clientId, attempt: ++this.#attempt, schema: this.#schema };
     const additions = [...ADDITIONS, wire.Addition.MOVES];
+    if (wantsDatagrams) additions.push(wire.Addition.DATAGRAMS);
     return encode({ hello: { version: VERSION, additions, credential, ...place, ...identity } });
   }
 
@@ -262,7 +298,7 @@ export class Session {
       case "move":
         if (this.#move || this.leaving || !this.#connection.limits) return [];
         this.#move = { ticket: kind.value.ticket, received: 0 };
-        return [["move", kind.value.url]];
+        return [["move", kind.value]];
       case undefined:
         return [];
     }
@@ -293,7 +329,7 @@ export class Session {
     this.#connection.queuePosition = undefined;
     this.clock.tickMs = 1000 / Math.max(1, rules.tickRate);
     this.clock.inputDelayTicks = rules.inputDelayTicks;
-    this.view.restart();
+    this.view.connect(this.#connection.datagrams !== undefined);
     this.outbox.restart();
     if (!this.#connection.isArriving) return [["welcome", this.welcome, resumed]];
     // The old connection may have been left just before its notice of an upgrade.
@@ -308,14 +344,29 @@ export class Session {
     return [["upgrade", this.welcome]];
   }
 
+  #readPong(pong: wire.Pong | undefined, nowMs: number): void {
+    const { ping, pingedMs } = this.#connection;
+    if (pong?.ping === ping) this.clock.noteRoundTrip(nowMs - pingedMs - pong.heldMicros / 1000);
+  }
+
   #readUpdate(update: wire.Update, nowMs: number): SessionEvent[] {
-    const events: SessionEvent[] = this.view.apply(update);
+    const emits = update.emits.map(({ x, y, z, payload }): SessionEvent => [
+      "emit",
+      payload,
+      { x, y, z },
+    ]);
+    if (this.#connection.datagrams && this.view.isStarted)
+      return [...this.view.amend(update), ...emits];
+    const changes = this.view.apply(update);
+    if (update.applied !== undefined) this.applied = this.outbox.base + Number(update.applied);
+    this.outbox.commit(this.outbox.base + Number(update.committed));
+    return this.#finishUpdate([...changes, ...emits], nowMs);
+  }
+
+  #finishUpdate(events: SessionEvent[], nowMs: number): SessionEvent[] {
     if (this.paused) events.unshift(["unpause"]);
     this.paused = false;
     this.clock.noteUpdate(this.view.tick, nowMs);
-    if (update.applied !== undefined) this.applied = this.outbox.base + Number(update.applied);
-    this.outbox.commit(this.outbox.base + Number(update.committed));
-    for (const { x, y, z, payload } of update.emits) events.push(["emit", payload, { x, y, z }]);
     events.push(["tick", this.view.tick]);
     return events;
   }
@@ -341,6 +392,16 @@ class Connection {
   loggedOut = false;
   /** It came of a move, and has yet to send the bookmark. */
   isArriving = false;
+  /** Only on WebTransport. */
+  datagrams: Datagrams | undefined;
+
+  /** The number of the ping to send now, or 0. */
+  takePing(nowMs: number): number {
+    const intervalMs = this.ping < ROUND_TRIP_SAMPLES ? EARLY_PING_INTERVAL_MS : PING_INTERVAL_MS;
+    if (nowMs - this.pingedMs < intervalMs) return 0;
+    this.pingedMs = nowMs;
+    return ++this.ping;
+  }
 }
 
 function encode(

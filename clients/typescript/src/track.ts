@@ -57,6 +57,12 @@ export function nudged(track: Track, tick: number, offset: Position): Track {
   return { start: tick, origin, velocity };
 }
 
+/** Whether `next` only says again, perhaps from a later start, where `track` leads. */
+export function continues(track: Track, next: Track): boolean {
+  const same = (a: Position, b: Position) => a.x === b.x && a.y === b.y && a.z === b.z;
+  return same(track.velocity, next.velocity) && same(positionOn(track, next.start), next.origin);
+}
+
 export function between(from: Position, to: Position, share: number): Position {
   return {
     x: from.x + (to.x - from.x) * share,

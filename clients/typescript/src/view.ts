@@ -1,11 +1,25 @@
-/** Decodes `Update.entities`. The format is in docs/protocol.md, under "Entities". */
+/**
+ * The entities in view. On a WebSocket each update comes whole. On WebTransport its tick and its
+ * tracks come by datagram, and its other records on the stream, a little earlier or later.
+ */
 
 import { type Entity, HISTORY_UPDATES, TrackedEntity } from "./entity.js";
 import { Addition, type Update } from "./generated/gamegrid/client/v1/client_pb.js";
+import { type Entry, Generations } from "./generations.js";
 import { applyNudges } from "./nudges.js";
-import { patched } from "./patch.js";
 import { Reader } from "./reader.js";
-import { corrected, NO_TRACK } from "./track.js";
+import {
+  FLAG,
+  hex,
+  ID_BYTES,
+  KIND,
+  readExtra,
+  readHandle,
+  readParts,
+  readTrack,
+  TRACK_FLAGS,
+} from "./records.js";
+import { continues, NO_TRACK } from "./track.js";
 
 export type Change =
   | readonly ["enter", Entity]
@@ -14,14 +28,6 @@ export type Change =
 
 /** The denser forms that a view reads. */
 export const ADDITIONS = [Addition.NUDGES, Addition.PATCHES, Addition.BODIES];
-
-const KIND = { mask: 0x03, change: 0, enter: 1, leave: 2, gone: 3 };
-const FLAG = { plane: 0x04, height: 0x08, age: 0x10, parts: 0x20, jump: 0x40, extra: 0x80 };
-const EXTRA = { turn: 1, attach: 2, detach: 3 };
-const MAX_HANDLES = 65_536;
-const ID_BYTES = 16;
-/** What a patch adds to the count of parts. */
-const PATCH = 512;
 
 export class View {
   readonly entities = new Map<string, TrackedEntity>();
@@ -35,33 +41,64 @@ export class View {
   #updates = 0;
   /** What an update that names no layer is on. */
   #impliedLayer = 0;
+  /** Only on WebTransport. */
+  #generations: Generations | undefined;
+  #isStarted = false;
 
-  /** A new connection has its own handles. The picture stays as it is until its first update. */
+  /** Whether the first update since the last restart has come. */
+  get isStarted(): boolean {
+    return this.#isStarted;
+  }
+
+  connect(hasDatagrams: boolean): void {
+    this.#generations = hasDatagrams ? new Generations() : undefined;
+    this.restart();
+  }
+
+  /** Frees all handles. The picture stays as it is until the next `apply`. */
   restart(): void {
     this.#handles.clear();
     this.#stale = new Set(this.entities.values());
     this.#impliedLayer = 0;
+    this.#isStarted = false;
   }
 
-  /** Throws if the records are malformed. */
+  /** Reads a whole update. Throws if the records are malformed. */
   apply(update: Update): Change[] {
     if (update.tick < this.tick) this.#departed = [];
     this.tick = Number(update.tick);
-    this.layer = this.#impliedLayer = update.layer ?? this.#impliedLayer;
+    this.#isStarted = true;
     const nudged = applyNudges(update.nudges, this.tick, this.#handles);
     const changes = nudged.map((entity): Change => ["update", entity]);
-    for (const reader = new Reader(update.entities); !reader.done;)
-      changes.push(this.#readRecord(reader));
-    if (update.complete) {
-      for (const entity of this.#stale) changes.push(this.#remove(entity, false));
-      this.#stale.clear();
+    const records = this.#readRecords(update, new Set());
+    this.#sample(this.tick);
+    return changes.concat(records);
+  }
+
+  /** Reads the records of an update whose tick comes by datagram. Throws if they are malformed. */
+  amend(update: Update): Change[] {
+    const retracked = new Set<TrackedEntity>();
+    const changes = this.#readRecords(update, retracked);
+    // What has no news waits for the datagram: the player's place must fit `tick` and `applied`.
+    if (update.tick > this.tick) this.#sample(Number(update.tick), retracked);
+    else if (retracked.size > 0) this.#sample(this.tick);
+    return changes;
+  }
+
+  /** Takes the entries of a datagram of `tick`, and goes on to that tick if the view is started. */
+  follow(tick: number, entries: readonly Entry[]): Change[] {
+    const changes: Change[] = [];
+    for (const entry of entries) {
+      const entity = this.#generations?.admit(entry) && this.#handles.get(entry.handle);
+      if (!entity) continue;
+      if (entity.turn !== entry.turn || !continues(entity.track, entry.track))
+        changes.push(["update", entity]);
+      [entity.track, entity.turn] = [entry.track, entry.turn];
     }
-    this.#updates++;
-    for (const entity of this.#handles.values())
-      entity.advance(this.tick, this.#updates, this.entities);
-    this.#departed = this.#departed.filter(
-      ({ leftTick }) => leftTick + HISTORY_UPDATES > this.tick,
-    );
+    if (this.#isStarted && (tick > this.tick || changes.length > 0)) {
+      this.tick = Math.max(this.tick, tick);
+      this.#sample(this.tick);
+    }
     return changes;
   }
 
@@ -71,48 +108,57 @@ export class View {
     return all.filter(({ enteredTick, leftTick }) => enteredTick <= tick && tick < leftTick);
   }
 
-  #readRecord(reader: Reader): Change {
-    const handle = reader.varint();
+  #sample(tick: number, entities: Iterable<TrackedEntity> = this.#handles.values()): void {
+    this.#updates++;
+    for (const entity of entities) entity.advance(tick, this.#updates, this.entities);
+    this.#departed = this.#departed.filter(({ leftTick }) => leftTick + HISTORY_UPDATES > tick);
+  }
+
+  /** Adds the entities that get a new track to `retracked`. */
+  #readRecords(update: Update, retracked: Set<TrackedEntity>): Change[] {
+    const tick = Number(update.tick);
+    this.layer = this.#impliedLayer = update.layer ?? this.#impliedLayer;
+    const changes: Change[] = [];
+    for (const reader = new Reader(update.entities); !reader.done;)
+      changes.push(this.#readRecord(reader, tick, retracked));
+    if (update.complete) {
+      for (const entity of this.#stale) changes.push(this.#remove(entity, tick, false));
+      this.#stale.clear();
+    }
+    return changes;
+  }
+
+  #readRecord(reader: Reader, tick: number, retracked: Set<TrackedEntity>): Change {
+    const handle = readHandle(reader);
     const flags = reader.byte();
     const kind = flags & KIND.mask;
-    if (handle >= MAX_HANDLES || this.#handles.has(handle) === (kind === KIND.enter)) {
+    if (this.#handles.has(handle) === (kind === KIND.enter))
       throw new Error(`a record has the wrong handle ${handle}`);
-    }
-    const entity = this.#handles.get(handle) ?? this.#enter(handle, reader.bytes(ID_BYTES));
+    const entity = this.#handles.get(handle) ?? this.#enter(handle, reader.bytes(ID_BYTES), tick);
     const isNew = !this.entities.has(entity.id);
     this.entities.set(entity.id, entity);
-    this.#readTrack(reader, flags, entity);
+    if (flags & TRACK_FLAGS) {
+      if (this.#generations) [entity.track, entity.turn] = [NO_TRACK, 0];
+      entity.track = readTrack(reader, flags, entity.track, tick);
+    }
     if (flags & FLAG.parts) readParts(reader, entity.parts);
     if (flags & FLAG.jump) entity.jumped = true;
-    if (flags & FLAG.extra) readExtra(new Reader(reader.bytes(reader.varint())), entity);
+    if (flags & FLAG.extra) readExtra(reader, entity);
+    if (flags & TRACK_FLAGS || kind === KIND.enter) {
+      const early = this.#generations?.raise(handle);
+      if (early) [entity.track, entity.turn] = [early.track, early.turn];
+      retracked.add(entity);
+    }
     if (kind === KIND.leave || kind === KIND.gone) {
       this.#handles.delete(handle);
-      return this.#remove(entity, kind === KIND.gone);
+      return this.#remove(entity, tick, kind === KIND.gone);
     }
     return isNew ? ["enter", entity] : ["update", entity];
   }
 
-  #readTrack(reader: Reader, flags: number, entity: TrackedEntity): void {
-    if (!(flags & (FLAG.plane | FLAG.height | FLAG.age))) return;
-    const field = (flag: number) => (flags & flag ? reader.svarint() : 0);
-    const [x, y, vx, vy] = [
-      field(FLAG.plane),
-      field(FLAG.plane),
-      field(FLAG.plane),
-      field(FLAG.plane),
-    ];
-    const [z, vz] = [field(FLAG.height), field(FLAG.height)];
-    entity.track = corrected(
-      entity.track,
-      this.tick - field(FLAG.age),
-      { x, y, z },
-      { x: vx, y: vy, z: vz },
-    );
-  }
-
-  #enter(handle: number, idBytes: Uint8Array): TrackedEntity {
+  #enter(handle: number, idBytes: Uint8Array, tick: number): TrackedEntity {
     const id = hex(idBytes);
-    const entity = this.entities.get(id) ?? new TrackedEntity(id, this.tick);
+    const entity = this.entities.get(id) ?? new TrackedEntity(id, Math.max(this.tick, tick));
     this.#stale.delete(entity);
     entity.parts.clear();
     [entity.track, entity.turn, entity.carrierId] = [NO_TRACK, 0, undefined];
@@ -120,34 +166,10 @@ export class View {
     return entity;
   }
 
-  #remove(entity: TrackedEntity, gone: boolean): Change {
+  #remove(entity: TrackedEntity, tick: number, gone: boolean): Change {
     this.entities.delete(entity.id);
-    entity.leftTick = this.tick;
+    entity.leftTick = Math.max(this.tick, tick);
     this.#departed.push(entity);
     return ["leave", entity, gone];
-  }
-}
-
-export function hex(bytes: Uint8Array): string {
-  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
-}
-
-function readExtra(reader: Reader, entity: TrackedEntity): void {
-  const tag = reader.done ? 0 : reader.byte();
-  if (tag < EXTRA.turn || tag > EXTRA.detach) return;
-  entity.turn = reader.varint() & 0xffff;
-  if (tag === EXTRA.attach) entity.carrierId = hex(reader.bytes(ID_BYTES));
-  if (tag === EXTRA.detach) entity.carrierId = undefined;
-}
-
-function readParts(reader: Reader, parts: Map<number, Uint8Array>): void {
-  const count = reader.varint();
-  const patches = Math.floor(count / PATCH);
-  for (let left = (count % PATCH) + patches; left > 0; left--) {
-    const number = reader.byte();
-    const size = reader.varint();
-    if (size === 0) parts.delete(number);
-    else if (left > patches) parts.set(number, reader.bytes(size - 1));
-    else parts.set(number, patched(parts.get(number), reader.bytes(size - 1)));
   }
 }

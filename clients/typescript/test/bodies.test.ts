@@ -2,16 +2,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { offsetOn, Prediction } from "../src/index.js";
 import { Session } from "../src/session.js";
-import { correct, encode, enter, update, WELCOME } from "./messages.js";
+import { bearing, correct, encode, enter, update, WELCOME } from "./messages.js";
 
 const [ME, SHIP] = [1, 2];
 const TURN = 500;
-
-/** A record that gives an entity a heading below 16,384, and perhaps a carrier. */
-function bearing(n: number, heading: number, carrier?: number): number[] {
-  const id = carrier === undefined ? [] : new Array<number>(16).fill(carrier);
-  return [n, 0x80, 3 + id.length, id.length ? 2 : 1, (heading & 0x7f) | 0x80, heading >> 7, ...id];
-}
 
 /** The player stands 300 ahead of the middle of a ship that sails and turns. */
 function voyage() {

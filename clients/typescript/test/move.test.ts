@@ -1,93 +1,11 @@
 import assert from "node:assert/strict";
-import { test, type TestContext } from "node:test";
+import { test } from "node:test";
 import { Addition, CloseReason } from "../src/generated/gamegrid/client/v1/client_pb.js";
-import { Client, Prediction, type Socket } from "../src/index.js";
-import { decode, encode, enter, LIMITS, type Message, update, WELCOME } from "./messages.js";
-
-/** A socket in memory, through which a test speaks the gateway's part. */
-class Peer implements Socket {
-  binaryType = "";
-  readonly url: string;
-  readonly sent: ReturnType<typeof decode>[] = [];
-  closedWith: number | undefined;
-  readonly #listeners = new Map<string, (event: { data: unknown }) => void>();
-
-  constructor(url: string) {
-    this.url = new URL(url).href;
-  }
-
-  get inputs(): bigint[] {
-    return this.sent.flatMap(({ inputs }) => inputs.map(({ seq }) => seq));
-  }
-
-  get hasLogout(): boolean {
-    return this.sent.some(({ logout }) => logout);
-  }
-
-  send(data: Uint8Array): void {
-    this.sent.push(decode(data));
-  }
-
-  close(code: number): void {
-    this.closedWith = code;
-    this.fire("close");
-  }
-
-  addEventListener(type: string, listener: (event: { data: unknown }) => void): void {
-    this.#listeners.set(type, listener);
-  }
-
-  fire(type: string, data?: unknown): void {
-    this.#listeners.get(type)?.({ data });
-  }
-
-  say(...messages: Message[]): void {
-    for (const message of messages) this.fire("message", encode(message).slice().buffer);
-  }
-}
+import { Prediction } from "../src/index.js";
+import { enter, LIMITS, type Message, update, WELCOME } from "./messages.js";
+import { ABANDONED, farewell, move, playing } from "./rig.js";
 
 const MOVE = move("ws://second/gateway-1?thread=2");
-const ABANDONED = 4000;
-
-function move(url: string): Message {
-  return { notices: [{ kind: { case: "move", value: { url, ticket: Uint8Array.of(9) } } }] };
-}
-
-function farewell(reason: CloseReason, retry = false): Message {
-  return { notices: [{ kind: { case: "close", value: { reason, retry } } }] };
-}
-
-/** A client on a virtual clock that has had a welcome and then these messages. */
-function playing(context: TestContext, ...messages: Message[]) {
-  context.mock.timers.reset();
-  context.mock.timers.enable({ apis: ["setTimeout"] });
-  const wait = (ms: number) => {
-    context.mock.timers.tick(ms);
-  };
-  const peers: Peer[] = [];
-  class WebSocket extends Peer {
-    constructor(url: string) {
-      super(url);
-      peers.push(this);
-    }
-  }
-  /** Opens the latest socket. */
-  const accept = () => {
-    const peer = peers.at(-1);
-    assert.ok(peer?.sent.length === 0, "there is a new socket");
-    peer.fire("open");
-    return peer;
-  };
-  const client = new Client({ urls: ["ws://first"], credential: { guest: "" }, WebSocket });
-  wait(1);
-  const old = accept();
-  old.say(WELCOME, ...messages);
-  const log: string[] = [];
-  const names = ["welcome", "upgrade", "enter", "leave", "publication", "gap"] as const;
-  for (const name of [...names, "reconnecting", "expired", "close", "error"] as const)
-    client.on(name, () => log.push(name));
-  return { client, old, peers, accept, wait, log };
-}
 
 test("a move takes the inputs and the bookmark along, and the game hears nothing of it", (context) => {
   const subscriptions = Uint8Array.of(5);
@@ -222,6 +140,13 @@ test("a logout waits for the end of a move, and goes to the gateway that has the
     else wait(4000);
     assert.deepEqual([next.hasLogout, old.hasLogout], [arrives, !arrives]);
   }
+});
+
+test("a logout gives up a move that has not sent its hello", (context) => {
+  const { client, old, peers } = playing(context, MOVE);
+  void client.logout();
+  peers[1]?.fire("open");
+  assert.deepEqual([old.hasLogout, peers[1]?.closedWith, peers[1]?.sent], [true, ABANDONED, []]);
 });
 
 test("a move is ignored by a client that is moving or leaving", (context) => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { type Credential, Session } from "../src/session.js";
-import { hex } from "../src/view.js";
+import { hex } from "../src/records.js";
 import { decode } from "./messages.js";
 
 interface Step {

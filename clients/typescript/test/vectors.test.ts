@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { toBinary } from "@bufbuild/protobuf";
 import { InputSchema } from "../src/generated/gamegrid/client/v1/client_pb.js";
 import { Session } from "../src/session.js";
-import { hex } from "../src/view.js";
+import { hex } from "../src/records.js";
 import { decode, encode, update, WELCOME } from "./messages.js";
 
 interface Vectors {

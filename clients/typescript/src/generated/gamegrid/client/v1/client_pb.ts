@@ -1,5 +1,6 @@
 // What a game client and a gateway exchange. Each binary WebSocket message is one ClientMessage or
 // one ServerMessage. docs/protocol.md gives the rules, and the format of Update.entities.
+// docs/webtransport.md has those of the datagrams.
 //
 // This package only ever grows. A reader skips the fields and notices that it does not know.
 
@@ -15,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gamegrid/client/v1/client.proto.
  */
 export const file_gamegrid_client_v1_client: GenFile = /*@__PURE__*/
-  fileDesc("Ch9nYW1lZ3JpZC9jbGllbnQvdjEvY2xpZW50LnByb3RvEhJnYW1lZ3JpZC5jbGllbnQudjEixAEKDUNsaWVudE1lc3NhZ2USKAoFaGVsbG8YASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSGVsbG8SKQoGaW5wdXRzGAIgAygLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLklucHV0EhAKCHJlY2VpdmVkGAMgASgEEgwKBHBpbmcYBCABKA0SDgoGbG9nb3V0GAUgASgIEi4KCGJvb2ttYXJrGAYgASgLMhwuZ2FtZWdyaWQuY2xpZW50LnYxLkJvb2ttYXJrIqACCgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEioKBWd1ZXN0GAIgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkd1ZXN0SAASDwoFdG9rZW4YAyABKAlIABIWCgxyZXN1bWVfdG9rZW4YBCABKAxIABIRCgljbGllbnRfaWQYBSABKAYSDwoHYXR0ZW1wdBgGIAEoDRIuCghib29rbWFyaxgHIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFyaxIOCgZzY2hlbWEYCCABKAwSLwoJYWRkaXRpb25zGAkgAygOMhwuZ2FtZWdyaWQuY2xpZW50LnYxLkFkZGl0aW9uEg4KBnRpY2tldBgKIAEoDEIMCgpjcmVkZW50aWFsIiUKBUd1ZXN0EgwKBG5hbWUYASABKAkSDgoGc2VjcmV0GAIgASgJImkKBUlucHV0EgsKA3NlcRgBIAEoBBIPCgdwYXlsb2FkGAIgASgMEgwKBHRpY2sYAyABKAQSEQoJc2Vlbl90aWNrGAQgASgEEgwKBGtpbmQYBSABKA0SEwoLc2VudF9taWxsaXMYBiABKA0iwAEKDVNlcnZlck1lc3NhZ2USKgoGdXBkYXRlGAEgASgLMhouZ2FtZWdyaWQuY2xpZW50LnYxLlVwZGF0ZRIrCgdub3RpY2VzGAIgAygLMhouZ2FtZWdyaWQuY2xpZW50LnYxLk5vdGljZRImCgRwb25nGAMgASgLMhguZ2FtZWdyaWQuY2xpZW50LnYxLlBvbmcSLgoIYm9va21hcmsYBCABKAsyHC5nYW1lZ3JpZC5jbGllbnQudjEuQm9va21hcmsiPgoIQm9va21hcmsSDAoEdGljaxgBIAEoBBINCgVpbmRleBgCIAEoDRIVCg1zdWJzY3JpcHRpb25zGAMgASgMIsYBCgZVcGRhdGUSDAoEdGljaxgBIAEoBBIQCghlbnRpdGllcxgCIAEoDBIUCgdhcHBsaWVkGAMgASgESACIAQESEQoJY29tbWl0dGVkGAQgASgEEhIKBWxheWVyGAUgASgNSAGIAQESJwoFZW1pdHMYBiADKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuRW1pdBIQCghjb21wbGV0ZRgHIAEoCBIOCgZudWRnZXMYCCABKAxCCgoIX2FwcGxpZWRCCAoGX2xheWVyIjgKBEVtaXQSCQoBeBgBIAEoERIJCgF5GAIgASgREgkKAXoYAyABKBESDwoHcGF5bG9hZBgEIAEoDCIpCgRQb25nEgwKBHBpbmcYASABKA0SEwoLaGVsZF9taWNyb3MYAiABKA0igAMKBk5vdGljZRIuCgd3ZWxjb21lGAEgASgLMhsuZ2FtZWdyaWQuY2xpZW50LnYxLldlbGNvbWVIABI2CgtwdWJsaWNhdGlvbhgCIAEoCzIfLmdhbWVncmlkLmNsaWVudC52MS5QdWJsaWNhdGlvbkgAEioKBXBhdXNlGAMgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLlBhdXNlSAASKgoFY2xvc2UYBCABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuQ2xvc2VIABImCgNnYXAYBSABKAsyFy5nYW1lZ3JpZC5jbGllbnQudjEuR2FwSAASLAoGcXVldWVkGAYgASgLMhouZ2FtZWdyaWQuY2xpZW50LnYxLlF1ZXVlZEgAEi4KB3VwZ3JhZGUYByABKAsyGy5nYW1lZ3JpZC5jbGllbnQudjEuVXBncmFkZUgAEigKBG1vdmUYCCABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuTW92ZUgAQgYKBGtpbmQi0QEKB1dlbGNvbWUSDwoHdmVyc2lvbhgBIAEoDRIRCgllbnRpdHlfaWQYAiABKAwSCwoDa2V5GAMgASgJEhQKDHJlc3VtZV90b2tlbhgEIAEoDBIoCgVydWxlcxgFIAEoCzIZLmdhbWVncmlkLmNsaWVudC52MS5SdWxlcxIqCgZsaW1pdHMYBiABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTGltaXRzEhQKDGd1ZXN0X3NlY3JldBgHIAEoCRITCgt0cmFuc2xhdGlvbhgIIAEoDCJfCgdVcGdyYWRlEigKBXJ1bGVzGAEgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLlJ1bGVzEhMKC3RyYW5zbGF0aW9uGAIgASgMEhUKDXJlc3RhcnRzX3ZpZXcYAyABKAgiIwoETW92ZRILCgN1cmwYASABKAkSDgoGdGlja2V0GAIgASgMIrYBCgVSdWxlcxIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKA0SDQoFd2lkdGgYAyABKA0SDgoGaGVpZ2h0GAQgASgNEhEKCXRpY2tfcmF0ZRgFIAEoDRITCgt2aWV3X3JhZGl1cxgGIAEoDRIaChJwb3NpdGlvbl90b2xlcmFuY2UYByABKA0SEAoIbWF4X3N0ZXAYCCABKA0SGQoRaW5wdXRfZGVsYXlfdGlja3MYCSABKA0ikgEKBkxpbWl0cxIZChFhY2tub3dsZWRnZV9ldmVyeRgBIAEoDRIZChFtYXhfbWVzc2FnZV9ieXRlcxgCIAEoDRIXCg9tYXhfaW5wdXRfYnl0ZXMYAyABKA0SHQoVbWF4X2lucHV0c19wZXJfc2Vjb25kGAQgASgNEhoKEm1heF9wZW5kaW5nX2lucHV0cxgFIAEoDSI/CgtQdWJsaWNhdGlvbhINCgV0b3BpYxgBIAEoCRIPCgdwYXlsb2FkGAIgASgMEhAKCHJldGFpbmVkGAMgASgIIhoKBlF1ZXVlZBIQCghwb3NpdGlvbhgBIAEoDSIFCgNHYXAiOAoFUGF1c2USLwoGcmVhc29uGAEgASgOMh8uZ2FtZWdyaWQuY2xpZW50LnYxLlBhdXNlUmVhc29uIrABCgVDbG9zZRIvCgZyZWFzb24YASABKA4yHy5nYW1lZ3JpZC5jbGllbnQudjEuQ2xvc2VSZWFzb24SDwoHbWVzc2FnZRgCIAEoCRINCgVyZXRyeRgDIAEoCBIaChJyZXRyeV9hZnRlcl9taWxsaXMYBCABKA0SFAoMcmVkaXJlY3RfdXJsGAUgASgJEiQKA2JhbhgGIAEoCzIXLmdhbWVncmlkLmNsaWVudC52MS5CYW4iHAoDQmFuEhUKDXVudGlsX3VuaXhfbXMYASABKAQqeAoIQWRkaXRpb24SGAoUQURESVRJT05fVU5TUEVDSUZJRUQQABITCg9BRERJVElPTl9OVURHRVMQARIUChBBRERJVElPTl9QQVRDSEVTEAISEwoPQURESVRJT05fQk9ESUVTEAMSEgoOQURESVRJT05fTU9WRVMQBCpfCgtQYXVzZVJlYXNvbhIcChhQQVVTRV9SRUFTT05fVU5TUEVDSUZJRUQQABIYChRQQVVTRV9SRUFTT05fV0FJVElORxABEhgKFFBBVVNFX1JFQVNPTl9TVE9QUEVEEAIqggMKC0Nsb3NlUmVhc29uEhwKGENMT1NFX1JFQVNPTl9VTlNQRUNJRklFRBAAEhsKF0NMT1NFX1JFQVNPTl9MT0dHRURfT1VUEAESGQoVQ0xPU0VfUkVBU09OX1JFUExBQ0VEEAISFwoTQ0xPU0VfUkVBU09OX0tJQ0tFRBADEhgKFENMT1NFX1JFQVNPTl9SRUZVU0VEEAQSHQoZQ0xPU0VfUkVBU09OX1VOQVVUSE9SSVpFRBAFEiQKIENMT1NFX1JFQVNPTl9VTlNVUFBPUlRFRF9WRVJTSU9OEAYSGgoWQ0xPU0VfUkVBU09OX01BTEZPUk1FRBAHEhYKEkNMT1NFX1JFQVNPTl9MSU1JVBAIEhgKFENMT1NFX1JFQVNPTl9USU1FT1VUEAkSHAoYQ0xPU0VfUkVBU09OX1VOQVZBSUxBQkxFEAoSGgoWQ0xPU0VfUkVBU09OX1JFQ09OTkVDVBALEh0KGUNMT1NFX1JFQVNPTl9JTkNPTVBBVElCTEUQDGIGcHJvdG8z");
+  fileDesc("Ch9nYW1lZ3JpZC9jbGllbnQvdjEvY2xpZW50LnByb3RvEhJnYW1lZ3JpZC5jbGllbnQudjEixAEKDUNsaWVudE1lc3NhZ2USKAoFaGVsbG8YASABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSGVsbG8SKQoGaW5wdXRzGAIgAygLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLklucHV0EhAKCHJlY2VpdmVkGAMgASgEEgwKBHBpbmcYBCABKA0SDgoGbG9nb3V0GAUgASgIEi4KCGJvb2ttYXJrGAYgASgLMhwuZ2FtZWdyaWQuY2xpZW50LnYxLkJvb2ttYXJrIqACCgVIZWxsbxIPCgd2ZXJzaW9uGAEgASgNEioKBWd1ZXN0GAIgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLkd1ZXN0SAASDwoFdG9rZW4YAyABKAlIABIWCgxyZXN1bWVfdG9rZW4YBCABKAxIABIRCgljbGllbnRfaWQYBSABKAYSDwoHYXR0ZW1wdBgGIAEoDRIuCghib29rbWFyaxgHIAEoCzIcLmdhbWVncmlkLmNsaWVudC52MS5Cb29rbWFyaxIOCgZzY2hlbWEYCCABKAwSLwoJYWRkaXRpb25zGAkgAygOMhwuZ2FtZWdyaWQuY2xpZW50LnYxLkFkZGl0aW9uEg4KBnRpY2tldBgKIAEoDEIMCgpjcmVkZW50aWFsIiUKBUd1ZXN0EgwKBG5hbWUYASABKAkSDgoGc2VjcmV0GAIgASgJImkKBUlucHV0EgsKA3NlcRgBIAEoBBIPCgdwYXlsb2FkGAIgASgMEgwKBHRpY2sYAyABKAQSEQoJc2Vlbl90aWNrGAQgASgEEgwKBGtpbmQYBSABKA0SEwoLc2VudF9taWxsaXMYBiABKA0iwAEKDVNlcnZlck1lc3NhZ2USKgoGdXBkYXRlGAEgASgLMhouZ2FtZWdyaWQuY2xpZW50LnYxLlVwZGF0ZRIrCgdub3RpY2VzGAIgAygLMhouZ2FtZWdyaWQuY2xpZW50LnYxLk5vdGljZRImCgRwb25nGAMgASgLMhguZ2FtZWdyaWQuY2xpZW50LnYxLlBvbmcSLgoIYm9va21hcmsYBCABKAsyHC5nYW1lZ3JpZC5jbGllbnQudjEuQm9va21hcmsiPgoIQm9va21hcmsSDAoEdGljaxgBIAEoBBINCgVpbmRleBgCIAEoDRIVCg1zdWJzY3JpcHRpb25zGAMgASgMIsYBCgZVcGRhdGUSDAoEdGljaxgBIAEoBBIQCghlbnRpdGllcxgCIAEoDBIUCgdhcHBsaWVkGAMgASgESACIAQESEQoJY29tbWl0dGVkGAQgASgEEhIKBWxheWVyGAUgASgNSAGIAQESJwoFZW1pdHMYBiADKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuRW1pdBIQCghjb21wbGV0ZRgHIAEoCBIOCgZudWRnZXMYCCABKAxCCgoIX2FwcGxpZWRCCAoGX2xheWVyIjgKBEVtaXQSCQoBeBgBIAEoERIJCgF5GAIgASgREgkKAXoYAyABKBESDwoHcGF5bG9hZBgEIAEoDCIpCgRQb25nEgwKBHBpbmcYASABKA0SEwoLaGVsZF9taWNyb3MYAiABKA0igAMKBk5vdGljZRIuCgd3ZWxjb21lGAEgASgLMhsuZ2FtZWdyaWQuY2xpZW50LnYxLldlbGNvbWVIABI2CgtwdWJsaWNhdGlvbhgCIAEoCzIfLmdhbWVncmlkLmNsaWVudC52MS5QdWJsaWNhdGlvbkgAEioKBXBhdXNlGAMgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLlBhdXNlSAASKgoFY2xvc2UYBCABKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuQ2xvc2VIABImCgNnYXAYBSABKAsyFy5nYW1lZ3JpZC5jbGllbnQudjEuR2FwSAASLAoGcXVldWVkGAYgASgLMhouZ2FtZWdyaWQuY2xpZW50LnYxLlF1ZXVlZEgAEi4KB3VwZ3JhZGUYByABKAsyGy5nYW1lZ3JpZC5jbGllbnQudjEuVXBncmFkZUgAEigKBG1vdmUYCCABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuTW92ZUgAQgYKBGtpbmQi0QEKB1dlbGNvbWUSDwoHdmVyc2lvbhgBIAEoDRIRCgllbnRpdHlfaWQYAiABKAwSCwoDa2V5GAMgASgJEhQKDHJlc3VtZV90b2tlbhgEIAEoDBIoCgVydWxlcxgFIAEoCzIZLmdhbWVncmlkLmNsaWVudC52MS5SdWxlcxIqCgZsaW1pdHMYBiABKAsyGi5nYW1lZ3JpZC5jbGllbnQudjEuTGltaXRzEhQKDGd1ZXN0X3NlY3JldBgHIAEoCRITCgt0cmFuc2xhdGlvbhgIIAEoDCJfCgdVcGdyYWRlEigKBXJ1bGVzGAEgASgLMhkuZ2FtZWdyaWQuY2xpZW50LnYxLlJ1bGVzEhMKC3RyYW5zbGF0aW9uGAIgASgMEhUKDXJlc3RhcnRzX3ZpZXcYAyABKAgiPQoETW92ZRILCgN1cmwYASABKAkSDgoGdGlja2V0GAIgASgMEhgKEGNlcnRpZmljYXRlX2hhc2gYAyABKAwingEKDlNlcnZlckRhdGFncmFtEg4KBm51bWJlchgBIAEoBBIMCgR0aWNrGAIgASgEEg8KB2FwcGxpZWQYAyABKAQSEQoJY29tbWl0dGVkGAQgASgEEhIKCmxhc3RfaW5wdXQYBSABKAQSDgoGdHJhY2tzGAYgASgMEiYKBHBvbmcYByABKAsyGC5nYW1lZ3JpZC5jbGllbnQudjEuUG9uZyJ8Cg5DbGllbnREYXRhZ3JhbRIOCgZsYXRlc3QYASABKAQSDwoHbWlzc2luZxgCIAEoBBIpCgZpbnB1dHMYAyADKAsyGS5nYW1lZ3JpZC5jbGllbnQudjEuSW5wdXQSEAoIcmVjZWl2ZWQYBCABKAQSDAoEcGluZxgFIAEoDSK2AQoFUnVsZXMSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgNEg0KBXdpZHRoGAMgASgNEg4KBmhlaWdodBgEIAEoDRIRCgl0aWNrX3JhdGUYBSABKA0SEwoLdmlld19yYWRpdXMYBiABKA0SGgoScG9zaXRpb25fdG9sZXJhbmNlGAcgASgNEhAKCG1heF9zdGVwGAggASgNEhkKEWlucHV0X2RlbGF5X3RpY2tzGAkgASgNIpIBCgZMaW1pdHMSGQoRYWNrbm93bGVkZ2VfZXZlcnkYASABKA0SGQoRbWF4X21lc3NhZ2VfYnl0ZXMYAiABKA0SFwoPbWF4X2lucHV0X2J5dGVzGAMgASgNEh0KFW1heF9pbnB1dHNfcGVyX3NlY29uZBgEIAEoDRIaChJtYXhfcGVuZGluZ19pbnB1dHMYBSABKA0iPwoLUHVibGljYXRpb24SDQoFdG9waWMYASABKAkSDwoHcGF5bG9hZBgCIAEoDBIQCghyZXRhaW5lZBgDIAEoCCIaCgZRdWV1ZWQSEAoIcG9zaXRpb24YASABKA0iBQoDR2FwIjgKBVBhdXNlEi8KBnJlYXNvbhgBIAEoDjIfLmdhbWVncmlkLmNsaWVudC52MS5QYXVzZVJlYXNvbiKwAQoFQ2xvc2USLwoGcmVhc29uGAEgASgOMh8uZ2FtZWdyaWQuY2xpZW50LnYxLkNsb3NlUmVhc29uEg8KB21lc3NhZ2UYAiABKAkSDQoFcmV0cnkYAyABKAgSGgoScmV0cnlfYWZ0ZXJfbWlsbGlzGAQgASgNEhQKDHJlZGlyZWN0X3VybBgFIAEoCRIkCgNiYW4YBiABKAsyFy5nYW1lZ3JpZC5jbGllbnQudjEuQmFuIhwKA0JhbhIVCg11bnRpbF91bml4X21zGAEgASgEKpABCghBZGRpdGlvbhIYChRBRERJVElPTl9VTlNQRUNJRklFRBAAEhMKD0FERElUSU9OX05VREdFUxABEhQKEEFERElUSU9OX1BBVENIRVMQAhITCg9BRERJVElPTl9CT0RJRVMQAxISCg5BRERJVElPTl9NT1ZFUxAEEhYKEkFERElUSU9OX0RBVEFHUkFNUxAFKl8KC1BhdXNlUmVhc29uEhwKGFBBVVNFX1JFQVNPTl9VTlNQRUNJRklFRBAAEhgKFFBBVVNFX1JFQVNPTl9XQUlUSU5HEAESGAoUUEFVU0VfUkVBU09OX1NUT1BQRUQQAiqCAwoLQ2xvc2VSZWFzb24SHAoYQ0xPU0VfUkVBU09OX1VOU1BFQ0lGSUVEEAASGwoXQ0xPU0VfUkVBU09OX0xPR0dFRF9PVVQQARIZChVDTE9TRV9SRUFTT05fUkVQTEFDRUQQAhIXChNDTE9TRV9SRUFTT05fS0lDS0VEEAMSGAoUQ0xPU0VfUkVBU09OX1JFRlVTRUQQBBIdChlDTE9TRV9SRUFTT05fVU5BVVRIT1JJWkVEEAUSJAogQ0xPU0VfUkVBU09OX1VOU1VQUE9SVEVEX1ZFUlNJT04QBhIaChZDTE9TRV9SRUFTT05fTUFMRk9STUVEEAcSFgoSQ0xPU0VfUkVBU09OX0xJTUlUEAgSGAoUQ0xPU0VfUkVBU09OX1RJTUVPVVQQCRIcChhDTE9TRV9SRUFTT05fVU5BVkFJTEFCTEUQChIaChZDTE9TRV9SRUFTT05fUkVDT05ORUNUEAsSHQoZQ0xPU0VfUkVBU09OX0lOQ09NUEFUSUJMRRAMYgZwcm90bzM");
 
 /**
  * From the client. Any of the fields can travel together.
@@ -606,14 +607,15 @@ export const UpgradeSchema: GenMessage<Upgrade> = /*@__PURE__*/
   messageDesc(file_gamegrid_client_v1_client, 11);
 
 /**
- * Another gateway serves the player's part of the world. Resume there, and keep this connection
- * until the Welcome comes.
+ * Another gateway serves the player's part of the world, or WebTransport is offered. Resume there,
+ * and keep this connection until the Welcome comes.
  *
  * @generated from message gamegrid.client.v1.Move
  */
 export type Move = Message<"gamegrid.client.v1.Move"> & {
   /**
-   * A ws:// or wss:// address.
+   * A ws:// or wss:// address, or for WebTransport an https:// one. In that, `{host}` stands for
+   * the host of the present connection's address.
    *
    * @generated from field: string url = 1;
    */
@@ -625,6 +627,13 @@ export type Move = Message<"gamegrid.client.v1.Move"> & {
    * @generated from field: bytes ticket = 2;
    */
   ticket: Uint8Array;
+
+  /**
+   * For WebTransport, if not empty: trust the certificate with this SHA-256 hash, and no other.
+   *
+   * @generated from field: bytes certificate_hash = 3;
+   */
+  certificateHash: Uint8Array;
 };
 
 /**
@@ -633,6 +642,112 @@ export type Move = Message<"gamegrid.client.v1.Move"> & {
  */
 export const MoveSchema: GenMessage<Move> = /*@__PURE__*/
   messageDesc(file_gamegrid_client_v1_client, 12);
+
+/**
+ * From the gateway, on WebTransport. It has at most 1,100 bytes, and builds on no other.
+ *
+ * @generated from message gamegrid.client.v1.ServerDatagram
+ */
+export type ServerDatagram = Message<"gamegrid.client.v1.ServerDatagram"> & {
+  /**
+   * Counts from 1 on each connection.
+   *
+   * @generated from field: uint64 number = 1;
+   */
+  number: bigint;
+
+  /**
+   * That of the latest update, or 0 before the first.
+   *
+   * @generated from field: uint64 tick = 2;
+   */
+  tick: bigint;
+
+  /**
+   * As in Update, but always there.
+   *
+   * @generated from field: uint64 applied = 3;
+   */
+  applied: bigint;
+
+  /**
+   * @generated from field: uint64 committed = 4;
+   */
+  committed: bigint;
+
+  /**
+   * The last input that has come on this connection, or 0.
+   *
+   * @generated from field: uint64 last_input = 5;
+   */
+  lastInput: bigint;
+
+  /**
+   * The whole tracks of some entities in view.
+   *
+   * @generated from field: bytes tracks = 6;
+   */
+  tracks: Uint8Array;
+
+  /**
+   * @generated from field: gamegrid.client.v1.Pong pong = 7;
+   */
+  pong?: Pong | undefined;
+};
+
+/**
+ * Describes the message gamegrid.client.v1.ServerDatagram.
+ * Use `create(ServerDatagramSchema)` to create a new message.
+ */
+export const ServerDatagramSchema: GenMessage<ServerDatagram> = /*@__PURE__*/
+  messageDesc(file_gamegrid_client_v1_client, 13);
+
+/**
+ * From the client, on WebTransport. It has at most 1,100 bytes.
+ *
+ * @generated from message gamegrid.client.v1.ClientDatagram
+ */
+export type ClientDatagram = Message<"gamegrid.client.v1.ClientDatagram"> & {
+  /**
+   * The highest ServerDatagram.number that the client has read, or 0.
+   *
+   * @generated from field: uint64 latest = 1;
+   */
+  latest: bigint;
+
+  /**
+   * The NACK: bit n is set if it has not read the datagram `latest - 1 - n`.
+   *
+   * @generated from field: uint64 missing = 2;
+   */
+  missing: bigint;
+
+  /**
+   * In order, from the first that the gateway is not known to have.
+   *
+   * @generated from field: repeated gamegrid.client.v1.Input inputs = 3;
+   */
+  inputs: Input[];
+
+  /**
+   * Both as in ClientMessage.
+   *
+   * @generated from field: uint64 received = 4;
+   */
+  received: bigint;
+
+  /**
+   * @generated from field: uint32 ping = 5;
+   */
+  ping: number;
+};
+
+/**
+ * Describes the message gamegrid.client.v1.ClientDatagram.
+ * Use `create(ClientDatagramSchema)` to create a new message.
+ */
+export const ClientDatagramSchema: GenMessage<ClientDatagram> = /*@__PURE__*/
+  messageDesc(file_gamegrid_client_v1_client, 14);
 
 /**
  * @generated from message gamegrid.client.v1.Rules
@@ -691,7 +806,7 @@ export type Rules = Message<"gamegrid.client.v1.Rules"> & {
  * Use `create(RulesSchema)` to create a new message.
  */
 export const RulesSchema: GenMessage<Rules> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 13);
+  messageDesc(file_gamegrid_client_v1_client, 15);
 
 /**
  * @generated from message gamegrid.client.v1.Limits
@@ -732,7 +847,7 @@ export type Limits = Message<"gamegrid.client.v1.Limits"> & {
  * Use `create(LimitsSchema)` to create a new message.
  */
 export const LimitsSchema: GenMessage<Limits> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 14);
+  messageDesc(file_gamegrid_client_v1_client, 16);
 
 /**
  * A message on a topic to which the game has subscribed the player.
@@ -763,7 +878,7 @@ export type Publication = Message<"gamegrid.client.v1.Publication"> & {
  * Use `create(PublicationSchema)` to create a new message.
  */
 export const PublicationSchema: GenMessage<Publication> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 15);
+  messageDesc(file_gamegrid_client_v1_client, 17);
 
 /**
  * The world is full, and the login waits its turn. It comes before Welcome, and again when the
@@ -785,7 +900,7 @@ export type Queued = Message<"gamegrid.client.v1.Queued"> & {
  * Use `create(QueuedSchema)` to create a new message.
  */
 export const QueuedSchema: GenMessage<Queued> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 16);
+  messageDesc(file_gamegrid_client_v1_client, 18);
 
 /**
  * The client may have missed publications here: it was too far behind, or its topics changed while
@@ -801,7 +916,7 @@ export type Gap = Message<"gamegrid.client.v1.Gap"> & {
  * Use `create(GapSchema)` to create a new message.
  */
 export const GapSchema: GenMessage<Gap> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 17);
+  messageDesc(file_gamegrid_client_v1_client, 19);
 
 /**
  * The player's part of the world stands still until the next Update. Keep the connection.
@@ -820,7 +935,7 @@ export type Pause = Message<"gamegrid.client.v1.Pause"> & {
  * Use `create(PauseSchema)` to create a new message.
  */
 export const PauseSchema: GenMessage<Pause> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 18);
+  messageDesc(file_gamegrid_client_v1_client, 20);
 
 /**
  * The last notice of a connection.
@@ -874,7 +989,7 @@ export type Close = Message<"gamegrid.client.v1.Close"> & {
  * Use `create(CloseSchema)` to create a new message.
  */
 export const CloseSchema: GenMessage<Close> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 19);
+  messageDesc(file_gamegrid_client_v1_client, 21);
 
 /**
  * @generated from message gamegrid.client.v1.Ban
@@ -893,7 +1008,7 @@ export type Ban = Message<"gamegrid.client.v1.Ban"> & {
  * Use `create(BanSchema)` to create a new message.
  */
 export const BanSchema: GenMessage<Ban> = /*@__PURE__*/
-  messageDesc(file_gamegrid_client_v1_client, 20);
+  messageDesc(file_gamegrid_client_v1_client, 22);
 
 /**
  * @generated from enum gamegrid.client.v1.Addition
@@ -931,6 +1046,13 @@ export enum Addition {
    * @generated from enum value: ADDITION_MOVES = 4;
    */
   MOVES = 4,
+
+  /**
+   * With MOVES: a Move to WebTransport.
+   *
+   * @generated from enum value: ADDITION_DATAGRAMS = 5;
+   */
+  DATAGRAMS = 5,
 }
 
 /**

@@ -2,6 +2,7 @@ import { dashboard, graph, stat } from "../panels.js";
 import { leader, perMinute, quantile, rate, ratio, series, sum } from "../promql.js";
 
 const connections = sum("gamegrid_gateway_connections");
+const overWebTransport = sum("gamegrid_gateway_webtransport_connections");
 const sent = rate("gamegrid_gateway_sent_bytes_total");
 
 const headlines = [
@@ -15,7 +16,11 @@ const headlines = [
     description: "The threads that serve clients, in all gateways.",
     query: sum("gamegrid_gateway_threads"),
   }),
-  stat({ title: "Connections", description: "Open WebSockets.", query: connections }),
+  stat({
+    title: "Connections",
+    description: "Open WebSockets and WebTransport sessions.",
+    query: connections,
+  }),
   stat({
     title: "Sent",
     description: "Payload to all clients, without WebSocket, TLS and TCP headers.",
@@ -49,7 +54,8 @@ const clients = [
   }),
   graph({
     title: "Moves",
-    description: "Players that went to the gateway of their region, and those that failed to.",
+    description:
+      "Players that went to the gateway of their region or to WebTransport, and those that failed to reach their region.",
     unit: "cpm",
     queries: {
       arrived: perMinute("gamegrid_gateway_moves_total"),
@@ -61,7 +67,7 @@ const clients = [
 const ends = [
   graph({
     title: "Closes",
-    description: "WebSockets that a gateway closed, by the reason that the client was given.",
+    description: "Connections that a gateway closed, by the reason that the client was given.",
     unit: "cpm",
     queries: { "{{reason}}": perMinute("gamegrid_gateway_closes_total", "reason") },
     stacked: true,
@@ -95,6 +101,36 @@ const traffic = [
     queries: {
       updates: ratio(rate("gamegrid_gateway_updates_total"), connections),
       inputs: ratio(rate("gamegrid_gateway_inputs_total"), connections),
+    },
+  }),
+];
+
+const lost = rate("gamegrid_gateway_lost_datagrams_total");
+const datagrams = [
+  graph({
+    title: "Transport in use",
+    description:
+      "Where WebTransport is offered, a client stays on WebSocket if it lacks it or its UDP is blocked.",
+    queries: { WebSocket: `${connections} - ${overWebTransport}`, WebTransport: overWebTransport },
+    stacked: true,
+  }),
+  graph({
+    title: "Datagram loss",
+    description:
+      "The share of the datagrams to clients that they reported missing, or 0 if there are none.",
+    unit: "percentunit",
+    queries: {
+      lost: `${lost} / clamp_min(${rate("gamegrid_gateway_datagrams_total")}, 1)`,
+    },
+  }),
+  graph({
+    title: "NACKs and repairs",
+    description:
+      "Reports of a new loss, and the tracks sent again for them. An obsolete track is not.",
+    unit: "cps",
+    queries: {
+      NACKs: rate("gamegrid_gateway_nacks_total"),
+      "repaired tracks": rate("gamegrid_gateway_repaired_tracks_total"),
     },
   }),
 ];
@@ -133,6 +169,7 @@ export const gateways = dashboard(
   [
     ["Clients", headlines, clients, ends],
     ["Traffic", traffic],
+    ["WebTransport", datagrams],
     ["Strain", strain],
   ],
 );

@@ -6,12 +6,14 @@
 #   docker build -f Dockerfile --target prebuilt -t arena:1 FOLDER
 #
 # Add --build-arg ASSETS=PATH if the game takes --assets. With --target prebuilt, PATH is `assets`.
+# Add --build-arg FEATURES=gamegrid/webtransport for WebTransport.
 
 ARG RUST_IMAGE=rust:1.95-bookworm
 
 FROM ${RUST_IMAGE} AS compiled
 RUN command -v protoc || (apt-get update && apt-get install -y --no-install-recommends protobuf-compiler libprotobuf-dev)
 ARG GAME
+ARG FEATURES=""
 ARG ASSETS=""
 WORKDIR /source
 COPY . .
@@ -22,7 +24,7 @@ RUN --mount=type=cache,target=/cache \
     && find . -type f -exec touch {} + \
     && target=$(rustc --print host-tuple) \
     && RUSTFLAGS="-C target-feature=+crt-static -C strip=symbols" \
-       cargo build --release --locked --features etcd --bin "$GAME" --target "$target" --target-dir /cache \
+       cargo build --release --locked --features "etcd $FEATURES" --bin "$GAME" --target "$target" --target-dir /cache \
     && install -D "/cache/$target/release/$GAME" /image/game \
     && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
     && if [ -n "$ASSETS" ]; then cp -RL "$ASSETS" /image/assets && chmod -R a+rX /image/assets; fi

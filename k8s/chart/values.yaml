@@ -147,6 +147,13 @@ gateway:
       type: ClusterIP
       # They can hold {name} and {number}.
       annotations: {}
+  # Offers WebTransport, on UDP beside the game's port. The image must be built with that feature. With regions, each
+  # gateway's own Service has the port. Otherwise the shared one has, which needs tlsSecret.
+  webTransport:
+    enabled: false
+    # Where players reach that port, as https://HOST:PORT. With regions, it holds {name} or {number}.
+    # Empty: the host and port of regions.url, or without regions the host of a player's WebSocket and 7777.
+    url: ""
   # How long a stopping pod goes on serving, so that load balancers drop it before its clients resume.
   lingerSeconds: 5
   # With regions, a gateway has a thread for each core that it requests.

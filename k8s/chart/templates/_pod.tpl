@@ -5,6 +5,7 @@ The pod of a role. It takes a dict:
   args, secrets  its own flags, and the keys of the release's Secret by their variables
   env            its own variables
   ports          its ports by name, beside `link` and `admin`
+  udpPorts       the same for UDP
   files          Secrets to mount, by the name of their folder in /etc/gamegrid
   linger, grace  the seconds before SIGTERM, and from then until SIGKILL
   image          in place of the release's
@@ -103,6 +104,9 @@ spec:
         - {name: admin, containerPort: 7778}
         {{- range $name, $port := .ports }}
         - {name: {{ $name }}, containerPort: {{ $port }}}
+        {{- end }}
+        {{- range $name, $port := .udpPorts }}
+        - {name: {{ $name }}, containerPort: {{ $port }}, protocol: UDP}
         {{- end }}
       readinessProbe:
         httpGet: {path: /readyz, port: admin}

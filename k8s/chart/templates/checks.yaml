@@ -94,6 +94,27 @@
 {{- end }}
 {{- end }}
 
+{{- if include "gamegrid.hasWebTransport" . }}
+{{- $gateway := $all.gateway }}
+{{- $url := include "gamegrid.webTransportUrl" . }}
+{{- if not (include "gamegrid.hasRegions" .) }}
+{{- if not $gateway.tlsSecret }}
+{{- $mistakes = append $mistakes "gateway.webTransport needs gateway.tlsSecret or gateway.regions: the certificate that a gateway makes is its own, but all share one address" }}
+{{- end }}
+{{- if regexMatch "[{}]" $url }}
+{{- $mistakes = append $mistakes "gateway.webTransport.url can hold {name} and {number} only with gateway.regions: give the address of the shared Service" }}
+{{- else if and (not $url) $all.ingress.enabled }}
+{{- $mistakes = append $mistakes "gateway.webTransport.url is not set, and an Ingress carries no UDP: give the address at which players reach the gateways' Service" }}
+{{- else if and (not $url) (or (ne (int $gateway.service.port) 7777) (eq $gateway.service.type "NodePort")) }}
+{{- $mistakes = append $mistakes "gateway.webTransport.url is not set, and players do not reach the gateways' Service at port 7777: give its address" }}
+{{- end }}
+{{- else if not (regexMatch "^[^{}]*(\\{(name|number)\\}[^{}]*)+$" $url) }}
+{{- $mistakes = append $mistakes "gateway.webTransport.url must give each gateway a host or port of its own, as UDP has no paths: put {name} or {number} in it, and no other braces" }}
+{{- else if and (regexMatch ":\\{number\\}/?$" $url) (not $gateway.regions.firstPort) $gateway.webTransport.url }}
+{{- $mistakes = append $mistakes "gateway.regions.firstPort is not set, but gateway.webTransport.url has {number} as its port: give the first gateway's port" }}
+{{- end }}
+{{- end }}
+
 {{- $mode := $all.autoscaling.mode }}
 {{- if and (eq $mode "keda") (not $all.autoscaling.keda.prometheusUrl) }}
 {{- $mistakes = append $mistakes "autoscaling.keda.prometheusUrl is not set: give the Prometheus that scrapes this world" }}

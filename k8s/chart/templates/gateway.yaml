@@ -32,6 +32,13 @@
 {{- $cores := dict "resourceFieldRef" (dict "resource" "requests.cpu" "divisor" "1") }}
 {{- $_ := set $pod "env" (list (dict "name" "POD_NUMBER" "valueFrom" $number) (dict "name" "POD_CORES" "valueFrom" $cores)) }}
 {{- end }}
+{{- $hasWebTransport := include "gamegrid.hasWebTransport" . }}
+{{- if $hasWebTransport }}
+{{- $url := include "gamegrid.webTransportUrl" . | replace "{name}" "$(POD_NAME)" | replace "{number}" "$(POD_NUMBER)" }}
+{{- $args = append $args (empty $url | ternary "--webtransport" (print "--webtransport-url=" $url)) }}
+{{- /* Services name it by number, as a merge by the client can drop this entry from a pod. */}}
+{{- $_ := set $pod "udpPorts" (dict "webtransport" 7777) }}
+{{- end }}
 {{- $shared := print .Release.Name "-gateway" }}
 {{- /* The name of each gateway's pod and Service, to its number. */}}
 {{- $own := dict }}
@@ -90,9 +97,13 @@ spec:
     {{- include "gamegrid.selector" $id | nindent 4 }}
   ports:
     - {name: game, port: {{ int $values.service.port }}, targetPort: game{{ if $values.tlsSecret }}, appProtocol: https{{ end }}}
+    {{- if and $hasWebTransport (not $hasRegions) }}
+    - {name: webtransport, port: {{ int $values.service.port }}, targetPort: 7777, protocol: UDP}
+    {{- end }}
 {{- range $name, $number := $own }}
 {{- $service := $values.regions.service | default dict }}
 {{- $port := empty $values.regions.firstPort | ternary (int $values.service.port) $number }}
+{{- $hasNodePort := and $values.regions.firstPort (eq (toString $service.type) "NodePort") }}
 ---
 apiVersion: v1
 kind: Service
@@ -116,12 +127,15 @@ spec:
     - name: game
       port: {{ $port }}
       targetPort: game
-      {{- if and $values.regions.firstPort (eq (toString $service.type) "NodePort") }}
+      {{- if $hasNodePort }}
       nodePort: {{ $port }}
       {{- end }}
       {{- if $values.tlsSecret }}
       appProtocol: https
       {{- end }}
+    {{- if $hasWebTransport }}
+    - {name: webtransport, port: {{ $port }}, targetPort: 7777, protocol: UDP{{ if $hasNodePort }}, nodePort: {{ $port }}{{ end }}}
+    {{- end }}
 {{- end }}
 {{- with .Values.ingress }}
 {{- if .enabled }}

@@ -30,7 +30,7 @@ spec:
       ports: [{port: 7778}]
     {{- end }}
     {{- if eq $component "gateway" }}
-    - ports: [{port: 7777}]
+    - ports: [{port: 7777}{{ if include "gamegrid.hasWebTransport" $ }}, {port: 7777, protocol: UDP}{{ end }}]
     {{- else if eq $component "coordinator" }}
     - from:
         - podSelector:

@@ -258,10 +258,95 @@ fn gateways_with_regions_are_scaled_and_have_the_threads_that_they_request() {
     assert_eq!(given.matches("--threads").count(), 1);
 }
 
+const WEBTRANSPORT: &str = "--set gateway.webTransport.enabled=true";
+
 #[test]
-fn the_values_of_a_chart_without_regions_still_render() {
+fn with_one_certificate_the_shared_service_has_the_udp_port() {
+    let values = format!("{VALID} --set gateway.tlsSecret=wss,gateway.service.type=LoadBalancer");
+    assert!(!render(&values).contains("protocol: UDP"));
+    let elsewhere =
+        "--set gateway.service.port=443,gateway.webTransport.url=https://udp.example.com";
+    for (flags, flag, port) in [
+        ("", "- --webtransport", 7777),
+        (elsewhere, "- --webtransport-url=https://udp.example.com", 443),
+    ] {
+        let manifest = render(&format!("{values} {WEBTRANSPORT} {flags}"));
+        let [gateways, service, policy] = ["Deployment", "Service", "NetworkPolicy"]
+            .map(|kind| object(&manifest, kind, "w-gateway"));
+        assert_has(gateways, &[flag, "- {name: webtransport, containerPort: 7777, protocol: UDP}"]);
+        assert_has(service, &[&udp_port(port, "")]);
+        assert_has(policy, &["- ports: [{port: 7777}, {port: 7777, protocol: UDP}]"]);
+    }
+}
+
+fn udp_port(port: u16, more: &str) -> String {
+    format!("- {{name: webtransport, port: {port}, targetPort: 7777, protocol: UDP{more}}}")
+}
+
+#[test]
+fn with_regions_each_gateway_has_a_udp_port_of_its_own_and_needs_no_certificate() {
+    let node_ports = "gateway.regions.firstPort=30100,gateway.regions.service.type=NodePort";
+    let ingress =
+        "ingress.enabled=true,ingress.host=play,gateway.webTransport.url=https://udp:{number}";
+    let on_node = udp_port(30102, ", nodePort: 30102");
+    for (values, url, number, port) in [
+        (
+            "gateway.regions.url=wss://{name}.play:7777/ws",
+            "$(POD_NAME).play:7777",
+            2,
+            &udp_port(7777, ""),
+        ),
+        (
+            "gateway.regions.url=ws://{name},gateway.service.port=80",
+            "$(POD_NAME):80",
+            2,
+            &udp_port(80, ""),
+        ),
+        (
+            &format!("{node_ports},gateway.regions.url=ws://play:{{number}}"),
+            "play:$(POD_NUMBER)",
+            30102,
+            &on_node,
+        ),
+        (&format!("{node_ports},{ingress}"), "udp:$(POD_NUMBER)", 30102, &on_node),
+    ] {
+        let manifest = render(&format!("{VALID} {REGIONS} {WEBTRANSPORT} --set {values}"));
+        let flag = format!("- --webtransport-url=https://{url}");
+        assert_has(object(&manifest, "StatefulSet", "w-gateway"), &[&flag]);
+        assert_has(object(&manifest, "Service", &format!("w-gateway-{number}")), &[port]);
+        assert!(!object(&manifest, "Service", "w-gateway").contains("UDP"));
+    }
+}
+
+#[test]
+fn webtransport_that_players_could_not_reach_is_refused() {
+    let url = "gateway.webTransport.url";
+    let (tls, ingress) =
+        ("--set gateway.tlsSecret=wss", "--set ingress.enabled=true,ingress.host=play");
+    for (flags, value) in [
+        ("", "gateway.tlsSecret"),
+        (&format!("{tls} {ingress}"), url),
+        (&format!("{tls} --set gateway.service.port=443"), url),
+        (&format!("{tls} --set gateway.service.type=NodePort"), url),
+        (&format!("{tls} --set {url}=wss://play"), url),
+        (&format!("{tls} --set {url}=https://{{name}}"), url),
+        (&format!("{REGIONS} {ingress}"), url),
+        (&format!("{REGIONS} {ingress} --set {url}=https://play/{{name}}"), url),
+        (
+            &format!("{REGIONS} {ingress} --set {url}=https://play:{{number}}"),
+            "gateway.regions.firstPort",
+        ),
+    ] {
+        let line = format!("template w k8s/chart {VALID} {WEBTRANSPORT} {flags}");
+        check_refusal(output(&mut helm(&line)), value).unwrap();
+    }
+}
+
+#[test]
+fn the_values_of_a_chart_without_regions_or_webtransport_still_render() {
     let values = format!("{VALID} --set secrets.existingSecret=ours,autoscaling.mode=none");
-    assert_eq!(render(&format!("{values} --set gateway.regions=null")), render(&values));
+    let absent = "--set gateway.regions=null,gateway.webTransport=null";
+    assert_eq!(render(&format!("{values} {absent}")), render(&values));
 }
 
 #[test]

@@ -18,7 +18,7 @@ import {
   until,
   WEST_BYSTANDER,
 } from "../harness/web/cast.js";
-import { closeBrowser, enter, open, shows, step } from "./browser.js";
+import { closeBrowser, enter, open, shows, step, tap } from "./browser.js";
 
 const [gateway = "", admin = "", secret = ""] = process.argv.slice(2);
 const HTML_NAME = "<img src=x>Ada";
@@ -93,11 +93,7 @@ async function join(key: string, name: string): Promise<Page> {
 async function walk(page: Page, code: string, hasArrived: () => boolean): Promise<void> {
   await until("the walk to end", async () => {
     if (hasArrived()) return true;
-    await page.evaluate(async (code) => {
-      dispatchEvent(new KeyboardEvent("keydown", { code }));
-      await new Promise((resolve) => setTimeout(resolve, 120));
-      dispatchEvent(new KeyboardEvent("keyup", { code }));
-    }, code);
+    await tap(page, code);
     const seq = witness.inputs.command.send({ type: "Rename", value: "West" })?.seq ?? 0;
     await until("the step to show", () => witness.committed >= seq);
     return false;

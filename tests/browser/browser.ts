@@ -17,12 +17,17 @@ export function step(name: string): void {
   console.log(name);
 }
 
-/** As somebody else, who has a storage of their own. */
-export async function open(url: string, device: BrowserContextOptions = DESKTOP): Promise<Page> {
+/** As somebody else, who has a storage of their own. `prepare` runs in the page, before its script. */
+export async function open(
+  url: string,
+  device: BrowserContextOptions = DESKTOP,
+  prepare?: () => void,
+): Promise<Page> {
   const context = await browser.newContext(device);
   context.setDefaultTimeout(100_000);
   context.on("weberror", (error) => pageErrors.push(error.error()));
   await context.addInitScript(recordLabels);
+  if (prepare) await context.addInitScript(prepare);
   const page = await context.newPage();
   await page.goto(url);
   return page;
@@ -45,6 +50,15 @@ export async function holds(page: Page, field: string, text: string): Promise<vo
 export async function enter(page: Page, field: string, text: string): Promise<void> {
   await page.fill(field, text);
   await page.keyboard.press("Enter");
+}
+
+/** Holds a key for a moment, by the page's own clock. */
+export async function tap(page: Page, code: string): Promise<void> {
+  await page.evaluate(async (code) => {
+    dispatchEvent(new KeyboardEvent("keydown", { code }));
+    await new Promise((resolve) => setTimeout(resolve, 120));
+    dispatchEvent(new KeyboardEvent("keyup", { code }));
+  }, code);
 }
 
 /** Says the lines with no time between them, however slow the machine is. */

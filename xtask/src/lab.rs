@@ -13,6 +13,7 @@ const MEASUREMENTS: &[(&str, Program, &str)] = &[
     ("partition", Program::Crate, "the partition planner against its rivals"),
     ("sync", Program::Crate, "Time Warp and the input policies against their rivals"),
     ("scale", Program::Crate, "a zone's work as the world grows, and what one PostgreSQL takes"),
+    ("loss", Program::Loss, "WebTransport against WebSocket, on a path that loses packets"),
     ("past", Program::Crate, "inspect, replay and restore on an hour of 500 players"),
     ("append-time", Program::Micro, "one append to each kind of store"),
     ("desk", Program::Micro, "`admin list` and `admin export` over many parked characters"),
@@ -24,6 +25,7 @@ const MEASUREMENTS: &[(&str, Program, &str)] = &[
 
 enum Program {
     Bench,
+    Loss,
     /// The package `gamegrid-lab-NAME`.
     Crate,
     /// A subcommand of `gamegrid-lab-micro`.
@@ -45,6 +47,14 @@ pub(crate) fn lab(arguments: &[&str]) -> Outcome {
     };
     match program {
         Program::Bench => bench(rest),
+        Program::Loss => {
+            tools::install_packages(&[("socat", "socat"), ("ip", "iproute2")])?;
+            run(&mut cargo(
+                "build --release --package gamegrid-lab-loss --package gamegrid-plaza \
+                 --package gamegrid-bazaar --features webtransport --target-dir target",
+            ))?;
+            run(command("target/release/gamegrid-lab-loss").args(rest))
+        }
         Program::Crate => {
             run(cargo(&format!("run --release --package gamegrid-lab-{name} --")).args(rest))
         }

@@ -2,6 +2,7 @@
 
 mod bodies;
 mod dense;
+mod hearsay;
 mod sessions;
 
 use std::{env, fs};

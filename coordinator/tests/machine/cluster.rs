@@ -7,6 +7,7 @@ use gamegrid_contract::{
     control::*,
     epoch::{Epoch, Witness},
     layout::{Decision, MemberId, Proposal, ZoneId},
+    region::HomeReport,
 };
 use gamegrid_coordinator::{Action, Coordinator, Settings, WorldState};
 use gamegrid_world::{Cell, Pos, Rules, Tick};
@@ -25,6 +26,8 @@ pub struct Cluster {
     pub executed: Tick,
     /// The members that report, with the slots of those that are nodes.
     pub members: BTreeMap<MemberId, Option<u32>>,
+    /// The gateways that have a public address, with their clients.
+    pub homes: BTreeMap<MemberId, u32>,
     /// Where players stand, and how many.
     pub crowds: Vec<(Pos, u32)>,
     pub load_per_player: f64,
@@ -87,6 +90,7 @@ impl Cluster {
             },
             executed: 0,
             members: nodes.chain([(GATEWAY, None)]).collect(),
+            homes: BTreeMap::new(),
             crowds: Vec::new(),
             load_per_player: 0.001,
             holdup: None,
@@ -192,7 +196,16 @@ impl Cluster {
             Some(slots) => {
                 RoleReport::Node { build: self.build.id(), slots, zones: zones.collect() }
             }
-            None => RoleReport::Gateway { clients: 0, homes: Vec::new() },
+            None => {
+                let homes = (0..).zip(self.directives.last().into_iter().flat_map(|it| &it.homes));
+                let own = homes.filter(|(_, home)| home.gateway.member == member).last();
+                let held = own.map(|(place, home)| (place, home.region));
+                let home = |&clients| HomeReport { thread: 0, url: String::new(), clients, held };
+                RoleReport::Gateway {
+                    clients: 0,
+                    homes: self.homes.get(&member).map(home).into_iter().collect(),
+                }
+            }
         };
         let (name, address) = (format!("m{}", member.0), format!("address of {}", member.0));
         Report { member, name, address, draining: false, role }

@@ -7,4 +7,5 @@ mod lifecycle;
 mod measures;
 mod operators;
 mod pace;
+mod regions;
 mod status;

@@ -50,6 +50,8 @@ pub struct Config {
     pub public_url: Option<Uri>,
     /// The most threads that hold clients.
     pub threads: usize,
+    /// A thread with so many has enough to do, however idle their players are now.
+    pub connections_per_thread: usize,
     /// Takes WebTransport, which needs the feature `webtransport`.
     pub udp: Option<UdpSocket>,
     /// Where clients reach `udp`, if not at the host of their WebSocket.
@@ -102,6 +104,7 @@ impl Config {
             name: "gateway".into(),
             public_url: None,
             threads: 1,
+            connections_per_thread: 1_000,
             udp: None,
             udp_url: None,
             member,
@@ -121,7 +124,7 @@ impl Config {
 /// Serves clients until `config.stop` is cancelled and they have been sent away.
 pub async fn run(mut config: Config) -> Result<(), Error> {
     config.settings.bookmark_key = config.member.security.derive_key("bookmarks");
-    let threads = Arc::new(Threads::default());
+    let threads = Arc::new(Threads::new(config.threads.max(1), config.connections_per_thread));
     let recipients = threads.clone();
     let deliver = Arc::new(move |parcel| recipients.deliver(parcel));
     // The link outlives `stop`, as the last inputs and logouts of a drain still need it.
@@ -151,7 +154,6 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
         store: config.store,
         settings: config.settings,
         threads,
-        max_threads: config.threads.max(1),
         endings,
         runtime: Handle::current(),
         metrics: Metrics::new(),

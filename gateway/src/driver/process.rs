@@ -38,7 +38,6 @@ pub struct Process {
     pub store: Arc<dyn GatewayStore>,
     pub settings: Settings,
     pub threads: Arc<Threads>,
-    pub max_threads: usize,
     /// Gets, for each thread that starts, what will tell how it has ended.
     pub endings: mpsc::UnboundedSender<oneshot::Receiver<Result<(), Error>>>,
     /// Makes the store's calls, so that one that hangs cannot keep a thread from ending.
@@ -69,7 +68,7 @@ impl Process {
     pub fn grow(self: &Arc<Self>) -> io::Result<()> {
         match self.stop.is_cancelled() {
             true => Ok(()),
-            false => self.threads.grow(self.max_threads, |index| self.clone().start_thread(index)),
+            false => self.threads.grow(|index| self.clone().start_thread(index)),
         }
     }
 

@@ -51,11 +51,11 @@ pub struct Standing {
 }
 
 /// A thread never ends before the process does, so its index is its name.
-#[derive(Default)]
-pub struct Threads(RwLock<Vec<Arc<Inlet>>>);
-
-/// A thread with so many connections has enough to do, however idle their players are now.
-const ENOUGH_CONNECTIONS: usize = 1_000;
+pub struct Threads {
+    all: RwLock<Vec<Arc<Inlet>>>,
+    most: usize,
+    enough_connections: usize,
+}
 
 impl Standing {
     pub fn of(shared: &Shared, is_busy: bool) -> Self {
@@ -78,22 +78,19 @@ impl Inlet {
     pub fn standing(&self) -> MutexGuard<'_, Standing> {
         self.standing.lock().unwrap_or_else(PoisonError::into_inner)
     }
-
-    fn has_enough(&self) -> bool {
-        self.connections.load(Relaxed) >= ENOUGH_CONNECTIONS || self.standing().is_busy
-    }
 }
 
 impl Threads {
-    /// Starts another if there are fewer than `most`, and all have enough to do.
-    pub fn grow(
-        &self,
-        most: usize,
-        start: impl FnOnce(u8) -> io::Result<Arc<Inlet>>,
-    ) -> io::Result<()> {
-        let needs = |all: &[Arc<Inlet>]| all.len() < most && all.iter().all(|it| it.has_enough());
+    pub fn new(most: usize, enough_connections: usize) -> Self {
+        Self { all: RwLock::default(), most, enough_connections }
+    }
+
+    /// Starts another if there may be one more, and all have enough to do.
+    pub fn grow(&self, start: impl FnOnce(u8) -> io::Result<Arc<Inlet>>) -> io::Result<()> {
+        let needs =
+            |all: &[Arc<Inlet>]| all.len() < self.most && all.iter().all(|it| self.has_enough(it));
         if needs(&self.all()) {
-            let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
+            let mut all = self.all.write().unwrap_or_else(PoisonError::into_inner);
             if let Some(index) = u8::try_from(all.len()).ok().filter(|_| needs(&all)) {
                 all.push(start(index)?);
             }
@@ -104,7 +101,8 @@ impl Threads {
     /// Gives a connection to the `thread` that it asks for, or to the one with the least to do.
     pub fn deal(&self, thread: Option<u8>, adoption: Adoption) {
         let all = self.all();
-        let idlest = || all.iter().min_by_key(|it| (it.has_enough(), it.connections.load(Relaxed)));
+        let idlest =
+            || all.iter().min_by_key(|it| (self.has_enough(it), it.connections.load(Relaxed)));
         if let Some(inlet) = thread.and_then(|it| all.get(usize::from(it))).or_else(idlest) {
             inlet.connections.fetch_add(1, Relaxed);
             let _ = inlet.sockets.send(adoption);
@@ -146,7 +144,11 @@ impl Threads {
         })
     }
 
+    fn has_enough(&self, inlet: &Inlet) -> bool {
+        inlet.connections.load(Relaxed) >= self.enough_connections || inlet.standing().is_busy
+    }
+
     fn all(&self) -> RwLockReadGuard<'_, Vec<Arc<Inlet>>> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)
+        self.all.read().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,9 +1,12 @@
 mod bandwidth;
 mod convergence;
+mod datagrams;
 mod density;
 mod issuers;
 mod limits;
 mod logins;
+mod loopback;
+mod moves;
 mod returns;
 mod rig;
 mod script;
@@ -14,4 +17,6 @@ mod topics;
 mod typed;
 mod views;
 mod visibility;
+#[cfg(feature = "webtransport")]
+mod webtransport;
 mod zones;

@@ -5,11 +5,15 @@ use std::collections::{BTreeMap, VecDeque};
 use bytes::Bytes;
 use gamegrid_client::{CloseReason, Closed, Credential, Event, Position, Session};
 use gamegrid_contract::{
-    Micros, feed::Feed, layout::MemberId, login::LoginRequest, peer::Parcel,
+    Micros,
+    feed::Feed,
+    layout::{GatewayId, MemberId},
+    login::LoginRequest,
+    peer::Parcel,
     publication::BacklogRequest,
 };
 use gamegrid_gateway::{Action, ConnectionId, Gateway, Settings, sign_token};
-use gamegrid_proto::client::v1;
+use gamegrid_proto::client::{datagrams, v1};
 use gamegrid_world::{EntityId, Key, Pos};
 use prost::Message;
 
@@ -34,12 +38,20 @@ pub struct Rig {
 pub struct Player {
     pub session: Session,
     pub link: Option<(usize, ConnectionId)>,
+    /// The second connection of a move, and what has come on it.
+    pub next_link: Option<(usize, ConnectionId)>,
+    pub next_unread: VecDeque<Bytes>,
     /// Its hellos name no additions, as those of the first release.
     pub is_plain: bool,
     pub reading: bool,
     pub unread: VecDeque<Bytes>,
     /// Every message that it was sent.
     pub raw: Vec<Bytes>,
+    /// Every datagram that it was sent, and those that it has yet to read.
+    pub datagrams: Vec<v1::ServerDatagram>,
+    pub unread_datagrams: VecDeque<Bytes>,
+    /// Datagrams to it are lost, and those from it.
+    pub loses: [bool; 2],
     pub events: Vec<Event>,
 }
 
@@ -89,6 +101,11 @@ impl Rig {
         self.players.push(Player {
             session: Session::new(credential),
             link: None,
+            next_link: None,
+            next_unread: VecDeque::new(),
+            datagrams: Vec::new(),
+            unread_datagrams: VecDeque::new(),
+            loses: [false; 2],
             is_plain: false,
             reading: true,
             unread: VecDeque::new(),
@@ -110,7 +127,11 @@ impl Rig {
 
     /// Opens a new connection. The gateway of an old one is not told.
     pub fn connect(&mut self, player: usize, gateway: usize) {
-        let link = (gateway, self.gateways[gateway].handle_open(self.now, self.now));
+        let connection = self.gateways[gateway].handle_open(self.now, self.now);
+        self.attach(player, (gateway, connection));
+    }
+
+    pub fn attach(&mut self, player: usize, link: (usize, ConnectionId)) {
         self.routes.retain(|_, other| *other != player);
         self.routes.insert(link, player);
         let player = &mut self.players[player];
@@ -152,7 +173,7 @@ impl Rig {
     }
 
     /// Runs a tick. Its feeds, which `meddle` can change, arrive a millisecond apart.
-    pub fn tick_with(&mut self, meddle: impl FnOnce(&mut Vec<(MemberId, Feed)>)) {
+    pub fn tick_with(&mut self, meddle: impl FnOnce(&mut Vec<(GatewayId, Feed)>)) {
         let end = self.now + TICK_MICROS;
         let directive = self.world.directive();
         self.gateways.iter_mut().for_each(|gateway| gateway.handle_directive(self.now, &directive));
@@ -160,7 +181,7 @@ impl Rig {
         let mut feeds = self.world.step();
         meddle(&mut feeds);
         for (to, feed) in feeds {
-            self.gateways[to.0 as usize].handle_feed(self.now, feed);
+            self.gateways[to.member.0 as usize].handle_feed(self.now, feed);
             self.pass(1_000);
         }
         self.pass(end - self.now);
@@ -187,19 +208,30 @@ impl Rig {
         match action {
             Action::Write { connection, bytes } => {
                 if let Some(&player) = self.routes.get(&(gateway, connection)) {
-                    self.players[player].raw.push(bytes.clone());
-                    self.players[player].unread.push_back(bytes);
+                    let player = &mut self.players[player];
+                    player.raw.push(bytes.clone());
+                    match player.next_link == Some((gateway, connection)) {
+                        true => player.next_unread.push_back(bytes),
+                        false => player.unread.push_back(bytes),
+                    }
                 }
             }
-            Action::Datagram { .. } => unreachable!(),
+            Action::Datagram { connection, bytes } => {
+                if let Some(&player) = self.routes.get(&(gateway, connection)) {
+                    assert!(bytes.len() <= datagrams::MAX_BYTES);
+                    let player = &mut self.players[player];
+                    player.datagrams.push(Message::decode(&bytes[..]).unwrap());
+                    player.unread_datagrams.extend((!player.loses[0]).then_some(bytes));
+                }
+            }
             Action::Close { connection, .. } => {
                 if let Some(player) = self.routes.remove(&(gateway, connection)) {
-                    self.players[player].link = None;
+                    self.players[player].link.take_if(|link| *link == (gateway, connection));
                 }
             }
             Action::Send(_) if self.lose_parcels > 0 => self.lose_parcels -= 1,
             Action::Send(Parcel::Gateway { from, to, message }) => {
-                self.world.handle(from.member, to, message)
+                self.world.handle(from, to, message)
             }
             Action::Send(Parcel::Relay { to, relay }) => {
                 self.gateways[to.0 as usize].handle_relay(self.now, relay);
@@ -227,9 +259,17 @@ impl Rig {
                 gateway.handle_login_answers(self.now, answers.collect());
             }
         }
-        for player in self.players.iter_mut().filter(|player| player.reading) {
-            for bytes in player.unread.drain(..) {
+        for index in 0..self.players.len() {
+            let player = &mut self.players[index];
+            while let Some(bytes) = player.unread.pop_front_if(|_| player.reading) {
                 player.session.handle_message(self.now, bytes).unwrap();
+            }
+            self.follow_move(index);
+        }
+        for player in self.players.iter_mut().filter(|it| it.reading || it.session.has_datagrams())
+        {
+            for bytes in player.unread_datagrams.drain(..) {
+                player.session.handle_datagram(self.now, bytes).unwrap();
             }
             player.events.extend(std::iter::from_fn(|| player.session.poll_event()));
             while let Some((gateway, connection)) = player.link
@@ -242,11 +282,56 @@ impl Rig {
                 }
                 self.gateways[gateway].handle_message(self.now, connection, bytes.into());
             }
+            if let Some(((gateway, connection), bytes)) =
+                player.link.zip(player.session.poll_datagram(self.now))
+            {
+                assert!(bytes.len() <= datagrams::MAX_BYTES);
+                if !player.loses[1] {
+                    self.gateways[gateway].handle_datagram(self.now, connection, bytes.into());
+                }
+            }
+        }
+    }
+
+    /// The address of a gateway is its index, after `https://` for WebTransport. No other answers.
+    fn follow_move(&mut self, index: usize) {
+        let (now, player) = (self.now, &mut self.players[index]);
+        let mut dropped = None;
+        if let Some(url) = player.session.move_url().filter(|_| player.next_link.is_none()) {
+            let Ok(number) = url.trim_start_matches("https://").parse::<usize>() else { return };
+            let gateway = &mut self.gateways[number];
+            let connection = match url.starts_with("https://") {
+                true => gateway.handle_open_with_datagrams(now, now),
+                false => gateway.handle_open(now, now),
+            };
+            gateway.handle_message(
+                now,
+                connection,
+                player.session.handle_move_open().unwrap().into(),
+            );
+            player.next_link = Some((number, connection));
+            self.routes.insert((number, connection), index);
+        }
+        while let Some(bytes) = player.next_unread.pop_front_if(|_| player.reading) {
+            if player.session.handle_move_message(now, bytes).unwrap() {
+                dropped = std::mem::replace(&mut player.link, player.next_link.take());
+                player.unread = std::mem::take(&mut player.next_unread);
+            }
+        }
+        let abandoned = player.next_link.take_if(|_| player.session.move_url().is_none());
+        if let Some((gateway, connection)) = dropped.or(abandoned) {
+            player.next_unread.clear();
+            self.routes.remove(&(gateway, connection));
+            self.gateways[gateway].handle_closed(now, connection, false);
         }
     }
 }
 
 impl Player {
+    pub fn gateway(&self) -> Option<usize> {
+        self.link.map(|(gateway, _)| gateway)
+    }
+
     pub fn position_of(&self, id: EntityId) -> Option<Pos> {
         let view = self.session.view();
         let Position { x, y, z } = view.entity(seen_as(id))?.position();

@@ -7,7 +7,7 @@ use gamegrid_contract::{
     control::{Anchor, Announcement, Directive, Placement},
     epoch::Epoch,
     feed::*,
-    layout::{MemberId, Span, ZoneId},
+    layout::{GatewayId, MemberId, Span, ZoneId},
     login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
     publication::{Backlog, BacklogRequest, Publication, Published},
     region::Home,
@@ -69,8 +69,8 @@ pub struct Zone {
     /// It shows what no zone or another zone should, as after a wrong guess.
     pub wrong: BTreeMap<EntityId, Option<Pos>>,
     pub emits: Vec<(Pos, Bytes)>,
-    offers: Vec<(MemberId, PlayerInput)>,
-    pub streams: BTreeMap<MemberId, Stream>,
+    offers: Vec<(GatewayId, PlayerInput)>,
+    pub streams: BTreeMap<GatewayId, Stream>,
 }
 
 pub struct Stream {
@@ -229,7 +229,7 @@ impl World {
         }
     }
 
-    pub fn handle(&mut self, from: MemberId, to: ZoneId, message: FromGateway) {
+    pub fn handle(&mut self, from: GatewayId, to: ZoneId, message: FromGateway) {
         let hears = |zone: &&mut Zone| zone.placement.span.id == to && !zone.dead;
         let Some(zone) = self.zones.iter_mut().find(hears) else { return };
         match message {
@@ -290,7 +290,7 @@ impl World {
     }
 
     /// Executes a tick, and returns the feeds with their gateways.
-    pub fn step(&mut self) -> Vec<(MemberId, Feed)> {
+    pub fn step(&mut self) -> Vec<(GatewayId, Feed)> {
         self.tick += 1;
         for (key, login) in &self.logins {
             let Some(pos) = self.spawn else { continue };
@@ -330,9 +330,9 @@ impl Zone {
         &mut self,
         things: &mut BTreeMap<EntityId, Thing>,
         applied: &mut Vec<PlayerInput>,
-    ) -> Vec<(MemberId, InputsCommitted)> {
+    ) -> Vec<(GatewayId, InputsCommitted)> {
         let rect = self.placement.span.rect;
-        let apply = |(gateway, input): (MemberId, PlayerInput)| {
+        let apply = |(gateway, input): (GatewayId, PlayerInput)| {
             let thing = things.get_mut(&input.player).filter(|thing| rect.contains(thing.from))?;
             let state = thing.player.as_mut().filter(|state| state.login == input.login)?;
             let (player, login) = (input.player, input.login);
@@ -349,12 +349,12 @@ impl Zone {
         &mut self,
         tick: Tick,
         things: &BTreeMap<EntityId, Thing>,
-        (committed, published): (&[(MemberId, InputsCommitted)], &Published),
+        (committed, published): (&[(GatewayId, InputsCommitted)], &Published),
         rules: &Rules,
-    ) -> Vec<(MemberId, Feed)> {
+    ) -> Vec<(GatewayId, Feed)> {
         let Placement { span, incarnation, .. } = self.placement;
         let emits = std::mem::take(&mut self.emits);
-        let feed = |(&to, stream): (&MemberId, &mut Stream)| {
+        let feed = |(&to, stream): (&GatewayId, &mut Stream)| {
             let cells: BTreeSet<_> = stream.subscription.cells.iter().collect();
             let far_cells = &stream.subscription.far_cells;
             let visible = things.iter().filter_map(|(id, thing)| {

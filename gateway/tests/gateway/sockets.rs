@@ -7,41 +7,63 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{SinkExt, StreamExt};
+use futures_util::StreamExt;
 use gamegrid_client::{Client, Credential, Error, Event, Options};
-use gamegrid_contract::{
-    control::{Build, MemberAddress},
-    layout::MemberId,
-    login::LoginRequest,
-    peer::Parcel,
-};
 use gamegrid_gateway::{CloseReason, Config};
-use gamegrid_link::{
-    CertificateFiles, Hub, HubEvent, Member, MemberConfig, Registry, Security, random_member,
-};
+use gamegrid_link::{CertificateFiles, MemberConfig, Registry, random_member};
 use gamegrid_proto::client::v1;
 use gamegrid_servers::Certificates;
-use gamegrid_store::{MemoryStore, ReadStore};
+use gamegrid_store::ReadStore;
 use gamegrid_world::{Audience, Key, Pos};
 use prost::Message as _;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpListener, TcpStream},
-    task::JoinHandle,
-    time::{interval, sleep, timeout},
+    net::TcpStream,
+    time::{sleep, timeout},
 };
 use tokio_tungstenite::{
-    WebSocketStream, client_async,
+    WebSocketStream,
     tungstenite::{Message, protocol::CloseFrame},
 };
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    rig::{settings, token},
-    script::{World, id, view_of},
+    loopback::{Cluster, PATIENCE, listen, until},
+    rig::token,
+    script::{id, view_of},
 };
 
-const PATIENCE: Duration = Duration::from_secs(60);
+#[tokio::test]
+async fn a_second_thread_takes_clients_once_the_first_has_enough_and_they_share_the_limit() {
+    let cluster = Cluster::start().await;
+    let gateway = cluster.gateway(|config| {
+        (config.threads, config.connections_per_thread, config.settings.max_connections) =
+            (2, 1, 3);
+    });
+    let (gateway, mut clients) = (gateway.await, Vec::new());
+    for key in ["ada", "bob", "cat"] {
+        clients.push(cluster.client(Options::new([gateway.url()], token(key))).await);
+        cluster.world.lock().unwrap().thing(Key::new(key).unwrap().id()).view = view_of(|view| {
+            view.bytes(0, Audience::Everyone, b"");
+            view.subscribe("news");
+        });
+    }
+    for client in &mut clients {
+        until(client, |client, _| client.session().view().len() == 3).await;
+        client.input(vec![1]).unwrap();
+        until(client, |client, _| client.session().pending_inputs() == 0).await;
+    }
+    cluster.world.lock().unwrap().publish(0, id(0), "news", vec![7]);
+    for client in &mut clients {
+        until(client, |_, event| matches!(event, Event::Published { .. })).await;
+    }
+    let threads: Vec<_> =
+        cluster.world.lock().unwrap().zones[0].streams.keys().map(|it| it.thread).collect();
+    assert_eq!(threads, [0, 1]);
+    assert_eq!(close_of(gateway.socket().await).await, CloseReason::Unavailable);
+    gateway.stop.cancel();
+    gateway.task.await.unwrap().unwrap();
+}
 
 #[tokio::test]
 async fn a_client_outlives_its_gateway_with_each_input_applied_once() {
@@ -331,157 +353,6 @@ async fn a_client_plays_over_tls_only_if_it_trusts_the_certificate() {
 async fn an_address_that_is_no_websocket_url_is_refused_at_once() {
     let error = Client::connect(Options::new(["127.0.0.1:1"], token("ada"))).await.unwrap_err();
     assert!(error.to_string().contains("ws://HOST:PORT"), "{error}");
-}
-
-/// A coordinator and a node that play a scripted world.
-struct Cluster {
-    world: Arc<Mutex<World>>,
-    registry: Registry,
-    security: Security,
-    store: Arc<MemoryStore>,
-}
-
-struct Running {
-    address: SocketAddr,
-    stop: CancellationToken,
-    task: JoinHandle<Result<(), gamegrid_gateway::Error>>,
-}
-
-impl Cluster {
-    async fn start() -> Self {
-        let cluster = Self {
-            world: Arc::new(Mutex::new(World::new(&[]))),
-            registry: Registry::memory(),
-            security: Security::random(),
-            store: Arc::new(MemoryStore::new()),
-        };
-        let (world, never) = (cluster.world.clone(), CancellationToken::new());
-        let build = Build { binary: 0, assets: 0, rules: world.lock().unwrap().rules.clone() };
-        let listener = listen().await;
-        let leadership =
-            cluster.registry.campaign(&listener.local_addr().unwrap().to_string()).await;
-        let (hub, mut reports) =
-            Hub::serve(listener, cluster.security.clone(), build.clone(), never.clone());
-        let inbox = world.clone();
-        let deliver = Arc::new(move |parcel| {
-            if let Parcel::Gateway { from, to, message } = parcel {
-                inbox.lock().unwrap().handle(from.member, to, message);
-            }
-        });
-        let (config, read_store) =
-            (cluster.member(MemberId(0), Some(build)).await, Arc::new(|| Some(Default::default())));
-        let node = Member::join(config, read_store, deliver, never);
-        tokio::spawn(async move {
-            let _leadership = leadership;
-            let mut members =
-                vec![MemberAddress { member: node.id(), address: node.address().into() }];
-            let mut ticks = interval(Duration::from_millis(50));
-            loop {
-                ticks.tick().await;
-                while let Ok(event) = reports.try_recv() {
-                    if let HubEvent::Report(report, _) = event {
-                        members.retain(|member| member.member != report.member);
-                        members
-                            .push(MemberAddress { member: report.member, address: report.address });
-                    }
-                }
-                let mut world = world.lock().unwrap();
-                let mut directive = world.directive();
-                directive.members.clone_from(&members);
-                hub.direct(Some(directive));
-                world
-                    .step()
-                    .into_iter()
-                    .for_each(|(to, feed)| node.send(Parcel::Feed { to: to.into(), feed }));
-            }
-        });
-        cluster
-    }
-
-    async fn member(&self, id: MemberId, build: Option<Build>) -> MemberConfig {
-        let listener = listen().await;
-        let advertise = listener.local_addr().unwrap().to_string();
-        let (registry, security) = (self.registry.clone(), self.security.clone());
-        MemberConfig { id, registry, security, listener, advertise, build }
-    }
-
-    /// Starts a gateway, and waits until it is ready.
-    async fn gateway(&self, configure: impl FnOnce(&mut Config)) -> Running {
-        let (listener, stop) = (listen().await, CancellationToken::new());
-        let (address, member) =
-            (listener.local_addr().unwrap(), self.member(random_member(), None).await);
-        let mut config = Config::new(listener, member, self.store.clone(), stop.clone());
-        config.settings = settings();
-        configure(&mut config);
-        let ready = config.ready.clone();
-        let task = tokio::spawn(gamegrid_gateway::run(config));
-        let waiting = async {
-            while !ready.load(std::sync::atomic::Ordering::Relaxed) {
-                sleep(Duration::from_millis(10)).await;
-            }
-        };
-        timeout(PATIENCE, waiting).await.unwrap();
-        Running { address, stop, task }
-    }
-
-    /// Logs in, tells the scripted world as the store's mail would, and waits for the first update.
-    async fn client(&self, options: Options) -> Client {
-        let mut client = Client::connect(options).await.unwrap();
-        let key = Key::new(client.session().key().unwrap()).unwrap();
-        self.world.lock().unwrap().answer(LoginRequest::Login {
-            attempt: None,
-            key,
-            claims: String::new(),
-            secret: [0; 16],
-        });
-        until(&mut client, |client, _| client.session().me().is_some()).await;
-        client
-    }
-}
-
-impl Running {
-    fn url(&self) -> String {
-        format!("ws://{}", self.address)
-    }
-
-    async fn socket(&self) -> WebSocketStream<TcpStream> {
-        client_async(self.url(), TcpStream::connect(self.address).await.unwrap()).await.unwrap().0
-    }
-
-    /// Sends a hello on a new socket, and returns the first notice.
-    async fn greet(
-        &self,
-        credential: v1::hello::Credential,
-    ) -> (WebSocketStream<TcpStream>, v1::notice::Kind) {
-        let hello =
-            Some(v1::Hello { version: 1, credential: Some(credential), ..Default::default() });
-        let hello = v1::ClientMessage { hello, ..Default::default() }.encode_to_vec();
-        let mut socket = self.socket().await;
-        socket.send(Message::binary(hello)).await.unwrap();
-        loop {
-            let message =
-                v1::ServerMessage::decode(socket.next().await.unwrap().unwrap().into_data());
-            if let Some(kind) = message.unwrap().notices.into_iter().find_map(|it| it.kind) {
-                return (socket, kind);
-            }
-        }
-    }
-}
-
-async fn listen() -> TcpListener {
-    TcpListener::bind("127.0.0.1:0").await.unwrap()
-}
-
-async fn until(client: &mut Client, done: impl Fn(&Client, &Event) -> bool) {
-    let reading = async {
-        loop {
-            let event = client.next().await.unwrap();
-            if done(client, &event) {
-                break;
-            }
-        }
-    };
-    timeout(PATIENCE, reading).await.unwrap();
 }
 
 /// The reason in the close notice, which the WebSocket's close code must repeat.

@@ -62,6 +62,17 @@ fn act(rig: &mut Rig, stranger: usize, action: u8, bytes: &[u8]) {
             rig.connect(stranger, 0);
             greet(rig, stranger, hello::Credential::ResumeToken(token.into()));
         }
+        7 => {
+            let connection = rig.gateways[0].handle_open_with_datagrams(rig.now, rig.now);
+            rig.attach(stranger, (0, connection));
+            greet(rig, stranger, hello::Credential::Guest(Default::default()));
+            rig.tick();
+        }
+        8 | 9 => {
+            if let Some((gateway, connection)) = link {
+                rig.gateways[gateway].handle_datagram(rig.now, connection, bytes.to_vec().into());
+            }
+        }
         _ => rig.send_bytes(stranger, bytes.to_vec()),
     }
 }
@@ -112,7 +123,7 @@ fn whatever_strangers_send_an_honest_player_plays_on() {
             let noise: Vec<_> = (0..random.below(4)).map(|_| random.below(256) as u8).collect();
             let original: &[u8] = [&input[..], b"\x01\x00key", b""][random.below(3) as usize];
             let bytes = damaged(original, &noise);
-            script.extend([random.below(18) as u8, bytes.len() as u8]);
+            script.extend([random.below(24) as u8, bytes.len() as u8]);
             script.extend(bytes);
         }
         let counters = play(&script);

@@ -1,5 +1,6 @@
-//! The statistics, tables and plots that the comparisons share.
+//! The meters, statistics, tables and plots that the comparisons share.
 
+pub mod machine;
 pub mod markdown;
 pub mod svg;
 

@@ -3,6 +3,7 @@
 mod database;
 mod live;
 mod postal;
+mod regions;
 mod simulated;
 
 use anyhow::Result;
@@ -47,6 +48,7 @@ struct Flags {
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Part {
     Simulation,
+    Gateways,
     Postgres,
     Latency,
     Mail,
@@ -70,6 +72,19 @@ fn main() -> Result<()> {
     if runs(Part::Simulation) {
         let columns = sizes.clone().map(|zones| simulated::run(zones, flags.moving));
         parts.push(("simulation", columns.collect::<Result<Vec<_>>>()?));
+    }
+    if runs(Part::Gateways) {
+        let arms = [
+            (4, 3_000, false),
+            (16, 12_000, false),
+            (4, 3_000, true),
+            (16, 12_000, true),
+            (64, 50_000, true),
+        ];
+        let arms = arms.into_iter().filter(|(gateways, ..)| *gateways <= flags.zones);
+        let columns =
+            arms.map(|(gateways, players, regions)| regions::run(gateways, players, regions));
+        parts.push(("gateways", columns.collect::<Result<_>>()?));
     }
     if runs(Part::Postgres) {
         let loads = sizes.map(|zones| (zones, 0)).chain([4, 32].map(|zones| (zones, 3_000)));

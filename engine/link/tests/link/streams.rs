@@ -1,11 +1,11 @@
 use bytes::Bytes;
 use gamegrid_contract::{
-    control::Build,
+    control::{Build, Directive},
     feed::Feed,
     layout::{MemberId, ZoneId},
     peer::{Parcel, PeerMessage},
 };
-use gamegrid_link::{HubEvent, Registry, Security};
+use gamegrid_link::{Delivery, Edition, HubEvent, Registry, Security};
 use gamegrid_world::Rules;
 use tokio::{io::copy_bidirectional, net::TcpStream};
 use tokio_util::sync::CancellationToken;
@@ -72,6 +72,26 @@ async fn a_large_frame_lets_small_ones_pass_and_a_large_feed_does_not() {
     let feeds = [feed(2, 0, LARGE / 4), feed(2, 1, 1)];
     feeds.iter().for_each(|feed| one.member.send(feed.clone()));
     assert!([two.parcel().await, two.parcel().await] == feeds);
+}
+
+#[tokio::test]
+async fn members_hold_the_same_directive_whether_it_came_whole_or_in_patches() {
+    let (registry, coordinator) = (Registry::memory(), Coordinator::start().await);
+    let _leadership = registry.campaign(&coordinator.address).await;
+    let one = Node::join(1, &registry).await;
+    for count in 1..5 {
+        coordinator.direct((1, count), &[&one]).await;
+    }
+    let two = Node::join(2, &registry).await;
+    coordinator.direct((1, 5), &[&one, &two]).await;
+    let [patched, other] = [&one, &two].map(|it| it.member.directives().borrow().clone().unwrap());
+    assert_eq!((&patched, patched.zones.len()), (&other, 2));
+
+    let (first, mut sent) = (Edition::after(None, &patched), None);
+    let second = Edition::after(Some(&first), &Directive { sent: 7, ..(*patched).clone() });
+    assert!(matches!(first.deliver(&mut sent), Delivery::Whole(_)));
+    assert!(matches!(second.deliver(&mut sent), Delivery::Patch(it) if it.len() < 8));
+    assert!(matches!(second.deliver(&mut None), Delivery::Whole(_)));
 }
 
 #[tokio::test]

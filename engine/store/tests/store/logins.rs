@@ -1,7 +1,7 @@
 use gamegrid_contract::{
     control::Order,
     layout::MemberId,
-    login::{Attempt, LoginAnswer, LoginEnd, LoginRequest},
+    login::{Attempt, LoginAnswer, LoginEnd, LoginPolicy, LoginRequest},
 };
 use gamegrid_store::{Holding, Store};
 use gamegrid_world::journal::Letter;
@@ -16,6 +16,7 @@ contract!(
     a_newer_login_replaces_the_older_and_repeats_change_nothing,
     an_abandoned_attempt_does_not_replace_a_later_login,
     a_resume_needs_the_secret_and_outdates_the_old_connection,
+    a_move_is_no_break_unless_the_player_was_away,
     a_kick_or_a_dead_gateway_ends_the_login,
 );
 
@@ -85,6 +86,31 @@ fn a_resume_needs_the_secret_and_outdates_the_old_connection(store: &dyn Store) 
     assert_eq!(ask(store, 1, login("ann", 2)), held(3, 3));
     let resumed = Letter::Resumed { login: 1, connection: 2 };
     assert_eq!(letters(store), [joined(1), resumed, Letter::Left { login: 1 }, joined(3)]);
+}
+
+fn a_move_is_no_break_unless_the_player_was_away(store: &dyn Store) {
+    order(
+        store,
+        Order::SetLoginPolicy(LoginPolicy { connection_events: true, ..Default::default() }),
+    );
+    let moved = |connection| LoginRequest::Resume {
+        key: key("ann"),
+        secret: [1; 16],
+        connection,
+        is_move: true,
+    };
+    ask(store, 1, login("ann", 1));
+    assert_eq!(ask(store, 2, moved(1)), held(1, 2));
+    ask(store, 2, LoginRequest::Presence { key: key("ann"), connection: 2, changes: 1 });
+    assert_eq!(ask(store, 3, moved(2)), held(1, 3));
+    let expected = [
+        joined(1),
+        Letter::Moved { login: 1, connection: 2 },
+        Letter::Disconnected { login: 1 },
+        Letter::Resumed { login: 1, connection: 3 },
+    ];
+    assert_eq!(letters(store), expected);
+    assert_eq!(store.overview().unwrap().gateways, [MemberId(3)]);
 }
 
 fn a_kick_or_a_dead_gateway_ends_the_login(store: &dyn Store) {

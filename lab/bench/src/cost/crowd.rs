@@ -5,7 +5,6 @@ use std::{
     collections::{BTreeSet, BinaryHeap},
     error::Error,
     f64::consts::TAU,
-    net::SocketAddr,
     ops::{Range, RangeInclusive},
     panic::resume_unwind,
     thread,
@@ -33,7 +32,8 @@ pub struct Crowd {
     /// What the witnesses saw while the crowd was watching.
     pub sightings: Vec<Sighting>,
     game: Workload,
-    address: SocketAddr,
+    /// Each player logs in at one of them, drawn at random.
+    urls: Vec<String>,
     poll: Poll,
     events: Events,
     began: Instant,
@@ -64,6 +64,8 @@ pub struct Watch {
 
 struct Player {
     socket: Socket,
+    /// The second one of a move, and whether it has had its hello. Both have the player's token.
+    next_socket: Option<(Socket, bool)>,
     session: Session,
     is_in: bool,
     thumb: Thumb,
@@ -79,14 +81,14 @@ const LOGINS_PER_NAP: usize = 4;
 const EVENTS_PER_POLL: usize = 4_096;
 
 impl Crowd {
-    pub fn new(address: &str, game: Workload) -> Self {
+    pub fn new(addresses: &[&str], game: Workload) -> Self {
         Self {
             game,
             is_skimming: false,
             is_idle: false,
             late_share: 0.0,
             sightings: Vec::new(),
-            address: address.parse().expect("the gateway has an address"),
+            urls: addresses.iter().map(|address| format!("ws://{address}")).collect(),
             poll: Poll::new().expect("a poll can be made"),
             events: Events::with_capacity(EVENTS_PER_POLL),
             began: Instant::now(),
@@ -101,17 +103,24 @@ impl Crowd {
         self.players.len()
     }
 
+    pub fn moves(&self) -> u64 {
+        self.players.iter().map(|player| player.session.stats(0).moves).sum()
+    }
+
     /// Logs players in, and returns once `count` are in the world.
     pub fn grow_to(&mut self, count: usize) {
         self.play_until("all players are in", |crowd| {
             for index in (crowd.players.len()..count).take(LOGINS_PER_NAP) {
-                let socket = Socket::connect(crowd.address, crowd.poll.registry(), Token(index));
+                let url = &crowd.urls[crowd.random.usize(..crowd.urls.len())];
+                let socket = Socket::connect(url, crowd.poll.registry(), Token(index));
                 let socket = socket.unwrap_or_else(|error| panic!("client {index}: {error}"));
                 let mut session = Session::new(Credential::Guest(String::new()));
                 session.set_entity_events(false);
+                session.set_moves(true);
                 session.handle_open();
                 crowd.players.push(Player {
                     socket,
+                    next_socket: None,
                     session,
                     is_in: false,
                     thumb: Thumb::default(),
@@ -186,16 +195,20 @@ impl Crowd {
     fn read(&mut self, index: usize) -> Result<(), Box<dyn Error>> {
         let now = self.now();
         let player = &mut self.players[index];
+        player.read_next_socket(now)?;
         player.socket.handle_readable()?;
         let decodes = index < WITNESSES || !self.is_skimming;
-        while let Some(bytes) = player.socket.receive()? {
-            if let Some(watch) = &mut self.watch {
-                watch.payload_bytes += bytes.len() as u64;
-                watch.message_bytes.insert(bytes.len());
+        loop {
+            let (session, bytes) = (&mut player.session, player.socket.receive()?);
+            let is_last = bytes.is_none();
+            if let Some(bytes) = bytes {
+                if let Some(watch) = &mut self.watch {
+                    watch.payload_bytes += bytes.len() as u64;
+                    watch.message_bytes.insert(bytes.len());
+                }
+                session
+                    .handle_message(now, if decodes { bytes } else { without_entities(bytes)? })?;
             }
-            let bytes = if decodes { bytes } else { without_entities(bytes)? };
-            let session = &mut player.session;
-            session.handle_message(now, bytes)?;
             while let Some(event) = session.poll_event() {
                 match (event, &mut self.watch) {
                     (Event::Closed(closed), _) => return Err(format!("{closed:?}").into()),
@@ -215,6 +228,17 @@ impl Crowd {
                     _ => {}
                 }
             }
+            if is_last {
+                break;
+            }
+        }
+        match (player.session.move_url(), &player.next_socket) {
+            (Some(url), None) => {
+                let socket = Socket::connect(url, self.poll.registry(), Token(index));
+                player.next_socket = socket.ok().map(|socket| (socket, false));
+            }
+            (None, Some(_)) => player.next_socket = None,
+            _ => {}
         }
         player.transmit(now)
     }
@@ -264,6 +288,22 @@ fn without_entities(bytes: Bytes) -> Result<Bytes, Box<dyn Error>> {
 }
 
 impl Player {
+    fn read_next_socket(&mut self, now: u64) -> Result<(), Box<dyn Error>> {
+        let Some((socket, is_greeted)) = &mut self.next_socket else { return Ok(()) };
+        socket.handle_readable()?;
+        if socket.is_open() && !std::mem::replace(is_greeted, true) {
+            self.session.handle_move_open().map_or(Ok(()), |hello| socket.send(hello))?;
+        }
+        while self.session.move_url().is_some()
+            && let Some(bytes) = socket.receive()?
+        {
+            if self.session.handle_move_message(now, bytes)? {
+                std::mem::swap(&mut self.socket, socket);
+            }
+        }
+        Ok(())
+    }
+
     fn transmit(&mut self, now: u64) -> Result<(), Box<dyn Error>> {
         while self.socket.is_open()
             && self.stalled_turns == 0

@@ -2,7 +2,7 @@
 
 mod audit;
 mod crowd;
-mod machine;
+mod gateways;
 mod peers;
 pub mod report;
 pub mod rows;
@@ -23,6 +23,7 @@ use std::{
 };
 
 use clap::{Args, value_parser};
+use gamegrid_lab_report::machine;
 use tempfile::TempDir;
 
 use self::{

@@ -4,6 +4,7 @@ use gamegrid_bazaar::Form;
 
 use super::{
     Results,
+    gateways::Gateways,
     peers::Peer,
     runs::{BAZAAR, Run, SLEEPERS},
     series::Series,
@@ -32,6 +33,12 @@ const THOUSAND: Run = Run::Players(Plaza, 1_000);
 const COLYSEUS: Run = Run::Peer(Peer::Colyseus, Plaza, 1_000);
 const COLYSEUS_FEW: Run = Run::Peer(Peer::Colyseus, Plaza, 300);
 const FLOOR: Run = Run::Peer(Peer::Floor, Plaza, 1_000);
+
+const ONE_GATEWAY: Run = Run::Gateways(Gateways::One);
+const AT_RANDOM: Run = Run::Gateways(Gateways::EightAtRandom);
+const WITH_REGIONS: Run = Run::Gateways(Gateways::EightWithRegions);
+const CHANGING: Run = Run::Gateways(Gateways::Changing);
+const TWO_THREADS: Run = Run::Gateways(Gateways::TwoThreads);
 
 const PLAZA: &[Run; 3] = &beside_peers(Plaza, 1_000);
 const SHARED: &[Run; 3] = &beside_peers(BAZAAR, 500);
@@ -178,6 +185,46 @@ pub const ROWS: &[Row] = &[
         "At most 1.25 times",
         &[THOUSAND, Run::FourZones],
         |all| ratio(all.series(Run::FourZones, CPU), all.series(THOUSAND, CPU), " µs", 1.25),
+    ),
+    row(
+        "gateways",
+        "CPU of 2,400 players who log in at 8 gateways with regions, against one gateway",
+        "At most 1.25 times",
+        &[ONE_GATEWAY, AT_RANDOM, WITH_REGIONS],
+        |all| {
+            let [one, random, regions] =
+                [ONE_GATEWAY, AT_RANDOM, WITH_REGIONS].map(|it| all.series(it, CPU));
+            let peer = format!("Without regions: {} times", random.over(&one));
+            Finding { peer, ..ratio(regions, one, " µs", 1.25) }
+        },
+    ),
+    row(
+        "moves",
+        "1,200 players, while a fourth gateway joins and another stops",
+        "No gap over 100 ms",
+        &[CHANGING],
+        |all| {
+            let [gap, moves] = ["longest_gap_ms", "moves"].map(|it| all.series(CHANGING, it));
+            Finding {
+                measured: format!("Longest gap {gap} ms, in {moves} moves"),
+                peer: String::new(),
+                met: gap.median().map(|_| gap.0.iter().all(|&millis| millis <= 100.0)),
+                figures: vec![("longest_gap_ms", gap), ("moves", moves)],
+            }
+        },
+    ),
+    row(
+        "threads",
+        "The busiest thread of a gateway with 2,400 players on two cores, against one thread",
+        "",
+        &[ONE_GATEWAY, TWO_THREADS],
+        |all| {
+            let busiest = |run| all.series(run, "busiest_thread_percent");
+            let mut finding = ratio(busiest(TWO_THREADS), busiest(ONE_GATEWAY), "% of a core", 1.0);
+            let cost = all.series(TWO_THREADS, CPU).over(&all.series(ONE_GATEWAY, CPU));
+            finding.measured += &format!(", for {cost} times the CPU");
+            Finding { met: None, ..finding }
+        },
     ),
     row(
         "npcs",

@@ -8,6 +8,7 @@ use gamegrid_cluster::{Cluster, number};
 use super::{
     Bench,
     crowd::Crowd,
+    gateways::Gateways,
     machine::On,
     peers::Peer,
     series::Sample,
@@ -33,8 +34,9 @@ pub enum Run {
     Rollback,
     NoSleepers,
     Sleepers,
-    /// The last, since its etcd and PostgreSQL stay up until it is verified.
+    /// These are last, since their etcd and PostgreSQL stay up until they are verified.
     TwoNodes,
+    Gateways(Gateways),
 }
 
 pub const BAZAAR: Workload = Workload::Bazaar(Form::Shared);
@@ -120,6 +122,7 @@ impl Run {
                 (samples, remains)
             }
             Self::TwoNodes => two_nodes(bench, trials),
+            Self::Gateways(gateways) => gateways.perform(bench, trials),
         };
         let entities = remains.entities() as f64;
         let is_whole = |sample: &Sample| sample["entities"] >= entities * 0.99;
@@ -150,6 +153,7 @@ impl fmt::Display for Run {
             Self::Rollback => f.write_str("Bazaar, with and without late inputs"),
             Self::NoSleepers => f.write_str("The sleepers' square, empty"),
             Self::Sleepers => f.write_str("A million sleepers"),
+            Self::Gateways(gateways) => write!(f, "Plaza on gateway processes: {gateways:?}"),
             Self::TwoNodes => f.write_str("NPCs on two node processes"),
         }
     }
@@ -239,7 +243,7 @@ fn two_nodes(bench: &Bench, trials: impl Fn(&mut World) -> Vec<Sample>) -> (Vec<
 
     let pids = [&coordinator, &gateway].into_iter().chain(&nodes).map(|role| role.process.id());
     let (program, admin) = (cluster.program.clone(), cluster.admin());
-    let crowd = Crowd::new(&gateway.listen, square.game);
+    let crowd = Crowd::new(&[&gateway.listen], square.game);
     let mut world = World { crowd, program, admin, pids: pids.collect() };
     world.admit(100);
     world.status_when("two zones", |status| zones(status) == 2);

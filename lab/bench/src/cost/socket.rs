@@ -1,9 +1,6 @@
 //! A client's WebSocket that never blocks, and takes one system call to read a message.
 
-use std::{
-    io::{self, ErrorKind::WouldBlock, Read, Write},
-    net::SocketAddr,
-};
+use std::io::{self, ErrorKind::WouldBlock, Read, Write};
 
 use bytes::Bytes;
 use mio::{Interest, Registry, Token, net::TcpStream};
@@ -22,7 +19,8 @@ pub struct Socket {
 type Handshake = Result<(WebSocket<Wire>, Response), HandshakeError<ClientHandshake<Wire>>>;
 
 impl Socket {
-    pub fn connect(address: SocketAddr, registry: &Registry, token: Token) -> io::Result<Self> {
+    pub fn connect(url: &str, registry: &Registry, token: Token) -> io::Result<Self> {
+        let address = url.split('/').nth(2).ok_or(io::ErrorKind::InvalidInput)?;
         let stream = std::net::TcpStream::connect(address)?;
         stream.set_nodelay(true)?;
         stream.set_nonblocking(true)?;
@@ -31,7 +29,7 @@ impl Socket {
         let config = WebSocketConfig::default().read_buffer_size(2_048);
         let wire = Wire { stream, is_drained: true };
         let mut socket = Self { opening: None, open: None };
-        socket.go_on(client_with_config(format!("ws://{address}"), wire, Some(config)))?;
+        socket.go_on(client_with_config(url, wire, Some(config)))?;
         Ok(socket)
     }
 

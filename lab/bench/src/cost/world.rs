@@ -67,7 +67,7 @@ impl Square {
         let store = text(folder.path());
         let mut dev = bench.cores.start(on, || Dev::start(&program, &store, flags));
         eprintln!("  the server is process {}", dev.process.id());
-        let (crowd, admin) = (Crowd::new(&dev.listen, self.game), dev.admin.clone());
+        let (crowd, admin) = (Crowd::new(&[&dev.listen], self.game), dev.admin.clone());
         let mut world = World { crowd, program, admin, pids: vec![dev.process.id()] };
         let samples = play(&mut world);
         let remains = world.end(self, store, Box::new(folder));
@@ -96,6 +96,7 @@ impl World {
         let earlier = self.status_when("a status", |_| true);
         let (before, own_before) = (usage(&self.pids), Usage::of(process::id()));
         let players = self.crowd.players();
+        let moves = self.crowd.moves();
         let watch = self.crowd.watch(play);
         let (after, own_after) = (usage(&self.pids), Usage::of(process::id()));
         let status = self.status_when("a status", |_| true);
@@ -115,6 +116,11 @@ impl World {
             ("core_percent", cpu / seconds * 100.0),
             ("zone_core_percent", zone_cpu / seconds * 100.0),
             ("writer_core_percent", threads(|name| name.starts_with("write")) / seconds * 100.0),
+            (
+                "busiest_thread_percent",
+                pairs().map(|(now, then)| now.busiest_since(then)).fold(0.0, f64::max) / seconds
+                    * 100.0,
+            ),
             ("memory_mib", after.iter().map(|usage| usage.resident_mib).sum()),
             ("payload_bytes_per_second", watch.payload_bytes as f64 / updates * 20.0),
             ("updates_per_second", updates / self.crowd.players() as f64 / seconds),
@@ -127,6 +133,7 @@ impl World {
             ("largest_message_bytes", watch.message_bytes.last().map_or(0.0, |&size| size as f64)),
             ("in_view", watch.in_view as f64 / watch.decoded.max(1) as f64),
             ("late_inputs_percent", watch.late_inputs as f64 / watch.inputs.max(1) as f64 * 100.0),
+            ("moves", (self.crowd.moves() - moves) as f64),
             ("skipped_ticks", total("/totals/skipped_ticks")),
             ("rollbacks_per_second", total("/totals/rollbacks") / seconds),
             ("splits", total("/totals/splits")),

@@ -4,6 +4,7 @@ mod access;
 mod capacity;
 mod faults;
 mod operations;
+mod regions;
 mod renewals;
 mod stores;
 

@@ -34,6 +34,13 @@ fn a_guest_plays_by_touch_behind_a_proxy() {
 }
 
 #[test]
+fn chromium_plays_arena_over_webtransport_and_over_websocket_when_udp_is_dropped() {
+    let _alone = alone();
+    let arena = env!("CARGO_BIN_EXE_e2e-arena");
+    script("tests/browser/arena-webtransport.ts", &[arena]).wait().success();
+}
+
+#[test]
 fn the_python_client_plays_resumes_and_logs_out() {
     let python = root().join("target/python/bin/python");
     assert!(python.exists(), "there is no {python:?}\nhelp: `cargo xtask test` installs it");

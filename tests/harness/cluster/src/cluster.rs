@@ -38,7 +38,8 @@ impl Cluster {
         Self { program, etcd, postgres, coordinators: Vec::new() }
     }
 
-    /// Starts a role, such as `zone-node --slots 1`, on free ports. It does not wait.
+    /// Starts a role, such as `zone-node --slots 1`, on free ports. It does not wait. `LISTEN` in the
+    /// line stands for the address of its `--listen`.
     pub fn role(&mut self, line: &str) -> Role {
         self.role_with(line, |program, line| program.start(line))
     }
@@ -49,6 +50,7 @@ impl Cluster {
         if line.starts_with("coordinator") {
             self.coordinators.push(admin.clone());
         }
+        let line = line.replace("LISTEN", &listen);
         let process = start(&self.program, &format!("{line} --listen {listen} --admin {admin}"));
         Role { process, listen, admin }
     }

@@ -81,6 +81,14 @@ impl Usage {
         Self { at, cpu_seconds, threads, resident_mib: kib.expect("it has memory") / 1_024.0 }
     }
 
+    /// The most time that one thread has had since `earlier`.
+    pub fn busiest_since(&self, earlier: &Self) -> f64 {
+        let since = |(id, now): (&PathBuf, &(String, f64))| {
+            now.1 - earlier.threads.get(id).map_or(0.0, |then| then.1)
+        };
+        self.threads.iter().map(since).fold(0.0, f64::max)
+    }
+
     /// The time since `earlier` of the threads that still run and whose name is `wanted`.
     pub fn threads_since(&self, earlier: &Self, wanted: fn(&str) -> bool) -> f64 {
         let threads = self.threads.iter().filter(|(_, (name, _))| wanted(name));

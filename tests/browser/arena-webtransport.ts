@@ -38,10 +38,11 @@ assert.ok((await metric("datagrams_total")) > 0);
 assert.equal(await metric("moves_total"), 1);
 
 step("it plays on there while packets are lost");
+const [nacks, lost] = [await metric("nacks_total"), await metric("lost_datagrams_total")];
 relay.dropEvery = 5;
-await until("a NACK", () => metric("nacks_total"));
+await until("some NACKs", async () => (await metric("nacks_total")) >= nacks + 3);
 await play("webtransport");
-assert.ok((await metric("lost_datagrams_total")) > 0);
+assert.ok((await metric("lost_datagrams_total")) >= lost + 3);
 await enter(page, "#say", "by stream");
 await shows(page, "#lines", "by stream");
 

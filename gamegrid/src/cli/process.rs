@@ -34,6 +34,8 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<(), Failure> {
 }
 
 pub(crate) fn start_logging(filter: &str, format: LogFormat) {
+    // These warn of each client that goes away or sends something odd. A later directive wins.
+    let filter = format!("web_transport_quinn=error,quinn=error,{filter}");
     let log = tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::new(filter))
         .with_writer(io::stderr)

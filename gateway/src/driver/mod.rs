@@ -163,8 +163,7 @@ pub async fn run(mut config: Config) -> Result<(), Error> {
     });
     #[cfg(feature = "webtransport")]
     if let Some(udp) = config.udp {
-        let accepting = webtransport::listen(udp, config.udp_url, http.clone(), process.clone())?;
-        tokio::spawn(stop.clone().run_until_cancelled_owned(accepting));
+        webtransport::listen(udp, config.udp_url, http.clone(), process.clone())?;
     }
     process.grow()?;
     let accepting = accept::accept(config.listener, http, process.clone());

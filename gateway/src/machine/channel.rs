@@ -55,6 +55,8 @@ pub struct Channel {
 const WINDOW_ACKNOWLEDGEMENTS: u64 = 2;
 /// A client gets a message at least this often, so that it can tell a pause from a dead socket.
 const HEARTBEAT_MICROS: Micros = 900_000;
+/// Losses come in bursts, so an echo does not follow its update at once.
+const ECHO_MICROS: Micros = 10_000;
 /// The field numbers of `ServerMessage.update`, `Update.entities` and `Update.nudges`.
 const UPDATE: u32 = 1;
 const ENTITIES: u32 = 2;
@@ -223,17 +225,17 @@ impl Channel {
         if self.held_until.is_none()
             && self.datagrams.as_ref().is_some_and(|it| it.is_heartbeat_due(now))
         {
-            self.send_datagrams(now, false, out);
+            self.send_echo(now, out);
         }
     }
 
-    /// Returns the bytes that it took beyond `changes`, to repair or to [repeat](Datagrams::send).
+    /// Returns the bytes that it takes beyond `changes`, for repairs and an echo.
     #[inline]
     pub fn send_update(
         &mut self,
         now: Micros,
         (update, changes): (&v1::Update, &Changes),
-        may_repeat: bool,
+        spare_bytes: usize,
         out: &mut Output,
     ) -> usize {
         let Some(datagrams) = &mut self.datagrams else {
@@ -246,12 +248,23 @@ impl Channel {
         if !is_empty || update.layer.is_some() || update.complete || self.bookmark.is_some() {
             self.send(now, Some((update, changes)), out);
         }
-        self.send_datagrams(now, may_repeat, out)
+        let (pong, id) = (self.take_pong(now), self.id);
+        let datagrams = self.datagrams.as_mut().expect("it was there above");
+        let repairs = datagrams.send(now, id, pong, out);
+        let echo = datagrams.plan_echo(now, spare_bytes.saturating_sub(repairs));
+        if echo.is_some() {
+            out.echoes.push_back((now + ECHO_MICROS, id));
+        }
+        repairs + echo.unwrap_or(0)
     }
 
-    fn send_datagrams(&mut self, now: Micros, may_repeat: bool, out: &mut Output) -> usize {
-        let (pong, id) = (self.take_pong(now), self.id);
-        self.datagrams.as_mut().map_or(0, |it| it.send(now, id, pong, may_repeat, out))
+    /// Without an update before it, it is a heartbeat.
+    pub fn send_echo(&mut self, now: Micros, out: &mut Output) {
+        let pong = self.take_pong(now);
+        if let Some(datagrams) = &mut self.datagrams {
+            datagrams.send(now, self.id, pong, out);
+            datagrams.forget_due();
+        }
     }
 
     fn take_pong(&mut self, now: Micros) -> Option<v1::Pong> {

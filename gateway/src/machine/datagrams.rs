@@ -3,6 +3,9 @@
 //! No datagram is kept. Each handle has only its newest track, and the numbers of the last two
 //! datagrams that carried it. A NACK for both makes the track due again. So a track that has been
 //! replaced, or whose entity has left, cannot be sent again.
+//!
+//! A NACK takes a round trip. So on a path that has just lost a datagram, each update is followed
+//! by an *echo* with the same tracks.
 
 use std::collections::VecDeque;
 
@@ -14,7 +17,7 @@ use gamegrid_proto::client::{
 use prost::Message;
 
 use super::{ConnectionId, close::Close, output::Output};
-use crate::sight::{ENTRY_BYTES, OWN_HANDLE, TrackChange};
+use crate::sight::{ENTRY_BYTES, NEAREST, OWN_HANDLE, TrackChange};
 
 #[derive(Debug)]
 pub struct Datagrams {
@@ -25,13 +28,12 @@ pub struct Datagrams {
     sent_at: Micros,
     /// The client has reported on the datagrams through this one.
     reported: u64,
-    /// Changes go twice until then.
+    /// Updates have an echo until then.
     lossy_until: Micros,
     /// By handle.
     held: Vec<Held>,
-    /// The handles that have changed in this update, and in the last.
-    changed: Vec<u16>,
-    to_repeat: Vec<u16>,
+    /// The handles for the next datagram: those that an update has changed, and then those of its echo.
+    due: Vec<u16>,
     lost: VecDeque<u16>,
     /// For the tracks of one datagram.
     buffer: Vec<u8>,
@@ -50,7 +52,8 @@ struct Held {
 /// The rest of a datagram is for its head.
 const MAX_TRACK_BYTES: usize = MAX_BYTES - 80;
 const MAX_ENTRY_BYTES: usize = 52;
-const MAX_REPAIRS: usize = MAX_TRACK_BYTES / ENTRY_BYTES;
+/// About a datagram's worth. It bounds the repairs of an update, and its echo.
+const MAX_EXTRAS: usize = MAX_TRACK_BYTES / ENTRY_BYTES;
 const LOSSY_MICROS: Micros = 10_000_000;
 /// A client takes 800 ms of silence for a dead path.
 const HEARTBEAT_MICROS: Micros = 100_000;
@@ -64,14 +67,14 @@ impl Datagrams {
             reported: 0,
             lossy_until: 0,
             held: Vec::new(),
-            changed: Vec::new(),
-            to_repeat: Vec::new(),
+            due: Vec::new(),
             lost: VecDeque::new(),
             buffer: Vec::new(),
         }
     }
 
     pub fn note_update(&mut self, update: &v1::Update, tracks: &[(u16, TrackChange)]) {
+        self.due.clear();
         self.head.tick = update.tick;
         self.head.applied = update.applied.unwrap_or(self.head.applied);
         self.head.committed = update.committed.max(self.head.committed);
@@ -86,7 +89,7 @@ impl Datagrams {
                 let is_loose = matches!(change, TrackChange::Loose(..));
                 let generation = held.entry.generation.wrapping_add((!is_loose).into());
                 held.entry = Entry { handle: handle.into(), generation, track, heading };
-                self.changed.extend((is_loose && handle != OWN_HANDLE).then_some(handle));
+                self.due.extend((is_loose && handle != OWN_HANDLE).then_some(handle));
             }
         }
     }
@@ -108,13 +111,17 @@ impl Datagrams {
         }
         let news = std::mem::replace(&mut self.reported, receipt.latest) + 1..receipt.latest;
         self.heard_at = now;
-        let losses = news.clone().filter(|number| !receipt.has(*number)).count() as u64;
-        if losses == 0 {
+        if news.clone().all(|number| receipt.has(number)) {
             return Ok(());
         }
-        self.lossy_until = now + LOSSY_MICROS;
-        out.counters.nacks += 1;
-        out.counters.lost_datagrams += losses;
+        // The first ones can overtake the welcome, and the client then ignores them.
+        let counted = news.clone().skip_while(|number| news.start == 1 && !receipt.has(*number));
+        let losses = counted.filter(|number| !receipt.has(*number)).count() as u64;
+        if losses > 0 {
+            self.lossy_until = now + LOSSY_MICROS;
+            out.counters.nacks += 1;
+            out.counters.lost_datagrams += losses;
+        }
         for (handle, held) in (0..).zip(&mut self.held) {
             let has_come = held.sent_in.iter().any(|&number| number != 0 && receipt.has(number));
             if news.contains(&held.sent_in[0]) && !has_come && !held.is_lost {
@@ -129,44 +136,47 @@ impl Datagrams {
         self.sent_at + HEARTBEAT_MICROS <= now
     }
 
-    /// Sends the changes, some of what is lost, and if it `may_repeat` the changes before. Returns
-    /// about the bytes of all but the first.
+    /// Sends what is due, and some of what is lost. Returns about the bytes of the latter.
     pub fn send(
         &mut self,
         now: Micros,
         to: ConnectionId,
         pong: Option<v1::Pong>,
-        may_repeat: bool,
         out: &mut Output,
     ) -> usize {
         (self.sent_at, self.head.pong) = (now, pong);
-        let (changed, mut repeats) =
-            (std::mem::take(&mut self.changed), std::mem::take(&mut self.to_repeat));
-        let (mut chain, first) = (self.begin(), self.head.number);
-        changed.iter().for_each(|&handle| self.add(handle, &mut chain, to, out));
-        let mut extras = 0;
-        while extras < MAX_REPAIRS
+        let mut chain = self.begin();
+        for index in 0..self.due.len() {
+            self.add(self.due[index], &mut chain, to, out);
+        }
+        let mut repairs = 0;
+        while repairs < MAX_EXTRAS
             && let Some(handle) = self.lost.pop_front()
         {
             if self.held[usize::from(handle)].is_lost {
                 self.add(handle, &mut chain, to, out);
-                extras += 1;
-            }
-        }
-        out.counters.repaired_tracks += extras as u64;
-        // A repeat is not worth a datagram of its own.
-        let is_worth_it = may_repeat && now < self.lossy_until;
-        for &handle in repeats.iter().filter(|_| is_worth_it) {
-            let sent_in = self.held[usize::from(handle)].sent_in[0];
-            if (1..first).contains(&sent_in) && self.has_room() {
-                self.add(handle, &mut chain, to, out);
-                extras += 1;
+                self.due.push(handle);
+                repairs += 1;
             }
         }
         self.finish(to, out);
-        repeats.clear();
-        (self.changed, self.to_repeat) = (repeats, changed);
-        extras * ENTRY_BYTES
+        out.counters.repaired_tracks += repairs as u64;
+        repairs * ENTRY_BYTES
+    }
+
+    /// Keeps the tracks that were just sent for an echo, if the path needs one, and returns about its
+    /// bytes. When bytes are short the nearest entities go first, and those are always in it.
+    pub fn plan_echo(&mut self, now: Micros, spare_bytes: usize) -> Option<usize> {
+        self.due.truncate((spare_bytes / ENTRY_BYTES).clamp(NEAREST, MAX_EXTRAS));
+        let bytes = (now < self.lossy_until).then_some(self.due.len() * ENTRY_BYTES);
+        if bytes.is_none() {
+            self.forget_due();
+        }
+        bytes
+    }
+
+    pub fn forget_due(&mut self) {
+        self.due.clear();
     }
 
     /// The player's own track is in every datagram, as prediction needs the one that fits `applied`.
@@ -179,12 +189,8 @@ impl Datagrams {
         chain
     }
 
-    fn has_room(&self) -> bool {
-        self.buffer.len() + MAX_ENTRY_BYTES <= MAX_TRACK_BYTES
-    }
-
     fn add(&mut self, handle: u16, chain: &mut Chain, to: ConnectionId, out: &mut Output) {
-        if !self.has_room() {
+        if self.buffer.len() + MAX_ENTRY_BYTES > MAX_TRACK_BYTES {
             self.finish(to, out);
             *chain = self.begin();
         }

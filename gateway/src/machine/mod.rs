@@ -249,6 +249,7 @@ impl Gateway {
             self.offers.hold(now, mirror, self.directives.anchor);
             self.update_clients(now);
         }
+        self.send_echoes(now);
         if self.next_timers_at <= now {
             self.run_timers(now);
             self.next_timers_at = now + TIMERS_MICROS;
@@ -269,6 +270,7 @@ impl Gateway {
         };
         self.out.wake_at = zones_due_at
             .min(self.next_timers_at)
+            .min(self.out.echoes.front().map_or(Micros::MAX, |(due, _)| *due))
             .min(self.offers.due_at())
             .min(self.queue.due_at())
             .min(self.topics.due_at());

@@ -1,6 +1,6 @@
 //! What the machine has decided since the last poll.
 
-use std::mem;
+use std::{collections::VecDeque, mem};
 
 use bytes::Bytes;
 use gamegrid_contract::{
@@ -17,6 +17,8 @@ use super::{Action, ConnectionId};
 pub struct Output {
     pub counters: Counters,
     pub wake_at: Micros,
+    /// The connections that are due an echo of their last datagrams, and when.
+    pub echoes: VecDeque<(Micros, ConnectionId)>,
     pub gateway: GatewayId,
     /// The writes among them have no bytes yet.
     actions: Vec<Action>,
@@ -58,6 +60,7 @@ impl Output {
         Self {
             counters: Counters::default(),
             wake_at: 0,
+            echoes: VecDeque::new(),
             gateway,
             actions: Vec::new(),
             buffer: Vec::new(),

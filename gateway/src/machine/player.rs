@@ -219,7 +219,7 @@ impl Player {
         update: (&v1::Update, &Changes),
         out: &mut Output,
     ) {
-        let extra = channel.send_update(now, update, self.sight.has_spare_bytes(), out);
+        let extra = channel.send_update(now, update, self.sight.spare_bytes(), out);
         self.sight.charge(extra);
     }
 

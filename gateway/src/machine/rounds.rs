@@ -32,6 +32,14 @@ impl Gateway {
         }
     }
 
+    pub(super) fn send_echoes(&mut self, now: Micros) {
+        while let Some((_, id)) = self.out.echoes.pop_front_if(|(due, _)| *due <= now) {
+            let channel =
+                self.clients.slot_of(id).and_then(|slot| self.clients[slot].channel.as_mut());
+            channel.into_iter().for_each(|channel| channel.send_echo(now, &mut self.out));
+        }
+    }
+
     /// Timeouts, pauses, resends and heartbeats.
     pub(super) fn run_timers(&mut self, now: Micros) {
         self.traffic.send(&mut self.out);

@@ -68,6 +68,11 @@ impl Budget {
         self.near -= bytes as i64;
     }
 
+    #[inline]
+    pub fn left(&self) -> usize {
+        (self.near + self.far).max(0) as usize
+    }
+
     /// Whether half is left, for the nearest entities. Emits take no more.
     #[inline]
     pub fn has_spare(&self) -> bool {

@@ -32,6 +32,7 @@ use self::{
     table::{Known, Table},
 };
 pub use self::{
+    budget::NEAREST,
     change::{Additions, Changes, ENTRY_BYTES, TrackChange},
     table::OWN_HANDLE,
     viewpoint::Viewpoint,
@@ -115,9 +116,9 @@ impl Sight {
         self.complete |= scratch.complete;
     }
 
-    /// Whether the last look has left bytes for what is not needed.
-    pub fn has_spare_bytes(&self) -> bool {
-        self.budget.has_spare()
+    /// What the last look has left of the budget.
+    pub fn spare_bytes(&self) -> usize {
+        self.budget.left()
     }
 
     /// Counts bytes that were sent beside those of the last look.

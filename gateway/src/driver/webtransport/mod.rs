@@ -1,18 +1,18 @@
 //! From a UDP packet to a WebTransport session with its stream.
 //!
-//! The caller's runtime reads the UDP socket, so that its buffer does not overflow during a round.
+//! A thread of its own reads the UDP socket, so that its buffer does not overflow during a round.
 //! Each QUIC connection is driven by a gateway thread, which can then send a round's datagrams with
 //! no wake-up.
 
 mod certificate;
 mod session;
 
-use std::{io, net::UdpSocket, rc::Rc, sync::Arc, time::Duration};
+use std::{io, net::UdpSocket, rc::Rc, sync::Arc, thread, time::Duration};
 
 use gamegrid_link::now;
 use hyper::{StatusCode, Uri};
 use socket2::SockRef;
-use tokio::{task::spawn_local, time::timeout};
+use tokio::{runtime::Builder, task::spawn_local, time::timeout};
 use tokio_rustls::rustls::{self, server::ResolvesServerCert};
 use web_transport_quinn::{
     ALPN, Request,
@@ -31,19 +31,21 @@ use super::{
 };
 use crate::{DatagramOffer, Settings};
 
+/// The reader sleeps so long before it waits for packets. Waking for each costs more than reading it.
+const NAP: Duration = Duration::from_millis(2);
 /// The kernel may allow less.
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 /// What QUIC holds of one client's bytes that are not read, and of ours that are not acknowledged.
 const RECEIVE_BYTES: u32 = 64 << 10;
 const SEND_BYTES: u64 = 256 << 10;
 
-/// Returns what accepts sessions until it is dropped.
+/// Accepts sessions until the process stops, and reads their packets until it has ended.
 pub fn listen(
     udp: UdpSocket,
     url: Option<Uri>,
     http: Arc<HttpServer>,
     process: Arc<Process>,
-) -> io::Result<impl Future<Output = ()>> {
+) -> io::Result<()> {
     let address = udp.local_addr()?;
     let url =
         url.map_or_else(|| format!("https://{{host}}:{}/", address.port()), |it| it.to_string());
@@ -59,20 +61,24 @@ pub fn listen(
     let _ = SockRef::from(&udp).set_recv_buffer_size(SOCKET_BUFFER_BYTES);
     let _ = SockRef::from(&udp).set_send_buffer_size(SOCKET_BUFFER_BYTES);
     let config = Some(server_config(certificates, &http.settings)?);
-    let endpoint =
-        Endpoint::new(EndpointConfig::default(), config, udp, Arc::new(quinn::TokioRuntime))?;
-    tracing::info!("WebTransport listens on udp {address}");
-    Ok(async move {
-        let accepting = async {
-            while let Some(incoming) = endpoint.accept().await {
-                admit(incoming, &http, &process);
-            }
-        };
-        match own {
-            Some(own) => drop(tokio::join!(accepting, own.keep_fresh())),
-            None => accepting.await,
+    let runtime =
+        Builder::new_current_thread().enable_all().on_thread_park(|| thread::sleep(NAP)).build()?;
+    let endpoint = {
+        let _inside = runtime.enter();
+        Endpoint::new(EndpointConfig::default(), config, udp, Arc::new(quinn::TokioRuntime))?
+    };
+    let (stop, ended) = (process.stop.clone(), process.ended.clone());
+    runtime.spawn(stop.run_until_cancelled_owned(async move {
+        while let Some(incoming) = endpoint.accept().await {
+            admit(incoming, &http, &process);
         }
-    })
+    }));
+    if let Some(own) = own {
+        runtime.spawn(async move { own.keep_fresh().await });
+    }
+    thread::Builder::new().name("udp".into()).spawn(move || runtime.block_on(ended.cancelled()))?;
+    tracing::info!("WebTransport listens on udp {address}");
+    Ok(())
 }
 
 fn server_config(

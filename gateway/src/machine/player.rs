@@ -122,7 +122,7 @@ impl Player {
         mirror.grid.watch(&mut self.cells, pos);
         let seek_at = Some(now + TICKET_TICKS * mirror.rules.tick_micros());
         self.lost = Some(Lost { seek_at, ..Lost::new(now) });
-        self.departure = Departure::after_arrival(now);
+        (self.departure, self.sight) = (Departure::after_arrival(now), Sight::after_move());
     }
 
     pub fn seek_if_due(&mut self, now: Micros, interest: &mut Interest, out: &mut Output) {

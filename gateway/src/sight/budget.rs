@@ -47,6 +47,11 @@ const USUAL_RECORD_BYTES: i64 = 12;
 const MAX_UNSORTED_BYTES: usize = 128;
 
 impl Budget {
+    /// It starts with all that it could have saved.
+    pub fn rested() -> Self {
+        Self { far: MAX_BUDGET_BYTES, ..Self::default() }
+    }
+
     /// An update that stands for several ticks has the bytes of all, up to half a second's. It also
     /// has some that earlier ones left, as changes come in bursts.
     #[inline]

@@ -78,6 +78,11 @@ const COMPLETE_UPDATES: std::ops::Range<u32> = 6..100;
 const EMIT_OVERHEAD_BYTES: usize = 16;
 
 impl Sight {
+    /// For a client that has just moved here. It shows old tracks until its view has entered again.
+    pub fn after_move() -> Self {
+        Self { budget: Budget::rested(), ..Self::default() }
+    }
+
     pub fn look(&mut self, from: Viewpoint<'_>, scratch: &mut Scratch) {
         let mirror = from.mirror;
         self.budget.refill(from.tick, from.settings.bytes_per_second, mirror.rules.tick_rate);

@@ -10,14 +10,16 @@ use futures_util::{SinkExt, StreamExt};
 use gamegrid_client::{Client, Event, Options};
 use gamegrid_contract::{
     control::{Build, MemberAddress},
+    epoch::Reading,
     layout::MemberId,
-    login::LoginRequest,
+    login::{LoginAnswer, LoginRequest, Waiting},
     peer::Parcel,
+    publication::{Backlog, BacklogRequest},
 };
 use gamegrid_gateway::Config;
 use gamegrid_link::{Hub, HubEvent, Member, MemberConfig, Registry, Security, random_member};
 use gamegrid_proto::client::v1;
-use gamegrid_store::MemoryStore;
+use gamegrid_store::{Error, GatewayStore, MemoryStore, StoreIdentity};
 use gamegrid_world::Key;
 use prost::Message as _;
 use tokio::{
@@ -44,6 +46,34 @@ pub struct Running {
     pub address: SocketAddr,
     pub stop: CancellationToken,
     pub task: JoinHandle<Result<(), gamegrid_gateway::Error>>,
+}
+
+/// The real store, with the publications of the scripted world.
+struct Archive(Arc<MemoryStore>, Arc<Mutex<World>>);
+
+impl StoreIdentity for Archive {
+    fn reading(&self) -> Result<Reading, Error> {
+        self.0.reading()
+    }
+}
+
+impl GatewayStore for Archive {
+    fn backlog(&self, request: BacklogRequest) -> Result<Backlog, Error> {
+        Ok(self.1.lock().unwrap().backlog(request))
+    }
+
+    fn waiting(&self, unix_ms: u64) -> Result<Waiting, Error> {
+        self.0.waiting(unix_ms)
+    }
+
+    fn logins(
+        &self,
+        gateway: MemberId,
+        requests: &[LoginRequest],
+        unix_ms: u64,
+    ) -> Result<Vec<LoginAnswer>, Error> {
+        self.0.logins(gateway, requests, unix_ms)
+    }
 }
 
 impl Cluster {
@@ -111,7 +141,12 @@ impl Cluster {
         let (listener, stop) = (listen().await, CancellationToken::new());
         let (address, member) =
             (listener.local_addr().unwrap(), self.member(random_member(), None).await);
-        let mut config = Config::new(listener, member, self.store.clone(), stop.clone());
+        let mut config = Config::new(
+            listener,
+            member,
+            Arc::new(Archive(self.store.clone(), self.world.clone())),
+            stop.clone(),
+        );
         config.settings = settings();
         configure(&mut config);
         let ready = config.ready.clone();

@@ -1,4 +1,6 @@
 //! The datagrams of a connection over WebTransport. `docs/webtransport.md` has the rules.
+//!
+//! Only [`Client`](crate::Client) and the engine's simulation drive them, so the calls are hidden.
 
 use bytes::Bytes;
 use gamegrid_proto::client::{
@@ -32,6 +34,7 @@ const REPORT_MICROS: u64 = 500_000;
 impl Session {
     /// Lets a gateway [move](Self::set_moves) later connections to WebTransport. It starts off, and
     /// with the feature `webtransport` [`Client`](crate::Client) turns it on.
+    #[doc(hidden)]
     pub fn set_datagrams(&mut self, on: bool) {
         self.takes_datagrams = on;
     }
@@ -42,6 +45,7 @@ impl Session {
     }
 
     /// A datagram came on the present connection. After an error, close that.
+    #[doc(hidden)]
     pub fn handle_datagram(&mut self, now_micros: u64, bytes: Bytes) -> Result<(), Error> {
         let Some(connection) = &mut self.connection else { return Ok(()) };
         let Some(datagrams) = &mut connection.datagrams else { return Ok(()) };
@@ -77,6 +81,7 @@ impl Session {
     }
 
     /// The next datagram to send. Call it after [`poll_transmit`](Self::poll_transmit) has no more.
+    #[doc(hidden)]
     pub fn poll_datagram(&mut self, now_micros: u64) -> Option<Vec<u8>> {
         let stamp = self.stamp(now_micros);
         let connection = self.connection.as_mut()?;

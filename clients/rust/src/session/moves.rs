@@ -33,6 +33,7 @@ impl Session {
 
     /// For an `https://` [`move_url`](Self::move_url): the SHA-256 hash of the one certificate to
     /// trust, if the gateway has made its own.
+    #[doc(hidden)]
     pub fn move_certificate_hash(&self) -> Option<&[u8]> {
         let hash = &self.connection.as_ref()?.next.as_ref()?.offer.certificate_hash;
         Some(&hash[..]).filter(|hash| !hash.is_empty())

@@ -6,18 +6,23 @@ mod probes;
 
 use std::{env, process::Command, time::Duration};
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
 use clap::{Parser, ValueEnum, value_parser};
 use gamegrid_cluster::{Program, Signal};
 use gamegrid_lab_report::{
-    Spread, markdown, short,
+    Spread,
+    machine::{Cores, On},
+    markdown, short,
     svg::{self, Line},
     write_docs,
 };
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::{path::LOSS_PERCENTS, probes::Figures};
+use crate::{
+    path::{LOSS_PERCENTS, Namespace},
+    probes::Figures,
+};
 
 /// Plays plaza over both transports at once, between two network namespaces. It needs root.
 #[derive(Parser)]
@@ -71,29 +76,46 @@ fn main() -> Result<()> {
         return Ok(());
     }
     let (mut tables, mut plots, mut all) = (Vec::new(), Vec::new(), json!({}));
+    let (folder, cores) = (TempDir::new()?, Cores::find().map_err(Error::msg)?);
+    let path = cores.start(On::Clients, || path::connect(folder.path()))?;
+    cores.enter(On::Any);
     if flags.part != Some(Part::Cpu) {
-        let figures = delays(flags.seconds)?;
+        let figures = delays(flags.seconds, &path)?;
         tables.push(("delays", delay_table(&figures)));
         plots.push(("loss", plot(&figures)));
         all["delays"] = json!(figures);
     }
     if flags.part != Some(Part::Delays) {
-        let titles = ["CPU for a player and tick", "WebSocket, µs", "WebTransport, µs", "Times"];
+        let titles = [
+            "CPU for a player and tick",
+            "Round trip",
+            "WebSocket, µs",
+            "WebTransport, µs",
+            "Times",
+        ];
         let mut table = markdown::header(titles.map(String::from).into());
-        for game in ["plaza", "bazaar"] {
+        for (game, is_far) in
+            [("plaza", true), ("bazaar", true), ("plaza", false), ("bazaar", false)]
+        {
             let program = env::current_exe()?.with_file_name(game);
-            let trial = |_| Ok([cost::measure(&program, false)?, cost::measure(&program, true)?]);
-            let pairs = (0..flags.trials).map(trial).collect::<Result<Vec<_>>>()?;
+            let measure =
+                |has_datagrams| cost::measure(&program, has_datagrams, is_far.then_some(&path));
+            let pairs = (0..flags.trials).map(|_| Ok([measure(false)?, measure(true)?]));
+            let pairs = pairs.collect::<Result<Vec<_>>>()?;
             let cell =
                 |of: fn(&[f64; 2]) -> f64| Spread::of(&Vec::from_iter(pairs.iter().map(of))).cell();
-            let name = format!("{} bots of `{game}`", cost::PLAYERS);
+            let (name, trip) = (
+                format!("{} bots of `{game}`", cost::PLAYERS),
+                if is_far { "100 ms" } else { "Loopback" },
+            );
             table += &markdown::row(vec![
                 name,
+                trip.into(),
                 cell(|it| it[0]),
                 cell(|it| it[1]),
                 cell(|it| it[1] / it[0]),
             ]);
-            all["cpu_micros"][game] = json!(pairs);
+            all["cpu_micros"][game][trip] = json!(pairs);
         }
         tables.push(("cpu", table));
     }
@@ -104,9 +126,8 @@ fn main() -> Result<()> {
     if flags.write_docs { write_docs("webtransport.md", &tables, &plots) } else { Ok(()) }
 }
 
-fn delays(seconds: u64) -> Result<Vec<Figures>> {
+fn delays(seconds: u64, [server, clients]: &[Namespace; 2]) -> Result<Vec<Figures>> {
     let (folder, own) = (TempDir::new()?, env::current_exe()?);
-    let [server, clients] = path::connect(folder.path())?;
     let (plaza, data) = (own.with_file_name("plaza"), folder.path().join("world"));
     // The square's diagonal is shorter than the view radius.
     let mut dev = Program::new("ip").with("PLAZA_SIDE", "35").start(&format!(

@@ -147,13 +147,22 @@ fn append(zone: u32, players: u32, tick: Tick, cursors: Cursors) -> Append {
         numbers.map(|it| output(it, OutputKind::Moved { key: key(it), pos: pos(it) })).collect()
     };
     Append {
+        journal: (!journal.is_empty()).then_some((tick + 1, journal)).into_iter().collect(),
+        committed: vec![Committed { tick, hash: luck(0), outputs }],
+        ..empty_append(zone, tick, cursors)
+    }
+}
+
+/// The append that commits `tick`, without its records.
+pub fn empty_append(zone: u32, tick: Tick, cursors: Cursors) -> Append {
+    Append {
         zone: ZoneId(u64::from(zone) + 1),
         incarnation: 1,
         seq: tick,
         sealed: tick + 1,
-        journal: (!journal.is_empty()).then_some((tick + 1, journal)).into_iter().collect(),
+        journal: Vec::new(),
         progress: tick,
-        committed: vec![Committed { tick, hash: luck(0), outputs }],
+        committed: Vec::new(),
         checkpoints: Vec::new(),
         births: Vec::new(),
         berths: Vec::new(),

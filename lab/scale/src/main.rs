@@ -4,6 +4,7 @@ mod database;
 mod live;
 mod postal;
 mod regions;
+mod release;
 mod simulated;
 
 use anyhow::Result;
@@ -50,6 +51,7 @@ enum Part {
     Simulation,
     Gateways,
     Postgres,
+    Release,
     Latency,
     Mail,
     Snapshot,
@@ -90,6 +92,9 @@ fn main() -> Result<()> {
         let loads = sizes.map(|zones| (zones, 0)).chain([4, 32].map(|zones| (zones, 3_000)));
         let columns = loads.map(|(zones, players)| database::run(zones, players));
         parts.push(("postgres", columns.collect::<Result<_>>()?));
+    }
+    if runs(Part::Release) {
+        parts.push(("release", [1, 4, 16].into_iter().map(release::run).collect::<Result<_>>()?));
     }
     if runs(Part::Latency) {
         parts.push(("latency", [0, 5, 20].into_iter().map(live::latency).collect::<Result<_>>()?));

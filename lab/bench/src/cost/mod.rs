@@ -9,7 +9,7 @@ pub mod rows;
 mod runs;
 mod series;
 mod socket;
-mod square;
+pub mod square;
 mod world;
 
 use std::{

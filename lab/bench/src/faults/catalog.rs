@@ -4,6 +4,8 @@ use std::fmt;
 
 use gamegrid_cluster::faults::scenarios::{self, Figures, Outage, Setup};
 
+use crate::cost::square::Square;
+
 pub struct Benchmark {
     pub name: &'static str,
     pub what: &'static str,
@@ -24,6 +26,15 @@ pub enum Target {
 
 pub const BENCHMARKS: &[Benchmark] = &[
     gap("node-kill", "`kill -9` of the busiest node", scenarios::kill_node, under(3_000.0)),
+    Benchmark {
+        game: "plaza",
+        ..gap(
+            "busy-node-kill",
+            "`kill -9` of a node with 40,000 moving NPCs, late in a checkpoint period",
+            kill_node_of_npcs,
+            under(500.0),
+        )
+    },
     Benchmark {
         fault_seconds: 10,
         ..gap("node-freeze", "A node frozen for over 10 s", scenarios::freeze_node, None)
@@ -107,6 +118,14 @@ const ARENA: &str = "e2e-arena";
 const TRIAL: &str = "e2e-trial";
 
 type Run = fn(&Setup) -> Figures;
+
+/// They are as dense as in the row `npcs`.
+fn kill_node_of_npcs(setup: &Setup) -> Figures {
+    let square = Square::of_npcs(40_000);
+    let game = setup.game.clone().with("PLAZA_NPCS", &square.npcs.to_string());
+    let game = game.with("PLAZA_SIDE", &square.side_metres.to_string());
+    scenarios::kill_node_late(&Setup { game, ..setup.clone() }, square.population())
+}
 
 const fn under(limit: f64) -> Option<Target> {
     Some(Target::Under(limit))

@@ -12,7 +12,7 @@ use std::{thread, time::Duration};
 
 pub use control::{kill_gateway, kill_leader_during_split, merge, split};
 pub use errands::{mail, teleport};
-pub use nodes::{cut_link, drain_node, freeze_node, kill_node};
+pub use nodes::{cut_link, drain_node, freeze_node, kill_node, kill_node_late};
 pub use outages::{Outage, lose_etcd, lose_store};
 pub use overload::overload;
 pub use update::{next_season, update};

@@ -1,6 +1,9 @@
 //! Faults of one zone node.
 
-use std::{thread, time::Instant};
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
 
 use super::{Figures, NODES, Setup, millis};
 use crate::{
@@ -20,6 +23,29 @@ pub fn kill_node(setup: &Setup) -> Figures {
     assert!(number(&after, "/nodes_wanted") >= NODES as u64, "{after}");
     setup.finish(&stage, audience)
 }
+
+/// `kill -9` of the node of the only zone, once that has so many entities, just before the checkpoint
+/// that ends a period is stored. The other node is idle.
+pub fn kill_node_late(setup: &Setup, entities: u64) -> Figures {
+    let mut stage = Stage::start(&setup.game, "--split-at 1000000", 2);
+    stage.status_when("the entities to be there", |status| number(status, "/entities") >= entities);
+    let audience = stage.admit(setup.bots);
+    thread::sleep(setup.calm);
+    let (name, tick) = (stage.busiest_node(), number(&stage.status(), "/tick"));
+    // A whole period, so that all of it is under this load.
+    let ticks_left = tick.next_multiple_of(CHECKPOINT_TICKS) + CHECKPOINT_TICKS - tick;
+    thread::sleep(TICK * ticks_left as u32);
+    stage.take_node(&name).process.end_with(Signal::KILL);
+    audience.witnesses.wait_for_progress();
+    let after = stage.wait_until_vacated(&name);
+    assert!(number(&after, "/totals/failovers") > 0 && list(&after, "zones").len() == 1, "{after}");
+    let figures = setup.finish(&stage, audience);
+    let replayed = stage.nodes.values().map(|heir| metric(heir, REPLAYED)).sum();
+    [figures, vec![("replayed_ticks", replayed)]].concat()
+}
+
+const CHECKPOINT_TICKS: u64 = 100;
+const TICK: Duration = Duration::from_millis(50);
 
 /// `admin drain` of one node, and then SIGTERM of another.
 pub fn drain_node(setup: &Setup) -> Figures {
@@ -87,4 +113,5 @@ pub fn cut_link(setup: &Setup) -> Figures {
 }
 
 const FENCED: &str = "gamegrid_node_fenced_zones_total";
+const REPLAYED: &str = "gamegrid_node_replayed_ticks_total";
 const BREAKS: &str = "gamegrid_link_breaks_total";

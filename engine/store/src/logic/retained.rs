@@ -7,7 +7,7 @@ use gamegrid_contract::{
     publication::{MAX_RETAINED_BYTES, Publication},
 };
 use gamegrid_schema::RetypedTopics;
-use gamegrid_world::{Rules, digest};
+use gamegrid_world::{Rules, Tick, digest};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::writer::WorldWriter;
@@ -35,9 +35,7 @@ fn keep_tick(writer: &mut WorldWriter<'_>, publications: &[Publication]) -> Resu
     let regions: Vec<_> = last.keys().map(|topic| place(topic).region()).collect();
     for ((topic, &new), mut found) in last.iter().zip(writer.tx.scan_each(&regions, 1)?) {
         if let Some(old) = found.pop() {
-            let size = old.read::<Publication>()?.size() as u64;
-            writer.world.retained_bytes = writer.world.retained_bytes.saturating_sub(size);
-            writer.remove_at(new.tick, old)?;
+            remove(writer, new.tick, old)?;
         }
         let bytes = writer.world.retained_bytes + new.size() as u64;
         if new.payload.is_empty() {
@@ -63,14 +61,18 @@ pub(super) fn drop_retyped(writer: &mut WorldWriter<'_>, rules: &Rules) -> Resul
         return Ok(());
     }
     for record in writer.tx.scan(Table::Retained.majors(0..=NEVER), NO_LIMIT)? {
-        let Ok(kept) = record.read::<Publication>() else { continue };
-        if retyped.contains(&kept.topic) {
-            let bytes = &mut writer.world.retained_bytes;
-            *bytes = bytes.saturating_sub(kept.size() as u64);
-            writer.remove_at(writer.world.released + 1, record)?;
+        if record.read::<Publication>().is_ok_and(|kept| retyped.contains(&kept.topic)) {
+            remove(writer, writer.world.released + 1, record)?;
         }
     }
     Ok(())
+}
+
+/// Deletes a topic's message as a change of `tick`, and frees its bytes.
+pub(super) fn remove(writer: &mut WorldWriter<'_>, tick: Tick, record: Record) -> Result<()> {
+    let size = record.read::<Publication>()?.size() as u64;
+    writer.world.retained_bytes = writer.world.retained_bytes.saturating_sub(size);
+    writer.remove_at(tick, record)
 }
 
 /// Leaves out a damaged one, which `verify` names, and its topic's next message sets aside.

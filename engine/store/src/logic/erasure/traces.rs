@@ -14,7 +14,7 @@ use crate::{
     Call, DamageRecord, Delivery, KeyStatus, SetAside, TimedPost, Undeliverable,
     error::Result,
     format::Decode,
-    logic::{Chains, WorldWriter, edits, stays, under_world_lock},
+    logic::{Chains, WorldWriter, edits, retained, stays, under_world_lock},
     rows::{CallLease, CheckpointRow, NEVER, Tombstone},
     table::{Place, Record, Table},
     tx::{Access, Backend, Lock, NO_LIMIT},
@@ -183,9 +183,7 @@ impl<B: Backend> Sweep<'_, B> {
         let concerns =
             |it: &Publication| self.erased.get(&it.from).is_some_and(|dead| it.tick <= dead.tick);
         self.each(Table::Retained, concerns, |writer, place, publication| {
-            let bytes = &mut writer.world.retained_bytes;
-            *bytes = bytes.saturating_sub(publication.size() as u64);
-            writer.remove(place)
+            retained::remove(writer, writer.world.released, place.holding(&publication))
         })
     }
 

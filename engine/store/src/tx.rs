@@ -117,6 +117,11 @@ pub(crate) trait Tx {
     /// The greatest major number in the table that is at most `major`.
     fn last_major(&mut self, table: Table, major: u64) -> Result<Option<u64>>;
     fn put_record(&mut self, record: Record) -> Result<()>;
+    /// The same, for a place that is known to be empty. That saves the search for the record to
+    /// replace, which would pass every deleted one that a snapshot keeps.
+    fn add_record(&mut self, record: Record) -> Result<()> {
+        self.put_record(record)
+    }
     fn delete(&mut self, region: Region) -> Result<()>;
 
     /// Where transactions run side by side: commits, gives up all locks, and begins anew.

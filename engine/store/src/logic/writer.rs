@@ -137,9 +137,10 @@ impl<'a> WorldWriter<'a> {
     /// The same, for a key whose last stay has been ended.
     pub fn begin_stay(&mut self, key: &Key, status: KeyStatus, state: &Stored) -> Result<()> {
         let (since, row) = (self.world.released, self.row(key)?);
+        let has_none = matches!(row.status, KeyStatus::Live | KeyStatus::Stateless);
         (row.status, row.state_hash, row.since) = (status, Some(state_hash(state)), since);
-        let place = Table::States.at(row.number, 0);
-        self.tx.put(place, state)
+        let record = Table::States.at(row.number, 0).holding(state);
+        if has_none { self.tx.add_record(record) } else { self.tx.put_record(record) }
     }
 
     /// Keeps the key's parked state for the past, before it is replaced or deleted.

@@ -70,6 +70,11 @@ trait Session {
         rows.into_iter().try_for_each(|row| self.execute(&sql, row))
     }
 
+    /// The same, for rows whose keys the table lacks.
+    fn add_each(&mut self, shape: &Shape, rows: Vec<Vec<Value>>) -> Result<()> {
+        self.put_each(shape, rows)
+    }
+
     /// Deletes what `from`, a query from its `FROM` on, finds in the table with each row of values.
     fn delete_each(&mut self, _table: &str, from: &str, rows: Vec<Vec<Value>>) -> Result<()> {
         let sql = format!("DELETE {from}");
@@ -383,6 +388,10 @@ impl<S: Session> Tx for Sql<S> {
 
     fn put_record(&mut self, record: Record) -> Result<()> {
         self.write(|pending| pending.put(record))
+    }
+
+    fn add_record(&mut self, record: Record) -> Result<()> {
+        self.write(|pending| pending.add(record))
     }
 
     fn delete(&mut self, region: Region) -> Result<()> {

@@ -1,6 +1,6 @@
 //! A transaction's writes since its last read, so that each table takes its own in one statement.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 
@@ -20,6 +20,8 @@ pub(super) struct Pending {
     /// These come before all of `records`.
     deletes: Vec<Region>,
     records: BTreeMap<Place, Bytes>,
+    /// Places that the database does not have, once `deletes` are done.
+    empty: BTreeSet<Place>,
     record_bytes: usize,
 }
 
@@ -31,6 +33,13 @@ impl Pending {
     pub fn put(&mut self, Record { place, blob }: Record) {
         self.record_bytes += blob.len();
         self.records.insert(place, blob);
+    }
+
+    pub fn add(&mut self, record: Record) {
+        if !self.records.contains_key(&record.place) {
+            self.empty.insert(record.place);
+        }
+        self.put(record);
     }
 
     pub fn delete(&mut self, region: Region) {
@@ -58,10 +67,17 @@ impl Pending {
         for ((table, from), rows) in deletes {
             session.delete_each(table.name(), &from, rows)?;
         }
-        let mut tables = BTreeMap::<_, Vec<_>>::new();
-        for (Place { table, major, minor }, blob) in self.records {
-            let row = vec![number(major), number(minor), Value::Blob(blob)];
-            tables.entry(table).or_default().push(row);
+        let [mut added, mut tables] = [(); 2].map(|()| BTreeMap::<_, Vec<_>>::new());
+        for (place @ Place { table, major, minor }, blob) in self.records {
+            let rows = if self.empty.contains(&place) { &mut added } else { &mut tables };
+            rows.entry(table).or_default().push(vec![
+                number(major),
+                number(minor),
+                Value::Blob(blob),
+            ]);
+        }
+        for (table, rows) in added {
+            session.add_each(&Shape::of(table), rows)?;
         }
         let others = [
             (Shape::KEYS, Vec::from_iter(self.keys.into_values())),

@@ -21,6 +21,11 @@ pub(super) fn delete(table: &str, from: &str, rows: Vec<Vec<Value>>) -> Query {
     (sql, arrays)
 }
 
+pub(super) fn add(shape: &Shape, rows: Vec<Vec<Value>>) -> Query {
+    let ((unnest, arrays), columns) = (unnest(rows), shape.columns.join(", "));
+    (format!("INSERT INTO gamegrid_{} ({columns}) SELECT * FROM {unnest}", shape.table), arrays)
+}
+
 /// No two rows may have one key.
 pub(super) fn put(shape: &Shape, rows: Vec<Vec<Value>>) -> Query {
     let (unnest, arrays) = unnest(rows);

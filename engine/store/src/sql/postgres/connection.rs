@@ -256,6 +256,11 @@ impl Session for &mut Connection {
         self.execute(&sql, values)
     }
 
+    fn add_each(&mut self, shape: &Shape, rows: Vec<Vec<Value>>) -> Result<()> {
+        let (sql, values) = arrays::add(shape, rows);
+        self.execute(&sql, values)
+    }
+
     fn delete_each(&mut self, table: &str, from: &str, rows: Vec<Vec<Value>>) -> Result<()> {
         let (sql, values) = arrays::delete(table, from, rows);
         self.execute(&sql, values)

@@ -49,7 +49,7 @@ pub trait ZoneStore: Send + Sync {
     /// [`Appender`](crate::Appender) makes that choice for a node.
     fn is_remote(&self) -> bool;
 
-    /// Writes the appends of several zones, as far as it can in one transaction, and releases nothing.
+    /// Writes the appends of several zones, as far as it can in one transaction, and releases no tick.
     fn append_each(&self, appends: &[&Append], unix_ms: u64) -> Vec<Result<Appended, Error>>;
 
     /// Releases a bounded number of outputs, and raises the floor. Returns a turn for the rest.
@@ -63,6 +63,8 @@ pub trait ZoneStore: Send + Sync {
 pub struct Appended {
     pub answer: Answer,
     pub turn: Option<ReleaseTurn>,
+    /// How many of its outputs moved a key's address at once, and so need no release.
+    pub moved: usize,
 }
 
 /// Asks for a call of [`ZoneStore::release`]. Nothing is lost with one, as later appends bring more.

@@ -4,7 +4,7 @@
 //! because only the holder of the world's lock ever waits while it holds a lock:
 //!
 //! - whoever needs the world takes it first, or does not wait for it;
-//! - a plain append locks its own zone, and then only the due keys that nobody else holds;
+//! - a plain append locks its own zone, and then only the due and moving keys that nobody else holds;
 //! - appends that share a transaction wait for no zone either;
 //! - every other write to a key or to another zone is made under the world's lock.
 
@@ -60,8 +60,7 @@ pub(crate) enum Read {
     World(Lock),
     Zone(ZoneId, Lock),
     Zones(Tick),
-    /// Without a lock.
-    Key(Key),
+    Key(Key, Lock),
     Queued(Turn, Lock),
     /// The states and first letters of a turn's keys. It must follow the read that locks those.
     Belongings(Turn),

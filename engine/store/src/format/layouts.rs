@@ -111,6 +111,7 @@ structs! {
         known_change: u64,
         checkpoints: Vec<u64>,
         runaways: Vec<RunawayReport> = since(2, Vec::new()),
+        moves_left: Vec<u64> = since(2, Vec::new()),
     }
     RunawayReport {
         zone: ZoneId,
@@ -290,6 +291,7 @@ structs! {
         is_erasing: bool = since(2, false),
         stamp: u64 = since(2, 0),
         large_letters: (u64, u64) = since(2, (0, 0)),
+        addressed: u64 = since(2, 0),
     }
     Login {
         login: u64,

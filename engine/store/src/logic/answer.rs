@@ -24,6 +24,8 @@ pub(super) struct Written<'a> {
     pub added: TickJournal,
     /// The live keys with mail, if they have been read since `world`.
     pub mailboxes: Option<Page>,
+    /// How many [addresses](super::addresses) it has moved.
+    pub moved: usize,
 }
 
 /// It is the last thing that a transaction does.

@@ -2,7 +2,7 @@
 //!
 //! A plain append takes two round trips, however many share its transaction: one locks and reads,
 //! and one writes, reads the [answer](super::answer) and commits. One that changes more than its
-//! own zone and its arrivals goes alone, under the world's lock.
+//! own zone, its arrivals and its keys' addresses goes alone, under the world's lock.
 
 use std::collections::BTreeSet;
 
@@ -10,6 +10,7 @@ use gamegrid_contract::append::Append;
 use gamegrid_world::{Tick, journal::TickJournal};
 
 use super::{
+    addresses::Addresses,
     answer::{Written, answer_each, has_origin},
     arrivals::{self, Arriving},
     damage, epoch, globals, instances, layout,
@@ -59,13 +60,15 @@ pub(super) fn together(
         let results = write_plain(tx, &shared, Lock::Skip, Release::ByTheCaller, unix_ms)?;
         let mut written = Vec::new();
         let mut turn_of = |each| {
-            let turn = release_turn(&each);
+            let (turn, Written { moved, .. }) = (release_turn(&each), &each);
+            let rest = (turn, *moved);
             written.push(each);
-            turn
+            rest
         };
         let turns: Vec<_> = results.into_iter().map(|it| Some(it?.map(&mut turn_of))).collect();
         let mut answers = answer_each(tx, written)?.into_iter();
-        let mut answer = |turn| Appended { answer: answers.next().expect("each has one"), turn };
+        let mut answer =
+            |(turn, moved)| Appended { answer: answers.next().expect("each has one"), turn, moved };
         Ok(turns.into_iter().map(|it| Some(it?.map(&mut answer))).collect())
     };
     let results: Vec<_> = match shared.len() {
@@ -100,7 +103,8 @@ pub(super) fn alone(
             let turn = ReleaseTurn { waits: false, ..turn };
             (written.world, set_aside) = release::settle(tx, turn, unix_ms)?;
         }
-        Ok((Appended { answer: answer_each(tx, vec![written])?.remove(0), turn }, set_aside))
+        let moved = written.moved;
+        Ok((Appended { answer: answer_each(tx, vec![written])?.remove(0), turn, moved }, set_aside))
     })?;
     log(set_aside);
     Ok(appended)
@@ -146,6 +150,7 @@ fn write_plain<'a>(
     let mut reads = vec![Read::World(Lock::None)];
     reads.extend(requests.iter().map(|it| Read::Zone(it.append.zone, lock)));
     reads.extend(echoed.iter().flatten().copied().flat_map(reads_of));
+    reads.extend(requests.iter().flat_map(|it| Addresses::reads(it.append)));
     tx.read_ahead(&reads, Then::Continue)?;
 
     let world = tx.world(Lock::None)?;
@@ -174,12 +179,17 @@ fn write_plain<'a>(
         let (search, append) = (draft.search(&world), draft.request.append);
         draft.arriving.extend(passengers::find(tx, &world, &search, append, &mut taken)?);
     }
+    let fresh = drafts.iter().flatten().flatten().filter(|draft| !draft.is_repeat);
+    let mut addresses = Addresses::lock(tx, fresh.map(|draft| draft.request.append))?;
     let write = |draft| match draft {
-        Some(Ok(draft)) => Draft::write(draft, tx, world.clone()).map(|it| Some(Ok(it))),
+        Some(Ok(draft)) => {
+            Draft::write(draft, tx, world.clone(), &mut addresses).map(|it| Some(Ok(it)))
+        }
         Some(Err(refusal)) => Ok(Some(Err(refusal))),
         None => Ok(None),
     };
-    drafts.into_iter().map(write).collect()
+    let written = drafts.into_iter().map(write).collect::<Result<_>>()?;
+    addresses.write(tx).map(|()| written)
 }
 
 fn write_locked<'a>(
@@ -194,8 +204,10 @@ fn write_locked<'a>(
     let world = tx.world(Lock::Wait)?;
     epoch::check(tx, &world)?;
     let mut draft = Draft::new(request, tx.zone(append.zone, Lock::Wait)?)?;
+    // Its moves are left to release, which the world's lock holds up in any case.
+    let addresses = &mut Addresses::default();
     if draft.is_repeat {
-        return draft.write(tx, world);
+        return draft.write(tx, world, addresses);
     }
 
     let due = append.due.filter(|&due| globals::has_drifted(&world, due, unix_ms));
@@ -217,7 +229,7 @@ fn write_locked<'a>(
         draft.arriving = arrivals::find_due(tx, world.geometry, &search, taken)?;
         draft.arriving.extend(passengers::find(tx, &world, &search, append, taken)?);
     }
-    let mut written = draft.write(tx, world)?;
+    let mut written = draft.write(tx, world, addresses)?;
 
     // Last, because a decision rewrites or deletes this zone's row too.
     if let Some(vote) = append.vote {
@@ -276,7 +288,12 @@ impl<'a> Draft<'a> {
         Search::new(world, &self.zone, self.request.append)
     }
 
-    fn write(self, tx: &mut dyn Tx, world: World) -> Result<Written<'a>> {
+    fn write(
+        self,
+        tx: &mut dyn Tx,
+        world: World,
+        addresses: &mut Addresses,
+    ) -> Result<Written<'a>> {
         let Self {
             request: &Request { append, ref records }, mut zone, mut added, mailboxes, ..
         } = self;
@@ -286,7 +303,7 @@ impl<'a> Draft<'a> {
             if append.seq == zone.seq && zone.took_arrivals {
                 added = tx.require(sealed_at)?;
             }
-            return Ok(Written { append, world, zone, added, mailboxes });
+            return Ok(Written { append, world, zone, added, mailboxes, moved: 0 });
         }
         for record in records {
             let settled = match record.place.table {
@@ -298,7 +315,8 @@ impl<'a> Draft<'a> {
                 tx.put_record(record.clone())?;
             }
         }
-        advance(&mut zone, append, world.floor);
+        let moved = addresses.take(world.geometry, &mut zone, append);
+        advance(&mut zone, append, &world);
         for arriving in self.arriving {
             added.arrivals.push(arriving.make_live(tx, world.geometry, append.sealed)?);
         }
@@ -310,7 +328,7 @@ impl<'a> Draft<'a> {
             tx.put(sealed_at, &added)?;
         }
         tx.put_zone(&zone)?;
-        Ok(Written { append, world, zone, added, mailboxes })
+        Ok(Written { append, world, zone, added, mailboxes, moved })
     }
 }
 
@@ -357,14 +375,15 @@ fn check(append: &Append, zone: &Zone) -> Result<(), String> {
     }
 }
 
-fn advance(zone: &mut Zone, append: &Append, floor: Tick) {
+fn advance(zone: &mut Zone, append: &Append, world: &World) {
     (zone.seq, zone.sealed) = (append.seq, append.sealed);
     zone.written = zone.written.max(append.progress);
     zone.progress = zone.progress.max(append.progress);
     zone.known_change = zone.known_change.max(append.known_change);
     zone.checkpoints.extend(append.checkpoints.iter().map(|checkpoint| checkpoint.tick));
-    zone.checkpoints.retain(|tick| *tick > floor);
+    zone.checkpoints.retain(|tick| *tick > world.floor);
     zone.checkpoints.sort_unstable();
     zone.checkpoints.dedup();
+    zone.moves_left.retain(|tick| *tick > world.released);
     runaways::expire(zone, append);
 }

@@ -82,7 +82,7 @@ impl Arriving {
         Stay::parked(&row, state.clone()).end(tx, tick)?;
         let pos = geometry.bounds.clamp(berth.unwrap_or(row.pos));
         (row.status, row.pos, row.keyed.address) = (KeyStatus::Live, pos, pos);
-        (row.site, row.boards_by) = (geometry.site(pos), None);
+        (row.site, row.boards_by, row.addressed) = (geometry.site(pos), None, 0);
         tx.put_key(&row)?;
         tx.delete(Table::States.at(row.number, 0).region())?;
         let keyed = Some(Keyed { is_evicted, ..row.keyed });

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 use gamegrid_contract::{append::Committed, login::LoginEnd};
 use gamegrid_world::{
-    Key, Stored,
+    Key, Stored, Tick,
     entity::Keyed,
     journal::{Letter, Mail},
     output::OutputKind,
@@ -175,7 +175,7 @@ fn key_without_copy(
         writer.tx.put_key(&row)?;
         return character(writer, key, None, reason);
     }
-    row.keyed = counters_in_the_world(writer, key)?;
+    (row.keyed, row.addressed) = counters_in_the_world(writer, key)?;
     (row.status, row.pos, row.posted) = (KeyStatus::Live, row.keyed.address, row.keyed.mail_seq);
     row.site = writer.world.geometry.site(row.pos);
     writer.tx.put_key(&row)?;
@@ -185,22 +185,24 @@ fn key_without_copy(
     writer.file_loss(Some(key), reason)
 }
 
-/// What the last checkpoint and the outputs since then tell of a live key.
-fn counters_in_the_world(writer: &mut WorldWriter<'_>, key: &Key) -> Result<Keyed> {
+/// What the last checkpoint and the outputs since then tell of a live key, and the tick of its last move.
+fn counters_in_the_world(writer: &mut WorldWriter<'_>, key: &Key) -> Result<(Keyed, Tick)> {
     let (id, floor) = (key.id(), writer.world.floor);
     let entities = Chains::read(writer.tx, floor, |_| true)?.unpack()?.entities;
     let found = entities.into_iter().find(|entity| entity.id == id).and_then(|it| it.keyed);
     let mut counters = found.unwrap_or_else(|| Keyed::new(key.clone()));
     let ticks: Vec<Committed> = writer.tx.read_all(Table::Commits.majors(floor..=NEVER))?;
-    for output in ticks.into_iter().flat_map(|tick| tick.outputs).filter(|it| it.from == id) {
+    let dated = |it: Committed| it.outputs.into_iter().map(move |output| (it.tick, output));
+    let mut addressed = 0;
+    for (tick, output) in ticks.into_iter().flat_map(dated).filter(|(_, it)| it.from == id) {
         match output.kind {
             OutputKind::Read { through, .. } => counters.mail_seq = through,
-            OutputKind::Moved { pos, .. } => counters.address = pos,
+            OutputKind::Moved { pos, .. } => (counters.address, addressed) = (pos, tick),
             OutputKind::Parked { keyed, pos, .. } => counters = Keyed { address: pos, ..keyed },
             _ => {}
         }
     }
-    Ok(counters)
+    Ok((counters, addressed))
 }
 
 /// The row stays, so that an operator can put its body back from a backup and retry.

@@ -53,7 +53,7 @@ impl Selection {
     pub fn reads(&self, rows: &[KeyRow]) -> Vec<Read> {
         let letters = self.0.iter().flatten().map(|region| Read::Scan(region.clone(), NO_LIMIT));
         let keys = rows.iter().zip(&self.0).filter(|(_, regions)| !regions.is_empty());
-        letters.chain(keys.map(|(row, _)| Read::Key(row.key().clone()))).collect()
+        letters.chain(keys.map(|(row, _)| Read::Key(row.key().clone(), Lock::None))).collect()
     }
 
     pub fn read(&self, tx: &mut dyn Tx, rows: &[KeyRow]) -> Result<Vec<Vec<Mail>>> {

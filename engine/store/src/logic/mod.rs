@@ -1,5 +1,6 @@
 //! The store's rules, written once over [`Tx`](crate::tx::Tx).
 
+mod addresses;
 mod answer;
 mod append;
 mod arrivals;

@@ -57,7 +57,8 @@ pub(super) fn write(
 
     writer.load(past.addresses.iter().map(|(key, _)| key))?;
     for (key, address) in &past.addresses {
-        writer.row(key)?.pos = *address;
+        let row = writer.row(key)?;
+        (row.pos, row.addressed) = (*address, 0);
     }
     // What their players were told of their inputs is of the old past.
     for gateway in logins::gateways(writer.tx)? {

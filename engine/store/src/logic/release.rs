@@ -57,7 +57,7 @@ fn release_at_most(writer: &mut WorldWriter<'_>, mut room: usize) -> Result<Vec<
     let mut set_aside = Vec::new();
     while writer.world.released < through && room > 0 {
         let last = through.min(writer.world.released + TICKS_PER_READ);
-        let (outputs, read_through) = read_outputs(writer, last, room)?;
+        let (outputs, read_through) = read_outputs(writer, &zones, last, room)?;
         room = if read_through < last { 0 } else { room.saturating_sub(outputs.len()) };
         release(writer, outputs, read_through, &mut set_aside)?;
     }
@@ -104,9 +104,10 @@ fn highest_floor(world: &World, zones: &[Zone]) -> Tick {
 }
 
 /// The outputs of as many of the ticks through `last` as fit `room`, and at least of the first.
-/// Also returns the last of those ticks.
+/// Also returns the last of those ticks. The moves that appends have made are left out.
 fn read_outputs(
     writer: &mut WorldWriter<'_>,
+    zones: &[Zone],
     last: Tick,
     room: usize,
 ) -> Result<(Vec<(Tick, Output)>, Tick)> {
@@ -117,7 +118,10 @@ fn read_outputs(
         let earlier = outputs.len();
         for record in of_tick {
             let Committed { tick, outputs: each, .. } = record.read()?;
-            outputs.extend(each.into_iter().map(|output| (tick, output)));
+            let zone = zones.binary_search_by_key(&record.place.minor, |zone| zone.id().0);
+            let has_moves = zone.map_or(true, |index| zones[index].moves_left.contains(&tick));
+            let is_left = |it: &Output| has_moves || !matches!(it.kind, OutputKind::Moved { .. });
+            outputs.extend(each.into_iter().filter(is_left).map(|output| (tick, output)));
         }
         if earlier > 0 && outputs.len() > room {
             outputs.truncate(earlier);
@@ -196,7 +200,7 @@ fn apply(
             edits::file_answer(writer, (origin.from, seq), &result)?
         }
         OutputKind::Read { key, through } => writer.mark_read(&key, through)?,
-        OutputKind::Moved { key, pos } => writer.set_address(&key, pos)?,
+        OutputKind::Moved { key, pos } => writer.set_address(&key, origin.tick, pos)?,
         OutputKind::Parked { keyed, pos, state, teleport } => {
             let status = if teleport { KeyStatus::Teleporting } else { KeyStatus::Parked };
             writer.park(&keyed.key, status, &state)?;

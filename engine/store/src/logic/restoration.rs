@@ -220,7 +220,7 @@ impl Copy<'_> {
         } else if let Some(stay) = stay.filter(|_| row.is_parked()) {
             self.target.put(Table::States.at(row.number, 0), &stay.state)?;
         }
-        row.site = self.world.geometry.site(row.pos);
+        (row.site, row.addressed) = (self.world.geometry.site(row.pos), 0);
         let is_aboard = row.queue() == Some(Queue::DueAboard);
         if row.gateway().is_some() || is_aboard || row.pos.layer == NEW_INSTANCE {
             self.unsettled.push(row.key().clone());

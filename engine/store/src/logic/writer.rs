@@ -103,9 +103,13 @@ impl<'a> WorldWriter<'a> {
         self.row_without_undo(key)
     }
 
-    /// Its entity knows its address at every tick, so this needs no entry in the undo log.
-    pub fn set_address(&mut self, key: &Key, pos: Pos) -> Result<()> {
-        self.row_without_undo(key).map(|row| row.pos = pos)
+    /// Unless it has that of a later tick. Its entity knows its address at every tick, so this needs
+    /// no entry in the undo log.
+    pub fn set_address(&mut self, key: &Key, tick: Tick, pos: Pos) -> Result<()> {
+        if self.peek(key)?.is_some_and(|row| row.addressed >= tick) {
+            return Ok(());
+        }
+        self.row_without_undo(key).map(|row| (row.pos, row.addressed) = (pos, tick))
     }
 
     fn row_without_undo(&mut self, key: &Key) -> Result<&mut KeyRow> {

@@ -37,6 +37,8 @@ pub(crate) struct KeyRow {
     pub large_letters: (u64, u64),
     /// The released tick at which its state was last parked.
     pub since: Tick,
+    /// The tick of the move that gave a live key its `pos`, or 0. It may not be released yet.
+    pub addressed: Tick,
 }
 
 impl KeyRow {
@@ -55,6 +57,7 @@ impl KeyRow {
             site: None,
             boards_by: None,
             since: 0,
+            addressed: 0,
             is_erasing: false,
             stamp: 0,
             large_letters: (0, 0),

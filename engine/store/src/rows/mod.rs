@@ -268,6 +268,8 @@ pub(crate) struct Zone {
     /// The ticks of its stored checkpoints that the floor may still rise to.
     pub checkpoints: Vec<Tick>,
     pub runaways: Vec<RunawayReport>,
+    /// The ticks, in order, of which its appends have left some move to release.
+    pub moves_left: Vec<Tick>,
 }
 
 impl Zone {
@@ -285,6 +287,7 @@ impl Zone {
             known_change,
             checkpoints: Vec::new(),
             runaways: Vec::new(),
+            moves_left: Vec::new(),
         }
     }
 

@@ -36,7 +36,7 @@ impl<S: Session> Queries<S> {
             Read::World(lock) => self.world(*lock),
             Read::Zone(id, lock) => self.zone(*id, *lock),
             Read::Zones(tick) => self.zones(*tick),
-            Read::Key(key) => self.key(key, Lock::None),
+            Read::Key(key, lock) => self.key(key, *lock),
             Read::Queued(turn, lock) => self.queued(*turn, *lock),
             Read::Belongings(turn) => belongings(*turn),
             Read::Scan(region, limit) => self.scan(region, *limit),

@@ -11,6 +11,7 @@ use gamegrid_world::{
 };
 
 use crate::{
+    addresses::moved,
     backends::patiently,
     game::key,
     keys::{post, teleport},
@@ -99,6 +100,25 @@ fn appends_with_arrivals_and_mail_take_two_round_trips() {
     }
     let server = Postgres::start();
     assert_eq!([round_trips::<1>(&server, "1"), round_trips::<4>(&server, "4")], [Some(2); 2]);
+}
+
+#[test]
+fn appends_that_move_addresses_take_two_round_trips() {
+    let server = Postgres::start();
+    let relay = Relay::start(server.port(), Duration::from_millis(2));
+    let store = open(&(relay.url(&server) + PATIENT), Mode::Shared).unwrap();
+    let mut zones = start(&*store, strips::<4>());
+    populate(&mut zones);
+    zones.iter_mut().for_each(|zone| drop(zone.step(vec![])));
+    let costs = (1..5).map(|y| {
+        let step = |(index, zone): (i32, &Puppet<'_>)| {
+            zone.draft_step(vec![moved(&format!("hopper {index}"), Pos::new(index * 8_192, y))])
+        };
+        let (appends, before) = ((0..).zip(&zones).map(step).collect(), relay.round_trips());
+        assert!(send_together(&mut zones, appends).iter().all(|it| it.moved == 1));
+        relay.round_trips() - before
+    });
+    assert_eq!(costs.min(), Some(2));
 }
 
 #[test]

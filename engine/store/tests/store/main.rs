@@ -33,6 +33,7 @@ macro_rules! databases {
     };
 }
 
+mod addresses;
 mod backends;
 mod backlog;
 mod costs;

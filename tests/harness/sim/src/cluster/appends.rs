@@ -6,8 +6,8 @@ use gamegrid_contract::{
     append::{Answer, Append},
     layout::MemberId,
 };
-use gamegrid_store::{Appended, Error, ReleaseTurn, ZoneStore};
-use gamegrid_world::{Game, journal::Item, telemetry::Telemetry};
+use gamegrid_store::{Appended, Error, OperatorStore, ReleaseTurn, ZoneStore};
+use gamegrid_world::{Game, Reference, entity::Keyed, journal::Item, telemetry::Telemetry};
 
 use super::Cluster;
 use crate::plan::MILLI;
@@ -74,7 +74,8 @@ impl<G: Game> Cluster<G> {
             for ((append, telemetry), result) in queue.into_iter().zip(results.unwrap_or_default())
             {
                 match result {
-                    Ok(Appended { answer, turn }) => {
+                    Ok(Appended { answer, turn, moved }) => {
+                        cluster.tally.add("addresses moved by an append", moved as u64);
                         cluster.answer(node, &append, telemetry, Some(answer));
                         cluster.release(node, turn);
                     }
@@ -101,6 +102,18 @@ impl<G: Game> Cluster<G> {
             cluster.node(node).appends.is_releasing = false;
             cluster.release(node, next.flatten());
         });
+    }
+
+    /// The store of a stopped world must have the last address of each live key.
+    pub(super) fn check_addresses(&self, world: &Reference<G>) -> Result<(), String> {
+        for keyed in world.entities().filter_map(|entity| entity.keyed.as_deref()) {
+            let stored = self.store.key(&keyed.key).map_err(|error| error.to_string())?;
+            let (stored, Keyed { key, address, .. }) = (stored.map(|it| it.pos), keyed);
+            if stored != Some(*address) {
+                return Err(format!("{key} has the address {address:?}, and the store {stored:?}"));
+            }
+        }
+        Ok(())
     }
 
     /// Without an answer, the zone is fenced.

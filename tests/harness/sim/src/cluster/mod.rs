@@ -246,6 +246,7 @@ impl<G: Game> Cluster<G> {
         self.tally.add("timed posts", timed_posts);
         self.check_telemetry(telemetry)?;
         self.verify()?;
+        self.check_addresses(&world)?;
         self.trap
             .take()
             .map_or(Ok(world), |step| Err(format!("a committed step runs away: {step:?}")))

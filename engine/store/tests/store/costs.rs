@@ -170,11 +170,20 @@ fn the_pages_that_a_tick_reads_stay_level_while_a_snapshot_is_held() {
         lasts.extend(zones.into_iter().map(|zone| Append { cursors: zone.cursors, ..zone.last }));
         drop(store);
         server.await_no_clients();
-        server.pages_read()
+        // Those of these two are few among all.
+        let of = |table| {
+            let pages = "SELECT heap_blks_read + heap_blks_hit FROM pg_statio_user_tables";
+            server.sql(&format!("{pages} WHERE relname = 'gamegrid_{table}'")).parse().unwrap()
+        };
+        [server.pages_read(), of("states"), of("world")]
     };
     let _snapshot = server.hold_snapshot();
-    let [a, b, c, d] = [100, 20, 300, 20].map(&mut pages_for);
-    let (early, late) = (b - a, d - c);
-    // An index may have grown by a level.
-    assert!(late < early * 3 / 2, "{early} pages, and then {late}");
+    let [a, b, _] = [100, 20, 300].map(&mut pages_for);
+    // As autovacuum does within a minute. The plans may change with it.
+    server.sql("ANALYZE");
+    let [c, d] = [10, 20].map(&mut pages_for);
+    for (early, late) in [0, 1, 2].map(|index| (b[index] - a[index], d[index] - c[index])) {
+        // An index may have grown by a level.
+        assert!(late < early * 3 / 2, "{early} pages, and then {late}");
+    }
 }

@@ -219,11 +219,12 @@ type Numbered = (Row, usize);
 impl Session for &mut Connection {
     const IS_MULTIVERSION: bool = true;
     const BLOB: &'static str = "BYTEA";
-    /// Whoever has waited for the lock finds that the id has risen.
+    /// Whoever has waited for the lock finds that the id has risen. With `max(id)`, a planner that
+    /// knows the table to have one row would go through all versions of it.
     const SELECT_WORLD: &'static str = "SELECT id, tableoid::BIGINT, body FROM gamegrid_world
-        WHERE id >= (SELECT max(id) FROM gamegrid_world) LIMIT 1";
+        WHERE id >= (SELECT id FROM gamegrid_world ORDER BY id DESC LIMIT 1) LIMIT 1";
     const UPDATE_WORLD: &'static str = "UPDATE gamegrid_world SET id = id + 1, body = $1
-        WHERE id = (SELECT max(id) FROM gamegrid_world)";
+        WHERE id = (SELECT id FROM gamegrid_world ORDER BY id DESC LIMIT 1)";
     const SELECT_FORMAT: &'static str = "SELECT version, version, ''::BYTEA FROM gamegrid_format";
     /// A migration may work on one large checkpoint for longer than a zone may be silent.
     const SET_FORMAT: &'static str = "SELECT set_config(name, '30s', true)

@@ -4,6 +4,9 @@
 //! committed (or, for a zone that ended earlier, every tick that it had). Every restore starts at
 //! the floor, so zones keep the frames that they sent from the floor on, and a retired zone lives
 //! until the floor reaches its end.
+//!
+//! While some zone's replay from there would take long, all zones also take [`Interim`] checkpoints.
+//! A restore then starts at the latest that they have all committed, as if that were the floor.
 
 use bytes::Bytes;
 use gamegrid_world::{
@@ -43,6 +46,7 @@ pub struct Append {
     pub committed: Vec<Committed>,
     /// In order. One that an earlier incarnation wrote is replaced.
     pub checkpoints: Vec<Checkpoint>,
+    pub interim: Interim,
     /// What `create` made of the keys in the last answer's `unborn`.
     pub births: Vec<Birth>,
     /// Those of the last answer's `passengers` whose places are in the zone after the tick `sealed`.
@@ -60,6 +64,13 @@ pub struct Append {
     pub cursors: Cursors,
     /// How far the zone's own entities among the last answer's `mail` have read, at its head.
     pub mail_read: Vec<(EntityId, u64)>,
+}
+
+impl Append {
+    /// With the interim one.
+    pub fn all_checkpoints(&self) -> impl Iterator<Item = &Checkpoint> {
+        self.checkpoints.iter().chain(&self.interim.checkpoint)
+    }
 }
 
 /// The most letters that a key is offered in one tick, besides those of its login.
@@ -122,6 +133,16 @@ pub struct Checkpoint {
     pub removed: Vec<EntityId>,
     /// Always all of them.
     pub messages: Vec<MessageRecord>,
+}
+
+/// A zone's part in the checkpoints between the regular ones. They serve only restores, and are soon
+/// deleted. A zone may leave any out, and no restore then starts at that tick.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interim {
+    /// This zone needs one every so many ticks.
+    pub wanted_ticks: Option<Tick>,
+    /// The difference from its last regular checkpoint, which this incarnation must have taken.
+    pub checkpoint: Option<Checkpoint>,
 }
 
 /// Any this many checkpoints of a zone in a row hold all of its entities, even if none is full.
@@ -233,6 +254,8 @@ pub struct Answer {
     pub changes: Vec<Change>,
     pub update: Option<Update>,
     pub floor: Tick,
+    /// Interim checkpoints fall on the multiples of this, the least that any zone wants.
+    pub interim_ticks: Option<Tick>,
     /// The outputs of all zones have taken effect through this tick.
     pub released: Tick,
     /// Those after `known_globals`.
@@ -260,6 +283,7 @@ pub struct Restore {
     pub span: Span,
     pub incarnation: u64,
     pub secret: Secret,
+    /// The world's, or the tick of a later interim checkpoint.
     pub floor: Tick,
     /// If the zone was born at or before the floor: at least the entities at the floor that it owns or
     /// mirrors, and the messages that may be for its own. Otherwise empty, and the zone gets

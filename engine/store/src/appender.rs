@@ -53,7 +53,7 @@ impl Appender {
         if !store.is_remote() {
             return store.append(append, unix_ms());
         }
-        let checkpoint_bytes: usize = append.checkpoints.iter().map(|it| it.entities.size()).sum();
+        let checkpoint_bytes: usize = append.all_checkpoints().map(|it| it.entities.size()).sum();
         let mut state = self.0.state();
         if let Some(failure) = &state.failure {
             return Err(failure.clone());

@@ -102,6 +102,8 @@ tables! {
     Tombstones = "tombstones" since 2,
     /// (released tick, 0): `true`, until no checkpoint holds what was erased then.
     Erasures = "erasures" since 2,
+    /// (tick, zone): the `CheckpointRow` of an interim checkpoint.
+    Interims = "interims" since 2,
 }
 
 impl Table {
@@ -176,7 +178,11 @@ impl fmt::Display for Place {
         let Self { table, major, minor } = self;
         let name = table.name();
         match table {
-            Table::Journal | Table::Commits | Table::Checkpoints | Table::Links => {
+            Table::Journal
+            | Table::Commits
+            | Table::Checkpoints
+            | Table::Links
+            | Table::Interims => {
                 write!(f, "the record of zone {minor} at tick {major} in gamegrid_{name}")
             }
             _ => write!(f, "the record ({major}, {minor}) in gamegrid_{name}"),

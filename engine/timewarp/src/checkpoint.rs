@@ -4,7 +4,10 @@ use fixedbitset::FixedBitSet;
 use gamegrid_contract::append::{Checkpoint, MAX_CHAIN, Packer};
 use gamegrid_world::{EntityId, Game, Tick, step::Model};
 
-use crate::timeline::{OwnedChanges, Timeline};
+use crate::{
+    history::Version,
+    timeline::{OwnedChanges, Timeline},
+};
 
 /// Remembers what changed since the zone's last checkpoint.
 #[derive(Default)]
@@ -39,6 +42,8 @@ impl Prepared {
 const SWEEP_RUN: usize = 64;
 /// Sleepers are encoded during this many ticks before their checkpoint.
 const PREPARE_TICKS: Tick = 32;
+/// None are for an interim checkpoint, so one that would hold more is left out.
+const MAX_INTERIM_SLEEPERS: usize = 65_536;
 
 impl Checkpoints {
     /// Takes in a committed tick.
@@ -94,45 +99,74 @@ impl Checkpoints {
 
     /// The checkpoint that follows the tick that was just committed.
     pub fn take<G: Game>(&mut self, model: &Model<G>, timeline: &Timeline<G>) -> Checkpoint {
+        let stepped = stepped(timeline);
+        self.touched.union_with(&stepped);
+        let full = self.is_full(timeline.history().slots().len());
+        let checkpoint = self.encode(model, timeline, &stepped, full, |it| self.holds(it, full));
+        self.touched.clear();
+        self.left.clear();
+        self.prepared = Prepared::default();
+        self.chain = if full { 1 } else { self.chain + 1 };
+        checkpoint
+    }
+
+    /// The same as a difference from the last, if there is one. The next does not rest on it.
+    pub fn take_interim<G: Game>(
+        &self,
+        model: &Model<G>,
+        timeline: &Timeline<G>,
+    ) -> Option<Checkpoint> {
+        let stepped = stepped(timeline);
+        (self.chain > 0 && self.touched.difference(&stepped).count() <= MAX_INTERIM_SLEEPERS)
+            .then(|| self.encode(model, timeline, &stepped, false, |it| self.touched.contains(it)))
+    }
+
+    /// Takes what the committed tick made, and the other slots that it `holds`.
+    fn encode<G: Game>(
+        &self,
+        model: &Model<G>,
+        timeline: &Timeline<G>,
+        stepped: &FixedBitSet,
+        full: bool,
+        holds: impl Fn(usize) -> bool,
+    ) -> Checkpoint {
         let (tick, history) = (timeline.committed(), timeline.history());
-        let made = timeline.made(tick).iter().map(|&id| &history[id]);
-        let made = made.filter(|version| version.outcome.origin.is_own());
-        let mut stepped = FixedBitSet::with_capacity(history.slots().len());
-        for version in made.clone() {
-            stepped.insert(version.slot.index());
-            if version.outcome.body.whole().is_none() {
-                self.left.push(history.id(version.slot));
+        let (mut packer, mut removed) = (Packer::default(), self.left.clone());
+        // What the tick made lies in order in memory, and is much quicker to reach than by slot.
+        for version in own_versions(timeline) {
+            match version.outcome.body.whole() {
+                Some(entity) => packer.push(model.entity_record(entity)),
+                None => removed.push(history.id(version.slot)),
             }
         }
-        self.touched.union_with(&stepped);
-        let (full, prepared) =
-            (self.is_full(history.slots().len()), std::mem::take(&mut self.prepared));
-        let mut packer = Packer::default();
-        // What the tick made lies in order in memory, and is much quicker to reach than by slot.
-        for entity in made.filter_map(|version| version.outcome.body.whole()) {
-            packer.push(model.entity_record(entity));
-        }
-        let is_wanted = |index| !stepped.contains(index) && self.holds(index, full);
+        let is_wanted = |index| !stepped.contains(index) && holds(index);
         for slot in history.slots().filter(|slot| is_wanted(slot.index())) {
-            match (history.result(slot, tick), prepared.record(slot.index())) {
+            match (history.result(slot, tick), self.prepared.record(slot.index())) {
                 (Some(_), Some(record)) => packer.push_packed(record),
                 (Some(entity), None) => packer.push(model.entity_record(entity)),
                 (None, _) => {}
             }
         }
-        let entities = packer.finish();
-
-        let mut removed = std::mem::take(&mut self.left);
         let is_back =
             |id| history.find(id).is_some_and(|slot| history.result(slot, tick).is_some());
         removed.retain(|&id| !full && !is_back(id));
         removed.sort_unstable();
         removed.dedup();
 
-        self.touched.clear();
-        self.chain = if full { 1 } else { self.chain + 1 };
         let messages = timeline.messages_of(timeline.made(tick));
         let messages = messages.map(|message| model.message_record(message)).collect();
-        Checkpoint { tick: tick + 1, full, entities, removed, messages }
+        Checkpoint { tick: tick + 1, full, entities: packer.finish(), removed, messages }
     }
+}
+
+/// What the zone itself made in the committed tick.
+fn own_versions<G: Game>(timeline: &Timeline<G>) -> impl Iterator<Item = &Version<G>> {
+    let made = timeline.made(timeline.committed()).iter().map(|&id| &timeline.history()[id]);
+    made.filter(|version| version.outcome.origin.is_own())
+}
+
+fn stepped<G: Game>(timeline: &Timeline<G>) -> FixedBitSet {
+    let mut stepped = FixedBitSet::with_capacity(timeline.history().slots().len());
+    own_versions(timeline).for_each(|version| stepped.insert(version.slot.index()));
+    stepped
 }

@@ -10,6 +10,8 @@ use gamegrid_contract::{
 };
 use gamegrid_world::{Pos, Tick, journal::TickJournal, telemetry::Telemetry};
 
+use crate::interim::Interims;
+
 pub struct Ledger {
     /// The journal through this tick can no longer change.
     pub sealed: Tick,
@@ -23,6 +25,7 @@ pub struct Ledger {
     pub released: Tick,
     pub in_flight: bool,
     pub checkpoints: Vec<Checkpoint>,
+    pub interims: Interims,
     pub births: Vec<Birth>,
     pub verdicts: Vec<Verdict>,
     pub cursors: Cursors,
@@ -65,6 +68,7 @@ impl Ledger {
             released: restore.written,
             in_flight: false,
             checkpoints: Vec::new(),
+            interims: Interims::default(),
             births: Vec::new(),
             verdicts: Vec::new(),
             cursors: Cursors::default(),
@@ -117,6 +121,7 @@ impl Ledger {
             progress: due.progress,
             committed: mem::take(&mut self.committed),
             checkpoints: mem::take(&mut self.checkpoints),
+            interim: self.interims.take(),
             births: mem::take(&mut self.births),
             berths: due.berths,
             vote: due.vote,

@@ -11,6 +11,7 @@
 //! | `layout` | Who the neighbors are, and the zone's part in a layout change |
 //! | `trial` | Its vote on an update that gave it to this build |
 //! | `offers`, `ledger`, `checkpoint` | Inputs and mail on their way in, and appends on their way out |
+//! | `interim` | When checkpoints are taken between the regular ones |
 //! | `publisher`, `publications` | Feeds for gateways |
 //! | `pace`, `census` | When a tick runs or is skipped, and where the load is |
 //! | `check_budget` | When steps run again, to find a game that is not deterministic |
@@ -25,6 +26,7 @@ mod checkpoint;
 mod frame;
 mod history;
 mod incidents;
+mod interim;
 mod layout;
 mod ledger;
 mod links;
@@ -61,6 +63,8 @@ pub struct Settings {
     pub window_ticks: u64,
     /// Checkpoints fall on the multiples of this. Every zone of a world must use the same value.
     pub checkpoint_ticks: u64,
+    /// A zone whose replay from one would take this long asks for interim checkpoints.
+    pub max_replay_micros: u64,
     /// Step every entity again in each repaired tick. It is the oracle for selective rollback.
     pub whole_zone_rollback: bool,
     /// Run every step again before its tick commits, and not only a sample.
@@ -76,6 +80,7 @@ impl Default for Settings {
             open_ticks: 3,
             window_ticks: 40,
             checkpoint_ticks: 100,
+            max_replay_micros: 250_000,
             whole_zone_rollback: false,
             check: false,
             #[cfg(feature = "planted-faults")]

@@ -173,6 +173,7 @@ pub fn empty_append(zone: u32, tick: Tick, cursors: Cursors) -> Append {
         due: None,
         cursors,
         mail_read: Vec::new(),
+        interim: Default::default(),
     }
 }
 

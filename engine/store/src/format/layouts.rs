@@ -76,6 +76,8 @@ structs! {
         unread_letters: u64 = since(2, 0),
         full_mailboxes: Vec<EntityId> = since(2, Vec::new()),
         leases_from: u64 = since(2, 0),
+        interim: u64 = since(2, 0),
+        interim_ticks: Option<u64> = since(2, None),
     }
     Erased { mail_seq: u64, connection: u64, latest: Option<u64> }
     Tombstone { id: EntityId, tick: u64, serial: u64 }
@@ -112,6 +114,8 @@ structs! {
         checkpoints: Vec<u64>,
         runaways: Vec<RunawayReport> = since(2, Vec::new()),
         moves_left: Vec<u64> = since(2, Vec::new()),
+        interims: Vec<u64> = since(2, Vec::new()),
+        interim_ticks: Option<u64> = since(2, None),
     }
     RunawayReport {
         zone: ZoneId,

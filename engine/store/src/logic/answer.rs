@@ -111,6 +111,7 @@ impl<'a> Draft<'a> {
             changes: layout::changes_after(tx, &world, append.known_change)?,
             update: world.update,
             floor: world.floor,
+            interim_ticks: world.interim_ticks,
             released: world.released,
             revisions: globals::after(tx, &world, append.known_globals)?,
             screenings: lobby::screenings_for_zone(tx, &world, creates_keys)?,

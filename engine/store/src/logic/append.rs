@@ -7,13 +7,13 @@
 use std::collections::BTreeSet;
 
 use gamegrid_contract::append::Append;
-use gamegrid_world::{Tick, journal::TickJournal};
+use gamegrid_world::journal::TickJournal;
 
 use super::{
     addresses::Addresses,
     answer::{Written, answer_each, has_origin},
     arrivals::{self, Arriving},
-    damage, epoch, globals, instances, layout,
+    damage, epoch, globals, instances, interims, layout,
     lobby::Lobby,
     log, passengers,
     queues::{Page, Search},
@@ -127,7 +127,9 @@ impl<'a> Request<'a> {
             let link = Table::Links.at(each.tick, zone).holding(&each.full);
             [Table::Checkpoints.at(each.tick, zone).holding(each), link]
         });
-        Self { append, records: journal.chain(commits).chain(checkpoints).collect() }
+        let interim = append.interim.checkpoint.iter();
+        let interim = interim.map(|each| Table::Interims.at(each.tick, zone).holding(each));
+        Self { append, records: journal.chain(commits).chain(checkpoints).chain(interim).collect() }
     }
 }
 
@@ -368,7 +370,7 @@ fn check(append: &Append, zone: &Zone) -> Result<(), String> {
         Err("journals arrivals or closings of its own".into())
     } else if !committed.skip_while(|tick| *tick <= zone.written).eq(zone.written + 1..=progress) {
         Err(format!("does not carry each tick after {} through {progress}", zone.written))
-    } else if append.checkpoints.iter().any(|checkpoint| checkpoint.tick > progress + 1) {
+    } else if append.all_checkpoints().any(|checkpoint| checkpoint.tick > progress + 1) {
         Err(format!("carries a checkpoint of a tick after {progress}"))
     } else {
         Ok(())
@@ -385,5 +387,6 @@ fn advance(zone: &mut Zone, append: &Append, world: &World) {
     zone.checkpoints.sort_unstable();
     zone.checkpoints.dedup();
     zone.moves_left.retain(|tick| *tick > world.released);
+    interims::note(zone, &append.interim, world);
     runaways::expire(zone, append);
 }

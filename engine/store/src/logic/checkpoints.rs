@@ -6,7 +6,7 @@ use gamegrid_world::{Tick, collections::Set, entity::Snapshot};
 
 use crate::{
     error::{Error, Result},
-    rows::CheckpointRow,
+    rows::{CheckpointRow, World},
     table::{Place, Record, Table},
     tx::{NO_LIMIT, Tx},
 };
@@ -19,6 +19,22 @@ impl Chains {
     /// The chains of the wanted zones among those that executed the tick before `tick`.
     pub fn read(tx: &mut dyn Tx, tick: Tick, wanted: impl Fn(&Span) -> bool) -> Result<Self> {
         find_places(tx, tick, wanted).and_then(|places| tx.require_each(&places)).map(Self)
+    }
+
+    /// The same at the floor, each with its interim checkpoint if restores start at one.
+    pub fn for_restore(
+        tx: &mut dyn Tx,
+        world: &World,
+        wanted: impl Fn(&Span) -> bool,
+    ) -> Result<Self> {
+        let mut places = find_places(tx, world.floor, wanted)?;
+        if world.interim > world.floor {
+            let last = places.iter().filter(|place| place.major == world.floor);
+            let interim = |place: &Place| Table::Interims.at(world.interim, place.minor);
+            places.extend(last.map(interim).collect::<Vec<_>>());
+            places.sort_by_key(|place| (place.minor, place.major));
+        }
+        tx.require_each(&places).map(Self)
     }
 
     /// The oldest checkpoint that the world at `tick` is built from.

@@ -35,7 +35,7 @@ pub(super) struct Restoring {
 impl Restoring {
     pub fn read(tx: &mut dyn Tx, id: ZoneId, incarnation: u64) -> Result<Self> {
         let world = tx.world(Lock::None)?;
-        let World { floor, geometry, secret, .. } = world;
+        let (floor, geometry, secret) = (world.restore_tick(), world.geometry, world.secret);
         let zones = tx.zones(floor)?;
         let current = |zone: &&Zone| zone.id() == id && zone.placement.incarnation == incarnation;
         let zone = zones.iter().find(current).ok_or(Error::Fenced)?;
@@ -48,9 +48,11 @@ impl Restoring {
 
         // The checkpoint of a start was written under other rules, so any zone's may matter.
         let near = span.rect.grown(geometry.neighbor_distance);
-        let wanted = |other: &Span| floor == world.started || near.overlaps(other.rect);
-        let chains =
-            if span.born <= floor { Chains::read(tx, floor, wanted)? } else { Chains::default() };
+        let wanted = |other: &Span| world.floor == world.started || near.overlaps(other.rect);
+        let chains = match span.born <= floor {
+            true => Chains::for_restore(tx, &world, wanted)?,
+            false => Chains::default(),
+        };
         let journal = Table::Journal.majors(floor..=zone.sealed).minors(id.0..=id.0);
         let open_change = layout::open_change(tx, &world)?.map(|row| row.proposal.change);
         let restore = Restore {

@@ -139,7 +139,7 @@ fn change_row(tx: &mut dyn Tx, id: u64) -> Result<Option<ChangeRow>> {
     (id > 0).then(|| tx.require(Table::Changes.at(id, 0))).transpose()
 }
 
-/// Fences the zone's holder. The next one starts from the floor.
+/// Fences the zone's holder. The next one starts from the floor, or from an interim checkpoint.
 pub(super) fn reincarnate(
     writer: &mut WorldWriter<'_>,
     mut zone: Zone,
@@ -148,7 +148,7 @@ pub(super) fn reincarnate(
     runaways::amend_journal(writer.tx, &zone)?;
     zone.placement.incarnation = writer.world.fence_after(zone.placement.incarnation);
     (zone.placement.node, zone.seq, zone.took_arrivals) = (node, 0, false);
-    zone.progress = writer.world.floor.max(zone.placement.span.born) - 1;
+    zone.progress = writer.world.restore_tick().max(zone.placement.span.born) - 1;
     writer.tx.put_zone(&zone)
 }
 

@@ -15,6 +15,7 @@ mod erasure;
 mod globals;
 mod history;
 mod instances;
+mod interims;
 mod inventory;
 mod layout;
 mod listing;

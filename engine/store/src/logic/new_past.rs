@@ -44,6 +44,7 @@ pub(super) fn write(
         (Table::Commits, released),
         (Table::Checkpoints, floor),
         (Table::Links, floor),
+        (Table::Interims, 0),
     ] {
         writer.tx.delete(table.majors(kept + 1..=NEVER))?;
     }
@@ -102,6 +103,7 @@ fn end_zones(writer: &mut WorldWriter<'_>) -> Result<()> {
         zone.placement.incarnation += 1;
         (zone.sealed, zone.written, zone.progress) = (last, last, last);
         zone.checkpoints.clear();
+        zone.interims.clear();
         writer.tx.put_zone(&zone)?;
     }
     Ok(())

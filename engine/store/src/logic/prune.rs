@@ -13,12 +13,13 @@ pub(super) fn prune(backend: &impl Backend, keep_ticks: u64) -> Result<()> {
     traces::sweep(backend, 0)?;
     // Committed first, so that a reader is told of the pruning and does not find a hole.
     let kept_from = backend.transact(Access::Write, |tx| raise_horizon(tx, keep_ticks))?;
-    let (base, known_change, revised) = backend.transact(Access::Read, |tx| {
+    let (base, known_change, revised, restore_tick) = backend.transact(Access::Read, |tx| {
         // Another leader may have pruned further since.
         let world = tx.world(Lock::None)?;
         let known = tx.zones(world.floor)?.into_iter().map(|zone| zone.known_change);
         let known = known.fold(world.committed_change, u64::min);
-        Ok((Chains::base(tx, world.kept_from)?, known, globals::base(tx, world.kept_from)?))
+        let base = Chains::base(tx, world.kept_from)?;
+        Ok((base, known, globals::base(tx, world.kept_from)?, world.restore_tick()))
     })?;
     let limits = [
         (Table::Journal, kept_from),
@@ -29,6 +30,7 @@ pub(super) fn prune(backend: &impl Backend, keep_ticks: u64) -> Result<()> {
         (Table::Answers, kept_from),
         (Table::Checkpoints, base),
         (Table::Links, base),
+        (Table::Interims, restore_tick),
         (Table::Changes, known_change),
         (Table::Revisions, revised),
     ];

@@ -10,7 +10,7 @@ use gamegrid_world::{
     output::{Output, OutputKind},
 };
 
-use super::{edits, epoch, erasure, globals, instances, retained, writer::WorldWriter};
+use super::{edits, epoch, erasure, globals, instances, interims, retained, writer::WorldWriter};
 use crate::{
     Call, KeyStatus, Origin, ReleaseTurn, SetAside, TimedPost,
     error::Result,
@@ -64,6 +64,7 @@ fn release_at_most(writer: &mut WorldWriter<'_>, mut room: usize) -> Result<Vec<
     writer.world.is_behind = writer.world.released < through;
     deliver_timed(writer)?;
     writer.world.floor = highest_floor(&writer.world, &zones);
+    interims::settle(&mut writer.world, &zones);
     Ok(set_aside)
 }
 

@@ -31,6 +31,10 @@ pub(crate) struct World {
     pub secret: Secret,
     pub term: u64,
     pub floor: Tick,
+    /// The latest interim checkpoint that every zone has committed. The floor may have passed it.
+    pub interim: Tick,
+    /// The shortest interval between those that a zone wants.
+    pub interim_ticks: Option<Tick>,
     pub released: Tick,
     /// The tick of the last start, or from which another build took over.
     pub started: Tick,
@@ -84,6 +88,8 @@ impl World {
             secret: Secret::KNOWN,
             term: 0,
             floor: 1,
+            interim: 0,
+            interim_ticks: None,
             released: 0,
             started: 1,
             kept_from: 1,
@@ -116,6 +122,11 @@ impl World {
             full_mailboxes: Vec::new(),
             leases_from: 0,
         }
+    }
+
+    /// Where a zone's next incarnation starts.
+    pub fn restore_tick(&self) -> Tick {
+        self.floor.max(self.interim)
     }
 
     /// The incarnation or connection that follows `last`. Those of an epoch start at its number.
@@ -267,6 +278,9 @@ pub(crate) struct Zone {
     pub known_change: u64,
     /// The ticks of its stored checkpoints that the floor may still rise to.
     pub checkpoints: Vec<Tick>,
+    /// The same for its interim checkpoints, and how often it wants one.
+    pub interims: Vec<Tick>,
+    pub interim_ticks: Option<Tick>,
     pub runaways: Vec<RunawayReport>,
     /// The ticks, in order, of which its appends have left some move to release.
     pub moves_left: Vec<Tick>,
@@ -286,6 +300,8 @@ impl Zone {
             progress: unborn,
             known_change,
             checkpoints: Vec::new(),
+            interims: Vec::new(),
+            interim_ticks: None,
             runaways: Vec::new(),
             moves_left: Vec::new(),
         }

@@ -43,6 +43,7 @@ mod epochs;
 mod folders;
 mod game;
 mod globals;
+mod interims;
 mod keys;
 mod libpq;
 mod lobby;

@@ -47,6 +47,7 @@ impl<'a> Puppet<'a> {
             due: None,
             cursors: Default::default(),
             mail_read: Vec::new(),
+            interim: Default::default(),
         };
         Self { store, last, cursors: Cursors::default(), written: restore.written }
     }
@@ -75,6 +76,7 @@ impl<'a> Puppet<'a> {
             verdicts,
             cursors: self.cursors,
             mail_read: Vec::new(),
+            interim: Default::default(),
             ..self.last
         }
     }

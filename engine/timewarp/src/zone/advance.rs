@@ -274,6 +274,10 @@ impl<G: Game> Zone<G> {
         {
             self.ledger.checkpoints.push(self.checkpoints.take(&self.model, &self.timeline));
         } else {
+            if self.ledger.interims.is_due(tick + 1, &self.pace, &self.settings) {
+                self.ledger.interims.pending.checkpoint =
+                    self.checkpoints.take_interim(&self.model, &self.timeline);
+            }
             let next = (tick + 1).next_multiple_of(self.settings.checkpoint_ticks);
             self.timeline.counters.sleepers_prepared +=
                 self.checkpoints.prepare(&self.model, &self.timeline, next);

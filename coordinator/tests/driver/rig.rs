@@ -209,6 +209,7 @@ fn run_zone(
         due: None,
         cursors: Default::default(),
         mail_read: Vec::new(),
+        interim: Default::default(),
     };
     store.append(&append, 0).unwrap();
     Some(ZoneReport {

@@ -186,6 +186,7 @@ impl<G: Game> Zone<G> {
             due: None,
             cursors: Default::default(),
             mail_read: Vec::new(),
+            interim: Default::default(),
         };
         let mut answer = stored(self.store.append(&append, unix_ms));
         self.known_globals = answer.revisions.through;

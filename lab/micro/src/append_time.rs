@@ -49,6 +49,7 @@ fn measure(name: &str, store: &dyn Store) -> Result<(), Error> {
             due: None,
             cursors: Default::default(),
             mail_read: Vec::new(),
+            interim: Default::default(),
         };
         let began = Instant::now();
         store.append(&append, 0)?;

@@ -194,6 +194,7 @@ impl<G: Game> Zone<G> {
         (self.offers.mail.fetched, self.passengers) = (answer.mail, answer.passengers);
         self.offers.backpressure.full_mailboxes = answer.full_mailboxes;
         self.ledger.cursors = answer.cursors;
+        self.ledger.interims.every_ticks = answer.interim_ticks;
         for unborn in answer.unborn {
             let (id, create) = (unborn.key.id(), || self.model.create(&unborn.key));
             let result = match self.quarantine.cause(id) {

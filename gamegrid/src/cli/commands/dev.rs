@@ -197,7 +197,12 @@ impl<G: Game> Wiring<G> {
             slots: 1,
             model: self.game.model.clone(),
             build: self.game.build.clone(),
-            settings: gamegrid_zone_node::Settings { check: flags.check, ..Default::default() },
+            // No other process takes over a zone, so nobody waits for a replay.
+            settings: gamegrid_zone_node::Settings {
+                check: flags.check,
+                max_replay_micros: u64::MAX,
+                ..Default::default()
+            },
             step_limit: Duration::from_secs(flags.steps.step_seconds.into()),
             on_nondeterminism: Some(self.on_nondeterminism.clone()),
             services: flags.services.service.clone(),

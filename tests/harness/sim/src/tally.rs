@@ -124,6 +124,7 @@ pub const EXPECTED_WITH_FAULTS: &[&str] = &[
     "logins ended by an epoch",
     "logins renewed by their clients",
     "restores",
+    "restores from an interim checkpoint",
     "ticks replayed and compared",
     "steps that hung",
     "steps that crashed",

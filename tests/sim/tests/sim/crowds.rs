@@ -7,7 +7,7 @@ use std::{
 };
 
 use gamegrid_contract::append::MAX_CHAIN;
-use gamegrid_sim::{plan::MILLI, tally::Tally};
+use gamegrid_sim::{cluster::Cluster, plan::MILLI, tally::Tally};
 use gamegrid_world::Pos;
 
 use crate::script::{BORDER, Notes, cluster, messages, node_at};
@@ -48,6 +48,38 @@ fn a_zone_of_sleepers_is_restored_from_differences_alone() {
     let world = cluster.finish(|_| {}).unwrap();
     assert!(cluster.tally.of("restores") >= 1, "{}", cluster.tally);
     assert!(world.entities().count() > SLEEPERS * 9 / 10);
+}
+
+#[test]
+fn a_zone_is_restored_from_an_interim_checkpoint_with_what_came_and_went_since_the_floor() {
+    let mut cluster = cluster(
+        &[("mother", Pos::new(BORDER, BORDER))],
+        |_, plan| plan.zone.max_replay_micros = 0,
+        |me, _, cx| {
+            me.push(cx.tick());
+            if cx.key().is_some() {
+                *me = Notes::new();
+                cx.spawn(cx.pos(), Notes::new());
+            } else if me.len() > 2 {
+                cx.despawn();
+            } else {
+                let wake = cx.tick() + cx.random() % 90;
+                cx.sleep_until(wake);
+            }
+        },
+    );
+    cluster.step_micros = 0;
+    let is_late = |cluster: &mut Cluster<_>| {
+        let overview = cluster.overview();
+        overview.floor > 100 && overview.released > overview.floor + 75
+    };
+    cluster.run_until("late in a period", is_late).unwrap();
+    cluster.kill(node_at(&cluster, 0, 0));
+    cluster.run_ticks(60).unwrap();
+    cluster.finish(|_| {}).unwrap();
+    let tally = &cluster.tally;
+    assert!(tally.of("restores from an interim checkpoint") >= 1, "{tally}");
+    assert!(tally.of("ticks replayed and compared") <= 15 * tally.of("restores"), "{tally}");
 }
 
 #[test]

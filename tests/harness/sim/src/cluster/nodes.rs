@@ -163,6 +163,8 @@ impl<G: Game> Cluster<G> {
             let restore = cluster.store.restore(id, incarnation)?;
             cluster.oracle.revised(restore.floor - 1, &restore.revisions);
             let overview = cluster.overview();
+            let is_interim = restore.floor > overview.floor && restore.span.born < restore.floor;
+            cluster.tally.add("restores from an interim checkpoint", is_interim.into());
             let build = match restore.update.filter(|update| update.is_on_trial(restore.span)) {
                 Some(_) => overview.candidate.map(|candidate| candidate.build),
                 None => overview.build,

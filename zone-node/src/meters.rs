@@ -143,7 +143,7 @@ const DEPTH: &str = "gamegrid_node_rollback_depth_ticks";
 
 type Field = fn(&Counters) -> u64;
 
-const TOTALS: [(&str, &str, Field); 14] = [
+const TOTALS: [(&str, &str, Field); 15] = [
     ("gamegrid_node_dropped_log_lines_total", "Lines of the game beyond a tick's limit.", |it| {
         it.dropped_log_lines
     }),
@@ -166,6 +166,9 @@ const TOTALS: [(&str, &str, Field); 14] = [
     ("gamegrid_node_redone_steps_total", "Steps run again.", |it| it.steps_redone),
     ("gamegrid_node_checked_steps_total", "Steps run twice, to check the game.", |it| {
         it.steps_checked
+    }),
+    ("gamegrid_node_replayed_ticks_total", "Stored ticks run again in a restore.", |it| {
+        it.ticks_replayed
     }),
     ("gamegrid_node_crossings_total", "Committed moves into another zone.", |it| it.crossings),
     ("gamegrid_node_skipped_ticks_total", "Ticks skipped under overload.", |it| it.skipped_ticks),

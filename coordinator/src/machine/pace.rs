@@ -13,6 +13,8 @@ pub(super) struct Pace {
     anchor: Anchor,
     /// No zone runs, so the next tick stays due now.
     held: bool,
+    /// The tick that was due when the last zone that ran was lost.
+    lost_at: Tick,
     tick_micros: u64,
     max_lag_ticks: u64,
 }
@@ -22,6 +24,7 @@ impl Pace {
         Self {
             anchor: Anchor { tick: 0, at: now },
             held: true,
+            lost_at: 0,
             tick_micros: rules.tick_micros(),
             max_lag_ticks: settings.max_lag_ticks,
         }
@@ -58,9 +61,14 @@ impl Pace {
         let progress =
             |it: &Anchor| i128::from(it.tick) * i128::from(self.tick_micros) - i128::from(it.at);
         let furthest = running.max_by_key(progress);
+        if !self.held {
+            self.lost_at = if world.is_stopping() { 0 } else { self.due(now) };
+        }
         self.held = furthest.is_none();
         let Some(furthest) = furthest else {
-            self.anchor = Anchor { tick: stored.tick + 1, at: now };
+            // Clients have seen the ticks that were not sealed yet, and wait for the one after.
+            let seen = self.lost_at.clamp(stored.tick, stored.tick + self.max_lag_ticks / 2);
+            self.anchor = Anchor { tick: seen + 1, at: now };
             return;
         };
         // A zone that replays its journal is behind where it has been.

@@ -43,6 +43,18 @@ fn with_no_zone_running_the_tick_after_the_sealed_one_stays_due() {
 }
 
 #[test]
+fn the_ticks_that_a_lost_zone_had_not_sealed_are_due_at_once() {
+    let mut cluster = Cluster::settled(1, 1);
+    let executed = cluster.executed;
+    cluster.kill(MemberId(1));
+    cluster.run(5 * SECOND);
+    let directive = cluster.directive();
+    let (due, sealed) =
+        (directive.anchor.tick_at(directive.sent, TICK), cluster.store.zones[0].sealed);
+    assert!(sealed < executed && (executed + 1..=executed + 2).contains(&due), "{executed} {due}");
+}
+
+#[test]
 fn after_a_pause_the_world_goes_on_without_racing() {
     let mut cluster = Cluster::settled(2, 2);
     cluster.store_away = true;

@@ -63,6 +63,8 @@ pub enum Usable {
 }
 
 const RENEW_MICROS: Micros = SUBSCRIPTION_MICROS / 8;
+/// Until a stream has its first feed, the pauses double from this.
+const FIRST_RENEW_MICROS: Micros = 20_000;
 
 impl Zones {
     /// Takes the directive's list, and returns the zones that are no longer on it.
@@ -184,8 +186,15 @@ impl Zone {
     }
 
     pub fn renew(&mut self, now: Micros) -> Subscription {
-        let asks = self.is_wanted() || !self.subscription.seek.is_empty();
-        self.renew_at = if asks { now + RENEW_MICROS } else { Micros::MAX };
+        // A node drops what comes before it has started the zone. A stream's number is its time.
+        let age = now.saturating_sub(self.subscription.stream);
+        self.renew_at = if self.is_wanted() && self.next_seq == 0 {
+            now + age.clamp(FIRST_RENEW_MICROS, RENEW_MICROS)
+        } else if self.is_wanted() || !self.subscription.seek.is_empty() {
+            now + RENEW_MICROS
+        } else {
+            Micros::MAX
+        };
         self.subscription.clone()
     }
 

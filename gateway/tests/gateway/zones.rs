@@ -137,6 +137,19 @@ fn a_zone_that_forgot_the_gateway_is_heard_again() {
 }
 
 #[test]
+fn a_subscription_that_comes_before_its_zone_has_started_is_soon_repeated() {
+    let (mut rig, ada) = at_the_border();
+    rig.world.zones[1].fail_over();
+    rig.world.zones[1].dead = true;
+    rig.tick();
+    assert!(rig.world.zones[1].streams.is_empty());
+    rig.world.zones[1].dead = false;
+    rig.world.walk(id(1), 50, 0);
+    rig.run(3);
+    assert_exact(&mut rig, ada);
+}
+
+#[test]
 fn sockets_last_through_a_stop_and_a_restart() {
     let (mut rig, ada) = at_the_border();
     rig.world

@@ -161,6 +161,15 @@ pub fn check(program: &Program, home: &mut Home) {
     assert!(holdings(store).iter().any(is_alarm), "the timed post is lost");
 }
 
+/// `home` holds a copy of a crashed world.
+pub fn check_crashed(program: &Program, home: &mut Home) {
+    let world = World::start(program, home, "");
+    world.send("live", &["earn"]);
+    world.until("live", |entity| entity["state"]["gold"] == 14);
+    world.end();
+    program.verify(&home.store());
+}
+
 /// The URL of a service that answers one call with three bytes.
 fn shop() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

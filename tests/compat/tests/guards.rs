@@ -1,25 +1,36 @@
 //! Each guard passes on this build, and fails when what it guards is broken.
 
-use std::{collections::BTreeMap, ffi::OsString, fs, panic, path::Path};
+use std::{collections::BTreeMap, ffi::OsString, fs, panic, path::{Path, PathBuf}};
 
 use gamegrid_cluster::{Dev, Program, alone, http_get};
 use gamegrid_compat::{
     api, exchange, golden, protos, recorded, repository,
     world::{self, Home},
 };
-use gamegrid_store::Mode;
+use gamegrid_store::{FORMAT_VERSION, Mode};
 use tempfile::TempDir;
 
 #[test]
-fn the_recorded_folder_opens_and_goes_on() {
+fn the_recorded_folders_open_and_go_on() {
     let _alone = alone();
-    world::check(&program(), &mut Home::folder(&recorded("format-1/stopped")));
+    for recording in stopped_worlds() {
+        world::check(&program(), &mut Home::folder(&recording));
+    }
 }
 
 #[test]
-fn the_recorded_database_opens_and_goes_on() {
+fn the_recorded_databases_open_and_go_on() {
     let _alone = alone();
-    world::check(&program(), &mut Home::cluster(&program(), &recorded("format-1/stopped")));
+    for recording in stopped_worlds() {
+        world::check(&program(), &mut Home::cluster(&program(), &recording));
+    }
+}
+
+#[test]
+fn a_crashed_world_of_this_format_goes_on() {
+    let (_alone, recording) = (alone(), recorded(&format!("format-{FORMAT_VERSION}/crashed")));
+    world::check_crashed(&program(), &mut Home::folder(&recording));
+    world::check_crashed(&program(), &mut Home::cluster(&program(), &recording));
 }
 
 #[test]
@@ -151,6 +162,11 @@ const ADDS: &str = "this is not recorded yet";
 
 fn program() -> Program {
     Program::new(env!("CARGO_BIN_EXE_compat"))
+}
+
+/// One of each format, so a new format fails until it is recorded.
+fn stopped_worlds() -> impl Iterator<Item = PathBuf> {
+    (1..=FORMAT_VERSION).map(|format| recorded(&format!("format-{format}/stopped")))
 }
 
 fn text(name: &str) -> String {

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use gamegrid_contract::Micros;
 use gamegrid_world::RulesExt;
 
-use super::{CloseReason, Gateway, clients::Slot, close::Close};
+use super::{CloseReason, Gateway, clients::Slot, close::Close, moves::MAX_HOLD_MICROS};
 
 /// So many clients are fetched at once.
 const GROUP: usize = 16;
@@ -86,7 +86,10 @@ impl Gateway {
         let (Some(player), Some(mirror)) = (&mut client.player, &self.mirror) else { return };
         player.follow_topics(mirror, &self.topics.log);
         if let Some(channel) = &mut client.channel {
-            channel.held_until.take_if(|_| player.subscriber.has_overlap(&self.topics.log));
+            // An earlier feed may lack the cells that were subscribed for it.
+            let is_fed = |until| until + mirror.rules.tick_micros() <= now + MAX_HOLD_MICROS;
+            let has_overlap = || player.subscriber.has_overlap(&self.topics.log);
+            channel.held_until.take_if(|until| is_fed(*until) && has_overlap());
         }
         if let Some(channel) = client.channel.as_mut().filter(|it| it.can_send(&mirror.rules)) {
             player.read_topics(channel, &self.topics.log, &self.settings, &mut self.out);

@@ -76,6 +76,33 @@ fn a_player_who_walks_over_the_cut_changes_gateways_and_notices_nothing() {
 }
 
 #[test]
+fn a_feed_that_was_under_way_at_the_hello_does_not_become_the_first_view() {
+    let mut rig = rig_with_regions();
+    add_mover(&mut rig, 0, "ada", WEST);
+    let radius = rig.world.rules.view_radius as i32;
+    // Through Bob the second gateway mirrors Ada, but not what she sees on her other side.
+    rig.world.spawn = Some(WEST.offset(radius - 10, 0));
+    rig.add(1, token("bob"));
+    rig.world.put(id(1), WEST.offset(10 - radius, 0), plain_view());
+    rig.run(50);
+    rig.store_is_up = false;
+    (rig.world.homes[0].region.x1, rig.world.homes[1].region.x0) = (0, 0);
+    rig.run(5);
+    assert!(rig.players[0].session.move_url().is_some());
+
+    let under_way = rig.world.step();
+    rig.store_is_up = true;
+    rig.pass(0);
+    for (to, feed) in under_way.into_iter().rev() {
+        rig.gateways[to.member.0 as usize].handle_feed(rig.now, feed);
+        rig.pass(1_000);
+    }
+    rig.run(10);
+    let player = &rig.players[0];
+    assert_eq!((moves(&rig, 0), player.leaves(), player.session.view().len()), (1, 0, 3));
+}
+
+#[test]
 fn no_publication_is_lost_or_doubled_whenever_the_topics_change_in_a_move() {
     let subscribed = |topic: &str| {
         view_of(|view| {

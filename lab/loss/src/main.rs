@@ -38,6 +38,10 @@ struct Flags {
     #[arg(long, value_name = "N", default_value_t = 3)]
     #[arg(value_parser = value_parser!(u32).range(1..=20))]
     trials: u32,
+    /// How many bots a cost is measured with. Their core must also relay all of their packets
+    #[arg(long, value_name = "N", default_value_t = 300)]
+    #[arg(value_parser = value_parser!(u64).range(10..=2_000))]
+    bots: u64,
     /// Print one JSON object in place of the Markdown tables
     #[arg(long)]
     json: bool,
@@ -99,13 +103,13 @@ fn main() -> Result<()> {
         {
             let program = env::current_exe()?.with_file_name(game);
             let measure =
-                |has_datagrams| cost::measure(&program, has_datagrams, is_far.then_some(&path));
+                |has_datagrams| cost::measure(&program, flags.bots, has_datagrams, &path, is_far);
             let pairs = (0..flags.trials).map(|_| Ok([measure(false)?, measure(true)?]));
             let pairs = pairs.collect::<Result<Vec<_>>>()?;
             let cell =
                 |of: fn(&[f64; 2]) -> f64| Spread::of(&Vec::from_iter(pairs.iter().map(of))).cell();
             let (name, trip) = (
-                format!("{} bots of `{game}`", cost::PLAYERS),
+                format!("{} bots of `{game}`", flags.bots),
                 if is_far { "100 ms" } else { "Loopback" },
             );
             table += &markdown::row(vec![

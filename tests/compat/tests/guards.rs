@@ -1,6 +1,11 @@
 //! Each guard passes on this build, and fails when what it guards is broken.
 
-use std::{collections::BTreeMap, ffi::OsString, fs, panic, path::{Path, PathBuf}};
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    fs, panic,
+    path::{Path, PathBuf},
+};
 
 use gamegrid_cluster::{Dev, Program, alone, http_get};
 use gamegrid_compat::{

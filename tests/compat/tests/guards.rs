@@ -127,7 +127,7 @@ fn a_change_to_the_rust_api_fails_unless_it_is_private() {
         ("engine/world/src/geometry.rs", "pub z: i32,", "pub z: i32, pub w: i32,", BREAKS),
         ("engine/world/src/event.rs", "#[derive(Clone, Debug)]", "#[derive(Debug)]", BREAKS),
         ("gamegrid/src/lib.rs", "pub mod testing", "mod testing", BREAKS),
-        ("clients/rust/src/session.rs", "pub fn logout", "pub fn leave", BREAKS),
+        ("clients/rust/src/session/mod.rs", "pub fn logout", "pub fn leave", BREAKS),
         ("engine/world/src/event.rs", "    Left,", "Left, Fell,", ADDS),
     ] {
         assert_fails(words, || check(file, old, new));

@@ -46,7 +46,6 @@ pub const EXPECTED: &[&str] = &[
     "timed posts",
     "appends that shared a transaction",
     "releases apart from an append",
-    "addresses moved by an append",
     "replies",
     "hellos that waited for a new key",
     "retried keys",

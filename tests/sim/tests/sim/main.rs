@@ -1,5 +1,6 @@
 //! A quick subset of the seeds, and scenarios that aim at one fault each.
 
+mod addresses;
 mod borders;
 mod crowds;
 mod epochs;

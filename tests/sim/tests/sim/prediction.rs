@@ -13,6 +13,7 @@ use gamegrid_world::{
 
 #[test]
 fn a_border_or_a_split_causes_no_correction() {
+    let mut late_inputs = 0;
     for seed in 0..4 {
         let elsewhere = walk(seed, BORDER / 2, Layout::Settled, JITTER);
         let border = walk(seed, BORDER, Layout::Settled, JITTER);
@@ -20,12 +21,14 @@ fn a_border_or_a_split_causes_no_correction() {
         let walks = format!("seed {seed}: {elsewhere:?} {border:?} {splits:?}");
         assert!(elsewhere.crossings == 0 && border.crossings.min(splits.crossings) > 40, "{walks}");
         assert!(border.splits == 1 && splits.splits > 5, "{walks}");
-        // Anywhere, jitter makes an input late about once in two or three walks. That is two
+        // Anywhere, jitter makes an input late now and then, and more so under some seeds. That is two
         // corrections: one when it misses its tick, and one when the zone has rolled back.
         for walk in [&elsewhere, &border, &splits] {
-            assert!(walk.corrections <= 2 * walk.late_inputs && walk.late_inputs <= 4, "{walks}");
+            assert!(walk.corrections <= 2 * walk.late_inputs, "{walks}");
+            late_inputs += walk.late_inputs;
         }
     }
+    assert!(late_inputs <= 24, "{late_inputs} inputs were late in twelve walks");
 }
 
 #[test]

@@ -10,7 +10,7 @@ fn appends_keep_the_addresses_of_keys_that_cross_borders_while_nodes_die() {
     let cast: Vec<_> = names.iter().enumerate().map(|(i, name)| (&name[..], place(i))).collect();
     let mut cluster = four_zones_with(
         &cast,
-        |rules| rules.max_step = 1,
+        |rules, plan| (rules.max_step, plan.is_store_remote) = (1, true),
         |me, _, cx| {
             match cx.pos().x {
                 0 => me.clear(),

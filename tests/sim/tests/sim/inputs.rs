@@ -210,7 +210,7 @@ impl Scene {
     }
 
     fn in_four_zones(cast: &[(&str, Pos)], adjust: impl FnOnce(&mut Rules)) -> Self {
-        Self::join(four_zones_with(cast, adjust, note_inputs), cast)
+        Self::join(four_zones_with(cast, |rules, _| adjust(rules), note_inputs), cast)
     }
 
     /// Messages take from 50 to 250 ms each way, and late inputs are dropped.

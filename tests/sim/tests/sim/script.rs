@@ -130,12 +130,12 @@ pub fn four_zones(
     cast: &[(&str, Pos)],
     step: impl Fn(&mut Notes, &[Event<u64>], &mut Ctx<'_, Script>) + Send + Sync + 'static,
 ) -> Cluster<Script> {
-    four_zones_with(cast, |_| {}, step)
+    four_zones_with(cast, |_, _| {}, step)
 }
 
 pub fn four_zones_with(
     cast: &[(&str, Pos)],
-    adjust: impl FnOnce(&mut Rules),
+    adjust: impl FnOnce(&mut Rules, &mut Plan),
     step: impl Fn(&mut Notes, &[Event<u64>], &mut Ctx<'_, Script>) + Send + Sync + 'static,
 ) -> Cluster<Script> {
     let corners = [
@@ -147,7 +147,7 @@ pub fn four_zones_with(
     let cast: Vec<_> =
         corners.map(|(name, x, y)| (name, Pos::new(x, y))).iter().chain(cast).copied().collect();
     let adjust = |rules: &mut Rules, plan: &mut Plan| {
-        adjust(rules);
+        adjust(rules, plan);
         plan.slots = 1;
         // A freeze or a held link must not be cut short by a failover, unless a test wants one.
         plan.coordinator.silence_micros = 3_000_000;

@@ -35,7 +35,8 @@ pub(crate) fn check(options: &[&str]) -> Outcome {
     place.play(&place.folder.join("bin/arena"))?;
     place.tutorial("tag-from-git", &format!("{{ git = {git:?} }}"))?;
 
-    run(&mut place.cargo("package --workspace --locked --no-verify", root()))?;
+    let names = published()?.into_iter().map(|name| format!("--package={name}"));
+    run(place.cargo("package --locked --no-verify", root()).args(names))?;
     let packages = place.unpack()?;
     let arena = packages.join(format!("gamegrid-arena-{VERSION}"));
     run(place.cargo("build --profile", &arena).arg(profile))?;

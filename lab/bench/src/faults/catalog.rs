@@ -64,6 +64,12 @@ pub const BENCHMARKS: &[Benchmark] = &[
         scenarios::kill_leader_during_split,
         under(500.0),
     ),
+    gap(
+        "leader-node-kill",
+        "`kill -9` of the leader and the busiest node at once",
+        scenarios::kill_leader_and_node,
+        None,
+    ),
     Benchmark {
         fault_seconds: 30,
         ..gap("etcd-down", "etcd down for 30 s", scenarios::lose_etcd, under(500.0))

@@ -51,6 +51,23 @@ pub fn kill_leader_during_split(setup: &Setup) -> Figures {
     [setup.finish(&stage, audience), vec![takeover]].concat()
 }
 
+/// `kill -9` of the leader and of the busiest node at once.
+pub fn kill_leader_and_node(setup: &Setup) -> Figures {
+    let (mut stage, audience) = setup.spread_world();
+    stage.add_coordinator(&setup.split_flag());
+    let (name, gvt) = (stage.busiest_node(), number(&stage.status(), "/gvt"));
+    let (mut leader, mut node) =
+        (stage.coordinators.remove(stage.leader()), stage.take_node(&name));
+    leader.process.end_with(Signal::KILL);
+    node.process.end_with(Signal::KILL);
+    let began = Instant::now();
+    stage.status_when("the standby to lead", |it| number(it, "/resumed_from") >= gvt);
+    let takeover = ("takeover_ms", millis(began.elapsed()));
+    stage.status_when("a failover", |status| number(status, "/totals/failovers") > 0);
+    stage.wait_until_vacated(&name);
+    [setup.finish(&stage, audience), vec![takeover]].concat()
+}
+
 /// `kill -9` of one of two gateways. With `trial`, the witnesses also check each input's number.
 pub fn kill_gateway(setup: &Setup) -> Figures {
     let (mut stage, audience) = setup.spread_world();

@@ -10,7 +10,7 @@ mod update;
 
 use std::{thread, time::Duration};
 
-pub use control::{kill_gateway, kill_leader_during_split, merge, split};
+pub use control::{kill_gateway, kill_leader_and_node, kill_leader_during_split, merge, split};
 pub use errands::{mail, teleport};
 pub use nodes::{cut_link, drain_node, freeze_node, kill_node, kill_node_late};
 pub use outages::{Outage, lose_etcd, lose_store};

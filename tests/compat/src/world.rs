@@ -163,6 +163,12 @@ pub fn check(program: &Program, home: &mut Home) {
 
 /// `home` holds a copy of a crashed world.
 pub fn check_crashed(program: &Program, home: &mut Home) {
+    // A cluster replays only its own executable's journal, and the recording's was another.
+    if matches!(home, Home::Cluster(_)) {
+        let recovered = program.run(&format!("recover --json --store {}", home.store())).json();
+        assert_eq!(recovered["first_difference"], Value::Null, "the journal replays differently");
+        assert!(number(&recovered, "/released") > 0, "nothing was replayed");
+    }
     let world = World::start(program, home, "");
     world.send("live", &["earn"]);
     world.until("live", |entity| entity["state"]["gold"] == 14);

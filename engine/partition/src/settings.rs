@@ -27,7 +27,10 @@ pub struct Settings {
     pub merge_after_ms: u64,
     /// How long a region has leaves to spare before it is cut afresh.
     pub repack_after_ms: u64,
-    /// Slots wanted beyond the zones needed, as a share of those zones. It rounds up.
+    /// Enough slots are wanted to hold the whole load at this mean. It is at most `split_above`,
+    /// which zero also stands for.
+    pub provision_to: f64,
+    /// The fewest slots wanted beyond the zones needed, as a share of those zones. It rounds down.
     pub spare_share: f64,
     /// Slots are wanted for the load that a steady rise will bring in this time. It should cover
     /// the start of a node. Zero: none.
@@ -54,18 +57,21 @@ impl Settings {
             split_after_ms: 1_000,
             merge_after_ms: 3_000,
             repack_after_ms: 5_000,
-            spare_share: 0.15,
+            provision_to: 0.75 * split_above,
+            spare_share: 0.05,
             foresight_ms: 30_000,
             shift: true,
             retire: true,
         }
     }
 
-    /// Rules out empty leaves, and merges that the next split would undo.
+    /// Rules out empty leaves, merges that the next split would undo, and a wish for endless slots.
     pub(crate) fn consistent(self) -> Settings {
+        let provision_to = if self.provision_to > 0.0 { self.provision_to } else { f64::INFINITY };
         Settings {
             merge_below: self.merge_below.min(self.split_above),
             fill_to: self.fill_to.min(self.split_above),
+            provision_to: provision_to.min(self.split_above),
             border_cells: self.border_cells.max(0),
             min_side_cells: self.min_side_cells.max(1),
             ..self

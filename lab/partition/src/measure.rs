@@ -146,17 +146,26 @@ mod tests {
     }
 
     #[test]
-    fn in_a_flash_crowd_the_planner_halves_the_papers_overload_and_only_its_spares_cost_more() {
+    fn in_a_flash_crowd_the_planner_halves_the_papers_overload_on_no_more_server_time() {
         use crate::{arms::Arm, workload::Workload};
-        let (flash, players) = (Workload::Flash, 2_000);
-        let trace = flash.trace(players, 100);
-        let [ours, frugal, theirs] = [Arm::Gamegrid, Arm::GamegridWithoutSpares, Arm::Paper]
-            .map(|arm| play(&trace, &mut *arm.balancer(players, 100), flash.start_seconds()));
-        let ratio = |score: &Score, measure| score.of(measure) / theirs.of(measure);
-        for score in [&ours, &frugal] {
-            assert!(ratio(score, Measure::OverloadSeconds) <= 0.5, "{score:?}, {theirs:?}");
+        let flash = Workload::Flash;
+        let mut sums = [Score::default(), Score::default()];
+        for &players in flash.player_counts() {
+            for seed in 100..105 {
+                let trace = flash.trace(players, seed);
+                for (arm, sum) in [Arm::Gamegrid, Arm::Paper].into_iter().zip(&mut sums) {
+                    let mut balancer = arm.balancer(players, seed);
+                    let score = play(&trace, &mut *balancer, flash.start_seconds());
+                    for measure in [Measure::OverloadSeconds, Measure::ServerSeconds] {
+                        sum.add(measure, score.of(measure));
+                    }
+                }
+            }
         }
-        assert!(ratio(&frugal, Measure::ServerSeconds) <= 1.0, "{frugal:?}, {theirs:?}");
+        let [ours, theirs] = &sums;
+        let ratio = |measure| ours.of(measure) / theirs.of(measure);
+        assert!(ratio(Measure::OverloadSeconds) <= 0.5, "{ours:?}, {theirs:?}");
+        assert!(ratio(Measure::ServerSeconds) <= 1.0, "{ours:?}, {theirs:?}");
     }
 
     #[test]

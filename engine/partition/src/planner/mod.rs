@@ -4,6 +4,7 @@
 //! Under a steady load the planner therefore comes to rest.
 
 mod damping;
+mod demand;
 mod draft;
 mod load;
 mod merge;
@@ -16,19 +17,19 @@ use std::collections::BTreeMap;
 
 use crate::{Leaf, LeafId, Settings, Tree};
 use damping::{Condition, Damping};
+use demand::Demand;
 use draft::Draft;
 use merge::Reclaimer;
-use trend::Trend;
 
 pub use load::CellLoad;
 
-/// Proposes changes to a tree. It remembers only how long each load has lasted, and how fast
-/// the whole is rising.
+/// Proposes changes to a tree. It remembers only how long each load has lasted, and how large
+/// the whole is and how fast it is rising.
 #[derive(Clone, Debug)]
 pub struct Planner {
     settings: Settings,
     damping: Damping,
-    trend: Trend,
+    demand: Demand,
 }
 
 /// The answer to one call of [`Planner::plan`].
@@ -36,8 +37,9 @@ pub struct Planner {
 pub struct Outcome {
     /// `None` if the tree should stay as it is.
     pub plan: Option<Plan>,
-    /// The zones that the load needs, plus spare capacity, plus those for a rise that is under way.
-    /// A crowd that no cut helps needs one.
+    /// Enough for the zones that the load needs and their `spare_share`, and to hold the load and a
+    /// rise that is under way at a mean of `provision_to`. It is at least 2. A crowd that no cut
+    /// helps counts as one full zone.
     pub slots_wanted: usize,
 }
 
@@ -55,15 +57,12 @@ pub struct Plan {
     pub shifts: u32,
 }
 
-/// A trend asks for at most this many times the zones that the load needs now.
-const MAX_FORESEEN_GROWTH: usize = 3;
-
 impl Planner {
     pub fn new(settings: Settings) -> Planner {
         Planner {
             settings: settings.consistent(),
             damping: Damping::default(),
-            trend: Trend::default(),
+            demand: Demand::default(),
         }
     }
 
@@ -89,9 +88,6 @@ impl Planner {
     ) -> Outcome {
         let mut draft = Draft::new(tree, loads, next_id);
         self.damping.observe(now_ms, &draft, &self.settings);
-        if draft.reported().count() == tree.len() {
-            self.trend.observe(now_ms, draft.reported().map(|(_, load)| load.total()).sum());
-        }
 
         merge::merge_siblings(&mut draft, &self.damping);
         merge::retire_light_leaves(&mut draft, &self.damping, &self.settings);
@@ -99,14 +95,8 @@ impl Planner {
         merge::shrink_to(slots, &mut draft, &self.settings);
         self.relieve_overloads(&mut draft, slots);
 
-        let needed = split::zones_needed(&draft, &self.settings);
-        let spare = (needed as f64 * self.settings.spare_share).ceil() as usize;
-        let rise = self.trend.rise(self.settings.foresight_ms) / self.settings.fill_to;
-        let coming = (rise.round() as usize).min(needed.saturating_mul(MAX_FORESEEN_GROWTH));
-        Outcome {
-            plan: draft.finish(),
-            slots_wanted: needed.saturating_add(spare).saturating_add(coming),
-        }
+        let slots_wanted = self.demand.slots_wanted(now_ms, &draft, &self.settings);
+        Outcome { plan: draft.finish(), slots_wanted }
     }
 
     /// Takes the heaviest leaf first, so that scarce slots go where they help most.

@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 use super::load::{LeafLoad, Profile};
-use crate::{Axis, CellRect, LeafId, MAX_DEPTH, Settings};
+use crate::{Axis, CellRect, Leaf, LeafId, MAX_DEPTH, Settings};
 
 #[derive(Clone, Copy)]
 pub(super) struct Cut {
@@ -16,13 +16,14 @@ pub(super) fn best_cut_of(draft: &Draft, id: LeafId, settings: &Settings) -> Opt
     best_cut(tree.leaf(id)?.rect, tree.depth(id), draft.load(id)?, settings)
 }
 
-/// The leaves that the draft would have if every overload were split with no limit on slots.
-pub(super) fn zones_needed(draft: &Draft, settings: &Settings) -> usize {
-    let tree = draft.tree();
-    let splits = draft
-        .reported()
-        .map(|(leaf, load)| splits_needed(leaf.rect, tree.depth(leaf.id), load, settings));
-    tree.len() + splits.sum::<usize>()
+/// The splits that would end a leaf's overload, as far as cuts can, with no limit on slots.
+pub(super) fn splits_needed_by(
+    draft: &Draft,
+    leaf: Leaf,
+    load: &LeafLoad,
+    settings: &Settings,
+) -> usize {
+    splits_needed(leaf.rect, draft.tree().depth(leaf.id), load, settings)
 }
 
 fn splits_needed(rect: CellRect, depth: usize, load: &LeafLoad, settings: &Settings) -> usize {

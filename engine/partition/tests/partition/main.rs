@@ -1,5 +1,6 @@
 mod cases;
 mod cluster;
+mod demand;
 mod properties;
 mod scenarios;
 mod shapes;

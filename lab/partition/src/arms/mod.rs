@@ -105,7 +105,9 @@ impl Arm {
                 Box::new(gamegrid::Gamegrid::new(Settings { foresight_ms: 0, ..settings }))
             }
             Self::GamegridWithoutSpares => {
-                Box::new(gamegrid::Gamegrid::new(Settings { spare_share: 0.0, ..settings }))
+                let provision_to = settings.split_above;
+                let settings = Settings { provision_to, spare_share: 0.0, ..settings };
+                Box::new(gamegrid::Gamegrid::new(settings))
             }
             Self::GamegridWithoutRepacking => {
                 Box::new(gamegrid::Gamegrid::new(Settings { repack_to: 0.0, ..settings }))

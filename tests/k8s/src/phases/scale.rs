@@ -44,21 +44,35 @@ pub fn tolerance(world: &World) -> Result<()> {
     world.upgrade("coordinator.splitAt=6")?;
     let bots = Bots::stand(world)?;
     let wish = || number(&world.await_status("the world runs", |_| true)?["nodes_wanted"]);
-    let wanted = until("the wish for nodes is steady, and met", || {
+    let steady_wish = || -> Result<u64> {
         let before = wish()?;
         // Longer than any of the planner's delays.
         sleep(Duration::from_secs(10));
-        let (after, replicas) = (wish()?, world.replicas("zone-node")?);
-        ensure!(before == after && after <= replicas, "it went from {before} to {after}");
+        let after = wish()?;
+        ensure!(before == after, "it went from {before} to {after}");
         Ok(after)
+    };
+    let mut wanted = until("the wish for nodes is steady, and met", || {
+        let (wanted, replicas) = (steady_wish()?, world.replicas("zone-node")?);
+        ensure!(wanted <= replicas, "there are {replicas} of {wanted}");
+        Ok(wanted)
     })?;
-    ensure!(wanted > 10, "{wanted} nodes are too few to show anything");
-    let short = wanted - 1;
-    world.upgrade(&format!("zoneNode.maxReplicas={short}"))?;
-    await_replicas(world, "zone-node", short)?;
-    world.await_status("one more node is wanted", |status| {
-        items(&status["nodes"]).len() as u64 == short && status["nodes_wanted"] == wanted
-    })?;
+    // If no slot was idle, light zones merge to fit the nodes that are left, and the wish falls.
+    let short = loop {
+        ensure!(wanted > 10, "{wanted} nodes are too few to show anything");
+        let short = wanted - 1;
+        world.upgrade(&format!("zoneNode.maxReplicas={short}"))?;
+        await_replicas(world, "zone-node", short)?;
+        world.await_status("the other nodes have left", |status| {
+            items(&status["nodes"]).len() as u64 == short
+        })?;
+        let latest = until("the wish for nodes is steady", steady_wish)?;
+        if latest == wanted {
+            break short;
+        }
+        ensure!(latest < wanted, "the wish rose from {wanted} to {latest}");
+        wanted = latest;
+    };
 
     world.upgrade("zoneNode.maxReplicas=30")?;
     let replicas = until("the autoscaler adds nodes", || {

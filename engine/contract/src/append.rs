@@ -1,8 +1,8 @@
 //! A zone's exchange with the store.
 //!
 //! All zones checkpoint at the same ticks. The *floor* is the latest such tick that every zone has
-//! committed (or, for a zone that ended earlier, every tick that it had). Every restore starts at
-//! the floor, so zones keep the frames that they sent from the floor on, and a retired zone lives
+//! committed (or, for a zone that ended earlier, every tick that it had). No restore starts before
+//! the floor, so zones keep the frames that they sent from there on, and a retired zone lives
 //! until the floor reaches its end.
 //!
 //! While some zone's replay from there would take long, all zones also take [`Interim`] checkpoints.
@@ -39,7 +39,7 @@ pub struct Append {
     /// The ticks that this append seals and that are not empty, in order, without arrivals.
     pub journal: Vec<(Tick, TickJournal)>,
     /// This incarnation has committed through this tick. After a restore it starts again just
-    /// below the floor. The append in which it first reaches a checkpoint's tick minus one
+    /// below [`Restore::floor`]. The append in which it first reaches a checkpoint's tick minus one
     /// carries that checkpoint.
     pub progress: Tick,
     /// Every tick after the zone's written mark through `progress`, in order. They move the mark.

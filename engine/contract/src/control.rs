@@ -389,7 +389,7 @@ pub enum Order {
         change: u64,
     },
     /// If the zone's incarnation is still `incarnation`: raises it by one, which fences the old
-    /// holder, and sets the zone's progress back to just below the floor or its birth. Not for a zone
+    /// holder, and sets the zone's progress back to just below where it is restored. Not for a zone
     /// on trial: the update is aborted instead.
     Assign {
         zone: ZoneId,

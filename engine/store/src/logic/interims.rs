@@ -1,7 +1,7 @@
 //! [Interim checkpoints](gamegrid_contract::append::Interim), which shorten a restore's replay.
 //!
 //! Each is a difference from the checkpoint at the floor, and no later one rests on it. So the floor,
-//! the kept past and `verify` know nothing of them, and only the latest need be kept.
+//! the kept past and the replay of `verify` know nothing of them, and only the latest need be kept.
 
 use gamegrid_contract::append::Interim;
 

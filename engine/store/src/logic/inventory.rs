@@ -8,7 +8,7 @@ use bytes::Bytes;
 use gamegrid_contract::{login::Ban, publication::Publication};
 use gamegrid_world::{Key, journal::Mail};
 
-use super::operator::check_state;
+use super::{checkpoints::Chains, operator::check_state};
 use crate::{
     Call, Entry, FORMAT_VERSION, Holding, KeyStatus, SetAside, Undeliverable,
     error::{Error, Result},
@@ -31,7 +31,7 @@ pub(super) fn holdings(backend: &impl Backend, visit: &mut dyn FnMut(Holding)) -
 }
 
 pub(super) fn all(tx: &mut dyn Tx, visit: &mut dyn FnMut(Entry)) -> Result<()> {
-    let (mut counts, is_current) = (tx.world(Lock::None)?.counts, tx.format() == FORMAT_VERSION);
+    let (mut world, is_current) = (tx.world(Lock::None)?, tx.format() == FORMAT_VERSION);
     let mut walk = Walk { reader: &mut *tx, visit };
     let owned = walk.holdings(true)?;
     walk.calls()?;
@@ -50,7 +50,14 @@ pub(super) fn all(tx: &mut dyn Tx, visit: &mut dyn FnMut(Entry)) -> Result<()> {
             Ok(())
         })?;
     }
-    let counted = Table::COUNTED.map(|table| (table, *counts.of(table)));
+    // No replay reads an interim checkpoint, and the next restore would.
+    if world.interim > world.floor {
+        match Chains::for_restore(tx, &world, |_| true).and_then(Chains::unpack) {
+            Err(Error::Damaged(what)) => fault(what),
+            read => drop(read?),
+        }
+    }
+    let counted = Table::COUNTED.map(|table| (table, *world.counts.of(table)));
     let owned = [
         (Table::States, owned.states),
         (Table::Mail, owned.letters),

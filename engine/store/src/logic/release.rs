@@ -57,8 +57,7 @@ fn release_at_most(writer: &mut WorldWriter<'_>, mut room: usize) -> Result<Vec<
     let mut set_aside = Vec::new();
     while writer.world.released < through && room > 0 {
         let last = through.min(writer.world.released + TICKS_PER_READ);
-        let (outputs, read_through) = read_outputs(writer, &zones, last, room)?;
-        room = if read_through < last { 0 } else { room.saturating_sub(outputs.len()) };
+        let (outputs, read_through) = read_outputs(writer, &zones, last, &mut room)?;
         release(writer, outputs, read_through, &mut set_aside)?;
     }
     writer.world.is_behind = writer.world.released < through;
@@ -105,16 +104,17 @@ fn highest_floor(world: &World, zones: &[Zone]) -> Tick {
 }
 
 /// The outputs of as many of the ticks through `last` as fit `room`, and at least of the first.
-/// Also returns the last of those ticks. The moves that appends have made are left out.
+/// Also returns the last of those ticks. The moves that appends have made are left out, and take room
+/// only from later reads, as they cost nothing more once they are read.
 fn read_outputs(
     writer: &mut WorldWriter<'_>,
     zones: &[Zone],
     last: Tick,
-    room: usize,
+    room: &mut usize,
 ) -> Result<(Vec<(Tick, Output)>, Tick)> {
     let records =
         writer.tx.scan(Table::Commits.majors(writer.world.released + 1..=last), NO_LIMIT)?;
-    let mut outputs = Vec::new();
+    let (mut outputs, mut read) = (Vec::new(), 0);
     for of_tick in records.chunk_by(|a, b| a.place.major == b.place.major) {
         let earlier = outputs.len();
         for record in of_tick {
@@ -122,13 +122,16 @@ fn read_outputs(
             let zone = zones.binary_search_by_key(&record.place.minor, |zone| zone.id().0);
             let has_moves = zone.map_or(true, |index| zones[index].moves_left.contains(&tick));
             let is_left = |it: &Output| has_moves || !matches!(it.kind, OutputKind::Moved { .. });
+            read += each.len();
             outputs.extend(each.into_iter().filter(is_left).map(|output| (tick, output)));
         }
-        if earlier > 0 && outputs.len() > room {
+        if earlier > 0 && outputs.len() > *room {
+            *room = 0;
             outputs.truncate(earlier);
             return Ok((outputs, of_tick[0].place.major - 1));
         }
     }
+    *room = room.saturating_sub(read);
     Ok((outputs, last))
 }
 

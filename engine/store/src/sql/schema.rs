@@ -101,6 +101,10 @@ pub(super) fn upgrade<S: Session>(format: u32) -> String {
                 CREATE INDEX gamegrid_zone_ends_until ON gamegrid_zone_ends (until);
                 INSERT INTO gamegrid_zone_ends SELECT id, until FROM gamegrid_zones;
                 DROP INDEX gamegrid_zones_until;";
+        // Their bodies are large, and compressed already.
+        for table in [Table::Checkpoints, Table::Interims].map(Table::name) {
+            sql += &format!("ALTER TABLE gamegrid_{table} ALTER COLUMN body SET STORAGE EXTERNAL;");
+        }
         for shape in [Shape::KEYS, Shape::ZONES].into_iter().chain(VERSIONED.map(Shape::of)) {
             let (table, key) = (shape.table, shape.key().join(", "));
             sql += &format!(

@@ -21,6 +21,7 @@ use crate::{
 contract!(
     the_later_move_wins_whichever_zone_writes_first,
     a_key_with_mail_moves_at_release_and_the_next_zone_finds_its_mail,
+    moves_beyond_the_limit_of_an_append_are_left_to_release,
     zones_that_move_and_mail_the_same_keys_at_once_keep_the_order_of_each,
 );
 
@@ -78,6 +79,17 @@ fn a_key_with_mail_moves_at_release_and_the_next_zone_finds_its_mail(store: &dyn
     assert_eq!((appended.moved, address(store, "ann")), (0, Pos::new(1, 1)));
     store.release(appended.turn.unwrap(), NOW).unwrap();
     assert_eq!((address(store, "ann").x, east.step(vec![]).mail.len()), (30_000, 1));
+}
+
+fn moves_beyond_the_limit_of_an_append_are_left_to_release(store: &dyn Store) {
+    let mut zones = start(store, [WHOLE]);
+    admit(&mut zones, &["ann".into(), "bob".into()]);
+    let mut outputs = vec![moved("ann", Pos::new(9, 9)); 1_024];
+    outputs.push(moved("bob", Pos::new(8, 8)));
+    let appended = write(&mut zones[0], outputs);
+    assert_eq!([address(store, "ann").x, address(store, "bob").x], [9, 1]);
+    store.release(appended.turn.unwrap(), NOW).unwrap();
+    assert_eq!(address(store, "bob").x, 8);
 }
 
 const KEYS: u64 = 32;

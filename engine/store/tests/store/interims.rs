@@ -16,10 +16,35 @@ contract!(
     none_counts_from_a_layout_change_until_the_next_regular_checkpoint,
 );
 
-mod pruning {
+mod rows {
+    use gamegrid_store::Entry;
+
     use super::*;
 
-    databases!(only_the_interim_checkpoints_that_a_restore_can_need_are_kept);
+    databases!(
+        only_the_interim_checkpoints_that_a_restore_can_need_are_kept,
+        the_audit_finds_the_loss_of_one_that_a_restore_needs,
+    );
+
+    fn the_audit_finds_the_loss_of_one_that_a_restore_needs(database: &Database) {
+        let store = database.open();
+        let [mut zone] = start(&*store, [WHOLE]);
+        zone.checkpoint(checkpoint(10, true, &[(1, 10)], &[]));
+        interim(&mut zone, checkpoint(12, false, &[(1, 12)], &[]));
+        let faults = || {
+            let mut faults = String::new();
+            let mut note = |entry| {
+                if let Entry::Fault { what, .. } = entry {
+                    faults += &what;
+                }
+            };
+            store.inventory(&mut note).unwrap();
+            faults
+        };
+        assert_eq!(faults(), "");
+        database.sql("DELETE FROM gamegrid_interims");
+        assert!(faults().contains("gamegrid_interims"), "{}", faults());
+    }
 
     fn only_the_interim_checkpoints_that_a_restore_can_need_are_kept(database: &Database) {
         let store = database.open();

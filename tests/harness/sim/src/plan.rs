@@ -109,7 +109,7 @@ impl Plan {
         plan.has_regions = !(rules.seed >> 40).is_multiple_of(4);
         plan.datagram_trouble_one_in = [None, Some(30), Some(8)][(rules.seed >> 48) as usize % 3];
         plan.screens_logins = (rules.seed >> 32).is_multiple_of(2);
-        if (rules.seed >> 40).is_multiple_of(2) {
+        if (rules.seed >> 56).is_multiple_of(2) {
             plan.zone.max_replay_micros = 0;
         }
         plan.is_store_remote = !(rules.seed >> 16).is_multiple_of(4);

@@ -112,6 +112,8 @@ impl EventLoop {
             }
             let drained = || shared.gateway.borrow().is_drained() && shared.is_empty();
             if drain_deadline.is_some_and(|deadline| deadline <= now() || drained()) {
+                *self.inlet.standing() =
+                    Standing { has_ended: true, ..Standing::of(&shared, false) };
                 return Ok(());
             }
             if wrote {

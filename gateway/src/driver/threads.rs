@@ -39,6 +39,8 @@ pub struct Inlet {
 pub struct Standing {
     /// It is in no report yet.
     pub is_fresh: bool,
+    /// It has drained, and will say nothing more.
+    pub has_ended: bool,
     pub is_ready: bool,
     pub is_busy: bool,
     pub held_region: Option<(u32, Rect)>,
@@ -62,6 +64,7 @@ impl Standing {
         let gateway = shared.gateway.borrow();
         Self {
             is_fresh: true,
+            has_ended: false,
             is_ready: gateway.is_ready(),
             is_busy,
             held_region: gateway.held_region(),
@@ -138,7 +141,7 @@ impl Threads {
     pub fn take_standings(&self) -> Option<Vec<Standing>> {
         let all = self.all();
         let standings: Vec<_> = all.iter().map(|inlet| *inlet.standing()).collect();
-        standings.iter().all(|it| it.is_fresh).then(|| {
+        standings.iter().all(|it| it.is_fresh || it.has_ended).then(|| {
             all.iter().for_each(|inlet| inlet.standing().is_fresh = false);
             standings
         })
@@ -150,5 +153,32 @@ impl Threads {
 
     fn all(&self) -> RwLockReadGuard<'_, Vec<Arc<Inlet>>> {
         self.all.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_that_hangs_silences_the_process_and_one_that_has_drained_does_not() {
+        let threads = Threads::new(2, 0);
+        for _ in 0..2 {
+            let inlet = Inlet {
+                parcels: mpsc::channel(1).0,
+                sockets: mpsc::unbounded_channel().0,
+                thread: std::thread::current(),
+                connections: AtomicUsize::new(0),
+                standing: Mutex::default(),
+            };
+            threads.grow(|_| Ok(inlet.into())).unwrap();
+        }
+        let reports = || {
+            threads.all()[0].standing().is_fresh = true;
+            threads.take_standings().is_some()
+        };
+        assert!(!reports());
+        threads.all()[1].standing().has_ended = true;
+        assert!(reports() && reports());
     }
 }

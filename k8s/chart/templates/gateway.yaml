@@ -20,18 +20,17 @@
 {{- with $values.trustedProxies }}
 {{- $args = append $args (print "--trusted-proxies=" (join "," .)) }}
 {{- end }}
+{{- /* With no CPU limit, a gateway would count every core of its machine. */}}
+{{- $given := empty (($values.resources).limits).cpu | ternary "requests.cpu" "limits.cpu" }}
+{{- $env := list (dict "name" "GAMEGRID_THREADS" "valueFrom" (dict "resourceFieldRef" (dict "resource" $given "divisor" "1"))) }}
 {{- $hasRegions := include "gamegrid.hasRegions" . }}
 {{- if $hasRegions }}
 {{- $url := include "gamegrid.publicUrl" . | replace "{name}" "$(POD_NAME)" | replace "{number}" "$(POD_NUMBER)" }}
 {{- $args = append $args (print "--public-url=" $url) }}
-{{- /* With no CPU limit, a gateway would count every core of its machine. */}}
-{{- if not (regexMatch "(^| )--threads" (join " " $values.args)) }}
-{{- $args = append $args "--threads=$(POD_CORES)" }}
-{{- end }}
 {{- $number := dict "fieldRef" (dict "fieldPath" "metadata.labels['apps.kubernetes.io/pod-index']") }}
-{{- $cores := dict "resourceFieldRef" (dict "resource" "requests.cpu" "divisor" "1") }}
-{{- $_ := set $pod "env" (list (dict "name" "POD_NUMBER" "valueFrom" $number) (dict "name" "POD_CORES" "valueFrom" $cores)) }}
+{{- $env = append $env (dict "name" "POD_NUMBER" "valueFrom" $number) }}
 {{- end }}
+{{- $_ := set $pod "env" $env }}
 {{- $hasWebTransport := include "gamegrid.hasWebTransport" . }}
 {{- if $hasWebTransport }}
 {{- $url := include "gamegrid.webTransportUrl" . | replace "{name}" "$(POD_NAME)" | replace "{number}" "$(POD_NUMBER)" }}

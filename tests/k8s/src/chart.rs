@@ -243,7 +243,7 @@ fn behind_one_address_a_gateways_number_is_its_port() {
 }
 
 #[test]
-fn gateways_with_regions_are_scaled_and_have_the_threads_that_they_request() {
+fn gateways_with_regions_are_scaled() {
     let values = format!("{VALID} {REGIONS} --set gateway.regions.url=ws://{{name}}");
     let keda = "--set autoscaling.mode=keda,autoscaling.keda.prometheusUrl=http://prometheus:9090";
     for (flags, kind) in [("", "HorizontalPodAutoscaler"), (keda, "ScaledObject")] {
@@ -252,10 +252,16 @@ fn gateways_with_regions_are_scaled_and_have_the_threads_that_they_request() {
             object(&manifest, kind, "w-gateway").contains("kind: StatefulSet, name: w-gateway}")
         );
         assert!(!object(&manifest, kind, "w-zone-node").contains("StatefulSet"));
-        assert_has(&manifest, &["- --threads=$(POD_CORES)", "- name: POD_CORES"]);
     }
-    let given = render(&format!("{values} --set gateway.args={{--threads=3}}"));
-    assert_eq!(given.matches("--threads").count(), 1);
+}
+
+#[test]
+fn a_gateway_has_threads_for_its_limit_or_else_for_its_request() {
+    for (flags, given) in [("", "requests"), ("--set gateway.resources.limits.cpu=4", "limits")] {
+        let gateway =
+            object(&render(&format!("{VALID} {flags}")), "Deployment", "w-gateway").to_owned();
+        assert_has(&gateway, &["- name: GAMEGRID_THREADS", &format!("resource: {given}.cpu")]);
+    }
 }
 
 const WEBTRANSPORT: &str = "--set gateway.webTransport.enabled=true";

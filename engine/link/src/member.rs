@@ -173,6 +173,8 @@ impl Member {
 
 /// An orderly change of leader takes less than this, and needs no warning.
 const QUIET: Duration = Duration::from_millis(500);
+/// Longer than an election takes.
+const LEADERLESS: Duration = Duration::from_secs(10);
 /// The time between readings of the store while the member waits to be accepted.
 const EAGER_READING: Duration = Duration::from_millis(50);
 
@@ -196,6 +198,9 @@ struct Shared {
 impl Shared {
     async fn follow(self: Arc<Self>) {
         let _has_left = self.has_left.clone().drop_guard();
+        if timeout(LEADERLESS, self.registry.leader_after(None)).await.is_err() {
+            tracing::warn!("waiting for a coordinator: none leads under this etcd prefix");
+        }
         let mut leader = self.registry.leader_after(None).await;
         loop {
             tokio::select! {

@@ -45,8 +45,8 @@ pub(crate) fn parse_admin_url(text: &str) -> Result<String, &'static str> {
 }
 
 pub(crate) fn parse_gateway_url(text: &str) -> Result<String, &'static str> {
-    let url = url(text, &["ws", "wss"]).map(|_| text.to_owned());
-    url.ok_or("it must start with ws://HOST or wss://HOST, with no user or password")
+    let url = socket_url(text, &["ws", "wss"]).map(|_| text.to_owned());
+    url.ok_or("it must be ws://HOST[:PORT][/PATH] or the same with wss, with a port up to 65535, and no user, password or #")
 }
 
 pub(crate) fn parse_public_url(text: &str) -> Result<Uri, &'static str> {
@@ -55,7 +55,7 @@ pub(crate) fn parse_public_url(text: &str) -> Result<Uri, &'static str> {
 
 pub(crate) fn parse_webtransport_url(text: &str) -> Result<Uri, &'static str> {
     reachable(
-        url(text, &["https"]).ok_or("it must start with https://HOST, with no user or password")?,
+        socket_url(text, &["https"]).ok_or("it must be https://HOST[:PORT][/PATH], with a port up to 65535, and no user, password or #")?,
     )
 }
 
@@ -137,6 +137,11 @@ fn url(text: &str, schemes: &[&str]) -> Option<Uri> {
     let is_whole = authority.as_str() == authority.host() || authority.port().is_some();
     let is_host = !authority.host().is_empty() && !authority.as_str().contains('@') && is_whole;
     (schemes.contains(&scheme) && is_host).then_some(url)
+}
+
+/// Browsers open no socket to an address with a fragment.
+fn socket_url(text: &str, schemes: &[&str]) -> Option<Uri> {
+    url(text, schemes).filter(|_| !text.contains('#'))
 }
 
 fn is_bare(url: &Uri) -> bool {

@@ -141,6 +141,9 @@ pub(crate) async fn gateway<G: Game>(app: &App<G>, flags: flags::Gateway) -> Res
     role.monitor.require(tls.as_ref());
     let scheme = if tls.is_some() { "wss" } else { "ws" };
     tracing::info!("clients connect to {scheme}://{}", clients.local_addr()?);
+    if let Some(url) = &flags.public_url {
+        tracing::info!("players of this gateway's region are moved to {url}");
+    }
     let Some(store) = role.wait_for_store(&flags.cluster.store, true).await? else { return Ok(()) };
 
     let (name, ready) = (flags.name.unwrap_or_else(|| role.advertise.clone()), role.readiness());

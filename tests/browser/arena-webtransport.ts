@@ -35,7 +35,7 @@ let page = await join();
 await shows(page, "#stats", "UDP");
 await play("webtransport");
 assert.ok((await metric("datagrams_total")) > 0);
-assert.equal(await metric("moves_total"), 1);
+assert.equal(await metric("webtransport_connections"), 1);
 
 step("it plays on there while packets are lost");
 const [nacks, lost] = [await metric("nacks_total"), await metric("lost_datagrams_total")];

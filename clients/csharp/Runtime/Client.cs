@@ -188,7 +188,15 @@ namespace Gamegrid
             if (link != current) return;
             if (current.SendFailure != null) throw current.SendFailure;
             if (options.NowMs() >= current.DeadlineMs) Retry($"{current.Url} does not answer");
-            else if (session.Move is { } move) second ??= new Link(move.Url, options.NowMs() + MoveMs);
+            else if (session.Move is { } move) BeginMove(current.Url, move.Url);
+        }
+
+        private void BeginMove(string from, string to)
+        {
+            static bool IsSecure(string url) => url.StartsWith("wss:", StringComparison.OrdinalIgnoreCase);
+            // The login would go in clear text.
+            if (IsSecure(from) && !IsSecure(to)) AbandonMove();
+            else second ??= new Link(to, options.NowMs() + MoveMs);
         }
 
         /// <summary>Drives the second connection. Returns whether it is now the connection, by the message that it gives.</summary>

@@ -190,6 +190,18 @@ namespace Gamegrid.Tests
         private static byte[] MoveTo(string url) => Notice(8, Join(Field(1, Encoding.UTF8.GetBytes(url)), Field(2, 9)));
 
         /// <summary>Returns once the second socket has the hello. The rig then speaks through that one.</summary>
+        public static void AnEncryptedConnectionIsNotLeftForOneInClearText()
+        {
+            using var rig = new Rig(scheme: "wss");
+            rig.Accept();
+            foreach (string url in new[] { There, "wss://there" })
+            {
+                rig.Say(url == There ? Messages.Welcome : Join(), MoveTo(url));
+                rig.Client.Poll();
+                Assert.Equal(rig.Peer.Url, url == There ? "wss://first" : url);
+            }
+        }
+
         private static (Peer Old, Peer Next) StartMove(Rig rig, Peer? old = null)
         {
             old ??= rig.Peer;

@@ -9,9 +9,9 @@ namespace Gamegrid.Tests
     /// <summary>A client on a virtual clock, whose sockets a test speaks through.</summary>
     internal sealed class Rig : IDisposable
     {
-        public Rig(Credential? credential = null)
+        public Rig(Credential? credential = null, string scheme = "ws")
         {
-            Client = new Client(new ClientOptions(credential ?? Credential.Token("signed"), "ws://first", "ws://second")
+            Client = new Client(new ClientOptions(credential ?? Credential.Token("signed"), $"{scheme}://first", $"{scheme}://second")
             {
                 NowMs = () => NowMs,
                 OpenSocket = url => Peer = url.Contains("://") ? new Peer(url) : throw new UriFormatException(url),

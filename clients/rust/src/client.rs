@@ -1,6 +1,7 @@
 //! Drives a [`Session`] over WebSocket and WebTransport.
 
 use std::{
+    cmp::Ordering,
     fmt,
     future::poll_fn,
     hash::{BuildHasher, RandomState},
@@ -15,38 +16,9 @@ use futures_util::future::BoxFuture;
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
 use crate::{
-    CloseReason, Credential, Error, Event, Schema, Session, Stats, Timing,
-    socket::{self, Incoming, Socket, Trust, host_of},
-    tokens::TokenSource,
+    CloseReason, Credential, Error, Event, Options, Session, Stats, Timing,
+    socket::{self, Incoming, Socket, Trust, host_of, is_as_secure},
 };
-
-/// Where and how to connect. Start from [`Options::new`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// The `ws://` or `wss://` addresses of the world's gateways. They are tried in turn.
-    pub urls: Vec<String>,
-    /// Who the player is.
-    pub credential: Credential,
-    /// How long to keep trying the first connection. Time in the queue does not count. Default 30 s.
-    pub connect_timeout: Duration,
-    /// How long to keep trying to resume or to log in again. By default there is no end, but a
-    /// logout gives up after 60 s.
-    pub resume_timeout: Duration,
-    /// Whether a login that ends unasked is followed by another: see [`Event::Expired`]. Default true.
-    pub log_in_again: bool,
-    /// A connection on which nothing comes for this long is replaced. Default 5 s.
-    pub silence_timeout: Duration,
-    /// Whether to report `Entered`, `Updated`, `Left` and `Emit`. Default true.
-    pub entity_events: bool,
-    /// The game's types, for the gateway to compare with those that it runs. Default none.
-    pub schema: Schema,
-    /// Certificates in PEM to trust in place of the system's.
-    pub root_certificates: Option<Vec<u8>>,
-    /// With the feature `webtransport`: whether to take a gateway's offer of it. Default true.
-    pub webtransport: bool,
-    tokens: Option<TokenSource>,
-}
 
 /// A logged-in player.
 ///
@@ -60,9 +32,9 @@ pub struct Client {
     link: Link,
     /// The second connection of a move.
     next_link: Option<Link>,
-    /// That of the last WebSocket.
-    host: String,
-    /// When WebTransport last fell silent.
+    /// The address of the last WebSocket.
+    url: String,
+    /// When WebTransport last broke.
     lost_datagrams_at: Option<Instant>,
     origin: Instant,
     heard_at: Instant,
@@ -72,39 +44,6 @@ pub struct Client {
     failures: Option<(u32, Instant)>,
     next_url: usize,
     is_leaving: bool,
-}
-
-impl Options {
-    /// The defaults, for these gateways and this player.
-    pub fn new(urls: impl IntoIterator<Item = impl Into<String>>, credential: Credential) -> Self {
-        Self {
-            urls: urls.into_iter().map(Into::into).collect(),
-            credential,
-            connect_timeout: Duration::from_secs(30),
-            resume_timeout: Duration::MAX,
-            log_in_again: true,
-            silence_timeout: Duration::from_secs(5),
-            entity_events: true,
-            schema: Schema::default(),
-            root_certificates: None,
-            webtransport: true,
-            tokens: None,
-        }
-    }
-
-    /// The defaults, for a player whose token `fetch` gets afresh for each login. It is called once
-    /// a gateway answers, and again if it fails or takes over 10 seconds.
-    pub fn with_tokens<F, E>(
-        urls: impl IntoIterator<Item = impl Into<String>>,
-        fetch: impl Fn() -> F + Send + Sync + 'static,
-    ) -> Self
-    where
-        F: Future<Output = Result<String, E>> + Send + 'static,
-        E: fmt::Display,
-    {
-        let tokens = Some(TokenSource::new(fetch));
-        Self { tokens, ..Self::new(urls, Credential::Token(String::new())) }
-    }
 }
 
 impl Client {
@@ -119,7 +58,7 @@ impl Client {
     /// Begins to log in, and returns at once. [`next`](Self::next) then gives any
     /// [`Queued`](Event::Queued), and [`Joined`](Event::Joined). Call it within a runtime.
     pub fn start(options: Options) -> Result<Self, Error> {
-        check_urls(&options.urls)?;
+        options.check_urls()?;
         let trust = options
             .root_certificates
             .as_deref()
@@ -131,6 +70,7 @@ impl Client {
         session.set_schema(options.schema.clone());
         session.set_log_in_again(options.log_in_again);
         session.set_moves(true);
+        session.set_datagrams(cfg!(feature = "webtransport") && options.webtransport);
         let (now, url) = (Instant::now(), options.urls[0].clone());
         Ok(Self {
             link: dial(url, Duration::ZERO, &options, &session, trust.clone()),
@@ -139,7 +79,7 @@ impl Client {
             silence: Box::pin(sleep(options.silence_timeout)),
             options,
             trust,
-            host: String::new(),
+            url: String::new(),
             lost_datagrams_at: None,
             origin: now,
             heard_at: now,
@@ -250,11 +190,15 @@ impl Client {
             self.next_link = None;
             return Poll::Pending;
         };
+        if self.next_link.is_none() && !self.may_move_to(url) {
+            self.session.abandon_move();
+            return Poll::Ready(());
+        }
         let start = || {
             let certificate_hash = self.session.move_certificate_hash().map(Vec::from);
             let trust = Trust { certificate_hash, ..self.trust.clone() };
             dial(
-                url.replace("{host}", &self.host),
+                url.replace("{host}", &host_of(&self.url).unwrap_or_default()),
                 Duration::ZERO,
                 &self.options,
                 &self.session,
@@ -276,10 +220,14 @@ impl Client {
         Poll::Ready(())
     }
 
-    fn greet(&mut self, Dialed { mut socket, host, .. }: Dialed) -> Result<(), String> {
-        self.offer_datagrams();
+    fn may_move_to(&self, url: &str) -> bool {
+        let is_wary = self.lost_datagrams_at.is_some_and(|at| at.elapsed() < DATAGRAM_BACKOFF);
+        is_as_secure(url, &self.url) && !(is_wary && url.starts_with("https://"))
+    }
+
+    fn greet(&mut self, Dialed { mut socket, url, .. }: Dialed) -> Result<(), String> {
         self.session.handle_move_open().map_or(Ok(()), |hello| socket.send(hello))?;
-        self.next_link = Some(Link::Open(socket, host));
+        self.next_link = Some(Link::Open(socket, url));
         Ok(())
     }
 
@@ -295,27 +243,22 @@ impl Client {
         }
     }
 
-    fn open(&mut self, Dialed { socket, host, token }: Dialed) {
-        self.take_link(Link::Open(socket, host));
+    fn open(&mut self, Dialed { socket, url, token }: Dialed) {
+        self.take_link(Link::Open(socket, url));
         if let Some(token) = token {
             self.session.set_credential(Credential::Token(token));
         }
-        self.offer_datagrams();
         self.session.handle_open();
     }
 
     fn take_link(&mut self, link: Link) {
-        if let Link::Open(_, Some(host)) = &link {
-            self.host.clone_from(host);
+        if let Link::Open(_, url) = &link
+            && host_of(url).is_some()
+        {
+            self.url.clone_from(url);
         }
         (self.link, self.heard_at) = (link, Instant::now());
         self.silence.as_mut().reset(self.heard_at);
-    }
-
-    fn offer_datagrams(&mut self) {
-        let is_due = self.lost_datagrams_at.is_none_or(|at| at.elapsed() >= DATAGRAM_BACKOFF);
-        self.session
-            .set_datagrams(cfg!(feature = "webtransport") && self.options.webtransport && is_due);
     }
 
     fn note(&mut self, event: &Event) {
@@ -337,9 +280,6 @@ impl Client {
         let Link::Open(socket, _) = &mut self.link else { return Poll::Ready(Ok(())) };
         let Poll::Ready(incoming) = socket.poll_receive(cx)? else {
             ready!(self.poll_silence(cx));
-            if self.session.has_datagrams() {
-                self.lost_datagrams_at = Some(Instant::now());
-            }
             return Poll::Ready(Err("the connection went silent".into()));
         };
         self.heard_at = Instant::now();
@@ -360,13 +300,15 @@ impl Client {
         } else {
             self.options.silence_timeout
         };
-        let deadline = self.heard_at + patience;
+        let due = self.heard_at + patience - GRACE.min(patience);
         loop {
             ready!(self.silence.as_mut().poll(cx));
-            if self.silence.deadline() >= deadline {
-                return Poll::Ready(());
-            }
-            self.silence.as_mut().reset(deadline);
+            let next = match self.silence.deadline().cmp(&due) {
+                Ordering::Less => due,
+                Ordering::Equal => Instant::now() + GRACE,
+                Ordering::Greater => return Poll::Ready(()),
+            };
+            self.silence.as_mut().reset(next);
         }
     }
 
@@ -387,6 +329,9 @@ impl Client {
 
     /// Drops the socket without a close frame, which leaves the login standing.
     fn reconnect(&mut self, cause: String, at_least: Duration, redirect: Option<String>) {
+        if self.session.has_datagrams() {
+            self.lost_datagrams_at = Some(Instant::now());
+        }
         self.session.handle_disconnect();
         self.next_link = None;
         let (failures, since) = self.failures.unwrap_or((0, Instant::now()));
@@ -421,14 +366,15 @@ impl fmt::Debug for Client {
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
 const LOGOUT_TIMEOUT: Duration = Duration::from_secs(60);
-/// After so long a silence on WebTransport, the client stays on WebSocket for this long.
+/// The end of a silence has a timer of its own, so that a program that was busy first reads what has come.
+const GRACE: Duration = Duration::from_millis(50);
 const DATAGRAM_SILENCE: Duration = Duration::from_millis(800);
+/// After a break of WebTransport, the client stays on WebSocket for this long.
 const DATAGRAM_BACKOFF: Duration = Duration::from_secs(60);
 
 struct Dialed {
     socket: Box<dyn Socket>,
-    /// If it is a WebSocket.
-    host: Option<String>,
+    url: String,
     /// A fresh one, if the session needs it.
     token: Option<String>,
 }
@@ -438,8 +384,8 @@ type Dialing = Mutex<BoxFuture<'static, Result<Dialed, String>>>;
 
 enum Link {
     Dialing(Dialing),
-    /// With its [`Dialed::host`].
-    Open(Box<dyn Socket>, Option<String>),
+    /// With its address.
+    Open(Box<dyn Socket>, String),
     Failed(Error),
 }
 
@@ -457,19 +403,10 @@ fn dial(url: String, wait: Duration, options: &Options, session: &Session, trust
             Some(tokens) => Some(tokens.fetch().await?),
             None => None,
         };
-        Ok(Dialed { socket, host: host_of(&url), token })
+        Ok(Dialed { socket, url, token })
     })))
 }
 
 fn poll_dial(dialing: &mut Dialing, cx: &mut Context<'_>) -> Poll<Result<Dialed, String>> {
     dialing.get_mut().unwrap_or_else(PoisonError::into_inner).as_mut().poll(cx)
-}
-
-fn check_urls(urls: &[String]) -> Result<(), Error> {
-    let problem = match urls.iter().find(|url| host_of(url).is_none()) {
-        Some(url) => format!("`{url}` is no gateway address"),
-        None if urls.is_empty() => "no gateway address is given".into(),
-        None => return Ok(()),
-    };
-    Err(Error::Options(format!("{problem}: write ws://HOST:PORT or wss://HOST:PORT")))
 }

@@ -12,6 +12,8 @@ pub(crate) struct Generations {
     early: BTreeMap<u32, (u64, Entry)>,
 }
 
+const OWN_HANDLE: u32 = 0;
+
 impl Generations {
     /// Whether the entry is for the entity that has its handle now. One for a later entity is kept.
     pub fn admit(&mut self, tick: u64, entry: Entry) -> bool {
@@ -20,6 +22,11 @@ impl Generations {
             self.early.insert(entry.handle, (tick, entry));
         }
         entry.generation == current
+    }
+
+    /// Whether the stream has yet to bring what a datagram has said of the player's own entity.
+    pub fn is_own_behind(&self) -> bool {
+        self.early.contains_key(&OWN_HANDLE)
     }
 
     /// The stream has given the handle a track. Returns a newer one, if that has already come.

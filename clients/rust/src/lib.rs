@@ -28,6 +28,7 @@ mod error;
 mod event;
 mod generations;
 mod inputs;
+mod options;
 mod session;
 mod socket;
 mod tokens;
@@ -37,13 +38,14 @@ mod view;
 mod webtransport;
 
 pub use body::Attachment;
-pub use client::{Client, Options};
+pub use client::Client;
 pub use error::{Ban, CloseReason, Closed, Error};
 pub use event::{Credential, Event, PauseReason, Rules, Stats};
 pub use gamegrid_schema::{
     Declaration, Declarations, EmitType, InputType, PartType, RawInputs, TopicType,
 };
 pub use inputs::Timing;
+pub use options::Options;
 pub use session::Session;
 pub use typed::Schema;
 pub use view::{Entity, EntityId, Position, View};

@@ -84,6 +84,15 @@ pub(crate) async fn open(url: &str, trust: Trust) -> Result<Box<dyn Socket>, Str
     Ok(Box::new(opened.map_err(|error| error.to_string())?.0))
 }
 
+/// A login never goes from an encrypted connection to one in clear text.
+pub(crate) fn is_as_secure(next: &str, present: &str) -> bool {
+    let is_encrypted = |url: &str| {
+        let scheme = url.split_once("://").map_or("", |(scheme, _)| scheme);
+        ["wss", "https"].iter().any(|secure| scheme.eq_ignore_ascii_case(secure))
+    };
+    is_encrypted(next) || !is_encrypted(present)
+}
+
 /// The host of a WebSocket's address, if it is one.
 pub(crate) fn host_of(url: &str) -> Option<String> {
     let request = url.into_client_request().ok()?;
@@ -109,5 +118,17 @@ impl Socket for WebSocketStream<MaybeTlsStream<TcpStream>> {
 
     fn send(&mut self, message: Vec<u8>) -> Result<(), String> {
         self.start_send_unpin(Message::binary(message)).map_err(|error| error.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_as_secure;
+
+    #[test]
+    fn only_a_move_from_an_encrypted_address_to_a_plain_one_is_less_secure() {
+        let verdicts =
+            |present| ["ws://b", "wss://b", "https://b"].map(|it| is_as_secure(it, present));
+        assert_eq!([verdicts("ws://a"), verdicts("WSS://a")], [[true; 3], [false, true, true]]);
     }
 }

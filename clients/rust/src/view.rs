@@ -53,6 +53,8 @@ pub struct View {
 pub struct Entity<'a> {
     state: &'a State,
     pub(crate) view: &'a View,
+    /// That of its `position`. Only prediction has another than the view's.
+    tick: u64,
 }
 
 impl EntityId {
@@ -284,7 +286,7 @@ impl View {
     }
 
     fn entity_of<'a>(&'a self, state: &'a State) -> Entity<'a> {
-        Entity { state, view: self }
+        Entity { state, view: self, tick: self.tick }
     }
 
     pub(crate) fn drop_leftovers(&mut self, report: &mut impl FnMut(Event)) {
@@ -300,9 +302,14 @@ impl<'a> Entity<'a> {
         self.state.id
     }
 
+    pub(crate) fn as_of(self, tick: u64) -> Self {
+        Self { tick, ..self }
+    }
+
     /// Where it is at the view's tick.
     pub fn position(self) -> Position {
         let [x, y, z] = match &self.state.body {
+            _ if self.tick != self.view.tick => self.pose(self.tick).at,
             Some(body) => body.last.at,
             None => self.state.tracks[0].1.at(self.view.tick),
         };

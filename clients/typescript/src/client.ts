@@ -79,13 +79,14 @@ const LOGGED_OUT: Closure = { reason: "logged_out", message: "logged out" };
 const SILENCE_MS = 5000;
 /** A datagram comes about every 100 ms. */
 const DATAGRAM_SILENCE_MS = 800;
-/** How long the client stays on WebSocket after WebTransport fell silent. */
+/** How long the client stays on WebSocket after a break of WebTransport. */
 const DATAGRAM_PAUSE_MS = 60_000;
 /** The end of a deadline, which starts anew after a page has stalled. */
 const GRACE_MS = 200;
 /** The gateway says nothing while a login waits, for up to 10 s. */
 const LOGIN_MS = 12_000;
 const MOVE_MS = 4000;
+const SECURE = /^wss:/i;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 2000;
 const DEFAULT_GIVE_UP_MS = 60_000;
@@ -98,6 +99,7 @@ export class Client {
   readonly #listeners = new Map<keyof ClientEvents, Set<(...details: never) => void>>();
   #socket: Socket | undefined;
   /** The address of the socket. */
+  /** Of the last WebSocket. */
   #url = "";
   /** Either the socket's deadline or the next attempt. */
   #timer: ReturnType<typeof setTimeout> | undefined;
@@ -168,6 +170,14 @@ export class Client {
   /** The number of the last input that `me` has applied. A rollback can lower it. */
   get applied(): number {
     return this.#session.applied;
+  }
+
+  /**
+   * The tick after which `me` had applied that input. It is `tick`, except on WebTransport while the
+   * player's own parts and the datagrams are out of step.
+   */
+  get appliedTick(): number {
+    return this.#session.appliedTick;
   }
 
   /** The number of the last input that is durable. */
@@ -286,13 +296,20 @@ export class Client {
   }
 
   get #wantsDatagrams(): boolean {
-    const isAllowed = this.#options.webTransport ?? true;
-    return (
-      isAllowed && WebTransportSocket.isSupported && performance.now() >= this.#noDatagramsUntilMs
-    );
+    return (this.#options.webTransport ?? true) && WebTransportSocket.isSupported;
+  }
+
+  /** The login never goes from an encrypted connection to one in clear text. */
+  #mayMoveTo(url: string): boolean {
+    if (url.startsWith("https:")) return performance.now() >= this.#noDatagramsUntilMs;
+    return SECURE.test(url) || !SECURE.test(this.#url);
   }
 
   #startMove(move: Move): void {
+    if (!this.#mayMoveTo(move.url)) {
+      this.#stay();
+      return;
+    }
     try {
       const url = move.url.replace("{host}", () => new URL(this.#url).hostname);
       const socket = url.startsWith("https:")
@@ -315,7 +332,8 @@ export class Client {
     if (progress === "refused") this.#stay();
     if (progress !== "arrived") return;
     const old = this.#socket;
-    [this.#socket, this.#url] = [this.#endMove(), url];
+    this.#socket = this.#endMove();
+    if (this.transport === "websocket") this.#url = url;
     old?.close(ABANDON_CODE);
   }
 
@@ -399,8 +417,6 @@ export class Client {
   /** It takes two timers, so that a page that was busy first reads what has come meanwhile. */
   #expectWithin(ms: number, complaint: string): void {
     const giveUp = () => {
-      if (this.transport === "webtransport")
-        this.#noDatagramsUntilMs = performance.now() + DATAGRAM_PAUSE_MS;
       this.#retry(unreachable(complaint));
     };
     clearTimeout(this.#timer);
@@ -409,6 +425,8 @@ export class Client {
 
   #retry(why: Closure, advice?: Close): void {
     if (this.#connected) this.#offlineSinceMs = performance.now();
+    if (this.transport === "webtransport")
+      this.#noDatagramsUntilMs = performance.now() + DATAGRAM_PAUSE_MS;
     const isPlaying = this.welcome && !this.#session.leaving;
     const patienceMs = this.#options.giveUpAfterMs ?? (isPlaying ? Infinity : DEFAULT_GIVE_UP_MS);
     const isDone = this.#session.leaving && this.#session.outbox.isEmpty;

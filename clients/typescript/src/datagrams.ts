@@ -23,6 +23,11 @@ const REPORT_INTERVAL_MS = 500;
 
 /** Of one connection. Inputs go by their numbers on the wire. */
 export class Datagrams {
+  /** Those of the latest datagram. */
+  tick = 0;
+  applied = 0;
+  /** The tick of the last `Pause`, which datagrams from before it do not end. */
+  pausedAfter = 0;
   #latest = 0n;
   #missing = 0n;
   #reportsOwed = 0;
@@ -41,8 +46,9 @@ export class Datagrams {
   }
 
   /** Returns false for a datagram that is to be ignored. */
-  read({ number, lastInput, committed }: ServerDatagram, nowMs: number): boolean {
+  read({ number, tick, applied, lastInput, committed }: ServerDatagram, nowMs: number): boolean {
     if (number <= this.#latest) return false;
+    [this.tick, this.applied] = [Number(tick), Number(applied)];
     const gap = BigInt(Math.min(Number(number - this.#latest - 1n), MISSING_BITS));
     const missing = (this.#missing << (gap + 1n)) | ((1n << gap) - 1n);
     [this.#latest, this.#missing] = [number, BigInt.asUintN(MISSING_BITS, missing)];

@@ -15,10 +15,17 @@ export interface Entry {
   readonly turn: number;
 }
 
+const OWN_HANDLE = 0;
+
 /** Of one connection. They outlast a restart of its view. */
 export class Generations {
   readonly #present = new Map<number, number>();
   readonly #early = new Map<number, Entry>();
+
+  /** Whether the stream has yet to bring what a datagram has said of the player's own entity. */
+  get isOwnBehind(): boolean {
+    return this.#early.has(OWN_HANDLE);
+  }
 
   /** The stream has brought the handle's next generation. Returns the entry that waited for it. */
   raise(handle: number): Entry | undefined {

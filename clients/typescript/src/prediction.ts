@@ -22,7 +22,15 @@ export type Movement<Input> = (
 /** What prediction reads of a client. */
 type Source = Pick<
   Client,
-  "me" | "tick" | "applied" | "committed" | "firstInput" | "arrivalTick" | "renderTick" | "send"
+  | "me"
+  | "tick"
+  | "applied"
+  | "committed"
+  | "firstInput"
+  | "arrivalTick"
+  | "renderTick"
+  | "send"
+  | "appliedTick"
 >;
 
 /** Beyond this the round trip is too long to hide. */
@@ -65,10 +73,10 @@ export class Prediction<Input> {
    * its carrier, if it has one, stands still.
    */
   positionAfter(tick: number): Position | undefined {
-    const { me, applied, firstInput, tick: known } = this.#client;
+    const { me, applied, firstInput, tick: latest, appliedTick: known } = this.#client;
     if (!me) return undefined;
     while ((this.#inputs[0]?.seq ?? Infinity) < firstInput) this.#inputs.shift();
-    let position = me.position;
+    let position = known === latest ? me.position : me.positionAt(known);
     let next = this.#inputs.findLastIndex(({ seq }) => seq <= applied) + 1;
     for (let step = known + 1; step <= Math.min(tick, known + MAX_PREDICTED_TICKS); step++) {
       const first = next;

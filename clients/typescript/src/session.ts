@@ -98,6 +98,7 @@ export class Session {
   readonly outbox = new Outbox();
   welcome: Welcome | undefined;
   applied = 0;
+  appliedTick = 0;
   paused = false;
   leaving = false;
   readonly #credential: Credential;
@@ -209,7 +210,7 @@ export class Session {
     const { view, outbox } = this;
     const [before, tick] = [view.tick, Number(datagram.tick)];
     const changes = view.follow(tick, readEntries(datagram.tracks, tick));
-    if (view.isStarted && tick >= before) this.applied = outbox.base + Number(datagram.applied);
+    this.#takeAppliedOfDatagram();
     outbox.commit(outbox.base + Number(datagram.committed));
     return view.tick > before ? this.#finishUpdate(changes, nowMs) : changes;
   }
@@ -288,8 +289,7 @@ export class Session {
       case "gap":
         return [["gap"]];
       case "pause":
-        this.paused = true;
-        return [["pause", kind.value.reason === wire.PauseReason.STOPPED ? "stopped" : "waiting"]];
+        return this.#readPause(kind.value);
       case "close":
         return this.#readClose(kind.value);
       case "queued":
@@ -302,6 +302,14 @@ export class Session {
       case undefined:
         return [];
     }
+  }
+
+  #readPause({ reason, tick }: wire.Pause): SessionEvent[] {
+    const { datagrams } = this.#connection;
+    if (datagrams && datagrams.tick > tick) return [];
+    if (datagrams) datagrams.pausedAfter = Number(tick);
+    this.paused = true;
+    return [["pause", reason === wire.PauseReason.STOPPED ? "stopped" : "waiting"]];
   }
 
   /** A login that ends unasked is followed by another. Any other end is the gateway's to judge. */
@@ -355,17 +363,28 @@ export class Session {
       payload,
       { x, y, z },
     ]);
-    if (this.#connection.datagrams && this.view.isStarted)
-      return [...this.view.amend(update), ...emits];
-    const changes = this.view.apply(update);
+    const isWhole = !this.#connection.datagrams || !this.view.isStarted;
+    const events = [...(isWhole ? this.view.apply(update) : this.view.amend(update)), ...emits];
     if (update.applied !== undefined) this.applied = this.outbox.base + Number(update.applied);
+    if (isWhole || update.applied !== undefined) this.appliedTick = Number(update.tick);
+    this.#takeAppliedOfDatagram();
     this.outbox.commit(this.outbox.base + Number(update.committed));
-    return this.#finishUpdate([...changes, ...emits], nowMs);
+    return isWhole ? this.#finishUpdate(events, nowMs) : events;
+  }
+
+  /** Takes the latest datagram's `applied`, unless the player's own parts for it are still to come. */
+  #takeAppliedOfDatagram(): void {
+    const { datagrams } = this.#connection;
+    if (!datagrams || !this.view.isStarted || this.view.isOwnBehind) return;
+    if (datagrams.tick < this.appliedTick) return;
+    [this.applied, this.appliedTick] = [this.outbox.base + datagrams.applied, datagrams.tick];
   }
 
   #finishUpdate(events: SessionEvent[], nowMs: number): SessionEvent[] {
-    if (this.paused) events.unshift(["unpause"]);
-    this.paused = false;
+    if (this.paused && this.view.tick > (this.#connection.datagrams?.pausedAfter ?? -1)) {
+      events.unshift(["unpause"]);
+      this.paused = false;
+    }
     this.clock.noteUpdate(this.view.tick, nowMs);
     events.push(["tick", this.view.tick]);
     return events;

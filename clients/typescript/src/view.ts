@@ -50,6 +50,10 @@ export class View {
     return this.#isStarted;
   }
 
+  get isOwnBehind(): boolean {
+    return this.#generations?.isOwnBehind ?? false;
+  }
+
   connect(hasDatagrams: boolean): void {
     this.#generations = hasDatagrams ? new Generations() : undefined;
     this.restart();

@@ -48,6 +48,9 @@ test("a walk on a turning deck is predicted on the deck as it is drawn", () => {
     get applied() {
       return session.applied;
     },
+    get appliedTick() {
+      return session.appliedTick;
+    },
     committed: 0,
     firstInput: 1,
     renderTick: (nowMs = 0) => session.clock.renderTick(nowMs),

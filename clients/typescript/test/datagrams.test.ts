@@ -135,17 +135,29 @@ test("before the stream's first update datagrams are no updates, but their track
   assert.equal(moved.x(2), 500);
 });
 
-test("`applied` comes from no older tick and from no later message, and a rollback lowers it", () => {
+test("`applied` comes from no older tick, and a rollback lowers it", () => {
   const moved = new Moved(START);
   for (let n = 0; n < 5; n++) moved.input();
   const counts = () => [moved.session.applied, moved.session.outbox.committed];
   moved.datagram(1, 9, [], { applied: 4n, committed: 1n });
   assert.deepEqual(counts(), [0, 1]);
   moved.datagram(2, 10, [], { applied: 4n });
-  moved.stream(update(11, [], { applied: 5n, committed: 5n }));
   assert.deepEqual(counts(), [4, 1]);
   moved.datagram(3, 11, [], { applied: 2n });
   assert.deepEqual(counts(), [2, 1]);
+});
+
+test("`applied` waits for the player's own record, and is not undone by a datagram from before it", () => {
+  const moved = new Moved(update(10, enter(1, 100, 0, 0), { applied: 0n }));
+  const applied = () => [moved.session.applied, moved.session.appliedTick];
+  moved.datagram(1, 12, entry(2, 0, 120), { applied: 2n });
+  assert.deepEqual([moved.session.view.tick, applied()], [12, [0, 10]]);
+  moved.stream(update(11, correct(0, 110), { applied: 1n }));
+  assert.deepEqual([moved.x(1), applied()], [120, [2, 12]]);
+
+  moved.stream(update(14, correct(0, 140), { applied: 4n }));
+  moved.datagram(2, 13, entry(2, 0, 130), { applied: 3n });
+  assert.deepEqual([moved.entity(1).positionAt(14).x, applied()], [140, [4, 14]]);
 });
 
 test("a handle's next entity gets neither the track of the last, nor gives it its own", () => {
@@ -225,10 +237,12 @@ for (const order of ["before", "after", "in place of"] as const) {
   });
 }
 
-test("only a new tick ends a pause", () => {
-  const moved = new Moved(START, { notices: [{ kind: { case: "pause", value: {} } }] });
-  assert.deepEqual(moved.datagram(1, 10), []);
-  assert.deepEqual(moved.datagram(2, 11), ["unpause", "tick 11"]);
+test("only a tick after that of a pause ends it, whichever of the two comes first", () => {
+  const pause: Message = { notices: [{ kind: { case: "pause", value: { tick: 11n } } }] };
+  const moved = new Moved(START, pause);
+  assert.deepEqual(moved.datagram(1, 11), ["tick 11"]);
+  assert.deepEqual(moved.datagram(2, 12), ["unpause", "tick 12"]);
+  assert.deepEqual([moved.stream(pause), moved.session.paused], [[], false]);
 });
 
 test("the NACK has a bit for each of the 64 datagrams before the latest", () => {

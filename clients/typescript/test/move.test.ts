@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { Addition, CloseReason } from "../src/generated/gamegrid/client/v1/client_pb.js";
 import { Prediction } from "../src/index.js";
 import { enter, LIMITS, type Message, update, WELCOME } from "./messages.js";
-import { ABANDONED, farewell, move, playing } from "./rig.js";
+import { ABANDONED, farewell, move, playing, playingWith } from "./rig.js";
 
 const MOVE = move("ws://second/gateway-1?thread=2");
 
@@ -41,6 +41,13 @@ test("a move takes the inputs and the bookmark along, and the game hears nothing
   assert.equal(next.sent.filter((message) => message.bookmark).length, 1);
   assert.deepEqual([old.closedWith, next.closedWith], [ABANDONED, undefined]);
   assert.deepEqual([client.connected, client.tick, log], [true, 52, []]);
+});
+
+test("an encrypted connection is not left for one in clear text", (context) => {
+  const { old, peers } = playingWith(context, { urls: ["wss://first"] }, MOVE);
+  assert.equal(peers.length, 1);
+  old.say(move("wss://second"));
+  assert.equal(peers[1]?.url, "wss://second/");
 });
 
 test("a client without a bookmark sends an empty one", (context) => {

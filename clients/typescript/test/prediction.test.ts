@@ -23,6 +23,9 @@ function play(keys: Record<number, number>, pushes: Record<number, number> = {})
     get applied() {
       return session.applied;
     },
+    get appliedTick() {
+      return session.appliedTick;
+    },
     get committed() {
       return session.outbox.committed;
     },

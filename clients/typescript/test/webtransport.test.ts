@@ -151,8 +151,8 @@ for (const failure of ["is refused", "never answers"] as const) {
   });
 }
 
-test("after 800 ms of silence the client resumes over WebSocket, and asks for no datagrams for a minute", async (context) => {
-  const { client, transport, accept, wait, log } = await moved(context);
+test("after 800 ms of silence the client resumes over WebSocket, and takes no offer for a minute", async (context) => {
+  const { client, transport, transports, accept, wait, log } = await moved(context);
   wait(799);
   await transport.datagram(datagram(1, 10));
   client.send(Uint8Array.of(1));
@@ -162,21 +162,19 @@ test("after 800 ms of silence the client resumes over WebSocket, and asks for no
   assert.deepEqual([log, transport.isClosed], [["reconnecting"], true]);
 
   wait(100);
-  let peer = accept();
+  const peer = accept();
   peer.say(WELCOME);
   assert.deepEqual([peer.url, peer.inputs, client.transport], ["ws://first/", [1n], "websocket"]);
-  const asked = [asksForDatagrams(peer)];
+  const tried = [];
   for (const ms of [59_899, 1]) {
     for (let left = ms; left > 0; left -= 1000) {
       wait(Math.min(left, 1000));
       peer.say({});
     }
-    peer.say(move("ws://second"));
-    peer = accept();
-    peer.say(WELCOME);
-    asked.push(asksForDatagrams(peer));
+    peer.say(OFFER);
+    tried.push(transports.length > 1);
   }
-  assert.deepEqual(asked, [false, false, true]);
+  assert.deepEqual([asksForDatagrams(peer), tried], [true, [false, true]]);
 });
 
 test("a page that was busy reads what has come before it takes the gateway for silent", async (context) => {
@@ -188,11 +186,12 @@ test("a page that was busy reads what has come before it takes the gateway for s
 });
 
 for (const end of ["fail", "finish"] as const) {
-  test(`when a session ends by a ${end}, the client resumes over WebSocket and asks again`, async (context) => {
-    const { transport, accept, wait, log } = await moved(context);
+  test(`when a session ends by a ${end}, the client resumes over WebSocket and passes over the next offer`, async (context) => {
+    const { transport, transports, accept, wait, log } = await moved(context);
     await transport[end]();
     wait(100);
-    assert.deepEqual([asksForDatagrams(accept()), log], [true, ["reconnecting"]]);
+    accept().say(WELCOME, OFFER);
+    assert.deepEqual([transports.length, log], [1, ["reconnecting", "welcome"]]);
   });
 }
 

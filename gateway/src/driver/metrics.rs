@@ -23,7 +23,7 @@ const COUNTERS: [Series<Counters, u64>; 16] = [
     }),
     (
         "gamegrid_gateway_moves_total",
-        "Players that moved here from another gateway, thread or transport.",
+        "Players that moved here from the region of another gateway or thread.",
         |all| all.moves,
     ),
     (

@@ -242,11 +242,11 @@ impl Channel {
             self.send(now, Some((update, changes)), out);
             return 0;
         };
-        datagrams.note_update(update, &changes.tracks);
+        let applied = datagrams.note_update(update, &changes.tracks);
         let is_empty =
             changes.records.is_empty() && update.emits.is_empty() && self.notices.is_empty();
         if !is_empty || update.layer.is_some() || update.complete || self.bookmark.is_some() {
-            self.send(now, Some((update, changes)), out);
+            self.send(now, Some((&v1::Update { applied, ..update.clone() }, changes)), out);
         }
         let (pong, id) = (self.take_pong(now), self.id);
         let datagrams = self.datagrams.as_mut().expect("it was there above");

@@ -226,7 +226,9 @@ impl Gateway {
                 .map_or(Ok(()), |hello| self.read_hello_with_keys(now, slot, hello));
         };
         if let Some(bookmark) = message.bookmark {
-            self.out.counters.moves += u64::from(player.subscriber.take_bookmark(bookmark));
+            // A move to another region always leads to a WebSocket.
+            let has_moved = player.subscriber.take_bookmark(bookmark);
+            self.out.counters.moves += u64::from(has_moved && channel.datagrams.is_none());
         }
         self.take_inputs(now, slot, message.inputs, false)?;
         if message.logout {

@@ -45,8 +45,10 @@ struct Held {
     is_in_view: bool,
     /// The later one first. 0 is none.
     sent_in: [u64; 2],
-    /// It is listed in `lost`, and no datagram has carried it since.
+    /// Its last datagrams are lost.
     is_lost: bool,
+    /// It is in `lost`, which thus has no handle twice.
+    is_listed: bool,
 }
 
 /// The rest of a datagram is for its head.
@@ -73,7 +75,12 @@ impl Datagrams {
         }
     }
 
-    pub fn note_update(&mut self, update: &v1::Update, tracks: &[(u16, TrackChange)]) {
+    /// Returns the `applied` for the stream, which has it only with a track of the player's own.
+    pub fn note_update(
+        &mut self,
+        update: &v1::Update,
+        tracks: &[(u16, TrackChange)],
+    ) -> Option<u64> {
         self.due.clear();
         self.head.tick = update.tick;
         self.head.applied = update.applied.unwrap_or(self.head.applied);
@@ -92,6 +99,9 @@ impl Datagrams {
                 self.due.extend((is_loose && handle != OWN_HANDLE).then_some(handle));
             }
         }
+        let is_own =
+            |it: &(u16, TrackChange)| matches!(it, (OWN_HANDLE, TrackChange::InRecord(..)));
+        tracks.iter().any(is_own).then_some(self.head.applied)
     }
 
     pub fn note_last_input(&mut self, seq: u64) {
@@ -124,9 +134,9 @@ impl Datagrams {
         }
         for (handle, held) in (0..).zip(&mut self.held) {
             let has_come = held.sent_in.iter().any(|&number| number != 0 && receipt.has(number));
-            if news.contains(&held.sent_in[0]) && !has_come && !held.is_lost {
+            if news.contains(&held.sent_in[0]) && !has_come {
                 held.is_lost = true;
-                self.lost.push_back(handle);
+                self.lost.extend((!std::mem::replace(&mut held.is_listed, true)).then_some(handle));
             }
         }
         Ok(())
@@ -153,7 +163,9 @@ impl Datagrams {
         while repairs < MAX_EXTRAS
             && let Some(handle) = self.lost.pop_front()
         {
-            if self.held[usize::from(handle)].is_lost {
+            let held = &mut self.held[usize::from(handle)];
+            held.is_listed = false;
+            if held.is_lost {
                 self.add(handle, &mut chain, to, out);
                 self.due.push(handle);
                 repairs += 1;

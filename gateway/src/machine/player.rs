@@ -264,7 +264,8 @@ impl Player {
     pub fn tell_pause(&mut self, channel: &mut Channel, stopped: bool) {
         let reason = if stopped { PauseReason::Stopped } else { PauseReason::Waiting };
         if self.told.pause.replace(reason) != Some(reason) {
-            channel.notify(notice::Kind::Pause(v1::Pause { reason: reason.into() }));
+            let pause = v1::Pause { reason: reason.into(), tick: self.told.tick };
+            channel.notify(notice::Kind::Pause(pause));
         }
     }
 

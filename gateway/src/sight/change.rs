@@ -11,6 +11,7 @@ use gamegrid_proto::client::{
 };
 use gamegrid_world::{EntityId, SmallBytes, Tick, collections::Map};
 
+use super::OWN_HANDLE;
 use crate::mirror::{
     parts::Part,
     picture::{Picture, Stance},
@@ -199,7 +200,8 @@ impl Changes {
         self.nudged.iter().map(move |(handle, nudge)| (*handle, nudge.size_bytes() as f32 * scale))
     }
 
-    /// Writes the listed parts. A track goes with them only if the earlier ones must not be mixed with it.
+    /// Writes the listed parts. A track goes with them only if the earlier ones must not be mixed with it,
+    /// or if it is the player's own, whose parts must not lag behind `applied`.
     fn change_beside_datagrams(
         &mut self,
         handle: u16,
@@ -208,7 +210,8 @@ impl Changes {
     ) -> usize {
         let (record, stance) = (Record::new(handle.into(), Kind::Change), new.stance());
         let jump = old.jumps != new.jumps;
-        if jump || old.stance().carrier != stance.carrier {
+        let has_own_parts = handle == OWN_HANDLE && !self.parts.parts().is_empty();
+        if jump || has_own_parts || old.stance().carrier != stance.carrier {
             self.tracks.push((handle, TrackChange::InRecord(new.track, stance.heading.0)));
             let correction = Some(Track::default().correction_to(tick, &new.track));
             let bearing = bearing(Stance { heading: Default::default(), ..old.stance() }, stance);

@@ -60,7 +60,7 @@ fn the_move_to_webtransport_shows_nothing_and_leaves_one_connection() {
     let is_unusual = |it: &Event| !matches!(it, Event::Tick(_) | Event::Updated(_));
     assert_eq!(player.count(is_unusual), 2, "the login and its entry: {:?}", player.events);
     assert!(player.session.stats(rig.now).longest_gap.as_millis() < 100);
-    assert_eq!((gateway.connections(), gateway.players(), gateway.counters().moves), (1, 1, 1));
+    assert_eq!((gateway.connections(), gateway.players(), gateway.counters().moves), (1, 1, 0));
 }
 
 #[test]
@@ -135,6 +135,60 @@ fn a_track_that_overtakes_the_stream_waits_for_its_entity_and_leaves_the_handles
     rig.pass(0);
     let seen = [1, 2].map(|number| rig.players[0].position_of(id(number)));
     assert_eq!(seen, [None, Some(HERE.offset(40, -500))]);
+}
+
+#[test]
+fn applied_waits_for_the_players_own_parts_and_prediction_starts_from_its_tick() {
+    let (mut rig, ada) = on_datagrams();
+    let step = |rig: &mut Rig| {
+        rig.world.walk(ada, 20, 0);
+        rig.tick();
+    };
+    (0..5).for_each(|_| step(&mut rig));
+    let (known, x) = (rig.world.tick, rig.world.things[&ada].pos.x);
+    rig.players[0].reading = false;
+    rig.world.thing(ada).view = view_of(|view| view.bytes(0, Audience::Owner, b"sword"));
+    rig.players[0].session.input(vec![1]).unwrap();
+    (0..5).for_each(|_| step(&mut rig));
+
+    let session = &rig.players[0].session;
+    assert_eq!((rig.world.applied.len(), session.view().tick()), (1, known + 5));
+    assert_eq!(
+        (session.applied_input(), session.me().unwrap().part(0) == Some(b"sword")),
+        (0, false)
+    );
+    let start = |me: gamegrid_client::Entity<'_>| (me.position().x, 0);
+    assert_eq!(session.predict_through(known + 7, start, |it, _| it.1 += 1), Some((x, 7)));
+
+    rig.players[0].reading = true;
+    rig.pass(0);
+    let session = &rig.players[0].session;
+    assert_eq!((session.applied_input(), session.me().unwrap().part(0)), (1, Some(&b"sword"[..])));
+    assert_eq!(session.predict_through(known + 7, start, |it, _| it.1 += 1), Some((x + 100, 2)));
+}
+
+#[test]
+fn a_datagram_from_before_a_pause_does_not_end_it_and_a_pause_that_is_over_does_not_begin() {
+    let (mut rig, _) = on_datagrams();
+    rig.players[0].loses[0] = true;
+    rig.tick();
+    rig.world.zones[0].dead = true;
+    rig.run(12);
+    let before = rig.players[0].session.view().tick();
+    rig.players[0].loses[0] = false;
+    rig.run(4);
+    let session = &rig.players[0].session;
+    assert!(session.view().tick() == before + 1 && session.pause().is_some());
+
+    let (mut rig, _) = on_datagrams();
+    (rig.players[0].reading, rig.world.zones[0].dead) = (false, true);
+    rig.run(12);
+    rig.world.zones[0].fail_over();
+    rig.run(5);
+    assert!(!rig.players[0].unread.is_empty(), "the pause is on the stream");
+    rig.players[0].reading = true;
+    rig.pass(0);
+    assert_eq!(rig.players[0].session.pause(), None);
 }
 
 #[test]

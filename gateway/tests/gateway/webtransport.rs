@@ -14,6 +14,11 @@ use gamegrid_gateway::Config;
 use gamegrid_link::CertificateFiles;
 use gamegrid_servers::Certificates;
 use gamegrid_world::{Audience, Pos};
+use web_transport_quinn::{
+    ClientBuilder,
+    proto::ConnectRequest,
+    quinn::rustls::pki_types::{CertificateDer, pem::PemObject},
+};
 
 use crate::{
     loopback::{Cluster, until},
@@ -30,8 +35,10 @@ struct Relay {
     answered: AtomicUsize,
 }
 
-fn open_udp(config: &mut Config) {
-    config.udp = Some(UdpSocket::bind("127.0.0.1:0").unwrap());
+/// Returns its address.
+fn open_udp(config: &mut Config) -> String {
+    let socket = config.udp.insert(UdpSocket::bind("127.0.0.1:0").unwrap());
+    format!("https://{}", socket.local_addr().unwrap())
 }
 
 impl Relay {
@@ -113,13 +120,17 @@ async fn sessions_use_the_gateways_certificate_end_by_a_logout_and_are_told_of_a
         authority: None,
         identity,
     });
+    let mut udp = String::new();
     let gateway = cluster.gateway(|config| {
-        open_udp(config);
+        udp = open_udp(config);
         config.tls = tls.ok();
         (config.threads, config.connections_per_thread) = (2, 1);
         config.public_url = "wss://127.0.0.1:1".parse().ok();
     });
     let gateway = gateway.await;
+    let ours_alone = vec![CertificateDer::from_pem_file(ours.certificate()).unwrap()];
+    let pinned = ClientBuilder::new().with_server_certificates(ours_alone).unwrap();
+    pinned.connect(udp.parse::<url::Url>().unwrap()).await.unwrap().close(0, &[]);
     let clients = ["ada", "bob"].map(async |key| {
         let mut options = Options::new([format!("wss://{}", gateway.address)], token(key));
         options.root_certificates = std::fs::read(ours.authority()).ok();
@@ -141,16 +152,13 @@ async fn sessions_use_the_gateways_certificate_end_by_a_logout_and_are_told_of_a
 
 #[tokio::test]
 async fn a_page_of_another_origin_gets_no_session() {
-    use web_transport_quinn::{Client, ClientBuilder, proto::ConnectRequest};
     let (cluster, mut url) = (Cluster::start().await, String::new());
     let gateway = cluster.gateway(|config| {
-        open_udp(config);
-        url = format!("https://{}", config.udp.as_ref().unwrap().local_addr().unwrap());
+        url = open_udp(config);
         config.allowed_origins = vec!["https://ours.example".into()];
     });
     let _gateway = gateway.await;
-    let client: Client =
-        ClientBuilder::new().dangerous().with_no_certificate_verification().unwrap();
+    let client = ClientBuilder::new().dangerous().with_no_certificate_verification().unwrap();
     for (origin, is_let_in) in [("https://ours.example", true), ("https://theirs.example", false)] {
         let mut request = ConnectRequest::new(url.parse::<url::Url>().unwrap());
         request.headers.insert("origin", origin.parse().unwrap());

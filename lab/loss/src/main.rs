@@ -179,7 +179,7 @@ fn delay_table(figures: &[Figures]) -> String {
     let pairs = arm(figures, false).zip(arm(figures, true));
     row(
         "Connections that broke",
-        "Of each",
+        "WebSocket, WebTransport",
         pairs.map(|(a, b)| format!("{}, {}", a.resumes, b.resumes)).collect(),
     );
     table

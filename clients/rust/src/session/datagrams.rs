@@ -15,6 +15,10 @@ use crate::{Error, error::malformed, generations::Generations};
 #[derive(Default)]
 pub(super) struct Datagrams {
     pub generations: Generations,
+    /// The tick of the last `Pause`, which datagrams from before it do not end.
+    pub paused_after: u64,
+    /// The tick and `applied` of the latest.
+    latest: (u64, u64),
     receipt: Receipt,
     /// How many more times a gap is reported, as a report can be lost too.
     nacks_due: u8,
@@ -57,8 +61,8 @@ impl Session {
         if skipped > 0 {
             datagrams.nacks_due = NACKS;
         }
-        let is_current = connection.updated && tick >= self.view.tick();
-        let advances = is_current && tick > self.view.tick();
+        datagrams.latest = (tick, applied);
+        let advances = connection.updated && tick > self.view.tick();
         let report = |event| {
             if self.entity_events {
                 push(&mut self.events, event);
@@ -68,7 +72,8 @@ impl Session {
         self.view
             .apply_tracks((tick, advances), &tracks, generations, report)
             .map_err(malformed)?;
-        self.inputs.acknowledge(is_current.then_some(applied), committed);
+        self.inputs.acknowledge(None, committed);
+        self.take_applied_of_datagram();
         self.inputs.note_arrival(last_input);
         if let Some(pong) = pong {
             self.clock.note_pong(now_micros, pong);
@@ -101,5 +106,27 @@ impl Session {
         let inputs = if has_inputs { self.inputs.copy_unsent(stamp) } else { Vec::new() };
         let (received, ping) = (connection.received, self.clock.ping(now_micros));
         Some(v1::ClientDatagram { latest, missing, inputs, received, ping }.encode_to_vec())
+    }
+
+    /// Takes the latest datagram's `applied`, unless the player's own parts for it are still to come.
+    pub(super) fn take_applied_of_datagram(&mut self) {
+        let connection = self.connection.as_ref().filter(|connection| connection.updated);
+        if let Some(Datagrams { generations, latest: (tick, applied), .. }) =
+            connection.and_then(|connection| connection.datagrams.as_deref())
+            && *tick >= self.applied_at
+            && !generations.is_own_behind()
+        {
+            self.applied_at = *tick;
+            self.inputs.acknowledge(Some(*applied), 0);
+        }
+    }
+
+    /// Returns whether a pause after `tick` still holds, as a later datagram can overtake its notice.
+    pub(super) fn note_pause(&mut self, tick: u64) -> bool {
+        let datagrams = self.connection.as_mut().and_then(|it| it.datagrams.as_mut());
+        datagrams.is_none_or(|datagrams| {
+            datagrams.paused_after = tick;
+            datagrams.latest.0 <= tick
+        })
     }
 }

@@ -2,6 +2,8 @@
 
 mod datagrams;
 mod moves;
+mod notices;
+mod prediction;
 
 use std::{
     collections::VecDeque,
@@ -13,16 +15,13 @@ use std::{
 use bytes::Bytes;
 use gamegrid_proto::client::{
     VERSION,
-    v1::{self, hello, notice},
+    v1::{self, hello},
 };
 use prost::Message;
 
 use crate::{
-    CloseReason, Closed, Credential, Entity, EntityId, Error, Event, PauseReason, Position, Rules,
-    Schema, Stats, Timing, View,
-    clock::{Clock, RENDER_DELAY_TICKS},
-    error::malformed,
-    inputs::Inputs,
+    Closed, Credential, Entity, EntityId, Error, Event, PauseReason, Position, Rules, Schema,
+    Stats, Timing, View, clock::Clock, error::malformed, inputs::Inputs,
 };
 
 /// The client's side of the protocol.
@@ -49,6 +48,9 @@ pub struct Session {
     ended: Option<Closed>,
     wants_logout: bool,
     inputs: Inputs,
+    /// The tick after which the player's entity had applied `inputs.applied`. Datagrams can take the
+    /// view beyond it.
+    applied_at: u64,
     view: View,
     clock: Clock,
     pause: Option<PauseReason>,
@@ -81,6 +83,7 @@ impl Session {
             ended: None,
             wants_logout: false,
             inputs: Inputs::default(),
+            applied_at: 0,
             view: View::default(),
             clock: Clock::default(),
             pause: None,
@@ -313,60 +316,6 @@ impl Session {
         self.inputs.applied
     }
 
-    /// The smoothed time to the gateway and back, once it is measured.
-    pub fn round_trip(&self) -> Option<Duration> {
-        self.clock.round_trip_micros().map(Duration::from_micros)
-    }
-
-    /// The tick at which to draw other entities, with [`Entity::position_at`].
-    pub fn render_tick(&self, now_micros: u64) -> f64 {
-        self.clock.newest_tick(now_micros).map_or(0.0, |tick| (tick - RENDER_DELAY_TICKS).max(0.0))
-    }
-
-    /// The first tick that an input sent now can reach, and the tick that the player is looking at.
-    pub fn timing(&self, now_micros: u64) -> Timing {
-        let tick = self.clock.input_tick(now_micros).unwrap_or(0);
-        Timing { tick, seen_tick: self.render_tick(now_micros) as u64 }
-    }
-
-    /// Predicts the player in a game where each input moves it: `start` reads its state from the
-    /// last update, and `step`, the game's movement function, runs on each input since.
-    ///
-    /// Every call starts from the server's word, so a wrong prediction ends with the next update.
-    pub fn predict<S>(
-        &self,
-        start: impl FnOnce(Entity<'_>) -> S,
-        mut step: impl FnMut(&mut S, &[u8]),
-    ) -> Option<S> {
-        let mut state = start(self.me()?);
-        self.inputs.unapplied().for_each(|input| step(&mut state, &input.payload));
-        Some(state)
-    }
-
-    /// Predicts the player in a game where it moves each tick: `step` runs for each tick after the
-    /// view's through `tick`, at most 120 times, with the inputs that are due in it. An input is
-    /// due [`input_delay_ticks`](Rules::input_delay_ticks) after the tick that it names.
-    pub fn predict_through<S>(
-        &self,
-        tick: u64,
-        start: impl FnOnce(Entity<'_>) -> S,
-        mut step: impl FnMut(&mut S, &[&[u8]]),
-    ) -> Option<S> {
-        let mut state = start(self.me()?);
-        let mut waiting = self.inputs.unapplied().peekable();
-        let (mut due, delay) = (Vec::new(), self.input_delay());
-        for tick in (self.view.tick()..tick).take(MAX_PREDICTED_TICKS).map(|before| before + 1) {
-            due.clear();
-            while let Some(input) =
-                waiting.next_if(|input| input.tick <= tick.saturating_sub(delay))
-            {
-                due.push(&input.payload[..]);
-            }
-            step(&mut state, &due);
-        }
-        Some(state)
-    }
-
     /// The counts so far.
     pub fn stats(&self, now_micros: u64) -> Stats {
         let waiting = self.advanced.filter(|_| self.ended.is_none());
@@ -417,135 +366,6 @@ impl Session {
         self.login.as_ref().filter(|_| self.expired.is_none()).map(|it| &it.resume_token[..])
     }
 
-    fn handle_notice(&mut self, now: u64, notice: notice::Kind) -> Result<(), Error> {
-        let event = match notice {
-            notice::Kind::Welcome(welcome) => return self.handle_welcome(welcome),
-            notice::Kind::Move(offer) => {
-                self.begin_move(now, offer);
-                return Ok(());
-            }
-            notice::Kind::Publication(v1::Publication { topic, payload, .. }) => {
-                let translation = self.view.translation.as_ref();
-                let translated = translation.and_then(|it| it.publication(&topic, &payload));
-                Event::Published { topic, payload: translated.unwrap_or_else(|| payload.into()) }
-            }
-            notice::Kind::Upgrade(upgrade) => self.handle_upgrade(upgrade)?,
-            notice::Kind::Gap(_) => Event::Gap,
-            notice::Kind::Queued(_) if self.wants_logout => {
-                self.leave_queue();
-                return Ok(());
-            }
-            notice::Kind::Queued(v1::Queued { position }) => {
-                self.connection.iter_mut().for_each(|it| it.queue_position = Some(position));
-                Event::Queued { position }
-            }
-            notice::Kind::Pause(pause) => {
-                let stopped = pause.reason() == v1::PauseReason::Stopped;
-                let reason = if stopped { PauseReason::Stopped } else { PauseReason::Waiting };
-                Event::Paused(*self.pause.insert(reason))
-            }
-            notice::Kind::Close(close) => {
-                Event::Closed(self.handle_close(Closed::from_wire(close)))
-            }
-        };
-        push(&mut self.events, event);
-        Ok(())
-    }
-
-    fn handle_close(&mut self, mut closed: Closed) -> Closed {
-        self.abandon_move();
-        if closed.reason == CloseReason::LoggedOut && self.logs_in_again && !self.wants_logout {
-            if self.resume_token().is_some() {
-                self.expire(closed.clone());
-            }
-            closed.retry_after.get_or_insert_default();
-        } else if closed.retry_after.is_none() {
-            (self.ended, self.connection) = (Some(closed.clone()), None);
-        }
-        closed
-    }
-
-    fn leave_queue(&mut self) {
-        let (reason, message) = (v1::CloseReason::LoggedOut.into(), "left the queue".into());
-        let closed = Closed::from_wire(v1::Close { reason, message, ..v1::Close::default() });
-        let event = Event::Closed(self.handle_close(closed));
-        push(&mut self.events, event);
-    }
-
-    fn expire(&mut self, closed: Closed) {
-        self.handle_disconnect();
-        self.expired = Some(closed);
-        let lost_inputs = self.inputs.expire();
-        self.stats.inputs_lost += lost_inputs;
-        // The next login can be in a world that has gone back.
-        self.advanced = self.advanced.map(|(_, at)| (0, at));
-        push(&mut self.events, Event::Expired { lost_inputs });
-        if self.bookmark.take().is_some() {
-            push(&mut self.events, Event::Gap);
-        }
-    }
-
-    fn handle_welcome(&mut self, welcome: v1::Welcome) -> Result<(), Error> {
-        let (Ok(id), Some(rules), Some(limits), Some(connection)) =
-            (welcome.entity_id[..].try_into(), welcome.rules, welcome.limits, &mut self.connection)
-        else {
-            return Err(Error::Malformed("the welcome is incomplete"));
-        };
-        connection.welcomed = true;
-        let has_moved = connection.owes_bookmark;
-        self.limits = limits;
-        self.clock.start(rules.tick_rate);
-        self.inputs.rewind();
-        self.restart_view(&welcome.translation)?;
-        let resumed = self.expired.take().is_none() && self.login.is_some();
-        if let Credential::Guest(name) | Credential::ReturningGuest { name, .. } = &self.credential
-            && !welcome.guest_secret.is_empty()
-        {
-            let (name, secret) = (name.clone(), welcome.guest_secret);
-            self.credential = Credential::ReturningGuest { name, secret };
-        }
-        self.login = Some(Login {
-            key: welcome.key,
-            entity: EntityId::from_bytes(id),
-            resume_token: welcome.resume_token.to_vec(),
-            rules: Rules::from_wire(rules),
-        });
-        if has_moved {
-            self.stats.moves += 1;
-        } else {
-            self.stats.resumes += u64::from(resumed);
-            push(&mut self.events, if resumed { Event::Resumed } else { Event::Joined });
-        }
-        Ok(())
-    }
-
-    fn handle_upgrade(&mut self, upgrade: v1::Upgrade) -> Result<Event, Error> {
-        let (Some(login), Some(rules)) = (&mut self.login, upgrade.rules) else {
-            return Err(Error::Malformed("an upgrade is incomplete, or came before the welcome"));
-        };
-        login.rules = Rules::from_wire(rules);
-        if upgrade.restarts_view {
-            self.restart_view(&upgrade.translation)?;
-        }
-        Ok(Event::Upgraded)
-    }
-
-    fn restart_view(&mut self, translation: &[u8]) -> Result<(), Error> {
-        self.connection.iter_mut().for_each(|connection| connection.updated = false);
-        self.view.start_connection();
-        let translation = self.schema.translation(translation)?;
-        if translation != self.view.translation {
-            // Their parts are laid out for the other.
-            let mut left = Vec::new();
-            self.view.drop_leftovers(&mut |event| left.push(event));
-            left.into_iter()
-                .filter(|_| self.entity_events)
-                .for_each(|it| push(&mut self.events, it));
-            self.view.translation = translation;
-        }
-        Ok(())
-    }
-
     fn handle_update(&mut self, now: u64, update: v1::Update) -> Result<(), Error> {
         let Some(connection) = &mut self.connection else { return Ok(()) };
         if !connection.welcomed {
@@ -565,8 +385,12 @@ impl Session {
             let payload = translated.unwrap_or_else(|| payload.into());
             report(Event::Emit { position: Position { x, y, z }, payload });
         }
+        self.inputs.acknowledge(update.applied, update.committed);
+        if is_tick || update.applied.is_some() {
+            self.applied_at = update.tick;
+        }
+        self.take_applied_of_datagram();
         if is_tick {
-            self.inputs.acknowledge(update.applied, update.committed);
             self.note_tick(now, update.tick);
         }
         Ok(())
@@ -574,7 +398,8 @@ impl Session {
 
     fn note_tick(&mut self, now: u64, tick: u64) {
         self.clock.note_update(now, tick);
-        self.pause = None;
+        let datagrams = self.connection.as_ref().and_then(|it| it.datagrams.as_ref());
+        self.pause.take_if(|_| datagrams.is_none_or(|it| tick > it.paused_after));
         if self.advanced.is_none_or(|(highest, _)| tick > highest) {
             self.stats.longest_gap = self.stats(now).longest_gap;
             self.stats.updates += 1;
@@ -593,7 +418,6 @@ impl fmt::Debug for Session {
 }
 
 const MAX_QUIET_MICROS: u64 = 2_000_000;
-const MAX_PREDICTED_TICKS: usize = 120;
 /// A gateway's defaults, for inputs that are taken before it has named its own.
 const LIMITS_BEFORE_WELCOME: v1::Limits = v1::Limits {
     acknowledge_every: 10,

@@ -27,6 +27,7 @@ impl Session {
     }
 
     /// While a move is under way: where to open a second connection. Close that once this is `None`.
+    /// From `wss://`, [give up](Self::abandon_move) a move to `ws://`, which would send the login in clear text.
     pub fn move_url(&self) -> Option<&str> {
         Some(&self.connection.as_ref()?.next.as_ref()?.offer.url)
     }

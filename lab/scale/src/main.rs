@@ -35,7 +35,7 @@ struct Flags {
     #[arg(value_parser = value_parser!(u64).range(1_000..=1_000_000))]
     sleepers: u64,
     /// For how long the snapshot is held
-    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 270)]
     #[arg(value_parser = value_parser!(u64).range(6..=3_600))]
     hold: u64,
     /// Print one JSON object in place of the Markdown tables

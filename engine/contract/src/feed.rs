@@ -79,6 +79,8 @@ pub struct Feed {
     /// Counts from 0. Feed 0 holds everything, and replaces all that the zone showed before. After
     /// a gap the gateway must subscribe with a higher stream.
     pub seq: u64,
+    /// Of the subscription that it answers.
+    pub version: u64,
     /// The last tick that the zone executed. It repeats in a feed that only carries news of
     /// commits, and can jump.
     pub tick: Tick,

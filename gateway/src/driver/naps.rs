@@ -16,7 +16,7 @@ pub struct Naps {
 
 const PERIOD_MICROS: Micros = 250_000;
 /// It adds to the round trip that clients measure.
-const MAX_NAP_MICROS: Micros = 6_000;
+const MAX_NAP_MICROS: Micros = 12_500;
 /// With fewer messages in a nap, waking for each is as cheap.
 const MIN_READS_PER_NAP: u64 = 4;
 

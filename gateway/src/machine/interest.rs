@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use gamegrid_contract::{Micros, feed::FromGateway};
-use gamegrid_world::{EntityId, RulesExt};
+use gamegrid_world::EntityId;
 
 use super::output::Output;
 use crate::mirror::{Mirror, zones::Wish};
@@ -16,7 +16,6 @@ pub struct Interest {
     is_herald: bool,
     /// One of the two has.
     has_changed: bool,
-    next_change_at: Micros,
     next_trim_at: Micros,
 }
 
@@ -47,33 +46,37 @@ impl Interest {
         is_due
     }
 
-    /// Sends the subscriptions that are due, and returns the zones' next deadline.
-    pub fn subscribe(&mut self, now: Micros, mirror: &mut Mirror, out: &mut Output) -> Micros {
-        let changed = mirror.grid.changed || self.has_changed || mirror.passengers.changed;
-        let renews = mirror.zones.all.values().any(|zone| zone.is_renewal_due(now));
-        if renews || changed && self.next_change_at <= now {
-            let cells = [false, true].map(|is_far| mirror.grid.subscribed(is_far));
-            let mut seek = mirror.passengers.carriers(|id| mirror.slot_of(id));
-            seek.extend(&self.sought);
-            let wish = Wish { cells, seek: Vec::from_iter(seek), is_herald: self.is_herald };
-            for zone in mirror.zones.all.values_mut() {
-                if changed || zone.is_renewal_due(now) {
-                    zone.want(now, &wish, &mirror.rules);
-                }
-            }
-            mirror.silence_idle_zones(now, &wish.seek);
-            for (&to, zone) in mirror.zones.all.iter_mut().filter(|(_, it)| it.is_renewal_due(now))
-            {
-                out.send(to, FromGateway::Subscribe(zone.renew(now)));
-            }
-            if changed {
-                self.next_change_at = now + mirror.rules.tick_micros() / 2;
-            }
-            (mirror.grid.changed, self.has_changed) = (false, false);
-            mirror.passengers.changed = false;
-        } else if changed {
-            return mirror.zones.next_deadline().min(self.next_change_at);
+    /// Whether zones have yet to be told of a change.
+    pub fn has_changed(&self, mirror: &Mirror) -> bool {
+        self.has_changed || mirror.grid.changed || mirror.passengers.changed
+    }
+
+    /// Sends the subscriptions that are due. Only a stream that has not begun cannot wait for a batch.
+    pub fn subscribe(
+        &mut self,
+        now: Micros,
+        is_batch: bool,
+        mirror: &mut Mirror,
+        out: &mut Output,
+    ) {
+        let changed = self.has_changed(mirror);
+        let mut due = mirror.zones.all.values().filter(|zone| zone.is_renewal_due(now));
+        if !(is_batch && changed || due.any(|zone| is_batch || zone.is_unfed())) {
+            return;
         }
-        mirror.zones.next_deadline()
+        let (version, cells) = mirror.grid.take_subscribed();
+        let mut seek = mirror.passengers.carriers(|id| mirror.slot_of(id));
+        seek.extend(&self.sought);
+        let wish = Wish { version, cells, seek: Vec::from_iter(seek), is_herald: self.is_herald };
+        for zone in mirror.zones.all.values_mut() {
+            if changed || zone.is_renewal_due(now) {
+                zone.want(now, &wish, &mirror.rules);
+            }
+        }
+        mirror.silence_idle_zones(now, &wish.seek);
+        for (&to, zone) in mirror.zones.all.iter_mut().filter(|(_, it)| it.is_renewal_due(now)) {
+            out.send(to, FromGateway::Subscribe(zone.renew(now)));
+        }
+        (self.has_changed, mirror.passengers.changed) = (false, false);
     }
 }

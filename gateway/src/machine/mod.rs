@@ -14,10 +14,11 @@
 //! | `directives` | What the coordinator has said |
 //! | `interest` | What zones are asked to show |
 //! | `key_fetches` | When the keys of tokens are read again |
-//! | `offers` | Inputs on their way to zones |
+//! | `offers`, `batches` | Inputs on their way to zones, and when all that is for zones leaves |
 //! | `traffic` | A sample of the updates, for `admin top` |
 //! | `crate::mirror`, `crate::topics` | What zones show, and what they have published |
 
+mod batches;
 mod channel;
 mod clients;
 mod close;
@@ -246,7 +247,6 @@ impl Gateway {
             && mirror.zones.release(now)
         {
             mirror.settle(now);
-            self.offers.hold(now, mirror, self.directives.anchor);
             self.update_clients(now);
         }
         self.send_echoes(now);
@@ -254,24 +254,16 @@ impl Gateway {
             self.run_timers(now);
             self.next_timers_at = now + TIMERS_MICROS;
         }
-        if let Some(mirror) = self.mirror.as_ref().filter(|_| self.offers.due_at() <= now) {
-            self.offers.send_batch(now, &mut self.clients, mirror, &self.settings, &mut self.out);
-            self.offers.hold(now, mirror, self.directives.anchor);
-        }
+        let zones_due_at = self.send_to_zones(now);
         self.logins.send_batch(&mut self.clients, &mut self.out);
         self.queue.poll(now, &mut self.out);
         self.relay_publications();
         if let Some(request) = self.topics.poll_read(now) {
             self.out.push(Action::ReadBacklog(request));
         }
-        let zones_due_at = match &mut self.mirror {
-            Some(mirror) => self.interest.subscribe(now, mirror, &mut self.out),
-            None => Micros::MAX,
-        };
         self.out.wake_at = zones_due_at
             .min(self.next_timers_at)
             .min(self.out.echoes.front().map_or(Micros::MAX, |(due, _)| *due))
-            .min(self.offers.due_at())
             .min(self.queue.due_at())
             .min(self.topics.due_at());
         self.out.drain_into(out);
@@ -296,7 +288,7 @@ impl Gateway {
     /// How long a client's message can lie unread without costing its input a tick, provided that
     /// all are read before each poll.
     pub fn reading_slack(&self) -> Micros {
-        self.mirror.as_ref().map_or(0, |mirror| mirror.rules.tick_micros() / 8)
+        self.mirror.as_ref().map_or(0, |mirror| mirror.rules.tick_micros() / 4)
     }
 
     /// How many are open.
@@ -316,6 +308,22 @@ impl Gateway {
 
     pub fn counters(&self) -> Counters {
         self.out.counters
+    }
+
+    /// Returns when zones next need attention.
+    fn send_to_zones(&mut self, now: Micros) -> Micros {
+        let Some(mirror) = &mut self.mirror else { return Micros::MAX };
+        let is_batch = self.out.batch_at <= now;
+        if is_batch {
+            let (anchor, tick_micros) = (self.directives.anchor, mirror.rules.tick_micros());
+            self.out.batch_at = batches::next_after(now, anchor, tick_micros);
+            self.offers.send_batch(now, &mut self.clients, mirror, &self.settings, &mut self.out);
+            self.traffic.send(&mut self.out);
+        }
+        self.interest.subscribe(now, is_batch, mirror, &mut self.out);
+        let is_idle = self.offers.is_empty() && !self.interest.has_changed(mirror);
+        let deadline = mirror.zones.next_deadline(self.out.batch_at);
+        if is_idle { deadline } else { deadline.min(self.out.batch_at) }
     }
 
     /// The store has ended them, as it may have lost what their clients were told.

@@ -2,7 +2,7 @@
 //!
 //! 1. The old gateway sends the client a `Move`, and goes on serving it.
 //! 2. The client resumes on a second connection, with a ticket that says where its entity is. The new
-//!    gateway watches the cells there, and holds its `Welcome` back for a tick, and until it has an update too.
+//!    gateway watches the cells there, and holds its `Welcome` back until it has a whole update too.
 //! 3. The client changes over at that `Welcome`, and brings its bookmark.
 //!
 //! If any step fails the client stays where it is, or resumes as after any break.

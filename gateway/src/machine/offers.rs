@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use gamegrid_contract::{
     Micros,
-    control::Anchor,
     feed::{FromGateway, OFFER_TICKS, PlayerInput},
 };
 use gamegrid_world::{Input, RulesExt, Tick};
@@ -20,13 +19,10 @@ use crate::{Settings, mirror::Mirror};
 pub struct Offers {
     /// The clients of the next batch.
     waiting: Vec<Slot>,
-    next_at: Micros,
     /// Zones that are born at this tick have other types, and are offered nothing yet.
     pub withheld_from: Option<Tick>,
 }
 
-/// Inputs wait at most this long for others to travel with.
-const BATCH_MICROS: Micros = 4_000;
 /// A larger batch is split over several parcels.
 const MAX_PARCEL_INPUTS: usize = 1024;
 
@@ -35,23 +31,12 @@ impl Offers {
     pub fn schedule(&mut self, slot: Slot, player: &mut Player, out: &mut Output) {
         if player.inputs.has_unoffered() && !std::mem::replace(&mut player.offering, true) {
             self.waiting.push(slot);
-            out.wake_by(self.next_at);
+            out.wake_by(out.batch_at);
         }
     }
 
-    pub fn due_at(&self) -> Micros {
-        if self.waiting.is_empty() { Micros::MAX } else { self.next_at }
-    }
-
-    /// Zones apply inputs only when they tick, and each message to one has its price. So batches go
-    /// when a half, a quarter, an eighth of a tick is left, which needs no guess of the delay.
-    pub fn hold(&mut self, now: Micros, mirror: &Mirror, anchor: Anchor) {
-        let tick_micros = mirror.rules.tick_micros();
-        let due = anchor.due(mirror.zones.next_tick(), tick_micros);
-        let mut times = [2, 4, 8].into_iter().map(|part| due.saturating_sub(tick_micros / part));
-        if let Some(time) = times.find(|time| *time > now) {
-            self.next_at = self.next_at.max(time.min(now + tick_micros / 2));
-        }
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
     }
 
     pub fn send_batch(
@@ -97,6 +82,5 @@ impl Offers {
                 out.send(to, FromGateway::Inputs(inputs.to_vec()));
             }
         }
-        self.next_at = now + BATCH_MICROS;
     }
 }

@@ -17,6 +17,8 @@ use super::{Action, ConnectionId};
 pub struct Output {
     pub counters: Counters,
     pub wake_at: Micros,
+    /// When the next [batch](super::batches) to zones may leave.
+    pub batch_at: Micros,
     /// The connections that are due an echo of their last datagrams, and when.
     pub echoes: VecDeque<(Micros, ConnectionId)>,
     pub gateway: GatewayId,
@@ -34,7 +36,7 @@ pub struct Output {
 pub struct Counters {
     pub logins: u64,
     pub resumes: u64,
-    /// Moves that have come here, and those away from here that were asked for in vain.
+    /// Moves to this region, and those away from it that were asked for in vain.
     pub moves: u64,
     pub failed_moves: u64,
     pub datagrams: u64,
@@ -60,6 +62,7 @@ impl Output {
         Self {
             counters: Counters::default(),
             wake_at: 0,
+            batch_at: 0,
             echoes: VecDeque::new(),
             gateway,
             actions: Vec::new(),

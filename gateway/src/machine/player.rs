@@ -125,6 +125,12 @@ impl Player {
         (self.departure, self.sight) = (Departure::after_arrival(now), Sight::after_move());
     }
 
+    /// After a move: whether it can be shown all that its last gateway showed.
+    pub fn has_arrived(&self, mirror: &Mirror, log: &Log) -> bool {
+        self.last_seen.is_some_and(|(_, tick)| mirror.is_filled(&self.cells, tick))
+            && self.subscriber.has_overlap(log)
+    }
+
     pub fn seek_if_due(&mut self, now: Micros, interest: &mut Interest, out: &mut Output) {
         if self.lost.as_mut().and_then(|lost| lost.seek_at.take_if(|at| *at <= now)).is_some() {
             interest.seek(now, self.entity, true, out);

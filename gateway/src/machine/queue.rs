@@ -70,7 +70,8 @@ impl Gateway {
             let (position, is_new) = (waiting.position(wait.ticket), wait.told.is_none());
             if position.is_some_and(|position| position > 0)
                 && is_new
-                && self.clients.open_channels() > limit - limit / SPARE_CONNECTIONS
+                && self.clients.open_channels() + self.other_connections
+                    > limit - limit / SPARE_CONNECTIONS
             {
                 self.close(
                     now,

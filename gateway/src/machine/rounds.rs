@@ -5,7 +5,7 @@ use std::hint::black_box;
 use gamegrid_contract::Micros;
 use gamegrid_world::RulesExt;
 
-use super::{CloseReason, Gateway, clients::Slot, close::Close, moves::MAX_HOLD_MICROS};
+use super::{CloseReason, Gateway, clients::Slot, close::Close};
 
 /// So many clients are fetched at once.
 const GROUP: usize = 16;
@@ -42,7 +42,6 @@ impl Gateway {
 
     /// Timeouts, pauses, resends and heartbeats.
     pub(super) fn run_timers(&mut self, now: Micros) {
-        self.traffic.send(&mut self.out);
         if self.evacuation_ends_at.take_if(|end| *end <= now).is_some() {
             self.clients
                 .slots()
@@ -86,10 +85,7 @@ impl Gateway {
         let (Some(player), Some(mirror)) = (&mut client.player, &self.mirror) else { return };
         player.follow_topics(mirror, &self.topics.log);
         if let Some(channel) = &mut client.channel {
-            // An earlier feed may lack the cells that were subscribed for it.
-            let is_fed = |until| until + mirror.rules.tick_micros() <= now + MAX_HOLD_MICROS;
-            let has_overlap = || player.subscriber.has_overlap(&self.topics.log);
-            channel.held_until.take_if(|until| is_fed(*until) && has_overlap());
+            channel.held_until.take_if(|_| player.has_arrived(mirror, &self.topics.log));
         }
         if let Some(channel) = client.channel.as_mut().filter(|it| it.can_send(&mirror.rules)) {
             player.read_topics(channel, &self.topics.log, &self.settings, &mut self.out);

@@ -22,6 +22,8 @@ pub struct Grid {
     pub stirred_in: u64,
     /// The subscribed cells have changed.
     pub changed: bool,
+    /// Of the next subscription.
+    version: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +40,8 @@ pub struct Level {
 pub struct Square {
     cell: (bool, Cell),
     watchers: u32,
-    subscribed: bool,
+    /// The version of the first subscription that has it.
+    subscribed_in: Option<u64>,
     /// It had no watcher at the last trim.
     idle: bool,
     /// The last round in which one of its members got to its place by other means than walking.
@@ -94,6 +97,7 @@ impl Grid {
             last_emit: 0,
             stirred_in: 0,
             changed: false,
+            version: 1,
         }
     }
 
@@ -128,8 +132,9 @@ impl Grid {
             for x in low.x..=high.x {
                 let slot = self.slot((is_far, Cell { layer: low.layer, x, y }));
                 let square = &mut self.squares[slot as usize];
-                self.changed |= !square.subscribed;
-                (square.subscribed, square.idle) = (true, false);
+                self.changed |= square.subscribed_in.is_none();
+                square.subscribed_in.get_or_insert(self.version);
+                square.idle = false;
                 square.watchers += 1;
                 watch.squares.push(slot);
             }
@@ -156,9 +161,24 @@ impl Grid {
         cells.0[usize::from(is_far)].squares.iter().map(|slot| &self.squares[*slot as usize])
     }
 
-    pub fn subscribed(&self, is_far: bool) -> Vec<Cell> {
-        let squares = self.squares.iter().filter(|(_, it)| it.subscribed && it.cell.0 == is_far);
-        squares.map(|(_, square)| square.cell.1).collect()
+    /// The cells of a client, each with whether it is far, and the first subscription that has it.
+    pub fn versions<'a>(
+        &'a self,
+        cells: &'a WatchedCells,
+    ) -> impl Iterator<Item = ((bool, Cell), u64)> {
+        let squares = self.watched(cells, false).chain(self.watched(cells, true));
+        squares.filter_map(|square| Some((square.cell, square.subscribed_in?)))
+    }
+
+    /// The version of a new subscription, and its near and far cells.
+    pub fn take_subscribed(&mut self) -> (u64, [Vec<Cell>; 2]) {
+        let cells = [false, true].map(|is_far| {
+            let squares = self.squares.iter().map(|(_, square)| square);
+            let subscribed = squares.filter(|it| it.subscribed_in.is_some() && it.cell.0 == is_far);
+            subscribed.map(|square| square.cell.1).collect()
+        });
+        (self.changed, self.version) = (false, self.version + 1);
+        (self.version - 1, cells)
     }
 
     /// Gives up the cells that nobody has watched since the previous call. The delay keeps a client
@@ -167,10 +187,12 @@ impl Grid {
         self.slots.retain(|_, slot| {
             let square = &mut self.squares[*slot as usize];
             if square.idle {
-                self.changed |= std::mem::take(&mut square.subscribed);
+                self.changed |= square.subscribed_in.take().is_some();
             }
             square.idle = square.watchers == 0;
-            let keep = square.subscribed || !square.members.is_empty() || !square.emits.is_empty();
+            let keep = square.subscribed_in.is_some()
+                || !square.members.is_empty()
+                || !square.emits.is_empty();
             keep || self.squares.try_remove(*slot as usize).is_none()
         });
     }
@@ -222,7 +244,7 @@ impl Grid {
             self.squares.insert(Square {
                 cell,
                 watchers: 0,
-                subscribed: false,
+                subscribed_in: None,
                 idle: false,
                 stirred_in: 0,
                 members: Vec::new(),

@@ -19,8 +19,13 @@ use slab::Slab;
 
 pub use self::{entity::Entity, glance::Glance};
 use self::{
-    entity::Loss, grid::Grid, motion::Motion, passengers::Passengers, picture::Picture,
-    travel::Odometer, zones::Zones,
+    entity::Loss,
+    grid::{Grid, WatchedCells},
+    motion::Motion,
+    passengers::Passengers,
+    picture::Picture,
+    travel::Odometer,
+    zones::Zones,
 };
 
 #[derive(Debug)]
@@ -77,6 +82,12 @@ impl Mirror {
 
     pub fn slot_of(&self, id: EntityId) -> Option<u32> {
         self.slots.get(&id).copied()
+    }
+
+    /// Whether it has all that is in these cells at `tick`.
+    pub fn is_filled(&self, cells: &WatchedCells, tick: Tick) -> bool {
+        let mut zones = self.zones.all.values().filter(|zone| zone.span.executes(tick));
+        zones.all(|zone| zone.has_answered(self.grid.versions(cells), &self.rules))
     }
 
     pub fn place_zones(&mut self, now: Micros, placements: &[Placement]) {

@@ -26,6 +26,8 @@ pub struct Zone {
     /// When to send the subscription, even if it has not changed.
     renew_at: Micros,
     next_seq: u64,
+    /// The version of the subscription that its feeds answer.
+    answered: u64,
     /// The stream and seq of the newest feed, whether or not it was in order.
     newest: Option<(u64, u64)>,
     /// 0 before its first feed, and while it is quiet.
@@ -46,6 +48,8 @@ pub struct Zone {
 
 /// What the gateway wants of all zones.
 pub struct Wish {
+    /// Higher than that of any earlier one.
+    pub version: u64,
     /// The near and the far ones.
     pub cells: [Vec<Cell>; 2],
     pub seek: Vec<EntityId>,
@@ -126,15 +130,13 @@ impl Zones {
         ids
     }
 
-    /// The earliest tick that some zone has yet to show.
-    pub fn next_tick(&self) -> Tick {
-        let running = self.all.values().filter(|zone| !zone.ended && zone.tick > 0);
-        running.map(|zone| zone.tick.saturating_add(1).max(zone.span.born)).min().unwrap_or(0)
-    }
-
-    /// When the next gathering times out or the next subscription must be sent.
-    pub fn next_deadline(&self) -> Micros {
-        let due = |zone: &Zone| zone.gathering_until.unwrap_or(Micros::MAX).min(zone.renew_at);
+    /// When the next gathering times out or the next subscription must be sent, which most can be
+    /// only from `batch_at` on.
+    pub fn next_deadline(&self, batch_at: Micros) -> Micros {
+        let due = |zone: &Zone| {
+            let renew_at = zone.renew_at.max(if zone.is_unfed() { 0 } else { batch_at });
+            zone.gathering_until.unwrap_or(Micros::MAX).min(renew_at)
+        };
         self.all.values().map(due).min().unwrap_or(Micros::MAX)
     }
 }
@@ -149,7 +151,7 @@ impl Zone {
         let new = self.newest < Some((feed.stream, feed.seq));
         self.newest = self.newest.max(Some((feed.stream, feed.seq)));
         if current && feed.seq == self.next_seq {
-            self.next_seq += 1;
+            (self.next_seq, self.answered) = (feed.seq + 1, feed.version);
             // The zone has found one that was sought, and must be told when to stop.
             self.renew_at = self.renew_at.min(now + RENEW_MICROS);
             return Usable::Everything;
@@ -162,13 +164,11 @@ impl Zone {
     }
 
     /// Takes the share that concerns this zone.
-    pub fn want(&mut self, now: Micros, Wish { cells, seek, is_herald }: &Wish, rules: &Rules) {
-        let area = rules.sites().territory(self.span.rect).grown(rules.reach + rules.max_step);
-        let [near, far] = [(&cells[0], rules.cell_size), (&cells[1], rules.far_cell_size())].map(
-            |(cells, size)| {
-                cells.iter().filter(move |cell| area.overlaps(cell.layer, cell.rect(size)))
-            },
-        );
+    pub fn want(&mut self, now: Micros, wish: &Wish, rules: &Rules) {
+        let (Wish { version, cells, seek, is_herald }, concerns) = (wish, self.concerns(rules));
+        let [near, far] = [false, true].map(|is_far| {
+            cells[usize::from(is_far)].iter().filter(move |cell| concerns((is_far, **cell)))
+        });
         let old = &mut self.subscription;
         if (&old.seek, old.is_herald) != (seek, *is_herald)
             || !near.clone().eq(&old.cells)
@@ -176,9 +176,24 @@ impl Zone {
         {
             (old.cells, old.far_cells) = (near.copied().collect(), far.copied().collect());
             (old.seek, old.is_herald) = (seek.clone(), *is_herald);
-            old.version += 1;
+            old.version = *version;
             self.renew_at = now;
         }
+    }
+
+    /// Whether its feeds hold all that it has in these cells, each with the first subscription that had it.
+    pub fn has_answered(
+        &self,
+        mut cells: impl Iterator<Item = ((bool, Cell), u64)>,
+        rules: &Rules,
+    ) -> bool {
+        let concerns = self.concerns(rules);
+        cells.all(|(cell, version)| version <= self.answered || !concerns(cell))
+    }
+
+    /// Whether its stream has yet to bring a feed.
+    pub fn is_unfed(&self) -> bool {
+        self.next_seq == 0
     }
 
     pub fn is_renewal_due(&self, now: Micros) -> bool {
@@ -188,7 +203,7 @@ impl Zone {
     pub fn renew(&mut self, now: Micros) -> Subscription {
         // A node drops what comes before it has started the zone. A stream's number is its time.
         let age = now.saturating_sub(self.subscription.stream);
-        self.renew_at = if self.is_wanted() && self.next_seq == 0 {
+        self.renew_at = if self.is_wanted() && self.is_unfed() {
             now + age.clamp(FIRST_RENEW_MICROS, RENEW_MICROS)
         } else if self.is_wanted() || !self.subscription.seek.is_empty() {
             now + RENEW_MICROS
@@ -217,6 +232,7 @@ impl Zone {
             subscription: Subscription { stream: now, ..Subscription::default() },
             renew_at: now,
             next_seq: 0,
+            answered: 0,
             newest: None,
             tick: 0,
             advanced_at: now,
@@ -232,7 +248,14 @@ impl Zone {
 
     pub(super) fn restart_stream(&mut self, now: Micros) {
         self.subscription.stream = now.max(self.subscription.stream + 1);
-        (self.next_seq, self.renew_at) = (0, now);
+        (self.next_seq, self.answered, self.renew_at) = (0, 0, now);
+    }
+
+    /// Tells whether the zone can have an entity in a cell, which is far or near.
+    fn concerns(&self, rules: &Rules) -> impl Fn((bool, Cell)) -> bool + Copy + use<> {
+        let area = rules.sites().territory(self.span.rect).grown(rules.reach + rules.max_step);
+        let sizes = [rules.cell_size, rules.far_cell_size()];
+        move |(is_far, cell)| area.overlaps(cell.layer, cell.rect(sizes[usize::from(is_far)]))
     }
 
     /// A zone that has already missed a tick is not waited for, so it cannot slow the others.

@@ -2,7 +2,10 @@
 
 use bytes::Bytes;
 use gamegrid_client::{CloseReason, Credential, Event};
-use gamegrid_contract::control::Announcement;
+use gamegrid_contract::{
+    control::Announcement,
+    login::{LoginAnswer, Waiting},
+};
 use gamegrid_gateway::Settings;
 use gamegrid_proto::client::{
     MAX_SERVER_MESSAGE_BYTES,
@@ -60,6 +63,21 @@ fn inputs_pass_at_the_rate_limit_and_not_above() {
 }
 
 #[test]
+fn the_queue_leaves_a_tenth_of_the_connections_of_all_threads_to_resumes() {
+    for (others, is_queued) in [(8, true), (9, false)] {
+        let mut rig = Rig::with(World::new(&[]), Settings { max_connections: 10, ..settings() });
+        rig.store_is_up = false;
+        rig.gateways[0].set_other_connections(others);
+        rig.add(0, token("ada"));
+        rig.pass(0);
+        rig.gateways[0].handle_login_answers(rig.now, vec![LoginAnswer::Waiting { ticket: 1 }]);
+        let waiting = Waiting { queue: vec![1], free_places: 0, screened: Vec::new() };
+        rig.gateways[0].handle_waiting(rig.now, &waiting);
+        assert_eq!(rig.gateways[0].connections(), usize::from(is_queued), "beside {others}");
+    }
+}
+
+#[test]
 fn an_input_cannot_be_backdated_beyond_a_second() {
     let mut rig = Rig::new(&[]);
     rig.join("ada", HERE);
@@ -67,6 +85,7 @@ fn an_input_cannot_be_backdated_beyond_a_second() {
     (message.inputs[0].tick, message.inputs[0].seen_tick) = (1, 1);
     (message.inputs[1].tick, message.inputs[1].seen_tick) = (0, u64::MAX);
     rig.send(0, message);
+    rig.await_batch();
     rig.tick();
     let named: Vec<_> =
         rig.world.applied.iter().map(|each| (each.tick, each.input.seen_tick())).collect();

@@ -192,6 +192,7 @@ fn a_logout_or_a_clean_close_ends_the_login_right_after_its_last_input() {
             rig.pass(0);
             rig.disconnect(0, true);
         }
+        rig.await_batch();
         rig.tick();
         assert_eq!((rig.world.applied.len(), end_of(&rig)), (1, Some(LoginEnd::Left)));
         assert_eq!(rig.players[0].verdict(), by_message.then_some((CloseReason::LoggedOut, false)));

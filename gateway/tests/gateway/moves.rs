@@ -103,6 +103,41 @@ fn a_feed_that_was_under_way_at_the_hello_does_not_become_the_first_view() {
 }
 
 #[test]
+fn a_move_waits_for_the_zone_to_answer_however_long_that_takes() {
+    let mut rig = rig_with_regions();
+    add_mover(&mut rig, 0, "ada", WEST);
+    let radius = rig.world.rules.view_radius as i32;
+    rig.world.spawn = Some(WEST.offset(radius - 10, 0));
+    rig.add(1, token("bob"));
+    rig.world.put(id(1), WEST.offset(10 - radius, 0), plain_view());
+    rig.run(50);
+    (rig.world.homes[0].region.x1, rig.world.homes[1].region.x0) = (0, 0);
+    rig.lose_parcels = u32::MAX;
+    rig.run(10);
+    assert_eq!((rig.gateways[1].players(), moves(&rig, 0)), (2, 0));
+
+    rig.lose_parcels = 0;
+    rig.run(12);
+    assert_eq!((moves(&rig, 0), rig.players[0].leaves()), (1, 0));
+}
+
+#[test]
+fn a_gateway_speaks_to_a_zone_twice_in_a_tick_however_often_its_players_do() {
+    let mut rig = Rig::new(&[]);
+    rig.join("ada", WEST);
+    let directive = rig.world.directive();
+    rig.gateways[0].handle_directive(rig.now, &directive);
+    let mut offered_at = Vec::new();
+    for millis in 0..50 {
+        let before = rig.world.zones[0].offers.len();
+        rig.players[0].session.input(vec![0]).unwrap();
+        rig.pass(1_000);
+        offered_at.extend((rig.world.zones[0].offers.len() > before).then_some(millis));
+    }
+    assert_eq!(offered_at, [33, 45]);
+}
+
+#[test]
 fn no_publication_is_lost_or_doubled_whenever_the_topics_change_in_a_move() {
     let subscribed = |topic: &str| {
         view_of(|view| {

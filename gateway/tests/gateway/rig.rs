@@ -187,6 +187,11 @@ impl Rig {
         self.pass(end - self.now);
     }
 
+    /// Waits until what players have sent has left for the zones.
+    pub fn await_batch(&mut self) {
+        self.pass(TICK_MICROS * 3 / 4 + 1);
+    }
+
     /// Lets time go by, polling each gateway only when it asks for it.
     pub fn pass(&mut self, micros: Micros) {
         let end = self.now + micros;

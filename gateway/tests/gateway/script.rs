@@ -69,7 +69,7 @@ pub struct Zone {
     /// It shows what no zone or another zone should, as after a wrong guess.
     pub wrong: BTreeMap<EntityId, Option<Pos>>,
     pub emits: Vec<(Pos, Bytes)>,
-    offers: Vec<(GatewayId, PlayerInput)>,
+    pub offers: Vec<(GatewayId, PlayerInput)>,
     pub streams: BTreeMap<GatewayId, Stream>,
 }
 
@@ -412,6 +412,7 @@ impl Zone {
                 incarnation,
                 stream: stream.subscription.stream,
                 seq: stream.seq,
+                version: stream.subscription.version,
                 tick,
                 paused: false,
                 ended: !span.executes(tick + 1),

@@ -205,7 +205,7 @@ fn prediction_replays_the_inputs_that_are_not_applied() {
     };
     rig.players[0].session.input(vec![30]).unwrap();
     assert_eq!(predicted(&rig), 10_030);
-    rig.pass(5_000);
+    rig.await_batch();
     // The server lets the first move go only a third of the way, and has not got the second.
     rig.lose_parcels = 100;
     rig.players[0].session.input(vec![5]).unwrap();

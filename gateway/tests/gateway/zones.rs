@@ -20,7 +20,7 @@ fn crossing_a_border_shows_every_tick_exactly() {
             rig.world.walk(ada, step, 0);
             rig.world.walk(id(1), -step, step);
             rig.players[0].session.input(vec![0]).unwrap();
-            rig.pass(5_000);
+            rig.await_batch();
             rig.tick_with(|feeds| feeds.rotate_left(usize::from(east_first) * 2));
             assert_exact(&mut rig, ada);
             assert_eq!(rig.players[0].session.pending_inputs(), 0);

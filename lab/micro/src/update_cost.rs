@@ -183,6 +183,7 @@ fn empty_feed(stream: u64, tick: u64) -> Feed {
         incarnation: 1,
         stream,
         seq: tick - 1,
+        version: 0,
         tick,
         paused: false,
         ended: false,

@@ -27,6 +27,7 @@ fn feed(to: u64, seq: u64, length: usize) -> Parcel {
         incarnation: 1,
         stream: 1,
         seq,
+        version: 1,
         tick: seq,
         paused: false,
         ended: false,

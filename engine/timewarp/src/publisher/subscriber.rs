@@ -29,6 +29,8 @@ pub struct Subscriber {
     pub expires: Micros,
     stream: u64,
     version: u64,
+    /// The version that was last reviewed.
+    answered: u64,
     seq: u64,
     wants_feeds: bool,
     wanted: Wanted,
@@ -124,6 +126,7 @@ impl Subscriber {
     /// Shows what it has newly asked for, and hides what it has given up.
     pub fn review<G: Game>(&mut self, scene: &Scene<'_, G>, views: &mut Views) {
         let (history, rules) = (scene.history, scene.model.rules());
+        self.answered = self.version;
         let mut ids: Vec<EntityId> = self.wanted.seek.iter().copied().collect();
         for cell in self.wanted.new_cells.drain(..) {
             history.in_cell(cell, scene.tick + 1, |slot, _| ids.push(history.id(slot)));
@@ -172,6 +175,7 @@ impl Subscriber {
             incarnation,
             stream: self.stream,
             seq: self.seq - 1,
+            version: self.answered,
             tick,
             paused,
             ended,

@@ -131,7 +131,9 @@ impl Gateway {
         let can_move = self.regions.evacuate(self.out.gateway, self.clients.players());
         self.evacuation_ends_at = can_move.then_some(now + EVACUATION_MICROS);
         for slot in self.clients.slots() {
-            let client = self.clients.get(slot).filter(|client| client.player.is_some());
+            // The store may have moved the login of one that is arriving, so it must come in to go on.
+            let is_arriving = |it: &Client| it.login.greeting.iter().any(|it| it.ticket.is_some());
+            let client = self.clients.get(slot).filter(|it| it.player.is_some() || is_arriving(it));
             let channel = client.and_then(|client| client.channel.as_ref());
             if !(can_move && channel.is_some_and(|it| it.follows_moves)) {
                 self.close(now, slot, Close::redirect(&self.settings));

@@ -125,10 +125,12 @@ impl Player {
         (self.departure, self.sight) = (Departure::after_arrival(now), Sight::after_move());
     }
 
-    /// After a move: whether it can be shown all that its last gateway showed.
-    pub fn has_arrived(&self, mirror: &Mirror, log: &Log) -> bool {
-        self.last_seen.is_some_and(|(_, tick)| mirror.is_filled(&self.cells, tick))
-            && self.subscriber.has_overlap(log)
+    /// After a move: says whether it can be shown all that its last gateway showed. Its first update
+    /// then replaces that view whole.
+    pub fn try_to_arrive(&mut self, mirror: &Mirror, log: &Log) -> bool {
+        self.sight.is_answered =
+            self.last_seen.is_some_and(|(_, tick)| mirror.is_filled(&self.cells, tick));
+        self.sight.is_answered && self.subscriber.has_overlap(log)
     }
 
     pub fn seek_if_due(&mut self, now: Micros, interest: &mut Interest, out: &mut Output) {

@@ -85,7 +85,7 @@ impl Gateway {
         let (Some(player), Some(mirror)) = (&mut client.player, &self.mirror) else { return };
         player.follow_topics(mirror, &self.topics.log);
         if let Some(channel) = &mut client.channel {
-            channel.held_until.take_if(|_| player.has_arrived(mirror, &self.topics.log));
+            channel.held_until.take_if(|_| player.try_to_arrive(mirror, &self.topics.log));
         }
         if let Some(channel) = client.channel.as_mut().filter(|it| it.can_send(&mirror.rules)) {
             player.read_topics(channel, &self.topics.log, &self.settings, &mut self.out);

@@ -51,6 +51,8 @@ pub struct Sight {
     /// The last update after which no entity waited to enter.
     filled_in: u32,
     last_emit: Option<u64>,
+    /// Zones are known to have answered the subscription of its cells.
+    pub is_answered: bool,
     complete: bool,
 }
 
@@ -72,8 +74,8 @@ pub struct Scratch {
     bodies: Bodies,
 }
 
-/// A view is called complete within this many updates. The first few are too early, as zones have
-/// yet to answer the subscription.
+/// A view is called complete within this many updates. The first few are too early, unless
+/// zones are known to have answered.
 const COMPLETE_UPDATES: std::ops::Range<u32> = 6..100;
 const EMIT_OVERHEAD_BYTES: usize = 16;
 
@@ -116,7 +118,7 @@ impl Sight {
         self.budget.charge(scratch.changes.finish());
 
         scratch.complete = !self.complete
-            && self.updates >= COMPLETE_UPDATES.start
+            && (self.is_answered || self.updates >= COMPLETE_UPDATES.start)
             && (self.updates >= COMPLETE_UPDATES.end || is_filled);
         self.complete |= scratch.complete;
     }

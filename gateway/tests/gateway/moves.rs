@@ -122,6 +122,21 @@ fn a_move_waits_for_the_zone_to_answer_however_long_that_takes() {
 }
 
 #[test]
+fn what_only_the_old_gateway_still_showed_leaves_with_the_new_ones_first_update() {
+    let mut rig = rig_with_regions();
+    add_mover(&mut rig, 0, "ada", WEST);
+    rig.world.put(id(1), WEST.offset(rig.world.rules.view_radius as i32, 0), plain_view());
+    rig.run(10);
+    rig.world.walk(id(1), 10, 0);
+    (rig.world.homes[0].region.x1, rig.world.homes[1].region.x0) = (0, 0);
+    for _ in 0..20 {
+        rig.tick();
+        assert_eq!(rig.players[0].position_of(id(1)).is_some(), moves(&rig, 0) == 0);
+    }
+    assert_eq!(moves(&rig, 0), 1);
+}
+
+#[test]
 fn a_gateway_speaks_to_a_zone_twice_in_a_tick_however_often_its_players_do() {
     let mut rig = Rig::new(&[]);
     rig.join("ada", WEST);
@@ -237,6 +252,25 @@ fn a_draining_gateway_moves_the_clients_that_can_and_closes_the_others() {
     assert_eq!((rig.players[0].gateway(), rig.players[0].closed()), (Some(1), None));
     assert_eq!(rig.players[1].verdict(), Some((CloseReason::Reconnect, true)));
     assert!(rig.gateways[0].is_drained());
+}
+
+#[test]
+fn a_player_on_its_way_to_a_gateway_that_begins_to_drain_is_passed_on_with_no_break() {
+    let mut rig = rig_with_regions();
+    add_mover(&mut rig, 0, "ada", WEST);
+    rig.run(5);
+    rig.store_is_up = false;
+    (rig.world.homes[0].region.x1, rig.world.homes[1].region.x0) = (0, 0);
+    rig.run(5);
+    assert_eq!((rig.gateways[1].connections(), rig.gateways[1].players()), (1, 0));
+    rig.gateways[1].drain(rig.now);
+    rig.store_is_up = true;
+    rig.world.homes.truncate(1);
+    rig.world.homes[0].region.x1 = SIDE;
+    rig.run(150);
+    let player = &rig.players[0];
+    assert_eq!((player.gateway(), moves(&rig, 0), player.closed()), (Some(0), 2, None));
+    assert!(rig.gateways[1].is_drained());
 }
 
 #[test]

@@ -39,6 +39,22 @@ fn add_mover(rig: &mut Rig, gateway: usize, key: &str, pos: Pos) -> EntityId {
     Key::new(key).unwrap().id()
 }
 
+/// Through Bob the second gateway mirrors Ada, but not what she sees on her other side.
+fn rig_with_half_a_view_mirrored() -> Rig {
+    let mut rig = rig_with_regions();
+    add_mover(&mut rig, 0, "ada", WEST);
+    let radius = rig.world.rules.view_radius as i32;
+    rig.world.spawn = Some(WEST.offset(radius - 10, 0));
+    rig.add(1, token("bob"));
+    rig.world.put(id(1), WEST.offset(10 - radius, 0), plain_view());
+    rig.run(50);
+    rig
+}
+
+fn give_all_to_the_second(rig: &mut Rig) {
+    (rig.world.homes[0].region.x1, rig.world.homes[1].region.x0) = (0, 0);
+}
+
 fn moves(rig: &Rig, player: usize) -> u64 {
     rig.players[player].session.stats(rig.now).moves
 }
@@ -77,16 +93,9 @@ fn a_player_who_walks_over_the_cut_changes_gateways_and_notices_nothing() {
 
 #[test]
 fn a_feed_that_was_under_way_at_the_hello_does_not_become_the_first_view() {
-    let mut rig = rig_with_regions();
-    add_mover(&mut rig, 0, "ada", WEST);
-    let radius = rig.world.rules.view_radius as i32;
-    // Through Bob the second gateway mirrors Ada, but not what she sees on her other side.
-    rig.world.spawn = Some(WEST.offset(radius - 10, 0));
-    rig.add(1, token("bob"));
-    rig.world.put(id(1), WEST.offset(10 - radius, 0), plain_view());
-    rig.run(50);
+    let mut rig = rig_with_half_a_view_mirrored();
     rig.store_is_up = false;
-    (rig.world.homes[0].region.x1, rig.world.homes[1].region.x0) = (0, 0);
+    give_all_to_the_second(&mut rig);
     rig.run(5);
     assert!(rig.players[0].session.move_url().is_some());
 
@@ -104,14 +113,8 @@ fn a_feed_that_was_under_way_at_the_hello_does_not_become_the_first_view() {
 
 #[test]
 fn a_move_waits_for_the_zone_to_answer_however_long_that_takes() {
-    let mut rig = rig_with_regions();
-    add_mover(&mut rig, 0, "ada", WEST);
-    let radius = rig.world.rules.view_radius as i32;
-    rig.world.spawn = Some(WEST.offset(radius - 10, 0));
-    rig.add(1, token("bob"));
-    rig.world.put(id(1), WEST.offset(10 - radius, 0), plain_view());
-    rig.run(50);
-    (rig.world.homes[0].region.x1, rig.world.homes[1].region.x0) = (0, 0);
+    let mut rig = rig_with_half_a_view_mirrored();
+    give_all_to_the_second(&mut rig);
     rig.lose_parcels = u32::MAX;
     rig.run(10);
     assert_eq!((rig.gateways[1].players(), moves(&rig, 0)), (2, 0));
@@ -128,7 +131,7 @@ fn what_only_the_old_gateway_still_showed_leaves_with_the_new_ones_first_update(
     rig.world.put(id(1), WEST.offset(rig.world.rules.view_radius as i32, 0), plain_view());
     rig.run(10);
     rig.world.walk(id(1), 10, 0);
-    (rig.world.homes[0].region.x1, rig.world.homes[1].region.x0) = (0, 0);
+    give_all_to_the_second(&mut rig);
     for _ in 0..20 {
         rig.tick();
         assert_eq!(rig.players[0].position_of(id(1)).is_some(), moves(&rig, 0) == 0);
@@ -168,8 +171,7 @@ fn no_publication_is_lost_or_doubled_whenever_the_topics_change_in_a_move() {
         rig.run(10);
         for number in 0..30_u8 {
             if number == 4 {
-                rig.world.homes[0].region.x1 = 0;
-                rig.world.homes[1].region.x0 = 0;
+                give_all_to_the_second(&mut rig);
             }
             if number == change_at {
                 rig.world.thing(ada).view = subscribed("new");
@@ -260,7 +262,7 @@ fn a_player_on_its_way_to_a_gateway_that_begins_to_drain_is_passed_on_with_no_br
     add_mover(&mut rig, 0, "ada", WEST);
     rig.run(5);
     rig.store_is_up = false;
-    (rig.world.homes[0].region.x1, rig.world.homes[1].region.x0) = (0, 0);
+    give_all_to_the_second(&mut rig);
     rig.run(5);
     assert_eq!((rig.gateways[1].connections(), rig.gateways[1].players()), (1, 0));
     rig.gateways[1].drain(rig.now);

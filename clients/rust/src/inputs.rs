@@ -92,12 +92,13 @@ impl Inputs {
         (self.sent, self.arrived) = (self.committed, None);
     }
 
-    /// Takes a datagram's `last_input`, after its `committed`.
-    pub fn note_arrival(&mut self, last_input: u64) {
+    /// Takes a datagram's `last_input`, after its `committed`. Returns the last that needs no datagram.
+    pub fn note_arrival(&mut self, last_input: u64) -> u64 {
         if last_input != 0 {
             self.arrived = Some(self.base.saturating_add(last_input).min(self.last));
         }
         self.sent = self.sent.max(self.arrived.unwrap_or(0)).max(self.committed);
+        self.sent
     }
 
     /// Whether the unsent ones can go in a datagram with so many bytes for them. The first input that

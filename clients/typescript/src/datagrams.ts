@@ -20,6 +20,9 @@ const MISSING_BITS = 64;
 const REPORTS_PER_GAP = 3;
 const REPEAT_INPUTS_MS = 15;
 const REPORT_INTERVAL_MS = 500;
+const LOSSY_MS = 10_000;
+/** An acknowledgement that takes so much longer than a round trip shows a loss. */
+const OVERDUE_MS = 40;
 
 /** Of one connection. Inputs go by their numbers on the wire. */
 export class Datagrams {
@@ -33,8 +36,11 @@ export class Datagrams {
   #reportsOwed = 0;
   /** The inputs that are neither acknowledged nor on the stream. */
   #carried: OutgoingInput[] = [];
-  #lastSent = 0n;
-  #acknowledged = 0n;
+  /** The last input that a datagram has carried, and an earlier one that is awaited. */
+  #newest = { seq: 0n, sentMs: 0 };
+  #timed = this.#newest;
+  /** Inputs are repeated until then. */
+  #lossyUntilMs = -Infinity;
   /** The first input of a connection can have any number, so no later one may overtake it. */
   #opening: "none" | "streamed" | "arrived" = "none";
   #sentMs = -Infinity;
@@ -46,8 +52,11 @@ export class Datagrams {
   }
 
   /** Returns false for a datagram that is to be ignored. */
-  read({ number, tick, applied, lastInput, committed }: ServerDatagram, nowMs: number): boolean {
+  read(datagram: ServerDatagram, nowMs: number, roundTripMs: number): boolean {
+    const { number, tick, applied, lastInput, committed } = datagram;
     if (number <= this.#latest) return false;
+    // Those before the first may only have overtaken the welcome.
+    const isLoss = this.#latest > 0n && number > this.#latest + 1n;
     [this.tick, this.applied] = [Number(tick), Number(applied)];
     const gap = BigInt(Math.min(Number(number - this.#latest - 1n), MISSING_BITS));
     const missing = (this.#missing << (gap + 1n)) | ((1n << gap) - 1n);
@@ -55,11 +64,11 @@ export class Datagrams {
     if (gap) this.#reportsOwed = REPORTS_PER_GAP;
 
     if (lastInput) this.#opening = "arrived";
-    for (const seq of [lastInput, committed])
-      if (seq > this.#acknowledged) this.#acknowledged = seq;
-    this.#carried = this.#carried.filter(({ seq }) => seq > this.#acknowledged);
+    this.#carried = this.#carried.filter(({ seq }) => seq > lastInput && seq > committed);
 
-    const quietMs = this.#lastSent > this.#acknowledged ? REPEAT_INPUTS_MS : REPORT_INTERVAL_MS;
+    if (this.#isInputOverdue(nowMs - roundTripMs) || isLoss) this.#lossyUntilMs = nowMs + LOSSY_MS;
+    const repeats = this.#carried.length > 0 && nowMs < this.#lossyUntilMs;
+    const quietMs = repeats ? REPEAT_INPUTS_MS : REPORT_INTERVAL_MS;
     this.#isDue ||= this.#reportsOwed > 0 || nowMs - this.#sentMs >= quietMs;
     this.#reportsOwed = Math.max(0, this.#reportsOwed - 1);
     return true;
@@ -70,7 +79,6 @@ export class Datagrams {
     if (fresh.length === 0 && !isLeaving) return [];
     const inputs = this.#carried;
     inputs.push(...fresh);
-    this.#lastSent = fresh.at(-1)?.seq ?? this.#lastSent;
     const fits = HEAD_BYTES + encode({ inputs }).length <= MAX_DATAGRAM_BYTES;
     if (fits && !isLeaving && this.#opening !== "streamed") {
       this.#isDue = true;
@@ -82,8 +90,17 @@ export class Datagrams {
 
   write(received: number, ping: number, nowMs: number): Uint8Array<ArrayBuffer> {
     [this.#isDue, this.#sentMs] = [false, nowMs];
+    const seq = this.#carried.at(-1)?.seq ?? 0n;
+    if (seq > this.#newest.seq) this.#newest = { seq, sentMs: nowMs };
     const report = { latest: this.#latest, missing: this.#missing, received: BigInt(received) };
     return encode({ ...report, inputs: this.#carried, ping });
+  }
+
+  /** `answeredMs` is when that was sent which the latest datagram should answer. */
+  #isInputOverdue(answeredMs: number): boolean {
+    const isAwaited = (seq: bigint): boolean => seq >= (this.#carried[0]?.seq ?? seq + 1n);
+    if (!isAwaited(this.#timed.seq)) this.#timed = this.#newest;
+    return isAwaited(this.#timed.seq) && this.#timed.sentMs + OVERDUE_MS <= answeredMs;
   }
 }
 

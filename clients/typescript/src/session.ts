@@ -205,7 +205,7 @@ export class Session {
   /** Throws if the datagram is malformed. */
   receiveDatagram(bytes: Uint8Array, nowMs: number): SessionEvent[] {
     const datagram = fromBinary(wire.ServerDatagramSchema, bytes);
-    if (!this.#connection.datagrams?.read(datagram, nowMs)) return [];
+    if (!this.#connection.datagrams?.read(datagram, nowMs, this.clock.roundTripMs)) return [];
     this.#readPong(datagram.pong, nowMs);
     const { view, outbox } = this;
     const [before, tick] = [view.tick, Number(datagram.tick)];

@@ -285,25 +285,47 @@ test("the stream gets the bookmark, and datagrams the acknowledgements and the p
   assert.equal(moved.session.clock.roundTripMs, 100);
 });
 
-test("an input is in every datagram until it is acknowledged, and is repeated after 15 ms", () => {
+/** Returns the inputs that the session sends in answer to a datagram, which comes `ms` later. */
+function answer(moved: Moved, ms: number, number: number, rest: Datagram = {}) {
+  moved.nowMs += ms;
+  moved.datagram(number, 10, [], rest);
+  return moved.pollInputs()[1];
+}
+
+test("an input is in every datagram until it is acknowledged, and after a gap is repeated after 15 ms", () => {
   const moved = new Moved(START);
+  for (const number of [1, 3, 4, 5]) answer(moved, 0, number);
   moved.input();
   assert.deepEqual(moved.pollInputs(), [[], [1]]);
   moved.input();
   moved.input();
   assert.deepEqual(moved.pollInputs(), [[], [1, 2, 3]]);
-  const after = (ms: number, number: number, rest: Datagram) => {
-    moved.nowMs += ms;
-    moved.datagram(number, 10, [], rest);
-    return moved.pollInputs()[1];
-  };
-  assert.equal(after(14, 1, {}), undefined);
-  assert.deepEqual(after(1, 2, { lastInput: 1n }), [2, 3]);
-  assert.deepEqual(after(15, 3, { lastInput: 1n, committed: 2n }), [3]);
-  assert.equal(after(15, 4, { lastInput: 3n }), undefined);
+  assert.equal(answer(moved, 14, 6), undefined);
+  assert.deepEqual(answer(moved, 1, 7, { lastInput: 1n }), [2, 3]);
+  assert.deepEqual(answer(moved, 15, 8, { lastInput: 1n, committed: 2n }), [3]);
+  assert.equal(answer(moved, 15, 9, { lastInput: 3n }), undefined);
 
   moved.moveAgain();
   assert.deepEqual(moved.pollInputs(), [[], [3]]);
+});
+
+test("without a gap inputs are repeated only for ten seconds after one was overdue", () => {
+  const moved = new Moved(START);
+  moved.session.clock.noteRoundTrip(100);
+  let [number, lastInput] = [0, 0n];
+  /** Sends an input, and says which of the datagrams before its acknowledgement bring a repeat. */
+  const repeats = (...pausesMs: number[]) => {
+    moved.input();
+    moved.poll();
+    const all = pausesMs.map((ms) => answer(moved, ms, ++number, { lastInput }) !== undefined);
+    answer(moved, 0, ++number, { lastInput: ++lastInput });
+    return all;
+  };
+  assert.deepEqual(repeats(50, 50, 39), [false, false, false]);
+  assert.deepEqual(repeats(50, 50, 40, 50), [false, false, true, true]);
+  assert.deepEqual(repeats(50, 50), [true, true]);
+  moved.nowMs += 9_800;
+  assert.deepEqual(repeats(50, 50), [true, false]);
 });
 
 test("inputs that do not fit go on the stream, and later ones follow until the first has arrived", () => {

@@ -112,6 +112,39 @@ fn after_a_loss_each_change_goes_twice_so_that_the_next_loss_needs_no_nack() {
     assert_eq!((copies, rig.gateways[0].counters().repaired_tracks), (vec![1, 2], 0));
 }
 
+/// Loses the datagram of an input 20 ms before a tick, and returns how many pass without a repeat.
+fn ticks_until_repeat(rig: &mut Rig) -> usize {
+    rig.pass(30_000);
+    rig.players[0].loses[1] = true;
+    let seq = rig.players[0].session.input(vec![1]).unwrap();
+    rig.pass(20_000);
+    rig.players[0].loses[1] = false;
+    rig.players[0].sent_datagrams.clear();
+    let is_repeated = |_: &usize| {
+        rig.tick();
+        let mut sent = rig.players[0].sent_datagrams.iter().flat_map(|it| &it.inputs);
+        sent.any(|input| input.seq == seq)
+    };
+    let ticks = (0..20).find(is_repeated).unwrap();
+    rig.run(3);
+    ticks
+}
+
+#[test]
+fn inputs_are_repeated_early_only_for_ten_seconds_after_a_loss_in_either_direction() {
+    let (mut rig, _) = on_datagrams();
+    assert_eq!([ticks_until_repeat(&mut rig), ticks_until_repeat(&mut rig)], [1, 0]);
+    rig.run(200);
+    assert_eq!(ticks_until_repeat(&mut rig), 1);
+
+    rig.run(200);
+    rig.players[0].loses[0] = true;
+    rig.tick();
+    rig.players[0].loses[0] = false;
+    rig.run(5);
+    assert_eq!((ticks_until_repeat(&mut rig), rig.world.applied.len()), (0, 4));
+}
+
 #[test]
 fn a_track_that_overtakes_the_stream_waits_for_its_entity_and_leaves_the_handles_last_one_alone() {
     let (mut rig, _) = on_datagrams();

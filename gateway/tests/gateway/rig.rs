@@ -52,6 +52,7 @@ pub struct Player {
     pub unread_datagrams: VecDeque<Bytes>,
     /// Datagrams to it are lost, and those from it.
     pub loses: [bool; 2],
+    pub sent_datagrams: Vec<v1::ClientDatagram>,
     pub events: Vec<Event>,
 }
 
@@ -106,6 +107,7 @@ impl Rig {
             datagrams: Vec::new(),
             unread_datagrams: VecDeque::new(),
             loses: [false; 2],
+            sent_datagrams: Vec::new(),
             is_plain: false,
             reading: true,
             unread: VecDeque::new(),
@@ -291,6 +293,7 @@ impl Rig {
                 player.link.zip(player.session.poll_datagram(self.now))
             {
                 assert!(bytes.len() <= datagrams::MAX_BYTES);
+                player.sent_datagrams.push(Message::decode(&bytes[..]).unwrap());
                 if !player.loses[1] {
                     self.gateways[gateway].handle_datagram(self.now, connection, bytes.into());
                 }

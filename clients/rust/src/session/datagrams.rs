@@ -25,8 +25,12 @@ pub(super) struct Datagrams {
     /// One has come since the last was sent.
     has_news: bool,
     sent_at: u64,
-    /// The last input that one has carried.
-    carried: u64,
+    /// The last input that one has carried, and when it first did.
+    carried: (u64, u64),
+    /// The same for an earlier input, whose acknowledgement is awaited.
+    timed: (u64, u64),
+    /// Inputs are repeated until then.
+    lossy_until: u64,
 }
 
 /// The rest is for the receipt, the count and the ping.
@@ -34,6 +38,18 @@ pub(super) const INPUT_BYTES: usize = MAX_BYTES - 40;
 const NACKS: u8 = 3;
 const REPEAT_MICROS: u64 = 15_000;
 const REPORT_MICROS: u64 = 500_000;
+const LOSSY_MICROS: u64 = 10_000_000;
+/// An acknowledgement that takes so much longer than a round trip shows a loss.
+const OVERDUE_MICROS: u64 = 40_000;
+
+impl Datagrams {
+    fn is_input_overdue(&mut self, now: u64, acknowledged: u64, round_trip: u64) -> bool {
+        if self.timed.0 <= acknowledged {
+            self.timed = self.carried;
+        }
+        self.timed.0 > acknowledged && self.timed.1 + round_trip + OVERDUE_MICROS <= now
+    }
+}
 
 impl Session {
     /// Lets a gateway [move](Self::set_moves) later connections to WebTransport. It starts off, and
@@ -56,6 +72,8 @@ impl Session {
         self.stats.payload_bytes += bytes.len() as u64;
         let v1::ServerDatagram { number, tick, applied, committed, last_input, tracks, pong } =
             Message::decode(bytes).map_err(|_| Error::Malformed("it is no ServerDatagram"))?;
+        // Those before the first may only have overtaken the welcome.
+        let is_loss = datagrams.receipt.latest > 0 && number.saturating_sub(1) > datagrams.receipt.latest;
         let Some(skipped) = datagrams.receipt.note(number) else { return Ok(()) };
         datagrams.has_news = true;
         if skipped > 0 {
@@ -73,8 +91,12 @@ impl Session {
             .apply_tracks((tick, advances), &tracks, generations, report)
             .map_err(malformed)?;
         self.inputs.acknowledge(None, committed);
+        let acknowledged = self.inputs.note_arrival(last_input);
+        let round_trip = self.clock.round_trip_micros().unwrap_or(0);
+        if datagrams.is_input_overdue(now_micros, acknowledged, round_trip) || is_loss {
+            datagrams.lossy_until = now_micros + LOSSY_MICROS;
+        }
         self.take_applied_of_datagram();
-        self.inputs.note_arrival(last_input);
         if let Some(pong) = pong {
             self.clock.note_pong(now_micros, pong);
         }
@@ -93,15 +115,18 @@ impl Session {
         let datagrams = connection.datagrams.as_mut()?;
         let has_inputs = !self.inputs.all_sent() && self.inputs.fit_datagram(INPUT_BYTES);
         let quiet = now_micros.saturating_sub(datagrams.sent_at);
-        let answers = datagrams.nacks_due > 0
-            || quiet >= if has_inputs { REPEAT_MICROS } else { REPORT_MICROS };
-        let has_new_input = has_inputs && datagrams.carried < self.inputs.last;
+        let repeats = has_inputs && now_micros < datagrams.lossy_until;
+        let answers =
+            datagrams.nacks_due > 0 || quiet >= if repeats { REPEAT_MICROS } else { REPORT_MICROS };
+        let has_new_input = has_inputs && datagrams.carried.0 < self.inputs.last;
         if !(has_new_input || datagrams.has_news && answers) {
             return None;
         }
         datagrams.nacks_due = datagrams.nacks_due.saturating_sub(datagrams.has_news.into());
         (datagrams.has_news, datagrams.sent_at) = (false, now_micros);
-        datagrams.carried = self.inputs.last;
+        if has_new_input {
+            datagrams.carried = (self.inputs.last, now_micros);
+        }
         let Receipt { latest, missing } = datagrams.receipt;
         let inputs = if has_inputs { self.inputs.copy_unsent(stamp) } else { Vec::new() };
         let (received, ping) = (connection.received, self.clock.ping(now_micros));

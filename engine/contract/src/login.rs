@@ -5,7 +5,7 @@
 //! the request of one that is no longer among them, to learn what became of it.
 
 use gamegrid_world::{
-    Game, Key, Stored,
+    Game, Key, Pos, Stored,
     globals::Globals,
     step::{Applicant, Model, Refusal},
 };
@@ -60,11 +60,11 @@ pub enum LoginAnswer {
     Held {
         login: u64,
         connection: u64,
+        /// Where the store has the key, unless its entity is still to be created.
+        address: Option<Pos>,
     },
     /// Only for a `Login`.
-    Waiting {
-        ticket: u64,
-    },
+    Waiting { ticket: u64 },
     /// Every `Logout` and `Withdraw` gets this too.
     Ended(LoginEnd),
 }

@@ -175,7 +175,7 @@ impl<G: Game> TestWorld<G> {
     fn apply(&mut self, request: LoginRequest) {
         let LoginRequest::Login { key, secret, .. } = request.clone() else { return };
         match self.ask(request.clone()) {
-            LoginAnswer::Held { login: number, connection } => {
+            LoginAnswer::Held { login: number, connection, .. } => {
                 let (logged_out, is_disconnected, inputs) = Default::default();
                 let login =
                     Login { number, logged_out, is_disconnected, inputs, secret, connection };

@@ -7,6 +7,7 @@ use gamegrid_contract::{
     login::{LoginAnswer, LoginEnd, LoginRequest, ResumeSecret},
 };
 use gamegrid_proto::client::v1::{self, notice};
+use gamegrid_world::Pos;
 
 use super::{
     CloseReason, ConnectionId, Gateway, Violation,
@@ -18,7 +19,7 @@ use super::{
     player::{Leaving, Player},
     resume::{Origin, ResumeToken},
 };
-use crate::topics::Subscriber;
+use crate::{mirror::zones::Area, topics::Subscriber};
 
 impl Gateway {
     /// A WebSocket is open. Its TCP connection was accepted at `accepted_at`.
@@ -113,11 +114,13 @@ impl Gateway {
                     self.end(now, slot, Close::ended(&key, LoginEnd::Left))
                 }
                 (request, Ended(end)) => self.end(now, slot, Close::ended(request.key(), end)),
-                (Login { key, secret, .. }, Held { login, connection }) => {
-                    self.admit(now, slot, Player::new(now, key, login, connection, false), secret);
+                (Login { key, secret, .. }, Held { login, connection, address }) => {
+                    let player = Player::new(now, key, login, connection, false);
+                    self.admit(now, slot, player, secret, address);
                 }
-                (Resume { key, secret, .. }, Held { login, connection }) => {
-                    self.admit(now, slot, Player::new(now, key, login, connection, true), secret);
+                (Resume { key, secret, .. }, Held { login, connection, address }) => {
+                    let player = Player::new(now, key, login, connection, true);
+                    self.admit(now, slot, player, secret, address);
                 }
             }
         }
@@ -171,7 +174,7 @@ impl Gateway {
         if let Some(player) =
             client.player.filter(|it| self.clients.slot_of_player(it.entity).is_none())
         {
-            self.interest.seek(now, player.entity, false, &mut self.out);
+            self.interest.seek(now, player.entity, None, &mut self.out);
         }
     }
 
@@ -287,7 +290,14 @@ impl Gateway {
         Ok(())
     }
 
-    fn admit(&mut self, now: Micros, slot: Slot, mut player: Player, secret: ResumeSecret) {
+    fn admit(
+        &mut self,
+        now: Micros,
+        slot: Slot,
+        mut player: Player,
+        secret: ResumeSecret,
+        address: Option<Pos>,
+    ) {
         let greeting = self.clients[slot].login.greeting.take().expect("a hello made it");
         // The store answers in order, so whoever holds the key here came before.
         if let Some(earlier) = self.clients.slot_of_player(player.entity) {
@@ -305,6 +315,9 @@ impl Gateway {
         let ticket = greeting.ticket;
         if let Some(pos) = ticket {
             player.expect_at(now, pos, mirror);
+        } else if let Some(pos) = address {
+            player.put_off_seeking(now, &mirror.rules);
+            self.interest.seek(now, player.entity, Some(Area::Near(pos)), &mut self.out);
         }
         let rules = &mirror.rules;
         let welcome = welcome(&token, *greeting, rules, &self.settings);

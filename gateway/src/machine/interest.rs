@@ -1,18 +1,21 @@
 //! What the gateway wants zones to show: the cells around its players, the players that it has
 //! lost, and the carriers of what it sees.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use gamegrid_contract::{Micros, feed::FromGateway};
 use gamegrid_world::EntityId;
 
 use super::output::Output;
-use crate::mirror::{Mirror, zones::Wish};
+use crate::mirror::{
+    Mirror,
+    zones::{Area, Wish},
+};
 
 #[derive(Default)]
 pub struct Interest {
-    /// Zones show these wherever they are.
-    sought: BTreeSet<EntityId>,
+    /// Zones show these, in whichever cell they are.
+    sought: BTreeMap<EntityId, Area>,
     is_herald: bool,
     /// One of the two has.
     has_changed: bool,
@@ -22,9 +25,13 @@ pub struct Interest {
 const TRIM_MICROS: Micros = 1_000_000;
 
 impl Interest {
-    pub fn seek(&mut self, now: Micros, entity: EntityId, wanted: bool, out: &mut Output) {
-        self.has_changed |=
-            if wanted { self.sought.insert(entity) } else { self.sought.remove(&entity) };
+    /// `None` ends the search.
+    pub fn seek(&mut self, now: Micros, entity: EntityId, area: Option<Area>, out: &mut Output) {
+        let before = match area {
+            Some(area) => self.sought.insert(entity, area),
+            None => self.sought.remove(&entity),
+        };
+        self.has_changed |= before != area;
         out.wake_by(now);
     }
 
@@ -65,9 +72,10 @@ impl Interest {
             return;
         }
         let (version, cells) = mirror.grid.take_subscribed();
-        let mut seek = mirror.passengers.carriers(|id| mirror.slot_of(id));
-        seek.extend(&self.sought);
-        let wish = Wish { version, cells, seek: Vec::from_iter(seek), is_herald: self.is_herald };
+        let carriers = mirror.passengers.carriers(|id| mirror.slot_of(id));
+        let mut seek = self.sought.clone();
+        seek.extend(carriers.into_iter().map(|id| (id, Area::Anywhere)));
+        let wish = Wish { version, cells, seek, is_herald: self.is_herald };
         for zone in mirror.zones.all.values_mut() {
             if changed || zone.is_renewal_due(now) {
                 zone.want(now, &wish, &mirror.rules);

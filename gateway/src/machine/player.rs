@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use gamegrid_contract::Micros;
 use gamegrid_proto::client::v1::{self, PauseReason, notice};
-use gamegrid_world::{EntityId, Key, Pos, RulesExt, Tick};
+use gamegrid_world::{EntityId, Key, Pos, Rules, RulesExt, Tick};
 
 use super::{
     channel::Channel, close::Close, inputs::Inputs, interest::Interest, moves::Departure,
@@ -11,7 +11,11 @@ use super::{
 };
 use crate::{
     Settings,
-    mirror::{Entity, Mirror, grid::WatchedCells, zones::Zone},
+    mirror::{
+        Entity, Mirror,
+        grid::WatchedCells,
+        zones::{Area, Zone},
+    },
     sight::{Additions, Changes, Scratch, Sight, Viewpoint},
     topics::{Grantor, Log, Subscriber},
 };
@@ -82,8 +86,8 @@ enum Whereabouts<'a> {
 }
 
 const FIRST_CHECK_MICROS: Micros = 1_000_000;
-/// So many ticks are enough to find a player where its ticket says that it is.
-const TICKET_TICKS: u64 = 4;
+/// So many ticks are enough to find a player where its ticket or the store says that it is.
+const EXPECTED_TICKS: u64 = 5;
 /// So many missed ticks are a pause if the cause is known.
 const PAUSE_TICKS: u64 = 3;
 /// So much longer a silence is a pause without one.
@@ -120,9 +124,14 @@ impl Player {
     /// It has moved here, and should be near `pos`.
     pub fn expect_at(&mut self, now: Micros, pos: Pos, mirror: &mut Mirror) {
         mirror.grid.watch(&mut self.cells, pos);
-        let seek_at = Some(now + TICKET_TICKS * mirror.rules.tick_micros());
-        self.lost = Some(Lost { seek_at, ..Lost::new(now) });
+        self.put_off_seeking(now, &mirror.rules);
         (self.departure, self.sight) = (Departure::after_arrival(now), Sight::after_move());
+    }
+
+    /// The zones where it is expected get some time to show it, before all are asked.
+    pub fn put_off_seeking(&mut self, now: Micros, rules: &Rules) {
+        let seek_at = Some(now + EXPECTED_TICKS * rules.tick_micros());
+        self.lost = Some(Lost { seek_at, ..Lost::new(now) });
     }
 
     /// After a move: says whether it can be shown all that its last gateway showed. Its first update
@@ -135,7 +144,7 @@ impl Player {
 
     pub fn seek_if_due(&mut self, now: Micros, interest: &mut Interest, out: &mut Output) {
         if self.lost.as_mut().and_then(|lost| lost.seek_at.take_if(|at| *at <= now)).is_some() {
-            interest.seek(now, self.entity, true, out);
+            interest.seek(now, self.entity, Some(Area::Anywhere), out);
         }
     }
 
@@ -175,7 +184,7 @@ impl Player {
         mirror.grid.watch(&mut self.cells, pos);
         self.last_seen = Some((pos, tick));
         if self.lost.take().is_some() {
-            interest.seek(now, self.entity, false, out);
+            interest.seek(now, self.entity, None, out);
         }
         Ok((tick > self.told.tick).then_some(applied))
     }

@@ -11,7 +11,7 @@ pub mod picture;
 pub mod travel;
 pub mod zones;
 
-use std::rc::Rc;
+use std::{collections::BTreeMap, rc::Rc};
 
 use gamegrid_contract::{Micros, control::Placement, layout::ZoneId};
 use gamegrid_world::{EntityId, Pos, Rules, RulesExt, Tick, Visibility, collections::Map};
@@ -136,10 +136,10 @@ impl Mirror {
     }
 
     /// Makes the zones quiet that are not wanted, and show none of the entities in `seek`.
-    pub fn silence_idle_zones(&mut self, now: Micros, seek: &[EntityId]) {
+    pub fn silence_idle_zones(&mut self, now: Micros, seek: &BTreeMap<EntityId, zones::Area>) {
         let is_idle = |zone: &&zones::Zone| {
             let mut sought =
-                seek.iter().filter_map(|id| self.entities.get(self.slot_of(*id)? as usize));
+                seek.keys().filter_map(|id| self.entities.get(self.slot_of(*id)? as usize));
             zone.tick > 0
                 && !zone.is_wanted()
                 && !sought.any(|it| it.sightings.iter().any(|it| it.zone == zone.span.id))

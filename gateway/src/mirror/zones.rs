@@ -11,7 +11,7 @@ use gamegrid_contract::{
     feed::{Feed, SUBSCRIPTION_MICROS, Subscription},
     layout::{Span, ZoneId},
 };
-use gamegrid_world::{Cell, EntityId, Rules, RulesExt, Tick};
+use gamegrid_world::{Cell, EntityId, Pos, Rules, RulesExt, Tick};
 
 #[derive(Debug, Default)]
 pub struct Zones {
@@ -52,8 +52,16 @@ pub struct Wish {
     pub version: u64,
     /// The near and the far ones.
     pub cells: [Vec<Cell>; 2],
-    pub seek: Vec<EntityId>,
+    pub seek: BTreeMap<EntityId, Area>,
     pub is_herald: bool,
+}
+
+/// Which zones are asked for an entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Area {
+    /// Those that can have a key whose address in the store is this.
+    Near(Pos),
+    Anywhere,
 }
 
 /// What of a feed can be used.
@@ -169,13 +177,19 @@ impl Zone {
         let [near, far] = [false, true].map(|is_far| {
             cells[usize::from(is_far)].iter().filter(move |cell| concerns((is_far, **cell)))
         });
+        let around = rules.sites().territory(self.span.rect).grown(rules.address_slack());
+        let seek = seek.iter().filter_map(|(id, area)| match area {
+            Area::Near(address) if !around.contains(*address) => None,
+            _ => Some(id),
+        });
         let old = &mut self.subscription;
-        if (&old.seek, old.is_herald) != (seek, *is_herald)
+        if old.is_herald != *is_herald
+            || !seek.clone().eq(&old.seek)
             || !near.clone().eq(&old.cells)
             || !far.clone().eq(&old.far_cells)
         {
             (old.cells, old.far_cells) = (near.copied().collect(), far.copied().collect());
-            (old.seek, old.is_herald) = (seek.clone(), *is_herald);
+            (old.seek, old.is_herald) = (seek.copied().collect(), *is_herald);
             old.version = *version;
             self.renew_at = now;
         }

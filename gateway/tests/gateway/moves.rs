@@ -8,7 +8,7 @@ use gamegrid_world::{Audience, EntityId, Key, Pos, Rect};
 
 use crate::{
     rig::{Rig, token},
-    script::{SIDE, id, plain_view, view_of},
+    script::{SIDE, Zone, id, plain_view, view_of},
 };
 
 const CUT: i32 = 20_480;
@@ -334,4 +334,31 @@ fn a_zone_far_from_a_gateways_players_falls_quiet_and_its_publications_still_com
     rig.world.put(ada, Pos::new(30_000, 10_000), plain_view());
     rig.run(10);
     assert!(rig.players[0].position_of(id(1)).is_some());
+}
+
+#[test]
+fn a_login_asks_only_the_zones_near_its_address_until_that_proves_wrong() {
+    let (ada, east) = (Key::new("ada").unwrap().id(), Pos::new(30_000, 10_000));
+    for (address, pos, asked) in [
+        (Some(WEST), WEST, [true, false]),
+        (Some(BORDER), BORDER.offset(500, 0), [true, true]),
+        (Some(WEST), east, [true, false]),
+        (None, east, [true, true]),
+    ] {
+        let mut rig = Rig::new(&[CUT]);
+        address.into_iter().for_each(|address| rig.world.put(ada, address, plain_view()));
+        rig.world.spawn = None;
+        rig.add(0, token("ada"));
+        rig.run(2);
+        let seeks = |zone: &Zone| zone.streams.values().any(|it| it.subscription.seek == [ada]);
+        assert_eq!([0, 1].map(|index| seeks(&rig.world.zones[index])), asked, "{address:?}");
+
+        rig.world.spawn = Some(pos);
+        rig.world.put(ada, pos, plain_view());
+        rig.run(2);
+        let is_wrong = (address, pos) == (Some(WEST), east);
+        assert_eq!(rig.players[0].session.me().is_none(), is_wrong, "{address:?}");
+        rig.run(4);
+        assert_eq!(rig.players[0].position_of(ada), Some(pos));
+    }
 }

@@ -285,7 +285,10 @@ impl World {
         match &self.logins[&key] {
             login if login.state.connection != connection => LoginAnswer::Ended(LoginEnd::Replaced),
             Login { end: Some(end), .. } => LoginAnswer::Ended(end.clone()),
-            login => LoginAnswer::Held { login: login.state.login, connection },
+            login => {
+                let address = self.things.get(&key.id()).map(|thing| thing.pos);
+                LoginAnswer::Held { login: login.state.login, connection, address }
+            }
         }
     }
 

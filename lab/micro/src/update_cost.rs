@@ -76,7 +76,7 @@ pub fn run(players: u32) {
                 Action::Logins(requests) => {
                     walkers
                         .extend(requests.iter().filter_map(|request| Walker::new(request, side)));
-                    let held = LoginAnswer::Held { login: 1, connection: 1 };
+                    let held = LoginAnswer::Held { login: 1, connection: 1, address: None };
                     gateway.handle_login_answers(now, vec![held; requests.len()]);
                 }
                 Action::ReadBacklog(_) => {}

@@ -73,7 +73,8 @@ impl Session {
         let v1::ServerDatagram { number, tick, applied, committed, last_input, tracks, pong } =
             Message::decode(bytes).map_err(|_| Error::Malformed("it is no ServerDatagram"))?;
         // Those before the first may only have overtaken the welcome.
-        let is_loss = datagrams.receipt.latest > 0 && number.saturating_sub(1) > datagrams.receipt.latest;
+        let is_loss =
+            datagrams.receipt.latest > 0 && number.saturating_sub(1) > datagrams.receipt.latest;
         let Some(skipped) = datagrams.receipt.note(number) else { return Ok(()) };
         datagrams.has_news = true;
         if skipped > 0 {

@@ -304,8 +304,8 @@ fn hold(
     letter: Letter,
 ) -> Result<LoginAnswer> {
     writer.world.logins += 1;
-    let answer = LoginAnswer::Held { login: held.login, connection: held.connection };
     let row = writer.row(key)?;
+    let answer = answer_held(row, &held);
     let (number, before, gateway) = (row.number, row.gateway(), held.gateway);
     row.login = Some(held);
     match before {
@@ -318,11 +318,16 @@ fn hold(
 }
 
 fn standing(row: Option<&KeyRow>, connection: u64) -> LoginAnswer {
-    match row.and_then(|row| row.login.as_ref()) {
-        Some(last) if last.connection == connection => match &last.end {
+    match row.and_then(|row| Some((row, row.login.as_ref()?))) {
+        Some((row, last)) if last.connection == connection => match &last.end {
             Some(end) => LoginAnswer::Ended(end.clone()),
-            None => LoginAnswer::Held { login: last.login, connection },
+            None => answer_held(row, last),
         },
         _ => REPLACED,
     }
+}
+
+fn answer_held(row: &KeyRow, &Login { login, connection, .. }: &Login) -> LoginAnswer {
+    let address = (row.status != KeyStatus::Stateless).then_some(row.pos);
+    LoginAnswer::Held { login, connection, address }
 }

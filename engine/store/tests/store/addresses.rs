@@ -5,6 +5,7 @@ use std::{
     thread,
 };
 
+use gamegrid_contract::login::LoginAnswer;
 use gamegrid_store::{Appended, Store};
 use gamegrid_world::{
     Pos, Rect, Tick,
@@ -16,9 +17,11 @@ use crate::{
     game::key,
     keys::{post, teleport},
     puppet::*,
+    solo::{ask, login},
 };
 
 contract!(
+    the_answer_to_a_login_has_the_address_of_a_key_that_has_an_entity,
     the_later_move_wins_whichever_zone_writes_first,
     a_key_with_mail_moves_at_release_and_the_next_zone_finds_its_mail,
     moves_beyond_the_limit_of_an_append_are_left_to_release,
@@ -49,6 +52,17 @@ fn write(zone: &mut Puppet<'_>, outputs: Vec<Output>) -> Appended {
     zone.accept(append);
     zone.cursors = appended.answer.cursors;
     appended
+}
+
+fn the_answer_to_a_login_has_the_address_of_a_key_that_has_an_entity(store: &dyn Store) {
+    let mut zones = start(store, [WHOLE]);
+    admit(&mut zones, &["ann".into()]);
+    write(&mut zones[0], vec![moved("ann", Pos::new(9, 9))]);
+    for (name, address) in [("ann", Some(Pos::new(9, 9))), ("new", None)] {
+        let held = LoginAnswer::Held { login: 1, connection: 1, address };
+        let first_and_repeat = [(); 2].map(|()| ask(store, 1, login(name, 1)));
+        assert_eq!(first_and_repeat, [held.clone(), held]);
+    }
 }
 
 fn the_later_move_wins_whichever_zone_writes_first(store: &dyn Store) {

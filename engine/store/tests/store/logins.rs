@@ -24,7 +24,7 @@ const REPLACED: LoginAnswer = LoginAnswer::Ended(LoginEnd::Replaced);
 const LEFT: LoginAnswer = LoginAnswer::Ended(LoginEnd::Left);
 
 fn held(login: u64, connection: u64) -> LoginAnswer {
-    LoginAnswer::Held { login, connection }
+    LoginAnswer::Held { login, connection, address: None }
 }
 
 fn joined(login: u64) -> Letter {

@@ -282,12 +282,15 @@ impl Client {
             ready!(self.poll_silence(cx));
             return Poll::Ready(Err("the connection went silent".into()));
         };
-        self.heard_at = Instant::now();
-        let now = (self.heard_at - self.origin).as_micros() as u64;
+        let came_at = Instant::now();
+        let now = (came_at - self.origin).as_micros() as u64;
         let read = match incoming {
             Incoming::Message(bytes) => self.session.handle_message(now, bytes),
             Incoming::Datagram(bytes) => self.session.handle_datagram(now, bytes),
         };
+        if !self.session.is_one_way() {
+            self.heard_at = came_at;
+        }
         if let Err(error) = read {
             self.link = Link::Failed(error);
         }

@@ -92,13 +92,14 @@ impl Inputs {
         (self.sent, self.arrived) = (self.committed, None);
     }
 
-    /// Takes a datagram's `last_input`, after its `committed`. Returns the last that needs no datagram.
+    /// Takes a datagram's `last_input`, after its `committed`. Returns the last that it is known to have.
     pub fn note_arrival(&mut self, last_input: u64) -> u64 {
         if last_input != 0 {
             self.arrived = Some(self.base.saturating_add(last_input).min(self.last));
         }
-        self.sent = self.sent.max(self.arrived.unwrap_or(0)).max(self.committed);
-        self.sent
+        let acknowledged = self.arrived.unwrap_or(0).max(self.committed);
+        self.sent = self.sent.max(acknowledged);
+        acknowledged
     }
 
     /// Whether the unsent ones can go in a datagram with so many bytes for them. The first input that

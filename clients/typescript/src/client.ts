@@ -98,8 +98,7 @@ export class Client {
   readonly #session: Session;
   readonly #listeners = new Map<keyof ClientEvents, Set<(...details: never) => void>>();
   #socket: Socket | undefined;
-  /** The address of the socket. */
-  /** Of the last WebSocket. */
+  /** The address of the last WebSocket. */
   #url = "";
   /** Either the socket's deadline or the next attempt. */
   #timer: ReturnType<typeof setTimeout> | undefined;
@@ -389,7 +388,7 @@ export class Client {
       return;
     }
     const silenceMs = this.transport === "webtransport" ? DATAGRAM_SILENCE_MS : SILENCE_MS;
-    this.#expectWithin(silenceMs, "the gateway fell silent");
+    if (!this.#session.isOneWay) this.#expectWithin(silenceMs, "the gateway fell silent");
     if (this.#session.queuePosition)
       [this.#offlineSinceMs, this.#failures] = [performance.now(), 0];
     for (const event of events) {
@@ -425,8 +424,8 @@ export class Client {
 
   #retry(why: Closure, advice?: Close): void {
     if (this.#connected) this.#offlineSinceMs = performance.now();
-    if (this.transport === "webtransport")
-      this.#noDatagramsUntilMs = performance.now() + DATAGRAM_PAUSE_MS;
+    const hadDatagrams = this.transport === "webtransport";
+    if (hadDatagrams) this.#noDatagramsUntilMs = performance.now() + DATAGRAM_PAUSE_MS;
     const isPlaying = this.welcome && !this.#session.leaving;
     const patienceMs = this.#options.giveUpAfterMs ?? (isPlaying ? Infinity : DEFAULT_GIVE_UP_MS);
     const isDone = this.#session.leaving && this.#session.outbox.isEmpty;
@@ -443,7 +442,7 @@ export class Client {
       () => {
         this.#connect(advice?.redirectUrl);
       },
-      backoffMs + (advice?.retryAfterMillis ?? 0),
+      (hadDatagrams && !advice ? 0 : backoffMs) + (advice?.retryAfterMillis ?? 0),
     );
     this.#announce(["reconnecting", why]);
   }

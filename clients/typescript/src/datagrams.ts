@@ -9,6 +9,7 @@ import {
   type ServerDatagram,
 } from "./generated/gamegrid/client/v1/client_pb.js";
 import type { OutgoingInput } from "./outbox.js";
+import { Path } from "./path.js";
 
 /** The protocol allows 1,100, but Chromium promises to send no more than this. */
 export const MAX_DATAGRAM_BYTES = 1024;
@@ -20,9 +21,6 @@ const MISSING_BITS = 64;
 const REPORTS_PER_GAP = 3;
 const REPEAT_INPUTS_MS = 15;
 const REPORT_INTERVAL_MS = 500;
-const LOSSY_MS = 10_000;
-/** An acknowledgement that takes so much longer than a round trip shows a loss. */
-const OVERDUE_MS = 40;
 
 /** Of one connection. Inputs go by their numbers on the wire. */
 export class Datagrams {
@@ -31,16 +29,12 @@ export class Datagrams {
   applied = 0;
   /** The tick of the last `Pause`, which datagrams from before it do not end. */
   pausedAfter = 0;
+  readonly path = new Path();
   #latest = 0n;
   #missing = 0n;
   #reportsOwed = 0;
   /** The inputs that are neither acknowledged nor on the stream. */
   #carried: OutgoingInput[] = [];
-  /** The last input that a datagram has carried, and an earlier one that is awaited. */
-  #newest = { seq: 0n, sentMs: 0 };
-  #timed = this.#newest;
-  /** Inputs are repeated until then. */
-  #lossyUntilMs = -Infinity;
   /** The first input of a connection can have any number, so no later one may overtake it. */
   #opening: "none" | "streamed" | "arrived" = "none";
   #sentMs = -Infinity;
@@ -56,7 +50,7 @@ export class Datagrams {
     const { number, tick, applied, lastInput, committed } = datagram;
     if (number <= this.#latest) return false;
     // Those before the first may only have overtaken the welcome.
-    const isLoss = this.#latest > 0n && number > this.#latest + 1n;
+    if (this.#latest > 0n && number > this.#latest + 1n) this.path.noteLoss(nowMs);
     [this.tick, this.applied] = [Number(tick), Number(applied)];
     const gap = BigInt(Math.min(Number(number - this.#latest - 1n), MISSING_BITS));
     const missing = (this.#missing << (gap + 1n)) | ((1n << gap) - 1n);
@@ -64,10 +58,11 @@ export class Datagrams {
     if (gap) this.#reportsOwed = REPORTS_PER_GAP;
 
     if (lastInput) this.#opening = "arrived";
-    this.#carried = this.#carried.filter(({ seq }) => seq > lastInput && seq > committed);
+    const acknowledged = lastInput > committed ? lastInput : committed;
+    this.#carried = this.#carried.filter(({ seq }) => seq > acknowledged);
+    this.path.noteAcknowledged(acknowledged, nowMs, roundTripMs);
 
-    if (this.#isInputOverdue(nowMs - roundTripMs) || isLoss) this.#lossyUntilMs = nowMs + LOSSY_MS;
-    const repeats = this.#carried.length > 0 && nowMs < this.#lossyUntilMs;
+    const repeats = this.#carried.length > 0 && this.path.isLossy(nowMs);
     const quietMs = repeats ? REPEAT_INPUTS_MS : REPORT_INTERVAL_MS;
     this.#isDue ||= this.#reportsOwed > 0 || nowMs - this.#sentMs >= quietMs;
     this.#reportsOwed = Math.max(0, this.#reportsOwed - 1);
@@ -75,10 +70,11 @@ export class Datagrams {
   }
 
   /** Takes inputs that are sent for the first time, and returns those that go on the stream now. */
-  route(fresh: readonly OutgoingInput[], isLeaving: boolean): OutgoingInput[] {
+  route(fresh: readonly OutgoingInput[], isLeaving: boolean, nowMs: number): OutgoingInput[] {
     if (fresh.length === 0 && !isLeaving) return [];
     const inputs = this.#carried;
     inputs.push(...fresh);
+    this.path.noteSent(fresh.at(-1)?.seq ?? 0n, nowMs);
     const fits = HEAD_BYTES + encode({ inputs }).length <= MAX_DATAGRAM_BYTES;
     if (fits && !isLeaving && this.#opening !== "streamed") {
       this.#isDue = true;
@@ -90,17 +86,8 @@ export class Datagrams {
 
   write(received: number, ping: number, nowMs: number): Uint8Array<ArrayBuffer> {
     [this.#isDue, this.#sentMs] = [false, nowMs];
-    const seq = this.#carried.at(-1)?.seq ?? 0n;
-    if (seq > this.#newest.seq) this.#newest = { seq, sentMs: nowMs };
     const report = { latest: this.#latest, missing: this.#missing, received: BigInt(received) };
     return encode({ ...report, inputs: this.#carried, ping });
-  }
-
-  /** `answeredMs` is when that was sent which the latest datagram should answer. */
-  #isInputOverdue(answeredMs: number): boolean {
-    const isAwaited = (seq: bigint): boolean => seq >= (this.#carried[0]?.seq ?? seq + 1n);
-    if (!isAwaited(this.#timed.seq)) this.#timed = this.#newest;
-    return isAwaited(this.#timed.seq) && this.#timed.sentMs + OVERDUE_MS <= answeredMs;
   }
 }
 

@@ -202,6 +202,11 @@ export class Session {
     return update ? events.concat(this.#readUpdate(update, nowMs)) : events;
   }
 
+  /** Whether datagrams come, but inputs do not seem to reach the gateway. */
+  get isOneWay(): boolean {
+    return this.#connection.datagrams?.path.isOneWay ?? false;
+  }
+
   /** Throws if the datagram is malformed. */
   receiveDatagram(bytes: Uint8Array, nowMs: number): SessionEvent[] {
     const datagram = fromBinary(wire.ServerDatagramSchema, bytes);
@@ -251,7 +256,8 @@ export class Session {
     if (!datagrams) return this.outbox.take(limits, nowMs);
     // The inputs of a datagram may join them.
     const maxMessageBytes = limits.maxMessageBytes - MAX_DATAGRAM_BYTES;
-    return datagrams.route(this.outbox.take({ ...limits, maxMessageBytes }, nowMs), this.leaving);
+    const fresh = this.outbox.take({ ...limits, maxMessageBytes }, nowMs);
+    return datagrams.route(fresh, this.leaving, nowMs);
   }
 
   #hello(

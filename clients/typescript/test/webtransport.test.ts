@@ -161,12 +161,12 @@ test("after 800 ms of silence the client resumes over WebSocket, and takes no of
   wait(1);
   assert.deepEqual([log, transport.isClosed], [["reconnecting"], true]);
 
-  wait(100);
+  wait(1);
   const peer = accept();
   peer.say(WELCOME);
   assert.deepEqual([peer.url, peer.inputs, client.transport], ["ws://first/", [1n], "websocket"]);
   const tried = [];
-  for (const ms of [59_899, 1]) {
+  for (const ms of [59_998, 1]) {
     for (let left = ms; left > 0; left -= 1000) {
       wait(Math.min(left, 1000));
       peer.say({});
@@ -176,6 +176,20 @@ test("after 800 ms of silence the client resumes over WebSocket, and takes no of
   }
   assert.deepEqual([asksForDatagrams(peer), tried], [true, [false, true]]);
 });
+
+for (const isHeard of [false, true]) {
+  test(`datagrams that acknowledge ${isHeard ? "inputs, however late, keep" : "no input do not keep"} the session`, async (context) => {
+    const { client, transport, wait, log } = await moved(context);
+    let number = 0;
+    while (log.length === 0 && ++number < 40) {
+      client.send(Uint8Array.of(1));
+      wait(50);
+      const lastInput = BigInt(isHeard ? number >> 3 : 0);
+      if (!transport.isClosed) await transport.datagram(datagram(number, 10, [], { lastInput }));
+    }
+    assert.deepEqual([log, number], isHeard ? [[], 40] : [["reconnecting"], 17]);
+  });
+}
 
 test("a page that was busy reads what has come before it takes the gateway for silent", async (context) => {
   const { client, transport, stall, wait, log } = await moved(context);

@@ -208,7 +208,7 @@ pub async fn listen() -> TcpListener {
     TcpListener::bind("127.0.0.1:0").await.unwrap()
 }
 
-pub async fn until(client: &mut Client, done: impl Fn(&Client, &Event) -> bool) {
+pub async fn until(client: &mut Client, mut done: impl FnMut(&Client, &Event) -> bool) {
     let reading = async {
         loop {
             let event = client.next().await.unwrap();

@@ -29,6 +29,7 @@ use crate::{
 /// Stands between one client and the gateway's UDP port.
 #[derive(Default)]
 struct Relay {
+    drops_questions: AtomicBool,
     drops_answers: AtomicBool,
     /// The bytes to the gateway, and from it.
     asked: AtomicUsize,
@@ -55,11 +56,14 @@ impl Relay {
             while let Ok((length, from)) = socket.recv_from(&mut packet).await {
                 let count = if from == gateway { &self.answered } else { &self.asked };
                 count.fetch_add(length, Relaxed);
-                if from != gateway {
+                let (to, drops) = if from == gateway {
+                    (client, &self.drops_answers)
+                } else {
                     client = from;
-                    socket.send_to(&packet[..length], gateway).await.ok();
-                } else if !self.drops_answers.load(Relaxed) {
-                    socket.send_to(&packet[..length], client).await.ok();
+                    (gateway, &self.drops_questions)
+                };
+                if !drops.load(Relaxed) {
+                    socket.send_to(&packet[..length], to).await.ok();
                 }
             }
         });
@@ -93,6 +97,31 @@ async fn a_client_moves_to_webtransport_and_resumes_over_websocket_when_udp_is_c
     assert!(!client.session().has_datagrams() && client.stats().resumes > 0);
     client.logout().await.unwrap();
     assert!(cluster.world.lock().unwrap().applied.iter().map(|it| it.input.bytes()[0]).eq(0..3));
+}
+
+#[tokio::test]
+async fn a_client_whose_inputs_do_not_arrive_gives_up_while_datagrams_still_come() {
+    let (cluster, relay) = (Cluster::start().await, Arc::new(Relay::default()));
+    let gateway = cluster.gateway(|config| {
+        relay.clone().insert(config);
+        config.settings.stall_timeout_micros = 3_600_000_000;
+    });
+    let gateway = gateway.await;
+    let mut client = cluster.client(Options::new([gateway.url()], token("ada"))).await;
+    until_on_datagrams(&mut client).await;
+    commit(&mut client, vec![0]).await;
+
+    relay.drops_questions.store(true, Relaxed);
+    client.input(vec![1]).unwrap();
+    until(&mut client, |client, _| client.session().is_one_way()).await;
+    let mut ticks = 0;
+    until(&mut client, |client, event| {
+        ticks += u32::from(matches!(event, Event::Tick(_)) && client.session().has_datagrams());
+        client.session().pending_inputs() == 0
+    })
+    .await;
+    assert!(ticks < 100 && !client.session().has_datagrams(), "after {ticks} ticks");
+    assert!(cluster.world.lock().unwrap().applied.iter().map(|it| it.input.bytes()[0]).eq(0..2));
 }
 
 #[tokio::test]

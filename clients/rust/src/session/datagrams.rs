@@ -9,7 +9,7 @@ use gamegrid_proto::client::{
 };
 use prost::Message;
 
-use super::{Session, push};
+use super::{Session, path::Path, push};
 use crate::{Error, error::malformed, generations::Generations};
 
 #[derive(Default)]
@@ -25,12 +25,9 @@ pub(super) struct Datagrams {
     /// One has come since the last was sent.
     has_news: bool,
     sent_at: u64,
-    /// The last input that one has carried, and when it first did.
-    carried: (u64, u64),
-    /// The same for an earlier input, whose acknowledgement is awaited.
-    timed: (u64, u64),
-    /// Inputs are repeated until then.
-    lossy_until: u64,
+    /// The last input that one has carried.
+    carried: u64,
+    path: Path,
 }
 
 /// The rest is for the receipt, the count and the ping.
@@ -38,18 +35,6 @@ pub(super) const INPUT_BYTES: usize = MAX_BYTES - 40;
 const NACKS: u8 = 3;
 const REPEAT_MICROS: u64 = 15_000;
 const REPORT_MICROS: u64 = 500_000;
-const LOSSY_MICROS: u64 = 10_000_000;
-/// An acknowledgement that takes so much longer than a round trip shows a loss.
-const OVERDUE_MICROS: u64 = 40_000;
-
-impl Datagrams {
-    fn is_input_overdue(&mut self, now: u64, acknowledged: u64, round_trip: u64) -> bool {
-        if self.timed.0 <= acknowledged {
-            self.timed = self.carried;
-        }
-        self.timed.0 > acknowledged && self.timed.1 + round_trip + OVERDUE_MICROS <= now
-    }
-}
 
 impl Session {
     /// Lets a gateway [move](Self::set_moves) later connections to WebTransport. It starts off, and
@@ -64,6 +49,13 @@ impl Session {
         self.connection.as_ref().is_some_and(|connection| connection.datagrams.is_some())
     }
 
+    /// Whether datagrams come, but inputs do not seem to reach the gateway.
+    #[doc(hidden)]
+    pub fn is_one_way(&self) -> bool {
+        let datagrams = self.connection.as_ref().and_then(|it| it.datagrams.as_ref());
+        datagrams.is_some_and(|datagrams| datagrams.path.is_one_way())
+    }
+
     /// A datagram came on the present connection. After an error, close that.
     #[doc(hidden)]
     pub fn handle_datagram(&mut self, now_micros: u64, bytes: Bytes) -> Result<(), Error> {
@@ -72,13 +64,15 @@ impl Session {
         self.stats.payload_bytes += bytes.len() as u64;
         let v1::ServerDatagram { number, tick, applied, committed, last_input, tracks, pong } =
             Message::decode(bytes).map_err(|_| Error::Malformed("it is no ServerDatagram"))?;
-        // Those before the first may only have overtaken the welcome.
-        let is_loss =
-            datagrams.receipt.latest > 0 && number.saturating_sub(1) > datagrams.receipt.latest;
+        let is_first = datagrams.receipt.latest == 0;
         let Some(skipped) = datagrams.receipt.note(number) else { return Ok(()) };
         datagrams.has_news = true;
         if skipped > 0 {
             datagrams.nacks_due = NACKS;
+        }
+        // Those before the first may only have overtaken the welcome.
+        if skipped > 0 && !is_first {
+            datagrams.path.note_loss(now_micros);
         }
         datagrams.latest = (tick, applied);
         let advances = connection.updated && tick > self.view.tick();
@@ -94,9 +88,7 @@ impl Session {
         self.inputs.acknowledge(None, committed);
         let acknowledged = self.inputs.note_arrival(last_input);
         let round_trip = self.clock.round_trip_micros().unwrap_or(0);
-        if datagrams.is_input_overdue(now_micros, acknowledged, round_trip) || is_loss {
-            datagrams.lossy_until = now_micros + LOSSY_MICROS;
-        }
+        datagrams.path.note_acknowledged(now_micros, acknowledged, round_trip);
         self.take_applied_of_datagram();
         if let Some(pong) = pong {
             self.clock.note_pong(now_micros, pong);
@@ -114,20 +106,19 @@ impl Session {
         let stamp = self.stamp(now_micros);
         let connection = self.connection.as_mut()?;
         let datagrams = connection.datagrams.as_mut()?;
+        datagrams.path.note_sent(now_micros, self.inputs.last);
         let has_inputs = !self.inputs.all_sent() && self.inputs.fit_datagram(INPUT_BYTES);
         let quiet = now_micros.saturating_sub(datagrams.sent_at);
-        let repeats = has_inputs && now_micros < datagrams.lossy_until;
+        let repeats = has_inputs && datagrams.path.is_lossy(now_micros);
         let answers =
             datagrams.nacks_due > 0 || quiet >= if repeats { REPEAT_MICROS } else { REPORT_MICROS };
-        let has_new_input = has_inputs && datagrams.carried.0 < self.inputs.last;
+        let has_new_input = has_inputs && datagrams.carried < self.inputs.last;
         if !(has_new_input || datagrams.has_news && answers) {
             return None;
         }
         datagrams.nacks_due = datagrams.nacks_due.saturating_sub(datagrams.has_news.into());
         (datagrams.has_news, datagrams.sent_at) = (false, now_micros);
-        if has_new_input {
-            datagrams.carried = (self.inputs.last, now_micros);
-        }
+        datagrams.carried = self.inputs.last;
         let Receipt { latest, missing } = datagrams.receipt;
         let inputs = if has_inputs { self.inputs.copy_unsent(stamp) } else { Vec::new() };
         let (received, ping) = (connection.received, self.clock.ping(now_micros));

@@ -3,6 +3,7 @@
 mod datagrams;
 mod moves;
 mod notices;
+mod path;
 mod prediction;
 
 use std::{

@@ -11,6 +11,7 @@ use std::{io, net::UdpSocket, rc::Rc, sync::Arc, thread, time::Duration};
 
 use gamegrid_link::now;
 use hyper::{StatusCode, Uri};
+use quinn_proto::RandomConnectionIdGenerator;
 use socket2::SockRef;
 use tokio::{runtime::Builder, task::spawn_local, time::timeout};
 use tokio_rustls::rustls::{self, server::ResolvesServerCert};
@@ -65,7 +66,7 @@ pub fn listen(
         Builder::new_current_thread().enable_all().on_thread_park(|| thread::sleep(NAP)).build()?;
     let endpoint = {
         let _inside = runtime.enter();
-        Endpoint::new(EndpointConfig::default(), config, udp, Arc::new(quinn::TokioRuntime))?
+        Endpoint::new(endpoint_config(), config, udp, Arc::new(quinn::TokioRuntime))?
     };
     let (stop, ended) = (process.stop.clone(), process.ended.clone());
     runtime.spawn(stop.run_until_cancelled_owned(async move {
@@ -79,6 +80,14 @@ pub fn listen(
     thread::Builder::new().name("udp".into()).spawn(move || runtime.block_on(ended.cancelled()))?;
     tracing::info!("WebTransport listens on udp {address}");
     Ok(())
+}
+
+/// Quinn's own ids have 24 random bits, and it does not check that the one in a Retry is free. A client
+/// whose id an open connection has can never finish its handshake.
+fn endpoint_config() -> EndpointConfig {
+    let mut config = EndpointConfig::default();
+    config.cid_generator(|| Box::new(RandomConnectionIdGenerator::new(8)));
+    config
 }
 
 fn server_config(

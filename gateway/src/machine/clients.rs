@@ -15,8 +15,8 @@ pub struct Clients {
     by_place: Vec<Slot>,
     last_serial: u64,
     open_channels: usize,
-    /// The latest. In a move within this gateway, the one before lives on for a moment.
-    by_entity: Map<EntityId, Slot>,
+    /// The latest, and the one before, which lives on until a move within this gateway has ended.
+    by_entity: Map<EntityId, (Slot, Option<ConnectionId>)>,
 }
 
 /// Used again once its client is gone.
@@ -68,7 +68,8 @@ impl Clients {
     }
 
     pub fn set_player(&mut self, slot: Slot, player: Player) {
-        self.by_entity.insert(player.entity, slot);
+        let earlier = self.slot_of_player(player.entity).map(|slot| self.id(slot));
+        self.by_entity.insert(player.entity, (slot, earlier));
         self.all[slot].player = Some(player);
     }
 
@@ -92,7 +93,13 @@ impl Clients {
     }
 
     pub fn slot_of_player(&self, entity: EntityId) -> Option<Slot> {
-        self.by_entity.get(&entity).copied()
+        self.by_entity.get(&entity).map(|(slot, _)| *slot)
+    }
+
+    /// Also the one that it is moving from.
+    pub fn slots_of_player(&self, entity: EntityId) -> impl Iterator<Item = Slot> + use<> {
+        let (latest, earlier) = self.by_entity.get(&entity).copied().unzip();
+        latest.into_iter().chain(earlier.flatten().and_then(|id| self.slot_of(id)))
     }
 
     /// Every slot that is or was in use.

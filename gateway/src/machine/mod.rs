@@ -338,12 +338,13 @@ impl Gateway {
     }
 
     fn handle_committed(&mut self, now: Micros, committed: InputsCommitted) {
-        let Some(slot) = self.clients.slot_of_player(committed.player) else { return };
-        let client = &mut self.clients[slot];
-        if let Some(player) = client.player.as_mut().filter(|it| it.login == committed.login) {
-            player.inputs.commit(now, committed.through);
-            self.offers.schedule(slot, player, &mut self.out);
-            self.logins.log_out_if_ready(now, client, &mut self.out);
+        for slot in self.clients.slots_of_player(committed.player) {
+            let client = &mut self.clients[slot];
+            if let Some(player) = client.player.as_mut().filter(|it| it.login == committed.login) {
+                player.inputs.commit(now, committed.through);
+                self.offers.schedule(slot, player, &mut self.out);
+                self.logins.log_out_if_ready(now, client, &mut self.out);
+            }
         }
     }
 

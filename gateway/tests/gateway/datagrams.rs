@@ -302,6 +302,31 @@ fn an_offer_that_cannot_be_taken_costs_nothing_and_does_not_hold_up_a_logout() {
 }
 
 #[test]
+fn the_websocket_goes_on_committing_inputs_when_a_move_fails_after_its_hello() {
+    let mut rig = offering("https://0");
+    while rig.players[0].session.me().is_none() {
+        rig.tick();
+    }
+    rig.store_is_up = false;
+    while rig.gateways[0].connections() < 2 {
+        rig.tick();
+    }
+    rig.players[0].session.abandon_move();
+    rig.store_is_up = true;
+    for _ in 0..80 {
+        for _ in 0..4 {
+            rig.players[0].session.input(vec![1]).unwrap();
+        }
+        rig.tick();
+    }
+    rig.run(4);
+    let session = &rig.players[0].session;
+    assert_eq!((rig.gateways[0].players(), session.has_datagrams()), (1, false));
+    assert!(rig.world.logins.values().all(|login| login.state.connection == 2));
+    assert_eq!((rig.world.applied.len(), session.pending_inputs()), (320, 0));
+}
+
+#[test]
 fn datagrams_have_the_limits_of_messages() {
     let report = |latest| v1::ClientDatagram { latest, ..Default::default() }.encode_to_vec();
     let inputs = vec![v1::Input { seq: 1, payload: vec![0; 1_025].into(), ..Default::default() }];

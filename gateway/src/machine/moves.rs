@@ -34,7 +34,7 @@ pub struct DatagramOffer {
 /// One player's standing with the connection that it may leave.
 #[derive(Debug, Default)]
 pub struct Departure {
-    /// The move that it has been asked to make, and until when it has.
+    /// The move that it has been asked to make, and when.
     asked: Option<(Goal, Micros)>,
     /// By goal. A client without UDP must not be kept from its region.
     backoffs: [Backoff; 2],
@@ -61,6 +61,8 @@ pub const MAX_HOLD_MICROS: Micros = 1_000_000;
 pub const UNFINISHED_GRACE_MICROS: Micros = 2 * MOVE_MICROS;
 /// After so long a draining gateway closes the connections that have not moved.
 pub const EVACUATION_MICROS: Micros = 4_000_000;
+/// Meanwhile it asks again this often, as a move may have failed. A client that is moving ignores that.
+const REPEAT_MICROS: Micros = 1_000_000;
 /// A player that has just come stays at least this long, as two gateways may disagree for a moment.
 const STAY_MICROS: Micros = 2_000_000;
 /// The wait after a failure doubles, up to five minutes.
@@ -98,7 +100,7 @@ impl Gateway {
             return;
         }
         let Departure { asked, backoffs } = &mut player.departure;
-        if let Some((goal, _)) = asked.take_if(|(_, deadline)| *deadline <= now) {
+        if let Some((goal, _)) = asked.take_if(|(_, at)| *at + MOVE_MICROS <= now) {
             self.out.counters.failed_moves += u64::from(goal == Goal::Region);
             let Backoff { until, failures } = &mut backoffs[goal as usize];
             (*until, *failures) =
@@ -113,7 +115,8 @@ impl Gateway {
             );
         }
         let (Some((pos, _)), Some(mirror)) = (player.last_seen, &self.mirror) else { return };
-        if asked.is_some()
+        let patience = if self.regions.is_evacuating() { REPEAT_MICROS } else { MOVE_MICROS };
+        if asked.is_some_and(|(_, at)| now < at + patience)
             || is_paused
             || player.subscriber.awaits_bookmark()
             || !channel.can_send(&mirror.rules)
@@ -136,7 +139,7 @@ impl Gateway {
         } else {
             return;
         };
-        *asked = Some((goal, now + MOVE_MICROS));
+        *asked = Some((goal, now));
         channel.notify(notice::Kind::Move(v1::Move {
             url,
             ticket: write_ticket(pos),

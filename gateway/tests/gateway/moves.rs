@@ -276,6 +276,25 @@ fn a_player_on_its_way_to_a_gateway_that_begins_to_drain_is_passed_on_with_no_br
 }
 
 #[test]
+fn a_draining_gateway_asks_again_when_a_move_has_failed() {
+    let mut rig = rig_with_regions();
+    add_mover(&mut rig, 0, "ada", WEST);
+    rig.run(5);
+    give_all_to_the_second(&mut rig);
+    let url = std::mem::replace(&mut rig.world.homes[1].url, "nowhere".into());
+    rig.run(5);
+    assert_eq!(rig.players[0].session.move_url(), Some("nowhere"));
+    rig.players[0].session.abandon_move();
+
+    rig.gateways[0].drain(rig.now);
+    rig.world.homes.remove(0);
+    rig.world.homes[0].url = url;
+    rig.run(85);
+    let player = &rig.players[0];
+    assert_eq!((player.gateway(), moves(&rig, 0), player.closed()), (Some(1), 1, None));
+}
+
+#[test]
 fn a_draining_gateway_that_is_given_no_new_regions_closes_its_clients_in_the_end() {
     let mut rig = rig_with_regions();
     add_mover(&mut rig, 0, "ada", WEST);

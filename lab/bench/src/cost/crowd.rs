@@ -195,7 +195,9 @@ impl Crowd {
     fn read(&mut self, index: usize) -> Result<(), Box<dyn Error>> {
         let now = self.now();
         let player = &mut self.players[index];
-        player.read_next_socket(now)?;
+        if player.read_next_socket(now).is_err() {
+            player.session.abandon_move();
+        }
         player.socket.handle_readable()?;
         let decodes = index < WITNESSES || !self.is_skimming;
         loop {
@@ -235,7 +237,10 @@ impl Crowd {
         match (player.session.move_url(), &player.next_socket) {
             (Some(url), None) => {
                 let socket = Socket::connect(url, self.poll.registry(), Token(index));
-                player.next_socket = socket.ok().map(|socket| (socket, false));
+                match socket {
+                    Ok(socket) => player.next_socket = Some((socket, false)),
+                    Err(_) => player.session.abandon_move(),
+                }
             }
             (None, Some(_)) => player.next_socket = None,
             _ => {}

@@ -13,7 +13,7 @@ use crate::{
     Call, Entry, FORMAT_VERSION, Holding, KeyStatus, SetAside, Undeliverable,
     error::{Error, Result},
     format::Decode,
-    rows::{CallLease, KeyRow, NEVER, state_hash},
+    rows::{CallLease, CheckpointRow, KeyRow, NEVER, state_hash},
     table::{Place, Record, Region, Table},
     tx::{Access, Backend, Lock, NO_LIMIT, Tx},
 };
@@ -30,7 +30,8 @@ pub(super) fn holdings(backend: &impl Backend, visit: &mut dyn FnMut(Holding)) -
     Walk { reader: backend, visit: &mut visit }.holdings(false).map(drop)
 }
 
-pub(super) fn all(tx: &mut dyn Tx, visit: &mut dyn FnMut(Entry)) -> Result<()> {
+/// Returns the checkpoints that are still to be [checked](check_chains), after the transaction.
+pub(super) fn all(tx: &mut dyn Tx, visit: &mut dyn FnMut(Entry)) -> Result<Chains> {
     let (mut world, is_current) = (tx.world(Lock::None)?, tx.format() == FORMAT_VERSION);
     let mut walk = Walk { reader: &mut *tx, visit };
     let owned = walk.holdings(true)?;
@@ -50,13 +51,6 @@ pub(super) fn all(tx: &mut dyn Tx, visit: &mut dyn FnMut(Entry)) -> Result<()> {
             Ok(())
         })?;
     }
-    // No replay reads an interim checkpoint, and the next restore would.
-    if world.interim > world.floor {
-        match Chains::for_restore(tx, &world, |_| true).and_then(Chains::unpack) {
-            Err(Error::Damaged(what)) => fault(what),
-            read => drop(read?),
-        }
-    }
     let counted = Table::COUNTED.map(|table| (table, *world.counts.of(table)));
     let owned = [
         (Table::States, owned.states),
@@ -74,7 +68,22 @@ pub(super) fn all(tx: &mut dyn Tx, visit: &mut dyn FnMut(Entry)) -> Result<()> {
             fault(format!("gamegrid_{} has {stray} rows that belong to no key", table.name()));
         }
     }
-    Ok(())
+    // No replay reads an interim checkpoint, and the next restore would.
+    if world.interim <= world.floor {
+        return Ok(Chains::default());
+    }
+    report_damage(Chains::for_restore(tx, &world, |_| true), visit)
+}
+
+pub(super) fn check_chains(chains: Chains, visit: &mut dyn FnMut(Entry)) -> Result<()> {
+    let check = |record: Record| record.read::<CheckpointRow>().map(drop);
+    report_damage(chains.into_records().into_iter().try_for_each(check), visit)
+}
+
+fn report_damage<T: Default>(read: Result<T>, visit: &mut dyn FnMut(Entry)) -> Result<T> {
+    let Err(Error::Damaged(what)) = read else { return read };
+    visit(Entry::Fault { key: None, what });
+    Ok(T::default())
 }
 
 const ROWS_PER_READ: usize = 256;

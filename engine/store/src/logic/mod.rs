@@ -302,10 +302,10 @@ impl<B: Backend> ReadStore for B {
     }
 
     fn inventory(&self, visit: &mut dyn FnMut(Entry)) -> Result<Replayable> {
-        self.transact(Access::Read, |tx| {
-            inventory::all(tx, visit)?;
-            history::replayable(tx)
-        })
+        let (chains, replayable) = self.transact(Access::Read, |tx| {
+            Ok((inventory::all(tx, visit)?, history::replayable(tx)?))
+        })?;
+        inventory::check_chains(chains, visit).map(|()| replayable)
     }
 
     fn history(&self, ticks: RangeInclusive<Tick>) -> Result<Vec<TickRecord>> {

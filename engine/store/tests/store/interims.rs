@@ -23,10 +23,10 @@ mod rows {
 
     databases!(
         only_the_interim_checkpoints_that_a_restore_can_need_are_kept,
-        the_audit_finds_the_loss_of_one_that_a_restore_needs,
+        the_audit_finds_damage_to_one_that_a_restore_needs,
     );
 
-    fn the_audit_finds_the_loss_of_one_that_a_restore_needs(database: &Database) {
+    fn the_audit_finds_damage_to_one_that_a_restore_needs(database: &Database) {
         let store = database.open();
         let [mut zone] = start(&*store, [WHOLE]);
         zone.checkpoint(checkpoint(10, true, &[(1, 10)], &[]));
@@ -42,6 +42,8 @@ mod rows {
             faults
         };
         assert_eq!(faults(), "");
+        database.sql("UPDATE gamegrid_interims SET body = substr(body, 2)");
+        assert!(faults().contains("gamegrid_interims"), "{}", faults());
         database.sql("DELETE FROM gamegrid_interims");
         assert!(faults().contains("gamegrid_interims"), "{}", faults());
     }

@@ -156,7 +156,7 @@ gateway:
     url: ""
   # How long a stopping pod goes on serving, so that load balancers drop it before its clients resume.
   lingerSeconds: 5
-  # With regions, a gateway has a thread for each core that it requests.
+  # A gateway has up to a thread for each core of its limit, or else of its request.
   resources:
     requests: {cpu: 1, memory: 256Mi}
   args: []

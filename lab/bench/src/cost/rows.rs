@@ -68,7 +68,7 @@ pub const ROWS: &[Row] = &[
     }),
     row(
         "bazaar-payload",
-        "Bazaar's payload per client",
+        "Bazaar's payload per client, 500 players",
         "At most 1/3, all right to 1 cm",
         SHARED,
         |all| payload(all, SHARED, 1.0 / 3.0),

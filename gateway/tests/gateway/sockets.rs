@@ -9,12 +9,13 @@ use std::{
 
 use futures_util::StreamExt;
 use gamegrid_client::{Client, Credential, Error, Event, Options};
+use gamegrid_contract::{layout::GatewayId, region::Home};
 use gamegrid_gateway::{CloseReason, Config};
 use gamegrid_link::{CertificateFiles, MemberConfig, Registry, random_member};
 use gamegrid_proto::client::v1;
 use gamegrid_servers::Certificates;
 use gamegrid_store::ReadStore;
-use gamegrid_world::{Audience, Key, Pos};
+use gamegrid_world::{Audience, Key, Pos, Rect};
 use prost::Message as _;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -30,7 +31,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     loopback::{Cluster, PATIENCE, listen, until},
     rig::token,
-    script::{id, view_of},
+    script::{SIDE, id, view_of},
 };
 
 #[tokio::test]
@@ -63,6 +64,34 @@ async fn a_second_thread_takes_clients_once_the_first_has_enough_and_they_share_
     assert_eq!(close_of(gateway.socket().await).await, CloseReason::Unavailable);
     gateway.stop.cancel();
     gateway.task.await.unwrap().unwrap();
+}
+
+#[tokio::test]
+async fn a_player_moves_to_the_thread_that_has_its_region() {
+    let cluster = Cluster::start().await;
+    let gateway = cluster.gateway(|it| (it.threads, it.connections_per_thread) = (2, 1)).await;
+    let mut client = cluster.client(Options::new([gateway.url()], token("ada"))).await;
+    let watching = || {
+        let streams = &cluster.world.lock().unwrap().zones[0].streams;
+        let watching = streams.iter().filter(|(_, it)| !it.subscription.cells.is_empty());
+        Vec::from_iter(watching.map(|(gateway, _)| *gateway))
+    };
+    until(&mut client, |_, _| !watching().is_empty()).await;
+    let first = watching()[0];
+    let home = |thread, x0, x1| Home {
+        gateway: GatewayId { thread, ..first },
+        url: format!("{}/?thread={thread}", gateway.url()),
+        region: Rect { x0, y0: 0, x1, y1: SIDE },
+        surplus: 0,
+        has_room: true,
+    };
+    cluster.world.lock().unwrap().homes = vec![home(0, 0, 100), home(1, 100, SIDE)];
+
+    until(&mut client, |client, _| client.stats().moves == 1).await;
+    client.input(vec![1]).unwrap();
+    until(&mut client, |client, _| client.session().pending_inputs() == 0).await;
+    until(&mut client, |_, _| watching() == [GatewayId { thread: 1, ..first }]).await;
+    assert_eq!((first.thread, client.stats().resumes), (0, 0));
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 /** Drives a session over a socket, and opens another when that breaks or the player is moved. */
 
 import type { Entity } from "./entity.js";
+import { type ClientEvents, Listeners } from "./events.js";
 import type { Close, Move } from "./generated/gamegrid/client/v1/client_pb.js";
 import {
   type Closure,
@@ -12,7 +13,6 @@ import {
   type Welcome,
 } from "./session.js";
 import { ABANDON_CODE, LOGOUT_CODE, type Socket } from "./socket.js";
-import type { Position } from "./track.js";
 import { WebTransportSocket } from "./webtransport.js";
 
 export interface ClientOptions {
@@ -30,49 +30,6 @@ export interface ClientOptions {
   readonly WebSocket?: new (url: string) => Socket;
   /** If false, the client stays on WebSocket although a gateway offers WebTransport. */
   readonly webTransport?: boolean;
-}
-
-/** The arguments of each event. An update is applied in full before any of its events. */
-export interface ClientEvents {
-  /** A login, or a resume of it, succeeded. After `expired` comes one that is not `resumed`. */
-  welcome: [welcome: Welcome, resumed: boolean];
-  /** Another build of the game runs the world. The login, the connection and the inputs go on. */
-  upgrade: [welcome: Welcome];
-  /** The world is full, and the login waits. 1 is the next to get in. It comes with each change. */
-  queued: [position: number];
-  enter: [entity: Entity];
-  /** Its parts or its course changed. Going straight on is no change. */
-  update: [entity: Entity];
-  /** It is out of view, or `gone` from the world. */
-  leave: [entity: Entity, gone: boolean];
-  emit: [payload: Uint8Array, position: Position];
-  /** The last event of each update. On WebTransport, what the stream brings of it can follow. */
-  tick: [tick: number];
-  /** Each comes once and in order, also through a resume. */
-  publication: [topic: string, payload: Uint8Array];
-  /**
-   * Publications may be missing here: the client was too far behind, or its topics changed while
-   * it had no connection.
-   */
-  gap: [];
-  /** The player's part of the world stands still, until `unpause`. */
-  pause: [reason: "waiting" | "stopped"];
-  unpause: [];
-  /** A connection failed or broke, and another will be tried. */
-  reconnecting: [why: Closure];
-  /**
-   * The login has ended unasked, as after a sleep or a restart of the server, and the client will
-   * log in again. The world may or may not have applied the last `lostInputs` inputs. They are not
-   * sent again, and from now on count as applied and committed.
-   */
-  expired: [lostInputs: number];
-  /** The last event: after a logout, a kick, a refusal, or a newer login of the same player. */
-  close: [why: Closure];
-  /**
-   * A listener or the token's function threw, and the client went on. If nothing listens for this,
-   * the error is shown in the console.
-   */
-  error: [error: unknown];
 }
 
 const LOGGED_OUT: Closure = { reason: "logged_out", message: "logged out" };
@@ -96,7 +53,7 @@ export class Client {
   readonly #options: ClientOptions;
   readonly #WebSocket: new (url: string) => Socket;
   readonly #session: Session;
-  readonly #listeners = new Map<keyof ClientEvents, Set<(...details: never) => void>>();
+  readonly #listeners = new Listeners();
   #socket: Socket | undefined;
   /** The address of the last WebSocket. */
   #url = "";
@@ -216,9 +173,7 @@ export class Client {
     name: Name,
     listener: (...details: ClientEvents[Name]) => void,
   ): () => void {
-    const listeners = this.#listeners.get(name) ?? new Set();
-    this.#listeners.set(name, listeners.add(listener));
-    return () => listeners.delete(listener);
+    return this.#listeners.add(name, listener);
   }
 
   /**
@@ -358,7 +313,7 @@ export class Client {
     try {
       token = source && (await source());
     } catch (error) {
-      this.#report(error);
+      this.#listeners.report(error);
       if (socket === this.#socket) this.#retry(unreachable(`there is no token: ${String(error)}`));
       return;
     }
@@ -400,7 +355,7 @@ export class Client {
       }
       if (event[0] === "welcome") [this.#connected, this.#failures] = [true, 0];
       if (event[0] === "move") this.#startMove(event[1]);
-      else this.#announce(event);
+      else this.#listeners.announce(event);
     }
     this.#flush();
   }
@@ -444,14 +399,14 @@ export class Client {
       },
       (hadDatagrams && !advice ? 0 : backoffMs) + (advice?.retryAfterMillis ?? 0),
     );
-    this.#announce(["reconnecting", why]);
+    this.#listeners.announce(["reconnecting", why]);
   }
 
   #close(why: Closure, code = ABANDON_CODE): void {
     if ("onpagehide" in globalThis) removeEventListener("pagehide", this.#leaveWithPage);
     this.#disconnect(code);
     this.#closed = true;
-    this.#announce(["close", why]);
+    this.#listeners.announce(["close", why]);
   }
 
   #disconnect(code = ABANDON_CODE): void {
@@ -462,22 +417,6 @@ export class Client {
     this.#endMove()?.close(ABANDON_CODE);
     socket?.close(code);
   }
-
-  #announce([name, ...details]: AnyEvent): void {
-    for (const listener of this.#listeners.get(name) ?? []) {
-      try {
-        (listener as (...details: unknown[]) => void)(...details);
-      } catch (error) {
-        if (name === "error") show(error);
-        else this.#report(error);
-      }
-    }
-  }
-
-  #report(error: unknown): void {
-    if (this.#listeners.get("error")?.size) this.#announce(["error", error]);
-    else show(error);
-  }
 }
 
 /** The socket of a move, until it is welcomed or given up. */
@@ -487,16 +426,6 @@ interface SecondSocket {
   /** Its deadline. */
   readonly timer: ReturnType<typeof setTimeout>;
   isGreeted: boolean;
-}
-
-type AnyEvent = {
-  [Name in keyof ClientEvents]: readonly [Name, ...ClientEvents[Name]];
-}[keyof ClientEvents];
-
-/** In a page it counts as uncaught, for the tools that collect those. Node.js would exit on that. */
-function show(error: unknown): void {
-  if ("document" in globalThis) reportError(error);
-  else console.error(error);
 }
 
 function bytesOf(data: unknown): Uint8Array {

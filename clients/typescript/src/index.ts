@@ -1,5 +1,6 @@
 export { offsetOn, placeOn, type Pose } from "./body.js";
-export { Client, type ClientEvents, type ClientOptions } from "./client.js";
+export { Client, type ClientOptions } from "./client.js";
+export type { ClientEvents } from "./events.js";
 export * as codec from "./codec.js";
 export type { Attachment, Entity } from "./entity.js";
 export { decodeJson, decodeNumbers, decodeText, encodeJson, encodeNumbers } from "./parts.js";

@@ -126,7 +126,7 @@ impl Gateway {
         let is_due = |goal: Goal| backoffs[goal as usize].until <= now;
         let (goal, url, certificate_hash) = if (is_due(Goal::Region)
             || self.regions.is_evacuating())
-            && let Some(home) = self.regions.destination(now, pos, &mirror.rules)
+            && let Some(home) = self.regions.destination(now, pos, asked.is_some(), &mirror.rules)
         {
             (Goal::Region, home.url.clone(), Bytes::new())
         } else if let Some(offer) = &self.datagram_offer

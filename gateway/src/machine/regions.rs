@@ -15,6 +15,8 @@ pub struct Regions {
     /// It has had a home, and is shutting down: so many players a second must go.
     evacuation: Option<u32>,
     moves: Rate,
+    /// They must not hold up the players that have yet to be asked.
+    repeats: Rate,
     sheds: Rate,
 }
 
@@ -62,10 +64,17 @@ impl Regions {
     }
 
     /// Where to send a player that is at `pos`, if it should go now.
-    pub fn destination(&mut self, now: Micros, pos: Pos, rules: &Rules) -> Option<&Home> {
+    pub fn destination(
+        &mut self,
+        now: Micros,
+        pos: Pos,
+        is_repeat: bool,
+        rules: &Rules,
+    ) -> Option<&Home> {
         let site = rules.sites().of(pos);
         let can_take = |home: &&Home| home.has_room && home.reach(rules).contains(site);
         let rate = MOVES_PER_SECOND.max(self.evacuation.unwrap_or(0));
+        let limit = if is_repeat { &mut self.repeats } else { &mut self.moves };
         match self.own.map(|own| &self.homes[own]) {
             None if self.evacuation.is_none() => None,
             // The leader has yet to give its region to others.
@@ -80,7 +89,7 @@ impl Regions {
                 self.neighbors[place..].rotate_left(1);
                 self.neighbors.last().map(|&other| &self.homes[other])
             }
-            _ if !allow(&mut self.moves, now, rate) => None,
+            _ if !allow(limit, now, rate) => None,
             _ => {
                 let owner = self.homes.iter().find(|home| home.region.contains(site))?;
                 let relief = self.homes.iter().filter(|_| owner.surplus > 0).find(can_take);

@@ -295,6 +295,25 @@ fn a_draining_gateway_asks_again_when_a_move_has_failed() {
 }
 
 #[test]
+fn slow_moves_do_not_keep_a_draining_gateway_from_asking_its_other_players() {
+    let mut rig = rig_with_regions();
+    for number in 0..400 {
+        let key = format!("player {number}");
+        let pos = Pos::new(number % 20 * 1_000, number / 20 * 2_000);
+        rig.world.put(Key::new(&key).unwrap().id(), pos, plain_view());
+        let player = rig.add(0, token(&key));
+        rig.players[player].session.set_moves(true);
+    }
+    rig.run(10);
+    rig.gateways[0].drain(rig.now);
+    give_all_to_the_second(&mut rig);
+    rig.world.homes.remove(0);
+    rig.world.homes[0].url = "nowhere".into();
+    rig.run(50);
+    assert_eq!(rig.players.iter().filter(|it| it.session.move_url().is_some()).count(), 400);
+}
+
+#[test]
 fn a_draining_gateway_that_is_given_no_new_regions_closes_its_clients_in_the_end() {
     let mut rig = rig_with_regions();
     add_mover(&mut rig, 0, "ada", WEST);

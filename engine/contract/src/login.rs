@@ -60,7 +60,7 @@ pub enum LoginAnswer {
     Held {
         login: u64,
         connection: u64,
-        /// Where the store has the key, unless its entity is still to be created.
+        /// Where the store has the key, unless its entity is still to be created or to board a carrier.
         address: Option<Pos>,
     },
     /// Only for a `Login`.

@@ -15,7 +15,7 @@ use super::{bans, lobby::Lobby, presence, writer::WorldWriter};
 use crate::{
     KeyStatus, SetAside,
     error::{Error, Result},
-    rows::{KeyRow, Login, NEVER, Presence, Stage, Waiter},
+    rows::{KeyRow, Login, NEVER, Presence, Queue, Stage, Waiter},
     table::Table,
     tx::{Lock, NO_LIMIT, Tx},
 };
@@ -305,9 +305,10 @@ fn hold(
 ) -> Result<LoginAnswer> {
     writer.world.logins += 1;
     let row = writer.row(key)?;
-    let answer = answer_held(row, &held);
     let (number, before, gateway) = (row.number, row.gateway(), held.gateway);
+    let connection = held.connection;
     row.login = Some(held);
+    let answer = standing(Some(row), connection);
     match before {
         Some(before) => writer.tx.delete(Table::Logins.at(before.0, number).region())?,
         None => writer.world.players += 1,
@@ -321,13 +322,12 @@ fn standing(row: Option<&KeyRow>, connection: u64) -> LoginAnswer {
     match row.and_then(|row| Some((row, row.login.as_ref()?))) {
         Some((row, last)) if last.connection == connection => match &last.end {
             Some(end) => LoginAnswer::Ended(end.clone()),
-            None => answer_held(row, last),
+            None => {
+                let is_known = !matches!(row.queue(), Some(Queue::Unborn | Queue::DueAboard));
+                let address = is_known.then_some(row.pos);
+                LoginAnswer::Held { login: last.login, connection, address }
+            }
         },
         _ => REPLACED,
     }
-}
-
-fn answer_held(row: &KeyRow, &Login { login, connection, .. }: &Login) -> LoginAnswer {
-    let address = (row.status != KeyStatus::Stateless).then_some(row.pos);
-    LoginAnswer::Held { login, connection, address }
 }

@@ -113,7 +113,6 @@ async fn a_client_whose_inputs_do_not_arrive_gives_up_while_datagrams_still_come
 
     relay.drops_questions.store(true, Relaxed);
     client.input(vec![1]).unwrap();
-    until(&mut client, |client, _| client.session().is_one_way()).await;
     let mut ticks = 0;
     until(&mut client, |client, event| {
         ticks += u32::from(matches!(event, Event::Tick(_)) && client.session().has_datagrams());

@@ -8,8 +8,9 @@ use std::{
 use gamegrid_contract::login::LoginAnswer;
 use gamegrid_store::{Appended, Store};
 use gamegrid_world::{
-    Pos, Rect, Tick,
+    Angle, Attachment, Offset, Pos, Rect, Tick,
     output::{Output, OutputKind},
+    spatial::Transform,
 };
 
 use crate::{
@@ -21,7 +22,7 @@ use crate::{
 };
 
 contract!(
-    the_answer_to_a_login_has_the_address_of_a_key_that_has_an_entity,
+    the_answer_to_a_login_has_the_address_at_which_the_entity_will_be,
     the_later_move_wins_whichever_zone_writes_first,
     a_key_with_mail_moves_at_release_and_the_next_zone_finds_its_mail,
     moves_beyond_the_limit_of_an_append_are_left_to_release,
@@ -54,11 +55,19 @@ fn write(zone: &mut Puppet<'_>, outputs: Vec<Output>) -> Appended {
     appended
 }
 
-fn the_answer_to_a_login_has_the_address_of_a_key_that_has_an_entity(store: &dyn Store) {
+fn the_answer_to_a_login_has_the_address_at_which_the_entity_will_be(store: &dyn Store) {
     let mut zones = start(store, [WHOLE]);
     admit(&mut zones, &["ann".into()]);
-    write(&mut zones[0], vec![moved("ann", Pos::new(9, 9))]);
-    for (name, address) in [("ann", Some(Pos::new(9, 9))), ("new", None)] {
+    let (mut aboard, here) = (teleport("sailor", Pos::new(5, 5)), Pos::new(9, 9));
+    let OutputKind::Parked { keyed, teleport: is_teleport, .. } = &mut aboard.kind else {
+        panic!()
+    };
+    let attachment = Some(Attachment::new(id(1), Offset::default(), Angle::default()));
+    keyed.transform = Some(Box::new(Transform { attachment, ..Transform::default() }));
+    *is_teleport = false;
+    zones[0].step(vec![moved("ann", here), aboard]);
+    assert_eq!(address(store, "sailor").x, 5);
+    for (name, address) in [("ann", Some(here)), ("sailor", None), ("new", None)] {
         let held = LoginAnswer::Held { login: 1, connection: 1, address };
         let first_and_repeat = [(); 2].map(|()| ask(store, 1, login(name, 1)));
         assert_eq!(first_and_repeat, [held.clone(), held]);

@@ -43,9 +43,12 @@ pub struct Delta {
     /// The mirror's round and the update's tick for which it holds.
     pub made_for: Cell<(u64, Tick)>,
     pub nudge: Cell<Option<Packed>>,
-    /// Where the round's records hold it, without patches and with them.
-    pub records: [Cell<Option<[u32; 2]>>; 2],
+    /// The second is for the usual form, with patches and no datagrams, and the first for any other.
+    pub records: [Cell<Option<SharedRecord>>; 2],
 }
+
+/// Whether it is for clients with patches and with datagrams, and where the round's records hold it.
+pub type SharedRecord = ([bool; 2], [u32; 2]);
 
 impl Picture {
     /// `entity` on `track` as `viewer` sees it: one of `known` if that is the same.

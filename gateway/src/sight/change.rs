@@ -131,13 +131,10 @@ impl Changes {
         additions: Additions,
     ) -> usize {
         self.list_parts(&old.parts, &new.parts, additions.patches);
-        if self.has_datagrams {
-            return self.change_beside_datagrams(handle, [old, new], tick);
-        }
-        let correction =
-            (old.track != new.track).then(|| old.track.correction_to(tick, &new.track));
-        let (jump, bearing) = (old.jumps != new.jumps, bearing(old.stance(), new.stance()));
-        self.write(Record { correction, jump, bearing, ..Record::new(handle.into(), Kind::Change) })
+        let has_own_parts = handle == OWN_HANDLE && !self.parts.parts().is_empty();
+        let track = self.track_change([old, new], has_own_parts);
+        self.tracks.extend(track.map(|track| (handle, track)));
+        self.write_change(handle, [old, new], tick, track) + entry_bytes(track)
     }
 
     /// Writes the way from `old` to its entity's latest picture, which is the same for all clients.
@@ -150,16 +147,6 @@ impl Changes {
         (tick, additions): (Tick, Additions),
         allows: impl FnOnce(usize) -> bool,
     ) -> Option<usize> {
-        if self.has_datagrams {
-            let before = (self.records.len(), self.tracks.len());
-            let bytes =
-                Some(self.change(handle, [old, latest], tick, additions)).filter(|it| allows(*it));
-            if bytes.is_none() {
-                self.records.truncate(before.0);
-                self.tracks.truncate(before.1);
-            }
-            return bytes;
-        }
         let delta = &old.delta;
         if delta.made_for.replace((self.round, tick)) != (self.round, tick) {
             delta.nudge.set(old.nudge_to(latest, tick));
@@ -168,19 +155,25 @@ impl Changes {
         if let Some(nudge) = delta.nudge.get().filter(|_| additions.nudges) {
             return Some(self.nudge(handle, nudge));
         }
-        let (start, record) = (self.records.len(), &delta.records[usize::from(additions.patches)]);
-        let place = record.get().unwrap_or_else(|| {
+        let (start, track) = (self.records.len(), self.track_change([old, latest], false));
+        let form = [additions.patches, additions.datagrams];
+        let record = &delta.records[usize::from(form == [true, false])];
+        let (_, place) = record.get().filter(|(held, _)| *held == form).unwrap_or_else(|| {
             let first = self.shared.len() as u32;
-            self.change(0, [old, latest], tick, additions);
+            self.list_parts(&old.parts, &latest.parts, additions.patches);
+            self.write_change(0, [old, latest], tick, track);
             self.shared.extend(self.records.drain(start..).skip(1));
-            [first, self.shared.len() as u32]
+            (form, [first, self.shared.len() as u32])
         });
-        record.set(Some(place));
+        record.set(Some((form, place)));
         let bytes = &self.shared[place[0] as usize..place[1] as usize];
-        allows(bytes.len()).then(|| {
-            varint::write(&mut self.records, handle.into());
-            self.records.extend_from_slice(bytes);
-            self.records.len() - start
+        allows(bytes.len() + entry_bytes(track)).then(|| {
+            if !bytes.is_empty() {
+                varint::write(&mut self.records, handle.into());
+                self.records.extend_from_slice(bytes);
+            }
+            self.tracks.extend(track.map(|track| (handle, track)));
+            self.records.len() - start + entry_bytes(track)
         })
     }
 
@@ -200,28 +193,44 @@ impl Changes {
         self.nudged.iter().map(move |(handle, nudge)| (*handle, nudge.size_bytes() as f32 * scale))
     }
 
-    /// Writes the listed parts. A track goes with them only if the earlier ones must not be mixed with it,
-    /// or if it is the player's own, whose parts must not lag behind `applied`.
-    fn change_beside_datagrams(
+    /// For a client with datagrams. A track goes into a record only if the earlier ones must not be mixed
+    /// with it, or if it is the player's own, whose parts must not lag behind `applied`.
+    #[inline]
+    fn track_change(&self, [old, new]: [&Picture; 2], has_own_parts: bool) -> Option<TrackChange> {
+        if !self.has_datagrams {
+            return None;
+        }
+        let (before, stance) = (old.stance(), new.stance());
+        if old.jumps != new.jumps || has_own_parts || before.carrier != stance.carrier {
+            return Some(TrackChange::InRecord(new.track, stance.heading.0));
+        }
+        let has_moved = (old.track, before) != (new.track, stance);
+        has_moved.then_some(TrackChange::Loose(new.track, stance.heading.0))
+    }
+
+    /// Writes the listed parts, and what else has changed and is not left to a datagram.
+    fn write_change(
         &mut self,
         handle: u16,
         [old, new]: [&Picture; 2],
         tick: Tick,
+        track: Option<TrackChange>,
     ) -> usize {
-        let (record, stance) = (Record::new(handle.into(), Kind::Change), new.stance());
-        let jump = old.jumps != new.jumps;
-        let has_own_parts = handle == OWN_HANDLE && !self.parts.parts().is_empty();
-        if jump || has_own_parts || old.stance().carrier != stance.carrier {
-            self.tracks.push((handle, TrackChange::InRecord(new.track, stance.heading.0)));
-            let correction = Some(Track::default().correction_to(tick, &new.track));
-            let bearing = bearing(Stance { heading: Default::default(), ..old.stance() }, stance);
-            return self.write(Record { correction, jump, bearing, ..record });
-        }
-        let has_moved = (old.track, old.stance()) != (new.track, stance);
-        self.tracks
-            .extend(has_moved.then_some((handle, TrackChange::Loose(new.track, stance.heading.0))));
-        let bytes = if self.parts.parts().is_empty() { 0 } else { self.write(record) };
-        bytes + if has_moved { ENTRY_BYTES } else { 0 }
+        let record = Record::new(handle.into(), Kind::Change);
+        let (correction, before) = match track {
+            _ if !self.has_datagrams => {
+                let has_moved = old.track != new.track;
+                (has_moved.then(|| old.track.correction_to(tick, &new.track)), old.stance())
+            }
+            Some(TrackChange::InRecord(..)) => {
+                let correction = Track::default().correction_to(tick, &new.track);
+                (Some(correction), Stance { heading: Default::default(), ..old.stance() })
+            }
+            _ if self.parts.parts().is_empty() => return 0,
+            _ => return self.write(record),
+        };
+        let (jump, bearing) = (old.jumps != new.jumps, bearing(before, new.stance()));
+        self.write(Record { correction, jump, bearing, ..record })
     }
 
     fn write(&mut self, record: Record<'_>) -> usize {
@@ -251,6 +260,11 @@ impl Changes {
         }
         old.for_each(|removed| self.parts.push(removed.number, None));
     }
+}
+
+#[inline]
+fn entry_bytes(track: Option<TrackChange>) -> usize {
+    if matches!(track, Some(TrackChange::Loose(..))) { ENTRY_BYTES } else { 0 }
 }
 
 fn bearing(old: Stance, new: Stance) -> Option<Bearing> {

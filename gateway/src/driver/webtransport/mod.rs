@@ -33,7 +33,7 @@ use super::{
 use crate::{DatagramOffer, Settings};
 
 /// The reader sleeps so long before it waits for packets. Waking for each costs more than reading it.
-const NAP: Duration = Duration::from_millis(2);
+const NAP: Duration = Duration::from_millis(4);
 /// The kernel may allow less.
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 /// What QUIC holds of one client's bytes that are not read, and of ours that are not acknowledged.

@@ -1,19 +1,24 @@
-//! One open session. The event loop sends its datagrams, and a task does all else.
+//! One open session. The event loop sends, one task reads its datagrams, and another does all else.
 
 use std::{
     cell::{Cell, RefCell},
     convert::Infallible,
+    future::poll_fn,
+    io,
+    pin::Pin,
     rc::Rc,
+    task::{Context, Poll, Waker, ready},
     time::Duration,
 };
 
-use bytes::{BufMut, Bytes, BytesMut};
+use bytes::{Buf, BufMut, Bytes, BytesMut};
 use futures_util::StreamExt;
 use gamegrid_contract::Micros;
 use gamegrid_link::now;
 use tokio::{
-    io::AsyncWriteExt,
+    io::AsyncWrite,
     sync::Notify,
+    task::spawn_local,
     time::{sleep, timeout},
 };
 use tokio_util::codec::{LengthDelimitedCodec, LengthDelimitedCodecError};
@@ -34,9 +39,9 @@ pub struct Opened {
 
 struct Link {
     session: web_transport_quinn::Session,
-    /// The messages that QUIC has yet to be given, each after its length.
+    stream: RefCell<SendStream>,
+    /// The messages that QUIC has yet to take, each after its length.
     unwritten: RefCell<BytesMut>,
-    is_writing: Cell<bool>,
     /// The machine has been told to send no more.
     is_blocked: Cell<bool>,
     closing: Cell<Option<CloseReason>>,
@@ -58,13 +63,13 @@ pub fn datagram_buffer_bytes(settings: &Settings) -> usize {
 
 /// Hands the session to the machine, and reads it until it ends.
 pub async fn serve(shared: Rc<Shared>, opened: Opened, accepted_at: Micros, settings: &Settings) {
-    let Opened { session, stream: (mut send, receive) } = opened;
+    let Opened { session, stream: (send, receive) } = opened;
     let id = shared.tell(|gateway| gateway.handle_open_with_datagrams(now(), accepted_at));
     let link = Rc::new(Link {
         datagram_space: session.datagram_send_buffer_space(),
         session,
+        stream: RefCell::new(send),
         unwritten: RefCell::default(),
-        is_writing: Cell::new(false),
         is_blocked: Cell::new(false),
         closing: Cell::new(None),
         work: Notify::new(),
@@ -72,6 +77,8 @@ pub async fn serve(shared: Rc<Shared>, opened: Opened, accepted_at: Micros, sett
         datagram_sent_at: Cell::new(0),
     });
     shared.sessions.borrow_mut().insert(id, link.clone());
+    // In this task, each datagram would also have the stream polled. It ends with the session.
+    spawn_local(link.clone().read_datagrams(shared.clone(), id));
     let lingered = async {
         link.closed.notified().await;
         sleep(LINGER).await;
@@ -79,8 +86,7 @@ pub async fn serve(shared: Rc<Shared>, opened: Opened, accepted_at: Micros, sett
     tokio::select! {
         biased;
         () = link.read_messages(&shared, id, receive, settings) => {}
-        () = link.read_datagrams(&shared, id) => {}
-        _ = link.write_messages(&shared, id, &mut send) => {}
+        _ = link.finish_writes(&shared, id) => {}
         () = lingered => {}
     }
     shared.tell(|gateway| gateway.handle_closed(now(), id, false));
@@ -92,11 +98,19 @@ pub async fn serve(shared: Rc<Shared>, opened: Opened, accepted_at: Micros, sett
 
 impl Session for Link {
     fn write(&self, bytes: &[u8]) -> bool {
-        let mut unwritten = self.unwritten.borrow_mut();
-        unwritten.put_u32(bytes.len() as u32);
-        unwritten.put_slice(bytes);
-        self.work.notify_one();
-        self.block_if(self.is_writing.get())
+        let is_behind = !self.unwritten.borrow().is_empty();
+        {
+            let mut unwritten = self.unwritten.borrow_mut();
+            unwritten.reserve(size_of::<u32>() + bytes.len());
+            unwritten.put_u32(bytes.len() as u32);
+            unwritten.put_slice(bytes);
+        }
+        // Written at once, it shares a packet with the round's datagram.
+        let flush = || self.poll_flush(&mut Context::from_waker(Waker::noop()));
+        if !is_behind && !matches!(flush(), Poll::Ready(Ok(()))) {
+            self.work.notify_one();
+        }
+        self.block_if(is_behind)
     }
 
     fn send_datagram(&self, bytes: &Bytes) -> bool {
@@ -127,19 +141,22 @@ impl Link {
         self.session.datagram_send_buffer_space() < self.datagram_space
     }
 
-    async fn write_messages(
-        &self,
-        shared: &Shared,
-        id: ConnectionId,
-        stream: &mut SendStream,
-    ) -> std::io::Result<Infallible> {
+    fn poll_flush(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let (mut stream, mut unwritten) = (self.stream.borrow_mut(), self.unwritten.borrow_mut());
+        while !unwritten.is_empty() {
+            let count = ready!(Pin::new(&mut *stream).poll_write(cx, &unwritten))?;
+            unwritten.advance(count);
+        }
+        // The room of a large message is given back.
+        *unwritten = BytesMut::new();
+        Poll::Ready(Ok(()))
+    }
+
+    /// Writes what QUIC did not take at once, and tells the machine when it may send again.
+    async fn finish_writes(&self, shared: &Shared, id: ConnectionId) -> io::Result<Infallible> {
         loop {
-            let mut bytes = self.unwritten.take();
-            if !bytes.is_empty() {
-                self.is_writing.set(true);
-                stream.write_all_buf(&mut bytes).await?;
-                self.is_writing.set(false);
-            } else if !self.is_blocked.get() {
+            poll_fn(|cx| self.poll_flush(cx)).await?;
+            if !self.is_blocked.get() {
                 self.work.notified().await;
             } else if self.has_waiting_datagrams() {
                 sleep(Duration::from_micros(CONGESTED_MICROS / 4)).await;
@@ -176,7 +193,7 @@ impl Link {
         }
     }
 
-    async fn read_datagrams(&self, shared: &Shared, id: ConnectionId) {
+    async fn read_datagrams(self: Rc<Self>, shared: Rc<Shared>, id: ConnectionId) {
         while let Ok(bytes) = self.session.read_datagram().await {
             shared.tell(|gateway| gateway.handle_datagram(now(), id, bytes));
             shared.count_turn();

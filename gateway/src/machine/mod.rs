@@ -190,6 +190,10 @@ impl Gateway {
         self.settings.awaited_binary.take_if(|binary| *binary == directive.build.binary);
         if let Some(mirror) = &mut self.mirror {
             mirror.place_zones(now, &directive.zones);
+            // During a trial, the zones from before the update may have other types.
+            if !matches!(self.upgrade, Upgrade::OnTrial(_)) {
+                mirror.zones.revive(now);
+            }
         }
         let me = self.out.gateway;
         self.regions.follow(me, &directive.homes, &directive.rules);

@@ -37,6 +37,8 @@ pub struct Zone {
     pub lap: u64,
     pub paused: bool,
     pub ended: bool,
+    /// It has had a new incarnation since it ended.
+    is_reborn: bool,
     /// Set while its clients wait for the feeds of this tick from the zones in `in_sight`.
     pub gathering_until: Option<Micros>,
     in_sight: Vec<ZoneId>,
@@ -90,7 +92,7 @@ impl Zones {
             });
             zone.span = span;
             if zone.incarnation != incarnation {
-                zone.incarnation = incarnation;
+                (zone.incarnation, zone.is_reborn) = (incarnation, zone.ended);
                 zone.restart_stream(now);
             }
             self.all.insert(span.id, zone);
@@ -103,6 +105,14 @@ impl Zones {
             }
         }
         before.into_keys().collect()
+    }
+
+    /// Hears the ended zones again that go on after all, as a store that has gone back has lost their end.
+    pub fn revive(&mut self, now: Micros) {
+        for zone in self.all.values_mut().filter(|it| it.is_reborn && it.span.until.is_none()) {
+            (zone.ended, zone.is_reborn) = (false, false);
+            zone.restart_stream(now);
+        }
     }
 
     /// Ends the gathering of each zone whose neighbors have spoken or whose time is up, and says
@@ -253,6 +263,7 @@ impl Zone {
             lap: 0,
             paused: false,
             ended: false,
+            is_reborn: false,
             gathering_until: None,
             in_sight: Vec::new(),
             slots: Vec::new(),

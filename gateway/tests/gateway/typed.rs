@@ -229,6 +229,24 @@ fn a_rejected_update_takes_clients_back_to_the_old_types() {
 }
 
 #[test]
+fn the_old_zone_of_an_update_that_the_store_has_lost_is_heard_only_in_its_own_types() {
+    let mut rig = meet(First::SCHEMA, First::SCHEMA);
+    approach_update(&mut rig, Second::SCHEMA);
+    show(&mut rig, &vec![worn(7, 2)]);
+    rig.tick();
+
+    rig.world.zones.truncate(1);
+    rig.world.zones[0].placement.span.until = None;
+    rig.world.zones[0].fail_over();
+    show_plainly(&mut rig, 5);
+    rig.run(4);
+    assert_eq!(seen(&rig), (2, Some(vec![plain(2)])));
+    rig.world.next_rules = None;
+    rig.run(4);
+    assert_eq!(seen(&rig), (1, Some(vec![plain(5)])));
+}
+
+#[test]
 fn an_update_with_the_same_types_leaves_the_view_alone() {
     let mut rig = meet(First::SCHEMA, First::SCHEMA);
     show_plainly(&mut rig, 1);

@@ -48,6 +48,23 @@ fn a_split_and_a_merge_show_every_tick_exactly() {
 }
 
 #[test]
+fn zones_that_have_ended_are_heard_again_when_the_store_has_lost_their_end() {
+    let (mut rig, ada) = at_the_border();
+    rig.world.replace_zones(rig.world.tick + 3, &[]);
+    rig.run(2);
+    rig.world.zones.truncate(2);
+    for zone in &mut rig.world.zones {
+        zone.placement.span.until = None;
+        zone.fail_over();
+    }
+    rig.players[0].session.input(vec![0]).unwrap();
+    rig.world.walk(id(1), -20, 3);
+    rig.run(10);
+    assert_exact(&mut rig, ada);
+    assert_eq!((rig.players[0].session.pending_inputs(), rig.world.applied.len()), (0, 1));
+}
+
+#[test]
 fn the_entities_of_an_ended_zone_stay_until_its_successor_speaks() {
     let (mut rig, _) = at_the_border();
     rig.world.put(id(2), EAST, plain_view());

@@ -198,5 +198,6 @@ impl Link {
             shared.tell(|gateway| gateway.handle_datagram(now(), id, bytes));
             shared.count_turn();
         }
+        self.closed.notify_one();
     }
 }

@@ -90,7 +90,7 @@ impl Zones {
                 moved = true;
                 Zone::new(now, span, incarnation)
             });
-            zone.span = span;
+            moved |= std::mem::replace(&mut zone.span, span).rect != span.rect;
             if zone.incarnation != incarnation {
                 (zone.incarnation, zone.is_reborn) = (incarnation, zone.ended);
                 zone.restart_stream(now);

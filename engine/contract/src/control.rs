@@ -317,7 +317,7 @@ pub struct Overview {
     pub lease: Lease,
     /// The serial of the latest command of an operator.
     pub commands: u64,
-    /// How many logins and resumes there have been.
+    /// How often gateways have changed a login.
     pub logins: u64,
     /// The commands that the leader has still to carry out, by serial.
     pub instructions: Vec<(u64, Instruction)>,

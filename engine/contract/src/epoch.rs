@@ -66,7 +66,7 @@ pub struct Marks {
     /// How often leaders have renewed their lease.
     pub renewals: u64,
     pub released: Tick,
-    /// How many logins, resumes and commands it has taken. They come while no tick commits, too.
+    /// How many changes to logins and how many commands it has taken. They come while no tick commits, too.
     pub requests: u64,
 }
 

@@ -29,6 +29,12 @@ pub(super) fn answer(
         return Err(Error::Invalid(format!("the gateway's id {} is not below 2^63", gateway.0)));
     }
     writer.load(requests.iter().map(LoginRequest::key))?;
+    // A gateway never repeats these once they are answered, so their loss must show in the marks.
+    let is_last_word = |request: &&LoginRequest| {
+        use LoginRequest::*;
+        matches!(request, Logout { .. } | Withdraw { .. } | Presence { .. })
+    };
+    writer.world.logins += requests.iter().filter(is_last_word).count() as u64;
     let reserved = boot_keys(writer.tx, requests)?;
     let new = requests.iter().filter_map(|request| match request {
         LoginRequest::Login { key, attempt, .. } => Some((key, *attempt)),

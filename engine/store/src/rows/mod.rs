@@ -61,7 +61,7 @@ pub(crate) struct World {
     pub lease: Lease,
     /// The serial of the latest command of an operator.
     pub commands: u64,
-    /// How many logins and resumes there have been.
+    /// How often gateways have changed a login.
     pub logins: u64,
     /// How many logins stand. It is exact while there is a limit.
     pub players: u64,

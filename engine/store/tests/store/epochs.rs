@@ -136,6 +136,24 @@ fn a_resume_of_a_login_that_the_store_has_lost_is_told_to_log_in_again() {
 }
 
 #[test]
+fn the_loss_of_any_change_to_a_login_shows_in_the_marks() {
+    let (store, key, secret) = (MemoryStore::new(), Key::new("ann").unwrap(), [1; 16]);
+    start(&store, [WHOLE]);
+    let marks = || (&store as &dyn Store).reading().unwrap().marks;
+    for request in [
+        login("ann", 1),
+        LoginRequest::Resume { key: key.clone(), secret, connection: 1, is_move: false },
+        LoginRequest::Presence { key: key.clone(), connection: 2, changes: 1 },
+        LoginRequest::Logout { key: key.clone(), connection: 2 },
+        LoginRequest::Withdraw { key, secret },
+    ] {
+        let before = marks();
+        ask(&store, 1, request.clone());
+        assert!(before.are_behind(marks()), "{request:?}");
+    }
+}
+
+#[test]
 fn receipts_and_publications_are_bounded() {
     let store = MemoryStore::new();
     let give = |name: u64, command: &Command| {

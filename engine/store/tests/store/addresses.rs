@@ -6,7 +6,7 @@ use std::{
 };
 
 use gamegrid_contract::login::LoginAnswer;
-use gamegrid_store::{Appended, Store};
+use gamegrid_store::{Appended, MemoryStore, Store, past::Restoration};
 use gamegrid_world::{
     Angle, Attachment, Offset, Pos, Rect, Tick,
     output::{Output, OutputKind},
@@ -15,10 +15,10 @@ use gamegrid_world::{
 
 use crate::{
     backends::patiently,
-    game::key,
+    game::{build, key, model},
     keys::{post, teleport},
     puppet::*,
-    solo::{ask, login},
+    solo::{Solo, ask, login},
 };
 
 contract!(
@@ -26,6 +26,7 @@ contract!(
     the_later_move_wins_whichever_zone_writes_first,
     a_key_with_mail_moves_at_release_and_the_next_zone_finds_its_mail,
     moves_beyond_the_limit_of_an_append_are_left_to_release,
+    a_restored_world_takes_moves_at_ticks_that_the_original_had_passed,
     zones_that_move_and_mail_the_same_keys_at_once_keep_the_order_of_each,
 );
 
@@ -113,6 +114,26 @@ fn moves_beyond_the_limit_of_an_append_are_left_to_release(store: &dyn Store) {
     assert_eq!([address(store, "ann").x, address(store, "bob").x], [9, 1]);
     store.release(appended.turn.unwrap(), NOW).unwrap();
     assert_eq!(address(store, "bob").x, 8);
+}
+
+fn a_restored_world_takes_moves_at_ticks_that_the_original_had_passed(store: &dyn Store) {
+    let mut world = Solo::start(store);
+    world.tell("ann", "earn");
+    let tick = world.reference.tick() - 1;
+    world.run(20);
+    world.zone.step(vec![moved("ann", Pos::new(9, 9))]);
+    assert_eq!(address(store, "ann"), Pos::new(9, 9));
+
+    let target = MemoryStore::new();
+    let restoration = Restoration::prepare(store, &model(), &build(), tick).unwrap();
+    restoration.write(&target, NOW, &mut |_| {}).unwrap();
+    assert_eq!(address(&target, "ann"), Pos::new(100, 100));
+    let [mut zone] = start(&target, [WHOLE]);
+    zone.step(vec![]);
+    zone.step(vec![]);
+    zone.step(vec![moved("ann", Pos::new(7, 7))]);
+    assert!(zone.last.progress < world.zone.last.progress);
+    assert_eq!(address(&target, "ann"), Pos::new(7, 7));
 }
 
 const KEYS: u64 = 32;
